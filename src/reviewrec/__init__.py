@@ -1,0 +1,1 @@
+"""Learn from product reviews: who, what, stars, when, words."""

@@ -1,0 +1,154 @@
+"""The table of reviews that every model learns from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.copies import Copies, find_copies
+
+Side = Literal["user", "item"]
+SIDES: tuple[Side, Side] = ("user", "item")
+OTHER: dict[Side, Side] = {"user": "item", "item": "user"}
+
+SCHEMA = pl.Schema(
+    {
+        "user": pl.String(),
+        "item": pl.String(),
+        "rating": pl.Float64(),  # null: unrated
+        "time": pl.Datetime("us"),  # UTC; null: undated
+        "title": pl.String(),  # "" when absent, and so is text
+        "text": pl.String(),
+        "helpful": pl.Int32(),  # votes for "helpful"; null: unknown
+        "votes": pl.Int32(),  # all votes; null: unknown
+    }
+)
+UNKNOWN = -1
+"""The code of an id that the table does not hold."""
+
+
+class Scale(NamedTuple):
+    """The lowest and the highest rating."""
+
+    low: float
+    high: float
+
+
+class Ids:
+    """One side's ids, coded 0, 1, 2… in order of first appearance, so appending rows renumbers nothing."""
+
+    def __init__(self, column: pl.Series) -> None:
+        self.names = column.unique(maintain_order=True)
+        self.codes = self.lookup(column)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def lookup(self, names: pl.Series) -> np.ndarray:
+        """The code of each name, or ``UNKNOWN``."""
+        table = self.names.to_frame("name").with_row_index("code")
+        found = names.to_frame("name").join(table, on="name", how="left", maintain_order="left")
+        return found["code"].cast(pl.Int64).fill_null(UNKNOWN).to_numpy(writable=True)
+
+
+def days_of(times: pl.Series, missing: int) -> np.ndarray:
+    """Whole UTC days since 1970, with ``missing`` in place of a null."""
+    return times.dt.date().cast(pl.Int64).fill_null(missing).to_numpy(writable=True)
+
+
+def _no_names() -> pl.DataFrame:
+    return pl.DataFrame(schema={"item": pl.String, "name": pl.String})
+
+
+@dataclass(frozen=True, eq=False)
+class Reviews:
+    """Clean reviews in columns. ``read_reviews`` makes one from files or tables.
+
+    Attributes:
+        frame: One row per review, with the columns of ``SCHEMA``.
+        scale: The rating scale. A part of the table keeps the scale of the whole.
+        item_names: Names for display, in the columns ``item`` and ``name``.
+    """
+
+    frame: pl.DataFrame
+    scale: Scale
+    item_names: pl.DataFrame = field(default_factory=_no_names)
+
+    @classmethod
+    def from_clean(cls, frame: pl.DataFrame, scale: Scale | None = None) -> Reviews:
+        """Wrap a frame that needs no cleaning, adding the optional columns that it lacks."""
+        blanks = {name: "" if name in ("title", "text") else None for name in SCHEMA}
+        frame = frame.with_columns(
+            pl.lit(blank).alias(name) for name, blank in blanks.items() if name not in frame.columns
+        ).select(pl.col(name).cast(dtype) for name, dtype in SCHEMA.items())
+        bounds = frame.select(low=pl.col("rating").min(), high=pl.col("rating").max()).fill_null(0)
+        return cls(frame, scale or Scale(*bounds.row(0)))
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def __repr__(self) -> str:
+        users, items = (len(self.ids[side]) for side in SIDES)
+        low, high = self.scale
+        return f"Reviews({len(self):,} by {users:,} users of {items:,} items, rated {low:g} to {high:g})"
+
+    def take(self, rows: np.ndarray | Sequence[int]) -> Reviews:
+        """The given rows as a table of their own, with ids coded afresh."""
+        return replace(self, frame=self.frame[np.asarray(rows, dtype=np.int64)])
+
+    def extend(self, more: Reviews) -> Reviews:
+        """This table followed by ``more``. Rows and ids keep their numbers."""
+        scale = Scale(min(self.scale.low, more.scale.low), max(self.scale.high, more.scale.high))
+        names = pl.concat([self.item_names, more.item_names]).unique("item", keep="last", maintain_order=True)
+        return replace(self, frame=pl.concat([self.frame, more.frame]), scale=scale, item_names=names)
+
+    @cached_property
+    def ids(self) -> dict[Side, Ids]:
+        return {side: Ids(self.frame[side]) for side in SIDES}
+
+    @cached_property
+    def ratings(self) -> np.ndarray:
+        """One rating per row, NaN where the review has none."""
+        return self.frame["rating"].to_numpy(writable=True)
+
+    @cached_property
+    def dated(self) -> np.ndarray:
+        return self.frame["time"].is_not_null().to_numpy()
+
+    @cached_property
+    def days(self) -> np.ndarray:
+        """Each review's day. An undated one gets the last day, so that no dated review can read it."""
+        days = days_of(self.frame["time"], missing=0)
+        if self.dated.any():
+            days[~self.dated] = days[self.dated].max()
+        return days
+
+    @property
+    def has_times(self) -> bool:
+        """Whether most reviews are dated."""
+        return bool(2 * self.dated.sum() > len(self))
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self.frame.select(((pl.col("text") != "") | (pl.col("title") != "")).any()).item())
+
+    def documents(self, rows: np.ndarray | None = None) -> pl.Series:
+        """What the models read of each review: its title, a line break and its text."""
+        frame = self.frame.select("title", "text")
+        title, text = pl.col("title"), pl.col("text")
+        document = pl.when(title == "").then(text).otherwise(title + "\n" + text)
+        return (frame if rows is None else frame[rows]).select(document.alias("text")).to_series()
+
+    @cached_property
+    def copies(self) -> Copies:
+        return find_copies(self.frame, self.ids["user"].codes, self.ids["item"].codes, self.days)
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        """The rows that a model is trained or scored on: the rated ones, with copies counted once."""
+        return np.flatnonzero(~np.isnan(self.ratings) & ~self.copies.is_copy)

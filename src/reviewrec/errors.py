@@ -1,0 +1,21 @@
+"""The errors that a user can put right. The command line prints their message and exits 2."""
+
+
+class ReviewrecError(Exception):
+    """Base of every error whose message names a cause and a remedy."""
+
+
+class DataError(ReviewrecError, ValueError):
+    """A file or table cannot be read, or lacks what the job needs."""
+
+
+class SettingsError(ReviewrecError, ValueError):
+    """A setting or an argument is unknown or out of range."""
+
+
+class TrainingError(ReviewrecError, RuntimeError):
+    """Training failed, or a model was used before it was fitted."""
+
+
+class StorageError(ReviewrecError, OSError):
+    """A model folder or an output file cannot be read or written."""

@@ -1,0 +1,1 @@
+"""Torch layers that the models share, and the fused kernels behind them."""

@@ -1,0 +1,1 @@
+"""Tokens with their character spans, the vocabulary and word vectors."""
