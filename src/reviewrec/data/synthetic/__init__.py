@@ -1,0 +1,6 @@
+"""Synthetic shop reviews of any size, with planted truth to test models against."""
+
+from reviewrec.data.synthetic.sample import Sample, synthetic_sample
+from reviewrec.data.synthetic.truth import Change, Truth
+
+__all__ = ["Change", "Sample", "Truth", "synthetic_sample"]
