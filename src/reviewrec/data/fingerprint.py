@@ -1,0 +1,15 @@
+"""A short name for a table's exact contents."""
+
+import hashlib
+
+import polars as pl
+
+from reviewrec.data.reviews import Reviews
+
+
+def fingerprint(reviews: Reviews) -> str:
+    """The start of a SHA-256 over the rows in order. Polars' own hashes change between its versions."""
+    digest = hashlib.sha256()
+    for part in reviews.frame.iter_slices(20_000):
+        digest.update(part.with_columns(pl.col("time").dt.epoch()).write_csv(include_header=False).encode())
+    return digest.hexdigest()[:16]

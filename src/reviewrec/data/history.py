@@ -1,0 +1,189 @@
+"""The history rule: which reviews a prediction may read. Every model asks here, in training too.
+
+``past``
+    The prediction for (user, item, time) reads reviews from strictly earlier days.
+``others``
+    It reads every review except that user's reviews of that item, and their copies.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.ragged import offsets_of, ranges
+from reviewrec.data.reviews import SIDES, UNKNOWN, Reviews, Side, days_of
+
+Rule = Literal["past", "others"]
+
+LATEST = 2**30
+"""The day of a pair that gives no time: after every review."""
+
+_KEY_RANGE = 2**32  # an entity and a day or group share one sortable integer
+_FOLDS = 10
+_MILESTONES = np.unique(np.r_[0, np.floor(1.15 ** np.arange(160))]).astype(np.int64)
+
+
+def default_rule(reviews: Reviews) -> Rule:
+    """``past`` where the reviews can be put in order: no one day holds most of them."""
+    _, per_day = np.unique(reviews.days[reviews.targets], return_counts=True)
+    return "past" if reviews.has_times and 2 * per_day.max(initial=0) <= per_day.sum() else "others"
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """What to predict: user and item codes (``UNKNOWN`` for a stranger) and days."""
+
+    codes: dict[Side, np.ndarray]
+    days: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.days)
+
+    def take(self, index: np.ndarray | slice) -> Pairs:
+        return Pairs({side: codes[index] for side, codes in self.codes.items()}, self.days[index])
+
+
+class Windows(NamedTuple):
+    """What some pairs may read on one side.
+
+    Entity ``e`` owns ``rows[offsets[e]:offsets[e + 1]]``. Pair ``p`` reads all that ``entity[p]`` owns,
+    apart from ``rows[hide_from[p]:hide_to[p]]``. So a history is a prefix plus a suffix, and two running
+    sums serve all of an entity's pairs.
+    """
+
+    rows: np.ndarray
+    offsets: np.ndarray
+    entity: np.ndarray
+    hide_from: np.ndarray
+    hide_to: np.ndarray
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How many reviews each pair reads."""
+        owned = self.offsets[self.entity + 1] - self.offsets[self.entity]
+        return owned - (self.hide_to - self.hide_from)
+
+    @property
+    def edges(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each pair's prefix ends and where its suffix starts, inclusive; -1 for an empty one."""
+        before = np.where(self.hide_from > self.offsets[self.entity], self.hide_from - 1, -1)
+        after = np.where(self.hide_to < self.offsets[self.entity + 1], self.hide_to, -1)
+        return before, after
+
+    def take(self, pairs: np.ndarray | slice) -> Windows:
+        """The windows of some pairs, keeping only the entities that those pairs need."""
+        owner = self.entity[pairs]
+        kept, entity = np.unique(owner, return_inverse=True)
+        positions, offsets = ranges(self.offsets[kept], self.offsets[kept + 1])
+        shift = offsets[entity] - self.offsets[owner]
+        return Windows(
+            self.rows[positions], offsets, entity, self.hide_from[pairs] + shift, self.hide_to[pairs] + shift
+        )
+
+    def distinct(self) -> tuple[Windows, np.ndarray]:
+        """Each different window once, in order of entity, and the one that each pair has."""
+        # A pair's hidden range follows from where it starts. Adding the entity keeps neighbours apart.
+        _, first, inverse = np.unique(self.hide_from + self.entity, return_index=True, return_inverse=True)
+        return self.take(first), inverse
+
+
+class _Index(NamedTuple):
+    """One side's rows, sorted by entity and then by the key that the rule hides by."""
+
+    rows: np.ndarray
+    offsets: np.ndarray
+    keys: np.ndarray
+
+
+class History:
+    """Known reviews, seen through a rule."""
+
+    def __init__(self, reviews: Reviews, rule: Rule) -> None:
+        self.reviews = reviews
+        self.rule = rule
+
+    def pairs(self, table: pl.DataFrame) -> Pairs:
+        """Code a table's ``user``, ``item`` and ``time`` columns."""
+        codes = {side: self.reviews.ids[side].lookup(table[side]) for side in SIDES}
+        return Pairs(codes, days_of(table["time"], missing=LATEST))
+
+    def own_pairs(self, rows: np.ndarray) -> Pairs:
+        """The pairs of some known reviews, as they are predicted in training."""
+        return Pairs({side: self.reviews.ids[side].codes[rows] for side in SIDES}, self.reviews.days[rows])
+
+    def windows(self, side: Side, pairs: Pairs) -> Windows:
+        """The reviews by each pair's user, or of its item, that its prediction may read."""
+        index = self._indexes[side]
+        codes = pairs.codes[side]
+        entity = np.where(codes == UNKNOWN, len(index.offsets) - 2, codes)
+        key = entity * _KEY_RANGE + (pairs.days if self.rule == "past" else self._groups(pairs))
+        hide_from = np.searchsorted(index.keys, key)
+        if self.rule == "past":
+            hide_to = index.offsets[entity + 1]
+        else:
+            hide_to = np.searchsorted(index.keys, key, side="right")
+        return Windows(index.rows, index.offsets, entity, hide_from, hide_to)
+
+    def stages(self, pairs: Pairs) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+        """Sort pairs into a few stages, for quantities fitted on the whole table, such as biases.
+
+        Yields the pairs of a stage, and rows that all of them may read (``None``: every row). Under ``past``
+        those are the oldest rows, in steps of 15%; under ``others``, nine folds of ten. A pair's stage does
+        not depend on the other pairs.
+        """
+        if self.rule == "past":
+            order, days = self._by_day
+            readable = np.searchsorted(days, pairs.days)
+            stage = _MILESTONES[np.searchsorted(_MILESTONES, readable, side="right") - 1]
+            stage[readable == len(days)] = -1
+        else:
+            groups = self._groups(pairs)
+            stage = np.where(groups == LATEST, -1, groups % _FOLDS)
+        for number in np.unique(stage):
+            members = np.flatnonzero(stage == number)
+            if number == -1:
+                yield members, None
+            elif self.rule == "past":
+                yield members, order[:number]
+            else:
+                yield members, np.flatnonzero(self.reviews.copies.group % _FOLDS != number)
+
+    @cached_property
+    def _indexes(self) -> dict[Side, _Index]:
+        reviews = self.reviews
+        hidden_by = reviews.days if self.rule == "past" else reviews.copies.group
+        indexes = {}
+        for side in SIDES:
+            # A copy tells about its item, but nothing new about its author.
+            rows = np.flatnonzero(~reviews.copies.is_copy) if side == "user" else np.arange(len(reviews))
+            codes = reviews.ids[side].codes[rows]
+            keys = codes * _KEY_RANGE + hidden_by[rows]
+            order = np.argsort(keys, kind="stable")
+            # One more entity, which owns nothing, stands for strangers.
+            offsets = offsets_of(np.bincount(codes, minlength=len(reviews.ids[side]) + 1))
+            indexes[side] = _Index(rows[order], offsets, keys[order])
+        return indexes
+
+    @cached_property
+    def _by_day(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.reviews.days, kind="stable")
+        return order, self.reviews.days[order]
+
+    @cached_property
+    def _reviewed(self) -> tuple[np.ndarray, np.ndarray]:
+        users, items = (self.reviews.ids[side].codes for side in SIDES)
+        keys, rows = np.unique(users * _KEY_RANGE + items, return_index=True)
+        return keys, self.reviews.copies.group[rows]
+
+    def _groups(self, pairs: Pairs) -> np.ndarray:
+        """The group of each pair's own review. A pair without one gets ``LATEST``, which hides nothing."""
+        keys, groups = self._reviewed
+        wanted = pairs.codes["user"] * _KEY_RANGE + pairs.codes["item"]
+        found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+        return np.where(keys[found] == wanted, groups[found], LATEST)

@@ -1,0 +1,24 @@
+"""Lists of unequal length, kept as one flat array with offsets."""
+
+import numpy as np
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each list starts, followed by where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every ``range(start, end)`` laid end to end, and their offsets."""
+    lengths = ends - starts
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), offsets
+
+
+def runs(sizes: np.ndarray, total: int) -> list[slice]:
+    """Cut a list into runs whose sizes add up to about ``total``. An entry is never divided."""
+    starts = offsets_of(sizes)[:-1]
+    cuts = np.flatnonzero(np.diff(starts // total, prepend=-1)).tolist()
+    return [slice(start, end) for start, end in zip(cuts, [*cuts[1:], len(sizes)], strict=False)]

@@ -1,0 +1,97 @@
+"""The words that a model knows, and documents as word numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.ragged import offsets_of, ranges
+from reviewrec.text.tokens import scan
+
+UNKNOWN_WORD = 0
+
+
+@dataclass(frozen=True)
+class Documents:
+    """Documents as word numbers, unpadded: document ``d`` is ``ids[starts[d]:ends[d]]``."""
+
+    ids: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @classmethod
+    def from_lengths(cls, ids: np.ndarray, lengths: np.ndarray) -> Documents:
+        offsets = offsets_of(lengths)
+        return cls(ids, offsets[:-1], offsets[1:])
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.ends - self.starts
+
+    def take(self, rows: np.ndarray | slice) -> Documents:
+        """Some of the documents. No token is copied."""
+        return Documents(self.ids, self.starts[rows], self.ends[rows])
+
+    def flat(self) -> tuple[np.ndarray, np.ndarray]:
+        """These documents' tokens laid end to end, and their offsets."""
+        positions, offsets = ranges(self.starts, self.ends)
+        return self.ids[positions], offsets
+
+
+class Vocabulary:
+    """Words numbered from 1, commonest first. Any other word is ``UNKNOWN_WORD``, and keeps its place."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = ["", *words]
+        self.numbers = {word: number for number, word in enumerate(self.words)}
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @classmethod
+    def learn(
+        cls, texts: pl.Series, size: int, limit: int | None = None, min_count: int = 2
+    ) -> tuple[Vocabulary, Documents]:
+        """The ``size`` commonest words among each text's first ``limit``, and the texts in those words."""
+        seen: dict[str, int] = {}
+        parts, lengths = _number_words(texts, limit, lambda word: seen.setdefault(word, len(seen)))
+        counts = np.zeros(len(seen), dtype=np.int64)
+        for part in parts:
+            found = np.bincount(part)
+            counts[: len(found)] += found
+        kept = np.argsort(-counts, kind="stable")[: min(size, (counts >= min_count).sum())]
+        numbers = np.full(len(seen), UNKNOWN_WORD, dtype=np.int32)
+        numbers[kept] = np.arange(1, len(kept) + 1)
+        for part in parts:
+            part[:] = numbers.take(part)
+        words = list(seen)
+        return cls([words[number] for number in kept]), Documents.from_lengths(np.concatenate(parts), lengths)
+
+    def encode(self, texts: pl.Series, limit: int | None = None) -> Documents:
+        """The first ``limit`` words of each text."""
+        parts, lengths = _number_words(texts, limit, lambda word: self.numbers.get(word, UNKNOWN_WORD))
+        return Documents.from_lengths(np.concatenate(parts), lengths)
+
+    def to_array(self) -> np.ndarray:
+        """The words as UTF-8 lines, to be saved beside the weights."""
+        return np.frombuffer("\n".join(self.words).encode(), dtype=np.uint8)
+
+    @classmethod
+    def from_array(cls, array: np.ndarray) -> Vocabulary:
+        return cls(array.tobytes().decode().split("\n")[1:])
+
+
+def _number_words(
+    texts: pl.Series, limit: int | None, number_of: Callable[[str], int]
+) -> tuple[list[np.ndarray], np.ndarray]:
+    parts, lengths = [np.empty(0, dtype=np.int32)], [np.empty(0, dtype=np.int64)]
+    for run in scan(texts, limit):
+        parts.append(np.fromiter(map(number_of, run.words), dtype=np.int32).take(run.ids))
+        lengths.append(run.lengths)
+    return parts, np.concatenate(lengths)
