@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from reviewrec.data.copies import Copies, find_copies
+
+if TYPE_CHECKING:
+    from reviewrec.data.reading.account import Account
 
 Side = Literal["user", "item"]
 SIDES: tuple[Side, Side] = ("user", "item")
@@ -73,11 +76,13 @@ class Reviews:
         frame: One row per review, with the columns of ``SCHEMA``.
         scale: The rating scale. A part of the table keeps the scale of the whole.
         item_names: Names for display, in the columns ``item`` and ``name``.
+        account: What ``read_reviews`` found and set aside, if the table came from there.
     """
 
     frame: pl.DataFrame
     scale: Scale
     item_names: pl.DataFrame = field(default_factory=_no_names)
+    account: Account | None = None
 
     @classmethod
     def from_clean(cls, frame: pl.DataFrame, scale: Scale | None = None) -> Reviews:

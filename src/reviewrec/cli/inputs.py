@@ -1,0 +1,71 @@
+"""The options of every command that reads a file, and the calls that read with them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from reviewrec.errors import SettingsError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from reviewrec.data.reviews import Reviews
+
+
+def _option(*names: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False, rich_help_panel="Reading")
+
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILE...", help="Reviews in CSV, TSV, JSON, Parquet or xlsx, also in gzip or zip."
+    ),
+]
+Columns = Annotated[
+    list[str] | None,
+    _option("--column", metavar="ROLE=NAME", help="The column for a role, as in user=buyer. Repeatable."),
+]
+Items = Annotated[Path | None, _option("--items", metavar="FILE", help="A catalogue of item ids and names.")]
+DayFirst = Annotated[
+    bool | None, _option("--day-first/--month-first", help="How to read 01/02/2024, where a file fits both.")
+]
+RatingScale = Annotated[
+    tuple[float, float] | None,
+    _option(
+        "--scale", metavar="LOW HIGH", help="The rating scale, if it is not to be found from the ratings."
+    ),
+]
+Encoding = Annotated[
+    str | None, _option("--encoding", metavar="NAME", help="For text not in UTF-8, UTF-16 or Windows-1252.")
+]
+AllowTruncated = Annotated[
+    bool, _option("--allow-truncated", help="Read a file that is cut off, up to its last whole record.")
+]
+
+
+def read_files(files: list[Path], columns: list[str] | None = None, **options: Any) -> Reviews:
+    """``read_reviews``, with ``columns`` as they are typed."""
+    from reviewrec.data.reading import read_reviews
+
+    return read_reviews(files, columns=parse_columns(columns), **options)
+
+
+def read_pairs_file(path: Path, columns: list[str] | None = None, **options: Any) -> pl.DataFrame:
+    """``read_pairs``, with ``columns`` as they are typed."""
+    from reviewrec.data.reading import read_pairs
+
+    return read_pairs(path, columns=parse_columns(columns), **options)
+
+
+def parse_columns(assignments: list[str] | None) -> dict[str, str]:
+    columns = {}
+    for assignment in assignments or []:
+        role, equals, name = assignment.partition("=")
+        if not equals:
+            raise SettingsError(f"--column {assignment} must be ROLE=NAME, as in --column user=buyer.")
+        columns[role.strip().lower()] = name.strip()
+    return columns

@@ -1,0 +1,102 @@
+"""Results go to a file or standard output, and notes to standard error. Users' text stays text."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from reviewrec.data.reviews import Reviews
+
+Output = Annotated[
+    Path | None,
+    typer.Option(
+        "-o", "--output", metavar="FILE", help="Write the table to a .csv, .parquet or .jsonl file."
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+stdout = Console(markup=False, emoji=False, highlight=False)
+stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
+MOST_ROWS_SHOWN = 1_000
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str, console: Console = stdout) -> str:
+    """Without anything that a terminal would obey, or that its encoding lacks."""
+    return _CONTROLS.sub(" ", text).encode(console.encoding, "replace").decode(console.encoding)
+
+
+def note(message: str) -> None:
+    stderr.print(printable(message, stderr), soft_wrap=True)
+
+
+def say(message: str) -> None:
+    stdout.print(printable(message), soft_wrap=True)
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, default=date.isoformat, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Numbers are set to the right. An id is never shortened."""
+    rows = list(rows)
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for at, name in enumerate(header):
+        numeric = any(isinstance(row[at], int | float) for row in rows)
+        table.add_column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(_shown(value))) for value in row))
+    stdout.print(table)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value))
+    return "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+
+
+def emit(frame: pl.DataFrame, output: Path | None, as_json: bool) -> None:
+    """Write a table of results to the file, as a JSON list of rows, or both; with neither, show it."""
+    from reviewrec.data.writing import write_table
+
+    if output is not None:
+        write_table(frame, output)
+        note(f"Wrote {frame.height:,} rows to {output}.")
+    if as_json:
+        print_json(frame.fill_nan(None).to_dicts())
+    elif output is None:
+        print_table(frame.columns, frame.head(MOST_ROWS_SHOWN).rows())
+        if frame.height > MOST_ROWS_SHOWN:
+            note(f"Shown: {MOST_ROWS_SHOWN:,} of {frame.height:,} rows. For all, use -o FILE or --json.")
+
+
+def note_account(reviews: Reviews) -> None:
+    """The short form of what ``inspect`` shows."""
+    users, items = len(reviews.ids["user"]), len(reviews.ids["item"])
+    low, high = reviews.scale
+    note(f"Read {len(reviews):,} reviews by {users:,} users of {items:,} items, rated {low:g} to {high:g}.")
+    if account := reviews.account:
+        roles = dict.fromkeys(
+            f"{role}={name}" for file in account.files for role, name in file.columns.items()
+        )
+        note(f"  Columns: {', '.join(roles)}")
+        for label, tallies in (("Set aside", account.set_aside), ("Kept", account.notes)):
+            for tally in tallies:
+                note(f"  {label}: {tally.count:,} × {tally.reason}")
+        for reason in account.skipped:
+            note(f"  Skipped: {reason}")
+    if copies := int(reviews.copies.is_copy.sum()):
+        note(f"  Kept: {copies:,} × copy of a review under another item: counted once")

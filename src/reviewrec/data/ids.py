@@ -1,0 +1,61 @@
+"""One spelling for each id, whatever type it arrives in, with e-mail addresses replaced by keys."""
+
+import hashlib
+
+import polars as pl
+
+from reviewrec.errors import DataError
+
+ADDRESS = r"[^\s@<>,;\"]+@[^\s@<>,;\"]+\.[^\s@<>,;\".]+"
+_ALREADY_CANONICAL = r"^[0-9A-Za-z_-]+$"
+_BLANKS = r"^[\s\x00\ufeff\u200b]+|[\s\x00\ufeff\u200b]+$"
+_ROUNDED_BY_A_SPREADSHEET = r"^[0-9]([.,][0-9]{1,9})?E\+[1-9][0-9]$"
+
+
+def canonical_ids(ids: pl.Series) -> pl.Series:
+    """Ids as text: 42, 42.0 and " 42" become "42", "007" stays "007", and a blank becomes null."""
+    if ids.dtype.is_nested() or ids.dtype == pl.Object:
+        raise DataError(f"Column {ids.name!r} holds {ids.dtype} values. An id must be text or a number.")
+    if ids.dtype.is_float():
+        ids = ids.fill_nan(None)
+        _refuse_rounded(ids, ids.abs() > (2.0**53 if ids.dtype == pl.Float64 else 2.0**24))
+    ids = ids.cast(pl.String)
+    if ids.str.contains(_ALREADY_CANONICAL).all():
+        return ids
+    ids = ids.str.replace_all(_BLANKS, "").str.replace_all("\u00a0", " ").str.normalize("NFC")
+    _refuse_rounded(ids, ids.str.contains(_ROUNDED_BY_A_SPREADSHEET))
+    return ids.str.replace(r"^(-?[0-9]+)\.0+$", "${1}").replace("", None)
+
+
+def user_keys(ids: pl.Series) -> pl.Series:
+    """Canonical ids, with a key in place of each one that holds an e-mail address."""
+    ids = canonical_ids(ids)
+    if not ids.str.contains("@", literal=True).any():
+        return ids
+    addresses = ids.str.extract(ADDRESS, 0).str.to_lowercase()
+    distinct = addresses.drop_nulls().unique()
+    keys = pl.Series(map(_address_key, distinct), dtype=pl.String)
+    return addresses.replace(distinct, keys).fill_null(ids)
+
+
+def user_key(user: object) -> str:
+    """The id under which a user is stored and listed: a key for an e-mail address, else the id as text.
+
+    The key hides the address from a reader, but whoever knows an address can work out its key.
+    """
+    key = user_keys(pl.Series("user", [user])).item()
+    if key is None:
+        raise DataError("The user id is blank. Give an id or an e-mail address.")
+    return key
+
+
+def _address_key(address: str) -> str:
+    return "email-" + hashlib.sha256(address.encode()).hexdigest()[:24]
+
+
+def _refuse_rounded(ids: pl.Series, rounded: pl.Series) -> None:
+    if rounded.any():
+        raise DataError(
+            f"Column {ids.name!r} holds ids such as {ids.filter(rounded)[0]} that have lost digits by being "
+            "stored as numbers, so different ids may look alike. Export the column again as text."
+        )

@@ -1,0 +1,12 @@
+"""Reading the files and tables that people have: see docs/data.md.
+
+``sources`` and ``files`` turn an input into tables, ``roles`` finds their columns by the names in
+``layouts``, ``rows`` parses the cells, and ``reviews`` or ``pairs`` puts the result together.
+"""
+
+from reviewrec.data.reading.account import Account
+from reviewrec.data.reading.pairs import read_pairs, read_users
+from reviewrec.data.reading.reviews import read_reviews
+from reviewrec.data.reading.summary import inspect
+
+__all__ = ["Account", "inspect", "read_pairs", "read_reviews", "read_users"]

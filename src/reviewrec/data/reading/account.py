@@ -1,0 +1,64 @@
+"""What became of every row that was read."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Place:
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How many rows something applies to, and the first few of them."""
+
+    reason: str
+    count: int
+    examples: list[Place]
+
+
+@dataclass(frozen=True)
+class TableRead:
+    """One file, sheet or table.
+
+    Attributes:
+        columns: The column that played each role.
+        unit: What its places count: "line", "row" or "record".
+    """
+
+    name: str
+    rows: int
+    columns: dict[str, str]
+    unit: str
+    layout: str | None
+    encoding: str | None
+
+
+@dataclass(frozen=True)
+class Account:
+    """The rows read are the reviews kept plus the counts in ``set_aside``.
+
+    Attributes:
+        notes: What was done to rows that were kept.
+        skipped: Why a sheet, or a member of a zip, was not read.
+    """
+
+    files: list[TableRead]
+    set_aside: list[Tally]
+    notes: list[Tally]
+    skipped: list[str]
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self.files)
+
+
+def tally(reason: str, rows: pl.DataFrame, files: list[TableRead]) -> Tally:
+    """Count rows that have the columns ``file``, an index into ``files``, and ``line``."""
+    first = rows.select("file", "line").head(EXAMPLES).rows()
+    return Tally(reason, rows.height, [Place(files[file].name, line) for file, line in first])

@@ -1,0 +1,40 @@
+"""Reviews whose author is unknown. Each gets a person of its own."""
+
+import polars as pl
+
+from reviewrec.data.reading.layouts import Layout
+
+_PLACEHOLDER = (
+    r"(?i)^(anon(ymous)?( user| customer| reviewer)?|anonyme?|anónimo|guest|unknown|n/?a|nan|null|none|-+|"
+    r"\[deleted\]|(an? )?(verified |amazon |kindle |google |tripadvisor )?"
+    r"(customer|buyer|shopper|travell?er|reviewer|user|member)|"
+    r"(no-?reply|anonymous|guest|unknown|none|no-?email)@.*)$"
+)
+DISTINCTIVE_LENGTH = 60
+
+
+def is_anonymous(ids: pl.Series, layout: Layout) -> pl.Series:
+    anonymous = ids.str.contains(_PLACEHOLDER).fill_null(True)
+    zero = (ids == "0").fill_null(False)
+    return anonymous | zero if zero.any() and not _numbered_from_zero(ids, layout) else anonymous
+
+
+def _numbered_from_zero(ids: pl.Series, layout: Layout) -> bool:
+    """Whether user 0 is a person like user 1, rather than every guest of a shop."""
+    busiest_other = ids.filter(ids != "0").unique_counts().max()
+    return layout.numbered_users or ((ids == "1").any() and (ids == "0").sum() <= 2 * busiest_other)  # type: ignore[operator]
+
+
+def with_one_off_users(frame: pl.DataFrame) -> pl.DataFrame:
+    """Fill each null user with an id that comes from the content, so that separate files share none.
+
+    Two people do not write the same long text at the same time, so such rows share an id, and are then
+    found as repeats or copies like any others.
+    """
+    if not frame["user"].has_nulls():
+        return frame
+    whole_table = pl.struct("user", "item", "rating", "time", "text").hash().bitwise_xor()
+    by_place = pl.struct(pl.int_range(pl.len()), table=whole_table, rows=pl.len()).hash()
+    distinctive = pl.col("text").str.len_chars() >= DISTINCTIVE_LENGTH
+    key = pl.when(distinctive).then(pl.struct("time", "title", "text", "rating").hash()).otherwise(by_place)
+    return frame.with_columns(pl.col("user").fill_null("anonymous-" + key.cast(pl.String)))

@@ -1,0 +1,48 @@
+"""What the parsers of ratings, counts and times share."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from reviewrec.errors import DataError
+
+_BLANKS = [
+    "",
+    "-",
+    "--",
+    "–",
+    "—",
+    "?",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "nat",
+    "<na>",
+    "null",
+    "none",
+    "\\n",
+    "unrated",
+]
+
+
+def strings(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration):
+        raise DataError(f"Column {column.name!r} holds {column.dtype} values. Choose another with --column.")
+    return column.cast(pl.String)
+
+
+def on_distinct(column: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Parse the text of each distinct value once."""
+    column = strings(column)
+    distinct = column.unique()
+    parsed = pl.DataFrame({"cell": distinct, "parsed": parse(distinct)})
+    found = column.to_frame("cell").join(
+        parsed, on="cell", how="left", maintain_order="left", nulls_equal=True
+    )
+    return found["parsed"]
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """In lower case, with ordinary digits and spaces, and null for each way of writing "no value"."""
+    return strings(cells).str.normalize("NFKC").str.strip_chars().str.to_lowercase().replace(_BLANKS, None)

@@ -1,0 +1,137 @@
+"""CSV, TSV and their kin.
+
+The standard parser is used as it takes what people type: a bare 5" in a field, a space after the separator,
+and rows of unequal length.
+"""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice, zip_longest
+from operator import methodcaller
+from typing import NamedTuple, TextIO
+
+import polars as pl
+
+from reviewrec.data.reading import limits
+from reviewrec.data.reading.header import ROWS_SEARCHED, find_header, name_columns
+from reviewrec.data.reading.layouts import layout_of
+from reviewrec.data.reading.table import CUT_OFF, Request, Table
+from reviewrec.data.writing import FORMULA
+from reviewrec.errors import DataError
+
+SEPARATORS = (",", "\t", ";", "|", "::", " ")
+SAMPLE_CHARACTERS = 2**20
+BATCH_ROWS = 5_000
+
+
+class Dialect(NamedTuple):
+    separator: str
+    quoted: bool = True
+
+    def parse(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        separator = self.separator
+        if len(separator) > 1:
+            lines, separator = map(methodcaller("replace", separator, "\x1f"), lines), "\x1f"
+        quote = '"' if self.quoted else None
+        return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
+
+
+def read_delimited(name: str, text: TextIO, request: Request) -> Table:
+    with _field_limit():
+        dialect = _choose_dialect(text.readlines(SAMPLE_CHARACTERS), request)
+        text.seek(0)
+        grid = _read_grid(name, text, dialect)
+    return name_columns(grid, request)
+
+
+@contextmanager
+def _field_limit() -> Iterator[None]:
+    before = csv.field_size_limit(limits.FIELD_CHARACTERS)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+def _parse_sample(lines: list[str], dialect: Dialect, rows: int | None = None) -> list[list[str]]:
+    """The rows up to the first that does not parse."""
+    parsed: list[list[str]] = []
+    with suppress(csv.Error):
+        parsed.extend(islice(filter(None, dialect.parse(lines)), rows))
+    return parsed
+
+
+def _choose_dialect(lines: list[str], request: Request) -> Dialect:
+    """The separator that brings out the most column names, or else the most rows of equal length."""
+
+    def fit(separator: str) -> tuple[int, int]:
+        rows = _parse_sample(lines, Dialect(separator, quoted=separator != "\t"), ROWS_SEARCHED)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if separator == " " and (len(request.required) == 1 or list(widths.values()) != [len(rows)]):
+            return -1, 0  # Spaces also split names and prose, so they count only in a regular grid.
+        return find_header(rows, request)[1], max(widths.values(), default=0)
+
+    separator = max(SEPARATORS, key=fit)
+    return Dialect(separator, quoted=separator != "\t" or _tabs_are_quoted(lines, request))
+
+
+def _tabs_are_quoted(lines: list[str], request: Request) -> bool:
+    """Many tab-separated files use no quoting, and heeding a stray mark would merge their rows."""
+    bare, quoted = (_parse_sample(lines, Dialect("\t", quoted)) for quoted in (False, True))
+    header = bare[find_header(bare[:ROWS_SEARCHED], request)[0]]
+    whole_bare, whole_quoted = (list(map(len, rows)).count(len(header)) for rows in (bare, quoted))
+    if whole_bare == whole_quoted:
+        return not layout_of(header).unquoted or '""' in "".join(lines)
+    # Where fields span lines, the sample may end inside one.
+    return whole_bare <= whole_quoted + (whole_bare < len(bare))
+
+
+def _read_grid(name: str, text: TextIO, dialect: Dialect) -> Table:
+    reader = dialect.parse(text)
+    frames, starts, line, cut_off = [], [], 1, False
+    while not cut_off:
+        rows: list[list[str]] = []
+        failure = ""
+        try:
+            rows.extend(islice(reader, BATCH_ROWS))
+        except csv.Error as error:
+            failure = str(error)
+        limits.check_width(name, max(map(len, rows), default=0))
+        columns = list(zip_longest(*rows)) or [[None] * len(rows)]
+        frame = pl.DataFrame({str(at): pl.Series(cells, dtype=pl.String) for at, cells in enumerate(columns)})
+        spans = frame.select(
+            pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)) + 1
+        ).to_series()
+        frames.append(frame)
+        starts.append(spans.cast(pl.Int64).cum_sum() - spans + line)
+        line += int(spans.sum())
+        if "field limit" in failure:
+            raise limits.long_field(f"{name}, line {line}")
+        cut_off = "end of data" in failure
+        if failure and not cut_off:
+            raise DataError(
+                f"{name}, line {line}: a quotation mark is out of place. "
+                'Put the whole field in quotes, and write each mark inside it as "".'
+            )
+        if not rows:
+            break
+    frame, lines = pl.concat(frames, how="diagonal", rechunk=False), pl.concat(starts).alias("line")
+    if not cut_off and _ends_mid_row(frame, text):
+        frame, lines, line, cut_off = frame[:-1], lines[:-1], lines[-1], True
+    frame = pl.DataFrame(_without_formula_guard(column) for column in frame)
+    return Table(name, frame, lines, rejected={CUT_OFF: pl.Series([line])} if cut_off else {})
+
+
+def _ends_mid_row(frame: pl.DataFrame, text: TextIO) -> bool:
+    """Whether the last row has no line end, and fewer fields than each of the rows before it."""
+    *before, last = frame.tail(20).select(
+        pl.sum_horizontal(pl.all().is_not_null())
+    ).to_series().to_list() or [0]
+    text.buffer.seek(-min(2, text.buffer.tell()), 2)
+    return last < min(filter(None, before), default=0) and not set(text.buffer.read()) & set(b"\r\n")
+
+
+def _without_formula_guard(cells: pl.Series) -> pl.Series:
+    return cells.str.replace(f"^'({FORMULA})", "${1}") if cells.str.starts_with("'").any() else cells

@@ -1,0 +1,77 @@
+"""Finding the table in a grid of cells, as a delimited file or a worksheet gives it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from reviewrec.data.reading.layouts import plain
+from reviewrec.data.reading.table import MALFORMED, TOTALS, Request, Table, WrongTable
+
+ROWS_SEARCHED = 50
+Row = Sequence[str | None]
+
+
+def find_header(rows: Iterable[Row], request: Request) -> tuple[int, int]:
+    """The first row with the most known column names, and their number."""
+    known = request.known_names()
+    scores = [
+        len(known.intersection(plain(cell) for cell in row if cell and len(cell) < 200)) for row in rows
+    ]
+    best = max(scores, default=0)
+    return (scores.index(best) if best else 0), best
+
+
+def name_columns(grid: Table, request: Request) -> Table:
+    """Name the columns by the header, leaving out what stands above it, empty rows and a totals row."""
+    grid = _filter(grid, grid.frame.select(_any_filled(grid.frame.columns)).to_series())
+    if grid.frame.is_empty():
+        raise WrongTable(f"{grid.name} is empty. Export it again.")
+    at, known = find_header(grid.frame.head(ROWS_SEARCHED).rows(), request)
+    header = [(cell or "").strip() for cell in grid.frame.row(at)]
+    if not known and _looks_like_data(header):
+        used = [column for column in grid.frame if (column.str.strip_chars() != "").any()]
+        frame = pl.DataFrame({str(position): column for position, column in enumerate(used, 1)})
+        return replace(grid, frame=frame, headerless=True)
+
+    table = replace(grid, frame=grid.frame[at + 1 :], lines=grid.lines[at + 1 :])
+    # In a delimited file, a cell beyond the header means that an unquoted separator has shifted the row.
+    width = max(position for position, name in enumerate(header, 1) if name)
+    if table.unit == "line" and width < len(header):
+        table = _reject(
+            table, MALFORMED, table.frame.select(_any_filled(table.frame.columns[width:])).to_series()
+        )
+    if table.frame.height and _is_totals(table.frame.row(-1)):
+        table = _reject(table, TOTALS, table.lines == table.lines[-1])
+    # Of two columns with one name, the first keeps it.
+    columns = {
+        name if header.index(name) == position else f"{name} ({position + 1})": table.frame[:, position]
+        for position, name in enumerate(header)
+        if name
+    }
+    return replace(table, frame=pl.DataFrame(columns))
+
+
+def _any_filled(columns: Sequence[str]) -> pl.Expr:
+    return pl.any_horizontal(pl.col(columns).str.contains(r"\S")).fill_null(False)
+
+
+def _filter(table: Table, keep: pl.Series) -> Table:
+    return replace(table, frame=table.frame.filter(keep), lines=table.lines.filter(keep))
+
+
+def _reject(table: Table, reason: str, rows: pl.Series) -> Table:
+    return replace(_filter(table, ~rows), rejected={**table.rejected, reason: table.lines.filter(rows)})
+
+
+def _looks_like_data(row: Sequence[str]) -> bool:
+    cells = [cell for cell in row if cell]
+    a_number = any(re.fullmatch(r"[-\d][\d.,:/T -]*", cell) for cell in cells)
+    return len(cells) == 1 or a_number or all(re.search(r"[\d@]", cell) for cell in cells)
+
+
+def _is_totals(row: Row) -> bool:
+    label, *sums = (cell.strip() for cell in row if cell and cell.strip())
+    is_label = re.fullmatch(r"(grand )?totals?:?|sum:?|average:?", label, re.IGNORECASE)
+    return bool(is_label) and all(re.fullmatch(r"[-\d.,\s]+", cell) for cell in sums)

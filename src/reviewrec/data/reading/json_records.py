@@ -1,0 +1,150 @@
+"""JSON lines, JSON arrays and the wrapped pages of an API."""
+
+import json
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any, TextIO
+
+import polars as pl
+
+from reviewrec.data.reading import limits
+from reviewrec.data.reading.layouts import plain
+from reviewrec.data.reading.table import CUT_OFF, MALFORMED, Request, Table, WrongTable, numbered
+from reviewrec.errors import DataError
+
+BATCH_CHARACTERS = 2**24
+BATCH_RECORDS = 20_000
+_STRING = r'"(?:[^"\\]|\\.)*"'
+
+
+def read_json(name: str, text: TextIO, request: Request) -> Table:
+    head = pl.Series(text.readlines(2**16), dtype=pl.String).str.strip_chars()
+    head = head.filter(head.str.contains(r"^[\[{]"))
+    text.seek(0)
+    if head[0].startswith("{") and (head[0].endswith(("}", "},")) or head[1:2].str.starts_with('{"').any()):
+        _check_nesting(name, head[:1])
+        if not _is_page(head[0], request):
+            return _read_lines(name, iter(lambda: text.readlines(BATCH_CHARACTERS), []), "line")
+    records = map(json.dumps, _records(name, text.read(), request))
+    return _read_lines(name, iter(lambda: list(islice(records, BATCH_RECORDS)), []), "record")
+
+
+def _is_page(line: str, request: Request) -> bool:
+    try:
+        return _unwrap(document := json.loads(line), request) != [document]
+    except ValueError:
+        return False
+
+
+def _unwrap(document: Any, request: Request) -> list[Any]:
+    """The records of a document: an array, the array that a page wraps, or the document itself."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    known = request.known_names()
+
+    def fit(records: list[Any]) -> int:
+        return (
+            len(known.intersection(map(plain, records[0])))
+            if records and isinstance(records[0], dict)
+            else -1
+        )
+
+    inner = (_unwrap(value, request) for value in document.values() if isinstance(value, list | dict))
+    wrapped = [
+        records for records in inner if records and not any(records[0] is v for v in document.values())
+    ]
+    return max([[document], *wrapped], key=fit)
+
+
+def _records(name: str, content: str, request: Request) -> Iterator[Any]:
+    """The records of each document in turn, as several pages may follow one another."""
+    decoder = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+    position = 0
+    while content[position : position + 1000].strip():
+        position += len(content[position : position + 1000]) - len(
+            content[position : position + 1000].lstrip()
+        )
+        try:
+            document, position = decoder.raw_decode(content, position)
+            yield from _unwrap(document, request)
+        except RecursionError:
+            raise limits.deep_nesting(name) from None
+        except json.JSONDecodeError as error:
+            cut_off = not content[-1000:].rstrip().endswith(("]", "}")) or error.pos >= len(content.rstrip())
+            cause = (
+                "is cut off. Download it again" if cut_off else f"is not valid JSON ({error.msg}). Correct it"
+            )
+            raise DataError(f"{name}, line {error.lineno}: the file {cause}.") from None
+
+
+def _read_lines(name: str, batches: Iterator[list[str]], unit: str) -> Table:
+    frames, kept, broken, start = [], [], [], 1
+    for batch in batches:
+        lines = pl.DataFrame([pl.Series("json", batch), numbered(len(batch), start)])
+        start += len(batch)
+        lines = lines.filter(
+            pl.col("json").str.contains(r"\S") & ~pl.col("json").str.contains(r"^\s*(//|```)")
+        )
+        _check_nesting(name, lines["json"])
+        try:
+            frame = _parse(name, lines["json"])
+        except pl.exceptions.ComputeError:
+            lines = lines.with_columns(_mended(pl.col("json")))
+            valid = pl.col("json").str.json_path_match("$").str.starts_with("{").fill_null(False)
+            valid &= pl.col("json").str.starts_with("{")
+            broken.append(lines.filter(~valid)["line"])
+            lines = lines.filter(valid)
+            frame = _parse(name, lines["json"])
+        if frame.width:
+            frames.append(frame)
+            kept.append(lines["line"])
+    if not frames:
+        raise WrongTable(
+            f"{name} holds no JSON records. Each must be an object with its keys and text in double quotes, "
+            'such as {"user": "ann", "item": "kettle", "rating": 5}.'
+        )
+    found, malformed = pl.concat(kept), pl.concat([numbered(0), *broken])
+    rejected = {MALFORMED: malformed}
+    if unit == "line" and (malformed > found[-1]).any():
+        rejected = {MALFORMED: malformed[:-1], CUT_OFF: malformed[-1:]}
+    return Table(name, pl.concat(frames, how="diagonal", rechunk=False), found, unit, rejected)
+
+
+def _mended(line: pl.Expr) -> pl.Expr:
+    """Without the NaN that Python writes for a blank, and without a comma after the last value."""
+    line = line.str.strip_chars().str.strip_chars_end(",").str.replace(r",\s*\}$", "}")
+    return line.str.replace_all(r'([^\\]":\s*)(NaN|-?Infinity)\b', "${1}null")
+
+
+def _parse(name: str, lines: pl.Series) -> pl.DataFrame:
+    """Every value as text, so that no guess at a type can alter an id or refuse a later record."""
+    if lines.is_empty():
+        return pl.DataFrame()
+    content = lines.str.join("\n").cast(pl.Binary).item()
+    schema = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
+    limits.check_width(name, len(schema))
+    return pl.read_ndjson(content, schema=_as_text(schema)) if schema else pl.DataFrame()
+
+
+def _as_text(schema: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: pl.Struct(_as_text(dtype.to_schema()))
+        if isinstance(dtype, pl.Struct) and dtype.fields
+        else pl.String
+        for key, dtype in schema.items()
+    }
+
+
+def _check_nesting(name: str, lines: pl.Series) -> None:
+    suspects = lines.filter(lines.str.count_matches(r"[\[{]") > limits.NESTING)
+    if suspects.is_empty():
+        return
+    # Each pass removes the innermost level, so a level that outlasts them all lies too deep.
+    brackets = suspects.str.replace_all(_STRING, "").str.replace_all(r"[^\[\]{}]+", "")
+    too_many = rf"[\[{{]{{{limits.NESTING + 1}}}"
+    for _ in range(limits.NESTING):
+        if brackets.str.contains(too_many).any():
+            raise limits.deep_nesting(name)
+        brackets = brackets.str.replace_many(["[]", "{}"], "")
+    if brackets.str.contains(r"\[\]|\{\}").any():
+        raise limits.deep_nesting(name)

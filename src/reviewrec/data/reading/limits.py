@@ -1,0 +1,36 @@
+"""How large an input may be. Each limit is far above real files."""
+
+from reviewrec.errors import DataError
+
+FIELD_CHARACTERS = 1_000_000
+COLUMNS = 2_000
+NESTING = 64
+SHEET_CELLS = 50_000_000
+FILE_BYTES = 8 * 2**30
+EXPANSION = 100
+ALWAYS_UNPACKED_BYTES = 128 * 2**20
+
+
+def check_unpacked(name: str, packed: int, unpacked: int) -> None:
+    limit = min(FILE_BYTES, max(ALWAYS_UNPACKED_BYTES, EXPANSION * packed))
+    if unpacked > limit:
+        raise DataError(
+            f"{name} holds more than {limit >> 20:,} MB of data, the limit for a file of its size. "
+            "If it really holds reviews, unpack it or split it into several files."
+        )
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > COLUMNS:
+        raise DataError(f"{name} has more than {COLUMNS:,} columns, which is the limit. Remove unused ones.")
+
+
+def long_field(place: str) -> DataError:
+    return DataError(
+        f"{place}: a field is longer than the limit of {FIELD_CHARACTERS:,} characters. "
+        "Shorten it, or look for a quotation mark that is never closed."
+    )
+
+
+def deep_nesting(name: str) -> DataError:
+    return DataError(f"{name} is nested deeper than the limit of {NESTING} levels. Export flat records.")

@@ -1,0 +1,107 @@
+"""Reading the users, or the pairs of user and item, that a model is asked about."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+import polars as pl
+
+from reviewrec.data.ids import user_keys
+from reviewrec.data.reading.roles import Columns, item_ids
+from reviewrec.data.reading.sources import Source, as_series, malformed_lines, read_tables
+from reviewrec.data.reading.table import MALFORMED, Request
+from reviewrec.data.reading.texts import parse_texts, without_star_titles
+from reviewrec.data.reading.times import TIME, parse_times
+from reviewrec.data.reviews import Reviews
+from reviewrec.errors import DataError
+
+
+def read_pairs(
+    source: Source,
+    *,
+    columns: Mapping[str, str | None] | None = None,
+    day_first: bool | None = None,
+    encoding: str | None = None,
+    allow_truncated: bool = False,
+) -> pl.DataFrame:
+    """One row per input row, in order. The options are those of ``read_reviews``.
+
+    Args:
+        source: What ``read_reviews`` takes, a dict of columns, or a list of dicts or of (user, item[, time]).
+
+    Returns:
+        ``user`` and ``item`` as ``Reviews`` holds them, null if blank; ``time``, null if not given; ``title``
+        and ``text``; and ``given_user`` and ``given_item`` as the caller wrote them.
+    """
+    if isinstance(source, Reviews):
+        return source.frame.select(
+            "user", "item", "time", "title", "text", given_user="user", given_item="item"
+        )
+    request = Request(
+        ("user", "item"),
+        columns=columns or {},
+        day_first=day_first,
+        encoding=encoding,
+        allow_truncated=allow_truncated,
+    )
+    return _joined([_pairs(found, day_first) for found in _whole_tables(source, request)])
+
+
+def read_users(
+    source: Source, *, columns: Mapping[str, str | None] | None = None, encoding: str | None = None
+) -> pl.DataFrame:
+    """``user`` and ``given_user`` as in ``read_pairs``, from a path, a table, or a list of ids.
+
+    A string on its own is a path, but the strings in a list are ids.
+    """
+    if isinstance(source, Reviews):
+        source = source.ids["user"].names
+    if _is_ids(source):
+        source = {"user": as_series(source)}
+        columns = None
+    tables = _whole_tables(source, Request(("user",), columns=columns or {}, encoding=encoding))
+    return _joined([pl.DataFrame({"user": user_keys(t["user"]), "given_user": t["user"]}) for t in tables])
+
+
+def _is_ids(source: Source) -> bool:
+    if isinstance(source, list | tuple):
+        return not (source and isinstance(source[0], os.PathLike | Mapping | tuple | list))
+    return isinstance(source, pl.Series | int | float | range | set) or getattr(source, "ndim", 2) < 2
+
+
+def _whole_tables(source: Source, request: Request) -> Iterator[Columns]:
+    """Answers go row for row with the questions, so no row can be set aside."""
+    for columns in read_tables(source, request):
+        if len(columns.table.rejected.get(MALFORMED, ())):
+            raise malformed_lines(columns.table)
+        yield columns
+
+
+def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    return frames[0] if len(frames) == 1 else pl.concat(frames, how="vertical_relaxed")
+
+
+def _pairs(columns: Columns, day_first: bool | None) -> pl.DataFrame:
+    users, items = columns["user"], columns["item"]
+    rows = len(users)
+    blank = pl.Series([""]).new_from_index(0, rows)
+    return pl.DataFrame(
+        {
+            "user": user_keys(users),
+            "item": item_ids(columns),
+            "time": _times(columns, day_first) if "time" in columns else pl.Series(dtype=TIME).clear(rows),
+            "title": without_star_titles(parse_texts(columns, "title")) if "title" in columns else blank,
+            "text": parse_texts(columns, "text") if "text" in columns else blank,
+            "given_user": users,
+            "given_item": items,
+        }
+    )
+
+
+def _times(columns: Columns, day_first: bool | None) -> pl.Series:
+    times, unreadable = parse_times(columns.table, columns["time"], day_first)
+    if unreadable.any():  # Taking it for a blank would let the prediction read later reviews.
+        raise DataError(
+            f"{columns.table.cite(columns['time'], unreadable)} cannot be read as a time. "
+            "Write it like 2024-01-31, or leave it blank for a time after every known review."
+        )
+    return times

@@ -1,0 +1,124 @@
+"""Reading reviews."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from reviewrec.data.reading.account import Account, TableRead, tally
+from reviewrec.data.reading.catalogue import item_names
+from reviewrec.data.reading.roles import Columns
+from reviewrec.data.reading.rows import NOTES, STRAY, parse_rows
+from reviewrec.data.reading.scale import plausible_range
+from reviewrec.data.reading.sources import Source, read_tables
+from reviewrec.data.reading.table import Request
+from reviewrec.data.reviews import SCHEMA, Reviews, Scale
+from reviewrec.errors import DataError, SettingsError
+
+
+def read_reviews(
+    source: Source,
+    *,
+    columns: Mapping[str, str | None] | None = None,
+    items: Source | None = None,
+    day_first: bool | None = None,
+    scale: tuple[float, float] | None = None,
+    encoding: str | None = None,
+    allow_truncated: bool = False,
+) -> Reviews:
+    """Read and clean reviews. The result's ``account`` says what became of every row.
+
+    Args:
+        source: A path, a list of paths, or a pandas, Polars or Arrow table. ``Reviews`` pass through.
+        columns: The column for a role, as in ``{"user": "buyer"}``. ``None`` switches a role off.
+        items: A catalogue with item ids and names.
+        day_first: Whether 01/02/2024 is in February. Needed only where a file fits both readings.
+        scale: The lowest and the highest rating. By default they are found from the ratings.
+        encoding: Of text files, if it is not UTF-8, UTF-16 or Windows-1252.
+        allow_truncated: Read a file that ends in the middle of a record, up to that record.
+
+    Raises:
+        DataError: The input cannot be read, is ambiguous, or holds no review.
+    """
+    if isinstance(source, Reviews):
+        return source
+    if scale is not None and not (len(scale) == 2 and scale[0] < scale[1]):
+        raise SettingsError(f"The scale {scale} must be the lowest rating and then the highest, as in 1 5.")
+    request = Request(
+        ("user", "item", "rating"),
+        columns=columns or {},
+        day_first=day_first,
+        encoding=encoding,
+        allow_truncated=allow_truncated,
+    )
+    files: list[TableRead] = []
+    skipped: list[str] = []
+    parts = []
+    for found in read_tables(source, request, skipped):
+        part = parse_rows(found, day_first, five_stars=found.layout.five_stars and scale is None)
+        rejected = (
+            lines.to_frame("line").with_columns(reason=pl.lit(reason))
+            for reason, lines in found.table.rejected.items()
+        )
+        part = pl.concat([part, *rejected], how="diagonal", rechunk=False)
+        parts.append(part.with_columns(file=len(files)))
+        files.append(_describe(found, part.height))
+    del found
+
+    rows = _mark_repeats(_mark_strays(pl.concat(parts, rechunk=False), scale))
+    kept, aside = rows.filter(pl.col("reason").is_null()), rows.drop_nulls("reason")
+    account = Account(
+        files,
+        [
+            tally(str(reason), group, files)
+            for (reason,), group in aside.group_by("reason", maintain_order=True)
+        ],
+        [
+            tally(note, kept.select("file", "line").filter(kept[flag]), files)
+            for flag, note in NOTES.items()
+            if kept[flag].any()
+        ],
+        skipped,
+    )
+    if kept.is_empty():
+        raise _no_reviews(account)
+    clean = Reviews.from_clean(kept.select(*SCHEMA), Scale(*map(float, scale)) if scale else None)
+    return Reviews(clean.frame, clean.scale, item_names(kept, items, encoding), account)
+
+
+def _describe(columns: Columns, rows: int) -> TableRead:
+    table, roles = columns.table, {role: names[0] for role, names in columns.names.items()}
+    return TableRead(table.name, rows, roles, table.unit, columns.layout.name or None, table.encoding)
+
+
+def _mark(rows: pl.DataFrame, reason: str, applies: pl.Expr) -> pl.DataFrame:
+    return rows.with_columns(pl.col("reason").fill_null(pl.when(applies).then(pl.lit(reason))))
+
+
+def _mark_strays(rows: pl.DataFrame, scale: tuple[float, float] | None) -> pl.DataFrame:
+    low, high = scale or plausible_range(rows["rating"].filter(rows["reason"].is_null()))
+    return _mark(rows, STRAY, ~pl.col("rating").is_between(low, high))
+
+
+def _mark_repeats(rows: pl.DataFrame) -> pl.DataFrame:
+    """The same review again under the same item, or again with its rating missing under any item.
+
+    The second kind would otherwise put a review's own words into the history that predicts its rating.
+    """
+    rating, review = pl.col("rating"), pl.col("review")
+    rows = rows.with_columns(review=pl.struct("user", "time", "title", "text", "reason").hash())
+    rows = _mark(rows, "repeat of another row", ~pl.struct(review, "item", rating).is_first_distinct())
+    if not rows["unrated"].any():
+        return rows
+    rated = review.filter(rating.is_not_null()).implode()
+    return _mark(rows, "repeat of another row", rating.is_null() & review.is_in(rated))
+
+
+def _no_reviews(account: Account) -> DataError:
+    names = ", ".join(file.name for file in account.files)
+    if not account.rows:
+        return DataError(f"There are no reviews in {names}: it has no rows of data. Export it again.")
+    reasons = "; ".join(f"{aside.reason}: {aside.count:,}" for aside in account.set_aside)
+    return DataError(
+        f"There are no reviews in {names}: every row was set aside ({reasons}). "
+        "Choose other columns with --column ROLE=NAME, or give the rating scale with --scale."
+    )

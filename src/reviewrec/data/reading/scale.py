@@ -1,0 +1,37 @@
+"""Telling stray ratings from the rating scale."""
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.reviews import Scale
+
+USUAL_TOPS = (1, 5, 10, 20, 100)
+RARE = 0.05
+
+
+def plausible_range(ratings: pl.Series) -> Scale:
+    """The range outside which a rating is a slip, as 55 or -99 is on a scale of 1 to 5.
+
+    Low ratings are rare in real data, so being low and rare does not make one a slip.
+    """
+    values = ratings.drop_nulls().to_numpy()
+    top = next((top for top in USUAL_TOPS if _is_top(top, values)), np.inf)
+    below_one = values[(values >= -top) & (values < 1)]
+    minus_one_means_none = top == 5 and values.max() > 3 and (below_one == -1).all()
+    return Scale(0 if minus_one_means_none else -top, top)
+
+
+def _is_top(top: int, values: np.ndarray) -> bool:
+    sizes = np.abs(values)
+    inside, beyond = values[sizes <= top], sizes[sizes > top]
+    if not len(inside) or (top == 1 and inside.min() == 1):
+        return False
+    if not len(beyond):
+        return True
+    one_value = beyond.min() == beyond.max()
+    if one_value and beyond[0] > max(10, 2 * top) and inside.max() > top / 2:
+        return len(inside) >= 3 and len(beyond) <= max(1, 2 * RARE * len(values))
+    # Values that carry on from the top are the thin end of a longer scale, unless there is just the odd one.
+    adjoins = beyond.min() - np.abs(inside).max() <= max(1, top / 10)
+    the_odd_one = one_value and len(beyond) <= max(1, len(values) / 100)
+    return top > 1 and len(beyond) <= RARE * len(values) and (the_odd_one or not adjoins)

@@ -1,0 +1,83 @@
+"""Titles and texts without markup."""
+
+import html
+from collections.abc import Callable
+
+import polars as pl
+
+from reviewrec.data.reading import limits
+from reviewrec.data.reading.cells import strings
+from reviewrec.data.reading.roles import Columns
+
+_ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,9});"
+# Only known tags go, so that "<3" and "a <better> one" stay.
+_ATTRIBUTES = r"(?:\s+[-:\w]+\s*=[^<>]*)?\s*/?>"
+_BREAK = rf"[ \t]*(?:</?(?i:br|p|div|li|ul|ol|h[1-6]|hr|tr|blockquote){_ATTRIBUTES}\s*)+"
+_TAG = rf"</?(?i:a|b|i|u|s|em|strong|span|font|img|input|sub|sup|small|table|td|th|code|pre){_ATTRIBUTES}"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\u200b]"
+_INVISIBLE = rf"\x1b\[[0-9;]*[a-zA-Z]|{_CONTROL}"
+_STAR_TITLE = (
+    r"(?i)^(?:(?:one|two|three|four|five|[0-9]{1,2}(?:[.,]5|\.0)?)"
+    r"(?:[ -]*(?:stars?|[★⭐*])|(?: stars?)? ?(?:/|out of) ?(?:5|10|five|ten)(?: stars?)?)"
+    r"|[★☆⭐\x{fe0f} ]+)[.!]*$"
+)
+
+
+def parse_texts(columns: Columns, role: str) -> pl.Series:
+    """The clean titles or texts, "" where there is none."""
+    column = columns[role]
+    if column.name == "review_sentences":
+        column = _joined_sentences(column)
+    texts = strings(column).fill_null("")
+    too_long = texts.str.len_bytes() > limits.FIELD_CHARACTERS
+    if too_long.any() and (too_long := texts.str.len_chars() > limits.FIELD_CHARACTERS).any():
+        table = columns.table
+        raise limits.long_field(f"{table.name}, {table.unit} {table.lines.filter(too_long)[0]}")
+    # In slices, so that the copies made on the way stay small.
+    return pl.concat([_clean(texts[at : at + 50_000]) for at in range(0, len(texts) or 1, 50_000)])
+
+
+def without_star_titles(titles: pl.Series) -> pl.Series:
+    """A title such as "Five Stars" is the rating itself, not something that the reviewer said."""
+    return titles.str.replace(_STAR_TITLE, "")
+
+
+def _clean(texts: pl.Series) -> pl.Series:
+    texts = _where(texts, _ENTITY, _unescaped)
+    texts = _where(texts, r"<|\[\[", _without_markup)
+    texts = _where(texts, r"[^\t\n -~]", _printable)
+    return _where(texts, r"^\s|^x{5}", _trimmed, also=texts.str.tail(1).str.contains(r"\s"))
+
+
+def _where(
+    texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series], also: pl.Series | bool = False
+) -> pl.Series:
+    """Most texts need no change, and looking is much quicker than rewriting."""
+    rows = (texts.str.contains(pattern) | also).arg_true()
+    return texts.scatter(rows, change(texts[rows])) if len(rows) else texts
+
+
+def _unescaped(texts: pl.Series) -> pl.Series:
+    entities = texts.str.extract_all(_ENTITY).explode().drop_nulls().unique()
+    once_escaped = entities.str.replace("^&(amp;)+(.+;)", "&${2}")
+    return texts.str.replace_many(dict(zip(entities, map(html.unescape, once_escaped), strict=True)))
+
+
+def _without_markup(texts: pl.Series) -> pl.Series:
+    texts = texts.str.replace_all(_BREAK, "\n").str.replace_all(_TAG, "")
+    return texts.str.replace_all(r"\[\[(?:ASIN|VIDEOID):\S+?(?: ([^\]]*))?\]\]", "${1}")
+
+
+def _printable(texts: pl.Series) -> pl.Series:
+    texts = texts.str.replace_many({"\r\n": "\n", "\r": "\n", "\u00a0": " ", "\u202f": " "}, leftmost=True)
+    return texts.str.replace_all(_INVISIBLE, "").str.normalize("NFC")
+
+
+def _trimmed(texts: pl.Series) -> pl.Series:
+    return texts.str.strip_chars().str.replace(r"^x{5,}$", "")  # Crawled hotel reviews have such filler.
+
+
+def _joined_sentences(column: pl.Series) -> pl.Series:
+    """Goodreads' spoiler edition gives a review as pairs of a flag and a sentence."""
+    pairs = column.str.json_decode(pl.List(pl.List(pl.String))) if column.dtype == pl.String else column
+    return pairs.list.eval(pl.element().list.last()).list.join(" ")

@@ -1,0 +1,60 @@
+"""Writing a table of results to a file."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from reviewrec.errors import StorageError
+
+# What a spreadsheet would run. Apostrophes count, so that the reader can always take one off again.
+FORMULA = r"['\s]*[=+\-@＝＋－＠]"
+
+
+def _write_csv(frame: pl.DataFrame, path: Path) -> None:
+    frame = frame.with_columns(
+        cs.list().cast(pl.List(pl.String)).list.join(", "), (cs.categorical() | cs.enum()).cast(pl.String)
+    )
+    frame.with_columns(cs.string().str.replace(f"^{FORMULA}", "'${0}")).write_csv(path)
+
+
+_WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
+    ".csv": _write_csv,
+    ".parquet": pl.DataFrame.write_parquet,
+    ".jsonl": pl.DataFrame.write_ndjson,
+}
+
+
+def check_table_path(path: str | os.PathLike[str]) -> Path:
+    """Refuse a path that ``write_table`` could not write, before any long work is done."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in _WRITERS:
+        raise StorageError(f"Cannot tell the format of {path}. End its name in {', '.join(_WRITERS)}.")
+    if path.is_dir():
+        raise StorageError(f"{path} is a folder. Give the name of a file.")
+    if not path.parent.is_dir():
+        raise StorageError(f"The folder {path.parent} does not exist. Create it, or choose another.")
+    if not os.access(path.parent, os.W_OK):
+        raise StorageError(f"The folder {path.parent} is not writable. Choose another.")
+    return path
+
+
+def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write CSV, Parquet or JSON lines, by extension. A failure leaves an existing file as it was.
+
+    In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe, which reading removes.
+    """
+    path = check_table_path(path)
+    target = path.resolve()
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".reviewrec-") as folder:
+            draft = Path(folder, "table")
+            _WRITERS[path.suffix.lower()](frame, draft)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise StorageError(f"Cannot write {path}: {error}") from error
