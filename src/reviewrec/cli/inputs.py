@@ -40,7 +40,7 @@ RatingScale = Annotated[
     ),
 ]
 Encoding = Annotated[
-    str | None, _option("--encoding", metavar="NAME", help="For text not in UTF-8, UTF-16 or Windows-1252.")
+    str | None, _option("--encoding", metavar="NAME", help="The text encoding, if it is not to be detected.")
 ]
 AllowTruncated = Annotated[
     bool, _option("--allow-truncated", help="Read a file that is cut off, up to its last whole record.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date
+from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,7 +47,7 @@ def say(message: str) -> None:
 
 
 def print_json(document: Any) -> None:
-    print(json.dumps(document, default=date.isoformat, allow_nan=False))
+    print(json.dumps(document, default=methodcaller("isoformat"), allow_nan=False))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -93,6 +93,9 @@ def note_account(reviews: Reviews) -> None:
             f"{role}={name}" for file in account.files for role, name in file.columns.items()
         )
         note(f"  Columns: {', '.join(roles)}")
+        for file in account.files:
+            if file.encoding and not file.encoding.startswith("utf"):
+                note(f"  Encoding of {file.name}: {file.encoding}. If that is wrong, use --encoding.")
         for label, tallies in (("Set aside", account.set_aside), ("Kept", account.notes)):
             for tally in tallies:
                 note(f"  {label}: {tally.count:,} × {tally.reason}")

@@ -21,8 +21,8 @@ def is_anonymous(ids: pl.Series, layout: Layout) -> pl.Series:
 
 def _numbered_from_zero(ids: pl.Series, layout: Layout) -> bool:
     """Whether user 0 is a person like user 1, rather than every guest of a shop."""
-    busiest_other = ids.filter(ids != "0").unique_counts().max()
-    return layout.numbered_users or ((ids == "1").any() and (ids == "0").sum() <= 2 * busiest_other)  # type: ignore[operator]
+    busiest_other = ids.filter(ids != "0").unique_counts().to_numpy().max(initial=0)
+    return layout.numbered_users or bool((ids == "1").any() and (ids == "0").sum() <= 2 * busiest_other)
 
 
 def with_one_off_users(frame: pl.DataFrame) -> pl.DataFrame:

@@ -4,7 +4,7 @@ import polars as pl
 
 from reviewrec.data.ids import canonical_ids
 from reviewrec.data.reading.layouts import CATALOGUE_ROLES
-from reviewrec.data.reading.sources import Source, read_tables
+from reviewrec.data.reading.sources import Source, read_whole_tables
 from reviewrec.data.reading.table import Request
 from reviewrec.data.reading.texts import parse_texts
 from reviewrec.errors import DataError
@@ -20,7 +20,7 @@ def item_names(rows: pl.DataFrame, catalogue: Source | None, encoding: str | Non
 
 def _read_catalogue(source: Source, items: pl.Series, encoding: str | None) -> pl.DataFrame:
     parts = []
-    for columns in read_tables(source, Request(("item", "name"), CATALOGUE_ROLES, encoding=encoding)):
+    for columns in read_whole_tables(source, Request(("item", "name"), CATALOGUE_ROLES, encoding=encoding)):
         names = parse_texts(columns, "name")
         # A catalogue may have an id, a handle and a SKU. The one that the reviews use is the key.
         keyed = (pl.DataFrame({"item": canonical_ids(ids), "name": names}) for ids in columns.all("item"))

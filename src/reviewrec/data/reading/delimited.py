@@ -5,9 +5,10 @@ and rows of unequal length.
 """
 
 import csv
+import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import islice, zip_longest
 from operator import methodcaller
 from typing import NamedTuple, TextIO
@@ -39,10 +40,12 @@ class Dialect(NamedTuple):
 
 
 def read_delimited(name: str, text: TextIO, request: Request) -> Table:
+    sample = text.readlines(SAMPLE_CHARACTERS)
+    if sample and len(sample[-1]) > limits.LINE_CHARACTERS:
+        raise limits.long_field(f"{name}, line {len(sample)}")
+    text.seek(0)
     with _field_limit():
-        dialect = _choose_dialect(text.readlines(SAMPLE_CHARACTERS), request)
-        text.seek(0)
-        grid = _read_grid(name, text, dialect)
+        grid = _read_grid(name, text, _choose_dialect(sample, request))
     return name_columns(grid, request)
 
 
@@ -55,12 +58,18 @@ def _field_limit() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-def _parse_sample(lines: list[str], dialect: Dialect, rows: int | None = None) -> list[list[str]]:
-    """The rows up to the first that does not parse."""
-    parsed: list[list[str]] = []
-    with suppress(csv.Error):
-        parsed.extend(islice(filter(None, dialect.parse(lines)), rows))
-    return parsed
+def _take(reader: Iterator[list[str]], count: int | None) -> tuple[list[list[str]], str]:
+    """The next rows, up to the first that does not parse, and the parser's complaint about that one."""
+    rows: list[list[str]] = []
+    try:
+        rows.extend(islice(reader, count))
+    except csv.Error as error:
+        return rows, str(error)
+    return rows, ""
+
+
+def _parse_sample(lines: list[str], dialect: Dialect, count: int | None = None) -> list[list[str]]:
+    return _take(filter(None, dialect.parse(lines)), count)[0]
 
 
 def _choose_dialect(lines: list[str], request: Request) -> Dialect:
@@ -80,7 +89,7 @@ def _choose_dialect(lines: list[str], request: Request) -> Dialect:
 def _tabs_are_quoted(lines: list[str], request: Request) -> bool:
     """Many tab-separated files use no quoting, and heeding a stray mark would merge their rows."""
     bare, quoted = (_parse_sample(lines, Dialect("\t", quoted)) for quoted in (False, True))
-    header = bare[find_header(bare[:ROWS_SEARCHED], request)[0]]
+    header = bare[find_header(bare[:ROWS_SEARCHED], request)[0]] if bare else []
     whole_bare, whole_quoted = (list(map(len, rows)).count(len(header)) for rows in (bare, quoted))
     if whole_bare == whole_quoted:
         return not layout_of(header).unquoted or '""' in "".join(lines)
@@ -90,47 +99,44 @@ def _tabs_are_quoted(lines: list[str], request: Request) -> bool:
 
 def _read_grid(name: str, text: TextIO, dialect: Dialect) -> Table:
     reader = dialect.parse(text)
-    frames, starts, line, cut_off = [], [], 1, False
-    while not cut_off:
-        rows: list[list[str]] = []
-        failure = ""
-        try:
-            rows.extend(islice(reader, BATCH_ROWS))
-        except csv.Error as error:
-            failure = str(error)
+    frames, starts, line, more = [], [], 1, True
+    while more:
+        rows, failure = _take(reader, BATCH_ROWS)
+        more = len(rows) == BATCH_ROWS
         limits.check_width(name, max(map(len, rows), default=0))
-        columns = list(zip_longest(*rows)) or [[None] * len(rows)]
-        frame = pl.DataFrame({str(at): pl.Series(cells, dtype=pl.String) for at, cells in enumerate(columns)})
-        spans = frame.select(
-            pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)) + 1
-        ).to_series()
+        frame = _as_frame(rows)
+        line_breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+        spans = frame.select(line_breaks.cast(pl.Int64) + 1).to_series()
         frames.append(frame)
-        starts.append(spans.cast(pl.Int64).cum_sum() - spans + line)
+        starts.append(spans.cum_sum() - spans + line)
         line += int(spans.sum())
-        if "field limit" in failure:
-            raise limits.long_field(f"{name}, line {line}")
-        cut_off = "end of data" in failure
-        if failure and not cut_off:
-            raise DataError(
-                f"{name}, line {line}: a quotation mark is out of place. "
-                'Put the whole field in quotes, and write each mark inside it as "".'
-            )
-        if not rows:
-            break
+    if "field limit" in failure:
+        raise limits.long_field(f"{name}, line {line}")
+    if failure and "end of data" not in failure:
+        raise DataError(
+            f"{name}, line {line}: a quotation mark is out of place. "
+            'Put the whole field in quotes, and write each mark inside it as "".'
+        )
     frame, lines = pl.concat(frames, how="diagonal", rechunk=False), pl.concat(starts).alias("line")
-    if not cut_off and _ends_mid_row(frame, text):
-        frame, lines, line, cut_off = frame[:-1], lines[:-1], lines[-1], True
-    frame = pl.DataFrame(_without_formula_guard(column) for column in frame)
-    return Table(name, frame, lines, rejected={CUT_OFF: pl.Series([line])} if cut_off else {})
+    cut_off = [line] if failure else []
+    if not failure and _ends_mid_row(frame, text):
+        frame, lines, cut_off = frame[:-1], lines[:-1], [lines[-1]]
+    frame = pl.DataFrame(map(_without_formula_guard, frame))
+    return Table(name, frame, lines, rejected={CUT_OFF: pl.Series(cut_off, dtype=pl.Int64)})
+
+
+def _as_frame(rows: list[list[str]]) -> pl.DataFrame:
+    columns = list(zip_longest(*rows)) or [("",) * len(rows)]
+    return pl.DataFrame({str(at): pl.Series(cells, dtype=pl.String) for at, cells in enumerate(columns)})
 
 
 def _ends_mid_row(frame: pl.DataFrame, text: TextIO) -> bool:
     """Whether the last row has no line end, and fewer fields than each of the rows before it."""
-    *before, last = frame.tail(20).select(
-        pl.sum_horizontal(pl.all().is_not_null())
-    ).to_series().to_list() or [0]
-    text.buffer.seek(-min(2, text.buffer.tell()), 2)
-    return last < min(filter(None, before), default=0) and not set(text.buffer.read()) & set(b"\r\n")
+    widths = frame.tail(20).select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
+    if len(widths) < 2 or not (widths[:-1].filter(widths[:-1] > 1) > widths[-1]).all() or widths[-2] < 2:
+        return False
+    text.buffer.seek(-2, io.SEEK_END)
+    return not set(text.buffer.read()) & set(b"\r\n")
 
 
 def _without_formula_guard(cells: pl.Series) -> pl.Series:

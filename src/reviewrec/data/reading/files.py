@@ -12,7 +12,6 @@ from typing import IO
 from zipfile import BadZipFile, ZipFile
 
 import polars as pl
-from charset_normalizer import from_bytes
 from isal import igzip, isal_zlib
 
 from reviewrec.data.reading import limits
@@ -22,11 +21,18 @@ from reviewrec.data.reading.table import Opener, Request, Table, WrongTable, num
 from reviewrec.data.reading.workbook import open_sheets
 from reviewrec.errors import DataError
 
-# Other encodings cannot be told from one another reliably in a small file, and have to be named.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+WINDOWS_CODE_PAGES = (1250, 1251, 1252, 1253, 1254, 1255, 1256, 932, 949)
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030", *(f"cp{n}" for n in WINDOWS_CODE_PAGES)]
 ENCODING_SAMPLE_BYTES = 2**24
 FORMATS = "CSV, TSV, JSON, Parquet or .xlsx, which may be in gzip or zip"
-_DAMAGE = (EOFError, OSError, BadZipFile, RuntimeError, zlib.error, isal_zlib.error)
+_DAMAGE: tuple[type[Exception], ...] = (
+    EOFError,
+    OSError,
+    BadZipFile,
+    RuntimeError,
+    zlib.error,
+    isal_zlib.error,
+)  # type: ignore[assignment]
 
 
 def open_file(path: Path, request: Request) -> Iterator[Opener]:
@@ -104,7 +110,9 @@ def _read_text(name: str, data: bytes, request: Request) -> Table:
             raise WrongTable(f"{name} is a web page or XML, not a table. Give a file in {FORMATS}.")
         is_json = re.match(r"(\s|//.*\n|```.*\n)*(\{|\[\s*[\[\]{])", start)
         return replace((read_json if is_json else read_delimited)(name, text, request), encoding=encoding)
-    except UnicodeError:
+    except UnicodeError as error:
+        if re.search("unexpected end|truncated data|incomplete", str(error)):
+            raise _damaged(name) from None
         raise DataError(
             f"{name} is not in the encoding {encoding} throughout. Save it as UTF-8, or name its encoding, "
             "as in --encoding cp1252."
@@ -112,13 +120,16 @@ def _read_text(name: str, data: bytes, request: Request) -> Table:
 
 
 def _encoding_of(name: str, data: bytes) -> str:
-    # A sample that ends at a line break, on an even byte, splits no character.
-    end = data.find(b"\n", ENCODING_SAMPLE_BYTES)
-    sample = data if end < 0 else data[: end + end % 2]
-    match = from_bytes(sample, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
+    if data[:ENCODING_SAMPLE_BYTES].isascii():
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(
+        data, max_bytes=ENCODING_SAMPLE_BYTES, include_encodings=ENCODINGS, no_match_encoding=None
+    )
+    if found["encoding"] is None:
         raise _not_text(name)
-    return match.encoding
+    return found["encoding"]
 
 
 def _not_text(name: str) -> WrongTable:

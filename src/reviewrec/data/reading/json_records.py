@@ -1,19 +1,22 @@
 """JSON lines, JSON arrays and the wrapped pages of an API."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TextIO
 
 import polars as pl
 
 from reviewrec.data.reading import limits
 from reviewrec.data.reading.layouts import plain
-from reviewrec.data.reading.table import CUT_OFF, MALFORMED, Request, Table, WrongTable, numbered
+from reviewrec.data.reading.table import CUT_OFF, MALFORMED, Request, Table, WrongTable, flattened, numbered
 from reviewrec.errors import DataError
 
 BATCH_CHARACTERS = 2**24
 BATCH_RECORDS = 20_000
+MOST_NESTED_KEYS = 30
+_NEXT_VALUE = re.compile(r"[^\s,]")
 _STRING = r'"(?:[^"\\]|\\.)*"'
 
 
@@ -31,50 +34,53 @@ def read_json(name: str, text: TextIO, request: Request) -> Table:
 
 def _is_page(line: str, request: Request) -> bool:
     try:
-        return _unwrap(document := json.loads(line), request) != [document]
+        document = json.loads(line)
     except ValueError:
         return False
+    return _unwrap(document, request) != [document]
 
 
 def _unwrap(document: Any, request: Request) -> list[Any]:
-    """The records of a document: an array, the array that a page wraps, or the document itself."""
+    """The records of a document: an array, pandas' columns, an array in a wrapper, or the document itself."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     known = request.known_names()
 
     def fit(records: list[Any]) -> int:
-        return (
-            len(known.intersection(map(plain, records[0])))
-            if records and isinstance(records[0], dict)
-            else -1
-        )
+        first = next(iter(records), None)
+        return len(known.intersection(map(plain, first))) if isinstance(first, dict) else -1
 
-    inner = (_unwrap(value, request) for value in document.values() if isinstance(value, list | dict))
-    wrapped = [
-        records for records in inner if records and not any(records[0] is v for v in document.values())
-    ]
-    return max([[document], *wrapped], key=fit)
+    if fit([document]) > 1 and all(isinstance(value, dict) for value in document.values()):
+        rows = next(iter(document.values()))
+        return [{name: column.get(row) for name, column in document.items()} for row in rows]
+    return max([[document], *_arrays_in(document)], key=fit)
+
+
+def _arrays_in(document: dict[str, Any]) -> Iterator[list[Any]]:
+    for value in document.values():
+        if isinstance(value, list):
+            yield value
+        elif isinstance(value, dict):
+            yield from _arrays_in(value)
 
 
 def _records(name: str, content: str, request: Request) -> Iterator[Any]:
     """The records of each document in turn, as several pages may follow one another."""
     decoder = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
-    position = 0
-    while content[position : position + 1000].strip():
-        position += len(content[position : position + 1000]) - len(
-            content[position : position + 1000].lstrip()
-        )
+    end = 0
+    while start := _NEXT_VALUE.search(content, end):
         try:
-            document, position = decoder.raw_decode(content, position)
+            document, end = decoder.raw_decode(content, start.start())
             yield from _unwrap(document, request)
         except RecursionError:
             raise limits.deep_nesting(name) from None
         except json.JSONDecodeError as error:
-            cut_off = not content[-1000:].rstrip().endswith(("]", "}")) or error.pos >= len(content.rstrip())
-            cause = (
-                "is cut off. Download it again" if cut_off else f"is not valid JSON ({error.msg}). Correct it"
-            )
-            raise DataError(f"{name}, line {error.lineno}: the file {cause}.") from None
+            place = f"{name}, line {error.lineno}"
+            if error.msg.startswith("Unterminated") or len(content) - error.pos < 10:
+                raise DataError(f"{place}: the file is cut off. Download it again.") from None
+            raise DataError(f"{place}: this is not valid JSON ({error.msg}). Correct it.") from None
+        except ValueError:
+            raise DataError(f"{name} holds a number with thousands of digits. Correct it.") from None
 
 
 def _read_lines(name: str, batches: Iterator[list[str]], unit: str) -> Table:
@@ -82,13 +88,11 @@ def _read_lines(name: str, batches: Iterator[list[str]], unit: str) -> Table:
     for batch in batches:
         lines = pl.DataFrame([pl.Series("json", batch), numbered(len(batch), start)])
         start += len(batch)
-        lines = lines.filter(
-            pl.col("json").str.contains(r"\S") & ~pl.col("json").str.contains(r"^\s*(//|```)")
-        )
+        lines = lines.filter(~pl.col("json").str.contains(r"^\s*($|//|```)"))
         _check_nesting(name, lines["json"])
         try:
             frame = _parse(name, lines["json"])
-        except pl.exceptions.ComputeError:
+        except (pl.exceptions.PolarsError, json.JSONDecodeError, TypeError):
             lines = lines.with_columns(_mended(pl.col("json")))
             valid = pl.col("json").str.json_path_match("$").str.starts_with("{").fill_null(False)
             valid &= pl.col("json").str.starts_with("{")
@@ -121,15 +125,18 @@ def _parse(name: str, lines: pl.Series) -> pl.DataFrame:
     if lines.is_empty():
         return pl.DataFrame()
     content = lines.str.join("\n").cast(pl.Binary).item()
-    schema = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
+    try:
+        schema = _as_text(pl.scan_ndjson(content, infer_schema_length=None).collect_schema())
+    except pl.exceptions.SchemaError:  # A key holds an object in one record, and something else in another.
+        schema = dict.fromkeys(chain.from_iterable(map(json.loads, lines)), pl.String)
     limits.check_width(name, len(schema))
-    return pl.read_ndjson(content, schema=_as_text(schema)) if schema else pl.DataFrame()
+    return flattened(name, pl.read_ndjson(content, schema=schema)) if schema else pl.DataFrame()
 
 
 def _as_text(schema: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: pl.Struct(_as_text(dtype.to_schema()))
-        if isinstance(dtype, pl.Struct) and dtype.fields
+        if isinstance(dtype, pl.Struct) and 0 < len(dtype.fields) <= MOST_NESTED_KEYS
         else pl.String
         for key, dtype in schema.items()
     }
@@ -145,6 +152,6 @@ def _check_nesting(name: str, lines: pl.Series) -> None:
     for _ in range(limits.NESTING):
         if brackets.str.contains(too_many).any():
             raise limits.deep_nesting(name)
-        brackets = brackets.str.replace_many(["[]", "{}"], "")
+        brackets = brackets.str.replace_many({"[]": "", "{}": ""})
     if brackets.str.contains(r"\[\]|\{\}").any():
         raise limits.deep_nesting(name)

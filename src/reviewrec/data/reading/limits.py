@@ -3,12 +3,13 @@
 from reviewrec.errors import DataError
 
 FIELD_CHARACTERS = 1_000_000
+LINE_CHARACTERS = 10 * FIELD_CHARACTERS
 COLUMNS = 2_000
 NESTING = 64
 SHEET_CELLS = 50_000_000
 FILE_BYTES = 8 * 2**30
 EXPANSION = 100
-ALWAYS_UNPACKED_BYTES = 128 * 2**20
+ALWAYS_UNPACKED_BYTES = 64 * 2**20
 
 
 def check_unpacked(name: str, packed: int, unpacked: int) -> None:

@@ -1,14 +1,14 @@
 """Reading the users, or the pairs of user and item, that a model is asked about."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import polars as pl
 
 from reviewrec.data.ids import user_keys
 from reviewrec.data.reading.roles import Columns, item_ids
-from reviewrec.data.reading.sources import Source, as_series, malformed_lines, read_tables
-from reviewrec.data.reading.table import MALFORMED, Request
+from reviewrec.data.reading.sources import Source, as_series, read_whole_tables
+from reviewrec.data.reading.table import Request
 from reviewrec.data.reading.texts import parse_texts, without_star_titles
 from reviewrec.data.reading.times import TIME, parse_times
 from reviewrec.data.reviews import Reviews
@@ -43,7 +43,7 @@ def read_pairs(
         encoding=encoding,
         allow_truncated=allow_truncated,
     )
-    return _joined([_pairs(found, day_first) for found in _whole_tables(source, request)])
+    return _joined([_pairs(found, day_first) for found in read_whole_tables(source, request)])
 
 
 def read_users(
@@ -58,7 +58,7 @@ def read_users(
     if _is_ids(source):
         source = {"user": as_series(source)}
         columns = None
-    tables = _whole_tables(source, Request(("user",), columns=columns or {}, encoding=encoding))
+    tables = read_whole_tables(source, Request(("user",), columns=columns or {}, encoding=encoding))
     return _joined([pl.DataFrame({"user": user_keys(t["user"]), "given_user": t["user"]}) for t in tables])
 
 
@@ -66,14 +66,6 @@ def _is_ids(source: Source) -> bool:
     if isinstance(source, list | tuple):
         return not (source and isinstance(source[0], os.PathLike | Mapping | tuple | list))
     return isinstance(source, pl.Series | int | float | range | set) or getattr(source, "ndim", 2) < 2
-
-
-def _whole_tables(source: Source, request: Request) -> Iterator[Columns]:
-    """Answers go row for row with the questions, so no row can be set aside."""
-    for columns in read_tables(source, request):
-        if len(columns.table.rejected.get(MALFORMED, ())):
-            raise malformed_lines(columns.table)
-        yield columns
 
 
 def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:

@@ -33,7 +33,7 @@ def read_reviews(
         items: A catalogue with item ids and names.
         day_first: Whether 01/02/2024 is in February. Needed only where a file fits both readings.
         scale: The lowest and the highest rating. By default they are found from the ratings.
-        encoding: Of text files, if it is not UTF-8, UTF-16 or Windows-1252.
+        encoding: Of text files. By default it is detected.
         allow_truncated: Read a file that ends in the middle of a record, up to that record.
 
     Raises:

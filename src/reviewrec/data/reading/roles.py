@@ -52,6 +52,9 @@ def find_columns(table: Table, request: Request) -> Columns:
         role: [name for name in found if name not in taken or role == "name"] for role, found in names.items()
     }
     names = {role: found for role, found in (names | given).items() if found}
+    for role in layout.optional:
+        if role in names and _is_empty(table.frame[names[role][0]]):
+            del names[role]
     if "helpful" not in names and "votes" not in given:
         names.pop("votes", None)
     missing = [role for role in request.required if role not in (*names, *given, *layout.optional)]

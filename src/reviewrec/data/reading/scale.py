@@ -34,4 +34,5 @@ def _is_top(top: int, values: np.ndarray) -> bool:
     # Values that carry on from the top are the thin end of a longer scale, unless there is just the odd one.
     adjoins = beyond.min() - np.abs(inside).max() <= max(1, top / 10)
     the_odd_one = one_value and len(beyond) <= max(1, len(values) / 100)
-    return top > 1 and len(beyond) <= RARE * len(values) and (the_odd_one or not adjoins)
+    top_is_used = top > 1 and np.abs(inside).max() >= 0.8 * top
+    return top_is_used and len(beyond) <= RARE * len(values) and (the_odd_one or not adjoins)

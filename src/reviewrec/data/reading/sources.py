@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from reviewrec.data.reading import limits
 from reviewrec.data.reading.roles import Columns, find_columns
-from reviewrec.data.reading.table import CUT_OFF, MALFORMED, Request, Table, WrongTable, numbered
+from reviewrec.data.reading.table import CUT_OFF, MALFORMED, Request, Table, WrongTable, flattened, numbered
 from reviewrec.errors import DataError
 
 Source = Any
@@ -43,41 +42,33 @@ def read_tables(source: Source, request: Request, skipped: list[str] | None = No
             yield found.pop(0)
 
 
+def read_whole_tables(source: Source, request: Request) -> Iterator[Columns]:
+    """As ``read_tables``, for input that has no account in which to report a row as set aside."""
+    for columns in read_tables(source, request):
+        if len(columns.table.rejected.get(MALFORMED, ())):
+            raise _malformed_lines(columns.table)
+        yield columns
+
+
 def _with_roles(table: Table, request: Request) -> Columns:
-    columns = find_columns(replace(table, frame=_flattened(table.name, table.frame)), request)
-    cut_off, malformed = (table.rejected.get(reason, ()) for reason in (CUT_OFF, MALFORMED))
+    columns = find_columns(replace(table, frame=flattened(table.name, table.frame)), request)
+    cut_off, malformed = (table.rejected.get(reason, numbered(0)) for reason in (CUT_OFF, MALFORMED))
     if len(cut_off) and not request.allow_truncated:
         raise DataError(
             f"{table.name} is cut off in the middle of the record at line {cut_off[0]}, or a quotation mark "
             "there is never closed. Download it again, or read the lines before it with --allow-truncated."
         )
     if len(malformed) > max(1, table.frame.height // 10):
-        raise malformed_lines(table)
+        raise _malformed_lines(table)
     return columns
 
 
-def malformed_lines(table: Table) -> DataError:
+def _malformed_lines(table: Table) -> DataError:
     lines = table.rejected[MALFORMED]
     return DataError(
         f"{table.name}, {table.unit} {lines[0]}: the record is malformed ({len(lines):,} in all). In CSV, "
         "put quotes around each value that holds the separator. In JSON lines, each line must be one object."
     )
-
-
-def _flattened(name: str, frame: pl.DataFrame) -> pl.DataFrame:
-    """Nested records as columns named like ``reviewer.name``."""
-    for _ in range(limits.NESTING + 1):
-        if not any(isinstance(dtype, pl.Struct) for dtype in frame.dtypes):
-            return frame
-        columns = {}
-        for column in frame:
-            if isinstance(column.dtype, pl.Struct):
-                columns |= {f"{column.name}.{field.name}": field for field in column.struct.unnest()}
-            else:
-                columns[column.name] = column
-        limits.check_width(name, len(columns))
-        frame = pl.DataFrame(columns)
-    raise limits.deep_nesting(name)
 
 
 def _in_memory(source: Source, request: Request) -> Table:

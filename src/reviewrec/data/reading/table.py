@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.ids import ADDRESS
+from reviewrec.data.reading import limits
 from reviewrec.data.reading.layouts import ROLES, plain, plain_names
 from reviewrec.errors import DataError, SettingsError
 
@@ -80,6 +81,22 @@ TOTALS = "totals row"
 
 def numbered(rows: int, start: int = 1) -> pl.Series:
     return pl.Series("line", np.arange(start, start + rows))
+
+
+def flattened(name: str, frame: pl.DataFrame) -> pl.DataFrame:
+    """Nested records as columns named like ``reviewer.name``."""
+    for _ in range(limits.NESTING + 1):
+        if not any(isinstance(dtype, pl.Struct) for dtype in frame.dtypes):
+            return frame
+        columns: dict[str, pl.Series] = {}
+        for column in frame:
+            if isinstance(column.dtype, pl.Struct):
+                columns |= {f"{column.name}.{field.name}": field for field in column.struct.unnest()}
+            else:
+                columns[column.name] = column
+        limits.check_width(name, len(columns))
+        frame = pl.DataFrame(columns)
+    raise limits.deep_nesting(name)
 
 
 def quote(value: object) -> str:

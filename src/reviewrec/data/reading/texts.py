@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
@@ -9,13 +10,13 @@ from reviewrec.data.reading import limits
 from reviewrec.data.reading.cells import strings
 from reviewrec.data.reading.roles import Columns
 
+SLICE_ROWS = 20_000
 _ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,9});"
 # Only known tags go, so that "<3" and "a <better> one" stay.
 _ATTRIBUTES = r"(?:\s+[-:\w]+\s*=[^<>]*)?\s*/?>"
 _BREAK = rf"[ \t]*(?:</?(?i:br|p|div|li|ul|ol|h[1-6]|hr|tr|blockquote){_ATTRIBUTES}\s*)+"
 _TAG = rf"</?(?i:a|b|i|u|s|em|strong|span|font|img|input|sub|sup|small|table|td|th|code|pre){_ATTRIBUTES}"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\u200b]"
-_INVISIBLE = rf"\x1b\[[0-9;]*[a-zA-Z]|{_CONTROL}"
 _STAR_TITLE = (
     r"(?i)^(?:(?:one|two|three|four|five|[0-9]{1,2}(?:[.,]5|\.0)?)"
     r"(?:[ -]*(?:stars?|[★⭐*])|(?: stars?)? ?(?:/|out of) ?(?:5|10|five|ten)(?: stars?)?)"
@@ -33,8 +34,11 @@ def parse_texts(columns: Columns, role: str) -> pl.Series:
     if too_long.any() and (too_long := texts.str.len_chars() > limits.FIELD_CHARACTERS).any():
         table = columns.table
         raise limits.long_field(f"{table.name}, {table.unit} {table.lines.filter(too_long)[0]}")
-    # In slices, so that the copies made on the way stay small.
-    return pl.concat([_clean(texts[at : at + 50_000]) for at in range(0, len(texts) or 1, 50_000)])
+    slices = [texts[at : at + SLICE_ROWS] for at in range(0, len(texts), SLICE_ROWS)]
+    if len(slices) < 2:
+        return _clean(texts)
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return pl.concat(pool.map(_clean, slices))
 
 
 def without_star_titles(titles: pl.Series) -> pl.Series:
@@ -43,24 +47,20 @@ def without_star_titles(titles: pl.Series) -> pl.Series:
 
 
 def _clean(texts: pl.Series) -> pl.Series:
-    texts = _where(texts, _ENTITY, _unescaped)
-    texts = _where(texts, r"<|\[\[", _without_markup)
-    texts = _where(texts, r"[^\t\n -~]", _printable)
-    return _where(texts, r"^\s|^x{5}", _trimmed, also=texts.str.tail(1).str.contains(r"\s"))
-
-
-def _where(
-    texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series], also: pl.Series | bool = False
-) -> pl.Series:
     """Most texts need no change, and looking is much quicker than rewriting."""
-    rows = (texts.str.contains(pattern) | also).arg_true()
-    return texts.scatter(rows, change(texts[rows])) if len(rows) else texts
+    for sign, change in _STEPS:
+        rows = texts.str.contains(sign).arg_true()
+        if len(rows):
+            texts = texts.scatter(rows, change(texts[rows]))
+    return texts
 
 
 def _unescaped(texts: pl.Series) -> pl.Series:
-    entities = texts.str.extract_all(_ENTITY).explode().drop_nulls().unique()
+    entities = texts.str.extract_all(_ENTITY).explode().drop_nulls().unique().sort(descending=True)
+    # In that order, "&amp;quot;" is tried before "&amp;".
     once_escaped = entities.str.replace("^&(amp;)+(.+;)", "&${2}")
-    return texts.str.replace_many(dict(zip(entities, map(html.unescape, once_escaped), strict=True)))
+    characters = dict(zip(entities, map(html.unescape, once_escaped), strict=True))
+    return texts.str.replace_many(characters, leftmost=True)
 
 
 def _without_markup(texts: pl.Series) -> pl.Series:
@@ -70,11 +70,18 @@ def _without_markup(texts: pl.Series) -> pl.Series:
 
 def _printable(texts: pl.Series) -> pl.Series:
     texts = texts.str.replace_many({"\r\n": "\n", "\r": "\n", "\u00a0": " ", "\u202f": " "}, leftmost=True)
-    return texts.str.replace_all(_INVISIBLE, "").str.normalize("NFC")
+    return texts.str.replace_all(rf"\x1b\[[0-9;]*[a-zA-Z]|{_CONTROL}", "")
 
 
-def _trimmed(texts: pl.Series) -> pl.Series:
-    return texts.str.strip_chars().str.replace(r"^x{5,}$", "")  # Crawled hotel reviews have such filler.
+_STEPS: tuple[tuple[str, Callable[[pl.Series], pl.Series]], ...] = (
+    (_ENTITY, _unescaped),
+    (r"<|\[\[", _without_markup),
+    (rf"{_CONTROL}|[\u00a0\u202f]", _printable),
+    (r"[\p{M}\u1100-\u11ff]", lambda texts: texts.str.normalize("NFC")),
+    (r"^\s", lambda texts: texts.str.strip_chars_start()),
+    (r"\s$", lambda texts: texts.str.strip_chars_end()),
+    (r"^x{5,}$", lambda texts: texts.str.head(0)),  # Crawled hotel reviews have such filler.
+)
 
 
 def _joined_sentences(column: pl.Series) -> pl.Series:

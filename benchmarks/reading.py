@@ -1,0 +1,87 @@
+"""Time and peak memory to read, clean and tokenise synthetic reviews of 100 words.
+
+python benchmarks/reading.py --rows 250000 1000000 --formats csv jsonl parquet
+"""
+
+import argparse
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.reading import read_reviews
+from reviewrec.text.vocabulary import Vocabulary
+
+WORDS_PER_REVIEW = 100
+DISTINCT_WORDS = 50_000
+# About every third review gets one of these, and so needs quoting or cleaning.
+NUISANCES = ["<br />", "&quot;so&quot;", '"fine",', "café", "👍", "end.\nThen"]
+WRITERS = {"csv": "write_csv", "jsonl": "write_ndjson", "parquet": "write_parquet"}
+
+
+def make_reviews(rows: int, rng: np.random.Generator) -> pl.DataFrame:
+    letters = rng.integers(ord("a"), ord("z") + 1, (DISTINCT_WORDS, 8), dtype=np.uint8)
+    lengths = rng.integers(2, 9, DISTINCT_WORDS)
+    words = pl.Series([row[:length].tobytes().decode() for row, length in zip(letters, lengths, strict=True)])
+    for at, nuisance in enumerate(NUISANCES):
+        words[130 + at] = nuisance
+
+    def texts(count: int) -> pl.Series:
+        ranks = (DISTINCT_WORDS ** rng.random(count * WORDS_PER_REVIEW)).astype(np.int64) - 1  # Zipf's law
+        return words.gather(ranks).reshape((count, WORDS_PER_REVIEW)).arr.join(" ")
+
+    return pl.DataFrame(
+        {
+            "user": "U" + pl.Series(rng.integers(0, rows // 5, rows)).cast(pl.String),
+            "item": "P" + pl.Series(rng.integers(0, rows // 20, rows)).cast(pl.String),
+            "rating": rng.integers(1, 6, rows),
+            "time": pl.from_epoch(pl.Series(rng.integers(10**9, 17 * 10**8, rows))).dt.strftime("%F %T"),
+            "text": pl.concat(texts(min(50_000, rows - at)) for at in range(0, rows, 50_000)),
+        }
+    )
+
+
+def write_files(rows: int, paths: list[Path]) -> None:
+    frame = make_reviews(rows, np.random.default_rng(0))
+    for path in paths:
+        getattr(frame, WRITERS[path.suffix[1:]])(path)
+
+
+def measure(path: Path) -> str:
+    Vocabulary.learn(pl.Series(["load the compiled kernels"]), size=10)
+    start = time.perf_counter()
+    reviews = read_reviews(path)
+    read = time.perf_counter()
+    Vocabulary.learn(reviews.documents(), size=DISTINCT_WORDS)
+    end = time.perf_counter()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return (
+        f"{len(reviews):>9,} reviews, {path.stat().st_size / 1e6:4.0f} MB of {path.suffix[1:]:7}: "
+        f"read and clean {read - start:4.1f} s, tokenise {end - read:4.1f} s, "
+        f"total {end - start:4.1f} s, {peak / 1e9:.1f} GB"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[250_000, 1_000_000])
+    parser.add_argument("--formats", nargs="+", choices=WRITERS, default=list(WRITERS))
+    arguments = parser.parse_args()
+    # A fresh process for each job, so that the peak is that job's alone.
+    jobs = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
+    with jobs, tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"reviews.{extension}") for extension in arguments.formats]
+        for rows in arguments.rows:
+            jobs.submit(write_files, rows, paths).result()
+            for path in paths:
+                print(jobs.submit(measure, path).result(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,228 @@
+"""Ratings, scales, times, votes, texts and authors."""
+
+import random
+from datetime import datetime, timedelta
+
+import polars as pl
+import pytest
+
+from reviewrec.data.reading import read_reviews
+from reviewrec.errors import DataError
+
+LONG_TEXT = "It boils a full litre in under three minutes, and the handle stays cool."
+
+
+def read(options=None, **columns):
+    rows = len(next(iter(columns.values())))
+    usual = {"user": [f"u{n}" for n in range(rows)], "item": ["pot"] * rows, "rating": [4] * rows}
+    return read_reviews(usual | columns, **options or {})
+
+
+def set_aside(reviews):
+    return {aside.reason: [place.line for place in aside.examples] for aside in reviews.account.set_aside}
+
+
+@pytest.mark.parametrize(
+    ("spelling", "rating"),
+    [
+        *[
+            (four, 4)
+            for four in ("4", " 4.0 ", "4 stars", "4.0 out of 5", "4/5", "Four Stars", "４", "★★★★☆")
+        ],
+        *[(half, 4.5) for half in ("4,5", "4½", "4.5e0", "4,5 von 5 Sternen", "Rated 4.5 out of 5 stars")],
+        *[(blank, None) for blank in ("", "n/a", "NaN", "None", "#N/A", "-")],
+        ("−2", -2),
+        ("TRUE", 1),
+    ],
+)
+def test_rating_spelling(spelling, rating):
+    assert read(rating=[spelling], text=["ok"]).frame["rating"].to_list() == [rating]
+
+
+def test_ratings_out_of_different_tops_share_a_scale():
+    assert read(rating=["4/5", "2/5", "6/10"]).frame["rating"].to_list() == [4, 2, 3]
+
+
+def test_unreadable_ratings_are_set_aside_unless_they_are_most():
+    assert set_aside(read(rating=["4", "about 3", "5", "inf", "1"])) == {"unreadable rating": [2, 4]}
+    with pytest.raises(DataError, match="row 1: 'good' in column 'rating'"):
+        read(rating=["good", "bad", "4"])
+
+
+@pytest.mark.parametrize(
+    "ratings",
+    [
+        [5] * 200 + [4] * 10 + [1],
+        [5] * 200 + [0],
+        [1] * 200 + [5],
+        [1] * 50 + [0],
+        [0] * 300 + [3, 7, 8, 10],
+        [100, 95, 90, 85] * 50 + [3],
+        [10, 9, 8] * 50 + [-10],
+        [1, 2, 3, 4, 5] * 40 + [6, 6, 7],
+        [1, 2, 2, 9],
+        [0.5, 1, 4.5, 5],
+        [-1, 1, 1],
+        [300, 850, 720],
+        [random.Random(seed).gauss(3, 1) for seed in range(500)],
+    ],
+)
+def test_every_real_rating_is_kept(ratings):
+    reviews = read(rating=list(map(float, ratings)))
+    assert (len(reviews), reviews.scale) == (len(ratings), (min(ratings), max(ratings)))
+
+
+@pytest.mark.parametrize(
+    ("ratings", "strays"),
+    [
+        ([1, 2, 3, 4, 5], [55]),
+        ([1, 2, 3, 4, 5] * 30, [55, 44, 10, -99, -1]),
+        ([1, 2, 3, 4, 5] * 30, [6]),
+        (list(range(1, 11)) * 3, [99]),
+        (list(range(101)), [999]),
+        ([0, 1] * 10, [11]),
+    ],
+)
+def test_strays_do_not_stretch_the_scale(ratings, strays):
+    reviews = read(rating=ratings + strays)
+    assert (len(reviews), reviews.scale) == (len(ratings), (min(ratings), max(ratings)))
+    assert list(set_aside(reviews)) == ["rating outside the scale"]
+
+
+def test_a_given_scale_decides():
+    reviews = read({"scale": (1, 100)}, rating=[0, 2, 3, 4, 5, 55])
+    assert (reviews.frame["rating"].to_list(), reviews.scale) == ([2, 3, 4, 5, 55], (1, 100))
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d-%b-%y", "%d %B %Y"),
+        *("%B %d, %Y", "%m %d, %Y", "%A, %b %d %Y", "Reviewed in Spain on %B %d, %Y", "%Y-%m-%dT%H:%M:%S"),
+        *("%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S.000Z", "%Y-%m-%d %H:%M:%S UTC", "%Y-%m-%dT%H:%M:%S+05:30"),
+        *("%a %b %d %H:%M:%S -0700 %Y", "%m/%d/%Y %I:%M:%S %p", "%a, %d %b %Y %H:%M:%S GMT", "%Y%m%d%H%M%S"),
+    ],
+)
+def test_times_agree_with_strptime(spelling):
+    rng = random.Random(0)
+    cells = [
+        (datetime(1999, 1, 1) + timedelta(seconds=rng.randrange(10**9))).strftime(spelling) for _ in range(60)
+    ]
+    pattern = spelling.replace("+05:30", "%z").replace("-0700", "%z")
+    parsed = [datetime.strptime(cell, pattern) for cell in cells]
+    expected = [time.replace(tzinfo=None) - (time.utcoffset() or timedelta()) for time in parsed]
+    assert read(time=cells).frame["time"].to_list() == expected
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize(
+    "number", [1706702400, 1706702400_000, 1706702400 * 10**6, 1706702400 * 10**9, 45322.5]
+)
+def test_numeric_times_are_told_by_size(number, as_text):
+    assert read(time=[str(number) if as_text else number]).frame["time"][0] == datetime(2024, 1, 31, 12)
+
+
+def test_dates_that_fit_both_orders_need_an_answer():
+    dates = ["01/02/2024", "03/04/2024"]
+    with pytest.raises(DataError, match=r"'01/02/2024'.*--day-first or --month-first"):
+        read(time=dates)
+    assert read({"day_first": True}, time=dates).frame["time"][0] == datetime(2024, 2, 1)
+    assert read({"day_first": False}, time=dates).frame["time"][0] == datetime(2024, 1, 2)
+    with pytest.raises(DataError, match="mixes"):
+        read(time=["13/02/2024", "02/13/2024"])
+
+
+def test_a_review_with_an_unreadable_time_stays_undated():
+    reviews = read(time=["2024-01-31", "31 Jan 2024", "1706659200", "soon", "2024-02-30", ""])
+    assert reviews.frame["time"].to_list() == [datetime(2024, 1, 31)] * 3 + [None] * 3
+    assert [note.count for note in reviews.account.notes] == [2]
+    with pytest.raises(DataError, match="'a week ago'"):
+        read(time=["a week ago", "yesterday"])
+
+
+def test_votes():
+    frame = read(
+        helpful=["3", "1,200", "1.200", "1\u00a0200", "12.0", "[2, 5]", "2 of 5", "", "-1", "1.200,0"]
+    ).frame
+    assert frame["helpful"].to_list() == [3, 1200, 1200, 1200, 12, 2, 2, None, None, 1200]
+    assert frame["votes"].to_list() == [None] * 5 + [5, 5, None, None, None]
+    assert read(helpful=[[2, 5]]).frame.select("helpful", "votes").row(0) == (2, 5)
+    assert read(likes=[2], dislikes=[3]).frame.select("helpful", "votes").row(0) == (2, 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        ("One.<br /><BR>Two.", "One.\nTwo."),
+        ('<p>See <a href="x">this</a>, <b>now</b></p>', "See this, now"),
+        ("&#34;A&#34; &amp; B &amp;quot;C&quot; AT&T", '"A" & B "C" AT&T'),
+        ("I <3 it, a < b and c > d, <a great buy>", "I <3 it, a < b and c > d, <a great buy>"),
+        ("[[VIDEOID:3f]]Like [[ASIN:B01 this pot]]", "Like this pot"),
+        (" \x1b[31mred\x1b[0m\u00a0pot\x00\r\n", "red pot"),
+        ("👩\u200d🔬 57 ℃ №1", "👩\u200d🔬 57 ℃ №1"),
+    ],
+)
+def test_text(text, clean):
+    assert read(text=[text]).frame["text"][0] == clean
+
+
+def test_only_titles_that_spell_the_stars_go():
+    titles = [
+        "Five Stars",
+        "one star!",
+        "4/5",
+        "10 out of 10",
+        "★★★",
+        "Five stars for the lid",
+        "1984",
+        "One",
+    ]
+    assert read(title=titles).frame["title"].to_list() == [""] * 5 + titles[5:]
+
+
+def test_placeholder_authors_are_separate_people():
+    users = ["Anonymous", "anonymous", "A Traveler", "A Traveler", "", None, "0", "0", "ann", "ann"]
+    frame = read(user=users, item=list("aaaaaaaaab")).frame
+    assert (frame.height, frame["user"].n_unique()) == (10, 9)
+
+
+def test_one_off_ids_repeat_for_one_table_and_differ_between_tables():
+    first, again, other = (set(read(user=["", ""], rating=[4, last]).frame["user"]) for last in (1, 1, 2))
+    assert first == again
+    assert not first & other
+
+
+def test_an_anonymous_review_under_two_items_is_found_as_a_copy():
+    assert read(user=["", ""], item=["a", "b"], text=[LONG_TEXT] * 2).copies.is_copy.tolist() == [False, True]
+
+
+def test_user_zero_is_a_person_only_among_numbered_users():
+    assert read(user=[0, 0, 1, 1, 2], item=list("abcde")).frame["user"].n_unique() == 3
+    assert read(user=[0, 0, 0, 1, 2], item=list("abcde")).frame["user"].n_unique() == 5
+
+
+def test_one_dummy_address_does_not_merge_all_authors():
+    table = {
+        "email": ["x@example.com"] * 3,
+        "author": ["Ann", "Bo", "Cy"],
+        "item": list("aaa"),
+        "rating": [4] * 3,
+    }
+    assert read_reviews(table).frame["user"].to_list() == ["Ann", "Bo", "Cy"]
+
+
+def test_repeats_go_while_copies_and_second_thoughts_stay():
+    table = pl.DataFrame(
+        [
+            ("a", 5, LONG_TEXT),
+            ("a", 5, LONG_TEXT),
+            ("b", 5, LONG_TEXT),
+            ("c", None, LONG_TEXT),
+            ("a", 1, "Broke"),
+        ],
+        schema=["item", "rating", "text"],
+        orient="row",
+    )
+    reviews = read_reviews(table.with_columns(user=pl.lit("ann")))
+    assert set_aside(reviews) == {"repeat of another row": [2, 4]}
+    assert reviews.copies.is_copy.tolist() == [False, True, False]
