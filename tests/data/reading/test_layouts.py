@@ -121,7 +121,8 @@ LAYOUTS = {
         {"user": ANN, "item": "kettle"},
     ),
     "trustpilot": (
-        "Review Id,Review Created (UTC),Review Username,Review Title,Review Content,Review Stars,Location Name\n"
+        "Review Id,Review Created (UTC),Review Username,Review Title,Review Content,Review Stars,"
+        "Location Name\n"
         "r,2024-01-31,Ann,Quick,Came early,4,",
         {"user": "Ann", "item": "all", "text": "Came early"},
     ),
@@ -131,7 +132,8 @@ LAYOUTS = {
         {"user": "Ann", "item": "K"},
     ),
     "bazaarvoice": (
-        '{"TotalResults": 1, "Results": [{"Id": "r", "ProductId": "p", "AuthorId": "a", "UserNickname": "Ann", '
+        '{"TotalResults": 1, "Results": [{"Id": "r", "ProductId": "p", "AuthorId": "a", '
+        '"UserNickname": "Ann", '
         '"Rating": 4, "RatingRange": 5, "ReviewText": null, "ModerationStatus": "APPROVED", '
         '"SubmissionTime": "2024-01-31T00:00:00.000+00:00", "TotalPositiveFeedbackCount": 2}]}',
         {"user": "a", "item": "p", "text": "", "helpful": 2},
@@ -152,6 +154,13 @@ def test_columns_can_be_named_numbered_or_switched_off(save):
     path = save("Wer,Was,user,Note,status\nann,pot,9,4,pending\n")
     reviews = read_reviews(path, columns={"user": "wer", "item": "2", "rating": "Note", "status": None})
     assert reviews.frame.select("user", "item", "rating").rows() == [("ann", "pot", 4)]
+
+
+def test_a_time_of_day_and_a_lone_count_of_votes(save):
+    reviews = read_reviews(
+        save("user,item,rating,date,time,votes,status\na,b,5,2024-01-31,14:05,3,not spam\n")
+    )
+    assert reviews.frame.select("time", "helpful", "votes").rows() == [(datetime(2024, 1, 31), 3, None)]
 
 
 def test_an_item_known_only_by_its_handle_gets_its_id(save):

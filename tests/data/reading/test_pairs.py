@@ -1,4 +1,5 @@
 from datetime import date, datetime
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -59,6 +60,15 @@ def test_pairs_match_the_reviews_of_the_same_table():
     assert read_pairs(reviews)[shared].equals(reviews.frame[shared])
 
 
+def test_a_file_whose_columns_are_given_by_position_keeps_its_first_row(save):
+    pairs = read_pairs(save("pot,ann\npan,bo\n"), columns={"user": "2", "item": "1"})
+    assert pairs.select("user", "item").rows() == [("ann", "pot"), ("bo", "pan")]
+
+
+def test_a_uuid_is_its_text():
+    assert read_pairs([(UUID(int=1), "pot")])["user"].to_list() == [str(UUID(int=1))]
+
+
 def test_no_pairs(save):
     usual = read_pairs([("a", "b")]).drop("given_user", "given_item").schema
     for source in ([], {"user": [], "item": []}, save("user,item,time,text\n")):
@@ -80,7 +90,13 @@ def test_no_pair_is_dropped_or_guessed(content, cause, save):
 
 
 @pytest.mark.parametrize(
-    "content", ["user\n007\nAnn Lee\n", "007\r\nAnn Lee", "n,User ID\n1,007\n\n2,Ann Lee\n"]
+    "content",
+    [
+        "user\n007\nAnn Lee\n",
+        "007\r\nAnn Lee",
+        "```csv\nuser\n007\nAnn Lee\n```",
+        "n,User ID\n1,007\n\n2,Ann Lee\n",
+    ],
 )
 def test_users_in_files(content, save):
     assert read_users(save(content))["user"].to_list() == ["007", "Ann Lee"]

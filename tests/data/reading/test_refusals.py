@@ -74,6 +74,9 @@ REFUSALS = {
     "deep array": (lambda: f"[{nested(100_000)}]", "nested deeper"),
     "just too deep": (lambda: f"[{nested(64)}]", "nested deeper"),
     "gzip bomb": (lambda: gzip.compress(BOMB, 4), "64 MB"),
+    "blank lines": (lambda: gzip.compress(CSV.encode() + b"\n" * 10**7), "64 MB"),
+    "new keys": (lambda: "\n".join(json.dumps({"user": 1, n: 1}) for n in range(50_000)), "2,000 columns"),
+    "empty cells": (lambda: "user,item,rating" + ",x" * 1900 + "\na,b,5" * 50_000, "64 MB"),
     "zip bomb": (lambda: written(zip_bomb), "64 MB"),
     "far cell": (lambda: written(far_cell), "cells"),
 }

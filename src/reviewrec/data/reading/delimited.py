@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice, zip_longest
-from operator import methodcaller
+from operator import itemgetter, methodcaller
 from typing import NamedTuple, TextIO
 
 import polars as pl
@@ -45,7 +45,12 @@ def read_delimited(name: str, text: TextIO, request: Request) -> Table:
         raise limits.long_field(f"{name}, line {len(sample)}")
     text.seek(0)
     with _field_limit():
-        grid = _read_grid(name, text, _choose_dialect(sample, request))
+        dialect = _choose_dialect(sample, request)
+        head = _parse_sample(sample, dialect, ROWS_SEARCHED)
+        at, known = find_header(head, request)
+        width = len(head[at]) if known else max(map(len, head), default=1)
+        limits.check_width(name, width)
+        grid = _read_grid(name, text, dialect, width)
     return name_columns(grid, request)
 
 
@@ -97,14 +102,14 @@ def _tabs_are_quoted(lines: list[str], request: Request) -> bool:
     return whole_bare <= whole_quoted + (whole_bare < len(bare))
 
 
-def _read_grid(name: str, text: TextIO, dialect: Dialect) -> Table:
+def _read_grid(name: str, text: TextIO, dialect: Dialect, width: int) -> Table:
     reader = dialect.parse(text)
     frames, starts, line, more = [], [], 1, True
     while more:
         rows, failure = _take(reader, BATCH_ROWS)
         more = len(rows) == BATCH_ROWS
-        limits.check_width(name, max(map(len, rows), default=0))
-        frame = _as_frame(rows)
+        limits.check_cells(name, text.buffer.tell(), width * line)
+        frame = _as_frame(rows, width)
         line_breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
         spans = frame.select(line_breaks.cast(pl.Int64) + 1).to_series()
         frames.append(frame)
@@ -119,14 +124,18 @@ def _read_grid(name: str, text: TextIO, dialect: Dialect) -> Table:
         )
     frame, lines = pl.concat(frames, how="diagonal", rechunk=False), pl.concat(starts).alias("line")
     cut_off = [line] if failure else []
-    if not failure and _ends_mid_row(frame, text):
+    if not failure and _ends_mid_row(frame[:, :width], text):
         frame, lines, cut_off = frame[:-1], lines[:-1], [lines[-1]]
     frame = pl.DataFrame(map(_without_formula_guard, frame))
     return Table(name, frame, lines, rejected={CUT_OFF: pl.Series(cut_off, dtype=pl.Int64)})
 
 
-def _as_frame(rows: list[list[str]]) -> pl.DataFrame:
-    columns = list(zip_longest(*rows)) or [("",) * len(rows)]
+def _as_frame(rows: list[list[str]], width: int) -> pl.DataFrame:
+    """Whatever a row has beyond ``width`` goes into one more column."""
+    beyond = []
+    if max(map(len, rows), default=0) > width:
+        beyond = [tuple(map("".join, map(itemgetter(slice(width, None)), rows)))]
+    columns = [*islice(zip_longest(*rows), width), *beyond] or [("",) * len(rows)]
     return pl.DataFrame({str(at): pl.Series(cells, dtype=pl.String) for at, cells in enumerate(columns)})
 
 

@@ -40,7 +40,7 @@ def open_file(path: Path, request: Request) -> Iterator[Opener]:
     name = str(path)
     try:
         with path.expanduser().open("rb") as file:
-            data = _read_all(name, file, packed=limits.FILE_BYTES)
+            data = _read_all(name, file)
     except OSError as error:
         raise DataError(f"Cannot read {name}: {error.strerror}. Give the path of a file.") from None
     try:
@@ -66,22 +66,26 @@ def _damaged(name: str) -> DataError:
     return DataError(f"{name} is cut off, damaged or locked by a password. Download or export it again.")
 
 
-def _read_all(name: str, stream: IO[bytes] | io.BufferedIOBase, packed: int) -> bytes:
+def _read_all(name: str, stream: IO[bytes] | io.BufferedIOBase, source: IO[bytes] | None = None) -> bytes:
+    """If the stream unpacks a ``source``, it is stopped as soon as it grows out of proportion."""
     content = io.BytesIO()
     while block := stream.read(2**24):
         content.write(block)
-        limits.check_unpacked(name, packed, content.tell())
+        limits.check_unpacked(name, (source or content).tell(), content.tell())
     return content.getvalue()
 
 
 def _read_table(name: str, data: bytes, request: Request, packed: int) -> Table:
     if data.startswith(b"\x1f\x8b"):
+        source = io.BytesIO(data)
         try:
-            data = _read_all(name, igzip.IGzipFile(fileobj=io.BytesIO(data)), packed)
+            data = _read_all(name, igzip.IGzipFile(fileobj=source), source)
         except _DAMAGE:
             raise _damaged(name) from None
     if data.startswith(b"PAR1"):
         return _read_parquet(name, data, packed)
+    if limits.CELL_BYTES * len(data) > limits.EXPANSION * packed:
+        limits.check_cells(name, packed, data.count(b"\n") + data.count(b","))
     return _read_text(name, data, request)
 
 
@@ -89,7 +93,7 @@ def _read_parquet(name: str, data: bytes, packed: int) -> Table:
     try:
         scan = pl.scan_parquet(io.BytesIO(data))
         limits.check_width(name, len(scan.collect_schema()))
-        limits.check_unpacked(name, packed, 16 * scan.select(pl.len()).collect().item())
+        limits.check_cells(name, packed, scan.select(pl.len()).collect().item())
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise _damaged(name) from None

@@ -30,7 +30,8 @@ def name_columns(grid: Table, request: Request) -> Table:
         raise WrongTable(f"{grid.name} is empty. Export it again.")
     at, known = find_header(grid.frame.head(ROWS_SEARCHED).rows(), request)
     header = [(cell or "").strip() for cell in grid.frame.row(at)]
-    if not known and _looks_like_data(header):
+    by_position = any(str(name).isdecimal() for name in request.columns.values())
+    if not known and (by_position or _looks_like_data(header)):
         used = [column for column in grid.frame if (column.str.strip_chars() != "").any()]
         frame = pl.DataFrame({str(position): column for position, column in enumerate(used, 1)})
         return replace(grid, frame=frame, headerless=True)
@@ -54,7 +55,8 @@ def name_columns(grid: Table, request: Request) -> Table:
 
 
 def _any_filled(columns: Sequence[str]) -> pl.Expr:
-    return pl.any_horizontal(pl.col(columns).str.contains(r"\S")).fill_null(False)
+    # A table copied from a chat or a README may still have its fence of backticks.
+    return pl.any_horizontal(pl.col(columns).str.contains(r"^\s*[^\s`]|^\s*`{1,2}[^`]")).fill_null(False)
 
 
 def _filter(table: Table, keep: pl.Series) -> Table:

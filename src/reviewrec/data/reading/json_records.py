@@ -13,8 +13,7 @@ from reviewrec.data.reading.layouts import plain
 from reviewrec.data.reading.table import CUT_OFF, MALFORMED, Request, Table, WrongTable, flattened, numbered
 from reviewrec.errors import DataError
 
-BATCH_CHARACTERS = 2**24
-BATCH_RECORDS = 20_000
+BATCH_RECORDS = 4_000
 MOST_NESTED_KEYS = 30
 _NEXT_VALUE = re.compile(r"[^\s,]")
 _STRING = r'"(?:[^"\\]|\\.)*"'
@@ -27,9 +26,9 @@ def read_json(name: str, text: TextIO, request: Request) -> Table:
     if head[0].startswith("{") and (head[0].endswith(("}", "},")) or head[1:2].str.starts_with('{"').any()):
         _check_nesting(name, head[:1])
         if not _is_page(head[0], request):
-            return _read_lines(name, iter(lambda: text.readlines(BATCH_CHARACTERS), []), "line")
+            return _read_lines(name, text, "line")
     records = map(json.dumps, _records(name, text.read(), request))
-    return _read_lines(name, iter(lambda: list(islice(records, BATCH_RECORDS)), []), "record")
+    return _read_lines(name, records, "record")
 
 
 def _is_page(line: str, request: Request) -> bool:
@@ -83,41 +82,46 @@ def _records(name: str, content: str, request: Request) -> Iterator[Any]:
             raise DataError(f"{name} holds a number with thousands of digits. Correct it.") from None
 
 
-def _read_lines(name: str, batches: Iterator[list[str]], unit: str) -> Table:
+def _read_lines(name: str, records: Iterator[str], unit: str) -> Table:
     frames, kept, broken, start = [], [], [], 1
-    for batch in batches:
+    names: set[str] = set()
+    characters = 0
+    while batch := list(islice(records, BATCH_RECORDS)):
         lines = pl.DataFrame([pl.Series("json", batch), numbered(len(batch), start)])
         start += len(batch)
         lines = lines.filter(~pl.col("json").str.contains(r"^\s*($|//|```)"))
         _check_nesting(name, lines["json"])
-        try:
-            frame = _parse(name, lines["json"])
-        except (pl.exceptions.PolarsError, json.JSONDecodeError, TypeError):
-            lines = lines.with_columns(_mended(pl.col("json")))
-            valid = pl.col("json").str.json_path_match("$").str.starts_with("{").fill_null(False)
-            valid &= pl.col("json").str.starts_with("{")
-            broken.append(lines.filter(~valid)["line"])
-            lines = lines.filter(valid)
-            frame = _parse(name, lines["json"])
+        frame, valid = _parse_valid(name, lines["json"])
+        broken.append(lines["line"].filter(~valid))
+        names.update(frame.columns)
+        characters += sum(map(len, batch))
+        limits.check_width(name, len(names))
+        limits.check_cells(name, characters, len(names) * start)
         if frame.width:
             frames.append(frame)
-            kept.append(lines["line"])
+            kept.append(lines["line"].filter(valid))
     if not frames:
         raise WrongTable(
             f"{name} holds no JSON records. Each must be an object with its keys and text in double quotes, "
             'such as {"user": "ann", "item": "kettle", "rating": 5}.'
         )
-    found, malformed = pl.concat(kept), pl.concat([numbered(0), *broken])
+    found, malformed = pl.concat(kept), pl.concat(broken)
     rejected = {MALFORMED: malformed}
     if unit == "line" and (malformed > found[-1]).any():
         rejected = {MALFORMED: malformed[:-1], CUT_OFF: malformed[-1:]}
     return Table(name, pl.concat(frames, how="diagonal", rechunk=False), found, unit, rejected)
 
 
-def _mended(line: pl.Expr) -> pl.Expr:
-    """Without the NaN that Python writes for a blank, and without a comma after the last value."""
-    line = line.str.strip_chars().str.strip_chars_end(",").str.replace(r",\s*\}$", "}")
-    return line.str.replace_all(r'([^\\]":\s*)(NaN|-?Infinity)\b', "${1}null")
+def _parse_valid(name: str, lines: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
+    """The records, and which of the lines gave one."""
+    try:
+        return _parse(name, lines), lines.is_not_null()
+    except (pl.exceptions.PolarsError, json.JSONDecodeError, TypeError):
+        # Forgive a comma after the last value, and the NaN that Python writes for a blank.
+        lines = lines.str.strip_chars().str.strip_chars_end(",").str.replace(r",\s*\}$", "}")
+        lines = lines.str.replace_all(r'([^\\]":\s*)(NaN|-?Infinity)\b', "${1}null")
+        valid = lines.str.starts_with("{") & lines.str.json_path_match("$").is_not_null()
+        return _parse(name, lines.filter(valid)), valid
 
 
 def _parse(name: str, lines: pl.Series) -> pl.DataFrame:

@@ -26,7 +26,7 @@ ROLES = {
         body content review_sentences comment comments feedback""",
     "helpful": """helpful helpful_votes helpful_vote helpfulness_numerator reviews.num_helpful useful
         votes.useful total_pos_feedback_count total_positive_feedback_count thumbs_up_count thumbs_up
-        helpful_count useful_count votes_up upvotes likes n_votes vote""",
+        helpful_count useful_count votes_up upvotes likes n_votes vote votes""",
     "unhelpful": "unhelpful unhelpful_count not_helpful thumbs_down votes_down downvotes dislikes",
     "votes": "votes total_votes helpfulness_denominator total_feedback_count total",
     "name": "product_name product_title item_name item_title movie_title book_title business_name app_name",

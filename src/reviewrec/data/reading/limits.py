@@ -8,6 +8,7 @@ COLUMNS = 2_000
 NESTING = 64
 SHEET_CELLS = 50_000_000
 FILE_BYTES = 8 * 2**30
+CELL_BYTES = 16
 EXPANSION = 100
 ALWAYS_UNPACKED_BYTES = 64 * 2**20
 
@@ -19,6 +20,11 @@ def check_unpacked(name: str, packed: int, unpacked: int) -> None:
             f"{name} holds more than {limit >> 20:,} MB of data, the limit for a file of its size. "
             "If it really holds reviews, unpack it or split it into several files."
         )
+
+
+def check_cells(name: str, size: int, cells: int) -> None:
+    """A cell takes memory even when it is empty."""
+    check_unpacked(name, size, CELL_BYTES * cells)
 
 
 def check_width(name: str, columns: int) -> None:

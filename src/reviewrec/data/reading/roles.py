@@ -55,8 +55,12 @@ def find_columns(table: Table, request: Request) -> Columns:
     for role in layout.optional:
         if role in names and _is_empty(table.frame[names[role][0]]):
             del names[role]
-    if "helpful" not in names and "votes" not in given:
-        names.pop("votes", None)
+    if (
+        "votes" in names
+        and "votes" not in given
+        and names.get("helpful", names["votes"])[0] == names["votes"][0]
+    ):
+        del names["votes"]  # A lone count of votes is no total.
     missing = [role for role in request.required if role not in (*names, *given, *layout.optional)]
     if missing:
         raise _missing(table, missing, request)
@@ -76,11 +80,11 @@ def _given_column(table: Table, role: str, name: str | None, by_plain_name: dict
 
 
 def _best_first(frame: pl.DataFrame, role: str, names: list[str]) -> list[str]:
-    """Put last the empty columns, and one dummy address that a converter gave to many authors."""
+    """Pass over empty columns, a time of day, and one dummy address that a converter gave to all."""
     if len(names) < 2:
         return names
     if role not in ("user", "item"):
-        return sorted(names, key=lambda name: _is_empty(frame[name]))
+        return sorted(names, key=lambda name: _is_empty(frame[name]) or _is_time_of_day(frame[name]))
     names = sorted(
         (name for name in names if not frame[name].dtype.is_nested()), key=lambda n: _is_empty(frame[n])
     )
@@ -91,6 +95,12 @@ def _best_first(frame: pl.DataFrame, role: str, names: list[str]) -> list[str]:
 
 def _is_empty(column: pl.Series) -> bool:
     return not (column.str.contains(r"\S") if column.dtype == pl.String else column.is_not_null()).any()
+
+
+def _is_time_of_day(column: pl.Series) -> bool:
+    if column.dtype != pl.String:
+        return column.dtype == pl.Time
+    return bool(column.head(100).str.contains(r"^\s*[0-9]{1,2}:[0-9:]+\s*(?i:[ap]m)?\s*$").any())
 
 
 def _by_position(frame: pl.DataFrame, request: Request) -> dict[str, str]:
@@ -132,7 +142,9 @@ def _missing(table: Table, roles: list[str], request: Request) -> WrongTable:
         )
     options = " ".join(f"--column {role}=NAME" for role in roles)
     remedy = (
-        f"Name it with {options}" if "name" not in request.required else f"Call them {' and '.join(roles)}"
+        f"Put it in the header, or name it with {options}"
+        if "name" not in request.required
+        else "Name the columns item and name"
     )
     if roles == ["user"] and "rating" in request.required:
         remedy += ", or take each review as from a different person with --column user="

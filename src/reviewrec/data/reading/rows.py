@@ -13,8 +13,9 @@ from reviewrec.data.reading.times import parse_times
 from reviewrec.errors import DataError
 
 _NOT_SHOWN = (
-    r"spam|pending|reject|unpublish|unapproved|disapproved|not.?(published|approved)|hidden|trash|delet|remov|"
-    r"draft|inactive|disabled|declined|denied|archived|flagged|blocked|submitted|hold|awaiting"
+    r"^(post.|on.|marked.as.)?(spam|pending|reject|unpublish|unapproved|disapproved|not.?(published|approved)|"
+    r"hidden|trash|delet|remov|draft|inactive|disabled|declined|denied|archived|"
+    r"flagged|blocked|submitted|hold|awaiting)"
 )
 _SHOP_ITSELF = ["yotpo_site_reviews", "judgeme-shop-reviews"]
 STRAY = "rating outside the scale"

@@ -128,4 +128,5 @@ def as_series(values: Any) -> pl.Series:
     cells: Sequence[Any] = list(values)
     if len(set(map(type, cells)) - {type(None)}) > 1:
         cells = [None if cell is None or cell != cell else str(cell) for cell in cells]
-    return pl.Series(cells, strict=False)
+    series = pl.Series(cells, strict=False)
+    return pl.Series([cell and str(cell) for cell in cells]) if series.dtype == pl.Object else series

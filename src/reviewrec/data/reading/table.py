@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
-import numpy as np
 import polars as pl
 
 from reviewrec.data.ids import ADDRESS
@@ -80,7 +79,7 @@ TOTALS = "totals row"
 
 
 def numbered(rows: int, start: int = 1) -> pl.Series:
-    return pl.Series("line", np.arange(start, start + rows))
+    return pl.int_range(start, start + rows, eager=True).alias("line")
 
 
 def flattened(name: str, frame: pl.DataFrame) -> pl.DataFrame:

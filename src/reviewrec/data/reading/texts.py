@@ -47,12 +47,18 @@ def without_star_titles(titles: pl.Series) -> pl.Series:
 
 
 def _clean(texts: pl.Series) -> pl.Series:
-    """Most texts need no change, and looking is much quicker than rewriting."""
-    for sign, change in _STEPS:
-        rows = texts.str.contains(sign).arg_true()
-        if len(rows):
-            texts = texts.scatter(rows, change(texts[rows]))
-    return texts
+    texts = _change(texts, _ENTITY, _unescaped)
+    texts = _change(texts, r"<|\[\[", _without_markup)
+    texts = _change(texts, r"[^\t\n -~]", _printable)
+    texts = _change(texts, r"^\s", lambda found: found.str.strip_chars_start())
+    texts = _change(texts, r"\s$", lambda found: found.str.strip_chars_end())
+    return _change(texts, r"^x{5,}$", lambda found: found.str.head(0))  # Filler in crawled hotel reviews.
+
+
+def _change(texts: pl.Series, sign: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Change only the texts that show the sign, as looking is much quicker than rewriting."""
+    rows = texts.str.contains(sign).arg_true()
+    return texts.scatter(rows, change(texts[rows])) if len(rows) else texts
 
 
 def _unescaped(texts: pl.Series) -> pl.Series:
@@ -69,19 +75,13 @@ def _without_markup(texts: pl.Series) -> pl.Series:
 
 
 def _printable(texts: pl.Series) -> pl.Series:
+    texts = _change(texts, rf"{_CONTROL}|[\u00a0\u202f]", _without_controls)
+    return _change(texts, r"[\p{M}\u1100-\u11ff]", lambda found: found.str.normalize("NFC"))
+
+
+def _without_controls(texts: pl.Series) -> pl.Series:
     texts = texts.str.replace_many({"\r\n": "\n", "\r": "\n", "\u00a0": " ", "\u202f": " "}, leftmost=True)
     return texts.str.replace_all(rf"\x1b\[[0-9;]*[a-zA-Z]|{_CONTROL}", "")
-
-
-_STEPS: tuple[tuple[str, Callable[[pl.Series], pl.Series]], ...] = (
-    (_ENTITY, _unescaped),
-    (r"<|\[\[", _without_markup),
-    (rf"{_CONTROL}|[\u00a0\u202f]", _printable),
-    (r"[\p{M}\u1100-\u11ff]", lambda texts: texts.str.normalize("NFC")),
-    (r"^\s", lambda texts: texts.str.strip_chars_start()),
-    (r"\s$", lambda texts: texts.str.strip_chars_end()),
-    (r"^x{5,}$", lambda texts: texts.str.head(0)),  # Crawled hotel reviews have such filler.
-)
 
 
 def _joined_sentences(column: pl.Series) -> pl.Series:
