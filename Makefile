@@ -14,3 +14,15 @@ test: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+DATA ?= demo/synthetic.csv
+
+demo: .venv/ready $(filter demo/synthetic.csv,$(DATA))
+	@mkdir -p demo
+	$(BIN)/reviewrec train "$(DATA)" -o demo/model
+	$(BIN)/reviewrec predict demo/model "$(DATA)" -o demo/predictions.csv
+	@head -n 6 demo/predictions.csv
+
+demo/synthetic.csv: .venv/ready
+	@mkdir -p demo
+	$(BIN)/reviewrec sample -o $@

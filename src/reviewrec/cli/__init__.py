@@ -1,1 +1,44 @@
-"""The command line."""
+"""The command line. Each command parses its arguments, makes one Python call and presents the result.
+
+Command modules import the library inside their functions, so that ``--help`` answers at once.
+"""
+
+import gc
+import sys
+
+import typer
+
+from reviewrec.cli.inspect import inspect
+from reviewrec.cli.output import note
+from reviewrec.cli.predict import predict
+from reviewrec.cli.sample import sample
+from reviewrec.cli.train import train
+from reviewrec.errors import ReviewrecError
+
+app = typer.Typer(
+    help="Learn from product reviews.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (inspect, train, predict, sample):
+    app.command()(command)
+
+
+def run(arguments: list[str] | None = None) -> None:
+    """Run one command and exit. A mistake in the input gives one message and status 2."""
+    try:
+        app(arguments, prog_name="reviewrec")
+    except ReviewrecError as error:
+        note(f"Error: {error}")
+        sys.exit(2)
+
+
+def main() -> None:
+    # Importing torch makes a million long-lived objects. Collecting among them, then and at exit, would take
+    # a fifth of a small job's time.
+    gc.set_threshold(200_000, 20, 20)
+    try:
+        run()
+    finally:
+        gc.freeze()

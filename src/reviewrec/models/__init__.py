@@ -1,1 +1,44 @@
-"""The models."""
+"""The models by name. A model's module, and so torch, is imported only when the model is asked for."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reviewrec.errors import SettingsError
+
+if TYPE_CHECKING:
+    from reviewrec.data.reviews import Reviews
+    from reviewrec.models.base import Model
+
+MODELS = {
+    "mahr": "mahr.MAHR",
+    "mean": "mean.Mean",
+    "bias": "bias.Bias",
+}
+"""Each model's name, and its module and class."""
+
+
+def default_model(reviews: Reviews) -> str:
+    """The name of the model to train when none is asked for."""
+    return "mahr" if reviews.has_text else "bias"
+
+
+def model_class(name: str) -> type[Model[Any]]:
+    if name not in MODELS:
+        raise SettingsError(f"There is no model {name!r}. Choose from: {', '.join(MODELS)}.")
+    module, _, attribute = MODELS[name].partition(".")
+    return getattr(import_module(f"{__name__}.{module}"), attribute)
+
+
+def load(path: str | PathLike[str], *, device: str = "cpu") -> Model[Any]:
+    """Open a folder that ``Model.save`` wrote."""
+    from reviewrec.models import folder
+
+    try:
+        contents = folder.read(Path(path))
+        return model_class(contents.description["model"]).from_contents(contents, device)
+    except (KeyError, TypeError, AttributeError, RuntimeError) as error:
+        raise folder.damaged(Path(path), f"its manifest does not fit its files ({error!r})") from error

@@ -1,0 +1,3 @@
+from reviewrec.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""The options of the commands that make or open a model."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from reviewrec.errors import SettingsError
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A model folder that train wrote.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A model setting, as in factors=40. Repeatable."),
+]
+Seed = Annotated[int | None, typer.Option("--seed", help="Seeds the split and the training. Default: 0.")]
+Device = Annotated[str, typer.Option("--device", help="Where networks run: cpu, cuda or cuda:N.")]
+
+
+def parse_settings(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
+    """Settings from ``--set`` and from those ``options`` that were given."""
+    settings: dict[str, Any] = {}
+    for assignment in assignments or []:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise SettingsError(f"--set {assignment} must be KEY=VALUE, as in --set factors=40.")
+        settings[key.strip().replace("-", "_")] = value.strip()
+    return settings | {key: value for key, value in options.items() if value is not None}

@@ -1,0 +1,31 @@
+"""The ``predict`` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reviewrec.cli import inputs, models
+from reviewrec.cli.output import AsJson, Output, emit
+from reviewrec.models import load
+
+
+def predict(
+    folder: models.Folder,
+    pairs: Annotated[
+        Path, typer.Argument(metavar="PAIRS", help="A file with user, item and optionally time.")
+    ],
+    output: Output = None,
+    device: models.Device = "cpu",
+    columns: inputs.Columns = None,
+    day_first: inputs.DayFirst = None,
+    encoding: inputs.Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict a rating for each row of PAIRS, in order."""
+    from reviewrec.data.writing import check_table_path
+
+    if output is not None:
+        check_table_path(output)
+    table = inputs.read_pairs_file(pairs, columns, day_first=day_first, encoding=encoding)
+    emit(load(folder, device=device).predict(table), output, as_json)

@@ -1,0 +1,64 @@
+"""The ``train`` command."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reviewrec.cli import inputs, models
+from reviewrec.cli.output import AsJson, note, note_account, print_json, say
+from reviewrec.models import MODELS, default_model, model_class
+
+
+def train(
+    files: inputs.Files,
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The model folder to write.")],
+    name: Annotated[
+        str | None,
+        typer.Option("--model", help=f"{', '.join(MODELS)}. Default: mahr, or bias where there is no text."),
+    ] = None,
+    history: Annotated[
+        str | None,
+        typer.Option(
+            metavar="past|others", help="Which reviews a prediction reads. Default: past, if dated."
+        ),
+    ] = None,
+    assignments: models.Assignments = None,
+    seed: models.Seed = None,
+    device: models.Device = "cpu",
+    columns: inputs.Columns = None,
+    items: inputs.Items = None,
+    day_first: inputs.DayFirst = None,
+    scale: inputs.RatingScale = None,
+    encoding: inputs.Encoding = None,
+    allow_truncated: inputs.AllowTruncated = False,
+    as_json: AsJson = False,
+) -> None:
+    """Hold out some reviews, fit a model, score it on them, take them in too, and save it."""
+    from reviewrec.models import folder
+
+    started = time.perf_counter()
+    settings = models.parse_settings(assignments, history=history, seed=seed)
+    folder.check_target(output)
+    # A mistake in a named model's settings shows before the files are read.
+    model = model_class(name)(**{"device": device} | settings) if name else None
+    reviews = inputs.read_files(
+        files, columns, items=items, day_first=day_first, scale=scale, encoding=encoding,
+        allow_truncated=allow_truncated,
+    )  # fmt: skip
+    note_account(reviews)
+    model = model or model_class(default_model(reviews))(**{"device": device} | settings)
+    note(f"Training {model.name}.")
+    model.fit(reviews, progress=True).save(output)
+    seconds = time.perf_counter() - started
+    if as_json:
+        print_json(model.describe() | {"folder": str(output), "seconds": seconds})
+        return
+    scores = model.scores
+    which = "newest" if scores["split"] == "time" else "random"
+    say(
+        f"On {scores['reviews']:,} held-out reviews ({which}): RMSE {scores['rmse']:.4f}, "
+        f"MSE {scores['mse']:.4f}, MAE {scores['mae']:.4f}. The mean rating has MSE {scores['mse_of_mean']:.4f}."
+    )
+    say(f"Saved {model.name}, with the history rule {model.history.rule}, in {output} after {seconds:.1f} s.")

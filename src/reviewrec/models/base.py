@@ -1,0 +1,187 @@
+"""What every model does: check the data, hold out a part, learn, predict for the user's own ids, save."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.fingerprint import fingerprint
+from reviewrec.data.history import History, Pairs, default_rule
+from reviewrec.data.reading import read_pairs, read_reviews
+from reviewrec.data.reviews import SIDES, Reviews
+from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
+from reviewrec.errors import DataError, TrainingError
+from reviewrec.models import folder
+from reviewrec.models.settings import Settings
+from reviewrec.training.examples import Validation
+from reviewrec.training.progress import Epoch, Progress
+
+MIN_RATINGS = 10
+_BASIS = pl.Series(["none", "user", "item", "both"])
+
+Need = Literal["text", "times"]
+Arrays = dict[str, np.ndarray]
+S = TypeVar("S", bound=Settings)
+
+
+class Model(ABC, Generic[S]):
+    """A rating model. Keyword arguments are its settings, apart from ``device``.
+
+    A subclass declares ``name``, ``Settings`` and ``needs``, and writes ``_learn`` and ``_predict``, and
+    ``_arrays`` and ``_restore`` if it has weights. Whatever else it derives from the known reviews, it derives
+    from the ``History`` that it is handed: that one grows after training.
+
+    Attributes:
+        settings: The checked settings.
+        history: The known reviews under the history rule, once fitted.
+        scores: The error on the held-out reviews, from before they were taken in.
+        epochs: The course of training, for a model that has one.
+        fingerprint: Identifies the reviews that ``fit`` was given.
+    """
+
+    name: ClassVar[str]
+    Settings: ClassVar[type[Any]] = Settings
+    needs: ClassVar[frozenset[Need]] = frozenset()
+
+    def __init__(self, *, device: str = "cpu", **settings: Any) -> None:
+        self.settings: S = self.Settings.parse(settings, self.name)
+        self.device = device
+        self.scores: dict[str, Any] = {}
+        self.epochs: list[Epoch] = []
+        self.fingerprint = ""
+        self._history: History | None = None
+
+    def __repr__(self) -> str:
+        changed = self.settings.model_dump(exclude_defaults=True)
+        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in changed.items())})"
+
+    @property
+    def history(self) -> History:
+        if self._history is None:
+            raise TrainingError(f"This {self.name} model is not fitted yet. Call fit(reviews) first.")
+        return self._history
+
+    def fit(self, reviews: Any, validation: Any = None, *, progress: bool = False) -> Self:
+        """Learn afresh from anything that ``read_reviews`` takes. If it fails, the model stays as it was.
+
+        Unless ``validation`` reviews are given, a part is held out: the newest under ``past``, a random one
+        under ``others``. It picks the epoch and the shrinkage, is scored, and then joins the known reviews.
+        """
+        reviews = read_reviews(reviews)
+        rule = self.settings.history or default_rule(reviews)
+        self._check(reviews, needs_times=rule == "past")
+        if validation is None:
+            kept, held = split_rows(
+                reviews, SPLIT_OF_RULE[rule], self.settings.validation_share, self.settings.seed
+            )
+            train, held_out = reviews.take(kept), reviews.take(held)
+            # Training rows go first, so that ids keep the codes that they were trained under.
+            known = train.extend(
+                reviews.take(np.setdiff1d(np.arange(len(reviews)), kept, assume_unique=True))
+            )
+        else:
+            train, held_out = reviews, read_reviews(validation)
+            known = reviews = train.extend(held_out)
+        if not len(held_out.targets):
+            raise DataError("The validation reviews have no ratings. Give rated ones, or leave them out.")
+
+        history = History(train, rule)
+        scored = held_out.frame.select("user", "item", "time")[held_out.targets]
+        checks = Validation(history.pairs(scored), held_out.ratings[held_out.targets], reviews.scale)
+        fresh = type(self)(device=self.device, **self.settings.model_dump())
+        fresh._learn(history, checks, Progress(shown=progress))
+        errors = fresh._predict(history, checks.pairs).clip(*train.scale) - checks.ratings
+        fresh.scores = {
+            "split": SPLIT_OF_RULE[rule] if validation is None else "given",
+            "reviews": len(errors),
+            "mse": float(np.mean(errors**2)),
+            "rmse": float(np.mean(errors**2) ** 0.5),
+            "mae": float(np.mean(np.abs(errors))),
+            "mse_of_mean": checks.mse(train.ratings[train.targets].mean()),
+        }
+        fresh.fingerprint, fresh._history = fingerprint(reviews), History(known, rule)
+        self.__dict__ = fresh.__dict__
+        return self
+
+    def predict(self, pairs: Any) -> pl.DataFrame:
+        """One row per pair, in order: ``user``, ``item``, ``prediction`` and ``basis``.
+
+        ``pairs`` is a file, a table or a list of tuples, with user, item and optionally time (default: after
+        every known review). ``basis`` says which sides had reviews to read: ``both``, ``user``, ``item`` or
+        ``none``. Unknown ids get a prediction too.
+        """
+        history, table = self.history, read_pairs(pairs)
+        coded = history.pairs(table)
+        predictions = self._predict(history, coded) if len(coded) else np.empty(0)
+        user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
+        return table.select(
+            user="given_user",
+            item="given_item",
+            prediction=pl.Series(predictions.clip(*history.reviews.scale), dtype=pl.Float64),
+            basis=_BASIS.gather(user_read + 2 * item_read),
+        )
+
+    def describe(self) -> dict[str, Any]:
+        """How the model was made and how it scored, in plain JSON values."""
+        return {
+            "model": self.name,
+            "settings": self.settings.model_dump(mode="json"),
+            "history": self.history.rule,
+            "fingerprint": self.fingerprint,
+            "scores": self.scores,
+            "epochs": [epoch._asdict() for epoch in self.epochs],
+        }
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a folder that ``load`` needs nothing beside. A model already there is replaced atomically."""
+        folder.write(Path(path), folder.Contents(self.describe(), self._arrays(), self.history.reviews))
+
+    @classmethod
+    def from_contents(cls, contents: folder.Contents, device: str) -> Self:
+        description = contents.description
+        model = cls(device=device, **description["settings"])
+        model.fingerprint, model.scores = description["fingerprint"], description["scores"]
+        model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
+        model._history = History(contents.reviews, description["history"])
+        model._restore(contents.arrays)
+        return model
+
+    def _check(self, reviews: Reviews, needs_times: bool) -> None:
+        if len(reviews.targets) < MIN_RATINGS:
+            raise DataError(
+                f"Too few reviews: training needs at least {MIN_RATINGS} with a rating, "
+                f"and there are {len(reviews.targets)}."
+            )
+        if "text" in self.needs and not reviews.has_text:
+            raise DataError(
+                f"The model {self.name} needs review text, and these reviews have none. "
+                "Name the text column, or use the model bias."
+            )
+        if (needs_times or "times" in self.needs) and not reviews.has_times:
+            who, other = (
+                (f"model {self.name}", "model") if "times" in self.needs else ("history rule past", "rule")
+            )
+            raise DataError(
+                f"The {who} needs times, and most of these reviews have none. "
+                f"Name the time column, or use another {other}."
+            )
+
+    @abstractmethod
+    def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
+        """Fit the weights to ``history.reviews``."""
+
+    @abstractmethod
+    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+        """A rating for each of one or more pairs, reading only what ``history`` allows. The caller clips it."""
+
+    def _arrays(self) -> Arrays:
+        """The weights to save."""
+        return {}
+
+    def _restore(self, arrays: Arrays) -> None:
+        """Take back what ``_arrays`` gave."""

@@ -1,0 +1,182 @@
+"""User and item biases under the history rule: the bias model, and the ground that others build on.
+
+    minimise Σ (r - μ - b_u - b_i)² + λ_user Σ b_u² + λ_item Σ b_i²
+
+A pair that may read every review gets that fit. For any other pair a fitted bias would hold what it must not
+read. There, μ and the *other* side's biases are fitted on the rows of the pair's stage, and its own two are
+the shrunk means of the residuals in its windows.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from reviewrec.compiled import kernel
+from reviewrec.data.history import History, Pairs, Windows
+from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
+from reviewrec.training.examples import Validation
+
+_SWEEPS = 12
+_CANDIDATES = 2.0 ** np.arange(-1, 8.5, 0.5)
+
+
+class Shrinkage(NamedTuple):
+    """λ for each side: the number of ratings at which an entity gets half of its mean residual."""
+
+    user: float
+    item: float
+
+
+class Effects(NamedTuple):
+    """Per pair: μ ``[B]``, and the user's and the item's bias and number of ratings, each ``[B, 2]``."""
+
+    mean: np.ndarray
+    biases: np.ndarray
+    counts: np.ndarray
+
+    @property
+    def prediction(self) -> np.ndarray:
+        return self.mean + self.biases.sum(axis=1)
+
+
+class Residuals(NamedTuple):
+    """Some pairs' windows on one side, each row's rating less μ and its other party's bias, and the pairs' bias."""
+
+    members: np.ndarray
+    side: Side
+    windows: Windows
+    values: np.ndarray
+    bias: np.ndarray
+
+
+class _Fit(NamedTuple):
+    mean: float
+    biases: dict[Side, np.ndarray]
+
+
+_whole_fits: WeakKeyDictionary[Reviews, tuple[Shrinkage, _Fit]] = WeakKeyDictionary()
+
+
+def effects(
+    history: History, pairs: Pairs, shrinkage: Shrinkage, observe: Callable[[Residuals], None] | None = None
+) -> Effects:
+    """The pairs' effects. ``observe`` is shown the residuals behind them, to derive more from."""
+    reviews = history.reviews
+    result = Effects(np.empty(len(pairs)), np.empty((len(pairs), 2)), np.empty((len(pairs), 2)))
+    for members, rows in history.stages(pairs):
+        fit = _fit_whole(reviews, shrinkage) if rows is None else _fit(reviews, rows, shrinkage)
+        result.mean[members] = fit.mean
+        staged = pairs.take(members)
+        for column, side in enumerate(SIDES):
+            windows = history.windows(side, staged).take(slice(None))
+            others = reviews.ids[OTHER[side]].codes[windows.rows]
+            residuals = reviews.ratings[windows.rows] - fit.mean - fit.biases[OTHER[side]][others]
+            total, count = window_sums(residuals, windows)
+            result.biases[members, column] = bias = total / (count + shrinkage[column])
+            result.counts[members, column] = count
+            if observe:
+                observe(Residuals(members, side, windows, residuals, bias))
+    return result
+
+
+def tune_shrinkage(
+    history: History, validation: Validation, user: float | None = None, item: float | None = None
+) -> Shrinkage:
+    """Walk downhill in validation error over a grid, along each λ that is not given."""
+    errors: dict[Shrinkage, float] = {}
+
+    def error(shrinkage: Shrinkage) -> float:
+        if shrinkage not in errors:
+            predictions = effects(history, validation.pairs, shrinkage).prediction
+            errors[shrinkage] = validation.mse(predictions)
+        return errors[shrinkage]
+
+    def near(value: float, given: float | None) -> list[float]:
+        return [] if given else _CANDIDATES[np.abs(np.log2(_CANDIDATES / value)) < 1.1].tolist()
+
+    best = Shrinkage(user or 4.0, item or 8.0)
+    while True:
+        steps = [best._replace(user=value) for value in near(best.user, user)]
+        steps += [best._replace(item=value) for value in near(best.item, item)]
+        step = min([best, *steps], key=error)
+        if step == best:
+            return best
+        best = step
+
+
+def mean_rating(reviews: Reviews, rows: np.ndarray | None) -> float:
+    """The mean of some rows' ratings (``None``: all), or the middle of the scale where there is none."""
+    ratings = reviews.ratings[_rated(reviews, rows)]
+    return float(ratings.mean()) if len(ratings) else sum(reviews.scale) / 2
+
+
+def window_sums(values: np.ndarray, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
+    """The sum and the number of the values that each window reads, passing over NaN."""
+    before, after = windows.edges
+    running = _running_sums(values, windows.offsets)
+    total, count = (running[0, before] + running[1, after]).T
+    return total, count
+
+
+def _rated(reviews: Reviews, rows: np.ndarray | None) -> np.ndarray:
+    if rows is None:
+        return reviews.targets
+    return rows[~np.isnan(reviews.ratings[rows]) & (reviews.copies.original[rows] == rows)]
+
+
+def _fit_whole(reviews: Reviews, shrinkage: Shrinkage) -> _Fit:
+    """Remembered, since nearly every call to a trained model needs it."""
+    last = _whole_fits.get(reviews)
+    if last is None or last[0] != shrinkage:
+        last = _whole_fits[reviews] = shrinkage, _fit(reviews, None, shrinkage)
+    return last[1]
+
+
+def _fit(reviews: Reviews, rows: np.ndarray | None, shrinkage: Shrinkage) -> _Fit:
+    rated, mean = _rated(reviews, rows), mean_rating(reviews, rows)
+    codes = np.stack([reviews.ids[side].codes[rated] for side in SIDES])
+    biases = tuple(np.zeros(len(reviews.ids[side])) for side in SIDES)
+    if len(rated):
+        mean += _alternate(codes, reviews.ratings[rated] - mean, np.array(shrinkage), biases)
+    return _Fit(mean, dict(zip(SIDES, biases, strict=True)))
+
+
+@kernel
+def _alternate(
+    codes: np.ndarray, ratings: np.ndarray, shrinkage: np.ndarray, biases: tuple[np.ndarray, np.ndarray]
+) -> float:
+    """Fill ``biases`` and return μ. Each half-step solves for one side and μ together, which converges fast."""
+    counts = [np.bincount(codes[side], minlength=len(biases[side])) for side in range(2)]
+    mean = 0.0
+    for step in range(2 * _SWEEPS):
+        side = 1 - step % 2
+        own, other, count = biases[side], biases[1 - side], counts[side]
+        own[:] = 0
+        for row in range(len(ratings)):
+            own[codes[side, row]] += ratings[row] - other[codes[1 - side, row]]
+        total = weight = 0.0
+        for entity in range(len(own)):
+            total += own[entity] / (count[entity] + shrinkage[side])
+            weight += count[entity] / (count[entity] + shrinkage[side])
+        mean = total / weight
+        for entity in range(len(own)):
+            own[entity] = (own[entity] - count[entity] * mean) / (count[entity] + shrinkage[side])
+    return mean
+
+
+@kernel
+def _running_sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Sums and counts up to each row, and from it on, within its entity. Row -1 is zero."""
+    running = np.zeros((2, len(values) + 1, 2))
+    for entity in range(len(offsets) - 1):
+        start, end = offsets[entity], offsets[entity + 1]
+        for direction in range(2):
+            total = count = 0.0
+            for step in range(end - start):
+                row = end - 1 - step if direction else start + step
+                if not np.isnan(values[row]):
+                    total, count = total + values[row], count + 1
+                running[direction, row, 0], running[direction, row, 1] = total, count
+    return running

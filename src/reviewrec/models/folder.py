@@ -1,0 +1,171 @@
+"""A model's folder on disk.
+
+The manifest names the other files, whose names are new at every save. Replacing the manifest is therefore
+the one step that switches from the old model to the new, and a crash before it leaves the old one whole.
+"""
+
+import io
+import json
+import os
+import re
+import secrets
+import zlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+import safetensors.numpy
+from filelock import FileLock
+
+from reviewrec.data.reviews import Reviews, Scale
+from reviewrec.errors import StorageError
+
+FORMAT = "reviewrec-model"
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+_LOCK = ".lock"
+_PART = re.compile(r"(weights|reviews|items|manifest)-[0-9a-f]{12}\.(safetensors|parquet|json)")
+
+
+class Contents(NamedTuple):
+    """A saved model: its description (plain JSON values), its weights and the reviews that it knows."""
+
+    description: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+    reviews: Reviews
+
+
+def check_target(path: Path) -> None:
+    """Refuse a place that holds anything but a model, before work is spent on one."""
+    try:
+        nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+        if not nearest.is_dir():
+            raise StorageError(f"{nearest} is a file, and a model needs a folder. Choose another path.")
+        if not os.access(nearest, os.W_OK):
+            raise StorageError(f"Cannot write in {nearest}. Choose another folder.")
+        names = {entry.name for entry in path.iterdir()} if path.exists() else set()
+    except StorageError:
+        raise
+    except OSError as error:
+        raise StorageError(
+            f"Cannot save a model in {path}: {error.strerror}. Choose another folder."
+        ) from error
+    if MANIFEST in names:
+        _read_manifest(path)
+    elif any(not name.startswith(".") and not _PART.fullmatch(name) for name in names):
+        raise StorageError(f"{path} holds other files and no model. Choose a new or empty folder.")
+
+
+def write(path: Path, contents: Contents) -> None:
+    check_target(path)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        with FileLock(path / _LOCK):
+            try:
+                _write_parts(path, contents).replace(path / MANIFEST)
+                _sync_folder(path)
+            finally:
+                _remove_unlisted(path)
+    except OSError as error:
+        raise StorageError(f"Cannot save the model in {path}: {error}. Any earlier one is intact.") from error
+
+
+def read(path: Path) -> Contents:
+    manifest = _read_manifest(path)
+    try:
+        parts = {role: _read_part(path, entry) for role, entry in manifest["files"].items()}
+    except (OSError, ValueError) as error:
+        if _read_manifest(path) != manifest:  # a save replaced the model meanwhile
+            return read(path)
+        raise damaged(path, error) from error
+    reviews = Reviews(
+        pl.read_parquet(parts["reviews"]), Scale(*manifest["scale"]), pl.read_parquet(parts["items"])
+    )
+    return Contents(manifest, safetensors.numpy.load(parts["weights"]), reviews)
+
+
+def damaged(path: Path, cause: object) -> StorageError:
+    return StorageError(
+        f"The model in {path} is damaged: {cause}. Restore a copy, or train into a new folder."
+    )
+
+
+def _read_manifest(path: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((path / MANIFEST).read_bytes())
+    except OSError as error:
+        raise StorageError(
+            f"Cannot open a model in {path}: {MANIFEST}: {error.strerror}. Give a folder that train wrote."
+        ) from error
+    except ValueError as error:
+        raise damaged(path, f"{MANIFEST} is not JSON") from error
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise StorageError(f"{path / MANIFEST} is not a reviewrec model's. Choose another folder.")
+    if manifest.get("format_version") != FORMAT_VERSION:
+        raise StorageError(
+            f"The model in {path} has format version {manifest.get('format_version')!r}, and this release "
+            f"reads version {FORMAT_VERSION}. Upgrade reviewrec."
+        )
+    return manifest
+
+
+def _read_part(path: Path, entry: dict[str, Any]) -> bytes:
+    if not _PART.fullmatch(entry["name"]):
+        raise ValueError(f"{entry['name']!r} is not the name of a model's file")
+    data = (path / entry["name"]).read_bytes()
+    if zlib.crc32(data) != entry["crc32"]:
+        raise ValueError(f"{entry['name']} is cut short or changed")
+    return data
+
+
+def _write_parts(path: Path, contents: Contents) -> Path:
+    """Write everything under new names, and return the manifest's."""
+    stamp = secrets.token_hex(6)
+    parts = {
+        "weights": ("safetensors", safetensors.numpy.save(contents.arrays)),
+        "reviews": ("parquet", _parquet(contents.reviews.frame)),
+        "items": ("parquet", _parquet(contents.reviews.item_names)),
+    }
+    files = {}
+    for role, (extension, data) in parts.items():
+        files[role] = {"name": f"{role}-{stamp}.{extension}", "crc32": zlib.crc32(data)}
+        _write_through(path / f"{role}-{stamp}.{extension}", data)
+    manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **contents.description}
+    manifest |= {"scale": contents.reviews.scale, "files": files}
+    pending = path / f"manifest-{stamp}.json"
+    _write_through(pending, json.dumps(manifest, indent=2).encode())
+    _sync_folder(path)
+    return pending
+
+
+def _parquet(frame: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer, compression_level=1, statistics=False, row_group_size=20_000)
+    return buffer.getvalue()
+
+
+def _write_through(path: Path, data: bytes) -> None:
+    with path.open("xb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync_folder(path: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _remove_unlisted(path: Path) -> None:
+    """Delete the replaced model's files, and any that a failed save left."""
+    files = _read_manifest(path).get("files", {}) if (path / MANIFEST).exists() else {}
+    listed = {entry["name"] for entry in files.values()}
+    for entry in path.iterdir():
+        if _PART.fullmatch(entry.name) and entry.name not in listed:
+            entry.unlink()

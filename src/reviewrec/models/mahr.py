@@ -1,0 +1,145 @@
+"""MAHR: the multi-level attentional and hybrid-prediction-based recommender."""
+
+from typing import Any, ClassVar, Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from reviewrec.data.reviews import OTHER, SIDES, Side
+from reviewrec.models.towers import Blueprint, TowerModel, TowerSettings
+from reviewrec.nn.encoder import TextEncoder
+from reviewrec.nn.heads import Head, HeadKind, zero_linear
+from reviewrec.nn.pooling import EMPTY, Pooled
+from reviewrec.nn.towers import IdEmbedding, PairInputs, Reading, ReviewAttention, ReviewInputs, TowerNetwork
+
+# Adam moves every weight at one pace. These let the two rating columns be learned ten times as fast as the
+# hundred text columns, which can also memorise who is who.
+_RESIDUAL_SCALE = 0.1
+_RATING_SCALE = 10.0
+
+
+class MAHRSettings(TowerSettings):
+    paper: ClassVar[dict[str, Any]] = TowerSettings.paper | {
+        "vector_size": 300,
+        "residual": False,
+        "review_rating_weight": 0.0,
+        "history_ratings": False,
+        "center_features": False,
+        "prior": False,
+    }
+
+    attention: Literal["multi", "word", "review", "none"] = Field(
+        "multi", description="Which attention levels are on. One that is off gives constant weights."
+    )
+    head: HeadKind = Field("hybrid", description="FM plus net, either alone, or a dot product.")
+    factors: int = Field(60, ge=1, le=1024, description="The size of a user's or an item's vector.")
+    filters: int = Field(100, ge=2, le=1024, description="Convolution filters.")
+    filter_width: int = Field(3, ge=1, le=11, description="Words under a filter.")
+    word_window: int = Field(5, ge=1, le=11, description="Words that decide a word's attention.")
+    word_threshold: float = Field(0.0, ge=0, lt=1, description="Words with less attention are dropped.")
+    attention_size: int = Field(32, ge=1, le=1024, description="The hidden size of review attention.")
+    id_size: int = Field(16, ge=1, le=1024, description="The size of an ID embedding.")
+    fm_rank: int = Field(8, ge=1, le=1024, description="The rank of the factorization machine.")
+    hidden_layers: int = Field(2, ge=1, le=8, description="Hidden layers of the head's net.")
+    hidden_size: int = Field(64, ge=1, le=4096, description="The first one's size. Each next one is half.")
+    dropout: float = Field(0.5, ge=0, lt=1, description="Dropout after each hidden layer.")
+    residual: bool = Field(True, description="Predict the residual over the bias model.")
+    review_rating_weight: float = Field(
+        0.5, ge=0, description="The weight of a side task: tell each review's rating from its own words."
+    )
+    history_ratings: bool = Field(True, description="Pool the ratings of a history along with its words.")
+    center_features: bool = Field(True, description="Take each review's mean filter value off its features.")
+    prior: bool = Field(True, description="Shrink a short history's vector towards the empty history's.")
+
+
+class Tower(nn.Module):
+    """Steps 1 to 4 of ``MAHR``, for one side."""
+
+    def __init__(self, settings: MAHRSettings, vector_size: int, other_ids: int) -> None:
+        super().__init__()
+        self.settings = settings
+        gate_width = settings.word_window if settings.attention in ("multi", "word") else 0
+        self.encoder = TextEncoder(
+            vector_size, settings.filters, settings.filter_width, gate_width, settings.word_threshold
+        )
+        self.own_rating = zero_linear(settings.filters)
+        self.attention = None
+        if settings.attention in ("multi", "review"):
+            ids = IdEmbedding(other_ids, settings.id_size, settings.id_dropout)
+            self.attention = ReviewAttention(settings.filters, ids, settings.attention_size)
+        size = settings.filters + 2 * settings.history_ratings
+        self.empty = nn.Parameter(torch.zeros(size))
+        self.empty_score = nn.Parameter(torch.tensor(1.0))
+        self.projection = nn.Linear(size, settings.factors)
+
+    def read(self, vectors: Tensor, reviews: ReviewInputs) -> Reading:
+        values = self.encoder(vectors, reviews.documents).features
+        if self.settings.center_features:  # every filter's maximum grows with a review's length
+            values = values - values.mean(dim=1, keepdim=True)
+        scores = self.attention(values, reviews.others) if self.attention else values.new_zeros(len(values))
+        implied = self.own_rating(values).squeeze(1)
+        ratings = torch.where(reviews.ratings.isnan(), implied.detach(), reviews.ratings)
+        loss = self.settings.review_rating_weight * nn.functional.mse_loss(implied, ratings)
+        if self.settings.history_ratings:
+            values = torch.column_stack([values, _RATING_SCALE * implied, _RATING_SCALE * ratings])
+        return Reading(scores, values, loss)
+
+    def latent(self, history: Pooled) -> Tensor:
+        # Without the prior, this score loses to any review and wins only against none.
+        score = self.empty_score if self.settings.prior else self.empty_score.new_tensor(EMPTY / 2)
+        return self.projection(history.mean_with(Pooled(self.empty, score)))
+
+
+class MAHRNetwork(TowerNetwork):
+    def __init__(self, settings: MAHRSettings, blueprint: Blueprint) -> None:
+        super().__init__()
+        self.settings, self.scale = settings, blueprint.scale
+        self.vectors = nn.Parameter(blueprint.vectors, requires_grad=settings.train_vectors)
+        self.user, self.item = (
+            Tower(settings, self.vectors.shape[1], blueprint.ids[OTHER[side]]) for side in SIDES
+        )
+        hidden = [max(1, settings.hidden_size >> layer) for layer in range(settings.hidden_layers)]
+        self.head = Head(settings.head, settings.factors, settings.fm_rank, hidden, settings.dropout)
+
+    def tower(self, side: Side) -> Tower:
+        return self.user if side == "user" else self.item
+
+    def read(self, side: Side, reviews: ReviewInputs) -> Reading:
+        return self.tower(side).read(self.vectors, reviews)
+
+    def latent(self, side: Side, history: Pooled) -> Tensor:
+        return self.tower(side).latent(history)
+
+    def forward(self, user: Tensor, item: Tensor, pairs: PairInputs) -> Tensor:
+        output = self.head(user, item)
+        if self.settings.residual:
+            return pairs.baseline + _RESIDUAL_SCALE * output
+        low, high = self.scale
+        return low + (high - low) * torch.sigmoid(output)
+
+
+class MAHR(TowerModel[MAHRSettings]):
+    """Rates a pair from the words of the user's and the item's other reviews.
+
+    Two towers of one shape, with separate weights, read the two histories. For review l, with word vectors
+    x_t ``[D]`` and the ID embedding e_l of its other party:
+
+        1. s_t  = σ(Σ_j a_j · x_{t+j} + b)                     word attention
+        2. O_l  = max_t ReLU(Σ_k W_k s_{t+k} x_{t+k} + b)      ``[filters]``
+        3. a_l  = softmax_l(hᵀ ReLU(W_O O_l + W_u e_l + b_1) + b_2)   review attention
+        4. Y    = W_0 Σ_l a_l O_l + b_0                        ``[factors]``; learned for an empty history
+        5. z    = [X_user ; Y_item],  y = FM(z) + NN(z)
+
+    The ``paper`` preset rates low + (high - low) · σ(y). By default the rating is a baseline (see
+    ``Baseline``) plus 0.1 y standard deviations; O_l is centred and joined by the review's rating and the
+    rating that its words imply; and the empty history's vector takes part in every softmax.
+
+    An unknown user or item has an empty history. Reviews without any text are refused.
+    """
+
+    name = "mahr"
+    Settings = MAHRSettings
+
+    def _build(self, blueprint: Blueprint) -> TowerNetwork:
+        return MAHRNetwork(self.settings, blueprint)

@@ -1,0 +1,77 @@
+"""Settings: each is declared once, with its range and meaning, and unknown ones are refused."""
+
+from __future__ import annotations
+
+import difflib
+from types import NoneType
+from typing import Any, ClassVar, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from reviewrec.data.history import Rule
+from reviewrec.errors import SettingsError
+
+
+class Settings(BaseModel):
+    """What every model can be told."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    history: Rule | None = Field(
+        None, description="The history rule. Unset: `past` if the reviews are dated."
+    )
+    validation_share: float = Field(
+        0.1, gt=0, le=0.5, description="The share of ratings that `fit` holds out."
+    )
+    seed: int = Field(0, ge=0, lt=2**32, description="Seeds the split and the training.")
+
+    @classmethod
+    def parse(cls, given: dict[str, Any], model: str) -> Self:
+        """Check the settings given for a model. Text such as ``"60"`` or ``"none"`` is converted."""
+        optional = {
+            name for name, field in cls.model_fields.items() if NoneType in get_args(field.annotation)
+        }
+        unset = {name: None for name in optional if str(given.get(name)).lower() == "none"}
+        try:
+            return cls.model_validate(given | unset)
+        except ValidationError as error:
+            raise SettingsError(" ".join(cls._explain(fault, model) for fault in error.errors())) from None
+
+    @classmethod
+    def _explain(cls, fault: Any, model: str) -> str:
+        if not fault["loc"]:
+            return f"{fault['msg'].removeprefix('Value error, ')}."
+        name = str(fault["loc"][0])
+        if fault["type"] != "extra_forbidden":
+            return f"Bad setting {name}={fault['input']!r}: {fault['msg'].removeprefix('Value error, ')}."
+        close = difflib.get_close_matches(name, cls.model_fields, n=1)
+        remedy = (
+            f"Did you mean {close[0]!r}?" if close else f"Its settings are: {', '.join(cls.model_fields)}."
+        )
+        return f"The model {model} has no setting {name!r}. {remedy}"
+
+
+class NeuralSettings(Settings):
+    """What every trained network can be told."""
+
+    paper: ClassVar[dict[str, Any]] = {}
+    """The values that the ``paper`` preset changes."""
+
+    preset: Literal["default", "paper"] = Field(
+        "default", description="`paper` starts from the published model. Other settings still apply."
+    )
+    epochs: int = Field(30, ge=1, description="The most passes over the training reviews.")
+    patience: int | None = Field(
+        3, ge=1, description="Stop after this many epochs without a better one. `none`: run them all."
+    )
+    batch_size: int = Field(1024, ge=1, description="Reviews in a training step; fewer on small data.")
+    learning_rate: float = Field(3e-3, gt=0, description="Adam's step size.")
+    weight_decay: float = Field(0.0, ge=0, description="Decoupled weight decay.")
+    averaging: float = Field(
+        0.3, ge=0, le=1, description="The weights that are kept average about this share of the latest steps."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return cls.paper | given if given.get("preset") == "paper" else given

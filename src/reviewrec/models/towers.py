@@ -1,0 +1,162 @@
+"""What the two-tower models share: turning reviews into a network's inputs, training it and saving it."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from reviewrec.data.history import History, Pairs, Windows
+from reviewrec.data.reviews import OTHER, SIDES, UNKNOWN, Reviews, Side
+from reviewrec.models.base import Arrays, Model
+from reviewrec.models.baseline import Baseline
+from reviewrec.models.words import TextSettings, learn_words
+from reviewrec.nn.towers import SHARED_ID, PairInputs, ReviewInputs, TowerNetwork
+from reviewrec.text.vocabulary import Documents, Vocabulary
+from reviewrec.training.alternating import AlternatingTask, ReviewSource
+from reviewrec.training.device import find_device, seeded
+from reviewrec.training.examples import Validation, training_examples
+from reviewrec.training.inference import rate
+from reviewrec.training.loop import train
+from reviewrec.training.progress import Progress
+
+_MIN_REVIEWS_FOR_ID = 3
+_MAX_IDS = 20_000  # Adam touches every row at every step
+
+
+class TowerSettings(TextSettings):
+    paper: ClassVar[dict[str, Any]] = {"signals": False, "rehearse_future": False, "averaging": 0.0}
+
+    rehearse_future: bool = Field(
+        True, description="Under `past`, favour recent reviews and train on histories as stale as in use."
+    )
+    signals: bool = Field(
+        True, description="Add recent ratings and shared taste to the bias model under the net."
+    )
+    id_dropout: float = Field(
+        0.2, ge=0, le=1, description="How often training swaps an id for the shared one."
+    )
+
+
+T = TypeVar("T", bound=TowerSettings)
+
+
+class Blueprint(NamedTuple):
+    """What a network is built from: word vectors, embedding rows per side, and the standardised scale."""
+
+    vectors: Tensor
+    ids: dict[Side, int]
+    scale: tuple[float, float]
+
+
+class TowerModel(Model[T]):
+    """A model that reads a user's and an item's reviews. A subclass only builds its network."""
+
+    needs = frozenset({"text"})
+
+    @abstractmethod
+    def _build(self, blueprint: Blueprint) -> TowerNetwork:
+        """A new network, which keeps ``blueprint.vectors`` as its ``vectors``."""
+
+    def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
+        with seeded(self.settings.seed, find_device(self.device)):
+            self.epochs = train(self._task(history, validation, progress), self.settings, progress)
+
+    def _task(self, history: History, validation: Validation, progress: Progress) -> AlternatingTask:
+        reviews, settings = history.reviews, self.settings
+        examples = training_examples(history, validation, settings.rehearse_future, settings.seed)
+        self.centre, self.spread = float(examples.ratings.mean()), float(examples.ratings.std()) or 1.0
+        self.scale = np.array(reviews.scale)
+        self.baseline, baseline = Baseline.learn(history, examples, validation, settings.signals)
+        self.id_rows = {side: _id_rows(reviews.ids[side].codes) for side in SIDES}
+        self.vocabulary, documents, vectors = learn_words(reviews, settings, progress)
+        self._assemble(vectors)
+        source = self._source(reviews, documents.take)
+        held_out = self._inputs(history, validation.pairs, self.baseline.predict(history, validation.pairs))
+        return AlternatingTask(
+            self.network,
+            source,
+            *self._inputs(history, examples.pairs, baseline),
+            targets=self._standardized(examples.ratings),
+            weights=torch.as_tensor(examples.weights, dtype=torch.float32, device=self.device),
+            spread=self.spread,
+            batch_size=settings.batch_size,
+            validation_mse=lambda: validation.mse(self._rate(source, *held_out)),
+        )
+
+    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+        def documents(rows: np.ndarray) -> Documents:
+            return self.vocabulary.encode(history.reviews.documents(rows), self.settings.max_words)
+
+        inputs = self._inputs(history, pairs, self.baseline.predict(history, pairs))
+        return self._rate(self._source(history.reviews, documents), *inputs)
+
+    def _rate(self, source: ReviewSource, windows: dict[Side, Windows], pairs: PairInputs) -> np.ndarray:
+        return self.centre + self.spread * rate(self.network, source, windows, pairs).cpu().double().numpy()
+
+    def _inputs(
+        self, history: History, pairs: Pairs, baseline: np.ndarray
+    ) -> tuple[dict[Side, Windows], PairInputs]:
+        """Everything that the pairs' predictions read."""
+        ids = torch.stack([self._embedding_rows(side, pairs.codes[side]) for side in SIDES], dim=1)
+        windows = {side: history.windows(side, pairs) for side in SIDES}
+        return windows, PairInputs(self._standardized(baseline), ids)
+
+    def _source(self, reviews: Reviews, documents: Callable[[np.ndarray], Documents]) -> ReviewSource:
+        def source(side: Side, rows: np.ndarray) -> ReviewInputs:
+            others = self._embedding_rows(OTHER[side], reviews.ids[OTHER[side]].codes[rows])
+            return ReviewInputs(documents(rows), others, self._standardized(reviews.ratings[rows]))
+
+        return source
+
+    def _standardized(self, ratings: np.ndarray) -> Tensor:
+        return torch.as_tensor((ratings - self.centre) / self.spread, dtype=torch.float32, device=self.device)
+
+    def _embedding_rows(self, side: Side, codes: np.ndarray) -> Tensor:
+        rows = self.id_rows[side]
+        trained = (codes != UNKNOWN) & (codes < len(rows))
+        return torch.as_tensor(
+            np.where(trained, rows.take(codes, mode="clip"), SHARED_ID), device=self.device
+        )
+
+    def _assemble(self, vectors: Tensor) -> None:
+        low, high = ((self.scale - self.centre) / self.spread).tolist()
+        ids = {side: int(rows.max()) + 1 for side, rows in self.id_rows.items()}
+        self.network = self._build(Blueprint(vectors, ids, (low, high))).to(self.device).eval()
+
+    def _arrays(self) -> Arrays:
+        return {
+            **self.baseline.to_arrays(),
+            "ratings": np.array([self.centre, self.spread, *self.scale]),
+            "vocabulary": self.vocabulary.to_array(),
+            **{f"id_rows.{side}": rows for side, rows in self.id_rows.items()},
+            **{f"network.{key}": value.cpu().numpy() for key, value in self.network.state_dict().items()},
+        }
+
+    def _restore(self, arrays: Arrays) -> None:
+        self.baseline = Baseline.from_arrays(arrays)
+        (self.centre, self.spread), self.scale = arrays["ratings"][:2].tolist(), arrays["ratings"][2:]
+        self.vocabulary = Vocabulary.from_array(arrays["vocabulary"])
+        self.id_rows = {side: arrays[f"id_rows.{side}"] for side in SIDES}
+        weights = {
+            key.removeprefix("network."): torch.tensor(value)
+            for key, value in arrays.items()
+            if key.startswith("network.")
+        }
+        with seeded(0, find_device(self.device)):
+            self._assemble(weights["vectors"])
+        self.network.load_state_dict(weights)
+
+
+def _id_rows(codes: np.ndarray) -> np.ndarray:
+    """Each id's embedding row. A row of its own for a rare id would be a free parameter for a few reviews."""
+    counts = np.bincount(codes)
+    common = np.argsort(-counts, kind="stable")[: min(_MAX_IDS, (counts >= _MIN_REVIEWS_FOR_ID).sum())]
+    rows = np.full(len(counts), SHARED_ID, dtype=np.int64)
+    rows[common] = np.arange(1, len(common) + 1)
+    return rows

@@ -1,0 +1,166 @@
+"""The text CNN with its word gate."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from reviewrec.data.ragged import offsets_of
+from reviewrec.nn.kernels import convolution
+from reviewrec.nn.kernels.lanes import LANES
+from reviewrec.text.vocabulary import Documents
+
+_MAX_LOGIT = 60.0  # far into saturation, and a product of eleven exponentials still fits a double
+
+
+class Encoded(NamedTuple):
+    """One feature vector per review ``[R, F]``, and each token's gate ``[T]``, without gradient."""
+
+    features: Tensor
+    gates: Tensor
+
+
+class TextEncoder(nn.Module):
+    """Turns reviews into vectors. With word vectors x_t ``[D]``, zero beyond a review's ends:
+
+        s_t = σ(Σ_j a_j · x_{t+j} + b_a)             the gate, over a centred window; 1 without a gate
+        O   = max_t ReLU(Σ_k W_k s_{t+k} x_{t+k} + b)   ``[F]``, over a centred window; 0 for no words
+
+    A gate below ``threshold`` is set to 0.
+    """
+
+    def __init__(
+        self, vector_size: int, filters: int, width: int = 3, gate_width: int = 5, threshold: float = 0.0
+    ) -> None:
+        super().__init__()
+        self.threshold = threshold
+        bound = (width * vector_size) ** -0.5
+        self.weight = nn.Parameter(torch.empty(width, filters, vector_size).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.zeros(filters))
+        self.gate_weight = nn.Parameter(torch.empty(gate_width, vector_size).uniform_(-bound, bound) / 4)
+        self.gate_bias = nn.Parameter(torch.zeros(()))
+
+    def forward(self, vectors: Tensor, documents: Documents) -> Encoded:
+        """Encode documents, given the whole vocabulary's ``vectors``."""
+        return self.encode(vectors, documents, fused=vectors.is_cpu)
+
+    def encode(self, vectors: Tensor, documents: Documents, fused: bool) -> Encoded:
+        offsets = offsets_of(documents.lengths)
+        words, tokens = convolution.renumber_words(
+            documents.ids, documents.starts, documents.ends, offsets, len(vectors)
+        )
+        vectors = vectors.index_select(0, torch.from_numpy(words).to(vectors.device))
+        gate_width = len(self.gate_weight)
+        centre = torch.arange(gate_width, device=vectors.device) == gate_width // 2
+        logits = torch.addmm(self.gate_bias * centre, vectors, self.gate_weight.T)
+        convolve = _convolve_fused if fused else _convolve_with_torch
+        maxima, gates = convolve(vectors, self.weight, logits, tokens, offsets, self.threshold)
+        return Encoded(torch.relu(maxima + self.bias), gates.detach())
+
+
+def _convolve_fused(
+    vectors: Tensor, weight: Tensor, logits: Tensor, tokens: np.ndarray, offsets: np.ndarray, threshold: float
+) -> tuple[Tensor, Tensor]:
+    _, filters, size = weight.shape
+    if size % LANES:
+        vectors = pad(vectors, (0, -size % LANES))
+    weight = pad(weight, (0, -size % LANES, 0, -filters % LANES))
+    maxima, gates = _FusedConvolution.apply(vectors, weight, logits, tokens, offsets, threshold)
+    return maxima[:, :filters], gates
+
+
+class _FusedConvolution(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        vectors: Tensor,
+        weight: Tensor,
+        logits: Tensor,
+        tokens: np.ndarray,
+        offsets: np.ndarray,
+        threshold: float,
+    ) -> tuple[Tensor, Tensor]:
+        (width, filters, size), reviews, threads = weight.shape, len(offsets) - 1, numba.get_num_threads()
+        vectors, weight = vectors.detach(), weight.detach().contiguous()
+        shares = np.append(np.searchsorted(offsets, np.arange(threads) * len(tokens) // threads), reviews)
+        odds = logits.detach().double().clamp_(-_MAX_LOGIT, _MAX_LOGIT).neg_().exp_()
+        gates = torch.from_numpy(convolution.gate(tokens, offsets, shares, odds.numpy(), threshold))
+        layout = tokens, offsets, tuple(range(width)), gates.numpy(), vectors.numpy()
+        columns = weight.view(width, -1, LANES, size).permute(1, 0, 3, 2).contiguous()
+        tables = torch.empty(min(threads, len(columns)), len(vectors) * width * LANES)
+        maxima, winners = torch.empty(reviews, filters), torch.empty(reviews, filters)
+        convolution.forward(*layout, columns.numpy(), tables.numpy(), maxima.numpy(), winners.numpy())
+        ctx.arrays = (*layout, shares, winners.numpy(), weight.flatten(0, 1).numpy())
+        ctx.shapes, ctx.threads = (weight.shape, logits.shape, vectors.shape), threads
+        ctx.mark_non_differentiable(gates)
+        ctx.set_materialize_grads(False)
+        return maxima, gates
+
+    @staticmethod
+    def backward(ctx: Any, d_maxima: Tensor, _: None) -> tuple[Tensor | None, ...]:
+        weight_shape, logits_shape, vectors_shape = ctx.shapes
+        trains_vectors = ctx.needs_input_grad[0]
+        d_weight = torch.zeros(ctx.threads, *weight_shape)
+        d_logits = torch.zeros(ctx.threads, *logits_shape)
+        d_vectors = torch.zeros(ctx.threads, *(vectors_shape if trains_vectors else (0, 0)))
+        gradients = d_weight.flatten(1, 2).numpy(), d_logits.numpy(), d_vectors.numpy()
+        convolution.backward(*ctx.arrays, d_maxima.contiguous().numpy(), *gradients)
+        return (
+            d_vectors.sum(0) if trains_vectors else None,
+            d_weight.sum(0),
+            d_logits.sum(0),
+            None,
+            None,
+            None,
+        )
+
+
+def _convolve_with_torch(
+    vectors: Tensor, weight: Tensor, logits: Tensor, tokens: np.ndarray, offsets: np.ndarray, threshold: float
+) -> tuple[Tensor, Tensor]:
+    """The same table lookup in torch operations, for a GPU."""
+    device, reviews = vectors.device, len(offsets) - 1
+    words = torch.from_numpy(tokens.astype(np.int64)).to(device)
+    review = torch.repeat_interleave(torch.from_numpy(np.diff(offsets)).to(device), output_size=len(words))
+    position = torch.arange(len(words), device=device)
+
+    def neighbours(at: Tensor, shift: int) -> tuple[Tensor, Tensor]:
+        """The tokens ``shift`` places on, and whether they are in the same review."""
+        near = (at + shift).clamp(0, len(words) - 1)
+        return near, (near == at + shift) & (review[near] == review[at])
+
+    gates = vectors.new_ones(len(words))
+    if logits.shape[1]:
+        total = vectors.new_zeros(len(words))
+        for tap, column in enumerate(logits.T):
+            near, inside = neighbours(position, tap - logits.shape[1] // 2)
+            total = total + column[words[near]] * inside
+        gates = torch.sigmoid(total)
+        gates = gates * (gates >= threshold)
+
+    width, filters, _ = weight.shape
+    tables = vectors @ weight.mT
+    maxima = vectors.new_full((reviews, filters), -torch.inf)
+    if not len(words):
+        return maxima, gates
+    # Find the winners without a graph, then compute only those again with one.
+    with torch.no_grad():
+        sums = vectors.new_zeros(len(words), filters)
+        for tap, table in enumerate(tables):
+            near, inside = neighbours(position, tap - (width - 1) // 2)
+            sums.addcmul_(table[words[near]], (gates[near] * inside)[:, None])
+        owner = review[:, None].expand_as(sums)
+        best = maxima.scatter_reduce(0, owner, sums, "amax")
+        candidates = torch.where(sums == best[review], position[:, None], len(words) - 1)
+        winners = torch.full_like(best, len(words) - 1, dtype=torch.int64)
+        winners.scatter_reduce_(0, owner, candidates, "amin")
+    total = torch.zeros_like(maxima)
+    for tap, table in enumerate(tables):
+        near, inside = neighbours(winners, tap - (width - 1) // 2)
+        total = total + table.gather(0, words[near]) * gates[near] * inside
+    return torch.where(best > -torch.inf, total, maxima), gates

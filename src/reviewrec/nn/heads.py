@@ -1,0 +1,71 @@
+"""Rating heads: from a user vector and an item vector, each ``[B, factors]``, to one number ``[B]``."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+HeadKind = Literal["hybrid", "fm", "nn", "dot"]
+
+
+def zero_linear(size: int) -> nn.Linear:
+    """A layer with one output that starts at zero, so that an untrained branch changes nothing."""
+    layer = nn.Linear(size, 1)
+    for weight in layer.parameters():
+        nn.init.zeros_(weight)
+    return layer
+
+
+class Dropout(nn.Dropout):
+    """Dropout drawn from uniform numbers, which a CPU makes several times faster than Bernoulli ones."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training or not self.p:
+            return input
+        return input * torch.rand_like(input).ge_(self.p).div_(1 - self.p)
+
+
+class FactorizationMachine(nn.Module):
+    """w_0 + Σ_i w_i z_i + Σ_{i<j} ⟨v_i, v_j⟩ z_i z_j, for z ``[B, size]``."""
+
+    def __init__(self, size: int, rank: int) -> None:
+        super().__init__()
+        self.linear = zero_linear(size)
+        self.factors = nn.Parameter(0.003 * torch.randn(size, rank))
+
+    def forward(self, z: Tensor) -> Tensor:
+        pairs = (z @ self.factors).square().sum(1) - z.square() @ self.factors.square().sum(1)
+        return self.linear(z).squeeze(1) + pairs / 2
+
+
+class Perceptron(nn.Sequential):
+    """Hidden layers with ReLU and dropout, then one linear output that starts at zero."""
+
+    def __init__(self, size: int, hidden: Sequence[int], dropout: float) -> None:
+        layers: list[nn.Module] = []
+        for width in hidden:
+            layers += [nn.Linear(size, width), nn.ReLU(), Dropout(dropout)]
+            size = width
+        super().__init__(*layers, zero_linear(size), nn.Flatten(0))
+
+
+class Head(nn.Module):
+    """On z = [user ; item]: ``fm`` is FM(z), ``nn`` is NN(z), ``hybrid`` their sum; ``dot`` is user · item."""
+
+    def __init__(
+        self, kind: HeadKind, factors: int, rank: int, hidden: Sequence[int], dropout: float
+    ) -> None:
+        super().__init__()
+        self.parts = nn.ModuleDict()
+        if kind in ("hybrid", "fm"):
+            self.parts["fm"] = FactorizationMachine(2 * factors, rank)
+        if kind in ("hybrid", "nn"):
+            self.parts["nn"] = Perceptron(2 * factors, hidden, dropout)
+
+    def forward(self, user: Tensor, item: Tensor) -> Tensor:
+        if not self.parts:
+            return torch.linalg.vecdot(user, item)
+        z = torch.cat([user, item], dim=1)
+        first, *others = (part(z) for part in self.parts.values())
+        return sum(others, first)

@@ -1,0 +1,1 @@
+"""The fused CPU kernels, on NumPy arrays."""

@@ -1,0 +1,96 @@
+"""Networks with one tower that reads a user's reviews and one that reads an item's."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from reviewrec.data.reviews import Side
+from reviewrec.nn.heads import zero_linear
+from reviewrec.nn.pooling import Pooled
+from reviewrec.text.vocabulary import Documents
+
+SHARED_ID = 0
+"""The embedding that rare and unseen ids share."""
+
+
+class ReviewInputs(NamedTuple):
+    """N reviews as a tower sees them.
+
+    Attributes:
+        documents: Their words.
+        others: The embedding row of each one's other party: its author in the item tower, else its item.
+        ratings: Standardised, NaN where there is none.
+    """
+
+    documents: Documents
+    others: Tensor
+    ratings: Tensor
+
+
+class PairInputs(NamedTuple):
+    """What a head knows of B pairs besides their histories' vectors, all under the history rule.
+
+    Attributes:
+        baseline: The baseline's prediction ``[B]``, standardised.
+        ids: The user's and the item's embedding row, ``[B, 2]``.
+    """
+
+    baseline: Tensor
+    ids: Tensor
+
+    def take(self, index: Tensor | slice) -> PairInputs:
+        return PairInputs(*(column[index] for column in self))
+
+
+class Reading(NamedTuple):
+    """A tower's view of N reviews: attention ``scores [N]``, ``values [N, C]`` to pool, and any extra loss."""
+
+    scores: Tensor
+    values: Tensor
+    loss: Tensor | float = 0.0
+
+
+class TowerNetwork(nn.Module, ABC):
+    """Reads reviews, turns each pooled history into a vector, and rates a pair of such vectors."""
+
+    @abstractmethod
+    def read(self, side: Side, reviews: ReviewInputs) -> Reading: ...
+
+    @abstractmethod
+    def latent(self, side: Side, history: Pooled) -> Tensor: ...
+
+    @abstractmethod
+    def forward(self, user: Tensor, item: Tensor, pairs: PairInputs) -> Tensor:
+        """Standardised ratings ``[B]``."""
+
+
+class IdEmbedding(nn.Module):
+    """An embedding whose shared row is trained by dropping ids at random."""
+
+    def __init__(self, rows: int, size: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.weight = nn.Parameter(torch.zeros(rows, size))
+
+    def forward(self, ids: Tensor) -> Tensor:
+        if self.training:
+            ids = ids.masked_fill(torch.rand(len(ids), device=ids.device) < self.dropout, SHARED_ID)
+        return self.weight.index_select(0, ids)
+
+
+class ReviewAttention(nn.Module):
+    """a* = hᵀ ReLU(W_O O + W_u e + b_1) + b_2, for features O ``[N, F]`` and the other party's embedding e."""
+
+    def __init__(self, features: int, ids: IdEmbedding, size: int) -> None:
+        super().__init__()
+        self.ids = ids
+        self.hidden = nn.Linear(features + ids.weight.shape[1], size)
+        self.score = zero_linear(size)
+
+    def forward(self, features: Tensor, others: Tensor) -> Tensor:
+        hidden = self.hidden(torch.cat([features, self.ids(others)], dim=1))
+        return self.score(torch.relu(hidden)).squeeze(1)

@@ -1,0 +1,98 @@
+"""Training a two-tower network one tower at a time, so that each review is encoded once per tower per epoch."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from reviewrec.data.history import Windows
+from reviewrec.data.reviews import OTHER, SIDES, Side
+from reviewrec.nn.pooling import EMPTY, Pooled, pool
+from reviewrec.nn.towers import PairInputs, ReviewInputs, TowerNetwork
+from reviewrec.training.loop import Loss
+from reviewrec.training.slices import SliceBatch, Slices
+
+ReviewSource = Callable[[Side, np.ndarray], ReviewInputs]
+"""Gives a tower's inputs for some rows of the known reviews."""
+
+_SLICES_PER_BATCH = 8
+_FEWEST_BATCHES = 8  # per tower, so that an epoch of a small file is enough steps to judge by
+_SMALLEST_BATCH = 32
+
+
+class AlternatingTask:
+    """A batch is some users, or some items, with all their reviews and ratings.
+
+    The other tower's vectors, and the other slices of a long history, come from caches, as they were when
+    last computed. Validation uses no cache.
+    """
+
+    def __init__(
+        self,
+        network: TowerNetwork,
+        source: ReviewSource,
+        windows: dict[Side, Windows],
+        pairs: PairInputs,
+        targets: Tensor,
+        weights: Tensor,
+        spread: float,
+        batch_size: int,
+        validation_mse: Callable[[], float],
+    ) -> None:
+        self.network, self.source, self.pairs, self.targets = network, source, pairs, targets
+        self.weights, self.spread, self.validation_mse = weights, spread, validation_mse
+        self.batch_size = batch_size = min(batch_size, max(_SMALLEST_BATCH, len(targets) // _FEWEST_BATCHES))
+        self.slices = {side: Slices(windows[side], max(1, batch_size // _SLICES_PER_BATCH)) for side in SIDES}
+        self.summaries: dict[Side, Pooled] = {}
+        self.latents: dict[Side, Tensor] = {}
+        self.refresh()
+
+    @torch.no_grad()
+    def refresh(self) -> None:
+        """Fill both caches from the present weights."""
+        self.network.eval()
+        for side, slices in self.slices.items():
+            nothing = self.network.read(side, self.source(side, np.arange(0))).values
+            empty = Pooled(
+                nothing.new_zeros(len(slices), nothing.shape[1]), nothing.new_full([len(slices)], EMPTY)
+            )
+            self.summaries[side] = empty
+            factors = self.network.latent(side, empty.take(slice(0))).shape[1]
+            self.latents[side] = nothing.new_empty(len(self.targets), factors)
+            # In this order, each slice finds the summaries before it ready. Later ones come with training.
+            for numbers in slices.deal(np.arange(len(slices)), 4 * self.batch_size):
+                self._encode(side, slices.batch(numbers))
+
+    def batches(self, rng: np.random.Generator) -> list[tuple[Side, np.ndarray]]:
+        """Both towers' batches, evenly interleaved."""
+        timed = []
+        for side, slices in self.slices.items():
+            dealt = slices.deal(rng.permutation(len(slices)), self.batch_size)
+            timed += [(place / len(dealt), (side, numbers)) for place, numbers in enumerate(dealt)]
+        return [batch for _, batch in sorted(timed, key=lambda entry: entry[0])]
+
+    def loss(self, batch: tuple[Side, np.ndarray]) -> Loss:
+        side, numbers = batch
+        pairs, latent, extra = self._encode(side, self.slices[side].batch(numbers))
+        latents = {side: latent, OTHER[side]: self.latents[OTHER[side]].index_select(0, pairs)}
+        errors = self.network(latents["user"], latents["item"], self.pairs.take(pairs)) - self.targets[pairs]
+        return Loss(errors.square() @ self.weights[pairs] / max(len(errors), 1) + extra, errors)
+
+    def _encode(self, side: Side, batch: SliceBatch) -> tuple[Tensor, Tensor, Tensor | float]:
+        """The batch's pairs, their vectors on this side, and the tower's extra loss. Updates the caches."""
+        reading = self.network.read(side, self.source(side, batch.inside.rows))
+        pooled = pool(reading.scores, reading.values, batch.inside)
+        count, summaries = len(batch.pairs), self.summaries[side]
+        summaries.mean[batch.slices] = pooled.mean.detach()[count:]
+        summaries.level[batch.slices] = pooled.level.detach()[count:]
+        history = pooled.take(slice(count))
+        if batch.outside.counts.any():
+            siblings = summaries.take(batch.outside.rows)
+            history = history.join(
+                pool(siblings.level, siblings.mean, batch.outside).take(batch.slice_of_pair)
+            )
+        latent = self.network.latent(side, history)
+        pairs = torch.from_numpy(batch.pairs).to(latent.device)
+        self.latents[side].index_copy_(0, pairs, latent.detach())
+        return pairs, latent, reading.loss

@@ -1,0 +1,46 @@
+"""The pairs that a model is trained on, and those that it is checked on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reviewrec.data.history import History, Pairs
+from reviewrec.data.reviews import Scale
+
+
+class Validation(NamedTuple):
+    """Held-out pairs, coded against the training reviews, and their ratings."""
+
+    pairs: Pairs
+    ratings: np.ndarray
+    scale: Scale
+
+    def mse(self, predictions: np.ndarray | float) -> float:
+        return float(np.mean((np.clip(predictions, *self.scale) - self.ratings) ** 2))
+
+
+class Examples(NamedTuple):
+    """Training pairs, their ratings, and how much each counts (1 on average)."""
+
+    pairs: Pairs
+    ratings: np.ndarray
+    weights: np.ndarray
+
+
+def training_examples(history: History, validation: Validation, rehearse_future: bool, seed: int) -> Examples:
+    """One example per training target.
+
+    Under ``past``, replaying the data is unlike using a model. The first reviews have almost no history, and
+    each one's history is a day old, where a model's is as old as its training. ``rehearse_future`` makes a
+    review count by the square of its rank in time, and moves its day back by as long as a random validation
+    review lies ahead. Either way, it reads nothing that the rule hides.
+    """
+    reviews = history.reviews
+    pairs, ratings = history.own_pairs(reviews.targets), reviews.ratings[reviews.targets]
+    if history.rule != "past" or not rehearse_future:
+        return Examples(pairs, ratings, np.ones(len(pairs)))
+    weights = np.searchsorted(np.sort(pairs.days), pairs.days, side="right") ** 2.0
+    ahead = validation.pairs.days - pairs.days.max() - 1
+    # Beyond a quarter of the training period, too many examples would have no history left.
+    lags = np.random.default_rng(seed).choice(ahead.clip(0, np.ptp(pairs.days) // 4), len(pairs))
+    return Examples(Pairs(pairs.codes, pairs.days - lags), ratings, weights / weights.mean())

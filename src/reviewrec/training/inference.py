@@ -1,0 +1,41 @@
+"""Exact predictions from a two-tower network, in bounded memory."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from reviewrec.data.history import Windows
+from reviewrec.data.ragged import runs
+from reviewrec.data.reviews import SIDES, Side
+from reviewrec.nn.pooling import pool
+from reviewrec.nn.towers import PairInputs, TowerNetwork
+from reviewrec.training.alternating import ReviewSource
+
+_REVIEWS_AT_ONCE = 8192
+_PAIRS_AT_ONCE = 8192
+
+
+@torch.no_grad()
+def rate(
+    network: TowerNetwork, source: ReviewSource, windows: dict[Side, Windows], pairs: PairInputs
+) -> Tensor:
+    """Standardised ratings. Only the reviews of these pairs' users and items are encoded, each once."""
+    (users, user_of), (items, item_of) = (latents(network, source, side, windows[side]) for side in SIDES)
+    parts = (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(user_of), _PAIRS_AT_ONCE))
+    return torch.cat(
+        [network(users[user_of[part]], items[item_of[part]], pairs.take(part)) for part in parts]
+    )
+
+
+@torch.no_grad()
+def latents(
+    network: TowerNetwork, source: ReviewSource, side: Side, windows: Windows
+) -> tuple[Tensor, np.ndarray]:
+    """The vector of each different history, and the one that each pair has."""
+    windows, inverse = windows.distinct()
+    vectors = []
+    for entities in runs(np.diff(windows.offsets), _REVIEWS_AT_ONCE):
+        part = windows.take(slice(*np.searchsorted(windows.entity, [entities.start, entities.stop])))
+        reading = network.read(side, source(side, part.rows))
+        vectors.append(network.latent(side, pool(reading.scores, reading.values, part)))
+    return torch.cat(vectors), inverse

@@ -1,0 +1,46 @@
+"""Showing how training goes."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from rich import progress
+from rich.console import Console
+
+log = logging.getLogger("reviewrec")
+
+T = TypeVar("T")
+
+
+class Epoch(NamedTuple):
+    """One epoch's mean squared errors, and its seconds without validation. Epoch 0 is the untrained start."""
+
+    number: int
+    train_mse: float | None
+    validation_mse: float
+    seconds: float
+
+
+class Progress:
+    """Logs each step and, when ``shown``, draws it on standard error."""
+
+    def __init__(self, shown: bool = False) -> None:
+        self.console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
+
+    def note(self, message: str) -> None:
+        log.info(message)
+        self.console.print(message)
+
+    def track(self, steps: Sequence[T], label: str) -> Iterator[T]:
+        """Go through ``steps`` behind a bar that disappears at the end."""
+        drawn = not self.console.quiet and (self.console.is_terminal or self.console.is_jupyter)
+        yield from progress.track(steps, label, console=self.console, transient=True) if drawn else steps
+
+    def epoch(self, epoch: Epoch, best: bool) -> None:
+        train = "" if epoch.train_mse is None else f"train MSE {epoch.train_mse:.4f}"
+        self.note(
+            f"Epoch {epoch.number:>2}  {train:<17} validation MSE {epoch.validation_mse:.4f}"
+            + ("  best so far" if best and epoch.number else "")
+        )

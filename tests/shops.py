@@ -1,0 +1,46 @@
+"""Small made-up review tables, each built to show one thing."""
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.reviews import Reviews, Scale
+
+FILLER = [first + second for first in "bcdfghjklmnprstvz" for second in ("ado", "emi", "ilo", "ora", "une")]
+STARS = ["one", "two", "three", "four", "five"]
+
+
+def table(user, item, rating, day=None, text=None, scale=None):
+    columns = {"user": [f"u{u}" for u in user], "item": [f"i{i}" for i in item]}
+    columns["rating"] = pl.Series(np.asarray(rating, dtype=float)).fill_nan(None)
+    if day is not None:
+        columns["time"] = np.datetime64("2020-01-01", "us") + np.asarray(day).astype("timedelta64[D]")
+    if text is not None:
+        columns["text"] = list(text)
+    return Reviews.from_clean(pl.DataFrame(columns), scale)
+
+
+def sentence(rng, *words, filler=8):
+    return " ".join(rng.permutation([*words, *rng.choice(FILLER, filler)]))
+
+
+def noise(rows=300, users=30, items=15, days=40, seed=0):
+    """Ratings that are pure noise, and texts that spell them."""
+    rng = np.random.default_rng(seed)
+    ratings = rng.integers(1, 6, rows)
+    texts = [sentence(rng, STARS[rating - 1], "stars") for rating in ratings]
+    who, what, when = (rng.integers(0, size, rows) for size in (users, items, days))
+    return table(who, what, ratings, when, texts, Scale(1, 5))
+
+
+def telling_words(items=700, seed=0, early_rating=np.nan):
+    """Each item's first two reviews tell its quality in words alone. The next two rate it, and say nothing."""
+    rng = np.random.default_rng(seed)
+    good = np.repeat(rng.random(items) < 0.5, 4)
+    place = np.tile(np.arange(4), items)
+    words = np.where(
+        good, rng.choice(["sturdy", "superb"], len(good)), rng.choice(["flimsy", "broke"], len(good))
+    )
+    texts = [sentence(rng, *[word] * int(at < 2)) for word, at in zip(words, place, strict=True)]
+    ratings = np.where(place < 2, early_rating, np.where(good, 4, 1) + rng.integers(0, 2, len(good)))
+    days = np.repeat(rng.integers(0, 300, items), 4) + np.where(place < 2, place, 60 + 20 * place)
+    return table(rng.integers(0, 400, len(good)), np.repeat(np.arange(items), 4), ratings, days, texts)
