@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from reviewrec.cli import run
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
@@ -15,3 +17,16 @@ def shared_file():
         return SHARED / name
 
     return find
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Run a command in a scratch folder. Gives its status, standard output and standard error."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            run([str(argument) for argument in arguments])
+        return stopped.value.code, *capsys.readouterr()
+
+    return call

@@ -33,7 +33,7 @@ def noise(rows=300, users=30, items=15, days=40, seed=0):
 
 
 def telling_words(items=700, seed=0, early_rating=np.nan):
-    """Each item's first two reviews tell its quality in words alone. The next two rate it, and say nothing."""
+    """Each item's first two reviews tell its quality in words alone. The next two only rate it."""
     rng = np.random.default_rng(seed)
     good = np.repeat(rng.random(items) < 0.5, 4)
     place = np.tile(np.arange(4), items)

@@ -36,7 +36,7 @@ def encode(encoder, vectors, documents):
 
 
 def attend(scores, values, readable):
-    """Softmax means [Q, C] over the rows that ``readable [Q, N]`` marks, and their log-sum-exp. Zero if none."""
+    """Softmax means [Q, C] and log-sum-exps over the rows that ``readable [Q, N]`` marks, or zero."""
     any_row = readable.any(1, keepdim=True)
     masked = torch.where(readable | ~any_row, scores.double(), -torch.inf)
     return (masked.softmax(1) * any_row) @ values.double(), masked.logsumexp(1) * any_row[:, 0]

@@ -5,8 +5,13 @@ from typing import Any
 
 import numba
 
-# Reordered sums let loops vectorise. The other fast-math flags would lose NaN and infinity, which we test for.
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+# Reordered sums let loops vectorise. The other fast-math flags would lose NaN and infinity, which we use.
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},
+}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

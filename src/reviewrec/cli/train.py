@@ -59,6 +59,7 @@ def train(
     which = "newest" if scores["split"] == "time" else "random"
     say(
         f"On {scores['reviews']:,} held-out reviews ({which}): RMSE {scores['rmse']:.4f}, "
-        f"MSE {scores['mse']:.4f}, MAE {scores['mae']:.4f}. The mean rating has MSE {scores['mse_of_mean']:.4f}."
+        f"MSE {scores['mse']:.4f}, MAE {scores['mae']:.4f}. "
+        f"The mean rating has MSE {scores['mse_of_mean']:.4f}."
     )
     say(f"Saved {model.name}, with the history rule {model.history.rule}, in {output} after {seconds:.1f} s.")

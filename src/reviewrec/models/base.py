@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import re
 from abc import ABC, abstractmethod
 from os import PathLike
 from pathlib import Path
@@ -15,7 +17,7 @@ from reviewrec.data.history import History, Pairs, default_rule
 from reviewrec.data.reading import read_pairs, read_reviews
 from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
-from reviewrec.errors import DataError, TrainingError
+from reviewrec.errors import DataError, SettingsError, TrainingError
 from reviewrec.models import folder
 from reviewrec.models.settings import Settings
 from reviewrec.training.examples import Validation
@@ -33,8 +35,8 @@ class Model(ABC, Generic[S]):
     """A rating model. Keyword arguments are its settings, apart from ``device``.
 
     A subclass declares ``name``, ``Settings`` and ``needs``, and writes ``_learn`` and ``_predict``, and
-    ``_arrays`` and ``_restore`` if it has weights. Whatever else it derives from the known reviews, it derives
-    from the ``History`` that it is handed: that one grows after training.
+    ``_arrays`` and ``_restore`` if it has weights. Anything else that it needs of the known reviews, it
+    takes from the ``History`` that it is handed: that one grows after training.
 
     Attributes:
         settings: The checked settings.
@@ -50,7 +52,9 @@ class Model(ABC, Generic[S]):
 
     def __init__(self, *, device: str = "cpu", **settings: Any) -> None:
         self.settings: S = self.Settings.parse(settings, self.name)
-        self.device = device
+        if not re.fullmatch(r"cpu|cuda(:\d+)?", str(device)):
+            raise SettingsError(f"Unknown device {device!r}. Choose cpu, cuda or cuda:N.")
+        self.device = str(device)
         self.scores: dict[str, Any] = {}
         self.epochs: list[Epoch] = []
         self.fingerprint = ""
@@ -126,6 +130,12 @@ class Model(ABC, Generic[S]):
             basis=_BASIS.gather(user_read + 2 * item_read),
         )
 
+    def knowing(self, reviews: Reviews) -> Self:
+        """A model with these weights whose histories are ``reviews``: the known ones, then any new ones."""
+        model = copy.copy(self)
+        model._history = History(reviews, self.history.rule)
+        return model
+
     def describe(self) -> dict[str, Any]:
         """How the model was made and how it scored, in plain JSON values."""
         return {
@@ -177,7 +187,7 @@ class Model(ABC, Generic[S]):
 
     @abstractmethod
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
-        """A rating for each of one or more pairs, reading only what ``history`` allows. The caller clips it."""
+        """A rating, not yet clipped, for each of one or more pairs. Reads only what ``history`` allows."""
 
     def _arrays(self) -> Arrays:
         """The weights to save."""

@@ -135,7 +135,11 @@ def _profiles(reviews: Reviews) -> np.ndarray:
     weights = (np.bincount(users)[users] * np.bincount(items)[items]) ** -0.5
     shape = len(reviews.ids["item"]), len(reviews.ids["user"])
     matrix = torch.sparse_coo_tensor(
-        np.stack([items, users]), weights, shape, dtype=torch.float32, check_invariants=False
+        torch.from_numpy(np.stack([items, users])),
+        torch.from_numpy(weights),
+        shape,
+        dtype=torch.float32,
+        check_invariants=False,
     )
     left, strength, _ = torch.svd_lowrank(matrix.coalesce(), q=min(_PROFILE_SIZE + 8, *shape), niter=4)
     # The first singular vector only measures popularity.

@@ -42,7 +42,7 @@ class Effects(NamedTuple):
 
 
 class Residuals(NamedTuple):
-    """Some pairs' windows on one side, each row's rating less μ and its other party's bias, and the pairs' bias."""
+    """Some pairs' windows and biases on one side, with each row's rating less μ and the other side's bias."""
 
     members: np.ndarray
     side: Side
@@ -147,7 +147,7 @@ def _fit(reviews: Reviews, rows: np.ndarray | None, shrinkage: Shrinkage) -> _Fi
 def _alternate(
     codes: np.ndarray, ratings: np.ndarray, shrinkage: np.ndarray, biases: tuple[np.ndarray, np.ndarray]
 ) -> float:
-    """Fill ``biases`` and return μ. Each half-step solves for one side and μ together, which converges fast."""
+    """Fill ``biases`` and return μ. Each half-step solves for one side and μ together, to converge fast."""
     counts = [np.bincount(codes[side], minlength=len(biases[side])) for side in range(2)]
     mean = 0.0
     for step in range(2 * _SWEEPS):

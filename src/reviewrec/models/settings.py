@@ -31,7 +31,7 @@ class Settings(BaseModel):
         optional = {
             name for name, field in cls.model_fields.items() if NoneType in get_args(field.annotation)
         }
-        unset = {name: None for name in optional if str(given.get(name)).lower() == "none"}
+        unset = {name: None for name in optional & given.keys() if str(given[name]).lower() == "none"}
         try:
             return cls.model_validate(given | unset)
         except ValidationError as error:
@@ -64,8 +64,8 @@ class NeuralSettings(Settings):
     patience: int | None = Field(
         3, ge=1, description="Stop after this many epochs without a better one. `none`: run them all."
     )
-    batch_size: int = Field(1024, ge=1, description="Reviews in a training step; fewer on small data.")
-    learning_rate: float = Field(3e-3, gt=0, description="Adam's step size.")
+    batch_size: int = Field(2048, ge=1, description="Reviews in a training step; fewer on small data.")
+    learning_rate: float = Field(4e-3, gt=0, description="Adam's step size.")
     weight_decay: float = Field(0.0, ge=0, description="Decoupled weight decay.")
     averaging: float = Field(
         0.3, ge=0, le=1, description="The weights that are kept average about this share of the latest steps."

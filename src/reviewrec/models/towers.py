@@ -30,7 +30,13 @@ _MAX_IDS = 20_000  # Adam touches every row at every step
 
 
 class TowerSettings(TextSettings):
-    paper: ClassVar[dict[str, Any]] = {"signals": False, "rehearse_future": False, "averaging": 0.0}
+    paper: ClassVar[dict[str, Any]] = {
+        "signals": False,
+        "rehearse_future": False,
+        "averaging": 0.0,
+        "batch_size": 512,
+        "learning_rate": 1e-3,
+    }
 
     rehearse_future: bool = Field(
         True, description="Under `past`, favour recent reviews and train on histories as stale as in use."

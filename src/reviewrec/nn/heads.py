@@ -18,12 +18,14 @@ def zero_linear(size: int) -> nn.Linear:
 
 
 class Dropout(nn.Dropout):
-    """Dropout drawn from uniform numbers, which a CPU makes several times faster than Bernoulli ones."""
+    """Dropout that makes four decisions from each random number: drawing them is its main cost on a CPU."""
 
     def forward(self, input: Tensor) -> Tensor:
         if not self.training or not self.p:
             return input
-        return input * torch.rand_like(input).ge_(self.p).div_(1 - self.p)
+        words = torch.empty(-(-input.numel() // 4), dtype=torch.int64, device=input.device)
+        draws = words.random_(-(2**63), None).view(torch.int16)[: input.numel()].view(input.shape)
+        return input * draws.to(input.dtype).ge_(self.p * 2**16 - 2**15).div_(1 - self.p)
 
 
 class FactorizationMachine(nn.Module):
@@ -51,7 +53,7 @@ class Perceptron(nn.Sequential):
 
 
 class Head(nn.Module):
-    """On z = [user ; item]: ``fm`` is FM(z), ``nn`` is NN(z), ``hybrid`` their sum; ``dot`` is user · item."""
+    """On z = [user ; item]: ``fm`` is FM(z), ``nn`` is NN(z), ``hybrid`` both. ``dot`` is user · item."""
 
     def __init__(
         self, kind: HeadKind, factors: int, rank: int, hidden: Sequence[int], dropout: float

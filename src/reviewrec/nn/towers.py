@@ -47,7 +47,7 @@ class PairInputs(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """A tower's view of N reviews: attention ``scores [N]``, ``values [N, C]`` to pool, and any extra loss."""
+    """N reviews, read: attention ``scores [N]``, ``values [N, C]`` to pool, and any side loss."""
 
     scores: Tensor
     values: Tensor
@@ -83,7 +83,7 @@ class IdEmbedding(nn.Module):
 
 
 class ReviewAttention(nn.Module):
-    """a* = hᵀ ReLU(W_O O + W_u e + b_1) + b_2, for features O ``[N, F]`` and the other party's embedding e."""
+    """a* = hᵀ ReLU(W_O O + W_u e + b_1) + b_2, for features O ``[N, F]`` and the other party's ID e."""
 
     def __init__(self, features: int, ids: IdEmbedding, size: int) -> None:
         super().__init__()

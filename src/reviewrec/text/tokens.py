@@ -23,7 +23,7 @@ from reviewrec.data.ragged import offsets_of, runs
 
 _UNSEEN, _GAP, _LETTER, _MARK, _APOSTROPHE, _ALONE = range(6)
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
-_CHARACTERS_AT_ONCE = 2**21
+_CHARACTERS_AT_ONCE = 2**22
 _NO_LIMIT = sys.maxsize
 
 # Filled as characters are met: classing all of Unicode would take longer than reading a small file.
@@ -67,7 +67,9 @@ def _scan_run(documents: pl.Series, limit: int) -> Scan:
     text = documents.str.join("").item()
     hashes, spans, lengths = _find_tokens(text, offsets_of(documents.str.len_chars().to_numpy()), limit)
     ids, firsts = _number_distinct(hashes)
-    return Scan([normalize(text[start:end]) for start, end in spans[firsts].tolist()], ids, lengths)
+    # Normalising them as one text spares a Python call per word. No token holds or becomes a line break.
+    words = "\n".join(map(text.__getitem__, map(slice, *spans[firsts].T.tolist())))
+    return Scan(normalize(words).split("\n") if words else [], ids, lengths)
 
 
 def _find_tokens(text: str, offsets: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from reviewrec.data.ragged import offsets_of, ranges
+from reviewrec.data.ragged import offsets_of
 from reviewrec.text.tokens import scan
 
 UNKNOWN_WORD = 0
@@ -37,11 +37,6 @@ class Documents:
     def take(self, rows: np.ndarray | slice) -> Documents:
         """Some of the documents. No token is copied."""
         return Documents(self.ids, self.starts[rows], self.ends[rows])
-
-    def flat(self) -> tuple[np.ndarray, np.ndarray]:
-        """These documents' tokens laid end to end, and their offsets."""
-        positions, offsets = ranges(self.starts, self.ends)
-        return self.ids[positions], offsets
 
 
 class Vocabulary:

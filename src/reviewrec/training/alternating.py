@@ -1,4 +1,4 @@
-"""Training a two-tower network one tower at a time, so that each review is encoded once per tower per epoch."""
+"""Training two towers in turn, so that each review is encoded once per tower per epoch."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ ReviewSource = Callable[[Side, np.ndarray], ReviewInputs]
 """Gives a tower's inputs for some rows of the known reviews."""
 
 _SLICES_PER_BATCH = 8
-_FEWEST_BATCHES = 8  # per tower, so that an epoch of a small file is enough steps to judge by
+_FEWEST_BATCHES = 5  # per tower, so that an epoch of a small file is enough steps to judge by
 _SMALLEST_BATCH = 32
 
 
@@ -42,7 +42,9 @@ class AlternatingTask:
     ) -> None:
         self.network, self.source, self.pairs, self.targets = network, source, pairs, targets
         self.weights, self.spread, self.validation_mse = weights, spread, validation_mse
-        self.batch_size = batch_size = min(batch_size, max(_SMALLEST_BATCH, len(targets) // _FEWEST_BATCHES))
+        self.batch_size = batch_size = min(
+            batch_size, max(_SMALLEST_BATCH, -(-len(targets) // _FEWEST_BATCHES))
+        )
         self.slices = {side: Slices(windows[side], max(1, batch_size // _SLICES_PER_BATCH)) for side in SIDES}
         self.summaries: dict[Side, Pooled] = {}
         self.latents: dict[Side, Tensor] = {}

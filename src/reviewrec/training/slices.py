@@ -54,7 +54,7 @@ class Slices:
         return len(self.offsets) - 1
 
     def deal(self, order: np.ndarray, batch_size: int) -> list[np.ndarray]:
-        """Share out the slices, in the given order, into even batches of at most about ``batch_size`` reviews."""
+        """Share out the slices, in this order, into even batches of up to about ``batch_size`` reviews."""
         reviews = int(self.offsets[-1])
         batches = -(-reviews // batch_size)
         return [order[run] for run in runs(np.diff(self.offsets)[order], -(-reviews // batches))]

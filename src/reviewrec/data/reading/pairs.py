@@ -14,6 +14,8 @@ from reviewrec.data.reading.times import TIME, parse_times
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import DataError
 
+_READ = ["user", "item", "time", "title", "text", "given_user", "given_item"]
+
 
 def read_pairs(
     source: Source,
@@ -30,12 +32,15 @@ def read_pairs(
 
     Returns:
         ``user`` and ``item`` as ``Reviews`` holds them, null if blank; ``time``, null if not given; ``title``
-        and ``text``; and ``given_user`` and ``given_item`` as the caller wrote them.
+        and ``text``; and ``given_user`` and ``given_item`` as the caller wrote them. Such a table, passed
+        in again, comes back as it is.
     """
     if isinstance(source, Reviews):
         return source.frame.select(
             "user", "item", "time", "title", "text", given_user="user", given_item="item"
         )
+    if isinstance(source, pl.DataFrame) and source.columns == _READ:
+        return source
     request = Request(
         ("user", "item"),
         columns=columns or {},

@@ -31,8 +31,7 @@ def renumber_words(
             target[at] = word = np.uint32(source[at])
             place[word] = 1
     words = np.flatnonzero(place)
-    for at, word in enumerate(words):
-        place[word] = at
+    place[words] = np.arange(len(words))
     for at in range(len(tokens)):
         tokens[at] = place[tokens[at]]
     return np.append(words, np.zeros(-len(words) % WORDS_AT_ONCE, dtype=np.int64)), tokens

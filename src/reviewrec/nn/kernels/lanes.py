@@ -4,13 +4,14 @@ Left to itself, the compiler keeps a running maximum and its position in memory.
 them in registers. LLVM maps them onto whatever the processor has: AVX-512, AVX2 or NEON.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
 
 LANES = 16
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic  # callers leave out the first parameter
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -19,8 +20,8 @@ class _LanesType(types.Type):
         super().__init__(name="Lanes")
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
+@extending.register_model(_LanesType)
+class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, lanes_type: _LanesType) -> None:
         super().__init__(manager, lanes_type, _VECTOR)
 

@@ -1,0 +1,168 @@
+"""What every model promises. A new entry in ``MODELS`` is tested here with no further work."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+import torch
+
+import reviewrec as rr
+from reviewrec.models import MODELS, model_class
+from tests import shops
+
+pytestmark = pytest.mark.parametrize("name", MODELS)
+REVIEWS = shops.noise()
+
+
+def make(name, **settings):
+    """Trained briefly but for certain: early stopping could keep the untrained weights, which hide faults."""
+    kind = model_class(name)
+    brief = {"epochs": 2, "patience": None}
+    return kind(
+        **{key: value for key, value in brief.items() if key in kind.Settings.model_fields}, **settings
+    )
+
+
+@cache
+def fitted(name):
+    return make(name).fit(REVIEWS)
+
+
+def pairs(rows=60):
+    """Known pairs at their own times, new ones with no time, and strangers."""
+    known = REVIEWS.frame.select("user", "item", "time", "text").head(rows)
+    later = known.with_columns(pl.col("item").reverse(), time=pl.lit(None, pl.Datetime("us")))
+    return pl.concat([known, later, later.head(2).with_columns(user=pl.lit("stranger"))])
+
+
+def predictions(model, table=None):
+    return model.predict(pairs() if table is None else table)["prediction"].to_numpy()
+
+
+def assert_sound(model, reviews):
+    values = predictions(model, reviews.frame)
+    assert len(values) == len(reviews)
+    assert ((values >= reviews.scale.low) & (values <= reviews.scale.high)).all()
+
+
+def test_one_row_per_pair_in_order_and_inside_the_scale(name):
+    result = fitted(name).predict(pairs())
+    assert result.columns == ["user", "item", "prediction", "basis"]
+    assert result.select("user", "item").equals(pairs().select("user", "item"))
+    assert_sound(fitted(name), REVIEWS)
+
+
+def test_the_same_seed_gives_the_same_model_even_on_a_refit(name):
+    model = make(name).fit(shops.noise(rows=80, seed=5)).fit(REVIEWS)
+    np.testing.assert_array_equal(predictions(model), predictions(fitted(name)))
+
+
+def test_fitting_leaves_the_global_random_state_alone(name):
+    before = torch.get_rng_state()
+    make(name).fit(shops.noise(rows=40))
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_saving_and_loading_changes_nothing(name, tmp_path):
+    fitted(name).save(tmp_path / "model")
+    loaded = rr.load(tmp_path / "model")
+    assert loaded.predict(pairs()).equals(fitted(name).predict(pairs()))
+    assert loaded.describe() == fitted(name).describe()
+
+
+def test_a_prediction_does_not_depend_on_its_batch(name):
+    table, together = pairs(), predictions(fitted(name))
+    alone = [predictions(fitted(name), table[row])[0] for row in range(0, len(table), 11)]
+    np.testing.assert_allclose(alone, together[::11], atol=1e-5)
+    np.testing.assert_allclose(predictions(fitted(name), table.reverse()), together[::-1], atol=1e-5)
+
+
+def test_unknown_ids_get_a_labelled_prediction(name):
+    table = {"user": ["u1", "u1", "new", "new"], "item": ["i1", "new", "i1", "new"], "text": ["fine"] * 4}
+    result = fitted(name).predict(table)
+    assert result["basis"].to_list() == ["both", "user", "item", "none"]
+    assert result["prediction"].is_between(1, 5).all()
+
+
+def test_no_pairs_give_an_empty_table(name):
+    assert fitted(name).predict(pairs().clear()).shape == (0, 4)
+
+
+def test_validation_is_scored_and_then_taken_in(name):
+    newcomer = shops.table(["new"], [1], [5], [39], ["five stars"])
+    model = make(name).fit(REVIEWS.extend(newcomer))
+    assert len(model.history.reviews) == len(REVIEWS) + 1
+    assert model.predict({"user": ["unew"], "item": ["i2"], "text": ["fine"]})["basis"].item() == "both"
+    assert model.scores["rmse"] == pytest.approx(model.scores["mse"] ** 0.5)
+    assert 20 < model.scores["reviews"] < 40
+
+
+@pytest.mark.parametrize(("need", "blank"), [("text", {"text": pl.lit("")}), ("times", {"time": None})])
+def test_data_without_text_or_times_works_or_is_refused(name, need, blank):
+    reviews = rr.Reviews.from_clean(REVIEWS.frame.with_columns(**blank))
+    if need in model_class(name).needs:
+        with pytest.raises(rr.DataError, match=f"needs .*{need}"):
+            make(name).fit(reviews)
+    else:
+        assert_sound(make(name).fit(reviews), reviews)
+
+
+ODD_DATA = {
+    "tiny": shops.noise(rows=10, users=3, items=3),
+    "one item": shops.noise(rows=40, users=10_000, items=1),
+    "one rating value": rr.Reviews.from_clean(REVIEWS.frame.with_columns(rating=4.0)),
+    "wide scale": rr.Reviews.from_clean(REVIEWS.frame.with_columns(pl.col("rating") * 500 - 1500)),
+    "gaps": replace(
+        REVIEWS,
+        frame=REVIEWS.frame.with_columns(
+            pl.when(pl.int_range(pl.len()) % 3 != 0).then("rating"),
+            pl.when(pl.int_range(pl.len()) % 5 != 0).then("time"),
+            pl.when(pl.int_range(pl.len()) % 2 != 0).then("text").otherwise(pl.lit("")),
+        ),
+    ),
+    "no word twice": shops.table(
+        range(12), [0, 1] * 6, [1, 5, 3] * 4, range(12), [f"w{n}" for n in range(12)]
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", ODD_DATA)
+def test_odd_data_trains(name, kind):
+    assert_sound(make(name).fit(ODD_DATA[kind]), ODD_DATA[kind])
+
+
+def test_a_failed_fit_leaves_the_model_as_it_was(name):
+    before = predictions(fitted(name))
+    with pytest.raises(rr.DataError, match="Too few reviews"):
+        fitted(name).fit(shops.noise(rows=5))
+    np.testing.assert_array_equal(predictions(fitted(name)), before)
+
+
+def test_an_unfitted_model_and_an_unknown_setting_are_refused(name):
+    with pytest.raises(rr.TrainingError, match="not fitted"):
+        make(name).predict(pairs())
+    with pytest.raises(rr.SettingsError, match="Did you mean 'seed'"):
+        make(name, sead=1)
+
+
+@pytest.mark.parametrize("rule", ["past", "others"])
+def test_with_fixed_weights_hidden_reviews_change_nothing(name, rule):
+    if rule == "others" and "times" in model_class(name).needs:
+        return pytest.skip("a model of time has only the rule past")
+    model = make(name, history=rule).fit(REVIEWS)
+    known = model.history.reviews
+
+    def predict_with(changed, pair):
+        frame = known.frame.with_columns(
+            rating=pl.when(changed).then(pl.col("rating") % 5 + 1).otherwise("rating"),
+            text=pl.when(changed).then(pl.col("text") + " one five").otherwise("text"),
+        )
+        return predictions(model.knowing(replace(known, frame=frame)), pair)
+
+    for row in (3, 100, 250):
+        pair = known.frame[row]
+        own = (pl.col("user") == pair["user"].item()) & (pl.col("item") == pair["item"].item())
+        hidden = pl.col("time") >= pair["time"].item() if rule == "past" else own
+        np.testing.assert_allclose(predict_with(hidden, pair), predictions(model, pair), atol=1e-6, rtol=0)

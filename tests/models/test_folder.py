@@ -1,0 +1,93 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import reviewrec as rr
+from tests import shops
+
+
+@pytest.fixture
+def saved(tmp_path):
+    rr.Bias().fit(shops.noise()).save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def edit_manifest(folder, **changes):
+    manifest = folder / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | changes))
+
+
+def test_saving_again_replaces_the_model_and_keeps_other_files(saved):
+    (saved / "notes.txt").write_text("mine")
+    count = len(files(saved))
+    rr.Mean().fit(shops.noise(rows=50)).save(saved)
+    assert (rr.load(saved).name, len(rr.load(saved).history.reviews)) == ("mean", 50)
+    assert len(files(saved)) == count
+    assert (saved / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("writes_that_succeed", range(4))
+def test_a_full_disk_leaves_the_old_model_untouched(saved, monkeypatch, writes_that_succeed):
+    before, calls = files(saved), iter(range(100))
+
+    def fsync(descriptor):
+        if next(calls) >= writes_that_succeed:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(rr.StorageError, match="No space left"):
+        rr.Mean().fit(shops.noise()).save(saved)
+    assert files(saved) == before
+
+
+def test_a_kill_in_the_middle_of_a_save_leaves_the_old_model_whole(saved):
+    before, count = rr.load(saved).describe(), len(files(saved))
+    script = "import os, sys, reviewrec as rr; m = rr.load(sys.argv[1]); m.scores = {}\n"
+    script += "os.replace = lambda *paths: os._exit(9); m.save(sys.argv[1])"
+    assert subprocess.run([sys.executable, "-c", script, saved]).returncode == 9
+    assert rr.load(saved).describe() == before
+    rr.load(saved).save(saved)
+    assert len(files(saved)) == count
+
+
+@pytest.mark.parametrize("pattern", ["weights-*", "reviews-*", "items-*", "manifest.json"])
+def test_a_truncated_file_is_named(saved, pattern):
+    (path,) = saved.glob(pattern)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(rr.StorageError, match=f"damaged: {path.name}"):
+        rr.load(saved)
+
+
+def test_a_newer_format_is_neither_opened_nor_overwritten(saved):
+    model = rr.load(saved)
+    edit_manifest(saved, format_version=99)
+    for action in (rr.load, model.save):
+        with pytest.raises(rr.StorageError, match=r"version 99.*Upgrade"):
+            action(saved)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"model": "mahr", "settings": {}}, {"files": {"weights": {"name": "../other"}}}, {"scale": None}],
+)
+def test_a_manifest_that_does_not_fit_is_refused(saved, changes):
+    edit_manifest(saved, **changes)
+    with pytest.raises(rr.StorageError, match="damaged"):
+        rr.load(saved)
+
+
+@pytest.mark.parametrize("name", ["photo.jpg", "manifest.json"])
+def test_a_folder_of_other_things_is_refused(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    model = rr.Mean().fit(shops.noise())
+    for target in (tmp_path, tmp_path / name, tmp_path / name / "below"):
+        with pytest.raises(rr.StorageError, match="Choose"):
+            model.save(target)
+    assert files(tmp_path) == {name: b"{}"}

@@ -1,0 +1,227 @@
+"""MAHR against the textbook, and what it can and cannot learn."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+import torch
+
+import reviewrec as rr
+from reviewrec.data.history import History
+from reviewrec.data.reviews import OTHER, SIDES
+from reviewrec.nn.encoder import TextEncoder
+from reviewrec.nn.pooling import pool_with_torch
+from reviewrec.training import alternating, inference
+from reviewrec.training.examples import Validation
+from reviewrec.training.progress import Progress
+from tests import shops, textbook
+
+SMALL = {"filters": 12, "factors": 6, "vector_size": 10, "max_words": 2000, "rehearse_future": False}
+
+
+def mse(model, reviews):
+    return float(np.mean((model.predict(reviews)["prediction"].to_numpy() - reviews.ratings) ** 2))
+
+
+def prepare(rule, seed=0, **settings):
+    """A model with random weights and its training task, on reviews of 0, 1 and up to 1,500 words."""
+    reviews = shops.noise(rows=30, users=5, items=3, days=12, seed=seed)
+    texts = ["", "stars", "one two three four five " * 300, *reviews.frame["text"][3:]]
+    history = History(replace(reviews, frame=reviews.frame.with_columns(text=pl.Series(texts))), rule)
+    model = rr.MAHR(**SMALL | settings)
+    torch.manual_seed(seed)
+    validation = Validation(history.own_pairs(np.arange(3)), reviews.ratings[:3], reviews.scale)
+    task = model._task(history, validation, Progress())
+    for name, weight in model.network.named_parameters():
+        if name != "vectors":
+            weight.data.normal_(std=0.15)
+    return model, history, task
+
+
+def textbook_ratings(model, history, task):
+    """Standardised ratings of all the rows at once, and each tower's side loss."""
+    network, settings, reviews = model.network, model.settings, history.reviews
+    users, items = (reviews.ids[side].codes for side in SIDES)
+    if history.rule == "past":
+        readable = reviews.days[None, :] < reviews.days[:, None]
+    else:
+        readable = (users[None, :] != users[:, None]) | (items[None, :] != items[:, None])
+    documents = [
+        [model.vocabulary.numbers.get(token.word, 0) for token in rr.tokenize(text)]
+        for text in reviews.frame["text"]
+    ]
+    ratings = torch.tensor((reviews.ratings - model.centre) / model.spread)
+    latents, losses = {}, {}
+    for side in SIDES:
+        tower, codes = network.tower(side), reviews.ids[side].codes
+        values, _ = textbook.encode(tower.encoder, network.vectors, documents)
+        if settings.center_features:
+            values = values - values.mean(1, keepdim=True)
+        scores = torch.zeros(len(reviews), dtype=torch.float64)
+        if tower.attention:
+            others = tower.attention.ids.weight[model.id_rows[OTHER[side]][reviews.ids[OTHER[side]].codes]]
+            hidden = torch.relu(textbook.linear(tower.attention.hidden, torch.cat([values, others], dim=1)))
+            scores = textbook.linear(tower.attention.score, hidden)[:, 0]
+        implied = textbook.linear(tower.own_rating, values)[:, 0]
+        losses[side] = settings.review_rating_weight * ((implied - ratings) ** 2).mean()
+        if settings.history_ratings:
+            values = torch.column_stack([values, 10 * implied, 10 * ratings])
+        mask = torch.from_numpy(readable & (codes[None, :] == codes[:, None]))
+        mask = torch.column_stack([mask, ~mask.any(1) | settings.prior])
+        scores, values = torch.cat([scores, tower.empty_score[None]]), torch.cat([values, tower.empty[None]])
+        latents[side] = textbook.linear(tower.projection, textbook.attend(scores, values, mask)[0])
+    output = textbook.head(network.head, latents["user"], latents["item"])
+    if settings.residual:
+        return task.pairs.baseline + 0.1 * output, losses
+    return (1 + 4 * torch.sigmoid(output) - model.centre) / model.spread, losses
+
+
+VARIANTS = [
+    {},
+    {"preset": "paper"},
+    {"attention": "word", "head": "fm", "train_vectors": True},
+    {"attention": "review", "head": "nn", "hidden_layers": 4},
+    {"attention": "none", "head": "dot", "preset": "paper"},
+]
+
+
+@pytest.fixture(params=["fused", "torch"])
+def path(request, monkeypatch):
+    """The CPU path, and the GPU's path on CPU tensors."""
+    if request.param == "torch":
+        monkeypatch.setattr(TextEncoder, "forward", lambda self, *inputs: self.encode(*inputs, fused=False))
+        for module in (alternating, inference):
+            monkeypatch.setattr(module, "pool", pool_with_torch)
+
+
+@pytest.mark.parametrize("rule", ["past", "others"])
+@pytest.mark.parametrize("seed", range(len(VARIANTS)))
+def test_outputs_and_gradients_equal_joint_textbook_training(path, rule, seed):
+    model, history, task = prepare(rule, seed, batch_size=10_000, **VARIANTS[seed])
+    expected, side_losses = textbook_ratings(model, history, task)
+    served = model._predict(history, history.own_pairs(np.arange(30)))
+    np.testing.assert_allclose((served - model.centre) / model.spread, expected.detach(), atol=2e-5)
+
+    # With fresh caches and uncut histories, a step on one tower is that tower's part of a joint step.
+    task.slices = {side: alternating.Slices(task.slices[side].windows, 10_000) for side in SIDES}
+    task.refresh()
+    for side in SIDES:
+        weights = [*model.network.tower(side).parameters(), *model.network.head.parameters()]
+        loss = task.loss((side, np.arange(len(task.slices[side])))).total
+        joint = ((expected - task.targets) ** 2).mean() + side_losses[side]
+        ours, theirs = (
+            torch.autograd.grad(total, weights, retain_graph=True, materialize_grads=True)
+            for total in (loss, joint)
+        )
+        torch.testing.assert_close(ours, theirs, atol=2e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("rule", ["past", "others"])
+def test_slices_with_fresh_summaries_give_the_whole_history(path, rule):
+    model, history, task = prepare(rule, batch_size=16)
+    assert len(task.slices["item"]) > 9
+    task.refresh()
+    for _ in range(2):  # the first pass hands each slice the summaries of the later ones
+        errors = [task.loss(batch).errors for batch in task.batches(np.random.default_rng(0))]
+    expected, _ = textbook_ratings(model, history, task)
+    assert sum(map(len, errors)) == 2 * 30
+    torch.testing.assert_close(
+        torch.cat(errors).double().sort().values[::2],
+        (expected - task.targets).sort().values,
+        atol=2e-5,
+        rtol=0,
+    )
+
+
+@pytest.mark.parametrize("rule", ["past", "others"])
+def test_hidden_reviews_do_not_reach_a_training_rows_baseline(rule):
+    model, history, _ = prepare(rule)
+    baseline = replace(model.baseline, profiles=np.ones((4, 2), np.float32), weights=np.ones(5))
+    reviews = history.reviews
+    for row in range(len(reviews)):
+        hidden = reviews.days >= reviews.days[row] if rule == "past" else np.arange(len(reviews)) == row
+        outcomes = []
+        for changed in (np.zeros_like(hidden), hidden, ~hidden):
+            ratings = np.where(changed, reviews.ratings % 5 + 1, reviews.ratings)
+            other = History(replace(reviews, frame=reviews.frame.with_columns(rating=ratings)), rule)
+            outcomes.append(baseline.predict(other, other.own_pairs(np.arange(len(reviews))))[row])
+        assert outcomes[1] == outcomes[0]
+        assert outcomes[2] != outcomes[0] or (~hidden).sum() < 5
+
+
+@pytest.mark.parametrize(("preset", "epochs"), [("default", 8), ("paper", 4)])
+@pytest.mark.parametrize(("rule", "by"), [("past", "time"), ("others", "random")])
+def test_noise_cannot_be_learned_but_a_leaky_control_learns_it(rule, by, preset, epochs, monkeypatch):
+    train, test = rr.split(shops.noise(rows=4000, users=1500, items=1000, days=400), by, 0.2)
+    variance = test.ratings.var()
+
+    def fit():
+        settings = {"epochs": epochs, "patience": None, "vector_size": 32, "rehearse_future": False}
+        return rr.MAHR(history=rule, preset=preset, **settings).fit(train)
+
+    honest = fit()
+    assert honest.epochs[-1].train_mse > 0.9 * variance
+    assert mse(honest, test) < 1.1 * variance
+
+    # The control reads each training review's own text, as the usual research code does.
+    def leaky_slices(windows, size):
+        return real_slices(windows._replace(hide_from=windows.hide_to - 1, hide_to=windows.hide_to), size)
+
+    real_slices = alternating.Slices
+    monkeypatch.setattr(alternating, "Slices", leaky_slices)
+    monkeypatch.setattr(
+        alternating, "pool", lambda scores, values, windows: real_pool(scores, values, hide_nothing(windows))
+    )
+    leaky = fit()
+    assert leaky.epochs[-1].train_mse < 0.6 * variance
+    assert mse(leaky, test) > 1.2 * variance
+
+
+real_pool = alternating.pool
+
+
+def hide_nothing(windows):
+    return windows._replace(hide_from=windows.hide_to)
+
+
+@pytest.mark.parametrize("early_rating", [np.nan, 3])
+def test_words_alone_beat_bias_and_shuffled_words_do_not(early_rating):
+    train, test = rr.split(shops.telling_words(early_rating=early_rating), "time")
+    test = test.take(test.targets)
+    shuffled = replace(train, frame=train.frame.with_columns(pl.col("text").shuffle(seed=0)))
+    bias = mse(rr.Bias().fit(train), test)
+    assert mse(rr.MAHR().fit(train), test) < 0.5 * bias
+    assert mse(rr.MAHR().fit(shuffled), test) > 0.9 * bias
+
+
+def test_training_stops_early_and_keeps_the_best_epoch():
+    model = rr.MAHR().fit(shops.noise())
+    errors = [epoch.validation_mse for epoch in model.epochs]
+    assert len(errors) - 1 == np.argmin(errors) + model.settings.patience
+    assert model.scores["mse"] == pytest.approx(min(errors))
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_diverging_loss_is_a_clear_error(preset):
+    with pytest.raises(rr.TrainingError, match=r"diverged.*learning_rate"):
+        rr.MAHR(preset=preset, learning_rate=1e9).fit(shops.noise())
+
+
+def test_a_preset_is_only_a_starting_point():
+    settings = rr.MAHR(preset="paper", residual=True).settings
+    assert (settings.vector_size, settings.review_rating_weight, settings.residual) == (300, 0, True)
+
+
+def test_a_missing_device_is_named():
+    with pytest.raises(rr.SettingsError, match="no device 'cuda:99'"):
+        rr.MAHR(device="cuda:99").fit(shops.noise())
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_model_trained_on_cuda_predicts_the_same_on_the_cpu(tmp_path):
+    reviews = shops.noise()
+    model = rr.MAHR(device="cuda", epochs=3, patience=None).fit(reviews)
+    model.save(tmp_path)
+    on_cpu = rr.load(tmp_path).predict(reviews)["prediction"]
+    np.testing.assert_allclose(model.predict(reviews)["prediction"], on_cpu, atol=1e-3)
