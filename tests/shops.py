@@ -23,11 +23,11 @@ def sentence(rng, *words, filler=8):
     return " ".join(rng.permutation([*words, *rng.choice(FILLER, filler)]))
 
 
-def noise(rows=300, users=30, items=15, days=40, seed=0):
+def noise(rows=300, users=30, items=15, days=40, seed=0, filler=8):
     """Ratings that are pure noise, and texts that spell them."""
     rng = np.random.default_rng(seed)
     ratings = rng.integers(1, 6, rows)
-    texts = [sentence(rng, STARS[rating - 1], "stars") for rating in ratings]
+    texts = [sentence(rng, STARS[rating - 1], "stars", filler=filler) for rating in ratings]
     who, what, when = (rng.integers(0, size, rows) for size in (users, items, days))
     return table(who, what, ratings, when, texts, Scale(1, 5))
 

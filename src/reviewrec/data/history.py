@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.ragged import offsets_of, ranges
-from reviewrec.data.reviews import SIDES, UNKNOWN, Reviews, Side, days_of
+from reviewrec.data.reviews import SIDES, UNKNOWN, Reviews, Side, days_of, documents_of
 
 Rule = Literal["past", "others"]
 
@@ -37,16 +37,21 @@ def default_rule(reviews: Reviews) -> Rule:
 
 @dataclass(frozen=True)
 class Pairs:
-    """What to predict: user and item codes (``UNKNOWN`` for a stranger) and days."""
+    """What to predict: user and item codes (``UNKNOWN`` for a stranger) and days.
+
+    ``documents`` holds the very reviews whose ratings are asked for. Only a non-causal model is given them.
+    """
 
     codes: dict[Side, np.ndarray]
     days: np.ndarray
+    documents: pl.Series | None = None
 
     def __len__(self) -> int:
         return len(self.days)
 
     def take(self, index: np.ndarray | slice) -> Pairs:
-        return Pairs({side: codes[index] for side, codes in self.codes.items()}, self.days[index])
+        documents = None if self.documents is None else self.documents[index]
+        return Pairs({side: codes[index] for side, codes in self.codes.items()}, self.days[index], documents)
 
 
 class Windows(NamedTuple):
@@ -108,10 +113,12 @@ class History:
         self.reviews = reviews
         self.rule = rule
 
-    def pairs(self, table: pl.DataFrame) -> Pairs:
-        """Code a table's ``user``, ``item`` and ``time`` columns."""
+    def pairs(self, table: pl.DataFrame, with_documents: bool = False) -> Pairs:
+        """Code a table's ``user``, ``item`` and ``time`` columns, and perhaps its ``title`` and ``text``."""
         codes = {side: self.reviews.ids[side].lookup(table[side]) for side in SIDES}
-        return Pairs(codes, days_of(table["time"], missing=LATEST))
+        return Pairs(
+            codes, days_of(table["time"], missing=LATEST), documents_of(table) if with_documents else None
+        )
 
     def own_pairs(self, rows: np.ndarray) -> Pairs:
         """The pairs of some known reviews, as they are predicted in training."""

@@ -64,6 +64,12 @@ def days_of(times: pl.Series, missing: int) -> np.ndarray:
     return times.dt.date().cast(pl.Int64).fill_null(missing).to_numpy(writable=True)
 
 
+def documents_of(frame: pl.DataFrame) -> pl.Series:
+    """Each row's title, a line break and its text."""
+    title, text = pl.col("title"), pl.col("text")
+    return frame.select(text=pl.when(title == "").then(text).otherwise(title + "\n" + text)).to_series()
+
+
 def _no_names() -> pl.DataFrame:
     return pl.DataFrame(schema={"item": pl.String, "name": pl.String})
 
@@ -143,11 +149,9 @@ class Reviews:
         return bool(self.frame.select(((pl.col("text") != "") | (pl.col("title") != "")).any()).item())
 
     def documents(self, rows: np.ndarray | None = None) -> pl.Series:
-        """What the models read of each review: its title, a line break and its text."""
+        """What the models read of each review, or of some rows."""
         frame = self.frame.select("title", "text")
-        title, text = pl.col("title"), pl.col("text")
-        document = pl.when(title == "").then(text).otherwise(title + "\n" + text)
-        return (frame if rows is None else frame[rows]).select(document.alias("text")).to_series()
+        return documents_of(frame if rows is None else frame[rows])
 
     @cached_property
     def copies(self) -> Copies:

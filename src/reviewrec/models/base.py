@@ -65,6 +65,11 @@ class Model(ABC, Generic[S]):
         return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in changed.items())})"
 
     @property
+    def causal(self) -> bool:
+        """False for a model that reads the very review whose rating it predicts."""
+        return True
+
+    @property
     def history(self) -> History:
         if self._history is None:
             raise TrainingError(f"This {self.name} model is not fitted yet. Call fit(reviews) first.")
@@ -95,8 +100,10 @@ class Model(ABC, Generic[S]):
             raise DataError("The validation reviews have no ratings. Give rated ones, or leave them out.")
 
         history = History(train, rule)
-        scored = held_out.frame.select("user", "item", "time")[held_out.targets]
-        checks = Validation(history.pairs(scored), held_out.ratings[held_out.targets], reviews.scale)
+        scored = held_out.frame[held_out.targets]
+        checks = Validation(
+            history.pairs(scored, not self.causal), held_out.ratings[held_out.targets], reviews.scale
+        )
         fresh = type(self)(device=self.device, **self.settings.model_dump())
         fresh._learn(history, checks, Progress(shown=progress))
         errors = fresh._predict(history, checks.pairs).clip(*train.scale) - checks.ratings
@@ -120,7 +127,7 @@ class Model(ABC, Generic[S]):
         ``none``. Unknown ids get a prediction too.
         """
         history, table = self.history, read_pairs(pairs)
-        coded = history.pairs(table)
+        coded = history.pairs(table, with_documents=not self.causal)
         predictions = self._predict(history, coded) if len(coded) else np.empty(0)
         user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
         return table.select(
@@ -140,6 +147,7 @@ class Model(ABC, Generic[S]):
         """How the model was made and how it scored, in plain JSON values."""
         return {
             "model": self.name,
+            "causal": self.causal,
             "settings": self.settings.model_dump(mode="json"),
             "history": self.history.rule,
             "fingerprint": self.fingerprint,
