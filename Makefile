@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test benchmark
 
 .venv/ready: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
@@ -26,3 +26,13 @@ demo: .venv/ready $(filter demo/synthetic.csv,$(DATA))
 demo/synthetic.csv: .venv/ready
 	@mkdir -p demo
 	$(BIN)/reviewrec sample -o $@
+
+SETS ?= ../shared/data
+
+benchmark: .venv/ready .venv-peers/ready
+	$(BIN)/python benchmarks/training_speed.py "$(SETS)" --peer .venv-peers/bin/python
+
+.venv-peers/ready: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
+	touch $@

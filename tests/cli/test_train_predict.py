@@ -42,6 +42,13 @@ def test_options_reach_the_settings(cli):
     )
 
 
+def test_settings_are_listed_with_both_presets(cli):
+    rows = {row.pop("setting"): row for row in json.loads(cli("settings", "mahr", "--json")[1])}
+    assert (rows["vector_size"]["default"], rows["vector_size"]["paper"]) == (64, 300)
+    assert all(row["meaning"] for row in rows.values())
+    assert "user_shrinkage" in cli("settings", "bias")[1]
+
+
 def test_reviews_without_text_get_the_bias_model(cli):
     shops.noise().frame.drop("text").write_csv("bare.csv")
     assert json.loads(cli("train", "bare.csv", "-o", "model", "--json")[1])["model"] == "bias"

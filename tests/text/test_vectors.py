@@ -29,11 +29,20 @@ def test_words_used_alike_get_like_vectors():
     texts = pl.Series([" ".join(rng.choice(topics[number % 3], 10)) for number in range(900)])
     vocabulary, documents = Vocabulary.learn(texts, 100)
     torch.manual_seed(0)
-    vectors = learn_vectors(documents, len(vocabulary), 8)
+    vectors = learn_vectors(documents, len(vocabulary), 32)
     ordered = vectors[[vocabulary.numbers[word] for topic in topics for word in topic]]
     nearest = (ordered @ ordered.T).fill_diagonal_(-99).argmax(1)
     assert torch.equal(nearest // 20, torch.arange(60) // 20)
     assert not vectors[0].any()
+
+
+def test_words_in_the_very_same_company_stay_distinct():
+    vocabulary, documents = Vocabulary.learn(pl.Series(["it is great", "it is awful"] * 20), 100)
+    torch.manual_seed(0)
+    great, awful = learn_vectors(documents, len(vocabulary), 64)[
+        [vocabulary.numbers[w] for w in ("great", "awful")]
+    ]
+    assert (great - awful).norm() > 0.3 * great.norm()
 
 
 @pytest.mark.parametrize(

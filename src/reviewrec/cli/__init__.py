@@ -12,6 +12,7 @@ from reviewrec.cli.inspect import inspect
 from reviewrec.cli.output import note
 from reviewrec.cli.predict import predict
 from reviewrec.cli.sample import sample
+from reviewrec.cli.settings import settings
 from reviewrec.cli.train import train
 from reviewrec.errors import ReviewrecError
 
@@ -21,7 +22,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (inspect, train, predict, sample):
+for command in (inspect, train, predict, settings, sample):
     app.command()(command)
 
 

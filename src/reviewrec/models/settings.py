@@ -38,6 +38,21 @@ class Settings(BaseModel):
             raise SettingsError(" ".join(cls._explain(fault, model) for fault in error.errors())) from None
 
     @classmethod
+    def listing(cls) -> list[dict[str, Any]]:
+        """Each setting with its default, any ``paper`` preset's value, and its meaning."""
+        presets = {"default": cls()} | (
+            {"paper": cls.model_validate({"preset": "paper"})} if "preset" in cls.model_fields else {}
+        )
+        return [
+            {
+                "setting": name,
+                **{key: getattr(each, name) for key, each in presets.items()},
+                "meaning": field.description,
+            }
+            for name, field in cls.model_fields.items()
+        ]
+
+    @classmethod
     def _explain(cls, fault: Any, model: str) -> str:
         if not fault["loc"]:
             return f"{fault['msg'].removeprefix('Value error, ')}."

@@ -9,6 +9,7 @@ from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents
 
 _CONTEXT_WORDS = 768
 _REACH = 4
+_OWN_PART = 0.4
 _ENOUGH_TOKENS = 30_000_000
 
 
@@ -28,7 +29,10 @@ def learn_vectors(documents: Documents, words: int, size: int) -> torch.Tensor:
     information = counts.div_(context_share.clamp(min=1e-12)).clamp_(min=1).log_()
     left, strength, _ = torch.svd_lowrank(information, q=min(size + 8, contexts), niter=1)
     vectors = (left * strength.sqrt())[:, :size]
-    return standardize(torch.nn.functional.pad(vectors, (0, size - vectors.shape[1])), information.any(1))
+    vectors = standardize(torch.nn.functional.pad(vectors, (0, size - vectors.shape[1])), information.any(1))
+    # Opposites keep the same company. A random part lets a network tell "great" from "awful" all the same.
+    vectors[1:] += _OWN_PART * torch.randn_like(vectors[1:])
+    return vectors
 
 
 def standardize(vectors: torch.Tensor, present: torch.Tensor) -> torch.Tensor:

@@ -1,0 +1,25 @@
+"""The ``settings`` command."""
+
+from typing import Annotated
+
+import typer
+
+from reviewrec.cli.output import AsJson, print_json, print_table
+from reviewrec.models import MODELS, model_class
+
+
+def settings(
+    name: Annotated[str, typer.Argument(metavar="MODEL", help=", ".join(MODELS))], as_json: AsJson = False
+) -> None:
+    """List what --set can change in a model, with the defaults and the paper preset's values."""
+    rows = model_class(name).Settings.listing()
+    if as_json:
+        print_json(rows)
+    else:
+        print_table(
+            list(rows[0]),
+            (
+                [str(value).lower() if key != "meaning" else value for key, value in row.items()]
+                for row in rows
+            ),
+        )
