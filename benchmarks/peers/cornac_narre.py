@@ -27,18 +27,16 @@ from cornac.eval_methods import RatioSplit
 
 # Cornac 3.0.1's NARRE fails without a seed. Setting one does not limit TensorFlow's threads.
 SEED = 123
+# As in Cornac's NARRE example.
+TEXT_SETTINGS = {"tokenizer": BaseTokenizer(stop_words="english"), "max_vocab": 4000, "max_doc_freq": 0.5}
 
 
 def read_training_set(path: Path) -> Any:
-    """Return a random 90% of the file, with the text set up as in Cornac's NARRE example."""
+    """Return a random 90% of the file."""
     with gzip.open(path, "rt", encoding="utf-8") as lines:
         rows = [json.loads(line) for line in lines]
-    text = ReviewModality(
-        data=[(row["reviewerID"], row["asin"], row.get("reviewText", "")) for row in rows],
-        tokenizer=BaseTokenizer(stop_words="english"),
-        max_vocab=4000,
-        max_doc_freq=0.5,
-    )
+    reviews = [(row["reviewerID"], row["asin"], row.get("reviewText", "")) for row in rows]
+    text = ReviewModality(data=reviews, **TEXT_SETTINGS)
     ratings = [(row["reviewerID"], row["asin"], row["overall"]) for row in rows]
     return RatioSplit(ratings, test_size=0.1, review_text=text, seed=SEED).train_set
 
@@ -61,10 +59,9 @@ def record_steps(training_set: Any) -> list[list[float]]:
     return epochs
 
 
-def time_fit(training_set: Any, epochs: int) -> tuple[float, list[float]]:
+def time_fit(model: Any, training_set: Any) -> tuple[float, list[float]]:
     """Fit NARRE, and return the seconds of one-off set-up and the seconds of each epoch."""
     step_starts = record_steps(training_set)
-    model = cornac.models.NARRE(max_iter=epochs, seed=SEED, verbose=False)
     start = time.perf_counter()
     model.fit(training_set)
     end = time.perf_counter()
@@ -87,7 +84,8 @@ def main() -> None:
         parser.error(f"--epochs must be 1 or more, not {args.epochs}")
 
     training_set = read_training_set(args.data)
-    setup_seconds, epoch_seconds = time_fit(training_set, args.epochs)
+    model = cornac.models.NARRE(max_iter=args.epochs, seed=SEED, verbose=False)
+    setup_seconds, epoch_seconds = time_fit(model, training_set)
     default_epochs = cornac.models.NARRE().max_iter
     result = {
         "versions": {
