@@ -10,9 +10,10 @@ import torch
 import reviewrec as rr
 from reviewrec.data.history import History
 from reviewrec.data.reviews import OTHER, SIDES
+from reviewrec.nn import towers
 from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.pooling import pool_with_torch
-from reviewrec.training import alternating, inference
+from reviewrec.training import alternating
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 from tests import shops, textbook
@@ -91,8 +92,7 @@ def path(request, monkeypatch):
     """The CPU path, and the GPU's path on CPU tensors."""
     if request.param == "torch":
         monkeypatch.setattr(TextEncoder, "forward", lambda self, *inputs: self.encode(*inputs, fused=False))
-        for module in (alternating, inference):
-            monkeypatch.setattr(module, "pool", pool_with_torch)
+        monkeypatch.setattr(towers, "pool", pool_with_torch)
 
 
 @pytest.mark.parametrize("rule", ["past", "others"])
@@ -172,14 +172,14 @@ def test_noise_cannot_be_learned_but_a_leaky_control_learns_it(rule, by, preset,
     real_slices = alternating.Slices
     monkeypatch.setattr(alternating, "Slices", leaky_slices)
     monkeypatch.setattr(
-        alternating, "pool", lambda scores, values, windows: real_pool(scores, values, hide_nothing(windows))
+        towers, "pool", lambda scores, values, windows: real_pool(scores, values, hide_nothing(windows))
     )
     leaky = fit()
     assert leaky.epochs[-1].train_mse < 0.6 * variance
     assert mse(leaky, test) > 1.2 * variance
 
 
-real_pool = alternating.pool
+real_pool = towers.pool
 
 
 def hide_nothing(windows):

@@ -91,6 +91,17 @@ class Windows(NamedTuple):
             self.rows[positions], offsets, entity, self.hide_from[pairs] + shift, self.hide_to[pairs] + shift
         )
 
+    def latest(self, limit: int) -> tuple[np.ndarray, np.ndarray]:
+        """The last ``limit`` places in ``rows`` that each pair reads, laid end to end, and their offsets.
+
+        Under ``past`` these are the newest reviews, and under ``others`` the last ones in the table.
+        """
+        counts = self.counts
+        ranks, offsets = ranges((counts - limit).clip(min=0), counts)
+        pair = np.repeat(np.arange(len(counts)), np.diff(offsets))
+        places = self.offsets[self.entity][pair] + ranks
+        return places + (places >= self.hide_from[pair]) * (self.hide_to - self.hide_from)[pair], offsets
+
     def distinct(self) -> tuple[Windows, np.ndarray]:
         """Each different window once, in order of entity, and the one that each pair has."""
         # A pair's hidden range follows from where it starts. Adding the entity keeps neighbours apart.

@@ -17,6 +17,16 @@ MODELS = {
     "mahr": "mahr.MAHR",
     "mean": "mean.Mean",
     "bias": "bias.Bias",
+    "pmf": "pmf.PMF",
+    "mf": "mf.MF",
+    "nmf": "nmf.NMF",
+    "lda": "lda.LDA",
+    "ctr": "ctr.CTR",
+    "deepconn": "deepconn.DeepCoNN",
+    "narre": "narre.NARRE",
+    "dattn": "dattn.DAttn",
+    "ahn": "ahn.AHN",
+    "timesvdpp": "timesvdpp.TimeSVDpp",
 }
 """Each model's name, and its module and class."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from dataclasses import asdict
 from types import NoneType
 from typing import Any, ClassVar, Literal, Self, get_args
 
@@ -53,6 +54,13 @@ class Settings(BaseModel):
         ]
 
     @classmethod
+    def with_default(cls, name: str, value: Any) -> Any:
+        """One of these settings with another default, for a subclass. Its range and meaning stay."""
+        field = cls.model_fields[name]
+        limits = {key: limit for rule in field.metadata for key, limit in asdict(rule).items()}
+        return Field(value, description=field.description, **limits)
+
+    @classmethod
     def _explain(cls, fault: Any, model: str) -> str:
         if not fault["loc"]:
             return f"{fault['msg'].removeprefix('Value error, ')}."
@@ -66,8 +74,8 @@ class Settings(BaseModel):
         return f"The model {model} has no setting {name!r}. {remedy}"
 
 
-class NeuralSettings(Settings):
-    """What every trained network can be told."""
+class PresetSettings(Settings):
+    """The settings of a model that one of the papers ran."""
 
     paper: ClassVar[dict[str, Any]] = {}
     """The values that the ``paper`` preset changes."""
@@ -75,6 +83,16 @@ class NeuralSettings(Settings):
     preset: Literal["default", "paper"] = Field(
         "default", description="`paper` starts from the published model. Other settings still apply."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return cls.paper | given if given.get("preset") == "paper" else given
+
+
+class NeuralSettings(PresetSettings):
+    """What every trained network can be told."""
+
     epochs: int = Field(30, ge=1, description="The most passes over the training reviews.")
     patience: int | None = Field(
         3, ge=1, description="Stop after this many epochs without a better one. `none`: run them all."
@@ -85,8 +103,3 @@ class NeuralSettings(Settings):
     averaging: float = Field(
         0.3, ge=0, le=1, description="The weights that are kept average about this share of the latest steps."
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _apply_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return cls.paper | given if given.get("preset") == "paper" else given

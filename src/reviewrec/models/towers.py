@@ -4,25 +4,27 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import OTHER, SIDES, UNKNOWN, Reviews, Side
 from reviewrec.models.base import Arrays, Model
 from reviewrec.models.baseline import Baseline
 from reviewrec.models.words import TextSettings, learn_words
-from reviewrec.nn.towers import SHARED_ID, PairInputs, ReviewInputs, TowerNetwork
+from reviewrec.nn.towers import SHARED_ID, PairInputs, ReviewInputs
 from reviewrec.text.vocabulary import Documents, Vocabulary
 from reviewrec.training.alternating import AlternatingTask, ReviewSource
 from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import Validation, training_examples
 from reviewrec.training.inference import rate
-from reviewrec.training.loop import train
+from reviewrec.training.loop import Task, train
 from reviewrec.training.progress import Progress
 
 _MIN_REVIEWS_FOR_ID = 3
@@ -64,16 +66,19 @@ class TowerModel(Model[T]):
     """A model that reads a user's and an item's reviews. A subclass only builds its network."""
 
     needs = frozenset({"text"})
+    # How the network is trained and run. These two suit histories that can be summed up.
+    _new_task: ClassVar[Callable[..., Any]] = AlternatingTask
+    _run: ClassVar[Callable[..., Tensor]] = staticmethod(rate)
 
     @abstractmethod
-    def _build(self, blueprint: Blueprint) -> TowerNetwork:
+    def _build(self, blueprint: Blueprint) -> nn.Module:
         """A new network, which keeps ``blueprint.vectors`` as its ``vectors``."""
 
     def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
         with seeded(self.settings.seed, find_device(self.device)):
             self.epochs = train(self._task(history, validation, progress), self.settings, progress)
 
-    def _task(self, history: History, validation: Validation, progress: Progress) -> AlternatingTask:
+    def _task(self, history: History, validation: Validation, progress: Progress) -> Task:
         reviews, settings = history.reviews, self.settings
         examples = training_examples(history, validation, settings.rehearse_future, settings.seed)
         self.centre, self.spread = float(examples.ratings.mean()), float(examples.ratings.std()) or 1.0
@@ -84,10 +89,11 @@ class TowerModel(Model[T]):
         self._assemble(vectors)
         source = self._source(reviews, documents.take)
         held_out = self._inputs(history, validation.pairs, self.baseline.predict(history, validation.pairs))
-        return AlternatingTask(
+        own_reviews = None if self.causal else reviews.documents(reviews.targets)
+        return self._new_task(
             self.network,
             source,
-            *self._inputs(history, examples.pairs, baseline),
+            *self._inputs(history, replace(examples.pairs, documents=own_reviews), baseline),
             targets=self._standardized(examples.ratings),
             weights=torch.as_tensor(examples.weights, dtype=torch.float32, device=self.device),
             spread=self.spread,
@@ -96,14 +102,16 @@ class TowerModel(Model[T]):
         )
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
-        def documents(rows: np.ndarray) -> Documents:
-            return self.vocabulary.encode(history.reviews.documents(rows), self.settings.max_words)
-
+        source = self._source(history.reviews, lambda rows: self._encode(history.reviews.documents(rows)))
         inputs = self._inputs(history, pairs, self.baseline.predict(history, pairs))
-        return self._rate(self._source(history.reviews, documents), *inputs)
+        return self._rate(source, *inputs)
+
+    def _encode(self, texts: pl.Series) -> Documents:
+        return self.vocabulary.encode(texts, self.settings.max_words)
 
     def _rate(self, source: ReviewSource, windows: dict[Side, Windows], pairs: PairInputs) -> np.ndarray:
-        return self.centre + self.spread * rate(self.network, source, windows, pairs).cpu().double().numpy()
+        ratings = self._run(self.network, source, windows, pairs)
+        return self.centre + self.spread * ratings.cpu().double().numpy()
 
     def _inputs(
         self, history: History, pairs: Pairs, baseline: np.ndarray
@@ -111,7 +119,8 @@ class TowerModel(Model[T]):
         """Everything that the pairs' predictions read."""
         ids = torch.stack([self._embedding_rows(side, pairs.codes[side]) for side in SIDES], dim=1)
         windows = {side: history.windows(side, pairs) for side in SIDES}
-        return windows, PairInputs(self._standardized(baseline), ids)
+        own_reviews = None if pairs.documents is None else self._encode(pairs.documents)
+        return windows, PairInputs(self._standardized(baseline), ids, own_reviews)
 
     def _source(self, reviews: Reviews, documents: Callable[[np.ndarray], Documents]) -> ReviewSource:
         def source(side: Side, rows: np.ndarray) -> ReviewInputs:

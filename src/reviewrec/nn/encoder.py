@@ -31,7 +31,8 @@ class TextEncoder(nn.Module):
         s_t = σ(Σ_j a_j · x_{t+j} + b_a)             the gate, over a centred window; 1 without a gate
         O   = max_t ReLU(Σ_k W_k s_{t+k} x_{t+k} + b)   ``[F]``, over a centred window; 0 for no words
 
-    A gate below ``threshold`` is set to 0.
+    A gate below ``threshold`` is set to 0. With a gate of width 1 and ``queries [R, D]``, each review's own
+    query is added to a_0, so that a word's gate can depend on the whole review.
     """
 
     def __init__(
@@ -45,11 +46,13 @@ class TextEncoder(nn.Module):
         self.gate_weight = nn.Parameter(torch.empty(gate_width, vector_size).uniform_(-bound, bound) / 4)
         self.gate_bias = nn.Parameter(torch.zeros(()))
 
-    def forward(self, vectors: Tensor, documents: Documents) -> Encoded:
+    def forward(self, vectors: Tensor, documents: Documents, queries: Tensor | None = None) -> Encoded:
         """Encode documents, given the whole vocabulary's ``vectors``."""
-        return self.encode(vectors, documents, fused=vectors.is_cpu)
+        return self.encode(vectors, documents, queries, fused=vectors.is_cpu)
 
-    def encode(self, vectors: Tensor, documents: Documents, fused: bool) -> Encoded:
+    def encode(
+        self, vectors: Tensor, documents: Documents, queries: Tensor | None = None, *, fused: bool
+    ) -> Encoded:
         offsets = offsets_of(documents.lengths)
         words, tokens = convolution.renumber_words(
             documents.ids, documents.starts, documents.ends, offsets, len(vectors)
@@ -58,19 +61,31 @@ class TextEncoder(nn.Module):
         gate_width = len(self.gate_weight)
         centre = torch.arange(gate_width, device=vectors.device) == gate_width // 2
         logits = torch.addmm(self.gate_bias * centre, vectors, self.gate_weight.T)
+        gate_rows = tokens
+        if queries is not None:  # a word's logits now differ between reviews, so each token gets a row
+            gate_rows = np.arange(len(tokens), dtype=tokens.dtype)
+            places = np.repeat(np.arange(len(documents)) * len(words), documents.lengths) + tokens
+            table = torch.addmm(logits.T, queries, vectors.T).flatten()
+            logits = table.gather(0, torch.from_numpy(places).to(vectors.device))[:, None]
         convolve = _convolve_fused if fused else _convolve_with_torch
-        maxima, gates = convolve(vectors, self.weight, logits, tokens, offsets, self.threshold)
+        maxima, gates = convolve(vectors, self.weight, logits, gate_rows, tokens, offsets, self.threshold)
         return Encoded(torch.relu(maxima + self.bias), gates.detach())
 
 
 def _convolve_fused(
-    vectors: Tensor, weight: Tensor, logits: Tensor, tokens: np.ndarray, offsets: np.ndarray, threshold: float
+    vectors: Tensor,
+    weight: Tensor,
+    logits: Tensor,
+    gate_rows: np.ndarray,
+    tokens: np.ndarray,
+    offsets: np.ndarray,
+    threshold: float,
 ) -> tuple[Tensor, Tensor]:
     _, filters, size = weight.shape
     if size % LANES:
         vectors = pad(vectors, (0, -size % LANES))
     weight = pad(weight, (0, -size % LANES, 0, -filters % LANES))
-    maxima, gates = _FusedConvolution.apply(vectors, weight, logits, tokens, offsets, threshold)
+    maxima, gates = _FusedConvolution.apply(vectors, weight, logits, gate_rows, tokens, offsets, threshold)
     return maxima[:, :filters], gates
 
 
@@ -81,6 +96,7 @@ class _FusedConvolution(torch.autograd.Function):
         vectors: Tensor,
         weight: Tensor,
         logits: Tensor,
+        gate_rows: np.ndarray,
         tokens: np.ndarray,
         offsets: np.ndarray,
         threshold: float,
@@ -89,13 +105,13 @@ class _FusedConvolution(torch.autograd.Function):
         vectors, weight = vectors.detach(), weight.detach().contiguous()
         shares = np.append(np.searchsorted(offsets, np.arange(threads) * len(tokens) // threads), reviews)
         odds = logits.detach().double().clamp_(-_MAX_LOGIT, _MAX_LOGIT).neg_().exp_()
-        gates = torch.from_numpy(convolution.gate(tokens, offsets, shares, odds.numpy(), threshold))
+        gates = torch.from_numpy(convolution.gate(gate_rows, offsets, shares, odds.numpy(), threshold))
         layout = tokens, offsets, tuple(range(width)), gates.numpy(), vectors.numpy()
         columns = weight.view(width, -1, LANES, size).permute(1, 0, 3, 2).contiguous()
         tables = torch.empty(min(threads, len(columns)), len(vectors) * width * LANES)
         maxima, winners = torch.empty(reviews, filters), torch.empty(reviews, filters)
         convolution.forward(*layout, columns.numpy(), tables.numpy(), maxima.numpy(), winners.numpy())
-        ctx.arrays = (*layout, shares, winners.numpy(), weight.flatten(0, 1).numpy())
+        ctx.arrays = (*layout, gate_rows, shares, winners.numpy(), weight.flatten(0, 1).numpy())
         ctx.shapes, ctx.threads = (weight.shape, logits.shape, vectors.shape), threads
         ctx.mark_non_differentiable(gates)
         ctx.set_materialize_grads(False)
@@ -114,14 +130,18 @@ class _FusedConvolution(torch.autograd.Function):
             d_vectors.sum(0) if trains_vectors else None,
             d_weight.sum(0),
             d_logits.sum(0),
-            None,
-            None,
-            None,
+            *[None] * 4,
         )
 
 
 def _convolve_with_torch(
-    vectors: Tensor, weight: Tensor, logits: Tensor, tokens: np.ndarray, offsets: np.ndarray, threshold: float
+    vectors: Tensor,
+    weight: Tensor,
+    logits: Tensor,
+    gate_rows: np.ndarray,
+    tokens: np.ndarray,
+    offsets: np.ndarray,
+    threshold: float,
 ) -> tuple[Tensor, Tensor]:
     """The same table lookup in torch operations, for a GPU."""
     device, reviews = vectors.device, len(offsets) - 1
@@ -136,10 +156,10 @@ def _convolve_with_torch(
 
     gates = vectors.new_ones(len(words))
     if logits.shape[1]:
-        total = vectors.new_zeros(len(words))
+        total, rows = vectors.new_zeros(len(words)), torch.from_numpy(gate_rows.astype(np.int64)).to(device)
         for tap, column in enumerate(logits.T):
             near, inside = neighbours(position, tap - logits.shape[1] // 2)
-            total = total + column[words[near]] * inside
+            total = total + column[rows[near]] * inside
         gates = torch.sigmoid(total)
         gates = gates * (gates >= threshold)
 

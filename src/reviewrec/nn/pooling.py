@@ -1,4 +1,4 @@
-"""Review attention's softmax, over every window of a history at once."""
+"""Review attention's softmax, or a plain maximum, over every window of a history at once."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from reviewrec.data.history import Windows
-from reviewrec.nn.kernels import attention
+from reviewrec.nn.kernels import attention, maximum
 from reviewrec.nn.kernels.attention import EMPTY
 
 
@@ -37,6 +37,16 @@ class Pooled(NamedTuple):
 def pool(scores: Tensor, values: Tensor, windows: Windows) -> Pooled:
     """Pool ``values [N, C]`` by ``scores [N]``, which follow ``windows.rows``, over each window."""
     return (pool_fused if values.is_cpu else pool_with_torch)(scores, values, windows)
+
+
+def pool_maxima(values: Tensor, windows: Windows) -> Tensor:
+    """The largest of the ``values [N, C]`` in each window, ``[Q, C]``; zero for an empty window."""
+    winners = maximum.winners(
+        values.detach().contiguous().cpu().numpy(), windows.offsets, np.stack(windows.edges)
+    )
+    return torch.nn.functional.pad(values, (0, 0, 0, 1)).gather(
+        0, torch.from_numpy(winners).to(values.device)
+    )
 
 
 def pool_fused(scores: Tensor, values: Tensor, windows: Windows) -> Pooled:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from reviewrec.data.history import Windows
 from reviewrec.data.reviews import Side
 from reviewrec.nn.heads import zero_linear
-from reviewrec.nn.pooling import Pooled
+from reviewrec.nn.pooling import Pooled, pool
 from reviewrec.text.vocabulary import Documents
 
 SHARED_ID = 0
@@ -37,13 +38,17 @@ class PairInputs(NamedTuple):
     Attributes:
         baseline: The baseline's prediction ``[B]``, standardised.
         ids: The user's and the item's embedding row, ``[B, 2]``.
+        documents: The pairs' own reviews, which only a non-causal model is given.
     """
 
     baseline: Tensor
     ids: Tensor
+    documents: Documents | None = None
 
     def take(self, index: Tensor | slice) -> PairInputs:
-        return PairInputs(*(column[index] for column in self))
+        rows = index if isinstance(index, slice) else index.cpu().numpy()
+        documents = None if self.documents is None else self.documents.take(rows)
+        return PairInputs(self.baseline[index], self.ids[index], documents)
 
 
 class Reading(NamedTuple):
@@ -59,6 +64,13 @@ class TowerNetwork(nn.Module, ABC):
 
     @abstractmethod
     def read(self, side: Side, reviews: ReviewInputs) -> Reading: ...
+
+    def pool(self, scores: Tensor, values: Tensor, windows: Windows) -> Pooled:
+        """Sum up each window's reviews. Pooling such summaries must equal pooling all their reviews."""
+        return pool(scores, values, windows)
+
+    def join(self, first: Pooled, second: Pooled) -> Pooled:
+        return first.join(second)
 
     @abstractmethod
     def latent(self, side: Side, history: Pooled) -> Tensor: ...

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from reviewrec.data.history import Windows
 from reviewrec.data.reviews import OTHER, SIDES, Side
-from reviewrec.nn.pooling import EMPTY, Pooled, pool
+from reviewrec.nn.pooling import EMPTY, Pooled
 from reviewrec.nn.towers import PairInputs, ReviewInputs, TowerNetwork
 from reviewrec.training.loop import Loss
 from reviewrec.training.slices import SliceBatch, Slices
@@ -84,16 +84,15 @@ class AlternatingTask:
     def _encode(self, side: Side, batch: SliceBatch) -> tuple[Tensor, Tensor, Tensor | float]:
         """The batch's pairs, their vectors on this side, and the tower's extra loss. Updates the caches."""
         reading = self.network.read(side, self.source(side, batch.inside.rows))
-        pooled = pool(reading.scores, reading.values, batch.inside)
+        pooled = self.network.pool(reading.scores, reading.values, batch.inside)
         count, summaries = len(batch.pairs), self.summaries[side]
         summaries.mean[batch.slices] = pooled.mean.detach()[count:]
         summaries.level[batch.slices] = pooled.level.detach()[count:]
         history = pooled.take(slice(count))
         if batch.outside.counts.any():
             siblings = summaries.take(batch.outside.rows)
-            history = history.join(
-                pool(siblings.level, siblings.mean, batch.outside).take(batch.slice_of_pair)
-            )
+            outside = self.network.pool(siblings.level, siblings.mean, batch.outside)
+            history = self.network.join(history, outside.take(batch.slice_of_pair))
         latent = self.network.latent(side, history)
         pairs = torch.from_numpy(batch.pairs).to(latent.device)
         self.latents[side].index_copy_(0, pairs, latent.detach())

@@ -7,7 +7,6 @@ from torch import Tensor
 from reviewrec.data.history import Windows
 from reviewrec.data.ragged import runs
 from reviewrec.data.reviews import SIDES, Side
-from reviewrec.nn.pooling import pool
 from reviewrec.nn.towers import PairInputs, TowerNetwork
 from reviewrec.training.alternating import ReviewSource
 
@@ -37,5 +36,5 @@ def latents(
     for entities in runs(np.diff(windows.offsets), _REVIEWS_AT_ONCE):
         part = windows.take(slice(*np.searchsorted(windows.entity, [entities.start, entities.stop])))
         reading = network.read(side, source(side, part.rows))
-        vectors.append(network.latent(side, pool(reading.scores, reading.values, part)))
+        vectors.append(network.latent(side, network.pool(reading.scores, reading.values, part)))
     return torch.cat(vectors), inverse

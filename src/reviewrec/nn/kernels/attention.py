@@ -16,7 +16,7 @@ EMPTY = -1e30
 
 
 @kernel
-def _scan_order(offsets: np.ndarray, entity: int, direction: int) -> range:
+def scan_order(offsets: np.ndarray, entity: int, direction: int) -> range:
     start, end = offsets[entity], offsets[entity + 1]
     return range(end - 1, start - 1, -1) if direction else range(start, end, 1)
 
@@ -36,7 +36,7 @@ def forward(
         running = np.zeros_like(values)
         for entity in range(len(offsets) - 1):
             level, previous = EMPTY, -1
-            for row in _scan_order(offsets, entity, direction):
+            for row in scan_order(offsets, entity, direction):
                 level, kept, added = _join(level, scores[row])
                 running_levels[direction, row] = level
                 if previous >= 0:
@@ -81,7 +81,7 @@ def backward(
                 _add(flow[row], np.exp(running[row] - levels[window]), upstream[window])
         for entity in range(len(offsets) - 1):
             previous = -1
-            for row in _scan_order(offsets, entity, 1 - direction):
+            for row in scan_order(offsets, entity, 1 - direction):
                 if previous >= 0:
                     _add(flow[row], np.exp(running[row] - running[previous]), flow[previous])
                 _add(totals[row], np.exp(scores[row] - running[row]), flow[row])

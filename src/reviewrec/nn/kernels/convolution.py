@@ -130,6 +130,7 @@ def backward(
     taps: tuple[int, ...],
     gates: np.ndarray,
     vectors: np.ndarray,
+    gate_rows: np.ndarray,
     shares: np.ndarray,
     winners: np.ndarray,
     weight: np.ndarray,
@@ -140,6 +141,7 @@ def backward(
 ) -> None:
     """Add the gradients of ``weight [K * F, D]``, the gate logits ``[V, J]`` and ``vectors [V, D]``.
 
+    ``gate_rows [T]`` is each token's row of the logits, as ``gate`` was given it.
     Each gradient has one copy per thread, in a leading axis. One with no entries is skipped.
     """
     filters, size, gate_width = winners.shape[1], vectors.shape[1], d_logits.shape[2]
@@ -180,4 +182,4 @@ def backward(
                 d_logit = d_gates[np.uint64(centre - base)] * value * (np.float32(1) - value)
                 half = gate_width // 2
                 for tap in range(max(0, start + half - centre), min(gate_width, end + half - centre)):
-                    own_logits[tokens[np.uint64(centre + tap - half)], np.uint64(tap)] += d_logit
+                    own_logits[gate_rows[np.uint64(centre + tap - half)], np.uint64(tap)] += d_logit
