@@ -11,6 +11,15 @@ from .errors import ReviewrecError as ReviewrecError
 from .errors import SettingsError as SettingsError
 from .errors import StorageError as StorageError
 from .errors import TrainingError as TrainingError
+from .evaluation.ablation import ablate as ablate
+from .evaluation.comparison import by_history as by_history
+from .evaluation.experiment import Experiment as Experiment
+from .evaluation.experiment import evaluate as evaluate
+from .evaluation.plots import plot_results as plot_results
+from .evaluation.sweeps import sweep as sweep
+from .evaluation.tables import write_results as write_results
+from .evaluation.tuning import Range as Range
+from .evaluation.tuning import tune as tune
 from .models import load as load
 from .models.ahn import AHN as AHN
 from .models.base import Model as Model

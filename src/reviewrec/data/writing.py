@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -21,7 +22,7 @@ def _write_csv(frame: pl.DataFrame, path: Path) -> None:
     frame.with_columns(cs.string().str.replace(f"^{FORMULA}", "'${0}")).write_csv(path)
 
 
-_WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
+TABLE_FORMATS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
     ".csv": _write_csv,
     ".parquet": pl.DataFrame.write_parquet,
     ".jsonl": pl.DataFrame.write_ndjson,
@@ -30,9 +31,13 @@ _WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
 
 def check_table_path(path: str | os.PathLike[str]) -> Path:
     """Refuse a path that ``write_table`` could not write, before any long work is done."""
+    return check_path(path, TABLE_FORMATS)
+
+
+def check_path(path: str | os.PathLike[str], extensions: Collection[str]) -> Path:
     path = Path(path).expanduser()
-    if path.suffix.lower() not in _WRITERS:
-        raise StorageError(f"Cannot tell the format of {path}. End its name in {', '.join(_WRITERS)}.")
+    if path.suffix.lower() not in extensions:
+        raise StorageError(f"Cannot tell the format of {path}. End its name in {', '.join(extensions)}.")
     if path.is_dir():
         raise StorageError(f"{path} is a folder. Give the name of a file.")
     if not path.parent.is_dir():
@@ -48,11 +53,18 @@ def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
     In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe, which reading removes.
     """
     path = check_table_path(path)
+    with replacing(path) as draft:
+        TABLE_FORMATS[path.suffix.lower()](frame, draft)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the place of ``path`` once it is whole."""
     target = path.resolve()
     try:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".reviewrec-") as folder:
             draft = Path(folder, "table")
-            _WRITERS[path.suffix.lower()](frame, draft)
+            yield draft
             if target.exists():
                 draft.chmod(target.stat().st_mode)
             draft.replace(target)

@@ -1,0 +1,220 @@
+"""An experiment: filtered reviews, a design and seeds. It puts models through the same folds."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from reviewrec.data.fingerprint import fingerprint
+from reviewrec.data.history import default_rule
+from reviewrec.data.reading import read_reviews
+from reviewrec.data.reviews import Reviews
+from reviewrec.data.splits import RULE_OF_SPLIT, SPLIT_OF_RULE, SplitKind
+from reviewrec.errors import DataError, ReviewrecError, SettingsError
+from reviewrec.evaluation.comparison import Comparison
+from reviewrec.evaluation.design import Design, check_count, choose_design
+from reviewrec.evaluation.entrants import Entrant, Models, enter, listed
+from reviewrec.evaluation.filters import active_on, k_core
+from reviewrec.evaluation.folds import Fold, Part, make_fold
+from reviewrec.evaluation.metrics import metrics
+from reviewrec.evaluation.runs import Run, RunStore, run
+from reviewrec.models import MODELS, default_model, model_class
+from reviewrec.models.bias import Bias
+from reviewrec.training.progress import Progress
+
+MIN_RATINGS = 20
+
+log = logging.getLogger("reviewrec")
+
+
+class Experiment:
+    """The options that ``evaluate``, ``tune``, ``ablate`` and ``sweep`` share.
+
+    Args:
+        reviews: Anything that ``read_reviews`` takes.
+        protocol: ``mahr`` or ``drr``: that paper's split, filter, models and presets. Other options win.
+        split: ``time`` or ``random``, at 80/10/10. By default ``time``, if the reviews are dated.
+        replay: Let each prediction read the held-out reviews of earlier days. The weights stay frozen.
+        core: Keep the largest part in which every user and item has this many ratings.
+        min_days: Drop users and items with reviews on fewer days, in one pass.
+        seeds: How many times to train each model. A random split is drawn anew each time.
+        seed: The first seed.
+        settings: For the models that are given by name: each takes the ones that it has.
+        device: Where the networks that are given by name run.
+        resume: A folder that keeps each finished run, and is looked in before a model is trained.
+        progress: Report each run on standard error.
+    """
+
+    def __init__(
+        self,
+        reviews: Any,
+        *,
+        protocol: str | None = None,
+        split: SplitKind | None = None,
+        replay: bool | None = None,
+        core: int | None = None,
+        min_days: int | None = None,
+        seeds: int = 1,
+        seed: int = 0,
+        settings: Mapping[str, Any] | None = None,
+        device: str = "cpu",
+        resume: str | PathLike[str] | None = None,
+        progress: bool = False,
+    ) -> None:
+        check_count("seeds", seeds, 1)
+        check_count("seed", seed, 0)
+        design = choose_design(protocol, split=split, replay=replay, core=core, min_days=min_days)
+        whole = read_reviews(reviews)
+        self.split = design.split or SPLIT_OF_RULE[default_rule(whole)]
+        self.design = replace(design, split=self.split)
+        self.reviews = _filtered(whole, design)
+        self.seeds = range(seed, seed + seeds)
+        self.settings, self.device = dict(settings or {}), device
+        self.store = None if resume is None else RunStore(Path(resume).expanduser())
+        self.progress = Progress(shown=progress)
+        if len(self.reviews) < len(whole):
+            self.progress.note(f"The filters keep {len(self.reviews):,} of {len(whole):,} reviews.")
+        self.record: dict[str, Any] = {
+            "split": self.split,
+            "replay": design.replay,
+            "core": design.core,
+            "min_days": design.min_days,
+            "seed": seed,
+            "seeds": seeds,
+            "fingerprint": fingerprint(whole),
+            "version": version("reviewrec"),
+        }
+        self._last_fold: tuple[Any, Fold] | None = None
+
+    def enter(self, models: Models | None = None) -> list[Entrant]:
+        """Build the models, and refuse any mistake in them before the first is trained."""
+        if models is None:
+            models = self.design.models or ("mean", default_model(self.reviews))
+        given = listed(models)
+        if not given:
+            raise SettingsError(f"No model is named. Choose all, or from: {', '.join(MODELS)}.")
+        if ("all", "all") in given:
+            every = listed(self._suitable())
+            given = every + [each for each in given if each not in [*every, ("all", "all")]]
+        preset = {"preset": self.design.preset} if self.design.preset else {}
+        entrants = enter(given, preset | self.settings, self.device)
+        named = [entrant for entrant, (_, m) in zip(entrants, given, strict=True) if isinstance(m, str)]
+        for key, value in self.settings.items():
+            if not any(entrant.has(key) for entrant in named):
+                if len(named) == 1 and named[0].built_in:
+                    named[0].changed(**{key: value})  # the model's own refusal suggests a spelling
+                raise SettingsError(f"None of the named models has the setting {key!r}. Check its spelling.")
+        for entrant in entrants:
+            self._check(entrant)
+        return entrants
+
+    def compare(self, models: Models | None = None, part: Part = "test") -> Comparison:
+        """Train the models, and ``bias``, and predict the same rows with each."""
+        return self.run(self.enter(models), part)
+
+    def run(self, entrants: list[Entrant], part: Part, with_bias: bool = True) -> Comparison:
+        """A model that fails is recorded, and the others go on. If ``bias`` fails, the data is at fault."""
+        entrants = sorted(entrants, key=lambda entrant: entrant.label != "bias")
+        if with_bias and entrants[0].label != "bias":
+            entrants.insert(0, Entrant("bias", Bias()))
+        runs: dict[str, list[Run]] = {entrant.label: [] for entrant in entrants}
+        failures, rows = {}, []
+        for seed in self.seeds:
+            fold = self.fold(seed, part)
+            scored = fold.scored.select("user", "item", "time", "rating", "user_history", "item_history")
+            rows.append(scored.insert_column(0, pl.lit(seed).alias("seed")))
+            for entrant in [entrant for entrant in entrants if entrant.label in runs]:
+                try:
+                    runs[entrant.label].append(self.run_once(entrant, seed, part))
+                except Exception as error:
+                    if entrant.label == "bias":
+                        raise
+                    del runs[entrant.label]
+                    failures[entrant.label] = self.report_failure(entrant, error)
+        return Comparison(entrants, pl.concat(rows), runs, failures, self.record | {"part": part})
+
+    def run_once(self, entrant: Entrant, seed: int, part: Part) -> Run:
+        fold = self.fold(seed, part)
+        # The user's own class is never looked up: its code is what changes between two runs.
+        store = self.store if entrant.built_in else None
+        key = self.record | {"seed": seed, "seeds": 1, "part": part, "scale": list(self.reviews.scale)}
+        key |= {"model": type(entrant.model).__name__, "settings": entrant.settings}
+        kept = store.get(key) if store else None
+        finished = kept or run(entrant, fold)
+        if store and not kept:
+            store.put(key, finished)
+        mse = metrics(finished.predictions - fold.scored["rating"].to_numpy())["mse"]
+        how = "kept from an earlier run" if kept else f"fitted in {finished.fit_seconds:.1f} s"
+        self.progress.note(f"{entrant.label}, seed {seed}: {part} MSE {mse:.4f}, {how}.")
+        return finished
+
+    def fold(self, seed: int, part: Part) -> Fold:
+        """Only the latest fold is kept, as each is the size of the data."""
+        key = (seed if self.split == "random" else None, part)
+        if self._last_fold is None or self._last_fold[0] != key:
+            self._last_fold = key, make_fold(self.reviews, self.split, self.design.replay, seed, part)
+        return self._last_fold[1]._replace(seed=seed)
+
+    def report_failure(self, entrant: Entrant, error: Exception) -> str:
+        reason = str(error) if isinstance(error, ReviewrecError) else repr(error)
+        log.debug("%s failed.", entrant.label, exc_info=error)
+        self.progress.note(f"{entrant.label} failed: {reason}")
+        return reason
+
+    def _suitable(self) -> list[str]:
+        """What ``all`` stands for: the models whose needs the data and the split meet."""
+        met = {"text": self.reviews.has_text, "times": self.split == "time"}
+        for need, lack in (("text", "review text"), ("times", "a split by time")):
+            if not met[need] and (left := [name for name in MODELS if need in model_class(name).needs]):
+                self.progress.note(f"Left out for want of {lack}: {', '.join(left)}.")
+        return [name for name in MODELS if all(met[need] for need in model_class(name).needs)]
+
+    def _check(self, entrant: Entrant) -> None:
+        rule = RULE_OF_SPLIT[self.split]
+        if entrant.has("history") and entrant.settings["history"] not in (None, rule):
+            raise SettingsError(
+                f"{entrant.label} has the history rule {entrant.settings['history']}, and a {self.split} "
+                f"split needs the rule {rule}. Leave the rule unset, or choose the other split."
+            )
+        if self.design.replay and not hasattr(entrant.model, "knowing"):
+            raise SettingsError(
+                f"{entrant.label} cannot replay the test period. Give it a method knowing(reviews), "
+                "or leave the period frozen."
+            )
+
+
+def evaluate(reviews: Any, models: Models | None = None, **options: Any) -> pl.DataFrame:
+    """Train each model on the same rows and score it on the same test rows, beside ``bias``.
+
+    Args:
+        reviews: Anything that ``read_reviews`` takes.
+        models: Names such as ``"mahr"``, ``"mahr:head=dot"`` or ``"all"``, model objects, or objects of your
+            own with ``fit`` and ``predict``. A dict gives them labels. The objects are left unfitted.
+        options: Those of ``Experiment``: ``protocol``, ``split``, ``seeds`` and so on.
+
+    Returns:
+        A row per model, with the non-causal ones last. ``vs_bias`` is its MSE less that of ``bias``, and
+        ``vs_bias_low`` and ``vs_bias_high`` bound it. A model that failed has an ``error`` and no figures.
+    """
+    return Experiment(reviews, **options).compare(models).table()
+
+
+def _filtered(reviews: Reviews, design: Design) -> Reviews:
+    if (design.split == "time" or design.min_days) and not reviews.has_times:
+        raise DataError(
+            "A split by time and min_days need times, and most of these reviews have none. "
+            "Name the time column, or use a random split without min_days."
+        )
+    kept = k_core(reviews, design.core) if design.core else reviews
+    kept = active_on(kept, design.min_days) if design.min_days else kept
+    if (count := len(kept.targets) if len(kept) else 0) < MIN_RATINGS:
+        remedy = "Lower core or min_days; 0 turns a filter off." if len(kept) < len(reviews) else "Add more."
+        raise DataError(f"An experiment needs {MIN_RATINGS} rated reviews, and {count} are left. {remedy}")
+    return kept

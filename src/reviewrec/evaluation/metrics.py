@@ -1,0 +1,42 @@
+"""Errors, overall and by length of history, and an interval for the gap between two models."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.reviews import SIDES
+
+RESAMPLES = 2000
+_HISTORY_FROM = {"0": 0, "1-4": 1, "5-19": 5, "20+": 20}
+
+
+def metrics(errors: np.ndarray) -> dict[str, float]:
+    mse = float(np.mean(errors**2))
+    return {"rmse": mse**0.5, "mse": mse, "mae": float(np.mean(np.abs(errors)))}
+
+
+def metrics_by_history(errors: np.ndarray, rows: pl.DataFrame) -> list[dict[str, Any]]:
+    """The metrics for each side and each length of history that occurs."""
+    found = []
+    for side in SIDES:
+        band = np.digitize(rows[f"{side}_history"].to_numpy(), list(_HISTORY_FROM.values())) - 1
+        for number, name in enumerate(_HISTORY_FROM):
+            if len(members := errors[band == number]):
+                found.append({"side": side, "history": name, "rows": len(members), **metrics(members)})
+    return found
+
+
+def paired_intervals(gaps: np.ndarray, users: np.ndarray) -> np.ndarray:
+    """A 95% bootstrap interval ``[M, 2]`` for the mean of each row of ``gaps`` ``[M, N]``.
+
+    Whole users are resampled, given as codes ``[N]``. One person's errors go together, and a review that
+    was scored under several seeds is still one review.
+    """
+    sizes = np.bincount(users)
+    sums = np.stack([sizes, *(np.bincount(users, weights=gap) for gap in gaps)], axis=1)
+    rng = np.random.default_rng(0)
+    totals = np.empty((RESAMPLES, sums.shape[1]))
+    for total in totals:
+        total[:] = np.bincount(rng.integers(len(sizes), size=len(sizes)), minlength=len(sizes)) @ sums
+    return np.quantile(totals[:, 1:] / totals[:, :1], [0.025, 0.975], axis=0).T
