@@ -32,6 +32,7 @@ DEFAULT_SPACE: Space = {
     **PAPER_VALUES,
     "learning_rate": Range(3e-4, 3e-2),
     "weight_decay": (0.0, 0.01, 0.1, 1.0),
+    "penalty": Range(0.01, 128.0),
     "user_shrinkage": Range(0.5, 100.0),
     "item_shrinkage": Range(0.5, 100.0),
 }
