@@ -27,6 +27,9 @@ from .models.bias import Bias as Bias
 from .models.ctr import CTR as CTR
 from .models.dattn import DAttn as DAttn
 from .models.deepconn import DeepCoNN as DeepCoNN
+from .models.drr import DRRLMC as DRRLMC
+from .models.drr import DRRLMNC as DRRLMNC
+from .models.drr import DRRBoW as DRRBoW
 from .models.lda import LDA as LDA
 from .models.mahr import MAHR as MAHR
 from .models.mean import Mean as Mean
@@ -34,5 +37,6 @@ from .models.mf import MF as MF
 from .models.narre import NARRE as NARRE
 from .models.nmf import NMF as NMF
 from .models.pmf import PMF as PMF
+from .models.rrn import RRN as RRN
 from .models.timesvdpp import TimeSVDpp as TimeSVDpp
 from .text.tokens import tokenize as tokenize

@@ -9,6 +9,7 @@ import sys
 import typer
 
 from reviewrec.cli.evaluate import ablate, evaluate, sweep, tune
+from reviewrec.cli.forecast import attention, forecast
 from reviewrec.cli.inspect import inspect
 from reviewrec.cli.output import note
 from reviewrec.cli.predict import predict
@@ -23,7 +24,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (inspect, train, predict, evaluate, tune, ablate, sweep, settings, sample):
+for command in (
+    inspect,
+    train,
+    predict,
+    forecast,
+    attention,
+    evaluate,
+    tune,
+    ablate,
+    sweep,
+    settings,
+    sample,
+):
     app.command()(command)
 
 

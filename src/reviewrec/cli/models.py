@@ -1,11 +1,15 @@
 """The options of the commands that make or open a model."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from reviewrec.cli.output import note
 from reviewrec.errors import SettingsError
+
+if TYPE_CHECKING:
+    from reviewrec.models.base import Model
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A model folder that train wrote.")]
 Assignments = Annotated[
@@ -25,3 +29,11 @@ def parse_settings(assignments: list[str] | None, **options: Any) -> dict[str, A
             raise SettingsError(f"--set {assignment} must be KEY=VALUE, as in --set factors=40.")
         settings[key.strip().replace("-", "_")] = value.strip()
     return settings | {key: value for key, value in options.items() if value is not None}
+
+
+def note_if_non_causal(model: "Model[Any]") -> None:
+    if not model.causal:
+        note(
+            f"{model.name} is non-causal: it reads the review whose rating it predicts, "
+            "so its error cannot be compared with a causal model's."
+        )

@@ -28,4 +28,7 @@ def predict(
     if output is not None:
         check_table_path(output)
     table = inputs.read_pairs_file(pairs, columns, day_first=day_first, encoding=encoding)
-    emit(load(folder, device=device).predict(table), output, as_json)
+    model = load(folder, device=device)
+    predictions = model.predict(table)
+    models.note_if_non_causal(model)
+    emit(predictions, output, as_json)

@@ -50,6 +50,7 @@ def train(
     note_account(reviews)
     model = model or model_class(default_model(reviews))(**{"device": device} | settings)
     note(f"Training {model.name}.")
+    models.note_if_non_causal(model)
     model.fit(reviews, progress=True).save(output)
     seconds = time.perf_counter() - started
     if as_json:
@@ -62,4 +63,5 @@ def train(
         f"MSE {scores['mse']:.4f}, MAE {scores['mae']:.4f}. "
         f"The mean rating has MSE {scores['mse_of_mean']:.4f}."
     )
-    say(f"Saved {model.name}, with the history rule {model.history.rule}, in {output} after {seconds:.1f} s.")
+    label = model.name if model.causal else f"{model.name} (non-causal)"
+    say(f"Saved {label}, with the history rule {model.history.rule}, in {output} after {seconds:.1f} s.")

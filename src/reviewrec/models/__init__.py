@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 
 MODELS = {
     "mahr": "mahr.MAHR",
+    "drr-bow": "drr.DRRBoW",
+    "drr-lm-c": "drr.DRRLMC",
+    "drr-lm-nc": "drr.DRRLMNC",
+    "rrn": "rrn.RRN",
     "mean": "mean.Mean",
     "bias": "bias.Bias",
     "pmf": "pmf.PMF",

@@ -69,6 +69,14 @@ class Model(ABC, Generic[S]):
         """False for a model that reads the very review whose rating it predicts."""
         return True
 
+    def require_causal(self, action: str) -> None:
+        """Refuse an action, such as "recommend", that rates pairs whose reviews are not written yet."""
+        if not self.causal:
+            raise SettingsError(
+                f"The model {self.name} is non-causal: it reads the review whose rating it predicts. "
+                f"It cannot {action}, as that review does not exist yet. Train a causal model."
+            )
+
     @property
     def history(self) -> History:
         if self._history is None:
@@ -102,7 +110,10 @@ class Model(ABC, Generic[S]):
         history = History(train, rule)
         scored = held_out.frame[held_out.targets]
         checks = Validation(
-            history.pairs(scored, not self.causal), held_out.ratings[held_out.targets], reviews.scale
+            history.pairs(scored, not self.causal),
+            held_out.ratings[held_out.targets],
+            reviews.scale,
+            held_out,
         )
         fresh = type(self)(device=self.device, **self.settings.model_dump())
         fresh._learn(history, checks, Progress(shown=progress))

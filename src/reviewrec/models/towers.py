@@ -14,11 +14,12 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from reviewrec.data.history import History, Pairs, Windows
-from reviewrec.data.reviews import OTHER, SIDES, UNKNOWN, Reviews, Side
+from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
 from reviewrec.models.base import Arrays, Model
 from reviewrec.models.baseline import Baseline
+from reviewrec.models.networks import assign_rows, rows_of, saved_weights, weight_arrays
 from reviewrec.models.words import TextSettings, learn_words
-from reviewrec.nn.towers import SHARED_ID, PairInputs, ReviewInputs
+from reviewrec.nn.towers import PairInputs, ReviewInputs
 from reviewrec.text.vocabulary import Documents, Vocabulary
 from reviewrec.training.alternating import AlternatingTask, ReviewSource
 from reviewrec.training.device import find_device, seeded
@@ -26,9 +27,6 @@ from reviewrec.training.examples import Validation, training_examples
 from reviewrec.training.inference import rate
 from reviewrec.training.loop import Task, train
 from reviewrec.training.progress import Progress
-
-_MIN_REVIEWS_FOR_ID = 3
-_MAX_IDS = 20_000  # Adam touches every row at every step
 
 
 class TowerSettings(TextSettings):
@@ -84,7 +82,7 @@ class TowerModel(Model[T]):
         self.centre, self.spread = float(examples.ratings.mean()), float(examples.ratings.std()) or 1.0
         self.scale = np.array(reviews.scale)
         self.baseline, baseline = Baseline.learn(history, examples, validation, settings.signals)
-        self.id_rows = {side: _id_rows(reviews.ids[side].codes) for side in SIDES}
+        self.id_rows = {side: assign_rows(reviews.ids[side].codes) for side in SIDES}
         self.vocabulary, documents, vectors = learn_words(reviews, settings, progress)
         self._assemble(vectors)
         source = self._source(reviews, documents.take)
@@ -133,11 +131,7 @@ class TowerModel(Model[T]):
         return torch.as_tensor((ratings - self.centre) / self.spread, dtype=torch.float32, device=self.device)
 
     def _embedding_rows(self, side: Side, codes: np.ndarray) -> Tensor:
-        rows = self.id_rows[side]
-        trained = (codes != UNKNOWN) & (codes < len(rows))
-        return torch.as_tensor(
-            np.where(trained, rows.take(codes, mode="clip"), SHARED_ID), device=self.device
-        )
+        return torch.as_tensor(rows_of(codes, self.id_rows[side]), device=self.device)
 
     def _assemble(self, vectors: Tensor) -> None:
         low, high = ((self.scale - self.centre) / self.spread).tolist()
@@ -150,7 +144,7 @@ class TowerModel(Model[T]):
             "ratings": np.array([self.centre, self.spread, *self.scale]),
             "vocabulary": self.vocabulary.to_array(),
             **{f"id_rows.{side}": rows for side, rows in self.id_rows.items()},
-            **{f"network.{key}": value.cpu().numpy() for key, value in self.network.state_dict().items()},
+            **weight_arrays(self.network),
         }
 
     def _restore(self, arrays: Arrays) -> None:
@@ -158,20 +152,7 @@ class TowerModel(Model[T]):
         (self.centre, self.spread), self.scale = arrays["ratings"][:2].tolist(), arrays["ratings"][2:]
         self.vocabulary = Vocabulary.from_array(arrays["vocabulary"])
         self.id_rows = {side: arrays[f"id_rows.{side}"] for side in SIDES}
-        weights = {
-            key.removeprefix("network."): torch.tensor(value)
-            for key, value in arrays.items()
-            if key.startswith("network.")
-        }
+        weights = saved_weights(arrays)
         with seeded(0, find_device(self.device)):
             self._assemble(weights["vectors"])
         self.network.load_state_dict(weights)
-
-
-def _id_rows(codes: np.ndarray) -> np.ndarray:
-    """Each id's embedding row. A row of its own for a rare id would be a free parameter for a few reviews."""
-    counts = np.bincount(codes)
-    common = np.argsort(-counts, kind="stable")[: min(_MAX_IDS, (counts >= _MIN_REVIEWS_FOR_ID).sum())]
-    rows = np.full(len(counts), SHARED_ID, dtype=np.int64)
-    rows[common] = np.arange(1, len(common) + 1)
-    return rows

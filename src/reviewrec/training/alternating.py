@@ -21,6 +21,18 @@ _FEWEST_BATCHES = 5  # per tower, so that an epoch of a small file is enough ste
 _SMALLEST_BATCH = 32
 
 
+def fitting_batch_size(wanted: int, reviews: int) -> int:
+    return min(wanted, max(_SMALLEST_BATCH, -(-reviews // _FEWEST_BATCHES)))
+
+
+def interleave(dealt: dict[Side, list[np.ndarray]]) -> list[tuple[Side, np.ndarray]]:
+    """Both sides' batches, evenly mixed."""
+    timed = [
+        (place / len(dealt[side]), side, batch) for side in dealt for place, batch in enumerate(dealt[side])
+    ]
+    return [(side, batch) for _, side, batch in sorted(timed, key=lambda entry: entry[0])]
+
+
 class AlternatingTask:
     """A batch is some users, or some items, with all their reviews and ratings.
 
@@ -42,9 +54,7 @@ class AlternatingTask:
     ) -> None:
         self.network, self.source, self.pairs, self.targets = network, source, pairs, targets
         self.weights, self.spread, self.validation_mse = weights, spread, validation_mse
-        self.batch_size = batch_size = min(
-            batch_size, max(_SMALLEST_BATCH, -(-len(targets) // _FEWEST_BATCHES))
-        )
+        self.batch_size = batch_size = fitting_batch_size(batch_size, len(targets))
         self.slices = {side: Slices(windows[side], max(1, batch_size // _SLICES_PER_BATCH)) for side in SIDES}
         self.summaries: dict[Side, Pooled] = {}
         self.latents: dict[Side, Tensor] = {}
@@ -67,12 +77,12 @@ class AlternatingTask:
                 self._encode(side, slices.batch(numbers))
 
     def batches(self, rng: np.random.Generator) -> list[tuple[Side, np.ndarray]]:
-        """Both towers' batches, evenly interleaved."""
-        timed = []
-        for side, slices in self.slices.items():
-            dealt = slices.deal(rng.permutation(len(slices)), self.batch_size)
-            timed += [(place / len(dealt), (side, numbers)) for place, numbers in enumerate(dealt)]
-        return [batch for _, batch in sorted(timed, key=lambda entry: entry[0])]
+        return interleave(
+            {
+                side: slices.deal(rng.permutation(len(slices)), self.batch_size)
+                for side, slices in self.slices.items()
+            }
+        )
 
     def loss(self, batch: tuple[Side, np.ndarray]) -> Loss:
         side, numbers = batch

@@ -5,15 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewrec.data.history import History, Pairs
-from reviewrec.data.reviews import Scale
+from reviewrec.data.reviews import Reviews, Scale
 
 
 class Validation(NamedTuple):
-    """Held-out pairs, coded against the training reviews, and their ratings."""
+    """Held-out pairs, coded against the training reviews, and their ratings.
+
+    ``reviews`` are the held-out reviews in full, for a model that also predicts their times and words.
+    """
 
     pairs: Pairs
     ratings: np.ndarray
     scale: Scale
+    reviews: Reviews | None = None
 
     def mse(self, predictions: np.ndarray | float) -> float:
         return float(np.mean((np.clip(predictions, *self.scale) - self.ratings) ** 2))

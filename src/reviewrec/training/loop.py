@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -60,10 +60,13 @@ class Task(Protocol):
         """The error on held-out reviews, on the rating scale."""
 
 
-def train(task: Task, schedule: Schedule, progress: Progress) -> list[Epoch]:
+def train(
+    task: Task, schedule: Schedule, progress: Progress, other_loss: Callable[[], float] | None = None
+) -> list[Epoch]:
     """Train until validation stops improving, and leave the best weights in the network.
 
     The untrained start competes too. With no ``patience``, every epoch runs and the last weights stay.
+    ``other_loss`` scores what else the network predicts, and is added to the validation error to compare.
     """
     network = task.network
     optimizer = Adam(network.parameters(), schedule.learning_rate, schedule.weight_decay, schedule.averaging)
@@ -76,10 +79,12 @@ def train(task: Task, schedule: Schedule, progress: Progress) -> list[Epoch]:
         seconds = time.perf_counter() - started
         network.eval()
         with optimizer.averaged(), torch.no_grad():
-            epochs.append(Epoch(number, train_mse, task.validation_mse(), seconds))
-            if not math.isfinite(epochs[-1].validation_mse + sum(float(w.sum()) for w in optimizer.weights)):
+            epochs.append(
+                Epoch(number, train_mse, task.validation_mse(), seconds, other_loss() if other_loss else 0.0)
+            )
+            if not math.isfinite(epochs[-1].score + sum(float(w.sum()) for w in optimizer.weights)):
                 raise _diverged(number, optimizer)
-            improved = not number or epochs[-1].validation_mse < epochs[best].validation_mse
+            improved = not number or epochs[-1].score < epochs[best].score
             if improved or schedule.patience is None:
                 best = number
                 best_weights = {name: weight.clone() for name, weight in network.state_dict().items()}

@@ -21,6 +21,12 @@ class Epoch(NamedTuple):
     train_mse: float | None
     validation_mse: float
     seconds: float
+    other_loss: float = 0.0
+
+    @property
+    def score(self) -> float:
+        """What early stopping compares: the error, and the loss on anything predicted besides ratings."""
+        return self.validation_mse + self.other_loss
 
 
 class Progress:
@@ -42,5 +48,6 @@ class Progress:
         train = "" if epoch.train_mse is None else f"train MSE {epoch.train_mse:.4f}"
         self.note(
             f"Epoch {epoch.number:>2}  {train:<17} validation MSE {epoch.validation_mse:.4f}"
+            + (f"  other loss {epoch.other_loss:.4f}" if epoch.other_loss else "")
             + ("  best so far" if best and epoch.number else "")
         )

@@ -4,6 +4,7 @@ Left to itself, the compiler keeps a running maximum and its position in memory.
 them in registers. LLVM maps them onto whatever the processor has: AVX-512, AVX2 or NEON.
 """
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -101,3 +102,21 @@ def add_up(typing: Any, value: Any) -> Any:
         return builder.extract_element(total, index(0))
 
     return types.float32(_lanes), emit
+
+
+def _define(symbol: Callable[..., Any], instruction: str) -> None:
+    """Let an arithmetic operator work lane by lane."""
+
+    @extending.type_callable(symbol)
+    def typing(context: Any) -> Any:
+        return lambda left, right: _lanes if left == right == _lanes else None
+
+    @extending.lower_builtin(symbol, _LanesType, _LanesType)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args, flags=["contract"])
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

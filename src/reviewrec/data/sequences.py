@@ -1,0 +1,94 @@
+"""Users and items as sequences of steps: the days, or longer periods, on which they have reviews."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reviewrec.data.history import History, Pairs
+from reviewrec.data.ragged import ranges
+from reviewrec.data.reviews import Side
+
+NO_STEP = -1
+
+
+class Waits(NamedTuple):
+    """The wait after each of some steps, as it was watched through a period.
+
+    Attributes:
+        steps: The step at which each wait began.
+        waited: The days that it had already lasted when the period began.
+        days: The days that it lasted in all, or until the period ended.
+        arrived: Whether a review ended it. If not, it is censored: it lasted longer than ``days``.
+    """
+
+    steps: np.ndarray
+    waited: np.ndarray
+    days: np.ndarray
+    arrived: np.ndarray
+
+    def take(self, index: np.ndarray) -> Waits:
+        return Waits(*(column[index] for column in self))
+
+
+class Sequences(NamedTuple):
+    """Some users' or some items' steps, laid end to end.
+
+    Entity ``e`` has the steps ``offsets[e]`` to ``offsets[e + 1]``, oldest first. Step ``s`` begins on
+    ``days[s]``, and has the reviews ``rows[row_offsets[s]:row_offsets[s + 1]]``.
+    """
+
+    rows: np.ndarray
+    row_offsets: np.ndarray
+    offsets: np.ndarray
+    days: np.ndarray
+
+    @classmethod
+    def of(cls, history: History, side: Side, pairs: Pairs, period: int = 1) -> tuple[Sequences, np.ndarray]:
+        """The sequences of the pairs' entities, and the last step that each pair may read, or ``NO_STEP``.
+
+        A step spans ``period`` days, and a pair reads only the steps that had ended before its day.
+        """
+        windows = history.windows(side, Pairs(pairs.codes, pairs.days // period * period)).take(slice(None))
+        days = history.reviews.days[windows.rows] // period * period
+        opens = np.ones(len(days) + 1, dtype=bool)
+        opens[1:-1] = np.diff(days) != 0
+        opens[windows.offsets] = True
+        row_offsets, step_of_row = np.flatnonzero(opens), np.cumsum(opens) - 1
+        last_row, _ = windows.edges
+        sequences = cls(windows.rows, row_offsets, step_of_row[windows.offsets], days[row_offsets[:-1]])
+        return sequences, np.where(last_row < 0, NO_STEP, step_of_row[last_row])
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each step's number of reviews."""
+        return np.diff(self.row_offsets)
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Each step's number of earlier steps."""
+        return np.arange(len(self.days)) - np.repeat(self.offsets[:-1], np.diff(self.offsets))
+
+    @property
+    def gaps(self) -> np.ndarray:
+        """The days since the step before; 0 at an entity's first."""
+        return np.where(self.positions > 0, self.days - np.roll(self.days, 1), 0)
+
+    def places(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where some steps' reviews are in ``rows``, and which of those steps each belongs to."""
+        places, offsets = ranges(self.row_offsets[steps], self.row_offsets[steps + 1])
+        return places, np.repeat(np.arange(len(steps)), np.diff(offsets))
+
+    def days_since(self, steps: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """The days from each step to each day; 0 for ``NO_STEP``."""
+        return np.where(steps == NO_STEP, 0, days - np.append(self.days, 0)[steps])
+
+    def waits(self, after: int, until: int) -> Waits:
+        """Each step's wait, watched from the end of day ``after`` to the end of the last day, ``until``.
+
+        A wait was open in that period if ``days > waited``.
+        """
+        following = np.roll(self.gaps, -1)
+        days = np.where(following > 0, following, until - self.days)
+        return Waits(np.arange(len(days)), np.maximum(after - self.days, 0), days, following > 0)

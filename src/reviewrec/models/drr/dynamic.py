@@ -1,0 +1,227 @@
+"""What DRR's forms share: the three losses, and forecasts of the next review."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable
+from datetime import date, timedelta
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+import polars as pl
+import torch
+from torch import Tensor
+
+from reviewrec.data.history import History, Pairs
+from reviewrec.data.reading import read_pairs
+from reviewrec.data.reviews import SIDES, Side, days_of
+from reviewrec.data.sequences import NO_STEP, Sequences, Waits
+from reviewrec.errors import DataError, SettingsError
+from reviewrec.models.base import Arrays
+from reviewrec.models.drr.network import DRRNetwork
+from reviewrec.models.drr.settings import DRRSettings
+from reviewrec.models.drr.tasks import DRRTask
+from reviewrec.models.sequential import Known, SequenceModel
+from reviewrec.nn.arrivals import Gaps
+from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents, Vocabulary
+from reviewrec.training.examples import Validation
+from reviewrec.training.progress import Progress
+
+_TEXTS_TO_VALIDATE = 2000
+_DAY_ZERO = date(1970, 1, 1)
+
+S = TypeVar("S", bound=DRRSettings)
+
+
+class DRR(SequenceModel[S]):
+    """Predicts the next review of a user or an item: its rating, when it arrives and what it says.
+
+    The equations are reconstructed from the paper's prose. Each user and each item is a sequence of days with
+    reviews. Day t has the time τ_t, the gap δ_t and the hashed rating vector ỹ_t:
+
+        z_t = w_τ τ_t + w_δ δ_t + W_y ỹ_t + b     ``[E]``
+        h_t = LSTM(z_t, h_{t-1})                  ``[H]``, one LSTM for users and one for items
+        δ_{t+1} ~ Exponential(λ(h_t))             the open gap at the end of the data is censored
+        r = FM([h_user ; h_item])                 from strictly earlier days
+
+    That is the ``paper`` preset. By default the gap is a discrete Weibull; z_t also reads the day's mean
+    rating, count and words; and the machine corrects a baseline (see ``Baseline``), which it reads along with
+    the days since each side's last review. An unknown user or item has the zero state.
+    """
+
+    needs: ClassVar = frozenset({"text", "times"})
+    network: DRRNetwork
+    vocabulary: Vocabulary
+    Task: ClassVar[type[DRRTask]]
+
+    def forecast(
+        self, *, item: Any = None, user: Any = None, as_of: Any = None, words: int = 10, level: float = 0.8
+    ) -> dict[str, Any]:
+        """When an item's or a user's next review comes, and what it will say.
+
+        Args:
+            as_of: The forecast is made at the end of this day, and reads nothing later. By default it is the
+                day of the last known review.
+            words: How many words to list.
+            level: The chance that the wait lies from ``low_days`` to ``high_days``.
+
+        Returns:
+            ``expected_days``, ``median_days``, ``low_days`` and ``high_days`` until the next day with a
+            review, given the ``idle_days`` already passed; and the ``words`` that are likelier than usual.
+        """
+        if (item is None) == (user is None):
+            raise SettingsError("A forecast is for one item or one user. Give exactly one of them.")
+        if words < 0:
+            raise SettingsError(f"The number of words cannot be {words}. Give 0 or more.")
+        side: Side = "item" if user is None else "user"
+        name, known = user if item is None else item, self._known(self.history)
+        pairs = self._next_pair(user, item, as_of)
+        track, today = self._track(known, side, pairs), pairs.days - 1
+        if track.last[0] == NO_STEP:
+            raise DataError(
+                f"The model knows no review for the {side} {name!r} up to {_date(today[0])}. "
+                "A forecast needs one: check the id and the day."
+            )
+        with torch.no_grad():
+            state, idle = self._states(side, track)[track.last], track.sequences.days_since(track.last, today)
+            gaps = self.network.arrivals[side](state)
+            low, high = _interval(gaps, idle, level)
+            chances, usual = self._word_chances(side, state)
+        return {
+            side: name,
+            "as_of": _date(today[0]),
+            "idle_days": int(idle[0]),
+            "expected_days": float(gaps.mean(idle)[0]),
+            "median_days": int(gaps.quantile(0.5, idle)[0]),
+            "low_days": int(low[0]),
+            "high_days": int(high[0]),
+            "level": level,
+            "words": self._unusual_words(chances, usual, words),
+        }
+
+    def score_text(self, pairs: Any) -> pl.DataFrame:
+        """How likely each pair's text is, given the reviews from earlier days.
+
+        One row per pair: ``user``, ``item``, ``tokens``, ``log_likelihood`` (natural) and ``perplexity``.
+        Words outside the vocabulary count as one unknown word.
+        """
+        table = read_pairs(pairs)
+        coded = self.history.pairs(table, with_documents=True)
+        tokens, likelihood = self._text_scores(self._known(self.history), coded, self._own_words(coded))
+        return table.select(
+            user="given_user",
+            item="given_item",
+            tokens=pl.Series(tokens),
+            log_likelihood=pl.Series(likelihood),
+        ).with_columns(perplexity=(-pl.col("log_likelihood") / pl.col("tokens")).exp().fill_nan(None))
+
+    def score_arrivals(self, after: Any, level: float = 0.8) -> pl.DataFrame:
+        """Each wait for a review that was open after the given day, as it was forecast and as it ended.
+
+        A wait is forecast from that day or, if later, from the review that began it. One row per wait:
+        ``side``, ``id``, ``as_of``, ``idle_days``, ``days`` (the further wait), ``arrived`` (false: still
+        waiting at the last known day), ``log_likelihood``, ``low_days`` and ``high_days``.
+        """
+        known, tables = self._known(self.history), []
+        day = int(self._next_pair(None, None, after).days[0]) - 1
+        for side in SIDES:
+            sequences, waits, gaps = self._waits(known, side, day)
+            low, high = _interval(gaps, waits.waited, level)
+            columns = {
+                "side": side,
+                "id": self.history.reviews.frame[side].gather(
+                    sequences.rows[sequences.row_offsets[waits.steps]]
+                ),
+                "as_of": pl.Series(sequences.days[waits.steps] + waits.waited).cast(pl.Date),
+                "idle_days": waits.waited,
+                "days": waits.days - waits.waited,
+                "arrived": waits.arrived,
+                "log_likelihood": gaps.log_likelihood(waits).cpu().numpy(),
+            }
+            tables.append(pl.DataFrame(columns | {"low_days": low, "high_days": high}))
+        return pl.concat(tables)
+
+    @abstractmethod
+    def _word_chances(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Each word's share of the next review after one state, and its usual share: both ``[V]``."""
+
+    @abstractmethod
+    def _text_scores(self, known: Known, pairs: Pairs, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
+        """Each pair's number of predicted tokens, and their log-likelihood."""
+
+    def _task(
+        self, history: History, validation: Validation, progress: Progress
+    ) -> tuple[DRRTask, Callable[[], float] | None]:
+        known, arguments = self._prepare(history, validation, progress)
+        rows = np.arange(len(history.reviews))
+        task = self.Task(known.words(rows), history.reviews.days, *arguments)
+        if self.settings.stop_on == "rating" or validation.reviews is None:
+            return task, None
+
+        # Arrivals and words are validated by replaying the held-out reviews.
+        later = self._known(History(history.reviews.extend(validation.reviews), "past"))
+        everything = later.words(np.arange(len(later.history.reviews)))
+        later = later._replace(documents=everything.take)
+        held_out = np.arange(len(rows), len(everything), -(-len(validation.reviews) // _TEXTS_TO_VALIDATE))
+
+        def other_loss() -> float:
+            tokens, text = self._text_scores(later, later.history.own_pairs(held_out), later.words(held_out))
+            loss = -self.settings.text_weight * text.sum() / max(tokens.sum(), 1)
+            for side in SIDES:
+                _, waits, gaps = self._waits(later, side, int(self.scaling.last_day))
+                arrival = float(gaps.log_likelihood(waits).sum()) / max(waits.arrived.sum(), 1)
+                loss -= self.settings.arrival_weight * arrival / len(SIDES)
+            return float(loss) * self.scaling.spread**2  # on the scale of the rating error, as in training
+
+        return task, other_loss
+
+    def _known(self, history: History) -> Known:
+        limit = self.settings.max_words
+        return Known(history, lambda rows: self.vocabulary.encode(history.reviews.documents(rows), limit))
+
+    def _own_words(self, pairs: Pairs) -> Documents:
+        assert pairs.documents is not None
+        return self.vocabulary.encode(pairs.documents, self.settings.max_words)
+
+    def _states_before(self, known: Known, pairs: Pairs) -> list[Tensor]:
+        """The user's and the item's h from before each pair's day."""
+        return self._last_states({side: self._track(known, side, pairs) for side in SIDES})
+
+    @torch.no_grad()
+    def _waits(self, known: Known, side: Side, after: int) -> tuple[Sequences, Waits, Gaps]:
+        """The waits that were open after a day, and their distributions."""
+        track = self._track(known, side, known.all_pairs())
+        waits = track.sequences.waits(after, known.history.reviews.days.max())
+        waits = waits.take(waits.days > waits.waited)
+        return track.sequences, waits, self.network.arrivals[side](self._states(side, track)[waits.steps])
+
+    def _next_pair(self, user: Any, item: Any, as_of: Any) -> Pairs:
+        """A pair on the day after ``as_of``, which by default is the last known day."""
+        names = {side: ["" if name is None else name] for side, name in zip(SIDES, (user, item), strict=True)}
+        table = read_pairs(names if as_of is None else names | {"time": [as_of]})
+        days = days_of(table["time"], missing=self.history.reviews.days.max())
+        return Pairs(self.history.pairs(table).codes, days + 1)
+
+    def _unusual_words(self, chances: Tensor, usual: Tensor, count: int) -> list[str]:
+        """Ranked by excess over the root of the usual share: a ratio alone favours rare words, by chance."""
+        excess = ((chances - usual) / usual.sqrt()).cpu().numpy()
+        excess[UNKNOWN_WORD] = 0
+        best = np.argsort(-excess, kind="stable")[: min(count, np.count_nonzero(excess > 1e-6))]
+        return [self.vocabulary.words[number] for number in best]
+
+    def _arrays(self) -> Arrays:
+        return super()._arrays() | {"vocabulary": self.vocabulary.to_array()}
+
+    def _restore(self, arrays: Arrays) -> None:
+        self.vocabulary = Vocabulary.from_array(arrays["vocabulary"])
+        super()._restore(arrays)
+
+
+def _interval(gaps: Gaps, waited: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    if not 0 < level < 1:
+        raise SettingsError(f"The level of an interval must lie between 0 and 1, such as 0.8, not {level!r}.")
+    return gaps.quantile((1 - level) / 2, waited), gaps.quantile((1 + level) / 2, waited)
+
+
+def _date(day: int) -> date:
+    return _DAY_ZERO + timedelta(days=int(day))

@@ -1,0 +1,199 @@
+"""DRR with a language model for content: the causal form and the non-causal one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+import torch
+from torch import Tensor
+
+from reviewrec.data.history import History, Pairs
+from reviewrec.data.reviews import SIDES, UNKNOWN, Side
+from reviewrec.data.sequences import NO_STEP
+from reviewrec.errors import DataError, SettingsError
+from reviewrec.models.base import Arrays
+from reviewrec.models.drr.dynamic import DRR
+from reviewrec.models.drr.network import LanguageNetwork
+from reviewrec.models.drr.settings import LMSettings
+from reviewrec.models.drr.tasks import LanguageTask
+from reviewrec.models.drr.timeline import timeline
+from reviewrec.models.sequential import Known, parts_of
+from reviewrec.models.words import learn_words
+from reviewrec.nn.bags import mean_groups
+from reviewrec.nn.language import Passage
+from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents
+from reviewrec.training.progress import Progress
+from reviewrec.training.sequences import Track
+
+_DRAFTS = 128  # reviews drawn to estimate a forecast's words
+_MOST_SAMPLES = 1000
+
+
+class DRRLM(DRR[LMSettings]):
+    """``DRR`` whose word LSTM reads each review with both states from before its day.
+
+    ``LanguageModel`` gives the equations of its summary s̄ ``[S]``. The rating is FM([h̃_user ; h̃_item]), with
+    h̃ = W_3 [h ; s̄] ``[H']``. A text's score includes the token that ends it.
+    """
+
+    Settings = LMSettings
+    Task = LanguageTask
+    network: LanguageNetwork
+
+    @torch.no_grad()
+    def sample_text(
+        self,
+        *,
+        item: Any = None,
+        user: Any = None,
+        as_of: Any = None,
+        count: int = 1,
+        temperature: float = 1.0,
+        seed: int = 0,
+    ) -> list[str]:
+        """Make up reviews of an item by a user, as lower-case tokens. Either may be left out, or unknown.
+
+        ``as_of`` is as in ``forecast``. A ``temperature`` below 1 favours likelier words.
+        """
+        if not (1 <= count <= _MOST_SAMPLES and 1e-3 <= temperature <= 1e3 and seed >= 0):
+            raise SettingsError(
+                f"Cannot sample with count={count}, temperature={temperature} and seed={seed}. "
+                f"Give a count from 1 to {_MOST_SAMPLES}, a temperature from 0.001 to 1000 "
+                "and a seed of 0 or more."
+            )
+        states = self._states_before(self._known(self.history), self._next_pair(user, item, as_of))
+        written, _ = self._write(states, count, temperature, seed)
+        words = np.array([*self.vocabulary.words, ""], dtype=object)
+        return [" ".join(words[review]).strip() for review in written]
+
+    def _write(
+        self, states: list[Tensor], count: int, temperature: float = 1.0, seed: int = 0
+    ) -> tuple[np.ndarray, Tensor]:
+        user, item = (self.network.text_states * state.expand(count, -1) for state in states)
+        rng = np.random.default_rng(seed)
+        return self.network.language.write(
+            user, item, self.settings.max_words, temperature, rng, UNKNOWN_WORD
+        )
+
+    def _start(self, history: History, progress: Progress) -> Known:
+        self.vocabulary, documents, vectors = learn_words(history.reviews, self.settings, progress)
+        counts = np.append(np.bincount(documents.ids, minlength=len(vectors)), len(documents))
+        self.network = LanguageNetwork(
+            self.settings, vectors, torch.tensor(counts, dtype=torch.float32), self.causal
+        )
+        return Known(history, documents.take)
+
+    def _rebuild(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
+        vectors = weights["language.vectors"]
+        self.network = LanguageNetwork(self.settings, vectors[:-1], torch.ones(len(vectors)), self.causal)
+
+    def _word_chances(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
+        _, expected = self._write([state * (each == side) for each in SIDES], _DRAFTS)
+        usual = self.network.language.softmax.unigram[:-1]
+        return expected * usual[1:].sum() / expected.sum().clamp(min=1e-9), usual
+
+    @torch.no_grad()
+    def _text_scores(self, known: Known, pairs: Pairs, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
+        scores = []
+        for passage in self._passages(documents, *self._states_before(known, pairs)):
+            words = self.network.language.softmax.likelihood(passage.states, passage.following)
+            scores.append(np.add.reduceat(words.cpu().double().numpy(), passage.offsets[:-1]))
+        return documents.lengths + 1, np.concatenate(scores)
+
+    def _passages(self, documents: Documents, user: Tensor, item: Tensor) -> Iterator[Passage]:
+        return (
+            self.network.read(documents.take(part), user[part], item[part]) for part in parts_of(len(user))
+        )
+
+    def _summaries(self, documents: Documents, user: Tensor, item: Tensor) -> Tensor:
+        return torch.cat(list(map(self.network.language.summarize, self._passages(documents, user, item))))
+
+
+class DRRLMC(DRRLM):
+    """The causal form: on each side, s̄ is the mean summary of the last earlier day's reviews."""
+
+    name = "drr-lm-c"
+
+    def _represent(self, known: Known, pairs: Pairs, tracks: dict[Side, Track]) -> list[Tensor]:
+        days = {}
+        for side, (sequences, _, last) in tracks.items():
+            steps = np.setdiff1d(last, NO_STEP)
+            places, group = sequences.places(steps)
+            days[side] = (
+                sequences.rows[places],
+                group,
+                np.where(last == NO_STEP, len(steps), steps.searchsorted(last)),
+            )
+        rows = np.union1d(days["user"][0], days["item"][0])
+        summaries = self._summaries(
+            known.words(rows), *self._states_before(known, known.history.own_pairs(rows))
+        )
+        return [
+            torch.cat(
+                [state, mean_groups(summaries[rows.searchsorted(read)], group, len(pairs) + 1)[day]], dim=1
+            )
+            for state, (read, group, day) in zip(self._last_states(tracks), days.values(), strict=True)
+        ]
+
+
+class DRRLMNC(DRRLM):
+    """The non-causal form: s̄ is the summary of the very review whose rating is predicted.
+
+    Its pairs therefore need their text, and it cannot recommend. It shows which words carry a rating.
+    """
+
+    name = "drr-lm-nc"
+
+    @property
+    def causal(self) -> bool:
+        return False
+
+    def recommend(self, *arguments: Any, **options: Any) -> None:
+        """Always refused: there is no review to read yet."""
+        self.require_causal("recommend")
+
+    @torch.no_grad()
+    def attention_timeline(
+        self, item: Any, words: Sequence[str] | int = 10, period: str = "quarter"
+    ) -> pl.DataFrame:
+        """The attention that words drew in an item's reviews, through time.
+
+        Args:
+            words: The words to follow, or how many to pick: those that drew most beyond an even share.
+            period: ``day``, ``week``, ``month``, ``quarter`` or ``year``.
+
+        Returns:
+            A row per word and period with reviews: ``word``, ``time`` (the period's first day), ``reviews``,
+            ``mentions``, ``weight`` (the word's mean share of a review's attention) and ``even_weight`` (what
+            that would be if all words drew the same).
+        """
+        history, known = self.history, self._known(self.history)
+        code = self._next_pair(None, item, None).codes["item"][0]
+        if code == UNKNOWN:
+            raise DataError(f"The model knows no review of the item {item!r}. Check the id.")
+        rows = np.flatnonzero((history.reviews.ids["item"].codes == code) & history.reviews.dated)
+        documents = known.words(rows)
+        passages = self._passages(documents, *self._states_before(known, history.own_pairs(rows)))
+        scores = [
+            np.delete(self.network.language.scores(read).cpu().numpy(), read.offsets[:-1])
+            for read in passages
+        ]
+        return timeline(
+            self.vocabulary, documents, np.concatenate(scores), history.reviews.days[rows], words, period
+        )
+
+    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+        if pairs.documents is None or (pairs.documents == "").all():
+            raise DataError(
+                f"The model {self.name} is non-causal: it reads the review whose rating it predicts, "
+                "and these pairs have no text. Add a text column, or use drr-lm-c."
+            )
+        return super()._predict(history, pairs)
+
+    def _represent(self, known: Known, pairs: Pairs, tracks: dict[Side, Track]) -> list[Tensor]:
+        states = self._last_states(tracks)
+        summary = self._summaries(self._own_words(pairs), *states)
+        return [torch.cat([state, summary], dim=1) for state in states]

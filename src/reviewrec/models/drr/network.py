@@ -1,0 +1,67 @@
+"""DRR's networks. ``DRR`` and its forms give the equations."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from reviewrec.models.drr.settings import DRRSettings, LMSettings
+from reviewrec.nn.arrivals import ArrivalModel
+from reviewrec.nn.heads import FactorizationMachine, zero_linear
+from reviewrec.nn.language import LanguageModel, Passage, WordSoftmax
+from reviewrec.nn.sequences import BySide, PairFacts, SequenceNetwork
+from reviewrec.text.vocabulary import Documents
+
+# A history says little beyond the baseline, so the causal forms correct it in small steps.
+_CAUSAL_PACE = 0.1
+
+
+class DRRNetwork(SequenceNetwork):
+    """The sequence models, the arrival models, and a factorization machine over ``size`` numbers a side."""
+
+    def __init__(self, settings: DRRSettings, words: int, size: int, pace: float) -> None:
+        super().__init__(settings.encoders(words * settings.day_words))
+        self.settings, self.pace = settings, pace if settings.residual else 1.0
+        memoryless = settings.arrivals == "exponential"
+        self.arrivals = BySide(lambda _: ArrivalModel(settings.state_size, memoryless))
+        self.head = FactorizationMachine(2 * size + 3 * settings.step_figures, settings.fm_rank)
+        self.bag_rating = zero_linear(settings.embedding_size)
+
+    def forward(self, user: Tensor, item: Tensor, pairs: PairFacts) -> Tensor:
+        figures = [pairs.idle.log1p() / 2 - 1, pairs.baseline] if self.settings.step_figures else []
+        output = self.head(torch.column_stack([user, item, *figures]))
+        return self.settings.residual * pairs.baseline + self.pace * output
+
+
+class BagNetwork(DRRNetwork):
+    def __init__(self, settings: DRRSettings, counts: Tensor) -> None:
+        super().__init__(settings, len(counts), settings.state_size, _CAUSAL_PACE)
+        self.content = BySide(lambda _: WordSoftmax(settings.state_size, counts))
+
+
+class LanguageNetwork(DRRNetwork):
+    """Its head reads [h ; s̄] on each side."""
+
+    settings: LMSettings
+
+    def __init__(self, settings: LMSettings, vectors: Tensor, counts: Tensor, causal: bool) -> None:
+        super().__init__(settings, len(vectors), settings.joint_size, _CAUSAL_PACE if causal else 1.0)
+        self.causal, self.text_states = causal, settings.text_states
+        self.language = LanguageModel(
+            vectors,
+            counts,
+            settings.state_size,
+            settings.text_size,
+            settings.attention_size,
+            settings.word_dropout,
+        )
+        self.language.vectors.requires_grad_(settings.train_vectors)
+        size = settings.state_size + settings.text_size
+        self.joins = BySide(lambda _: nn.Linear(size, settings.joint_size, bias=False))
+        self.own_rating = zero_linear(settings.text_size)
+
+    def read(self, documents: Documents, user: Tensor, item: Tensor) -> Passage:
+        return self.language.read(documents, self.text_states * user, self.text_states * item)
+
+    def forward(self, user: Tensor, item: Tensor, pairs: PairFacts) -> Tensor:
+        return super().forward(self.joins.user(user), self.joins.item(item), pairs)

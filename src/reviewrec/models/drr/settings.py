@@ -1,0 +1,76 @@
+"""The settings of DRR's forms."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from reviewrec.models.sequential import SequenceSettings
+from reviewrec.models.words import TextSettings
+
+
+class DRRSettings(SequenceSettings):
+    paper: ClassVar[dict[str, Any]] = {
+        "residual": False,
+        "signals": False,
+        "favour_recent": False,
+        "step_figures": False,
+        "arrivals": "exponential",
+        "review_rating_weight": 0.0,
+        "stop_on": "rating",
+        "input_dropout": 0.0,
+        "weight_decay": 0.0,
+        "averaging": 0.0,
+        "learning_rate": 2e-4,
+        "batch_size": 128,
+    }
+
+    epochs: int = SequenceSettings.with_default("epochs", 15)
+    patience: int | None = SequenceSettings.with_default("patience", 2)
+    batch_size: int = SequenceSettings.with_default("batch_size", 512)
+    signals: bool = SequenceSettings.with_default("signals", True)
+    vocabulary_size: int = TextSettings.with_default("vocabulary_size", 2000)
+    max_words: int = TextSettings.with_default("max_words", 150)
+    step_figures: bool = Field(
+        True, description="Read each day's mean rating, count and position, and rate with the idle time."
+    )
+    day_words: bool = Field(True, description="Read each day's bag of words into the states.")
+    arrivals: Literal["weibull", "exponential"] = Field("weibull", description="The law of the next gap.")
+    fm_rank: int = Field(10, ge=1, le=1024, description="The rank of the factorization machine.")
+    arrival_weight: float = Field(0.1, ge=0, description="The weight of the arrival loss.")
+    text_weight: float = Field(0.1, ge=0, description="The weight of the text loss, which is per token.")
+    review_rating_weight: float = Field(
+        0.5, ge=0, description="The weight of a side task: tell each review's rating from its own words."
+    )
+    stop_on: Literal["all", "rating"] = Field(
+        "all", description="Whether validation picks the epoch by all three predictions, or by the rating."
+    )
+
+    @property
+    def figures(self) -> tuple[str, ...]:
+        if not self.step_figures:
+            return super().figures
+        return ("bounded time", "log gap", "first", "log position", "log count", "mean rating")
+
+
+class LMSettings(DRRSettings, TextSettings):
+    paper: ClassVar[dict[str, Any]] = DRRSettings.paper | {
+        "day_words": False,
+        "vector_size": 300,
+        "train_vectors": False,
+        "word_dropout": 0.0,
+    }
+
+    epochs: int = DRRSettings.with_default("epochs", 8)
+    batch_size: int = DRRSettings.with_default("batch_size", 256)
+    vocabulary_size: int = DRRSettings.with_default("vocabulary_size", 5000)
+    train_vectors: bool = TextSettings.with_default("train_vectors", True)
+    text_size: int = Field(32, ge=16, le=1024, multiple_of=16, description="The size of the word LSTM.")
+    attention_size: int = Field(64, ge=1, le=1024, description="A, the hidden size of word attention.")
+    joint_size: int = Field(64, ge=1, le=1024, description="H', the size of a state joined with a summary.")
+    word_dropout: float = Field(0.1, ge=0, lt=1, description="Dropout on the word vectors.")
+    text_states: bool = Field(
+        True, description="Whether the word LSTM reads the user's and the item's state."
+    )
+    softmax_samples: int = Field(
+        128, ge=0, description="Training sums the softmax over this many common and drawn words each. 0: all."
+    )

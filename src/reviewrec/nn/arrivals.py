@@ -1,0 +1,69 @@
+"""When the next review arrives."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from reviewrec.data.sequences import Waits
+
+HORIZON = 3650
+"""Many users never come back, so a forecast counts any longer wait as this many days."""
+
+
+class Gaps(NamedTuple):
+    """B distributions over whole days from 1: P(gap > d) = exp(-(rate · d)^shape).
+
+    This is the discrete Weibull. At shape 1 it is an exponential wait, rounded up; below 1, reviews come in
+    bursts, and the longer the silence the longer the rest of the wait.
+    """
+
+    rate: Tensor
+    shape: Tensor
+
+    def hazard(self, days: np.ndarray) -> Tensor:
+        """-log P(gap > days)."""
+        span = self.rate.new_tensor(days)
+        return (self.rate * span.clamp(min=1)).pow(self.shape) * (span > 0)
+
+    def log_likelihood(self, waits: Waits) -> Tensor:
+        """Of each wait's end, or of its lasting longer if censored, given the days already waited."""
+        before, after = self.hazard(waits.days - waits.arrived), self.hazard(waits.days)
+        ending = (-torch.expm1(before - after)).clamp(min=1e-30).log()
+        return self.hazard(waits.waited) - before + ending * ending.new_tensor(waits.arrived)
+
+    def quantile(self, share: float, waited: np.ndarray) -> np.ndarray:
+        """The further days by which the review has come with at least this probability."""
+        gap = (self.hazard(waited) - math.log1p(-share)).pow(1 / self.shape) / self.rate
+        return (gap.ceil().cpu().numpy() - waited).clip(1, HORIZON).astype(np.int64)
+
+    def mean(self, waited: np.ndarray) -> np.ndarray:
+        """The expected further days, up to ``HORIZON``."""
+        further = self.hazard(waited + np.arange(HORIZON)[:, None]) - self.hazard(waited)
+        return further.neg().exp().sum(0).cpu().numpy()
+
+
+class ArrivalModel(nn.Module):
+    """The next gap's rate, by a small net that ends in softplus, and unless ``memoryless`` its shape."""
+
+    def __init__(self, size: int, memoryless: bool) -> None:
+        super().__init__()
+        self.memoryless = memoryless
+        self.hidden, self.output = nn.Linear(size, size), nn.Linear(size, 2)
+
+    @torch.no_grad()
+    def start_from(self, waits: Waits) -> None:
+        """Begin at the one constant rate that fits these waits."""
+        self.output.weight.zero_()
+        self.output.bias.zero_()
+        self.output.bias[0] = math.log((waits.arrived.sum() + 1) / (waits.days.sum() + 1))
+
+    def forward(self, states: Tensor) -> Gaps:
+        # In double precision: the chance of one late day is a small difference between two hazards.
+        rate, shape = self.output(self.hidden(states).tanh()).double().unbind(1)
+        shape = torch.ones_like(shape) if self.memoryless else 0.1 + 1.8 * shape.sigmoid()
+        return Gaps(nn.functional.softplus(rate) + 1e-9, shape)

@@ -1,0 +1,48 @@
+"""Bags of words times a table, with no dense bag ever built."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from reviewrec.data.ragged import ranges
+from reviewrec.nn.kernels import bags
+from reviewrec.text.vocabulary import Documents
+
+
+def sum_words(table: Tensor, documents: Documents) -> Tensor:
+    """Each document's sum of its words' rows of ``table [V, C]``, as ``[N, C]``."""
+    return (_FusedSum.apply if table.is_cpu else sum_words_with_torch)(table.contiguous(), documents)
+
+
+def sum_words_with_torch(table: Tensor, documents: Documents) -> Tensor:
+    places, offsets = ranges(documents.starts, documents.ends)
+    ids, starts = (
+        torch.as_tensor(part, device=table.device).long() for part in (documents.ids[places], offsets)
+    )
+    return torch.nn.functional.embedding_bag(ids, table, starts, mode="sum", include_last_offset=True)
+
+
+def sum_groups(values: Tensor, group: np.ndarray, groups: int) -> Tensor:
+    """The sum of the rows of ``values [N, C]`` in each group, as ``[groups, C]``."""
+    index = torch.as_tensor(group, device=values.device)
+    return values.new_zeros(groups, values.shape[1]).index_add_(0, index, values)
+
+
+def mean_groups(values: Tensor, group: np.ndarray, groups: int) -> Tensor:
+    """As ``sum_groups``, but the mean. That of an empty group is zero."""
+    sizes = values.new_tensor(np.bincount(group, minlength=groups).clip(min=1))
+    return sum_groups(values, group, groups) / sizes[:, None]
+
+
+class _FusedSum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, documents: Documents) -> Tensor:
+        ctx.bags = documents.ids, np.ascontiguousarray(documents.starts), np.ascontiguousarray(documents.ends)
+        ctx.rows = len(table)
+        return torch.from_numpy(bags.gather(table.detach().numpy(), *ctx.bags))
+
+    @staticmethod
+    def backward(ctx: Any, d_sums: Tensor) -> tuple[Tensor, None]:
+        return torch.from_numpy(bags.scatter(d_sums.contiguous().numpy(), *ctx.bags, ctx.rows)), None

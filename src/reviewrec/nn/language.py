@@ -1,0 +1,182 @@
+"""What a review will say, given states from before its day: as a bag of words, or word by word."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from reviewrec.data.history import Windows
+from reviewrec.data.ragged import offsets_of, ranges
+from reviewrec.nn.bags import sum_words
+from reviewrec.nn.heads import Dropout
+from reviewrec.nn.pooling import pool
+from reviewrec.nn.recurrent import RaggedLSTM
+from reviewrec.text.vocabulary import Documents
+
+_LOGITS_AT_ONCE = 2**18  # so that a block stays in the processor's cache
+
+
+class WordSoftmax(nn.Module):
+    """P(word | s) = softmax(R s + b) over V words. It starts as the unigram model of ``counts``."""
+
+    def __init__(self, size: int, counts: Tensor) -> None:
+        super().__init__()
+        self.unigram: Tensor
+        self.register_buffer("unigram", (counts + 1) / (counts + 1).sum())
+        self.weight = nn.Parameter(torch.zeros(len(counts), size))
+        self.bias = nn.Parameter(self.unigram.log())
+
+    def forward(self, states: Tensor) -> Tensor:
+        """Logits ``[B, V]``."""
+        return torch.addmm(self.bias, states, self.weight.T)
+
+    def bag_likelihood(self, states: Tensor, documents: Documents) -> Tensor:
+        """The log-likelihood of each document's words, all drawn from its one state."""
+        sums = sum_words(torch.column_stack([self.weight, self.bias]), documents)
+        logits = torch.linalg.vecdot(sums[:, :-1], states) + sums[:, -1]
+        return logits - states.new_tensor(documents.lengths) * _log_total(states, self.weight, self.bias)
+
+    def likelihood(self, states: Tensor, words: Tensor, samples: int = 0) -> Tensor:
+        """The log-likelihood of one word per state.
+
+        With ``samples``, the sum over the vocabulary is estimated: that many of the commonest words are
+        added exactly, and as many of the others are drawn, with importance weights.
+        """
+        weight, bias = self.weight, self.bias
+        logits = torch.linalg.vecdot(weight.index_select(0, words), states) + bias.index_select(0, words)
+        if not 0 < 2 * samples < len(bias):
+            return logits - _log_total(states, weight, bias)
+        common, rare = self.unigram.argsort(descending=True, stable=True).split(
+            [samples, len(bias) - samples]
+        )
+        chance = self.unigram[rare] / self.unigram[rare].sum()
+        drawn = torch.multinomial(chance, samples, replacement=True)
+        chosen = torch.cat([common, rare[drawn]])
+        shifted = bias[chosen] - nn.functional.pad((samples * chance[drawn]).log(), (samples, 0))
+        total = _log_total(states, weight[chosen], shifted)
+        # A rare word joins its own sum. Otherwise raising it would cost nothing whenever it is not drawn.
+        is_rare = torch.ones_like(self.bias, dtype=torch.bool).index_fill_(0, common, False)[words]
+        return logits - torch.where(is_rare, torch.logaddexp(total, logits), total)
+
+
+def _log_total(states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """log Σ_v exp(weight_v · state + bias_v) for each state."""
+    blocks = states.split(max(1, _LOGITS_AT_ONCE // len(bias)))
+    return torch.cat([_LogSumExp.apply(torch.addmm(bias, block, weight.T)) for block in blocks])
+
+
+class _LogSumExp(torch.autograd.Function):
+    """``logsumexp`` over rows, by way of the fused softmax, which is its gradient too."""
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor) -> Tensor:
+        shares = logits.softmax(1)
+        ctx.save_for_backward(shares)
+        return logits.amax(1) - shares.amax(1).log()
+
+    @staticmethod
+    def backward(ctx: Any, d_total: Tensor) -> Tensor:
+        return ctx.saved_tensors[0].mul_(d_total[:, None])
+
+
+class Passage(NamedTuple):
+    """N reviews, read: ``states [T, S]``, the word that follows each, and where each review starts.
+
+    A review of n words has n + 1 states: one before any word, and one after each.
+    """
+
+    states: Tensor
+    following: Tensor
+    offsets: np.ndarray
+
+
+class LanguageModel(nn.Module):
+    """A word LSTM with gated attention over its states.
+
+        s_j = LSTM([w_j ; W_1 h_user + W_2 h_item], s_{j-1})        ``[S]``
+        P(w_{j+1}) = softmax(R s_j + b)
+        α_j = softmax_j(qᵀ(tanh(M_1 s_j + b_1) ⊙ σ(M_2 s_j + b_2))),  s̄ = Σ α_j s_j
+
+    One more word number, ``edge``, stands before a review's first word and after its last.
+    """
+
+    def __init__(
+        self, vectors: Tensor, counts: Tensor, state_size: int, size: int, attention: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.edge = len(vectors)
+        self.vectors = nn.Parameter(nn.functional.pad(vectors, (0, 0, 0, 1)))
+        self.word_gates = nn.Linear(vectors.shape[1], 4 * size, bias=False)
+        self.context = nn.Linear(2 * state_size, state_size, bias=False)
+        self.context_gates = nn.Linear(state_size, 4 * size, bias=False)
+        self.lstm = RaggedLSTM(size)
+        self.softmax = WordSoftmax(size, counts)
+        self.attention = nn.Linear(size, 2 * attention)
+        self.query = nn.Parameter(torch.zeros(attention))
+        self.dropout = Dropout(dropout)
+
+    def read(self, documents: Documents, user: Tensor, item: Tensor) -> Passage:
+        offsets = offsets_of(documents.lengths + 1)
+        words = np.full(offsets[-1], self.edge, dtype=np.int32)
+        words[ranges(offsets[:-1] + 1, offsets[1:])[0]] = documents.ids[
+            ranges(documents.starts, documents.ends)[0]
+        ]
+        # Only the words that occur are projected.
+        occurs = np.bincount(words, minlength=1) > 0
+        vectors = self.vectors.index_select(0, torch.as_tensor(np.flatnonzero(occurs), device=user.device))
+        table = self.word_gates(self.dropout(vectors))
+        states, _ = self.lstm(table, (np.cumsum(occurs) - 1)[words], offsets, self._context(user, item))
+        return Passage(states, torch.as_tensor(np.roll(words, -1), device=user.device).long(), offsets)
+
+    def scores(self, passage: Passage) -> Tensor:
+        """Each state's attention before the softmax, ``[T]``."""
+        content, gate = self.attention(passage.states).chunk(2, dim=1)
+        return (content.tanh() * gate.sigmoid()) @ self.query
+
+    def summarize(self, passage: Passage) -> Tensor:
+        """s̄ ``[N, S]``, over the states that follow a word; zero for a review without words."""
+        offsets = passage.offsets
+        words = Windows(
+            np.arange(offsets[-1]), offsets, np.arange(len(offsets) - 1), offsets[:-1], offsets[:-1] + 1
+        )
+        return pool(self.scores(passage), passage.states, words).mean
+
+    def write(
+        self,
+        user: Tensor,
+        item: Tensor,
+        most_words: int,
+        temperature: float,
+        rng: np.random.Generator,
+        banned: int | None = None,
+    ) -> tuple[np.ndarray, Tensor]:
+        """Draw a review for each pair of states.
+
+        Returns their words ``[N, most_words]``, filled up with ``edge``, and each word's expected count in
+        them all, ``[V]``.
+        """
+        table, context = self.word_gates(self.vectors), self._context(user, item)
+        written = np.full((len(user), most_words + 1), self.edge)
+        going, state, expected = np.arange(len(user)), None, table.new_zeros(len(table))
+        for place in range(most_words):
+            hidden, cells = self.lstm(
+                table, written[going, place], np.arange(len(going) + 1), context[going], state
+            )
+            logits = self.softmax(hidden) / temperature
+            if banned is not None:
+                logits[:, banned] = -torch.inf
+            chances = logits.softmax(1)
+            expected += chances.sum(0)
+            totals = chances.cumsum(1)
+            draws = totals.new_tensor(1 - rng.random((len(going), 1))) * totals[:, -1:]
+            written[going, place + 1] = words = torch.searchsorted(totals, draws)[:, 0].cpu().numpy()
+            going, state = going[words != self.edge], torch.cat([hidden, cells], dim=1)[words != self.edge]
+            if not len(going):
+                break
+        return written[:, 1:], expected[: self.edge]
+
+    def _context(self, user: Tensor, item: Tensor) -> Tensor:
+        return self.context_gates(self.context(torch.cat([user, item], dim=1)))

@@ -1,0 +1,119 @@
+"""Networks with one LSTM over a user's steps through time, and one over an item's."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from reviewrec.data.reviews import Side
+from reviewrec.nn.bags import sum_groups, sum_words
+from reviewrec.nn.heads import Dropout
+from reviewrec.nn.recurrent import RaggedLSTM
+from reviewrec.text.vocabulary import Documents
+
+M = TypeVar("M", bound=nn.Module)
+
+
+class BySide(nn.Module, Generic[M]):
+    """One layer for users and one for items, alike but with separate weights."""
+
+    def __init__(self, make: Callable[[Side], M]) -> None:
+        super().__init__()
+        self.user, self.item = make("user"), make("item")
+
+    def __getitem__(self, side: Side) -> M:
+        return self.user if side == "user" else self.item
+
+
+class StepInputs(NamedTuple):
+    """S steps, which hold N reviews.
+
+    Attributes:
+        numbers: Each step's scaled time, gap and any other figures, ``[S, F]``.
+        step: Each review's step.
+        buckets: Where each review's other party is hashed to.
+        ratings: Each review's standardised rating times its hashed sign; 0 where there is none.
+        documents: Each review's words, if the sequence reads them.
+    """
+
+    numbers: Tensor
+    step: np.ndarray
+    buckets: Tensor
+    ratings: Tensor
+    documents: Documents | None
+
+
+class PairFacts(NamedTuple):
+    """What a head knows of B pairs besides their states, all under the history rule.
+
+    Attributes:
+        baseline: The baseline's prediction ``[B]``, standardised.
+        ids: The user's and the item's embedding row, ``[B, 2]``.
+        idle: The days since the user's and the item's last step, ``[B, 2]``.
+    """
+
+    baseline: Tensor
+    ids: Tensor
+    idle: Tensor
+
+    def take(self, index: np.ndarray | slice) -> PairFacts:
+        return PairFacts(*(column[index] for column in self))
+
+
+class SequenceEncoder(nn.Module):
+    """z_t = W_n n_t + W_y ỹ_t + W_x x_t + b ``[E]``, and h_t = LSTM(z_t, h_{t-1}) ``[H]``.
+
+    n_t holds the step's numbers, ỹ_t its hashed ratings, and x_t, if ``words`` is not 0, the mean of its
+    reviews' bags of words, each divided by the root of its size.
+    """
+
+    def __init__(
+        self, numbers: int, buckets: int, words: int, embedding: int, size: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.numbers = nn.Linear(numbers, embedding)
+        self.ratings = nn.Parameter(torch.zeros(buckets, embedding))
+        self.words = nn.Parameter(torch.zeros(words, embedding))
+        self.dropout = Dropout(dropout)
+        self.gates = nn.Linear(embedding, 4 * size, bias=False)
+        self.lstm = RaggedLSTM(size)
+
+    def forward(self, steps: StepInputs, offsets: np.ndarray, start: Tensor) -> tuple[Tensor, Tensor]:
+        """Each step's h and c, for the sequences that ``offsets`` marks, each going on from ``start``."""
+        count = len(steps.numbers)
+        sparse = self.ratings.index_select(0, steps.buckets) * steps.ratings[:, None]
+        if steps.documents is not None:
+            sparse = sparse + self.bag(steps.documents) / sparse.new_tensor(
+                np.bincount(steps.step)[steps.step, None]
+            )
+        z = self.numbers(steps.numbers) + self.dropout(sum_groups(sparse, steps.step, count))
+        return self.lstm(self.gates(z), np.arange(count), offsets, start=start)
+
+    def bag(self, documents: Documents) -> Tensor:
+        """W_x x for each review, ``[N, E]``."""
+        sums = sum_words(self.words, documents)
+        return sums * sums.new_tensor(documents.lengths.clip(min=1)[:, None] ** -0.5)
+
+
+class SequenceNetwork(nn.Module, ABC):
+    """Two sequence encoders, and a head that rates a pair from their states.
+
+    Attributes:
+        trust: The share of the head's correction to the baseline that predictions use. Validation sets it.
+    """
+
+    trust: Tensor
+
+    def __init__(self, encoders: BySide[SequenceEncoder]) -> None:
+        super().__init__()
+        self.encoders = encoders
+        self.register_buffer("trust", torch.ones(()))
+
+    @abstractmethod
+    def forward(self, user: Tensor, item: Tensor, pairs: PairFacts) -> Tensor:
+        """Standardised ratings ``[B]``."""
