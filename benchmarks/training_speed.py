@@ -65,9 +65,8 @@ def throughput(data: Path) -> None:
     seconds = epoch_seconds([result])
     print(f"{data.name}: {tokens:,} tokens, through both towers and back in {seconds:.2f} s")
     print(f"  {tokens / seconds / 1e6:.1f} million tokens a second")
-    print(
-        f"  train command {result['wall']:.1f} s, {len(result['epochs']) - 1} epochs, {result['peak_gb']:.2f} GB"
-    )
+    epochs = len(result["epochs"]) - 1
+    print(f"  train command {result['wall']:.1f} s, {epochs} epochs, {result['peak_gb']:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,11 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz"},
 }
 
+# Threading the array expressions as well would only take longer to compile.
+_ONLY_PRANGE: Any = dict.fromkeys(
+    ["comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion"], False
+)
+
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function on first use, and keep the machine code on disk."""
@@ -21,4 +26,4 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def threaded_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """As ``kernel``, with ``numba.prange`` loops spread over the cores."""
-    return numba.njit(parallel=True, **_OPTIONS)(function)
+    return numba.njit(parallel=_ONLY_PRANGE.copy(), **_OPTIONS)(function)

@@ -116,7 +116,9 @@ class Model(ABC, Generic[S]):
             held_out,
         )
         fresh = type(self)(device=self.device, **self.settings.model_dump())
-        fresh._learn(history, checks, Progress(shown=progress))
+        display = Progress(shown=progress)
+        with display.explaining_compilation():
+            fresh._learn(history, checks, display)
         errors = fresh._predict(history, checks.pairs).clip(*train.scale) - checks.ratings
         fresh.scores = {
             "split": SPLIT_OF_RULE[rule] if validation is None else "given",

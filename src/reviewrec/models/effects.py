@@ -137,18 +137,22 @@ def _fit_whole(reviews: Reviews, shrinkage: Shrinkage) -> _Fit:
 def _fit(reviews: Reviews, rows: np.ndarray | None, shrinkage: Shrinkage) -> _Fit:
     rated, mean = _rated(reviews, rows), mean_rating(reviews, rows)
     codes = np.stack([reviews.ids[side].codes[rated] for side in SIDES])
-    biases = tuple(np.zeros(len(reviews.ids[side])) for side in SIDES)
+    counts = tuple(np.bincount(codes[at], minlength=len(reviews.ids[side])) for at, side in enumerate(SIDES))
+    biases = tuple(np.zeros(len(count)) for count in counts)
     if len(rated):
-        mean += _alternate(codes, reviews.ratings[rated] - mean, np.array(shrinkage), biases)
+        mean += _alternate(codes, reviews.ratings[rated] - mean, np.array(shrinkage), counts, biases)
     return _Fit(mean, dict(zip(SIDES, biases, strict=True)))
 
 
 @kernel
 def _alternate(
-    codes: np.ndarray, ratings: np.ndarray, shrinkage: np.ndarray, biases: tuple[np.ndarray, np.ndarray]
+    codes: np.ndarray,
+    ratings: np.ndarray,
+    shrinkage: np.ndarray,
+    counts: tuple[np.ndarray, ...],
+    biases: tuple[np.ndarray, ...],
 ) -> float:
     """Fill ``biases`` and return μ. Each half-step solves for one side and μ together, to converge fast."""
-    counts = [np.bincount(codes[side], minlength=len(biases[side])) for side in range(2)]
     mean = 0.0
     for step in range(2 * _SWEEPS):
         side = 1 - step % 2

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple, TypeVar
 
+from numba.core import event
 from rich import progress
 from rich.console import Console
 
@@ -29,6 +31,19 @@ class Epoch(NamedTuple):
         return self.validation_mse + self.other_loss
 
 
+class _OnFirstCompilation(event.Listener):
+    def __init__(self, progress: Progress) -> None:
+        self.progress: Progress | None = progress
+
+    def on_start(self, event: object) -> None:
+        if self.progress:
+            self.progress.note("Compiling the kernels for this machine. Only the first run waits for this.")
+            self.progress = None
+
+    def on_end(self, event: object) -> None:
+        pass
+
+
 class Progress:
     """Logs each step and, when ``shown``, draws it on standard error."""
 
@@ -43,6 +58,10 @@ class Progress:
         """Go through ``steps`` behind a bar that disappears at the end."""
         drawn = not self.console.quiet and (self.console.is_terminal or self.console.is_jupyter)
         yield from progress.track(steps, label, console=self.console, transient=True) if drawn else steps
+
+    def explaining_compilation(self) -> AbstractContextManager[object]:
+        """Inside this block, say why the first run after installing is slow."""
+        return event.install_listener("numba:compile", _OnFirstCompilation(self))
 
     def epoch(self, epoch: Epoch, best: bool) -> None:
         train = "" if epoch.train_mse is None else f"train MSE {epoch.train_mse:.4f}"

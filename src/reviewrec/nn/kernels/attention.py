@@ -16,6 +16,11 @@ EMPTY = -1e30
 
 
 @kernel
+def _is_read(edges: np.ndarray) -> bool:
+    return len(edges) > 0 and max(edges) >= 0
+
+
+@kernel
 def scan_order(offsets: np.ndarray, entity: int, direction: int) -> range:
     start, end = offsets[entity], offsets[entity + 1]
     return range(end - 1, start - 1, -1) if direction else range(start, end, 1)
@@ -31,7 +36,7 @@ def forward(
     levels = np.full(windows, EMPTY)
     running_levels = np.empty((2, len(scores)))
     for direction in range(2):
-        if not (edges[direction] >= 0).any():
+        if not _is_read(edges[direction]):
             continue
         running = np.zeros_like(values)
         for entity in range(len(offsets) - 1):
@@ -72,7 +77,7 @@ def backward(
     """For each row, the sum of ``upstream [Q, C]`` over the windows that read it, by its weight in each."""
     totals = np.zeros((len(scores), upstream.shape[1]), dtype=np.float32)
     for direction in range(2):
-        if not (edges[direction] >= 0).any():
+        if not _is_read(edges[direction]):
             continue
         running = running_levels[direction]
         flow = np.zeros_like(totals)

@@ -18,23 +18,39 @@ from reviewrec.nn.kernels.lanes import LANES, add_up, load, multiply_add, repeat
 WORDS_AT_ONCE = 8
 
 
-@kernel
 def renumber_words(
     ids: np.ndarray, starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray, vocabulary_size: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The distinct words ``[V]`` of some documents, and the tokens ``[T]`` as places in that list."""
-    tokens = np.empty(offsets[-1], dtype=np.uint32)
-    place = np.zeros(vocabulary_size, dtype=np.uint32)
+    tokens, place = np.empty(offsets[-1], dtype=np.uint32), np.zeros(vocabulary_size, dtype=np.uint32)
+    words = np.zeros(vocabulary_size + WORDS_AT_ONCE, dtype=np.int64)
+    count = _renumber(ids, np.ascontiguousarray(starts), np.ascontiguousarray(ends), tokens, place, words)
+    return words[: count + -count % WORDS_AT_ONCE], tokens
+
+
+@kernel
+def _renumber(
+    ids: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    tokens: np.ndarray,
+    place: np.ndarray,
+    words: np.ndarray,
+) -> int:
+    filled = np.uint64(0)
     for review in range(len(starts)):
-        source, target = ids[starts[review] : ends[review]], tokens[offsets[review] :]
-        for at in range(len(source)):
-            target[at] = word = np.uint32(source[at])
+        for at in range(np.uint64(starts[review]), np.uint64(ends[review])):
+            tokens[filled] = word = np.uint32(ids[at])
             place[word] = 1
-    words = np.flatnonzero(place)
-    place[words] = np.arange(len(words))
+            filled += np.uint64(1)
+    count = 0
+    for number in range(len(place)):
+        if place[number]:
+            place[number], words[count] = count, number
+            count += 1
     for at in range(len(tokens)):
         tokens[at] = place[tokens[at]]
-    return np.append(words, np.zeros(-len(words) % WORDS_AT_ONCE, dtype=np.int64)), tokens
+    return count
 
 
 @threaded_kernel
