@@ -41,7 +41,7 @@ class Settings(BaseModel):
     @classmethod
     def listing(cls) -> list[dict[str, Any]]:
         """Each setting with its default, any ``paper`` preset's value, and its meaning."""
-        presets = {"default": cls()} | (
+        presets = {"default": cls.model_validate({})} | (
             {"paper": cls.model_validate({"preset": "paper"})} if "preset" in cls.model_fields else {}
         )
         return [

@@ -100,9 +100,12 @@ class TowerModel(Model[T]):
         )
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
-        source = self._source(history.reviews, lambda rows: self._encode(history.reviews.documents(rows)))
-        inputs = self._inputs(history, pairs, self.baseline.predict(history, pairs))
-        return self._rate(source, *inputs)
+        windows, inputs = self._inputs(history, pairs, self.baseline.predict(history, pairs))
+        # Only the reviews of these users and items are tokenised, and once for both towers.
+        needed = np.union1d(*(windows[side].take(slice(None)).rows for side in SIDES))
+        documents = self._encode(history.reviews.documents(needed))
+        source = self._source(history.reviews, lambda rows: documents.take(np.searchsorted(needed, rows)))
+        return self._rate(source, windows, inputs)
 
     def _encode(self, texts: pl.Series) -> Documents:
         return self.vocabulary.encode(texts, self.settings.max_words)
