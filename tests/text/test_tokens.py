@@ -37,7 +37,7 @@ def test_spans_point_into_the_original_text():
 
 @pytest.mark.parametrize("limit", [None, 3])
 def test_the_vocabulary_agrees_with_tokenising_one_text_at_a_time(monkeypatch, limit):
-    monkeypatch.setattr(tokens, "_CHARACTERS_AT_ONCE", 200)
+    monkeypatch.setattr(tokens, "_BYTES_AT_ONCE", 200)
     rng = np.random.default_rng(0)
     texts = ["".join(rng.choice(list("abAΣ  '质👍\u0301.\n"), rng.integers(0, 30))) for _ in range(300)]
     words = [[token.word for token in tokenize(text)][:limit] for text in texts]

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import repeat
 from typing import NamedTuple
 
 import numba
@@ -23,7 +24,8 @@ from reviewrec.data.ragged import offsets_of, runs
 
 _UNSEEN, _GAP, _LETTER, _MARK, _APOSTROPHE, _ALONE = range(6)
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
-_CHARACTERS_AT_ONCE = 2**22
+_HASH_START, _HASH_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+_BYTES_AT_ONCE = 2**21
 _NO_LIMIT = sys.maxsize
 
 # Filled as characters are met: classing all of Unicode would take longer than reading a small file.
@@ -38,45 +40,65 @@ class Token(NamedTuple):
     end: int
 
 
-class Scan(NamedTuple):
-    """The tokens of some documents. Token ``t`` is ``words[ids[t]]``; ``words`` may hold repeats."""
+class _Run(NamedTuple):
+    """Some documents' UTF-8, each token's place among the distinct spellings, and those spellings."""
 
-    words: list[str]
-    ids: np.ndarray
+    data: bytes
     lengths: np.ndarray
+    spellings: np.ndarray
+    hashes: np.ndarray
+    spans: np.ndarray
 
 
 def tokenize(text: str) -> list[Token]:
     """The tokens of one text with their character spans, just as the models read them."""
-    _, spans, _ = _find_tokens(text, np.array([0, len(text)]), _NO_LIMIT)
-    return [Token(normalize(text[start:end]), start, end) for start, end in spans.tolist()]
+    data = np.frombuffer(text.encode(errors="surrogatepass"), dtype=np.uint8)
+    _, spans, _ = _find_tokens(data, np.array([0, len(data)]), _NO_LIMIT)
+    characters_before = offsets_of(data & 0xC0 != 0x80)
+    return [Token(normalize(text[start:end]), start, end) for start, end in characters_before[spans].tolist()]
 
 
 def normalize(word: str) -> str:
     return unicodedata.normalize("NFKC", word).casefold().replace("’", "'")
 
 
-def scan(documents: pl.Series, limit: int | None = None) -> Iterator[Scan]:
-    """Tokenise documents, a run at a time on every core, keeping the first ``limit`` tokens of each."""
-    parts = [documents[run] for run in runs(documents.str.len_bytes().to_numpy(), _CHARACTERS_AT_ONCE)]
+def number_tokens(
+    documents: pl.Series, limit: int | None, number_of: Callable[[str], int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """``number_of`` the first ``limit`` tokens of each document, end to end, and how many each has.
+
+    Runs of documents are cut on every core. Python sees each spelling once.
+    """
+    parts = [documents[run] for run in runs(documents.str.len_bytes().to_numpy(), _BYTES_AT_ONCE)]
+    numbers: dict[int, int] = {}
+    ids, lengths = [np.empty(0, dtype=np.int32)], [np.empty(0, dtype=np.int64)]
     with ThreadPoolExecutor(numba.get_num_threads()) as pool:
-        yield from pool.map(partial(_scan_run, limit=limit or _NO_LIMIT), parts)
+        for run in pool.map(partial(_cut_run, limit=limit or _NO_LIMIT), parts):
+            found = np.fromiter(map(numbers.get, run.hashes.tolist(), repeat(-1)), dtype=np.int32)
+            new = np.flatnonzero(found < 0)
+            if len(new):  # normalised as one text, which is safe as no token holds or becomes a line break
+                words = b"\n".join(map(run.data.__getitem__, map(slice, *run.spans[new].T.tolist())))
+                found[new] = list(map(number_of, normalize(words.decode()).split("\n")))
+                numbers.update(zip(run.hashes[new].tolist(), found[new].tolist(), strict=True))
+            ids.append(found.take(run.spellings, out=run.spellings))
+            lengths.append(run.lengths)
+    return np.concatenate(ids), np.concatenate(lengths)
 
 
-def _scan_run(documents: pl.Series, limit: int) -> Scan:
-    text = documents.str.join("").item()
-    hashes, spans, lengths = _find_tokens(text, offsets_of(documents.str.len_chars().to_numpy()), limit)
-    ids, firsts = _number_distinct(hashes)
-    # Normalising them as one text spares a Python call per word. No token holds or becomes a line break.
-    words = "\n".join(map(text.__getitem__, map(slice, *spans[firsts].T.tolist())))
-    return Scan(normalize(words).split("\n") if words else [], ids, lengths)
+def _cut_run(documents: pl.Series, limit: int) -> _Run:
+    data = documents.str.join("").cast(pl.Binary).item()
+    offsets = offsets_of(documents.str.len_bytes().to_numpy())
+    hashes, spans, lengths = _find_tokens(np.frombuffer(data, dtype=np.uint8), offsets, limit)
+    spellings, firsts = _number_distinct(hashes)
+    return _Run(data, lengths, spellings, hashes[firsts], spans[firsts])
 
 
-def _find_tokens(text: str, offsets: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
-    for point in np.unique(points[_classes.take(points) == _UNSEEN], sorted=False).tolist():
+def _find_tokens(
+    data: np.ndarray, offsets: np.ndarray, limit: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    for point in set(_unseen_points(data, _classes).tolist()):
         _classes[point] = _class_of(chr(point))
-    return _cut(points, offsets, _classes, limit)
+    return _cut(data, offsets, _classes, limit)
 
 
 def _class_of(character: str) -> int:
@@ -94,32 +116,58 @@ def _class_of(character: str) -> int:
     return _ALONE if category in ("So", "Sc", "Cn") or character in "!?！？؟" else _GAP
 
 
+_classes[:128] = [_class_of(chr(point)) for point in range(128)]
+
+
+@kernel
+def _decode(data: np.ndarray, at: int) -> tuple[int, int]:
+    """The code point whose UTF-8 starts here, and where the next one starts."""
+    lead = int(data[np.uint64(at)])
+    if lead < 0x80:
+        return lead, at + 1
+    size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    point = lead & (0x7F >> size)
+    for step in range(1, size):
+        point = point << 6 | int(data[at + step]) & 0x3F
+    return point, at + size
+
+
+@kernel
+def _unseen_points(data: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    points, count = np.empty(len(data) // 2, dtype=np.int32), 0
+    for at in range(len(data)):
+        if data[at] >= 0xC0:
+            points[count], _ = _decode(data, at)
+            count += classes[points[count]] == _UNSEEN
+    return points[:count]
+
+
 @kernel
 def _cut(
-    points: np.ndarray, offsets: np.ndarray, classes: np.ndarray, limit: int
+    data: np.ndarray, offsets: np.ndarray, classes: np.ndarray, limit: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each token's FNV-1a hash and span, and each document's number of tokens."""
-    hashes = np.empty(len(points), dtype=np.uint64)
-    spans = np.empty((len(points), 2), dtype=np.int32)
+    """Each token's FNV-1a hash and span in bytes, and each document's number of tokens."""
+    hashes = np.empty(len(data), dtype=np.uint64)
+    spans = np.empty((len(data), 2), dtype=np.int32)
     lengths = np.zeros(len(offsets) - 1, dtype=np.int64)
     count = 0
     for document in range(len(lengths)):
         at, end, first = offsets[document], offsets[document + 1], count
         while at < end and count - first < limit:
-            opener = classes[points[at]]
-            if opener != _LETTER and opener != _ALONE:
-                at += 1
-                continue
             spans[count, 0] = at
-            digest = np.uint64(0xCBF29CE484222325)
-            while True:
-                digest = (digest ^ np.uint64(points[at])) * np.uint64(0x100000001B3)
-                at += 1
-                kind = classes[points[at]] if at < end else _GAP
-                if kind == _APOSTROPHE and at + 1 < end and classes[points[at + 1]] == _LETTER:
+            point, at = _decode(data, at)
+            opener = classes[np.uint64(point)]
+            if opener != _LETTER and opener != _ALONE:
+                continue
+            digest = (_HASH_START ^ np.uint64(point)) * _HASH_PRIME
+            while at < end:
+                point, after = _decode(data, at)
+                kind = classes[np.uint64(point)]
+                if kind == _APOSTROPHE and after < end and classes[_decode(data, after)[0]] == _LETTER:
                     kind = _LETTER
                 if not ((kind == _LETTER and opener == _LETTER) or kind == _MARK):
                     break
+                digest, at = (digest ^ np.uint64(point)) * _HASH_PRIME, after
             spans[count, 1] = at
             hashes[count] = digest
             count += 1

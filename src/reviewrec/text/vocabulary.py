@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from reviewrec.data.ragged import offsets_of
-from reviewrec.text.tokens import scan
+from reviewrec.text.tokens import number_tokens
 
 UNKNOWN_WORD = 0
 
@@ -55,23 +55,21 @@ class Vocabulary:
     ) -> tuple[Vocabulary, Documents]:
         """The ``size`` commonest words among each text's first ``limit``, and the texts in those words."""
         seen: dict[str, int] = {}
-        parts, lengths = _number_words(texts, limit, lambda word: seen.setdefault(word, len(seen)))
-        counts = np.zeros(len(seen), dtype=np.int64)
-        for part in parts:
-            found = np.bincount(part)
-            counts[: len(found)] += found
+        ids, lengths = number_tokens(texts, limit, lambda word: seen.setdefault(word, len(seen)))
+        parts = np.array_split(ids, 1 + len(ids) // 2**22)  # NumPy widens indices, so go a part at a time
+        counts = np.sum([np.bincount(part, minlength=len(seen)) for part in parts], axis=0)
         kept = np.argsort(-counts, kind="stable")[: min(size, (counts >= min_count).sum())]
         numbers = np.full(len(seen), UNKNOWN_WORD, dtype=np.int32)
         numbers[kept] = np.arange(1, len(kept) + 1)
         for part in parts:
             part[:] = numbers.take(part)
         words = list(seen)
-        return cls([words[number] for number in kept]), Documents.from_lengths(np.concatenate(parts), lengths)
+        return cls([words[number] for number in kept]), Documents.from_lengths(ids, lengths)
 
     def encode(self, texts: pl.Series, limit: int | None = None) -> Documents:
         """The first ``limit`` words of each text."""
-        parts, lengths = _number_words(texts, limit, lambda word: self.numbers.get(word, UNKNOWN_WORD))
-        return Documents.from_lengths(np.concatenate(parts), lengths)
+        ids, lengths = number_tokens(texts, limit, lambda word: self.numbers.get(word, UNKNOWN_WORD))
+        return Documents.from_lengths(ids, lengths)
 
     def to_array(self) -> np.ndarray:
         """The words as UTF-8 lines, to be saved beside the weights."""
@@ -80,13 +78,3 @@ class Vocabulary:
     @classmethod
     def from_array(cls, array: np.ndarray) -> Vocabulary:
         return cls(array.tobytes().decode().split("\n")[1:])
-
-
-def _number_words(
-    texts: pl.Series, limit: int | None, number_of: Callable[[str], int]
-) -> tuple[list[np.ndarray], np.ndarray]:
-    parts, lengths = [np.empty(0, dtype=np.int32)], [np.empty(0, dtype=np.int64)]
-    for run in scan(texts, limit):
-        parts.append(np.fromiter(map(number_of, run.words), dtype=np.int32).take(run.ids))
-        lengths.append(run.lengths)
-    return parts, np.concatenate(lengths)
