@@ -8,7 +8,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -16,6 +16,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from reviewrec.data.memo import Memo
 from reviewrec.data.ragged import offsets_of, ranges
 from reviewrec.data.reviews import SIDES, UNKNOWN, Reviews, Side, days_of, documents_of
 
@@ -109,6 +110,10 @@ class Windows(NamedTuple):
         return self.take(first), inverse
 
 
+Summary = Callable[[Windows], np.ndarray]
+"""Gives an array row for each window."""
+
+
 class _Index(NamedTuple):
     """One side's rows, sorted by entity and then by the key that the rule hides by."""
 
@@ -118,11 +123,45 @@ class _Index(NamedTuple):
 
 
 class History:
-    """Known reviews, seen through a rule."""
+    """Known reviews, seen through a rule.
+
+    Attributes:
+        per_review: For what follows from one review alone, by row.
+        per_entity: For what follows from all of one user's or one item's reviews, through ``whole``.
+    """
 
     def __init__(self, reviews: Reviews, rule: Rule) -> None:
         self.reviews = reviews
         self.rule = rule
+        self.per_review = Memo(len(reviews))
+        self.per_entity = {side: Memo(len(reviews.ids[side]) + 1) for side in SIDES}
+
+    def extend(self, more: Reviews) -> History:
+        """The history with more reviews. What was worked out and still holds is kept."""
+        longer = History(self.reviews.extend(more), self.rule)
+        reviews, known = longer.reviews, len(self.reviews)
+        recast = np.flatnonzero(reviews.copies.is_copy[:known] != self.reviews.copies.is_copy)
+        changed = np.r_[recast, known : len(reviews)]
+        longer.per_review = self.per_review.after(len(reviews), changed[:0])
+        for side, ids in reviews.ids.items():
+            longer.per_entity[side] = self.per_entity[side].after(len(ids) + 1, ids.codes[changed] + 1)
+        return longer
+
+    def whole(self, side: Side, key: Hashable, codes: np.ndarray, compute: Summary) -> np.ndarray:
+        """``compute`` of each user's or item's window on all its reviews, remembered until it gets another.
+
+        ``key`` stands for the computation and its weights. ``UNKNOWN`` has an empty window.
+        """
+        return self.per_entity[side].get(
+            key, codes + 1, lambda numbers: compute(self.whole_windows(side, numbers - 1))
+        )
+
+    def whole_windows(self, side: Side, codes: np.ndarray) -> Windows:
+        """Windows that hide nothing, one for each code and in their order."""
+        index = self._indexes[side]
+        entity = np.where(codes == UNKNOWN, len(index.offsets) - 2, codes)
+        positions, offsets = ranges(index.offsets[entity], index.offsets[entity + 1])
+        return Windows(index.rows[positions], offsets, np.arange(len(codes)), offsets[1:], offsets[1:])
 
     def pairs(self, table: pl.DataFrame, with_documents: bool = False) -> Pairs:
         """Code a table's ``user``, ``item`` and ``time`` columns, and perhaps its ``title`` and ``text``."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import re
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
@@ -19,6 +20,7 @@ from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
 from reviewrec.errors import DataError, SettingsError, TrainingError
 from reviewrec.models import folder
+from reviewrec.models.companions import Companions
 from reviewrec.models.settings import Settings
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Epoch, Progress
@@ -44,11 +46,13 @@ class Model(ABC, Generic[S]):
         scores: The error on the held-out reviews, from before they were taken in.
         epochs: The course of training, for a model that has one.
         fingerprint: Identifies the reviews that ``fit`` was given.
+        companions: What is learned besides ratings, on first use, once fitted.
     """
 
     name: ClassVar[str]
     Settings: ClassVar[type[Any]] = Settings
     needs: ClassVar[frozenset[Need]] = frozenset()
+    companions: Companions
 
     def __init__(self, *, device: str = "cpu", **settings: Any) -> None:
         self.settings: S = self.Settings.parse(settings, self.name)
@@ -129,6 +133,8 @@ class Model(ABC, Generic[S]):
             "mse_of_mean": checks.mse(train.ratings[train.targets].mean()),
         }
         fresh.fingerprint, fresh._history = fingerprint(reviews), History(known, rule)
+        fresh.companions = Companions(known, self.settings.seed)
+        fresh._take_in(fresh._history)
         self.__dict__ = fresh.__dict__
         return self
 
@@ -141,14 +147,18 @@ class Model(ABC, Generic[S]):
         """
         history, table = self.history, read_pairs(pairs)
         coded = history.pairs(table, with_documents=not self.causal)
-        predictions = self._predict(history, coded) if len(coded) else np.empty(0)
         user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
         return table.select(
             user="given_user",
             item="given_item",
-            prediction=pl.Series(predictions.clip(*history.reviews.scale), dtype=pl.Float64),
+            prediction=pl.Series(self.rate(coded), dtype=pl.Float64),
             basis=_BASIS.gather(user_read + 2 * item_read),
         )
+
+    def rate(self, pairs: Pairs) -> np.ndarray:
+        """``predict`` for pairs that ``history.pairs`` has coded: the ratings alone."""
+        history = self.history
+        return self._predict(history, pairs).clip(*history.reviews.scale) if len(pairs) else np.empty(0)
 
     def knowing(self, reviews: Reviews) -> Self:
         """A model with these weights whose histories are ``reviews``: the known ones, then any new ones."""
@@ -170,7 +180,9 @@ class Model(ABC, Generic[S]):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a folder that ``load`` needs nothing beside. A model already there is replaced atomically."""
-        folder.write(Path(path), folder.Contents(self.describe(), self._arrays(), self.history.reviews))
+        description = self.describe() | {"fitted_reviews": len(self.companions.reviews)}
+        arrays = self._arrays() | self.companions.to_arrays()
+        folder.write(Path(path), folder.Contents(description, arrays, self.history.reviews))
 
     @classmethod
     def from_contents(cls, contents: folder.Contents, device: str) -> Self:
@@ -179,6 +191,8 @@ class Model(ABC, Generic[S]):
         model.fingerprint, model.scores = description["fingerprint"], description["scores"]
         model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
         model._history = History(contents.reviews, description["history"])
+        fitted = replace(contents.reviews, frame=contents.reviews.frame.head(description["fitted_reviews"]))
+        model.companions = Companions(fitted, model.settings.seed, contents.arrays)
         model._restore(contents.arrays)
         return model
 
@@ -205,6 +219,9 @@ class Model(ABC, Generic[S]):
     @abstractmethod
     def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
         """Fit the weights to ``history.reviews``."""
+
+    def _take_in(self, history: History) -> None:
+        """Bring any weights up to date with the held-out reviews, once those have been scored."""
 
     @abstractmethod
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:

@@ -1,0 +1,56 @@
+"""What a model learns besides ratings, such as what people will pick, and only once that is asked for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from reviewrec.data.reviews import Reviews
+
+
+class Companion(Protocol):
+    """Weights only: like a model, it takes the present reviews from its caller."""
+
+    name: ClassVar[str]
+
+    @classmethod
+    def learn(cls, reviews: Reviews, seed: int) -> Self: ...
+
+    def to_arrays(self) -> dict[str, np.ndarray]: ...
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self: ...
+
+
+C = TypeVar("C", bound=Companion)
+
+
+class Companions:
+    """Each is learned from the reviews that ``fit`` knew, so when it is asked for makes no difference."""
+
+    def __init__(self, reviews: Reviews, seed: int, saved: dict[str, np.ndarray] | None = None) -> None:
+        self.reviews, self._seed = reviews, seed
+        self._saved = {name: array for name, array in (saved or {}).items() if "/" in name}
+        self._ready: dict[str, Any] = {}
+
+    def get(self, kind: type[C]) -> C:
+        if kind.name not in self._ready:
+            saved = within(self._saved, f"{kind.name}/")
+            self._ready[kind.name] = (
+                kind.from_arrays(saved) if saved else kind.learn(self.reviews, self._seed)
+            )
+        return self._ready[kind.name]
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return self._saved | {
+            f"{kind}/{name}": array
+            for kind, ready in self._ready.items()
+            for name, array in ready.to_arrays().items()
+        }
+
+
+def within(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    """The arrays whose names start with ``prefix``, under the rest of their names."""
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
