@@ -30,6 +30,9 @@ Columns = Annotated[
     _option("--column", metavar="ROLE=NAME", help="The column for a role, as in user=buyer. Repeatable."),
 ]
 Items = Annotated[Path | None, _option("--items", metavar="FILE", help="A catalogue of item ids and names.")]
+Orders = Annotated[
+    Path | None, _option("--orders", metavar="FILE", help="Purchases, with user, item and optionally time.")
+]
 DayFirst = Annotated[
     bool | None, _option("--day-first/--month-first", help="How to read 01/02/2024, where a file fits both.")
 ]

@@ -103,3 +103,6 @@ def note_account(reviews: Reviews) -> None:
             note(f"  Skipped: {reason}")
     if copies := int(reviews.copies.is_copy.sum()):
         note(f"  Kept: {copies:,} × copy of a review under another item: counted once")
+    if orders := len(reviews.orders):
+        matched = (reviews.ids["user"].lookup(reviews.orders["user"]) >= 0).sum()
+        note(f"Read {orders:,} orders, {matched:,} of them by people who wrote a review.")

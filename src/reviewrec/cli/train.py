@@ -29,6 +29,7 @@ def train(
     device: models.Device = "cpu",
     columns: inputs.Columns = None,
     items: inputs.Items = None,
+    orders: inputs.Orders = None,
     day_first: inputs.DayFirst = None,
     scale: inputs.RatingScale = None,
     encoding: inputs.Encoding = None,
@@ -44,7 +45,7 @@ def train(
     # A mistake in a named model's settings shows before the files are read.
     model = model_class(name)(**{"device": device} | settings) if name else None
     reviews = inputs.read_files(
-        files, columns, items=items, day_first=day_first, scale=scale, encoding=encoding,
+        files, columns, items=items, orders=orders, day_first=day_first, scale=scale, encoding=encoding,
         allow_truncated=allow_truncated,
     )  # fmt: skip
     note_account(reviews)

@@ -31,6 +31,7 @@ SCHEMA = pl.Schema(
         "votes": pl.Int32(),  # all votes; null: unknown
     }
 )
+ORDER_SCHEMA = pl.Schema({name: SCHEMA[name] for name in ("user", "item", "time")})
 UNKNOWN = -1
 """The code of an id that the table does not hold."""
 
@@ -74,6 +75,13 @@ def _no_names() -> pl.DataFrame:
     return pl.DataFrame(schema={"item": pl.String, "name": pl.String})
 
 
+def joined_orders(orders: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
+    """Each order once: two parts of one table both carry its orders."""
+    if more is orders or more.is_empty():
+        return orders
+    return pl.concat([orders, more]).unique(maintain_order=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Reviews:
     """Clean reviews in columns. ``read_reviews`` makes one from files or tables.
@@ -83,12 +91,15 @@ class Reviews:
         scale: The rating scale. A part of the table keeps the scale of the whole.
         item_names: Names for display, in the columns ``item`` and ``name``.
         account: What ``read_reviews`` found and set aside, if the table came from there.
+        orders: Purchases, with the columns of ``ORDER_SCHEMA``. ``take`` keeps them all, and ``split``
+            divides them.
     """
 
     frame: pl.DataFrame
     scale: Scale
     item_names: pl.DataFrame = field(default_factory=_no_names)
     account: Account | None = None
+    orders: pl.DataFrame = field(default_factory=ORDER_SCHEMA.to_frame)
 
     @classmethod
     def from_clean(cls, frame: pl.DataFrame, scale: Scale | None = None) -> Reviews:
@@ -116,7 +127,8 @@ class Reviews:
         """This table followed by ``more``. Rows and ids keep their numbers."""
         scale = Scale(min(self.scale.low, more.scale.low), max(self.scale.high, more.scale.high))
         names = pl.concat([self.item_names, more.item_names]).unique("item", keep="last", maintain_order=True)
-        return replace(self, frame=pl.concat([self.frame, more.frame]), scale=scale, item_names=names)
+        frame, orders = pl.concat([self.frame, more.frame]), joined_orders(self.orders, more.orders)
+        return replace(self, frame=frame, scale=scale, item_names=names, orders=orders)
 
     @cached_property
     def ids(self) -> dict[Side, Ids]:

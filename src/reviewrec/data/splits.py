@@ -1,8 +1,10 @@
 """Holding out reviews, by time or at random."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from reviewrec.data.history import Rule
 from reviewrec.data.reviews import Reviews
@@ -54,6 +56,15 @@ def split_rows(reviews: Reviews, by: SplitKind, share: float = 0.1, seed: int = 
 def split(
     reviews: Reviews, by: SplitKind = "time", share: float = 0.1, seed: int = 0
 ) -> tuple[Reviews, Reviews]:
-    """The kept and the held-out reviews, as ``split_rows`` divides them."""
-    kept, held_out = split_rows(reviews, by, share, seed)
-    return reviews.take(kept), reviews.take(held_out)
+    """The kept and the held-out reviews, as ``split_rows`` divides them.
+
+    Orders that would give the held-out part away go with it: by time, all but those from before its first
+    day; at random, those of its pairs of user and item.
+    """
+    kept, held_out = map(reviews.take, split_rows(reviews, by, share, seed))
+    if by == "time":
+        telling = (pl.col("time").dt.date() >= held_out.frame["time"].dt.date().min()).fill_null(True)
+    else:
+        telling = pl.struct("user", "item").is_in(held_out.frame.select("user", "item").to_struct().implode())
+    orders = reviews.orders
+    return replace(kept, orders=orders.remove(telling)), replace(held_out, orders=orders.filter(telling))

@@ -26,7 +26,7 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 
 _LOCK = ".lock"
-_PART = re.compile(r"(weights|reviews|items|manifest)-[0-9a-f]{12}\.(safetensors|parquet|json)")
+_PART = re.compile(r"(weights|reviews|items|orders|manifest)-[0-9a-f]{12}\.(safetensors|parquet|json)")
 
 
 class Contents(NamedTuple):
@@ -80,9 +80,8 @@ def read(path: Path) -> Contents:
         if _read_manifest(path) != manifest:  # a save replaced the model meanwhile
             return read(path)
         raise damaged(path, error) from error
-    reviews = Reviews(
-        pl.read_parquet(parts["reviews"]), Scale(*manifest["scale"]), pl.read_parquet(parts["items"])
-    )
+    frame, names, orders = (pl.read_parquet(parts[role]) for role in ("reviews", "items", "orders"))
+    reviews = Reviews(frame, Scale(*manifest["scale"]), names, orders=orders)
     return Contents(manifest, safetensors.numpy.load(parts["weights"]), reviews)
 
 
@@ -127,6 +126,7 @@ def _write_parts(path: Path, contents: Contents) -> Path:
         "weights": ("safetensors", safetensors.numpy.save(contents.arrays)),
         "reviews": ("parquet", _parquet(contents.reviews.frame)),
         "items": ("parquet", _parquet(contents.reviews.item_names)),
+        "orders": ("parquet", _parquet(contents.reviews.orders)),
     }
     files = {}
     for role, (extension, data) in parts.items():

@@ -36,6 +36,11 @@ ROLES = {
 }
 # In a list of products, a bare id, name or title can only be the product's.
 CATALOGUE_ROLES = {"item": ROLES["item"] + " id", "name": ROLES["name"] + " name title"}
+ORDER_ROLES = {
+    "user": ROLES["user"] + " buyer_id buyer buyer_email billing_email email_billing customer_user_id",
+    "item": ROLES["item"] + " lineitem_sku variant_sku stock_code article_id lineitem_name",
+    "time": "order_date ordered_at purchase_date purchased_at invoice_date " + ROLES["time"] + " paid_at",
+}
 PRODUCT_LIST_SIGNS = "price price_usd brand brand_name average_rating categories category genres description"
 
 

@@ -85,7 +85,7 @@ def _pairs(columns: Columns, day_first: bool | None) -> pl.DataFrame:
         {
             "user": user_keys(users),
             "item": item_ids(columns),
-            "time": _times(columns, day_first) if "time" in columns else pl.Series(dtype=TIME).clear(rows),
+            "time": strict_times(columns, day_first, "for a time after every known review"),
             "title": without_star_titles(parse_texts(columns, "title")) if "title" in columns else blank,
             "text": parse_texts(columns, "text") if "text" in columns else blank,
             "given_user": users,
@@ -94,11 +94,13 @@ def _pairs(columns: Columns, day_first: bool | None) -> pl.DataFrame:
     )
 
 
-def _times(columns: Columns, day_first: bool | None) -> pl.Series:
+def strict_times(columns: Columns, day_first: bool | None, when_blank: str) -> pl.Series:
+    if "time" not in columns:
+        return pl.Series(dtype=TIME).clear(columns.table.frame.height)
     times, unreadable = parse_times(columns.table, columns["time"], day_first)
     if unreadable.any():  # Taking it for a blank would let the prediction read later reviews.
         raise DataError(
             f"{columns.table.cite(columns['time'], unreadable)} cannot be read as a time. "
-            "Write it like 2024-01-31, or leave it blank for a time after every known review."
+            f"Write it like 2024-01-31, or leave it blank {when_blank}."
         )
     return times

@@ -1,17 +1,19 @@
 """Reading reviews."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import polars as pl
 
 from reviewrec.data.reading.account import Account, TableRead, tally
 from reviewrec.data.reading.catalogue import item_names
+from reviewrec.data.reading.orders import check_same_catalogue, read_orders
 from reviewrec.data.reading.roles import Columns
 from reviewrec.data.reading.rows import NOTES, STRAY, parse_rows
 from reviewrec.data.reading.scale import plausible_range
 from reviewrec.data.reading.sources import Source, read_tables
 from reviewrec.data.reading.table import Request
-from reviewrec.data.reviews import SCHEMA, Reviews, Scale
+from reviewrec.data.reviews import SCHEMA, Reviews, Scale, joined_orders
 from reviewrec.errors import DataError, SettingsError
 
 
@@ -20,6 +22,7 @@ def read_reviews(
     *,
     columns: Mapping[str, str | None] | None = None,
     items: Source | None = None,
+    orders: Source | None = None,
     day_first: bool | None = None,
     scale: tuple[float, float] | None = None,
     encoding: str | None = None,
@@ -31,6 +34,7 @@ def read_reviews(
         source: A path, a list of paths, or a pandas, Polars or Arrow table. ``Reviews`` pass through.
         columns: The column for a role, as in ``{"user": "buyer"}``. ``None`` switches a role off.
         items: A catalogue with item ids and names.
+        orders: Purchases, with user, item and optionally time. They inform recommendations.
         day_first: Whether 01/02/2024 is in February. Needed only where a file fits both readings.
         scale: The lowest and the highest rating. By default they are found from the ratings.
         encoding: Of text files. By default it is detected.
@@ -40,7 +44,7 @@ def read_reviews(
         DataError: The input cannot be read, is ambiguous, or holds no review.
     """
     if isinstance(source, Reviews):
-        return source
+        return _with_orders(source, orders, day_first, encoding)
     if scale is not None and not (len(scale) == 2 and scale[0] < scale[1]):
         raise SettingsError(f"The scale {scale} must be the lowest rating and then the highest, as in 1 5.")
     request = Request(
@@ -82,7 +86,18 @@ def read_reviews(
     if kept.is_empty():
         raise _no_reviews(account)
     clean = Reviews.from_clean(kept.select(*SCHEMA), Scale(*map(float, scale)) if scale else None)
-    return Reviews(clean.frame, clean.scale, item_names(kept, items, encoding), account)
+    reviews = Reviews(clean.frame, clean.scale, item_names(kept, items, encoding), account)
+    return _with_orders(reviews, orders, day_first, encoding)
+
+
+def _with_orders(
+    reviews: Reviews, source: Source | None, day_first: bool | None, encoding: str | None
+) -> Reviews:
+    if source is None:
+        return reviews
+    orders = read_orders(source, reviews, day_first=day_first, encoding=encoding)
+    check_same_catalogue(orders, reviews)
+    return replace(reviews, orders=joined_orders(reviews.orders, orders))
 
 
 def _describe(columns: Columns, rows: int) -> TableRead:

@@ -1,0 +1,64 @@
+"""Reading who bought what."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from reviewrec.data.ids import canonical_ids, user_keys
+from reviewrec.data.reading.authors import is_anonymous
+from reviewrec.data.reading.layouts import ORDER_ROLES
+from reviewrec.data.reading.pairs import strict_times
+from reviewrec.data.reading.roles import Columns
+from reviewrec.data.reading.sources import Source, read_whole_tables
+from reviewrec.data.reading.table import Request, quote
+from reviewrec.data.reviews import ORDER_SCHEMA, Reviews, Side
+from reviewrec.errors import DataError
+
+
+def read_orders(
+    source: Source,
+    reviews: Reviews,
+    *,
+    columns: Mapping[str, str | None] | None = None,
+    day_first: bool | None = None,
+    encoding: str | None = None,
+) -> pl.DataFrame:
+    """The ``user``, ``item`` and ``time`` of each purchase. Rows that name no buyer or no item are left out.
+
+    An export may have a customer number and an address, or a product id and a SKU. The columns that share
+    the most ids with ``reviews`` are taken. The options are those of ``read_reviews``.
+    """
+    request = Request(("user", "item"), ORDER_ROLES, columns or {}, day_first, encoding)
+    parts = []
+    for found in read_whole_tables(source, request):
+        users = [_buyers(column, found) for column in _id_columns(found, "user")]
+        items = [canonical_ids(column) for column in _id_columns(found, "item")]
+        times = strict_times(found, day_first, "if it is not known")
+        table = {"user": _best(users, reviews, "user"), "item": _best(items, reviews, "item"), "time": times}
+        parts.append(pl.DataFrame(table, ORDER_SCHEMA).drop_nulls(["user", "item"]))
+    return pl.concat(parts).unique(maintain_order=True)
+
+
+def check_same_catalogue(orders: pl.DataFrame, reviews: Reviews) -> None:
+    """Orders under other item ids would exclude nothing, and would fill the lists with unknown items."""
+    if len(orders) and not orders["item"].is_in(reviews.ids["item"].names.implode()).any():
+        raise DataError(
+            f"No ordered item, such as {quote(orders['item'][0])}, is among the reviewed ones. The orders "
+            f"must hold the same ids as the reviews, such as {quote(reviews.frame['item'][0])}, in a column "
+            "named item."
+        )
+
+
+def _id_columns(found: Columns, role: str) -> list[pl.Series]:
+    return found.all(role) or [found[role]]
+
+
+def _buyers(column: pl.Series, found: Columns) -> pl.Series:
+    ids = canonical_ids(column)
+    return user_keys(ids).set(is_anonymous(ids, found.layout), None)
+
+
+def _best(columns: list[pl.Series], reviews: Reviews, side: Side) -> pl.Series:
+    if len(columns) == 1:
+        return columns[0]
+    return max(columns, key=lambda ids: ids.is_in(reviews.ids[side].names.implode()).sum())
