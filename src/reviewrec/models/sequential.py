@@ -32,10 +32,12 @@ PAIRS_AT_ONCE = 1024
 
 class SequenceSettings(NeuralSettings):
     history: Rule | None = Field("past", description="Always `past`: the states follow time.")
-    embedding_size: int = Field(100, ge=1, le=4096, description="E, the size of a step's input.")
+    embedding_size: int = Field(64, ge=1, le=4096, description="E, the size of a step's input.")
     state_size: int = Field(32, ge=16, le=1024, multiple_of=16, description="H, the size of a state.")
     buckets: int = Field(1024, ge=1, le=2**20, description="The size to which rating vectors are hashed.")
-    input_dropout: float = Field(0.0, ge=0, lt=1, description="Dropout on a step's ratings and words.")
+    sparse_pace: float = Field(
+        1.0, ge=0, description="Scales the hashed ratings and words in a step's input."
+    )
     residual: bool = Field(True, description="Predict the residual over the bias model.")
     signals: bool = Field(False, description="Add recent ratings and shared taste to that bias model.")
     favour_recent: bool = Field(False, description="Weigh a review by the square of its rank in time.")
@@ -59,7 +61,7 @@ class SequenceSettings(NeuralSettings):
     def encoders(self, words: int = 0) -> BySide[SequenceEncoder]:
         """New ones for users and for items, which read bags of so many different words."""
         sizes = len(self.figures), self.buckets, words, self.embedding_size, self.state_size
-        return BySide(lambda _: SequenceEncoder(*sizes, self.input_dropout))
+        return BySide(lambda _: SequenceEncoder(*sizes, self.sparse_pace))
 
 
 S = TypeVar("S", bound=SequenceSettings)

@@ -16,6 +16,11 @@ def sum_words(table: Tensor, documents: Documents) -> Tensor:
     return (_FusedSum.apply if table.is_cpu else sum_words_with_torch)(table.contiguous(), documents)
 
 
+def embed_bags(table: Tensor, documents: Documents) -> Tensor:
+    """``sum_words``, divided by the root of each document's length."""
+    return sum_words(table, documents) * table.new_tensor(documents.lengths.clip(min=1)[:, None] ** -0.5)
+
+
 def sum_words_with_torch(table: Tensor, documents: Documents) -> Tensor:
     places, offsets = ranges(documents.starts, documents.ends)
     ids, starts = (

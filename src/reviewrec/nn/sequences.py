@@ -11,8 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from reviewrec.data.reviews import Side
-from reviewrec.nn.bags import sum_groups, sum_words
-from reviewrec.nn.heads import Dropout
+from reviewrec.nn.bags import embed_bags, sum_groups
 from reviewrec.nn.recurrent import RaggedLSTM
 from reviewrec.text.vocabulary import Documents
 
@@ -69,17 +68,18 @@ class SequenceEncoder(nn.Module):
     """z_t = W_n n_t + W_y ỹ_t + W_x x_t + b ``[E]``, and h_t = LSTM(z_t, h_{t-1}) ``[H]``.
 
     n_t holds the step's numbers, ỹ_t its hashed ratings, and x_t, if ``words`` is not 0, the mean of its
-    reviews' bags of words, each divided by the root of its size.
+    reviews' bags of words, each divided by the root of its size. W_y and W_x are scaled by ``pace``: under
+    Adam they would otherwise memorise who is who before the few weights of W_n have learned anything.
     """
 
     def __init__(
-        self, numbers: int, buckets: int, words: int, embedding: int, size: int, dropout: float
+        self, numbers: int, buckets: int, words: int, embedding: int, size: int, pace: float
     ) -> None:
         super().__init__()
         self.numbers = nn.Linear(numbers, embedding)
         self.ratings = nn.Parameter(torch.zeros(buckets, embedding))
         self.words = nn.Parameter(torch.zeros(words, embedding))
-        self.dropout = Dropout(dropout)
+        self.pace = pace
         self.gates = nn.Linear(embedding, 4 * size, bias=False)
         self.lstm = RaggedLSTM(size)
 
@@ -88,16 +88,10 @@ class SequenceEncoder(nn.Module):
         count = len(steps.numbers)
         sparse = self.ratings.index_select(0, steps.buckets) * steps.ratings[:, None]
         if steps.documents is not None:
-            sparse = sparse + self.bag(steps.documents) / sparse.new_tensor(
-                np.bincount(steps.step)[steps.step, None]
-            )
-        z = self.numbers(steps.numbers) + self.dropout(sum_groups(sparse, steps.step, count))
+            reviews = sparse.new_tensor(np.bincount(steps.step)[steps.step, None])
+            sparse = sparse + embed_bags(self.words, steps.documents) / reviews
+        z = self.numbers(steps.numbers) + self.pace * sum_groups(sparse, steps.step, count)
         return self.lstm(self.gates(z), np.arange(count), offsets, start=start)
-
-    def bag(self, documents: Documents) -> Tensor:
-        """W_x x for each review, ``[N, E]``."""
-        sums = sum_words(self.words, documents)
-        return sums * sums.new_tensor(documents.lengths.clip(min=1)[:, None] ** -0.5)
 
 
 class SequenceNetwork(nn.Module, ABC):

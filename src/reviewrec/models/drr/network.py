@@ -13,7 +13,7 @@ from reviewrec.nn.sequences import BySide, PairFacts, SequenceNetwork
 from reviewrec.text.vocabulary import Documents
 
 # A history says little beyond the baseline, so the causal forms correct it in small steps.
-_CAUSAL_PACE = 0.1
+_CAUSAL_PACE = 0.3
 
 
 class DRRNetwork(SequenceNetwork):

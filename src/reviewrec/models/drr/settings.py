@@ -10,6 +10,7 @@ from reviewrec.models.words import TextSettings
 
 class DRRSettings(SequenceSettings):
     paper: ClassVar[dict[str, Any]] = {
+        "embedding_size": 100,
         "residual": False,
         "signals": False,
         "favour_recent": False,
@@ -17,7 +18,7 @@ class DRRSettings(SequenceSettings):
         "arrivals": "exponential",
         "review_rating_weight": 0.0,
         "stop_on": "rating",
-        "input_dropout": 0.0,
+        "sparse_pace": 1.0,
         "weight_decay": 0.0,
         "averaging": 0.0,
         "learning_rate": 2e-4,
@@ -27,6 +28,8 @@ class DRRSettings(SequenceSettings):
     epochs: int = SequenceSettings.with_default("epochs", 15)
     patience: int | None = SequenceSettings.with_default("patience", 2)
     batch_size: int = SequenceSettings.with_default("batch_size", 512)
+    learning_rate: float = SequenceSettings.with_default("learning_rate", 8e-3)
+    sparse_pace: float = SequenceSettings.with_default("sparse_pace", 0.2)
     signals: bool = SequenceSettings.with_default("signals", True)
     vocabulary_size: int = TextSettings.with_default("vocabulary_size", 2000)
     max_words: int = TextSettings.with_default("max_words", 150)
@@ -55,21 +58,25 @@ class DRRSettings(SequenceSettings):
 class LMSettings(DRRSettings, TextSettings):
     paper: ClassVar[dict[str, Any]] = DRRSettings.paper | {
         "day_words": False,
+        "attention_size": 64,
         "vector_size": 300,
         "train_vectors": False,
         "word_dropout": 0.0,
     }
 
-    epochs: int = DRRSettings.with_default("epochs", 8)
+    epochs: int = DRRSettings.with_default("epochs", 6)
     batch_size: int = DRRSettings.with_default("batch_size", 256)
     vocabulary_size: int = DRRSettings.with_default("vocabulary_size", 5000)
     train_vectors: bool = TextSettings.with_default("train_vectors", True)
     text_size: int = Field(32, ge=16, le=1024, multiple_of=16, description="The size of the word LSTM.")
-    attention_size: int = Field(64, ge=1, le=1024, description="A, the hidden size of word attention.")
+    attention_size: int = Field(16, ge=1, le=1024, description="A, the hidden size of word attention.")
     joint_size: int = Field(64, ge=1, le=1024, description="H', the size of a state joined with a summary.")
     word_dropout: float = Field(0.1, ge=0, lt=1, description="Dropout on the word vectors.")
     text_states: bool = Field(
         True, description="Whether the word LSTM reads the user's and the item's state."
+    )
+    scored_share: float = Field(
+        0.25, gt=0, le=1, description="The share of a batch's tokens, drawn anew, in the text loss."
     )
     softmax_samples: int = Field(
         128, ge=0, description="Training sums the softmax over this many common and drawn words each. 0: all."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -11,7 +12,7 @@ from torch import Tensor
 
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.drr.network import BagNetwork, DRRNetwork, LanguageNetwork
-from reviewrec.nn.bags import mean_groups
+from reviewrec.nn.bags import embed_bags, mean_groups
 from reviewrec.text.vocabulary import Documents
 from reviewrec.training.loop import Loss
 from reviewrec.training.sequences import SequenceTask, Visit
@@ -41,8 +42,9 @@ class DRRTask(SequenceTask, ABC):
         arrival = -gaps.log_likelihood(self.waits[visit.side].take(visit.steps)).mean().float()
         total = text + self.settings.arrival_weight * arrival
         if self.settings.day_words and self.settings.review_rating_weight:
-            bags = self.network.encoders[visit.side].bag(self.documents.take(visit.rows))
-            total = total + self.own_rating_loss(visit, self.network.bag_rating(bags))
+            words, head = self.network.encoders[visit.side].words, self.network.bag_rating
+            implied = embed_bags(words @ head.weight.T, self.documents.take(visit.rows)) + head.bias
+            total = total + self.own_rating_loss(visit, implied)
         # The last batch of an epoch may be small, and then counts for less.
         return Loss(rating.total + total * len(visit.rows) / self.batch_size, rating.errors)
 
@@ -73,8 +75,10 @@ class LanguageTask(DRRTask):
     def read(self, visit: Visit, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         network, settings = self.network, self.network.settings
         passage = network.read(self.documents.take(visit.rows), user, item)
+        tokens = len(passage.states)
+        scored = torch.randperm(tokens, device=user.device)[: math.ceil(settings.scored_share * tokens)]
         likelihood = network.language.softmax.likelihood(
-            passage.states, passage.following, settings.softmax_samples
+            passage.states.index_select(0, scored), passage.following[scored], settings.softmax_samples
         )
         own = network.language.summarize(passage)
         loss = self.own_rating_loss(visit, network.own_rating(own)) - settings.text_weight * likelihood.mean()

@@ -3,15 +3,25 @@
 import numpy as np
 
 from reviewrec.compiled import kernel
-from reviewrec.nn.kernels.lanes import LANES, load, store
+from reviewrec.nn.kernels.lanes import LANES, load, repeat, store
 
 
 @kernel
 def gather(table: np.ndarray, ids: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    sums = np.zeros((len(starts), table.shape[1]), dtype=np.float32)
+    width = table.shape[1]
+    sums = np.zeros((len(starts), width), dtype=np.float32)
     for bag in range(len(starts)):
-        for place in range(starts[bag], ends[bag]):
-            _add_row(sums, bag, table, ids[place])
+        members = ids[starts[bag] : ends[bag]]
+        for lane in range(0, width - LANES + 1, LANES):
+            total = repeat(0)
+            for row in members:
+                total = total + load(table, row * width + lane)
+            store(sums, bag * width + lane, total)
+        for column in range(width - width % LANES, width):
+            rest = np.float32(0)
+            for row in members:
+                rest += table[row, column]
+            sums[bag, column] = rest
     return sums
 
 
@@ -20,18 +30,14 @@ def scatter(
     values: np.ndarray, ids: np.ndarray, starts: np.ndarray, ends: np.ndarray, rows: int
 ) -> np.ndarray:
     """A table in which each row is the sum of the values of the bags that hold it."""
-    table = np.zeros((rows, values.shape[1]), dtype=np.float32)
+    width = values.shape[1]
+    table = np.zeros((rows, width), dtype=np.float32)
     for bag in range(len(starts)):
         for place in range(starts[bag], ends[bag]):
-            _add_row(table, ids[place], values, bag)
+            row = ids[place]
+            for lane in range(0, width - LANES + 1, LANES):
+                at = row * width + lane
+                store(table, at, load(table, at) + load(values, bag * width + lane))
+            for column in range(width - width % LANES, width):
+                table[row, column] += values[bag, column]
     return table
-
-
-@kernel
-def _add_row(target: np.ndarray, to: int, source: np.ndarray, row: int) -> None:
-    width = target.shape[1]
-    whole = width - width % LANES
-    for lane in range(0, whole, LANES):
-        store(target, to * width + lane, load(target, to * width + lane) + load(source, row * width + lane))
-    for column in range(whole, width):
-        target[to, column] += source[row, column]
