@@ -92,6 +92,12 @@ class Passage(NamedTuple):
     following: Tensor
     offsets: np.ndarray
 
+    @property
+    def words(self) -> Windows:
+        """Each review's states that follow a word."""
+        starts = self.offsets[:-1]
+        return Windows(np.arange(self.offsets[-1]), self.offsets, np.arange(len(starts)), starts, starts + 1)
+
 
 class LanguageModel(nn.Module):
     """A word LSTM with gated attention over its states.
@@ -139,11 +145,14 @@ class LanguageModel(nn.Module):
 
     def summarize(self, passage: Passage) -> Tensor:
         """s̄ ``[N, S]``, over the states that follow a word; zero for a review without words."""
-        offsets = passage.offsets
-        words = Windows(
-            np.arange(offsets[-1]), offsets, np.arange(len(offsets) - 1), offsets[:-1], offsets[:-1] + 1
-        )
-        return pool(self.scores(passage), passage.states, words).mean
+        return pool(self.scores(passage), passage.states, passage.words).mean
+
+    def attention(self, passage: Passage) -> Tensor:
+        """α for each word, review after review."""
+        scores, offsets = self.scores(passage), passage.offsets
+        level = pool(scores, scores[:, None], passage.words).level
+        review = np.repeat(np.arange(len(level)), np.diff(offsets) - 1)
+        return (scores[ranges(offsets[:-1] + 1, offsets[1:])[0]] - level[review]).exp()
 
     def write(
         self,

@@ -27,7 +27,7 @@ from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents, Vocabulary
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 
-_TEXTS_TO_VALIDATE = 2000
+_TEXTS_TO_VALIDATE = 400
 _DAY_ZERO = date(1970, 1, 1)
 
 S = TypeVar("S", bound=DRRSettings)

@@ -69,6 +69,18 @@ class DRRLM(DRR[LMSettings]):
         words = np.array([*self.vocabulary.words, ""], dtype=object)
         return [" ".join(words[review]).strip() for review in written]
 
+    @torch.no_grad()
+    def word_attention(self, rows: np.ndarray) -> tuple[Documents, np.ndarray]:
+        """Some known reviews' words, and each word's attention α, which adds up to 1 in a review.
+
+        ``rows`` index ``history.reviews``. The weights lie as the documents' ``ids`` do, and ``vocabulary``
+        names those. Each review is read with its user's and its item's state from before its day.
+        """
+        known = self._known(self.history)
+        documents = known.words(rows)
+        passages = self._passages(documents, *self._states_before(known, self.history.own_pairs(rows)))
+        return documents, torch.cat(list(map(self.network.language.attention, passages))).cpu().numpy()
+
     def _write(
         self, states: list[Tensor], count: int, temperature: float = 1.0, seed: int = 0
     ) -> tuple[np.ndarray, Tensor]:
@@ -155,7 +167,6 @@ class DRRLMNC(DRRLM):
         """Always refused: there is no review to read yet."""
         self.require_causal("recommend")
 
-    @torch.no_grad()
     def attention_timeline(
         self, item: Any, words: Sequence[str] | int = 10, period: str = "quarter"
     ) -> pl.DataFrame:
@@ -170,20 +181,11 @@ class DRRLMNC(DRRLM):
             ``mentions``, ``weight`` (the word's mean share of a review's attention) and ``even_weight`` (what
             that would be if all words drew the same).
         """
-        history, known = self.history, self._known(self.history)
-        code = self._next_pair(None, item, None).codes["item"][0]
+        reviews, code = self.history.reviews, self._next_pair(None, item, None).codes["item"][0]
         if code == UNKNOWN:
             raise DataError(f"The model knows no review of the item {item!r}. Check the id.")
-        rows = np.flatnonzero((history.reviews.ids["item"].codes == code) & history.reviews.dated)
-        documents = known.words(rows)
-        passages = self._passages(documents, *self._states_before(known, history.own_pairs(rows)))
-        scores = [
-            np.delete(self.network.language.scores(read).cpu().numpy(), read.offsets[:-1])
-            for read in passages
-        ]
-        return timeline(
-            self.vocabulary, documents, np.concatenate(scores), history.reviews.days[rows], words, period
-        )
+        rows = np.flatnonzero((reviews.ids["item"].codes == code) & reviews.dated)
+        return timeline(self.vocabulary, *self.word_attention(rows), reviews.days[rows], words, period)
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
         if pairs.documents is None or (pairs.documents == "").all():

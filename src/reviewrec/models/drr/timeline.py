@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from reviewrec.data.ragged import ranges
 from reviewrec.errors import SettingsError
 from reviewrec.text.tokens import normalize
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents, Vocabulary
@@ -16,27 +15,19 @@ PERIODS = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q", "year": "
 def timeline(
     vocabulary: Vocabulary,
     documents: Documents,
-    scores: np.ndarray,
+    weights: np.ndarray,
     days: np.ndarray,
     words: Sequence[str] | int,
     period: str,
 ) -> pl.DataFrame:
-    """The table of ``DRRLMNC.attention_timeline``, from each token's attention before the softmax."""
+    """The table of ``DRRLMNC.attention_timeline``, from each token's attention."""
     if period not in PERIODS:
         raise SettingsError(f"Unknown period {period!r}. Choose from: {', '.join(PERIODS)}.")
     times = pl.Series("time", days).cast(pl.Date).dt.truncate(PERIODS[period])
     review = np.repeat(np.arange(len(documents)), documents.lengths)
-    ids = documents.ids[ranges(documents.starts, documents.ends)[0]]
-    tokens = pl.DataFrame(
-        {"review": review, "id": ids, "score": scores.astype(float), "time": times.gather(review)}
-    )
-    strength = (pl.col("score") - pl.col("score").max().over("review")).exp()
+    tokens = {"id": documents.ids, "time": times.gather(review), "weight": weights.astype(float)}
     totals = (
-        tokens.with_columns(strength=strength)
-        .with_columns(
-            weight=pl.col("strength") / pl.col("strength").sum().over("review"),
-            even_weight=1 / pl.len().over("review"),
-        )
+        pl.DataFrame(tokens | {"even_weight": 1 / documents.lengths[review]})
         .group_by("id", "time")
         .agg(pl.len().alias("mentions"), pl.col("weight", "even_weight").sum())
     )
