@@ -196,6 +196,24 @@ def test_words_alone_beat_bias_and_shuffled_words_do_not(early_rating):
     assert mse(rr.MAHR().fit(shuffled), test) > 0.9 * bias
 
 
+def test_a_whole_history_is_encoded_once(monkeypatch):
+    model = rr.MAHR(epochs=2, patience=None).fit(shops.noise())
+    first = model.predict([("u1", "i1"), ("u2", "i2")])
+    monkeypatch.setattr(model.network, "read", None)
+    assert model.predict([("u1", "i1"), ("u2", "i2")]).equals(first)
+
+
+@pytest.mark.parametrize("side", SIDES)
+def test_the_reader_finds_the_words_that_tell_the_rating(side):
+    model = rr.MAHR(epochs=15, patience=None).fit(shops.noise(rows=1000))
+    seen = model.reader.read(side, pl.Series(["bado cemi five stars dilo", "", "one stars fora bado"]))
+    assert seen.implied[0] > 4 > 2 > seen.implied[2]
+    assert (seen.contributions.argmax(), seen.contributions.argmin()) == (2, 5)
+    rows = np.array([7, 3])
+    np.testing.assert_array_equal(model.word_attention(rows)[1], model.read("item", rows).gates)
+    assert len(model.read(side, rows[:0]).scores) == 0
+
+
 def test_training_stops_early_and_keeps_the_best_epoch():
     model = rr.MAHR().fit(shops.noise())
     errors = [epoch.validation_mse for epoch in model.epochs]

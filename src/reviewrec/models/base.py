@@ -19,6 +19,7 @@ from reviewrec.data.reading import read_pairs, read_reviews
 from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
 from reviewrec.errors import DataError, SettingsError, TrainingError
+from reviewrec.explain.reader import Reader
 from reviewrec.models import folder
 from reviewrec.models.companions import Companions
 from reviewrec.models.settings import Settings
@@ -80,6 +81,11 @@ class Model(ABC, Generic[S]):
                 f"The model {self.name} is non-causal: it reads the review whose rating it predicts. "
                 f"It cannot {action}, as that review does not exist yet. Train a causal model."
             )
+
+    @property
+    def reader(self) -> Reader | None:
+        """The MAHR whose attention can be shown, if this model is one or carries one."""
+        return None
 
     @property
     def history(self) -> History:

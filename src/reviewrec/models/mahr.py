@@ -1,22 +1,28 @@
 """MAHR: the multi-level attentional and hybrid-prediction-based recommender."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
+import polars as pl
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from reviewrec.data.reviews import OTHER, SIDES, Side
+from reviewrec.data.ragged import runs
+from reviewrec.data.reviews import OTHER, SIDES, UNKNOWN, Side
+from reviewrec.explain.reader import Attention
 from reviewrec.models.towers import Blueprint, TowerModel, TowerSettings
 from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.heads import Head, HeadKind, zero_linear
 from reviewrec.nn.pooling import EMPTY, Pooled
 from reviewrec.nn.towers import IdEmbedding, PairInputs, Reading, ReviewAttention, ReviewInputs, TowerNetwork
+from reviewrec.text.vocabulary import Documents
 
 # Adam moves every weight at one pace. These let the two rating columns be learned ten times as fast as the
 # hundred text columns, which can also memorise who is who.
 _RESIDUAL_SCALE = 0.1
 _RATING_SCALE = 10.0
+_TOKENS_AT_ONCE = 2**20
 
 
 class MAHRSettings(TowerSettings):
@@ -74,9 +80,14 @@ class Tower(nn.Module):
         self.projection = nn.Linear(size, settings.factors)
 
     def read(self, vectors: Tensor, reviews: ReviewInputs) -> Reading:
-        values = self.encoder(vectors, reviews.documents).features
-        if self.settings.center_features:  # every filter's maximum grows with a review's length
-            values = values - values.mean(dim=1, keepdim=True)
+        return self.weigh(self.encoder(vectors, reviews.documents).features, reviews)
+
+    def centred(self, features: Tensor) -> Tensor:
+        """Every filter's maximum grows with a review's length, and this takes that out."""
+        return features - features.mean(dim=1, keepdim=True) if self.settings.center_features else features
+
+    def weigh(self, features: Tensor, reviews: ReviewInputs) -> Reading:
+        values = self.centred(features)
         scores = self.attention(values, reviews.others) if self.attention else values.new_zeros(len(values))
         implied = self.own_rating(values).squeeze(1)
         ratings = torch.where(reviews.ratings.isnan(), implied.detach(), reviews.ratings)
@@ -84,6 +95,14 @@ class Tower(nn.Module):
         if self.settings.history_ratings:
             values = torch.column_stack([values, _RATING_SCALE * implied, _RATING_SCALE * ratings])
         return Reading(scores, values, loss)
+
+    def show(self, vectors: Tensor, reviews: ReviewInputs) -> list[np.ndarray]:
+        """The arrays of ``Attention``, with ratings standardised."""
+        features, gates = self.encoder(vectors, reviews.documents)
+        readout = self.centred(self.own_rating.weight).expand_as(features)
+        effects = self.encoder.word_effects(vectors, reviews.documents, gates, readout)
+        scores, implied = self.weigh(features, reviews).scores, self.own_rating(self.centred(features))[:, 0]
+        return [gates.cpu().numpy(), effects, scores.cpu().numpy(), implied.cpu().numpy()]
 
     def latent(self, history: Pooled) -> Tensor:
         # Without the prior, this score loses to any review and wins only against none.
@@ -140,6 +159,42 @@ class MAHR(TowerModel[MAHRSettings]):
 
     name = "mahr"
     Settings = MAHRSettings
+    network: MAHRNetwork
+
+    @property
+    def reader(self) -> Self:
+        return self
+
+    @torch.no_grad()
+    def read(self, side: Side, reviews: np.ndarray | pl.Series) -> Attention:
+        """Read some rows of the known reviews, or texts by strangers, with the user or the item tower."""
+        known = self.history.reviews
+        if isinstance(reviews, pl.Series):
+            documents, others = self._encode(reviews), np.full(len(reviews), UNKNOWN)
+        else:
+            documents, others = self._encode(known.documents(reviews)), known.ids[OTHER[side]].codes[reviews]
+        ids, unrated = self._embedding_rows(OTHER[side], others), self._standardized(others * np.nan)
+        parts = (
+            self.network.tower(side).show(
+                self.network.vectors, ReviewInputs(documents.take(run), ids[run], unrated[run])
+            )
+            for run in _runs_of(documents)
+        )
+        gates, effects, scores, implied = map(np.concatenate, zip(*parts, strict=True))
+        return Attention(documents, gates, self.spread * effects, scores, self.centre + self.spread * implied)
+
+    @torch.no_grad()
+    def word_attention(self, rows: np.ndarray) -> tuple[Documents, np.ndarray]:
+        """Some known reviews, and the item tower's attention to each token, from 0 to 1."""
+        documents, network = self._encode(self.history.reviews.documents(rows)), self.network
+        gates = [
+            network.item.encoder(network.vectors, documents.take(run)).gates for run in _runs_of(documents)
+        ]
+        return documents, torch.cat(gates).cpu().numpy()
 
     def _build(self, blueprint: Blueprint) -> TowerNetwork:
         return MAHRNetwork(self.settings, blueprint)
+
+
+def _runs_of(documents: Documents) -> list[slice]:
+    return runs(documents.lengths, _TOKENS_AT_ONCE) or [slice(0)]

@@ -2,12 +2,16 @@
 
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
 from pydantic import Field
 from torch import Tensor
 
+from reviewrec.data.history import History, Pairs, Windows
+from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.mahr import MAHRSettings
 from reviewrec.models.towers import TowerModel, TowerSettings
 from reviewrec.nn.towers import PairInputs
+from reviewrec.text.vocabulary import Tokenised
 from reviewrec.training import capped
 
 _RESIDUAL_SCALE = 0.1
@@ -62,3 +66,14 @@ class CappedReader(TargetReader[C]):
 
     _new_task = capped.CappedTask
     _run = staticmethod(capped.rate)
+
+    def _serve(
+        self,
+        history: History,
+        pairs: Pairs,
+        texts: Tokenised,
+        windows: dict[Side, Windows],
+        inputs: PairInputs,
+    ) -> Tensor:
+        texts.prepare(np.concatenate([windows[side].take(slice(None)).rows for side in SIDES]))
+        return self._run(self.network, self._source(history.reviews, texts.take), windows, inputs)

@@ -20,11 +20,11 @@ from reviewrec.models.baseline import Baseline
 from reviewrec.models.networks import assign_rows, rows_of, saved_weights, weight_arrays
 from reviewrec.models.words import TextSettings, learn_words
 from reviewrec.nn.towers import PairInputs, ReviewInputs
-from reviewrec.text.vocabulary import Documents, Vocabulary
+from reviewrec.text.vocabulary import Documents, Tokenised, Vocabulary
 from reviewrec.training.alternating import AlternatingTask, ReviewSource
 from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import Validation, training_examples
-from reviewrec.training.inference import rate
+from reviewrec.training.inference import Latents, latents, rate, rate_latents
 from reviewrec.training.loop import Task, train
 from reviewrec.training.progress import Progress
 
@@ -64,7 +64,8 @@ class TowerModel(Model[T]):
     """A model that reads a user's and an item's reviews. A subclass only builds its network."""
 
     needs = frozenset({"text"})
-    # How the network is trained and run. These two suit histories that can be summed up.
+    network: Any
+    # How the network is trained and run. These two, and ``_serve``, suit histories that can be summed up.
     _new_task: ClassVar[Callable[..., Any]] = AlternatingTask
     _run: ClassVar[Callable[..., Tensor]] = staticmethod(rate)
 
@@ -101,17 +102,46 @@ class TowerModel(Model[T]):
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
         windows, inputs = self._inputs(history, pairs, self.baseline.predict(history, pairs))
-        # Only the reviews of these users and items are tokenised, and once for both towers.
-        needed = np.union1d(*(windows[side].take(slice(None)).rows for side in SIDES))
-        documents = self._encode(history.reviews.documents(needed))
-        source = self._source(history.reviews, lambda rows: documents.take(np.searchsorted(needed, rows)))
-        return self._rate(source, windows, inputs)
+        texts = Tokenised(lambda rows: self._encode(history.reviews.documents(rows)))
+        return self._unstandardized(self._serve(history, pairs, texts, windows, inputs))
+
+    def _serve(
+        self,
+        history: History,
+        pairs: Pairs,
+        texts: Tokenised,
+        windows: dict[Side, Windows],
+        inputs: PairInputs,
+    ) -> Tensor:
+        user, item = (self._latents(history, side, pairs.codes[side], texts, windows[side]) for side in SIDES)
+        return rate_latents(self.network, user, item, inputs)
+
+    def _latents(
+        self, history: History, side: Side, codes: np.ndarray, texts: Tokenised, windows: Windows
+    ) -> Latents:
+        """A whole history is encoded once and remembered. One with hidden reviews is encoded each time."""
+
+        def encode(some: Windows) -> np.ndarray:
+            texts.prepare(some.rows)
+            vectors, inverse = latents(self.network, self._source(history.reviews, texts.take), side, some)
+            return vectors.cpu().numpy()[inverse]
+
+        whole, places = windows.hide_from == windows.hide_to, np.empty(len(codes), np.int64)
+        entities, places[whole] = np.unique(codes[whole], return_inverse=True)
+        vectors = [history.whole(side, self.network, entities, encode)] if len(entities) else []
+        if not whole.all():
+            partial, inverse = windows.take(np.flatnonzero(~whole)).distinct()
+            vectors.append(encode(partial))
+            places[~whole] = len(entities) + inverse
+        return torch.as_tensor(np.concatenate(vectors), device=self.device), places
 
     def _encode(self, texts: pl.Series) -> Documents:
         return self.vocabulary.encode(texts, self.settings.max_words)
 
     def _rate(self, source: ReviewSource, windows: dict[Side, Windows], pairs: PairInputs) -> np.ndarray:
-        ratings = self._run(self.network, source, windows, pairs)
+        return self._unstandardized(self._run(self.network, source, windows, pairs))
+
+    def _unstandardized(self, ratings: Tensor) -> np.ndarray:
         return self.centre + self.spread * ratings.cpu().double().numpy()
 
     def _inputs(

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from reviewrec.data.ragged import offsets_of
-from reviewrec.nn.kernels import convolution
+from reviewrec.nn.kernels import convolution, occlusion
 from reviewrec.nn.kernels.lanes import LANES
 from reviewrec.text.vocabulary import Documents
 
@@ -70,6 +70,19 @@ class TextEncoder(nn.Module):
         convolve = _convolve_fused if fused else _convolve_with_torch
         maxima, gates = convolve(vectors, self.weight, logits, gate_rows, tokens, offsets, self.threshold)
         return Encoded(torch.relu(maxima + self.bias), gates.detach())
+
+    @torch.no_grad()
+    def word_effects(
+        self, vectors: Tensor, documents: Documents, gates: Tensor, readout: Tensor
+    ) -> np.ndarray:
+        """What each token adds to its review's ``readout [R, F]`` · O, given the tokens' ``gates``."""
+        offsets = offsets_of(documents.lengths)
+        words, tokens = convolution.renumber_words(
+            documents.ids, documents.starts, documents.ends, offsets, len(vectors)
+        )
+        table = (vectors[words] @ self.weight.flatten(0, 1).T).unflatten(1, self.weight.shape[:2])
+        arrays = (each.detach().contiguous().cpu().numpy() for each in (gates, table, self.bias, readout))
+        return occlusion.word_effects(tokens, offsets, *arrays)
 
 
 def _convolve_fused(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +37,27 @@ class Documents:
     def take(self, rows: np.ndarray | slice) -> Documents:
         """Some of the documents. No token is copied."""
         return Documents(self.ids, self.starts[rows], self.ends[rows])
+
+
+class Tokenised:
+    """The rows of a table as documents. Each is tokenised once, and only if it is asked for."""
+
+    def __init__(self, encode: Callable[[np.ndarray], Documents]) -> None:
+        self._encode, self._rows = encode, np.empty(0, np.int64)
+        self._documents = Documents.from_lengths(np.empty(0, np.int32), self._rows)
+
+    def prepare(self, rows: np.ndarray) -> None:
+        new = np.setdiff1d(rows, self._rows)
+        if len(new):
+            old, more, rows = self._documents, self._encode(new), np.r_[self._rows, new]
+            shift, order = len(old.ids), np.argsort(rows)
+            starts, ends = np.r_[old.starts, more.starts + shift], np.r_[old.ends, more.ends + shift]
+            ids = np.concatenate([old.ids, more.ids]) if shift else more.ids
+            self._rows, self._documents = rows[order], Documents(ids, starts[order], ends[order])
+
+    def take(self, rows: np.ndarray) -> Documents:
+        """Rows that have been prepared."""
+        return self._documents.take(np.searchsorted(self._rows, rows))
 
 
 class Vocabulary:

@@ -13,13 +13,22 @@ from reviewrec.training.alternating import ReviewSource
 _REVIEWS_AT_ONCE = 8192
 _PAIRS_AT_ONCE = 8192
 
+Latents = tuple[Tensor, np.ndarray]
+"""The vector of each different history, and the one that each pair has."""
+
 
 @torch.no_grad()
 def rate(
     network: TowerNetwork, source: ReviewSource, windows: dict[Side, Windows], pairs: PairInputs
 ) -> Tensor:
     """Standardised ratings. Only the reviews of these pairs' users and items are encoded, each once."""
-    (users, user_of), (items, item_of) = (latents(network, source, side, windows[side]) for side in SIDES)
+    user, item = (latents(network, source, side, windows[side]) for side in SIDES)
+    return rate_latents(network, user, item, pairs)
+
+
+@torch.no_grad()
+def rate_latents(network: TowerNetwork, user: Latents, item: Latents, pairs: PairInputs) -> Tensor:
+    (users, user_of), (items, item_of) = user, item
     parts = (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(user_of), _PAIRS_AT_ONCE))
     return torch.cat(
         [network(users[user_of[part]], items[item_of[part]], pairs.take(part)) for part in parts]
@@ -27,10 +36,7 @@ def rate(
 
 
 @torch.no_grad()
-def latents(
-    network: TowerNetwork, source: ReviewSource, side: Side, windows: Windows
-) -> tuple[Tensor, np.ndarray]:
-    """The vector of each different history, and the one that each pair has."""
+def latents(network: TowerNetwork, source: ReviewSource, side: Side, windows: Windows) -> Latents:
     windows, inverse = windows.distinct()
     vectors = []
     for entities in runs(np.diff(windows.offsets), _REVIEWS_AT_ONCE):

@@ -1,0 +1,1 @@
+"""What the reviews are saying: explanations, useful reviews and drift."""
