@@ -90,7 +90,7 @@ def report_arrivals(model: DRR, fold: Fold, start: date) -> None:
         inside = whole.select((pl.col("arrived") & days.is_between(low, high)).mean()).item()
         early = begun.select((pl.col("arrived") & (days < low)).mean()).item()
         print(
-            f"    of {len(waits):,} 80% intervals, {len(whole):,} end within the data and cover {inside or 0:.1%}; "
+            f"    of {len(waits):,} intervals, {len(whole):,} end in time and cover {inside or 0:.1%}; "
             f"{len(begun):,} begin within it, and {early or 0:.1%} of those reviews came sooner"
         )
 
@@ -110,9 +110,7 @@ def main() -> None:
     )
     fold = make_fold(active_on(reviews, options.min_days), "time", True, 0, options.part)
     start = last_day(fold.train.extend(fold.validation) if options.part == "test" else fold.train)
-    print(
-        f"{len(fold.train):,} reviews to train on; {len(fold.scored):,} to score, after {start} and up to {last_day(fold.readable)}"
-    )
+    print(f"{len(fold.train):,} reviews to train on; {len(fold.scored):,} to score, after {start}")
 
     def replaying(model: rr.Model) -> rr.Model:
         return model.fit(fold.train, fold.validation).knowing(fold.readable)
