@@ -44,3 +44,7 @@ def telling_words(items=700, seed=0, early_rating=np.nan):
     ratings = np.where(place < 2, early_rating, np.where(good, 4, 1) + rng.integers(0, 2, len(good)))
     days = np.repeat(rng.integers(0, 300, items), 4) + np.where(place < 2, place, 60 + 20 * place)
     return table(rng.integers(0, 400, len(good)), np.repeat(np.arange(items), 4), ratings, days, texts)
+
+
+def mse(model, reviews):
+    return float(np.mean((model.predict(reviews)["prediction"].to_numpy() - reviews.ratings) ** 2))

@@ -17,12 +17,9 @@ from reviewrec.training import alternating
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 from tests import shops, textbook
+from tests.shops import mse
 
 SMALL = {"filters": 12, "factors": 6, "vector_size": 10, "max_words": 2000, "rehearse_future": False}
-
-
-def mse(model, reviews):
-    return float(np.mean((model.predict(reviews)["prediction"].to_numpy() - reviews.ratings) ** 2))
 
 
 def prepare(rule, seed=0, **settings):

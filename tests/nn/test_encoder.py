@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -60,3 +62,23 @@ def test_no_words_give_zero_features(documents, fused):
     features.sum().backward()
     assert torch.equal(features, torch.zeros(len(documents), 4))
     assert not encoder.bias.grad.any()
+
+
+@pytest.mark.parametrize("fused", [True, False], ids=["fused", "torch"])
+def test_a_query_acts_as_its_own_reviews_gate_weight(fused):
+    rng = np.random.default_rng(0)
+    torch.manual_seed(0)
+    encoder = TextEncoder(10, filters=6, width=4, gate_width=1)
+    documents = [rng.integers(0, 30, length) for length in (5, 0, 40, 1)]
+    vectors, queries = (torch.randn(rows, 10, requires_grad=True) for rows in (30, 4))
+    features = encoder.encode(vectors, ragged(documents), queries, fused=fused).features
+
+    shared = {name: getattr(encoder, name) for name in ("weight", "bias", "gate_bias", "threshold")}
+    steered = [SimpleNamespace(gate_weight=encoder.gate_weight + query, **shared) for query in queries]
+    expected = torch.cat(
+        [textbook.encode(each, vectors, [words])[0] for each, words in zip(steered, documents, strict=True)]
+    )
+    torch.testing.assert_close(features, expected.float(), atol=1e-5, rtol=1e-4)
+    weights, upstream = [vectors, queries, *encoder.parameters()], torch.randn_like(features)
+    ours, theirs = (torch.autograd.grad(output, weights, upstream) for output in (features, expected.float()))
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-3)

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from reviewrec.data.history import Windows
-from reviewrec.nn.pooling import EMPTY, pool_fused, pool_with_torch
+from reviewrec.nn.pooling import EMPTY, pool_fused, pool_maxima, pool_with_torch
 from tests import textbook
 
 
@@ -48,3 +48,23 @@ def test_a_hidden_review_with_a_huge_score_leaves_no_trace(pool):
     windows = Windows(np.arange(3), np.array([0, 3]), np.array([0]), np.array([1]), np.array([2]))
     mean, _ = pool(torch.tensor([-100.0, 100.0, -100.0]), torch.tensor([[1.0], [1e9], [3.0]]), windows)
     assert mean.item() == pytest.approx(2.0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_maxima_and_their_gradients_equal_a_masked_maximum(seed):
+    windows, readable = random_windows(np.random.default_rng(seed))
+    torch.manual_seed(seed)
+    values = torch.randn(len(windows.rows), 7, requires_grad=True)
+    expected = torch.where(readable[..., None], values, -torch.inf).amax(1).nan_to_num(neginf=0)
+    maxima = pool_maxima(values, windows)
+    assert torch.equal(maxima, expected)
+    upstream = torch.randn_like(maxima)
+    torch.testing.assert_close(*(torch.autograd.grad(each, values, upstream) for each in (maxima, expected)))
+
+
+@pytest.mark.parametrize("limit", [1, 4, 1000])
+def test_latest_gives_the_end_of_each_window(limit):
+    windows, readable = random_windows(np.random.default_rng(limit))
+    places, offsets = windows.latest(limit)
+    for found, mask in zip(np.split(places, offsets[1:-1]), readable.numpy(), strict=True):
+        np.testing.assert_array_equal(found, np.flatnonzero(mask)[-limit:])

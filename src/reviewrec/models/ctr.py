@@ -15,7 +15,7 @@ class CTRSettings(LDASettings):
 
 
 class CTR(TopicModel[CTRSettings]):
-    """r = μ + b_u + b_i + p_u · (θ_i + ε_i); the ``paper`` preset has no biases.
+    """r = μ + b_u + b_i + p_u · (θ_i + ε_i); the ``paper`` preset has no b_u or b_i.
 
     θ_i ``[factors]`` is the item's topic mix, as in ``LDA``, and ε_i is what its ratings add. ``penalty`` is
     λ_u. Unobserved pairs have weight 0, and the topics are fitted to the words first and then held fixed.

@@ -22,7 +22,7 @@ from reviewrec.data.ragged import offsets_of, runs
 from reviewrec.data.reviews import OTHER, SIDES, UNKNOWN, Reviews, Side
 from reviewrec.models.base import Arrays, Model
 from reviewrec.models.bias import BiasSettings
-from reviewrec.models.effects import Residuals, Shrinkage, effects, tune_shrinkage
+from reviewrec.models.effects import Residuals, Shrinkage, effects, mean_rating, tune_shrinkage
 from reviewrec.models.settings import PresetSettings
 from reviewrec.nn.kernels import ridge
 from reviewrec.nn.kernels.lanes import LANES
@@ -30,6 +30,7 @@ from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 
 _PENALTIES = 128 / 1.5 ** np.arange(24)
+_ALWAYS_TRIED = 4.0  # on the way down to here, the error may rise before any factor comes to life
 _CLEARLY_WORSE = 1.002
 _STEPS_PER_EPOCH = 2
 _STEPS_TO_SOLVE = 50
@@ -83,6 +84,10 @@ class FactorModel(Model[F]):
         """Whether the level is the bias model."""
         return False
 
+    def _constant_level(self, reviews: Reviews) -> float:
+        """The level where it is not the bias model."""
+        return mean_rating(reviews, None)
+
     def _centres(
         self, reviews: Reviews, side: Side, rows: np.ndarray, offsets: np.ndarray
     ) -> np.ndarray | float:
@@ -96,8 +101,8 @@ class FactorModel(Model[F]):
     def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
         reviews, settings = history.reviews, self.settings
         ratings = reviews.ratings[reviews.targets]
-        self.floor, self.spread = min(reviews.scale.low, 0.0), float(ratings.std()) or 1.0
-        self.mean = float(ratings.mean() - self.floor) / self.spread
+        self.level, self.spread = self._constant_level(reviews), float(ratings.std()) or 1.0
+        self.mean = float(ratings.mean() - self.level) / self.spread
         self.shrinkage = Shrinkage(0.0, 0.0)
         if self._biased:
             assert isinstance(settings, BiasSettings)
@@ -125,7 +130,7 @@ class FactorModel(Model[F]):
             products = ridge.products(vectors["user"], users, vectors["item"], items)
             errors[penalty] = validation.mse(levels + self.spread * products)
             progress.note(f"Penalty {penalty:<7.3g} validation MSE {errors[penalty]:.4f}")
-            if errors[penalty] > _CLEARLY_WORSE * min(errors.values()):
+            if penalty < _ALWAYS_TRIED and errors[penalty] > _CLEARLY_WORSE * min(errors.values()):
                 break
         return min(errors, key=errors.__getitem__)
 
@@ -175,8 +180,8 @@ class FactorModel(Model[F]):
             vectors = problem.centres.copy()
             problem.partners.clip(max=len(others) - 1, out=problem.partners)
             self._improve(vectors, others, problem, penalty, _STEPS_TO_SOLVE)
-            # With no ratings and a prior at zero, a model without biases would predict zero.
-            vectors[(np.diff(problem.offsets) == 0) & ~vectors.any(axis=1)] = self.vectors[seen.side][-1]
+            # Left at a prior of zero, a stranger would get the lowest rating from a model without biases.
+            vectors[(part.counts == 0) | ~vectors.any(axis=1)] = self.vectors[seen.side][-1]
             parts.append(vectors)
         return np.concatenate(parts), inverse
 
@@ -186,9 +191,9 @@ class FactorModel(Model[F]):
             return effects(history, pairs, self.shrinkage, observe).prediction
         for side in SIDES:
             windows = history.windows(side, pairs).take(slice(None))
-            values = history.reviews.ratings[windows.rows] - self.floor
+            values = history.reviews.ratings[windows.rows] - self.level
             observe(Residuals(np.arange(len(pairs)), side, windows, values, np.zeros(len(pairs))))
-        return np.full(len(pairs), self.floor)
+        return np.full(len(pairs), self.level)
 
     def _problem(
         self, reviews: Reviews, seen: Residuals, places: np.ndarray, offsets: np.ndarray, biases: np.ndarray
@@ -203,10 +208,10 @@ class FactorModel(Model[F]):
         return Problem(centres, partners, targets[rated].astype(np.float32), offsets_of(rated)[offsets])
 
     def _arrays(self) -> Arrays:
-        numbers = [self.floor, self.spread, self.mean, self.penalty, *self.shrinkage]
+        numbers = [self.level, self.spread, self.mean, self.penalty, *self.shrinkage]
         return {"numbers": np.array(numbers)} | {f"vectors.{side}": self.vectors[side] for side in SIDES}
 
     def _restore(self, arrays: Arrays) -> None:
-        self.floor, self.spread, self.mean, self.penalty, *shrinkage = arrays["numbers"].tolist()
+        self.level, self.spread, self.mean, self.penalty, *shrinkage = arrays["numbers"].tolist()
         self.shrinkage = Shrinkage(*shrinkage)
         self.vectors = {side: np.array(arrays[f"vectors.{side}"]) for side in SIDES}

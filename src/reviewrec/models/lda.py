@@ -73,7 +73,7 @@ class TopicModel(FactorModel[L]):
 
 
 class LDA(TopicModel[LDASettings]):
-    """r = μ + b_u + b_i + p_u · θ_i; the ``paper`` preset has p_u · θ_i alone.
+    """r = μ + b_u + b_i + p_u · θ_i; the ``paper`` preset has no b_u or b_i.
 
     θ_i ``[factors]`` is the topic mix of the item's reviews, read as one document, and p_u is the user's
     preference for each topic, by ridge regression. An item without words has an even mix.

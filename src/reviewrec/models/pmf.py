@@ -25,5 +25,8 @@ class PMF(FactorModel[PMFSettings]):
     name = "pmf"
     Settings = PMFSettings
 
+    def _constant_level(self, reviews: Reviews) -> float:
+        return min(reviews.scale.low, 0.0)
+
     def _centres(self, reviews: Reviews, side: Side, rows: np.ndarray, offsets: np.ndarray) -> float:
         return self.settings.center_prior * (self.mean / self.settings.factors) ** 0.5

@@ -28,11 +28,11 @@ _PAIRS_AT_ONCE = 2**16
 
 class TimeSVDppSettings(NeuralSettings):
     factors: int = FactorSettings.with_default("factors", 20)
-    learning_rate: float = NeuralSettings.with_default("learning_rate", 0.01)
+    learning_rate: float = NeuralSettings.with_default("learning_rate", 0.02)
     batch_size: int = NeuralSettings.with_default("batch_size", 8192)
     time_bins: int = Field(30, ge=1, le=1000, description="Equal spans of time, each with a bias per item.")
-    penalty: float = Field(30.0, ge=0, le=1e6, description="λ, which holds the vectors near zero.")
-    bias_penalty: float = Field(30.0, ge=0, le=1e6, description="λ for the biases that move through time.")
+    penalty: float = Field(15.0, ge=0, le=1e6, description="λ, which holds the vectors near zero.")
+    bias_penalty: float = Field(100.0, ge=0, le=1e6, description="λ for the biases that move through time.")
 
 
 class Inputs(NamedTuple):
