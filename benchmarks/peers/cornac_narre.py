@@ -14,7 +14,7 @@ import platform
 import statistics
 import time
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,7 @@ def read_training_set(path: Path) -> Any:
     return RatioSplit(ratings, test_size=0.1, review_text=text, seed=SEED).train_set
 
 
-def record_steps(training_set: Any) -> list[list[float]]:
+def record_steps(training_set: Any, limit: int | None) -> list[list[float]]:
     """Return a list that fills, during `fit`, with the start times of each epoch's steps.
 
     NARRE has no callbacks, but it asks the training set for new batches once an epoch.
@@ -51,7 +51,7 @@ def record_steps(training_set: Any) -> list[list[float]]:
 
     def timed_batches(*args: Any, **kwargs: Any) -> Iterator[Any]:
         epochs.append([])
-        for batch in batches(*args, **kwargs):
+        for batch in islice(batches(*args, **kwargs), limit):
             epochs[-1].append(time.perf_counter())
             yield batch
 
@@ -59,9 +59,12 @@ def record_steps(training_set: Any) -> list[list[float]]:
     return epochs
 
 
-def time_fit(model: Any, training_set: Any) -> tuple[float, list[float]]:
-    """Fit NARRE, and return the seconds of one-off set-up and the seconds of each epoch."""
-    step_starts = record_steps(training_set)
+def time_fit(model: Any, training_set: Any, limit: int | None = None) -> tuple[float, list[float]]:
+    """Fit NARRE, and return the seconds of one-off set-up and the seconds of each epoch.
+
+    An epoch stops after `limit` steps, and each step that it skips counts as a median one.
+    """
+    step_starts = record_steps(training_set, limit)
     start = time.perf_counter()
     model.fit(training_set)
     end = time.perf_counter()
@@ -71,7 +74,8 @@ def time_fit(model: Any, training_set: Any) -> tuple[float, list[float]]:
     warm_up = max(0.0, steps[0] - statistics.median(steps))
     bounds = [epoch[0] for epoch in step_starts] + [end]
     bounds[0] += warm_up
-    return bounds[0] - start, [after - before for before, after in pairwise(bounds)]
+    skipped = (training_set.num_batches(model.batch_size) - len(step_starts[0])) * statistics.median(steps)
+    return bounds[0] - start, [after - before + skipped for before, after in pairwise(bounds)]
 
 
 def main() -> None:

@@ -3,30 +3,62 @@
 ``benchmarks/baselines.py`` runs this with the Python of an environment that holds requirements.txt:
 
     python score.py FOLDER surprise.SVD '{"n_factors": 100}'
+    python score.py FOLDER tuned.BaselineOnly,SVD '{}'
 
-FOLDER holds train.jsonl and test.jsonl, with user, item, rating and text. Only `fit` is timed.
+FOLDER holds train.jsonl, validation.jsonl and test.jsonl, with user, item, rating and text. A model is fitted
+on the first two together, and only `fit` is timed. `tuned` first picks each Surprise model's settings from
+GRIDS, by fitting on train and scoring on validation.
 """
 
 import json
 import sys
 import time
 from collections import defaultdict
+from itertools import product
+from operator import itemgetter
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 Rows = list[dict[str, Any]]
+
+# Each grid holds Surprise's defaults. The largest penalty switches a side's biases off.
+PENALTIES = (1, 2.5, 5, 10, 15, 40, 200, 1_000_000)
+GRIDS: dict[str, list[dict[str, Any]]] = {
+    "BaselineOnly": [
+        {"verbose": False, "bsl_options": {"reg_u": user, "reg_i": item}}
+        for user, item in product(PENALTIES, repeat=2)
+    ],
+    "SVD": [
+        {"random_state": 0, "n_factors": factors, "n_epochs": epochs, "reg_all": penalty}
+        for factors, epochs, penalty in [
+            (100, 20, 0.02),
+            *product([20], [20, 40], [0.05, 0.2, 0.5]),
+            (20, 20, 2),
+        ]
+    ],
+    "NMF": [
+        {"random_state": 0, "n_factors": factors, "reg_pu": penalty, "reg_qi": penalty}
+        for factors, penalty in [(15, 0.06), (15, 0.2), (30, 0.1), (30, 0.3)]
+    ],
+}
 
 
 def triples(rows: Rows) -> list[tuple[str, str, float]]:
     return [(row["user"], row["item"], row["rating"]) for row in rows]
 
 
-def run_surprise(name: str, settings: dict[str, Any], train: Rows, test: Rows) -> dict[str, Any]:
+def surprise_set(rows: Rows) -> Any:
     import surprise
 
-    ratings = [row["rating"] for row in train]
+    ratings = [row["rating"] for row in rows]
     reader = surprise.Reader(rating_scale=(min(ratings), max(ratings)))
-    known = surprise.Dataset(reader).construct_trainset([(*triple, None) for triple in triples(train)])
+    return surprise.Dataset(reader).construct_trainset([(*triple, None) for triple in triples(rows)])
+
+
+def run_surprise(name: str, settings: dict[str, Any], known: Any, test: Rows) -> dict[str, Any]:
+    import surprise
+
     model = getattr(surprise, name)(**settings)
     start = time.perf_counter()
     model.fit(known)
@@ -34,10 +66,26 @@ def run_surprise(name: str, settings: dict[str, Any], train: Rows, test: Rows) -
     return {"seconds": seconds, "predictions": [model.predict(row["user"], row["item"]).est for row in test]}
 
 
+def tune_surprise(names: list[str], train: Rows, validation: Rows, test: Rows) -> dict[str, Any]:
+    first, both = surprise_set(train), surprise_set(train + validation)
+
+    def error(name: str, settings: dict[str, Any]) -> float:
+        predictions = run_surprise(name, settings, first, validation)["predictions"]
+        return fmean((row["rating"] - each) ** 2 for row, each in zip(validation, predictions, strict=True))
+
+    results = {}
+    for name in names:
+        lowest, settings = min(((error(name, each), each) for each in GRIDS[name]), key=itemgetter(0))
+        chosen = {"validation_mse": lowest, "settings": settings}
+        results[name] = run_surprise(name, settings, both, test) | chosen
+    return results
+
+
 def run_cornac(name: str, settings: dict[str, Any], train: Rows, test: Rows) -> dict[str, Any]:
     import cornac
     from cornac_narre import SEED, TEXT_SETTINGS, time_fit
 
+    steps = settings.pop("steps", None)  # to time only part of each of NARRE's epochs
     if name == "NARRE":
         reviews = [(row["user"], row["item"], row["text"]) for row in train]
         text = {"review_text": cornac.data.ReviewModality(data=reviews, **TEXT_SETTINGS)}
@@ -51,7 +99,7 @@ def run_cornac(name: str, settings: dict[str, Any], train: Rows, test: Rows) -> 
     known, model = method.train_set, getattr(cornac.models, name)(seed=SEED, verbose=False, **settings)
     start, epochs = time.perf_counter(), None
     if name == "NARRE":
-        _, epochs = time_fit(model, known)
+        _, epochs = time_fit(model, known, steps)
     else:
         model.fit(known)
     seconds = time.perf_counter() - start
@@ -68,12 +116,17 @@ def run_cornac(name: str, settings: dict[str, Any], train: Rows, test: Rows) -> 
 def main() -> None:
     folder, model, settings = sys.argv[1:]
     library, name = model.split(".")
-    train, test = (
+    train, validation, test = (
         [json.loads(line) for line in (Path(folder) / f"{part}.jsonl").open(encoding="utf-8")]
-        for part in ("train", "test")
+        for part in ("train", "validation", "test")
     )
-    run = {"surprise": run_surprise, "cornac": run_cornac}[library]
-    print(json.dumps(run(name, json.loads(settings), train, test)))
+    if library == "tuned":
+        result = tune_surprise(name.split(","), train, validation, test)
+    elif library == "surprise":
+        result = run_surprise(name, json.loads(settings), surprise_set(train + validation), test)
+    else:
+        result = run_cornac(name, json.loads(settings), train + validation, test)
+    print(json.dumps(result))
 
 
 if __name__ == "__main__":
