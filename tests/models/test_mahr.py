@@ -10,6 +10,7 @@ import torch
 import reviewrec as rr
 from reviewrec.data.history import History
 from reviewrec.data.reviews import OTHER, SIDES
+from reviewrec.models.mahr import READER_SETTINGS
 from reviewrec.nn import towers
 from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.pooling import pool_with_torch
@@ -209,6 +210,13 @@ def test_the_reader_finds_the_words_that_tell_the_rating(side):
     rows = np.array([7, 3])
     np.testing.assert_array_equal(model.word_attention(rows)[1], model.read("item", rows).gates)
     assert len(model.read(side, rows[:0]).scores) == 0
+
+
+def test_the_reader_settings_train_attention_where_histories_tell_nothing():
+    model = rr.MAHR(**READER_SETTINGS).fit(shops.noise(rows=3000))
+    seen = model.read("item", pl.Series(["bado cemi five stars dilo", "one stars fora bado"]))
+    assert seen.implied[0] > 4 > 2 > seen.implied[1]
+    assert seen.gates[[2, 5]].min() > 2 * np.delete(seen.gates, [2, 5]).mean()
 
 
 def test_training_stops_early_and_keeps_the_best_epoch():

@@ -1,5 +1,6 @@
 """MAHR: the multi-level attentional and hybrid-prediction-based recommender."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -17,12 +18,14 @@ from reviewrec.nn.heads import Head, HeadKind, zero_linear
 from reviewrec.nn.pooling import EMPTY, Pooled
 from reviewrec.nn.towers import IdEmbedding, PairInputs, Reading, ReviewAttention, ReviewInputs, TowerNetwork
 from reviewrec.text.vocabulary import Documents
+from reviewrec.training.examples import Validation
 
 # Adam moves every weight at one pace. These let the two rating columns be learned ten times as fast as the
 # hundred text columns, which can also memorise who is who.
 _RESIDUAL_SCALE = 0.1
 _RATING_SCALE = 10.0
 _TOKENS_AT_ONCE = 2**20
+_ENOUGH_REVIEWS = 4000
 
 
 class MAHRSettings(TowerSettings):
@@ -44,6 +47,9 @@ class MAHRSettings(TowerSettings):
     filter_width: int = Field(3, ge=1, le=11, description="Words under a filter.")
     word_window: int = Field(5, ge=1, le=11, description="Words that decide a word's attention.")
     word_threshold: float = Field(0.0, ge=0, lt=1, description="Words with less attention are dropped.")
+    word_sparsity: float = Field(
+        0.0, ge=0, description="A penalty on the mean word attention, which leaves it to the telling words."
+    )
     attention_size: int = Field(32, ge=1, le=1024, description="The hidden size of review attention.")
     id_size: int = Field(16, ge=1, le=1024, description="The size of an ID embedding.")
     fm_rank: int = Field(8, ge=1, le=1024, description="The rank of the factorization machine.")
@@ -54,9 +60,30 @@ class MAHRSettings(TowerSettings):
     review_rating_weight: float = Field(
         0.5, ge=0, description="The weight of a side task: tell each review's rating from its own words."
     )
+    stop_on_words: bool = Field(
+        False, description="Early stopping counts the side task too, so that the attention is worth showing."
+    )
     history_ratings: bool = Field(True, description="Pool the ratings of a history along with its words.")
     center_features: bool = Field(True, description="Take each review's mean filter value off its features.")
     prior: bool = Field(True, description="Shrink a short history's vector towards the empty history's.")
+
+
+READER_SETTINGS: dict[str, Any] = {
+    # A gate that sees one word, on vectors that can move, under a penalty, shuts on "the" and "and".
+    "word_window": 1,
+    "train_vectors": True,
+    "word_sparsity": 3.0,
+    "review_rating_weight": 4.0,
+    "stop_on_words": True,
+    # The rest only saves time.
+    "signals": False,
+    "filters": 48,
+    "batch_size": 768,
+    "learning_rate": 8e-3,
+    "epochs": 6,
+    "patience": 1,
+}
+"""For a MAHR that is kept for its attention. Its ratings are a little worse than under the defaults."""
 
 
 class Tower(nn.Module):
@@ -80,11 +107,18 @@ class Tower(nn.Module):
         self.projection = nn.Linear(size, settings.factors)
 
     def read(self, vectors: Tensor, reviews: ReviewInputs) -> Reading:
-        return self.weigh(self.encoder(vectors, reviews.documents).features, reviews)
+        reading = self.weigh(self.encoder(vectors, reviews.documents).features, reviews)
+        sparsity, words = self.settings.word_sparsity, reviews.documents.ids
+        if self.training and sparsity and len(self.encoder.gate_weight) and len(words):
+            return reading._replace(loss=reading.loss + sparsity * self.encoder.mean_gate(vectors, words))
+        return reading
 
     def centred(self, features: Tensor) -> Tensor:
         """Every filter's maximum grows with a review's length, and this takes that out."""
         return features - features.mean(dim=1, keepdim=True) if self.settings.center_features else features
+
+    def implied(self, features: Tensor) -> Tensor:
+        return self.own_rating(self.centred(features)).squeeze(1)
 
     def weigh(self, features: Tensor, reviews: ReviewInputs) -> Reading:
         values = self.centred(features)
@@ -101,7 +135,7 @@ class Tower(nn.Module):
         features, gates = self.encoder(vectors, reviews.documents)
         readout = self.centred(self.own_rating.weight).expand_as(features)
         effects = self.encoder.word_effects(vectors, reviews.documents, gates, readout)
-        scores, implied = self.weigh(features, reviews).scores, self.own_rating(self.centred(features))[:, 0]
+        scores, implied = self.weigh(features, reviews).scores, self.implied(features)
         return [gates.cpu().numpy(), effects, scores.cpu().numpy(), implied.cpu().numpy()]
 
     def latent(self, history: Pooled) -> Tensor:
@@ -194,6 +228,19 @@ class MAHR(TowerModel[MAHRSettings]):
 
     def _build(self, blueprint: Blueprint) -> TowerNetwork:
         return MAHRNetwork(self.settings, blueprint)
+
+    def _other_loss(self, validation: Validation) -> Callable[[], float] | None:
+        if not self.settings.stop_on_words or validation.reviews is None:
+            return None
+        sample = slice(None, None, 1 + len(validation.ratings) // _ENOUGH_REVIEWS)
+        documents = self._encode(validation.reviews.documents(validation.reviews.targets[sample]))
+        ratings = self._standardized(validation.ratings[sample])
+
+        def error(tower: Tower) -> float:
+            implied = tower.implied(tower.encoder(self.network.vectors, documents).features)
+            return self.spread**2 * float(nn.functional.mse_loss(implied, ratings))
+
+        return lambda: (error(self.network.user) + error(self.network.item)) / 2
 
 
 def _runs_of(documents: Documents) -> list[slice]:

@@ -75,7 +75,12 @@ class TowerModel(Model[T]):
 
     def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
         with seeded(self.settings.seed, find_device(self.device)):
-            self.epochs = train(self._task(history, validation, progress), self.settings, progress)
+            task = self._task(history, validation, progress)
+            self.epochs = train(task, self.settings, progress, self._other_loss(validation))
+
+    def _other_loss(self, validation: Validation) -> Callable[[], float] | None:
+        """What early stopping adds to the validation error."""
+        return None
 
     def _task(self, history: History, validation: Validation, progress: Progress) -> Task:
         reviews, settings = history.reviews, self.settings

@@ -15,6 +15,7 @@ from reviewrec.nn.kernels import convolution, occlusion
 from reviewrec.nn.kernels.lanes import LANES
 from reviewrec.text.vocabulary import Documents
 
+_GATES_SAMPLED = 1024
 _MAX_LOGIT = 60.0  # far into saturation, and a product of eleven exponentials still fits a double
 
 
@@ -70,6 +71,13 @@ class TextEncoder(nn.Module):
         convolve = _convolve_fused if fused else _convolve_with_torch
         maxima, gates = convolve(vectors, self.weight, logits, gate_rows, tokens, offsets, self.threshold)
         return Encoded(torch.relu(maxima + self.bias), gates.detach())
+
+    def mean_gate(self, vectors: Tensor, ids: np.ndarray) -> Tensor:
+        """The mean gate at some random places in running text, with its gradient."""
+        places = torch.randint(len(ids), (_GATES_SAMPLED, 1)) + torch.arange(len(self.gate_weight))
+        words = torch.from_numpy(ids.take(places.numpy(), mode="wrap")).to(vectors.device)
+        windows = vectors.index_select(0, words.flatten()).view(_GATES_SAMPLED, -1)
+        return torch.sigmoid(windows @ self.gate_weight.flatten() + self.gate_bias).mean()
 
     @torch.no_grad()
     def word_effects(
