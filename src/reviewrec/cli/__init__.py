@@ -8,6 +8,7 @@ import sys
 
 import typer
 
+from reviewrec.cli.drift import drift
 from reviewrec.cli.evaluate import ablate, evaluate, sweep, tune
 from reviewrec.cli.forecast import attention, forecast
 from reviewrec.cli.inspect import inspect
@@ -28,6 +29,7 @@ for command in (
     inspect,
     train,
     predict,
+    drift,
     forecast,
     attention,
     evaluate,

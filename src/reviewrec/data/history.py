@@ -195,7 +195,7 @@ class History:
         not depend on the other pairs.
         """
         if self.rule == "past":
-            order, days = self._by_day
+            order, days = self.by_day
             readable = np.searchsorted(days, pairs.days)
             stage = _MILESTONES[np.searchsorted(_MILESTONES, readable, side="right") - 1]
             stage[readable == len(days)] = -1
@@ -228,7 +228,7 @@ class History:
         return indexes
 
     @cached_property
-    def _by_day(self) -> tuple[np.ndarray, np.ndarray]:
+    def by_day(self) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(self.reviews.days, kind="stable")
         return order, self.reviews.days[order]
 

@@ -19,6 +19,7 @@ from reviewrec.data.reading import read_pairs, read_reviews
 from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
 from reviewrec.errors import DataError, SettingsError, TrainingError
+from reviewrec.explain.items import known_items
 from reviewrec.explain.reader import Reader
 from reviewrec.models import folder
 from reviewrec.models.companions import Companions
@@ -165,6 +166,18 @@ class Model(ABC, Generic[S]):
         """``predict`` for pairs that ``history.pairs`` has coded: the ratings alone."""
         history = self.history
         return self._predict(history, pairs).clip(*history.reviews.scale) if len(pairs) else np.empty(0)
+
+    def drift(self, items: Any = None) -> pl.DataFrame:
+        """Changes in what the reviews of some items, or of all, talk about. The strongest come first.
+
+        A row per word or phrase: ``item``, ``word``, ``direction`` (``up`` or ``down``), ``time``,
+        ``strength`` (-log10 p), ``rating_before`` and ``rating_after``; the ``share_before`` and
+        ``share_after`` of reviews that use it, and their ``rating_with_word``; and ``change``, a number
+        that words which moved together share. False alarms are controlled over the items asked about.
+        """
+        from reviewrec.explain.drift.changes import find_changes
+
+        return find_changes(self.history, known_items(self.history.reviews, items))
 
     def knowing(self, reviews: Reviews) -> Self:
         """A model with these weights whose histories are ``reviews``: the known ones, then any new ones."""

@@ -1,0 +1,1 @@
+"""What items' reviews talk about, and how that changes through time."""

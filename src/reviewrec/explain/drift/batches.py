@@ -1,0 +1,119 @@
+"""The reviews that count for each item, read a few items at a time, and the terms that each item uses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.history import History
+from reviewrec.data.ragged import offsets_of, runs
+from reviewrec.data.reading.authors import DISTINCTIVE_LENGTH
+from reviewrec.data.reviews import Reviews
+from reviewrec.explain.drift.mentions import Mentions, starts_of_runs
+
+MIN_MENTIONS = 3
+_BYTES_AT_ONCE = 2**23
+_SAMPLE_BYTES, _SAMPLE_REVIEWS = 2**19, 2000
+
+
+class Uses(NamedTuple):
+    """One entry for each item and term: the range of its reviews in ``Mentions.reviews``.
+
+    ``lift`` is how many times as often the item's reviews have the term as the shop's, allowing for length.
+    """
+
+    item: np.ndarray
+    term: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+    lift: np.ndarray
+
+    def take(self, index: np.ndarray) -> Uses:
+        return Uses(*(column[index] for column in self))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Item ``codes[i]`` has the reviews ``rows[offsets[i]:offsets[i + 1]]``, oldest first.
+
+    ``mentions`` numbers reviews by their place in ``rows``, and goes on with a sample of the whole shop.
+    """
+
+    codes: np.ndarray
+    offsets: np.ndarray
+    rows: np.ndarray
+    mentions: Mentions
+
+    def span(self, item: int) -> slice:
+        return slice(*self.offsets[item : item + 2])
+
+    @cached_property
+    def uses(self) -> Uses:
+        """The terms that are in at least ``MIN_MENTIONS`` of an item's reviews, in order of item."""
+        mentions, shop = self.mentions, len(self.codes)
+        sizes = np.diff(self.offsets, append=len(mentions.lengths))
+        owners = np.repeat(np.arange(shop + 1), sizes)
+        terms = np.repeat(np.arange(len(mentions.terms)), np.diff(mentions.offsets))
+        items = owners[mentions.reviews]
+        starts = starts_of_runs(terms * (shop + 1) + items)
+        counts, terms, items = np.diff(starts, append=len(terms)), terms[starts], items[starts]
+        in_shop = np.bincount(terms[items == shop], counts[items == shop], len(mentions.terms))
+        kept = np.flatnonzero((counts >= MIN_MENTIONS) & (items != shop))
+        kept = kept[np.argsort(items[kept], kind="stable")]
+        starts, counts, terms, items = starts[kept], counts[kept], terms[kept], items[kept]
+        tokens = np.bincount(owners, mentions.lengths)
+        lift = counts / tokens[items] / ((in_shop[terms] + 0.5) / tokens[shop])
+        return Uses(items, mentions.terms[terms], starts, starts + counts, lift)
+
+
+def batches(history: History, codes: np.ndarray, min_reviews: int, dated: bool = True) -> Iterator[Batch]:
+    """Those of some items that have enough reviews that count, in order."""
+    reviews = history.reviews
+    windows = history.whole_windows("item", codes)
+    sizes = np.diff(windows.offsets)
+    table = pl.DataFrame({"row": windows.rows, "place": np.repeat(np.arange(len(codes)), sizes)})
+    table = _counted(reviews, table.filter(np.repeat(sizes >= min_reviews, sizes)), dated)
+    table = table.filter(pl.len().over("place") >= min_reviews)
+    items = table.group_by("place", maintain_order=True).agg(pl.len(), pl.col("bytes").sum())
+    places, sizes, rows = items["place"].to_numpy(), items["len"].to_numpy(), table["row"].to_numpy()
+    offsets, sample = offsets_of(sizes), _sample(reviews)
+    for run in runs(items["bytes"].to_numpy(), _BYTES_AT_ONCE):
+        own = rows[offsets[run.start] : offsets[run.stop]]
+        mentions = Mentions.of(reviews.documents(np.r_[own, sample]), MIN_MENTIONS)
+        yield Batch(codes[places[run]], offsets_of(sizes[run]), own, mentions)
+
+
+def _counted(reviews: Reviews, table: pl.DataFrame, dated: bool) -> pl.DataFrame:
+    """A person counts once for an item, with their last review. So does a text that was pasted many times."""
+    rows, text = table["row"].to_numpy(), pl.col("text")
+    facts = reviews.frame.select("user", "time", "title", "text")[rows].select(
+        "user",
+        "time",
+        bytes=(text.str.len_bytes() + pl.col("title").str.len_bytes()).cast(pl.Int64),
+        words=pl.when(text.str.len_bytes() >= DISTINCTIVE_LENGTH).then(text.hash()),
+    )
+    return (
+        table.hstack(facts)
+        .filter(pl.col("bytes") > 0, pl.col("time").is_not_null() | (not dated))
+        .sort("place", "time", "row")
+        .filter(pl.struct("place", "user").is_last_distinct())
+        .filter(pl.struct("place", "words").is_first_distinct() | pl.col("words").is_null())
+    )
+
+
+def _sample(reviews: Reviews) -> np.ndarray:
+    """Rows from all over the table, to tell ordinary words from an item's own."""
+    rows = evenly(len(reviews), _SAMPLE_REVIEWS)
+    size = reviews.documents(rows[::10]).str.len_bytes().to_numpy().mean()
+    return rows[evenly(len(rows), 1 + int(_SAMPLE_BYTES / (1 + size)))]
+
+
+def evenly(size: int, most: int) -> np.ndarray:
+    """At most so many of the numbers below ``size``, evenly spread."""
+    count = min(size, most)
+    return (2 * np.arange(count) + 1) * size // max(2 * count, 1)

@@ -1,0 +1,191 @@
+"""Finding the changes in what items' reviews talk about, with false alarms controlled."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.history import History
+from reviewrec.data.reviews import Reviews
+from reviewrec.errors import DataError
+from reviewrec.explain.drift.batches import Batch, batches
+from reviewrec.explain.drift.confounders import Sides, change_by_length, change_in_shop, surprise_beyond
+from reviewrec.explain.drift.mentions import term_of, words_of
+from reviewrec.explain.drift.scan import MIN_OTHER_SIDE, MIN_VOICES, scan
+
+LEVEL = 0.05
+MIN_REVIEWS = MIN_VOICES + MIN_OTHER_SIDE
+_MIN_ODDS_RATIO, _MIN_CHANGE = 2.5, 0.01
+_MOST_CANDIDATES = 300
+_MOST_WEIGHT = 200  # reviews: an item with more needs no larger part of the catalogue's error budget
+_SAME_CHANGE = 0.1  # of an item's reviews: cuts that lie closer belong to one change
+
+SCHEMA = pl.Schema(
+    {
+        "item": pl.String(),
+        "word": pl.String(),
+        "direction": pl.String(),
+        "time": pl.Date(),
+        "strength": pl.Float64(),
+        "rating_before": pl.Float64(),
+        "rating_after": pl.Float64(),
+        "share_before": pl.Float64(),
+        "share_after": pl.Float64(),
+        "rating_with_word": pl.Float64(),
+        "change": pl.Int64(),
+    }
+)
+
+
+def find_changes(history: History, codes: np.ndarray) -> pl.DataFrame:
+    """The terms that rose or fell in some items' reviews, strongest first, with the columns of ``SCHEMA``."""
+    if lack := lack_of(history.reviews):
+        raise DataError(
+            f"Drift needs review {lack}, and these reviews have none. Name the {lack.rstrip('s')} column "
+            "and train again."
+        )
+    names = history.reviews.ids["item"].names
+    tables, tested, sizes = [SCHEMA.to_frame()], [codes[:0]], [codes[:0]]
+    for batch in batches(history, codes, MIN_REVIEWS):
+        tested.append(batch.codes)
+        sizes.append(np.diff(batch.offsets))
+        tables += changes_in(history, batch)
+    weights = np.concatenate(sizes).clip(max=_MOST_WEIGHT)
+    budget = pl.DataFrame({"item": names.gather(np.concatenate(tested)), "part": weights / weights.sum()})
+    table = _discoveries(pl.concat(tables), budget)
+    table = table.sort(
+        "strength", pl.col("word").str.len_chars(), "item", "word", descending=[True, *[False] * 3]
+    )
+    first_row = pl.int_range(pl.len()).alias("row")
+    return (
+        table.with_columns(first_row)
+        .with_columns(change=pl.col("row").min().over("item", "change").rank("dense").cast(pl.Int64))
+        .drop("row")
+    )
+
+
+def lack_of(reviews: Reviews) -> str | None:
+    """What drift needs and the reviews lack: "text", "times" or nothing."""
+    return "text" if not reviews.has_text else None if reviews.dated.any() else "times"
+
+
+def changes_in(history: History, batch: Batch) -> list[pl.DataFrame]:
+    """A table for each item of the batch that may have changed, as if it were the only one asked about."""
+    found = scan(batch, history.reviews.days[batch.rows], LEVEL)
+    items, starts, ends, cuts = (found[name].to_numpy() for name in ("item", "start", "end", "cut"))
+    which, places = batch.mentions.pairs(starts, ends)
+    firsts = batch.offsets[items]
+    large = _is_large(_sides(which, places - firsts[which], cuts - firsts, np.diff(batch.offsets)[items]))
+    return [
+        _confirm(history, batch, candidates.sort("surprise", descending=True).head(_MOST_CANDIDATES))
+        for candidates in found.filter(large).partition_by("item")
+    ]
+
+
+def _discoveries(table: pl.DataFrame, budget: pl.DataFrame) -> pl.DataFrame:
+    """Benjamini and Hochberg's rule over items, with weights, so ``LEVEL`` bounds the share of false ones."""
+    table = table.join(budget, on="item").with_columns(
+        needs=10 ** -pl.col("strength") / pl.col("part") / LEVEL
+    )
+    needs = table.group_by("item").agg(pl.col("needs").min())["needs"].sort().to_numpy()
+    found = np.flatnonzero(needs <= np.arange(1, len(needs) + 1)).max(initial=-1) + 1
+    return table.filter(pl.col("needs") <= found).drop("part", "needs")
+
+
+def _confirm(history: History, batch: Batch, candidates: pl.DataFrame) -> pl.DataFrame:
+    """Those of one item's candidates that review length and the rest of the shop do not explain."""
+    reviews, mentions, item = history.reviews, batch.mentions, candidates["item"][0]
+    span = batch.span(item)
+    rows, days = batch.rows[span], reviews.days[batch.rows[span]]
+    terms, starts, ends, cuts = (candidates[name].to_numpy() for name in ("term", "start", "end", "cut"))
+    which, places = mentions.pairs(starts, ends)
+    places, cuts = places - span.start, cuts - span.start
+    sides = _sides(which, places, cuts, len(rows))
+    in_shop, variance = change_in_shop(history, rows, mentions, terms, cuts)
+    # Only what would explain the change counts. A shop that moved the other way makes it no more of one.
+    sign = np.sign(sides.change)
+    by_length = change_by_length(which, places, mentions.lengths[span], cuts, sides)
+    explained = (sign * by_length).clip(0) + (sign * in_shop).clip(0)
+    beyond = surprise_beyond(sides, sign * explained, variance) - candidates["cost"].to_numpy()
+    surprise = np.minimum(candidates["surprise"].to_numpy(), beyond)
+    kept = (surprise >= -math.log(LEVEL)) & (2 * explained <= abs(sides.change))
+    kept &= _adds_something(terms, ends - starts, kept)
+
+    order = np.flatnonzero(kept)[np.argsort(-surprise[kept], kind="stable")]
+    each = np.split(places, np.cumsum(ends - starts)[:-1])
+    cuts[order] = [_likeliest_cut(each[at], cuts[at], days) for at in order]
+    sides = _sides(which, places, cuts, len(rows))
+    dense = (places >= cuts[which]) == (sign[which] > 0)
+    before, after = _ratings_around(history, batch.codes[item], days[cuts])
+    columns = {
+        "item": [reviews.ids["item"].names[int(batch.codes[item])]] * len(terms),
+        "word": mentions.spell(terms),
+        "direction": np.where(sign > 0, "up", "down"),
+        "time": days[cuts].astype("datetime64[D]"),
+        "strength": surprise / math.log(10),
+        "rating_before": before,
+        "rating_after": after,
+        "share_before": sides.hits_before / sides.before,
+        "share_after": sides.hits_after / sides.after,
+        "rating_with_word": _means(which[dense], reviews.ratings[rows[places[dense]]], len(terms)),
+    }
+    table = pl.DataFrame(columns)[order].fill_nan(None)
+    return table.with_columns(change=_grouped(cuts[order], _SAME_CHANGE * len(rows))).cast(SCHEMA)
+
+
+def _sides(which: np.ndarray, places: np.ndarray, cuts: np.ndarray, size: np.ndarray | int) -> Sides:
+    later = places >= cuts[which]
+    return Sides(cuts.copy(), size - cuts, np.bincount(which, ~later), np.bincount(which, later))
+
+
+def _is_large(sides: Sides) -> np.ndarray:
+    before, after, hits_before, hits_after = sides
+    odds = np.sort([hits_before * (after - hits_after), hits_after * (before - hits_before)], axis=0)
+    return (odds[1] >= _MIN_ODDS_RATIO * odds[0]) & (abs(sides.change) >= _MIN_CHANGE)
+
+
+def _adds_something(terms: np.ndarray, counts: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """A phrase is listed if neither of its words is, or if they seldom stand apart."""
+    listed = dict(zip(terms[kept].tolist(), counts[kept].tolist(), strict=True))
+    first, second = (
+        np.array([listed.get(word, 0) for word in term_of(words).tolist()]) for words in words_of(terms)
+    )
+    fixed = (np.minimum(first, second) > 0) & (2 * counts >= np.maximum(first, second))
+    return (words_of(terms)[1] == 0) | (first + second == 0) | fixed
+
+
+def _likeliest_cut(places: np.ndarray, cut: int, days: np.ndarray) -> int:
+    """The posterior median of the cut. The test's own lies right at a mention, so on the whole too late."""
+    size, earlier = len(days), places.searchsorted(cut)
+    before, after = (earlier + 0.5) / (cut + 1), (len(places) - earlier + 0.5) / (size - cut + 1)
+    cuts = np.flatnonzero(np.diff(days)) + 1
+    hits = places.searchsorted(cuts)
+    likelihood = hits * np.log(before / after) + (cuts - hits) * np.log((1 - before) / (1 - after))
+    mass = np.exp(likelihood - likelihood.max()).cumsum()
+    return cuts[mass.searchsorted(mass[-1] / 2)]
+
+
+def _ratings_around(history: History, code: int, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of all the item's dated ratings before each day, and from it on."""
+    reviews = history.reviews
+    rows = history.whole_windows("item", np.array([code])).rows
+    rows = rows[reviews.dated[rows] & ~np.isnan(reviews.ratings[rows])]
+    rows = rows[np.argsort(reviews.days[rows])]
+    sums, count = np.r_[0, reviews.ratings[rows].cumsum()], reviews.days[rows].searchsorted(days)
+    with np.errstate(invalid="ignore"):
+        return sums[count] / count, (sums[-1] - sums[count]) / (len(rows) - count)
+
+
+def _means(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    known = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.bincount(groups[known], values[known], count) / np.bincount(groups[known], minlength=count)
+
+
+def _grouped(cuts: np.ndarray, reach: float) -> np.ndarray:
+    """Number the changes: each cut, strongest first, takes the ungrouped ones near it."""
+    groups = np.full(len(cuts), -1)
+    for at, cut in enumerate(cuts):
+        if groups[at] < 0:
+            groups[(groups < 0) & (abs(cuts - cut) <= reach)] = at
+    return groups

@@ -1,0 +1,98 @@
+"""Which reviews mention which terms. A term is a word, or two words in a row within one clause."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.ragged import ranges
+from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents, Vocabulary
+
+# A term's two word numbers and a review's number share one sortable integer.
+_WORD_BITS, _REVIEW_BITS = 19, 25
+_CLAUSE_ENDS = r"[.,;:\n()。，、]"
+
+
+@dataclass(frozen=True)
+class Mentions:
+    """Term ``terms[t]`` is in the reviews ``reviews[offsets[t]:offsets[t + 1]]``. Both arrays rise.
+
+    The words are the texts' own and are read to the end, so a model's vocabulary and limits hide nothing.
+    """
+
+    vocabulary: Vocabulary
+    terms: np.ndarray
+    offsets: np.ndarray
+    reviews: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def of(cls, texts: pl.Series, min_count: int) -> Mentions:
+        """Every term whose words occur at least ``min_count`` times."""
+        vocabulary, documents = Vocabulary.learn(_marked(texts), 2**_WORD_BITS - 1, min_count=min_count)
+        wanted = np.ones(len(vocabulary), dtype=bool)
+        wanted[[vocabulary.numbers.get(mark, UNKNOWN_WORD) for mark in ("", "!", "?")]] = False
+        return cls._index(vocabulary, documents, wanted)
+
+    def elsewhere(self, texts: pl.Series, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """``pairs`` for some of these terms in other texts."""
+        # Searching is far quicker than cutting tokens, and in ASCII it misses nothing.
+        rarer = [self.vocabulary.words[number] for number in np.maximum(*words_of(terms))]
+        possible = texts.str.contains_any(rarer, ascii_case_insensitive=True)
+        possible = np.flatnonzero(possible | (texts.str.len_bytes() != texts.str.len_chars()))
+        wanted = np.zeros(len(self.vocabulary), dtype=bool)
+        wanted[np.concatenate(words_of(terms))] = True
+        wanted[UNKNOWN_WORD] = False
+        found = self._index(self.vocabulary, self.vocabulary.encode(_marked(texts[possible])), wanted)
+        which, places = found.pairs(*found.find(terms))
+        return which, possible[places]
+
+    @classmethod
+    def _index(cls, vocabulary: Vocabulary, documents: Documents, wanted: np.ndarray) -> Mentions:
+        ids = np.append(np.where(wanted.take(documents.ids), documents.ids, UNKNOWN_WORD), UNKNOWN_WORD)
+        places = np.flatnonzero(ids)
+        words = np.repeat(np.arange(len(documents)), documents.lengths)[places]
+        words |= ids[places].astype(np.int64) << _WORD_BITS + _REVIEW_BITS
+        following = ids[places + 1].astype(np.int64)
+        keys = np.concatenate([words, (words | following << _REVIEW_BITS)[following != UNKNOWN_WORD]])
+        keys.sort()
+        keys = keys[starts_of_runs(keys)]
+        terms = keys >> _REVIEW_BITS
+        starts = starts_of_runs(terms)
+        reviews = keys & 2**_REVIEW_BITS - 1
+        return cls(vocabulary, terms[starts], np.append(starts, len(keys)), reviews, documents.lengths)
+
+    def find(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each term's reviews start and end in ``reviews``."""
+        return tuple(self.offsets[self.terms.searchsorted(terms, side)] for side in ("left", "right"))
+
+    def pairs(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each mention in some ranges of ``reviews``: the number of its range, and its review."""
+        return np.repeat(np.arange(len(starts)), ends - starts), self.reviews[ranges(starts, ends)[0]]
+
+    def spell(self, terms: np.ndarray) -> list[str]:
+        words = self.vocabulary.words
+        return [f"{words[a]} {words[b]}".strip() for a, b in zip(*words_of(terms), strict=True)]
+
+
+def words_of(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each term's first and second word. A single word has ``UNKNOWN_WORD`` as its second."""
+    return terms >> _WORD_BITS, terms & 2**_WORD_BITS - 1
+
+
+def term_of(first: np.ndarray, second: np.ndarray | int = UNKNOWN_WORD) -> np.ndarray:
+    return first << _WORD_BITS | second
+
+
+def starts_of_runs(values: np.ndarray) -> np.ndarray:
+    """Where each run of equal values starts."""
+    new = np.ones(len(values), dtype=bool)
+    np.not_equal(values[1:], values[:-1], out=new[1:])
+    return np.flatnonzero(new)
+
+
+def _marked(texts: pl.Series) -> pl.Series:
+    """With a token that no phrase crosses at the end of each clause, and so of each text."""
+    return texts.str.replace_all(_CLAUSE_ENDS, "!") + "!"

@@ -1,0 +1,23 @@
+"""The items that a caller asks about."""
+
+from typing import Any
+
+import numpy as np
+
+from reviewrec.data.ids import canonical_ids
+from reviewrec.data.reading.sources import as_series
+from reviewrec.data.reviews import UNKNOWN, Reviews
+from reviewrec.errors import DataError
+
+
+def known_items(reviews: Reviews, items: Any) -> np.ndarray:
+    """The codes of one id or of several, each once. ``None`` stands for every item."""
+    ids = reviews.ids["item"]
+    if items is None:
+        return np.arange(len(ids))
+    names = canonical_ids(as_series(items).alias("item")).unique(maintain_order=True)
+    codes = ids.lookup(names)
+    if (codes == UNKNOWN).any():
+        name = names.filter(codes == UNKNOWN)[0]
+        raise DataError(f"The model knows no review of the item {name or ''!r}. Check the id.")
+    return codes
