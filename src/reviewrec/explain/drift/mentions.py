@@ -40,8 +40,8 @@ class Mentions:
         """``pairs`` for some of these terms in other texts."""
         # Searching is far quicker than cutting tokens, and in ASCII it misses nothing.
         rarer = [self.vocabulary.words[number] for number in np.maximum(*words_of(terms))]
-        possible = texts.str.contains_any(rarer, ascii_case_insensitive=True)
-        possible = np.flatnonzero(possible | (texts.str.len_bytes() != texts.str.len_chars()))
+        hit = texts.str.contains_any(rarer, ascii_case_insensitive=True)
+        possible = np.flatnonzero(hit | (texts.str.len_bytes() != texts.str.len_chars()))
         wanted = np.zeros(len(self.vocabulary), dtype=bool)
         wanted[np.concatenate(words_of(terms))] = True
         wanted[UNKNOWN_WORD] = False
@@ -66,7 +66,7 @@ class Mentions:
 
     def find(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where each term's reviews start and end in ``reviews``."""
-        return tuple(self.offsets[self.terms.searchsorted(terms, side)] for side in ("left", "right"))
+        return self.offsets[self.terms.searchsorted(terms)], self.offsets[self.terms.searchsorted(terms + 1)]
 
     def pairs(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each mention in some ranges of ``reviews``: the number of its range, and its review."""
