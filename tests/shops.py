@@ -32,6 +32,14 @@ def noise(rows=300, users=30, items=15, days=40, seed=0, filler=8):
     return table(who, what, ratings, when, texts, Scale(1, 5))
 
 
+def signed(reviews, user, name):
+    """One user gets a name, and signs each review with it."""
+    theirs = pl.col("user") == user
+    user = pl.when(theirs).then(pl.lit(name)).otherwise("user")
+    text = pl.when(theirs).then(pl.col("text") + " " + name).otherwise("text")
+    return Reviews(reviews.frame.with_columns(user=user, text=text), reviews.scale)
+
+
 def telling_words(items=700, seed=0, early_rating=np.nan):
     """Each item's first two reviews tell its quality in words alone. The next two only rate it."""
     rng = np.random.default_rng(seed)
@@ -48,3 +56,9 @@ def telling_words(items=700, seed=0, early_rating=np.nan):
 
 def mse(model, reviews):
     return float(np.mean((model.predict(reviews)["prediction"].to_numpy() - reviews.ratings) ** 2))
+
+
+def contents(folder):
+    """Every byte of every file in a model's folder, and what its Parquet files hold when unpacked."""
+    unpacked = (repr(pl.read_parquet(path).rows()).encode() for path in folder.glob("*.parquet"))
+    return b"".join([*(path.read_bytes() for path in folder.iterdir()), *unpacked])

@@ -31,12 +31,15 @@ from .models.drr import DRRLMC as DRRLMC
 from .models.drr import DRRLMNC as DRRLMNC
 from .models.drr import DRRBoW as DRRBoW
 from .models.lda import LDA as LDA
+from .models.live import LiveModel as LiveModel
+from .models.live import forget as forget
 from .models.mahr import MAHR as MAHR
 from .models.mean import Mean as Mean
 from .models.mf import MF as MF
 from .models.narre import NARRE as NARRE
 from .models.nmf import NMF as NMF
 from .models.pmf import PMF as PMF
+from .models.retraining import load_reviews as load_reviews
 from .models.rrn import RRN as RRN
 from .models.timesvdpp import TimeSVDpp as TimeSVDpp
 from .text.tokens import tokenize as tokenize

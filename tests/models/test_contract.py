@@ -1,5 +1,6 @@
 """What every model promises. A new entry in ``MODELS`` is tested here with no further work."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cache
 
@@ -13,7 +14,7 @@ from reviewrec.models import MODELS, model_class
 from tests import shops
 
 pytestmark = pytest.mark.parametrize("name", MODELS)
-REVIEWS = shops.noise()
+REVIEWS = shops.signed(shops.noise(), "u3", "zebrafish")
 
 
 def make(name, **settings):
@@ -70,6 +71,32 @@ def test_saving_and_loading_changes_nothing(name, tmp_path):
     loaded = rr.load(tmp_path / "model")
     assert loaded.predict(pairs()).equals(fitted(name).predict(pairs()))
     assert loaded.describe() == fitted(name).describe()
+
+
+def test_adding_equals_knowing_afresh(name):
+    model, more = copy(fitted(name)), shops.noise(rows=12, users=40, items=20, days=50, seed=7)
+    asked = pl.concat(
+        [pairs(), more.frame.select("user", "item", time=None, text="text")], how="vertical_relaxed"
+    )
+    before = predictions(model, asked)
+    for row in range(0, len(more), 4):
+        assert model.add(more.frame[row : row + 4]).kept == 4
+        after = predictions(model, asked)
+    afresh = fitted(name).knowing(replace(fitted(name).history.reviews).extend(more))
+    np.testing.assert_allclose(after, predictions(afresh, asked), atol=1e-5)
+    assert not np.allclose(after, before)
+    np.testing.assert_allclose(predictions(fitted(name), asked), before, atol=1e-6)
+
+
+def test_an_erased_person_and_their_own_words_leave_the_saved_model(name, tmp_path):
+    model, untouched = copy(fitted(name)), fitted(name)
+    assert model.forget("zebrafish") == len(REVIEWS.frame.filter(user="zebrafish")) > 2
+    model.save(tmp_path)
+    assert b"zebrafish" not in shops.contents(tmp_path)
+    expected = predictions(untouched.knowing(replace(model.history.reviews)))
+    np.testing.assert_allclose(predictions(model), expected, atol=1e-5)
+    np.testing.assert_allclose(predictions(rr.load(tmp_path)), expected, atol=1e-5)
+    assert model.predict({"user": ["zebrafish"], "item": ["i1"], "text": ["fine"]})["basis"].item() == "item"
 
 
 def test_a_prediction_does_not_depend_on_its_batch(name):

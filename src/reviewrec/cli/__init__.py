@@ -8,6 +8,7 @@ import sys
 
 import typer
 
+from reviewrec.cli.changes import add, forget
 from reviewrec.cli.drift import drift
 from reviewrec.cli.evaluate import ablate, evaluate, sweep, tune
 from reviewrec.cli.forecast import attention, forecast
@@ -32,6 +33,8 @@ for command in (
     drift,
     forecast,
     attention,
+    add,
+    forget,
     evaluate,
     tune,
     ablate,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -51,10 +52,24 @@ AllowTruncated = Annotated[
 
 
 def read_files(files: list[Path], columns: list[str] | None = None, **options: Any) -> Reviews:
-    """``read_reviews``, with ``columns`` as they are typed."""
+    """``read_reviews``, with ``columns`` as they are typed. A model folder stands for its reviews."""
     from reviewrec.data.reading import read_reviews
 
-    return read_reviews(files, columns=parse_columns(columns), **options)
+    folders = model_folders(files)
+    if not folders:
+        return read_reviews(files, columns=parse_columns(columns), **options)
+    from reviewrec.models.retraining import load_reviews, merged
+
+    whole = {name: options.pop(name, None) for name in ("items", "orders")}
+    parts = [load_reviews(folder) for folder in folders]
+    if exports := [file for file in files if file not in folders]:
+        parts.append(read_reviews(exports, columns=parse_columns(columns), **options))
+        parts[0] = replace(parts[0], account=parts[-1].account)
+    return read_reviews(merged(parts), **whole, **options)
+
+
+def model_folders(files: list[Path]) -> list[Path]:
+    return [file for file in files if file.is_dir()]
 
 
 def read_pairs_file(path: Path, columns: list[str] | None = None, **options: Any) -> pl.DataFrame:

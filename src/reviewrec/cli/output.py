@@ -17,6 +17,7 @@ from rich.text import Text
 if TYPE_CHECKING:
     import polars as pl
 
+    from reviewrec.data.reading import Account
     from reviewrec.data.reviews import Reviews
 
 Output = Annotated[
@@ -88,21 +89,20 @@ def note_account(reviews: Reviews) -> None:
     users, items = len(reviews.ids["user"]), len(reviews.ids["item"])
     low, high = reviews.scale
     note(f"Read {len(reviews):,} reviews by {users:,} users of {items:,} items, rated {low:g} to {high:g}.")
-    if account := reviews.account:
-        roles = dict.fromkeys(
-            f"{role}={name}" for file in account.files for role, name in file.columns.items()
-        )
-        note(f"  Columns: {', '.join(roles)}")
-        for file in account.files:
-            if file.encoding and not file.encoding.startswith("utf"):
-                note(f"  Encoding of {file.name}: {file.encoding}. If that is wrong, use --encoding.")
-        for label, tallies in (("Set aside", account.set_aside), ("Kept", account.notes)):
-            for tally in tallies:
-                note(f"  {label}: {tally.count:,} × {tally.reason}")
-        for reason in account.skipped:
-            note(f"  Skipped: {reason}")
+    if reviews.account:
+        note_reading(reviews.account)
     if copies := int(reviews.copies.is_copy.sum()):
         note(f"  Kept: {copies:,} × copy of a review under another item: counted once")
-    if orders := len(reviews.orders):
-        matched = (reviews.ids["user"].lookup(reviews.orders["user"]) >= 0).sum()
-        note(f"Read {orders:,} orders, {matched:,} of them by people who wrote a review.")
+
+
+def note_reading(account: Account) -> None:
+    roles = dict.fromkeys(f"{role}={name}" for file in account.files for role, name in file.columns.items())
+    note(f"  Columns: {', '.join(roles)}")
+    for file in account.files:
+        if file.encoding and not file.encoding.startswith("utf"):
+            note(f"  Encoding of {file.name}: {file.encoding}. If that is wrong, use --encoding.")
+    for label, tallies in (("Set aside", account.set_aside), ("Kept", account.notes)):
+        for tally in tallies:
+            note(f"  {label}: {tally.count:,} × {tally.reason}")
+    for reason in account.skipped:
+        note(f"  Skipped: {reason}")

@@ -2,13 +2,16 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from reviewrec.cli import inputs, models
 from reviewrec.cli.output import AsJson, note, note_account, print_json, say
 from reviewrec.models import MODELS, default_model, model_class
+
+if TYPE_CHECKING:
+    from reviewrec.data.reviews import Reviews
 
 
 def train(
@@ -36,12 +39,20 @@ def train(
     allow_truncated: inputs.AllowTruncated = False,
     as_json: AsJson = False,
 ) -> None:
-    """Hold out some reviews, fit a model, score it on them, take them in too, and save it."""
-    from reviewrec.models import folder
+    """Hold out some reviews, fit a model, score it on them, take them in too, and save it.
+
+    A model folder may stand among the files, for all the reviews that it knows.
+    """
+    from reviewrec.models import folder, retraining
 
     started = time.perf_counter()
     settings = models.parse_settings(assignments, history=history, seed=seed)
     folder.check_target(output)
+    sources = inputs.model_folders(files)
+    if sources:  # Retraining makes the same kind of model, unless told otherwise.
+        earlier = folder.read_manifest(sources[0])
+        name = name or earlier.get("model")
+        settings = (earlier.get("settings", {}) if name == earlier.get("model") else {}) | settings
     # A mistake in a named model's settings shows before the files are read.
     model = model_class(name)(**{"device": device} | settings) if name else None
     reviews = inputs.read_files(
@@ -49,10 +60,14 @@ def train(
         allow_truncated=allow_truncated,
     )  # fmt: skip
     note_account(reviews)
+    reviews = _with_additions(reviews, output)
     model = model or model_class(default_model(reviews))(**{"device": device} | settings)
     note(f"Training {model.name}.")
     models.note_if_non_causal(model)
-    model.fit(reviews, progress=True).save(output)
+    model.fit(reviews, progress=True)
+    for source in sources:
+        retraining.hand_over(source, output)
+    model.save(output)
     seconds = time.perf_counter() - started
     if as_json:
         print_json(model.describe() | {"folder": str(output), "seconds": seconds})
@@ -66,3 +81,17 @@ def train(
     )
     label = model.name if model.causal else f"{model.name} (non-causal)"
     say(f"Saved {label}, with the history rule {model.history.rule}, in {output} after {seconds:.1f} s.")
+
+
+def _with_additions(reviews: "Reviews", output: Path) -> "Reviews":
+    from reviewrec.data.erasures import covered
+    from reviewrec.models import folder, retraining
+
+    whole = retraining.with_additions(reviews, output)
+    folder.check_scale(output, reviews, whole)
+    erased = int(covered(reviews.frame, whole.erased).sum())
+    if erased:
+        note(f"  Set aside: {erased:,} × by a person who was erased from {output}")
+    if added := len(whole) - len(reviews) + erased:
+        note(f"  Taken in too: {added:,} × added to {output}. To leave them out, train into a new folder.")
+    return whole

@@ -1,56 +1,127 @@
-"""Which rows are one review, or give one another's rating away."""
+"""Which rows are one review, or give one another's rating away.
 
+Copies are the reviews that one user has under several items, with the same words and rating. A stock phrase,
+which other people wrote too, makes a copy only on the same day. Hiding every "Great!" of a user along with
+one of them would itself tell a model what the hidden review says.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+_BLANK = 0
 
-class Copies(NamedTuple):
+
+class Facts(NamedTuple):
+    """Per row, what tells copies apart besides their words."""
+
+    users: np.ndarray
+    items: np.ndarray
+    ratings: np.ndarray
+    days: np.ndarray
+    dated: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Copies:
     """Per row of a table.
 
     Attributes:
         original: The earliest row with the same review. Most rows are their own original.
         group: Shared by a review's copies and by a user's reviews of one item.
+        words: A hash of the title and the text.
+        stock: Whether another user wrote those words too.
     """
 
     original: np.ndarray
     group: np.ndarray
+    words: np.ndarray
+    stock: np.ndarray
 
-    @property
+    @cached_property
     def is_copy(self) -> np.ndarray:
         return self.original != np.arange(len(self.original))
 
+    def extend(self, more: pl.DataFrame, facts: Facts, moved: np.ndarray) -> Copies:
+        """The copies in the table with ``more`` appended. ``moved`` are old rows that have a new day.
 
-def find_copies(frame: pl.DataFrame, users: np.ndarray, items: np.ndarray, days: np.ndarray) -> Copies:
-    """Find the reviews that one user has under several items, with the same words and rating.
+        Links stay within one user's rows, so only the users who are touched are looked at again.
+        """
+        known, hashes = len(self.words), _hash_words(more)
+        words = np.concatenate([self.words, hashes])
+        stock = np.concatenate([self.stock, np.zeros(len(more), dtype=bool)])
+        alike = np.flatnonzero(np.isin(words, hashes[hashes != _BLANK]))
+        turned = alike[_are_stock(words[alike], facts.users[alike]) & ~stock[alike]]
+        stock[turned] = True
 
-    A stock phrase, which other people wrote too, makes a copy only on the same day. Hiding every "Great!"
-    of a user along with one of them would itself tell a model what the hidden review says.
-    """
-    row = pl.col("row")
-    table = frame.select(
-        "rating",
-        dated=pl.col("time").is_not_null(),
-        words=pl.struct("title", "text").hash(),
-        blank=(pl.col("title") == "") & (pl.col("text") == ""),
-        user=users,
-        pair=users * (items.max(initial=0) + 1) + items,
-        day=days,
-    ).with_row_index("row")
-    stock = pl.col("user").min().over("words") != pl.col("user").max().over("words")
-    alone = pl.col("blank") | (stock & ~pl.col("dated"))
-    table = table.with_columns(occasion=pl.when(stock).then("day"), alone=pl.when(alone).then(row))
-    table = (
-        table.sort("day", "row")
-        .with_columns(original=row.first().over("user", "words", "rating", "occasion", "alone"))
-        .sort("row")
-        .select("pair", "original", group="original")
+        added = np.arange(known, len(words))
+        touched = np.zeros(facts.users.max(initial=0) + 1, dtype=bool)
+        touched[facts.users[np.concatenate([turned, moved, added])]] = True
+        rows = np.flatnonzero(touched[facts.users])
+        original, group = np.concatenate([self.original, added]), np.concatenate([self.group, added])
+        links = _link(Facts(*(column[rows] for column in facts)), words[rows], stock[rows])
+        original[rows], group[rows] = (rows[link] for link in links)
+        return Copies(original, group, words, stock)
+
+
+def find_copies(frame: pl.DataFrame, facts: Facts) -> Copies:
+    words = _hash_words(frame)
+    stock = _are_stock(words, facts.users)
+    return Copies(*_link(facts, words, stock), words, stock)
+
+
+def _hash_words(frame: pl.DataFrame) -> np.ndarray:
+    title, text = frame["title"], frame["text"]
+    hashes = title.hash(1).to_numpy() ^ text.hash(2).to_numpy()
+    hashes[(title == "").to_numpy() & (text == "").to_numpy()] = _BLANK
+    return hashes
+
+
+def _are_stock(words: np.ndarray, users: np.ndarray) -> np.ndarray:
+    one = _one_alike(words)
+    shared = np.zeros(len(words), dtype=bool)
+    shared[one[users != users[one]]] = True
+    return shared[one] & (words != _BLANK)
+
+
+def _link(facts: Facts, words: np.ndarray, stock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's original and group."""
+    original = np.arange(len(words))
+    alike = _one_alike(words ^ facts.users.astype(np.uint64))
+    rows = np.flatnonzero((np.bincount(alike)[alike] > 1) & (words != _BLANK) & (facts.dated | ~stock))
+    days = facts.days[rows]
+    keys = (
+        days * stock[rows],
+        np.nan_to_num(facts.ratings[rows], nan=np.inf),
+        words[rows],
+        facts.users[rows],
     )
+    order = np.lexsort((days, *keys))
+    starts = np.ones(len(rows), dtype=bool)
+    starts[1:] = np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)
+    original[rows[order]] = rows[order][starts][np.cumsum(starts) - 1]
+
     # Spread the lowest label along both kinds of link until the connected rows agree.
-    group = pl.col("group")
-    while True:
-        spread = table.with_columns(group.min().over("pair")).with_columns(group.min().over("original"))
-        if spread["group"].equals(table["group"]):
-            return Copies(*(table[name].to_numpy().astype(np.int64) for name in Copies._fields))
-        table = spread
+    pair, group = _one_alike(facts.users << 32 | facts.items), original
+    while not np.array_equal(spread := _lowest(_lowest(group, pair), original), group):
+        group = spread
+    return original, group
+
+
+def _one_alike(keys: np.ndarray) -> np.ndarray:
+    """For each row, one row that stands for all those with its key."""
+    distinct, inverse = np.unique(keys, return_inverse=True)
+    chosen = np.empty(len(distinct), dtype=np.int64)
+    chosen[inverse] = np.arange(len(keys))
+    return chosen[inverse]
+
+
+def _lowest(labels: np.ndarray, sets: np.ndarray) -> np.ndarray:
+    lowest = np.full(len(labels), len(labels))
+    np.minimum.at(lowest, sets, labels)
+    return lowest[sets]

@@ -10,17 +10,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from reviewrec.data.index import Index
 from reviewrec.data.memo import Memo
-from reviewrec.data.ragged import offsets_of, ranges
+from reviewrec.data.ragged import ranges
 from reviewrec.data.reviews import SIDES, UNKNOWN, Reviews, Side, days_of, documents_of
 
 Rule = Literal["past", "others"]
+Order = Side | Literal["day", "pair"]
 
 LATEST = 2**30
 """The day of a pair that gives no time: after every review."""
@@ -114,14 +115,6 @@ Summary = Callable[[Windows], np.ndarray]
 """Gives an array row for each window."""
 
 
-class _Index(NamedTuple):
-    """One side's rows, sorted by entity and then by the key that the rule hides by."""
-
-    rows: np.ndarray
-    offsets: np.ndarray
-    keys: np.ndarray
-
-
 class History:
     """Known reviews, seen through a rule.
 
@@ -135,17 +128,36 @@ class History:
         self.rule = rule
         self.per_review = Memo(len(reviews))
         self.per_entity = {side: Memo(len(reviews.ids[side]) + 1) for side in SIDES}
+        self._indexes: dict[Order, Index] = {}
 
     def extend(self, more: Reviews) -> History:
         """The history with more reviews. What was worked out and still holds is kept."""
-        longer = History(self.reviews.extend(more), self.rule)
-        reviews, known = longer.reviews, len(self.reviews)
-        recast = np.flatnonzero(reviews.copies.is_copy[:known] != self.reviews.copies.is_copy)
-        changed = np.r_[recast, known : len(reviews)]
+        before = self.reviews
+        known, old = len(before), before.copies
+        longer = History(before.extend(more), self.rule)
+        reviews, new = longer.reviews, longer.reviews.copies
+        # A new row can make a copy of an old one, join two groups, or move the day of the undated ones.
+        recast = np.flatnonzero(
+            (new.is_copy[:known] != old.is_copy)
+            | (new.group[:known] != old.group)
+            | (reviews.days[:known] != before.days)
+        )
+        if not len(recast):
+            longer._indexes = {
+                by: longer._indexed(by, index, known) for by, index in self._indexes.copy().items()
+            }
+        changed = np.concatenate([recast, np.arange(known, len(reviews))])
         longer.per_review = self.per_review.after(len(reviews), changed[:0])
         for side, ids in reviews.ids.items():
             longer.per_entity[side] = self.per_entity[side].after(len(ids) + 1, ids.codes[changed] + 1)
         return longer
+
+    def erase(self, erasures: pl.DataFrame) -> tuple[History, np.ndarray]:
+        """As ``Reviews.erase``. The other rows keep their ``per_review`` values under their new numbers."""
+        reviews, gone = self.reviews.erase(erasures)
+        shorter = History(reviews, self.rule)
+        shorter.per_review = self.per_review.take(np.flatnonzero(~gone))
+        return shorter, gone
 
     def whole(self, side: Side, key: Hashable, codes: np.ndarray, compute: Summary) -> np.ndarray:
         """``compute`` of each user's or item's window on all its reviews, remembered until it gets another.
@@ -158,7 +170,7 @@ class History:
 
     def whole_windows(self, side: Side, codes: np.ndarray) -> Windows:
         """Windows that hide nothing, one for each code and in their order."""
-        index = self._indexes[side]
+        index = self._index(side)
         entity = np.where(codes == UNKNOWN, len(index.offsets) - 2, codes)
         positions, offsets = ranges(index.offsets[entity], index.offsets[entity + 1])
         return Windows(index.rows[positions], offsets, np.arange(len(codes)), offsets[1:], offsets[1:])
@@ -176,7 +188,7 @@ class History:
 
     def windows(self, side: Side, pairs: Pairs) -> Windows:
         """The reviews by each pair's user, or of its item, that its prediction may read."""
-        index = self._indexes[side]
+        index = self._index(side)
         codes = pairs.codes[side]
         entity = np.where(codes == UNKNOWN, len(index.offsets) - 2, codes)
         key = entity * _KEY_RANGE + (pairs.days if self.rule == "past" else self._groups(pairs))
@@ -211,36 +223,36 @@ class History:
             else:
                 yield members, np.flatnonzero(self.reviews.copies.group % _FOLDS != number)
 
-    @cached_property
-    def _indexes(self) -> dict[Side, _Index]:
-        reviews = self.reviews
-        hidden_by = reviews.days if self.rule == "past" else reviews.copies.group
-        indexes = {}
-        for side in SIDES:
-            # A copy tells about its item, but nothing new about its author.
-            rows = np.flatnonzero(~reviews.copies.is_copy) if side == "user" else np.arange(len(reviews))
-            codes = reviews.ids[side].codes[rows]
-            keys = codes * _KEY_RANGE + hidden_by[rows]
-            order = np.argsort(keys, kind="stable")
-            # One more entity, which owns nothing, stands for strangers.
-            offsets = offsets_of(np.bincount(codes, minlength=len(reviews.ids[side]) + 1))
-            indexes[side] = _Index(rows[order], offsets, keys[order])
-        return indexes
-
-    @cached_property
+    @property
     def by_day(self) -> tuple[np.ndarray, np.ndarray]:
-        order = np.argsort(self.reviews.days, kind="stable")
-        return order, self.reviews.days[order]
+        """Every row, oldest first, and their days."""
+        index = self._index("day")
+        return index.rows, index.keys
 
-    @cached_property
-    def _reviewed(self) -> tuple[np.ndarray, np.ndarray]:
-        users, items = (self.reviews.ids[side].codes for side in SIDES)
-        keys, rows = np.unique(users * _KEY_RANGE + items, return_index=True)
-        return keys, self.reviews.copies.group[rows]
+    def _index(self, by: Order) -> Index:
+        if by not in self._indexes:
+            self._indexes[by] = self._indexed(by, Index.empty(), 0)
+        return self._indexes[by]
+
+    def _indexed(self, by: Order, index: Index, start: int) -> Index:
+        """An index of the rows before ``start``, with the others put in."""
+        reviews, rows = self.reviews, np.arange(start, len(self.reviews))
+        if by == "day":
+            return index.with_rows(rows, reviews.days[rows])
+        if by == "pair":
+            users, items = (reviews.ids[side].codes[rows] for side in SIDES)
+            return index.with_rows(rows, users * _KEY_RANGE + items)
+        if by == "user":  # A copy tells about its item, but nothing new about its author.
+            rows = rows[~reviews.copies.is_copy[start:]]
+        codes = reviews.ids[by].codes[rows]
+        hidden_by = reviews.days if self.rule == "past" else reviews.copies.group
+        # One more entity, which owns nothing, stands for strangers.
+        counts = np.bincount(codes, minlength=len(reviews.ids[by]) + 1)
+        return index.with_rows(rows, codes * _KEY_RANGE + hidden_by[rows], counts)
 
     def _groups(self, pairs: Pairs) -> np.ndarray:
         """The group of each pair's own review. A pair without one gets ``LATEST``, which hides nothing."""
-        keys, groups = self._reviewed
+        rows, _, keys = self._index("pair")
         wanted = pairs.codes["user"] * _KEY_RANGE + pairs.codes["item"]
         found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-        return np.where(keys[found] == wanted, groups[found], LATEST)
+        return np.where(keys[found] == wanted, self.reviews.copies.group[rows[found]], LATEST)

@@ -1,6 +1,7 @@
 """One spelling for each id, whatever type it arrives in, with e-mail addresses replaced by keys."""
 
 import hashlib
+import re
 
 import polars as pl
 
@@ -10,6 +11,12 @@ ADDRESS = r"[^\s@<>,;\"]+@[^\s@<>,;\"]+\.[^\s@<>,;\".]+"
 _ALREADY_CANONICAL = r"^[0-9A-Za-z_-]+$"
 _BLANKS = r"^[\s\x00\ufeff\u200b]+|[\s\x00\ufeff\u200b]+$"
 _ROUNDED_BY_A_SPREADSHEET = r"^[0-9]([.,][0-9]{1,9})?E\+[1-9][0-9]$"
+_PLAIN = re.compile(r"(?![-0-9.,E+]*[.+])[!-?A-~]+( [!-?A-~]+)*")
+
+
+def is_plain(name: object) -> bool:
+    """A quick test for an id that stays as it is: printable ASCII, and neither address nor decimal."""
+    return isinstance(name, str) and _PLAIN.fullmatch(name) is not None
 
 
 def canonical_ids(ids: pl.Series) -> pl.Series:
@@ -43,6 +50,8 @@ def user_key(user: object) -> str:
 
     The key hides the address from a reader, but whoever knows an address can work out its key.
     """
+    if is_plain(user):
+        return str(user)
     key = user_keys(pl.Series("user", [user])).item()
     if key is None:
         raise DataError("The user id is blank. Give an id or an e-mail address.")

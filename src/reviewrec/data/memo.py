@@ -35,13 +35,19 @@ class Memo:
         ``key`` stands for the computation and for every weight that it uses.
         """
         with self._lock:
-            if key not in self._tables:
-                missing = np.unique(numbers)
-                self.put(key, missing, compute(missing))
-            elif (stale := self._table(key)[1][numbers] != self._versions[numbers]).any():
-                missing = np.unique(numbers[stale])
-                self.put(key, missing, compute(missing))
-            return self._tables[key][0][numbers]
+            table, versions = self._table(key) if key in self._tables else (None, None)
+            if table is not None and versions is not None:
+                values, stale = table[numbers], versions[numbers] != self._versions[numbers]
+                if not stale.any():
+                    return values
+        # Computing holds no lock, so that a long job on one thread does not keep another waiting.
+        missing, inverse = np.unique(numbers if table is None else numbers[stale], return_inverse=True)
+        computed = compute(missing)
+        self.put(key, missing, computed)
+        if table is None:
+            return computed[inverse]
+        values[stale] = computed[inverse]
+        return values
 
     def put(self, key: Hashable, numbers: np.ndarray, values: np.ndarray) -> None:
         with self._lock:
@@ -56,6 +62,16 @@ class Memo:
         memo._versions[: len(self._versions)] = self._versions
         memo._versions[changed] = newest
         memo._tables, memo._lock = self._tables, self._lock
+        return memo
+
+    def take(self, numbers: np.ndarray) -> Memo:
+        """The memo of some of the things, numbered afresh. It holds nothing of the others."""
+        memo = Memo(len(numbers))
+        with self._lock:
+            for key in list(self._tables):
+                values, versions = self._table(key)
+                known = np.flatnonzero(versions[numbers] == self._versions[numbers])
+                memo.put(key, known, values[numbers[known]])
         return memo
 
     def _table(self, key: Hashable) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,11 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from reviewrec.data.copies import Copies, find_copies
+from reviewrec.data.chunks import appended
+from reviewrec.data.codes import UNKNOWN as UNKNOWN
+from reviewrec.data.codes import Ids as Ids
+from reviewrec.data.copies import Copies, Facts, find_copies
+from reviewrec.data.erasures import ERASURE_SCHEMA, covered
 
 if TYPE_CHECKING:
     from reviewrec.data.reading.account import Account
@@ -32,8 +36,6 @@ SCHEMA = pl.Schema(
     }
 )
 ORDER_SCHEMA = pl.Schema({name: SCHEMA[name] for name in ("user", "item", "time")})
-UNKNOWN = -1
-"""The code of an id that the table does not hold."""
 
 
 class Scale(NamedTuple):
@@ -43,25 +45,10 @@ class Scale(NamedTuple):
     high: float
 
 
-class Ids:
-    """One side's ids, coded 0, 1, 2… in order of first appearance, so appending rows renumbers nothing."""
-
-    def __init__(self, column: pl.Series) -> None:
-        self.names = column.unique(maintain_order=True)
-        self.codes = self.lookup(column)
-
-    def __len__(self) -> int:
-        return len(self.names)
-
-    def lookup(self, names: pl.Series) -> np.ndarray:
-        """The code of each name, or ``UNKNOWN``."""
-        table = self.names.to_frame("name").with_row_index("code")
-        found = names.to_frame("name").join(table, on="name", how="left", maintain_order="left")
-        return found["code"].cast(pl.Int64).fill_null(UNKNOWN).to_numpy(writable=True)
-
-
 def days_of(times: pl.Series, missing: int) -> np.ndarray:
     """Whole UTC days since 1970, with ``missing`` in place of a null."""
+    if times.null_count() == len(times):
+        return np.full(len(times), missing)
     return times.dt.date().cast(pl.Int64).fill_null(missing).to_numpy(writable=True)
 
 
@@ -75,7 +62,7 @@ def _no_names() -> pl.DataFrame:
     return pl.DataFrame(schema={"item": pl.String, "name": pl.String})
 
 
-def joined_orders(orders: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
+def united(orders: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
     """Each order once: two parts of one table both carry its orders."""
     if more is orders or more.is_empty():
         return orders
@@ -93,6 +80,8 @@ class Reviews:
         account: What ``read_reviews`` found and set aside, if the table came from there.
         orders: Purchases, with the columns of ``ORDER_SCHEMA``. ``take`` keeps them all, and ``split``
             divides them.
+        erased: The people who have been erased, with the columns of ``ERASURE_SCHEMA``.
+        roster: Per side, the ids that hold the first codes. It keeps codes stable when rows are removed.
     """
 
     frame: pl.DataFrame
@@ -100,6 +89,8 @@ class Reviews:
     item_names: pl.DataFrame = field(default_factory=_no_names)
     account: Account | None = None
     orders: pl.DataFrame = field(default_factory=ORDER_SCHEMA.to_frame)
+    erased: pl.DataFrame = field(default_factory=ERASURE_SCHEMA.to_frame)
+    roster: dict[Side, pl.Series] = field(default_factory=dict)
 
     @classmethod
     def from_clean(cls, frame: pl.DataFrame, scale: Scale | None = None) -> Reviews:
@@ -121,18 +112,47 @@ class Reviews:
 
     def take(self, rows: np.ndarray | Sequence[int]) -> Reviews:
         """The given rows as a table of their own, with ids coded afresh."""
-        return replace(self, frame=self.frame[np.asarray(rows, dtype=np.int64)])
+        return replace(self, frame=self.frame[np.asarray(rows, dtype=np.int64)], roster={})
+
+    def recoded(self) -> Reviews:
+        """The table with no codes for users and items whose reviews have all been erased."""
+        return replace(self, roster={}) if self.roster else self
 
     def extend(self, more: Reviews) -> Reviews:
         """This table followed by ``more``. Rows and ids keep their numbers."""
-        scale = Scale(min(self.scale.low, more.scale.low), max(self.scale.high, more.scale.high))
-        names = pl.concat([self.item_names, more.item_names]).unique("item", keep="last", maintain_order=True)
-        frame, orders = pl.concat([self.frame, more.frame]), joined_orders(self.orders, more.orders)
-        return replace(self, frame=frame, scale=scale, item_names=names, orders=orders)
+        names = self.item_names
+        if len(more.item_names):
+            names = pl.concat([names, more.item_names]).unique("item", keep="last", maintain_order=True)
+        longer = replace(
+            self,
+            frame=appended(self.frame, more.frame),
+            scale=Scale(min(self.scale.low, more.scale.low), max(self.scale.high, more.scale.high)),
+            item_names=names,
+            orders=united(self.orders, more.orders),
+            erased=united(self.erased, more.erased),
+        )
+        if "copies" in vars(self):
+            self._hand_on(longer, more)
+        return longer
+
+    def erase(self, erasures: pl.DataFrame) -> tuple[Reviews, np.ndarray]:
+        """The table without these people, and which rows are gone. Their codes stay, with no name."""
+        gone = covered(self.frame, erasures)
+        rest = replace(
+            self,
+            orders=self.orders.filter(~covered(self.orders, erasures)),
+            erased=united(self.erased, erasures),
+        )
+        if not gone.any():
+            return rest, gone
+        users = self.ids["user"]
+        names = users.names.clone().scatter(np.setdiff1d(users.codes[gone], users.codes[~gone]), None)
+        roster: dict[Side, pl.Series] = {"user": names, "item": self.ids["item"].names}
+        return replace(rest, frame=self.frame.filter(~gone), roster=roster), gone
 
     @cached_property
     def ids(self) -> dict[Side, Ids]:
-        return {side: Ids(self.frame[side]) for side in SIDES}
+        return {side: Ids(self.frame[side], self.roster.get(side)) for side in SIDES}
 
     @cached_property
     def ratings(self) -> np.ndarray:
@@ -146,10 +166,7 @@ class Reviews:
     @cached_property
     def days(self) -> np.ndarray:
         """Each review's day. An undated one gets the last day, so that no dated review can read it."""
-        days = days_of(self.frame["time"], missing=0)
-        if self.dated.any():
-            days[~self.dated] = days[self.dated].max()
-        return days
+        return _with_last_day(days_of(self.frame["time"], missing=0), self.dated)
 
     @property
     def has_times(self) -> bool:
@@ -167,9 +184,30 @@ class Reviews:
 
     @cached_property
     def copies(self) -> Copies:
-        return find_copies(self.frame, self.ids["user"].codes, self.ids["item"].codes, self.days)
+        return find_copies(self.frame, self._facts())
 
     @cached_property
     def targets(self) -> np.ndarray:
         """The rows that a model is trained or scored on: the rated ones, with copies counted once."""
         return np.flatnonzero(~np.isnan(self.ratings) & ~self.copies.is_copy)
+
+    def _facts(self) -> Facts:
+        return Facts(self.ids["user"].codes, self.ids["item"].codes, self.ratings, self.days, self.dated)
+
+    def _hand_on(self, longer: Reviews, more: Reviews) -> None:
+        """Fill the longer table's caches from this one's, working only on the new rows."""
+        dated = np.concatenate([self.dated, more.dated])
+        vars(longer).update(
+            ids={side: ids.extend(more.frame[side]) for side, ids in self.ids.items()},
+            ratings=np.concatenate([self.ratings, more.ratings]),
+            dated=dated,
+            days=_with_last_day(np.concatenate([self.days, more.days]), dated),
+        )
+        moved = np.flatnonzero(longer.days[: len(self)] != self.days)
+        vars(longer)["copies"] = self.copies.extend(more.frame, longer._facts(), moved)
+
+
+def _with_last_day(days: np.ndarray, dated: np.ndarray) -> np.ndarray:
+    if dated.any() and not dated.all():
+        days[~dated] = days[dated].max()
+    return days

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from importlib import import_module
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reviewrec.errors import SettingsError
@@ -48,11 +47,7 @@ def model_class(name: str) -> type[Model[Any]]:
 
 
 def load(path: str | PathLike[str], *, device: str = "cpu") -> Model[Any]:
-    """Open a folder that ``Model.save`` wrote."""
-    from reviewrec.models import folder
+    """Open a folder that ``Model.save`` wrote, with all that has been added to it since."""
+    from reviewrec.models.live import LiveModel
 
-    try:
-        contents = folder.read(Path(path))
-        return model_class(contents.description["model"]).from_contents(contents, device)
-    except (KeyError, TypeError, AttributeError, RuntimeError) as error:
-        raise folder.damaged(Path(path), f"its manifest does not fit its files ({error!r})") from error
+    return LiveModel(path, device=device).model

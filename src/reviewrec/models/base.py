@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import re
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
@@ -13,16 +12,19 @@ from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 import numpy as np
 import polars as pl
 
+from reviewrec.data.erasures import erasure_of
 from reviewrec.data.fingerprint import fingerprint
 from reviewrec.data.history import History, Pairs, default_rule
-from reviewrec.data.reading import read_pairs, read_reviews
+from reviewrec.data.ids import user_key
+from reviewrec.data.reading import Account, read_pairs, read_reviews
+from reviewrec.data.reading.additions import admit, propose
 from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
 from reviewrec.errors import DataError, SettingsError, TrainingError
 from reviewrec.explain.items import known_items
 from reviewrec.explain.reader import Reader
-from reviewrec.models import folder
-from reviewrec.models.companions import Companions
+from reviewrec.models import folder, journal
+from reviewrec.models.companions import Companions, fitted_part
 from reviewrec.models.settings import Settings
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Epoch, Progress
@@ -100,7 +102,7 @@ class Model(ABC, Generic[S]):
         Unless ``validation`` reviews are given, a part is held out: the newest under ``past``, a random one
         under ``others``. It picks the epoch and the shrinkage, is scored, and then joins the known reviews.
         """
-        reviews = read_reviews(reviews)
+        reviews = read_reviews(reviews).recoded()
         rule = self.settings.history or default_rule(reviews)
         self._check(reviews, needs_times=rule == "past")
         if validation is None:
@@ -155,11 +157,13 @@ class Model(ABC, Generic[S]):
         history, table = self.history, read_pairs(pairs)
         coded = history.pairs(table, with_documents=not self.causal)
         user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
-        return table.select(
-            user="given_user",
-            item="given_item",
-            prediction=pl.Series(self.rate(coded), dtype=pl.Float64),
-            basis=_BASIS.gather(user_read + 2 * item_read),
+        return pl.DataFrame(
+            {
+                "user": table["given_user"],
+                "item": table["given_item"],
+                "prediction": pl.Series(self.rate(coded), dtype=pl.Float64),
+                "basis": _BASIS[user_read + 2 * item_read],
+            }
         )
 
     def rate(self, pairs: Pairs) -> np.ndarray:
@@ -185,6 +189,40 @@ class Model(ABC, Generic[S]):
         model._history = History(reviews, self.history.rule)
         return model
 
+    def add(self, reviews: Any, **options: Any) -> Account:
+        """Take in new reviews, users and items with no training, and say what became of each row.
+
+        ``reviews`` and the options are those of ``read_reviews``, and the rating scale is the model's.
+        Reviews that are known already, or dated in the future, are set aside. Only ``save`` changes a folder.
+        """
+        known = self.history.reviews
+        new, account = admit(propose(reviews, known, **options), known)
+        self._history = self.extended(new).history
+        return account
+
+    def forget(self, user: Any) -> int:
+        """Erase a person's reviews, orders and id, and say how many reviews that was.
+
+        What the weights have learned from them stays until the next training. Only ``save`` changes a folder.
+        """
+        known = self.history.reviews
+        self._erase(erasure_of(user_key(user), known.erased, known.frame, known.orders))
+        return len(known) - len(self.history.reviews)
+
+    def extended(self, new: Reviews) -> Self:
+        """A model with these weights that also knows some clean reviews. This one stays as it is."""
+        model = copy.copy(self)
+        model._history = self.history.extend(new)
+        return model
+
+    def after(self, changes: journal.Changes) -> Self:
+        """A model with these weights that has taken in changes to a folder. This one stays as it is."""
+        model = self
+        if len(changes.erasures):
+            model = copy.copy(self)
+            model._erase(changes.erasures)
+        return model.extended(changes.new_to(model.history.reviews)) if len(changes.entries) else model
+
     def describe(self) -> dict[str, Any]:
         """How the model was made and how it scored, in plain JSON values."""
         return {
@@ -198,10 +236,22 @@ class Model(ABC, Generic[S]):
         }
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a folder that ``load`` needs nothing beside. A model already there is replaced atomically."""
-        description = self.describe() | {"fitted_reviews": len(self.companions.reviews)}
-        arrays = self._arrays() | self.companions.to_arrays()
-        folder.write(Path(path), folder.Contents(description, arrays, self.history.reviews))
+        """Write a folder that ``load`` needs nothing beside. A model already there is replaced atomically.
+
+        Reviews that were added to that folder stay known, and people who were erased from it stay erased.
+        """
+        path, known = Path(path), self.history.reviews
+        with folder.locked(path):
+            if len(known.erased):
+                with journal.writing(path) as log:
+                    log.erase(known.erased)
+            with journal.reading(path) as log:
+                changes = log.changes()
+            model = self.after(changes)
+            folder.check_scale(path, known, model.history.reviews)
+            description = model.describe() | {"fitted": model.companions.extent}
+            arrays = model._arrays() | model.companions.to_arrays()
+            folder.write(path, folder.Contents(description, arrays, model.history.reviews, changes.position))
 
     @classmethod
     def from_contents(cls, contents: folder.Contents, device: str) -> Self:
@@ -210,10 +260,27 @@ class Model(ABC, Generic[S]):
         model.fingerprint, model.scores = description["fingerprint"], description["scores"]
         model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
         model._history = History(contents.reviews, description["history"])
-        fitted = replace(contents.reviews, frame=contents.reviews.frame.head(description["fitted_reviews"]))
+        fitted = fitted_part(contents.reviews, description["fitted"])
         model.companions = Companions(fitted, model.settings.seed, contents.arrays)
         model._restore(contents.arrays)
         return model
+
+    def _erase(self, erasures: pl.DataFrame) -> None:
+        from reviewrec.text.unique import without_own_words
+
+        known = self.history.reviews
+        history, gone = self.history.erase(erasures)
+        if gone.all():
+            raise DataError("That would erase every review that the model knows. Delete the model instead.")
+        fitted, saved = self.companions.reviews.erase(erasures)[0], self.companions.to_arrays()
+        self._history = history
+        if gone.any():
+            own = self._arrays()
+            blanked = without_own_words(own | saved, known.frame.filter(gone), history.reviews.frame)
+            if own.keys() & blanked.keys():
+                self._restore(own | blanked)
+            saved |= blanked
+        self.companions = Companions(fitted, self.settings.seed, saved)
 
     def _check(self, reviews: Reviews, needs_times: bool) -> None:
         if len(reviews.targets) < MIN_RATINGS:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
+from dataclasses import replace
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from reviewrec.data.reviews import Reviews
+from reviewrec.data.reviews import Reviews
 
 
 class Companion(Protocol):
@@ -35,6 +35,14 @@ class Companions:
         self._saved = {name: array for name, array in (saved or {}).items() if "/" in name}
         self._ready: dict[str, Any] = {}
 
+    @property
+    def extent(self) -> dict[str, int]:
+        """How many of the known reviews, users and items ``fit`` knew: they come first."""
+        return {
+            "reviews": len(self.reviews),
+            **{f"{side}s": len(ids) for side, ids in self.reviews.ids.items()},
+        }
+
     def get(self, kind: type[C]) -> C:
         if kind.name not in self._ready:
             saved = within(self._saved, f"{kind.name}/")
@@ -49,6 +57,11 @@ class Companions:
             for kind, ready in self._ready.items()
             for name, array in ready.to_arrays().items()
         }
+
+
+def fitted_part(known: Reviews, extent: dict[str, int]) -> Reviews:
+    roster = {side: names.head(extent[f"{side}s"]) for side, names in known.roster.items()}
+    return replace(known, frame=known.frame.head(extent["reviews"]), roster=roster)
 
 
 def within(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:

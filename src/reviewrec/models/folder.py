@@ -10,6 +10,8 @@ import os
 import re
 import secrets
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,23 +20,28 @@ import polars as pl
 import safetensors.numpy
 from filelock import FileLock
 
-from reviewrec.data.reviews import Reviews, Scale
+from reviewrec.data.reviews import SIDES, Reviews, Scale
 from reviewrec.errors import StorageError
+from reviewrec.models import journal
 
 FORMAT = "reviewrec-model"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 
 _LOCK = ".lock"
-_PART = re.compile(r"(weights|reviews|items|orders|manifest)-[0-9a-f]{12}\.(safetensors|parquet|json)")
+_PART = re.compile(r"(weights|reviews|items|orders|ids|manifest)-[0-9a-f]{12}\.(safetensors|parquet|json)")
 
 
 class Contents(NamedTuple):
-    """A saved model: its description (plain JSON values), its weights and the reviews that it knows."""
+    """A saved model: its description (plain JSON values), its weights and the reviews that it knows.
+
+    ``position`` says how much of the folder's journal those reviews have taken in.
+    """
 
     description: dict[str, Any]
     arrays: dict[str, np.ndarray]
     reviews: Reviews
+    position: journal.Position = journal.START
 
 
 def check_target(path: Path) -> None:
@@ -53,36 +60,73 @@ def check_target(path: Path) -> None:
             f"Cannot save a model in {path}: {error.strerror}. Choose another folder."
         ) from error
     if MANIFEST in names:
-        _read_manifest(path)
-    elif any(not name.startswith(".") and not _PART.fullmatch(name) for name in names):
+        read_manifest(path)
+    elif any(not name.startswith((".", journal.FILE)) and not _PART.fullmatch(name) for name in names):
         raise StorageError(f"{path} holds other files and no model. Choose a new or empty folder.")
 
 
-def write(path: Path, contents: Contents) -> None:
+def check_scale(path: Path, reviews: Reviews, with_additions: Reviews) -> None:
+    """Refuse a folder whose added reviews cannot be of the same shop."""
+    if with_additions.scale != reviews.scale:
+        raise StorageError(
+            f"{path} holds added reviews with ratings outside this model's scale of {reviews.scale.low:g} to "
+            f"{reviews.scale.high:g}, and they are never discarded. Choose a new folder, or widen --scale."
+        )
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """One save at a time. A thread that holds the lock may take it again. Adding reviews needs no lock."""
     check_target(path)
     try:
         path.mkdir(parents=True, exist_ok=True)
-        with FileLock(path / _LOCK):
-            try:
-                _write_parts(path, contents).replace(path / MANIFEST)
-                _sync_folder(path)
-            finally:
-                _remove_unlisted(path)
+        with FileLock(path.resolve() / _LOCK, is_singleton=True):
+            yield
+    except StorageError:
+        raise
     except OSError as error:
         raise StorageError(f"Cannot save the model in {path}: {error}. Any earlier one is intact.") from error
 
 
-def read(path: Path) -> Contents:
-    manifest = _read_manifest(path)
+def write(path: Path, contents: Contents) -> None:
+    with locked(path):
+        stamp = secrets.token_hex(6)
+        try:
+            pending = _write_parts(path, contents, stamp)
+            if journal.exists(path):
+                with journal.writing(path) as log:
+                    log.note_save(stamp, contents.position)
+            pending.replace(path / MANIFEST)
+            _sync_folder(path)
+        finally:
+            _remove_unlisted(path)
+
+
+def read(path: Path, weights: bool = True) -> Contents:
+    manifest = read_manifest(path)
     try:
-        parts = {role: _read_part(path, entry) for role, entry in manifest["files"].items()}
+        files = {role: entry for role, entry in manifest["files"].items() if weights or role != "weights"}
+        parts = {role: _read_part(path, entry) for role, entry in files.items()}
     except (OSError, ValueError) as error:
-        if _read_manifest(path) != manifest:  # a save replaced the model meanwhile
-            return read(path)
+        if read_manifest(path) != manifest:  # a save replaced the model meanwhile
+            return read(path, weights)
         raise damaged(path, error) from error
-    frame, names, orders = (pl.read_parquet(parts[role]) for role in ("reviews", "items", "orders"))
-    reviews = Reviews(frame, Scale(*manifest["scale"]), names, orders=orders)
-    return Contents(manifest, safetensors.numpy.load(parts["weights"]), reviews)
+    with journal.reading(path) as log:
+        position, erased = log.position_of(manifest["stamp"]), log.erased()
+    frame, names, orders, ids = (
+        pl.read_parquet(parts[role]).rechunk() for role in ("reviews", "items", "orders", "ids")
+    )
+    roster = {side: ids["name"].filter(ids["side"] == side) for side in SIDES if len(ids)}
+    reviews = Reviews(frame, Scale(*manifest["scale"]), names, orders=orders, erased=erased, roster=roster)
+    return Contents(manifest, safetensors.numpy.load(parts["weights"]) if weights else {}, reviews, position)
+
+
+@contextmanager
+def explaining_misfit(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, AttributeError, RuntimeError) as error:
+        raise damaged(path, f"its manifest does not fit its files ({error!r})") from error
 
 
 def damaged(path: Path, cause: object) -> StorageError:
@@ -91,7 +135,7 @@ def damaged(path: Path, cause: object) -> StorageError:
     )
 
 
-def _read_manifest(path: Path) -> dict[str, Any]:
+def read_manifest(path: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((path / MANIFEST).read_bytes())
     except OSError as error:
@@ -119,21 +163,23 @@ def _read_part(path: Path, entry: dict[str, Any]) -> bytes:
     return data
 
 
-def _write_parts(path: Path, contents: Contents) -> Path:
+def _write_parts(path: Path, contents: Contents, stamp: str) -> Path:
     """Write everything under new names, and return the manifest's."""
-    stamp = secrets.token_hex(6)
+    rosters = (pl.DataFrame({"side": side, "name": names}) for side, names in contents.reviews.roster.items())
+    ids = pl.concat([pl.DataFrame(schema={"side": pl.String, "name": pl.String}), *rosters])
     parts = {
         "weights": ("safetensors", safetensors.numpy.save(contents.arrays)),
         "reviews": ("parquet", _parquet(contents.reviews.frame)),
         "items": ("parquet", _parquet(contents.reviews.item_names)),
         "orders": ("parquet", _parquet(contents.reviews.orders)),
+        "ids": ("parquet", _parquet(ids)),
     }
     files = {}
     for role, (extension, data) in parts.items():
         files[role] = {"name": f"{role}-{stamp}.{extension}", "crc32": zlib.crc32(data)}
         _write_through(path / f"{role}-{stamp}.{extension}", data)
     manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **contents.description}
-    manifest |= {"scale": contents.reviews.scale, "files": files}
+    manifest |= {"scale": contents.reviews.scale, "stamp": stamp, "files": files}
     pending = path / f"manifest-{stamp}.json"
     _write_through(pending, json.dumps(manifest, indent=2).encode())
     _sync_folder(path)
@@ -164,7 +210,7 @@ def _sync_folder(path: Path) -> None:
 
 def _remove_unlisted(path: Path) -> None:
     """Delete the replaced model's files, and any that a failed save left."""
-    files = _read_manifest(path).get("files", {}) if (path / MANIFEST).exists() else {}
+    files = read_manifest(path).get("files", {}) if (path / MANIFEST).exists() else {}
     listed = {entry["name"] for entry in files.values()}
     for entry in path.iterdir():
         if _PART.fullmatch(entry.name) and entry.name not in listed:

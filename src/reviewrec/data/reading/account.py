@@ -57,6 +57,10 @@ class Account:
     def rows(self) -> int:
         return sum(file.rows for file in self.files)
 
+    @property
+    def kept(self) -> int:
+        return self.rows - sum(aside.count for aside in self.set_aside)
+
 
 def tally(reason: str, rows: pl.DataFrame, files: list[TableRead]) -> Tally:
     """Count rows that have the columns ``file``, an index into ``files``, and ``line``."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from reviewrec.data.ids import user_keys
+from reviewrec.data.ids import is_plain, user_keys
 from reviewrec.data.reading.roles import Columns, item_ids
 from reviewrec.data.reading.sources import Source, as_series, read_whole_tables
 from reviewrec.data.reading.table import Request
@@ -15,6 +15,7 @@ from reviewrec.data.reviews import Reviews
 from reviewrec.errors import DataError
 
 _READ = ["user", "item", "time", "title", "text", "given_user", "given_item"]
+_FEW = 1_000
 
 
 def read_pairs(
@@ -41,6 +42,12 @@ def read_pairs(
         )
     if isinstance(source, pl.DataFrame) and source.columns == _READ:
         return source
+    if not columns and _are_plain_pairs(source):
+        users, items = (pl.Series(ids, dtype=pl.String) for ids in zip(*source, strict=True))
+        blank, no_time = pl.Series([""] * len(users)), pl.Series(dtype=TIME).clear(len(users))
+        return pl.DataFrame(
+            dict(zip(_READ, (users, items, no_time, blank, blank, users, items), strict=True))
+        )
     request = Request(
         ("user", "item"),
         columns=columns or {},
@@ -59,12 +66,23 @@ def read_users(
     A string on its own is a path, but the strings in a list are ids.
     """
     if isinstance(source, Reviews):
-        source = source.ids["user"].names
+        source = source.ids["user"].names.drop_nulls()
+    if isinstance(source, list) and 0 < len(source) <= _FEW and all(map(is_plain, source)):
+        return pl.DataFrame(dict.fromkeys(("user", "given_user"), pl.Series(source, dtype=pl.String)))
     if _is_ids(source):
         source = {"user": as_series(source)}
         columns = None
     tables = read_whole_tables(source, Request(("user",), columns=columns or {}, encoding=encoding))
     return _joined([pl.DataFrame({"user": user_keys(t["user"]), "given_user": t["user"]}) for t in tables])
+
+
+def _are_plain_pairs(source: Source) -> bool:
+    """A short list of pairs that need no cleaning, for which the general reader would be most of the time."""
+    return (
+        isinstance(source, list)
+        and 0 < len(source) <= _FEW
+        and all(isinstance(pair, tuple) and len(pair) == 2 and all(map(is_plain, pair)) for pair in source)
+    )
 
 
 def _is_ids(source: Source) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import polars as pl
 
@@ -13,8 +14,22 @@ from reviewrec.data.reading.rows import NOTES, STRAY, parse_rows
 from reviewrec.data.reading.scale import plausible_range
 from reviewrec.data.reading.sources import Source, read_tables
 from reviewrec.data.reading.table import Request
-from reviewrec.data.reviews import SCHEMA, Reviews, Scale, joined_orders
+from reviewrec.data.reviews import SCHEMA, Reviews, Scale, united
 from reviewrec.errors import DataError, SettingsError
+
+REPEAT = "repeat of another row"
+
+
+class Candidates(NamedTuple):
+    """Every row that was read, as ``parse_rows`` gives them and with its ``file``."""
+
+    rows: pl.DataFrame
+    files: list[TableRead]
+    skipped: list[str]
+
+    def checked(self, scale: tuple[float, float] | None) -> "Candidates":
+        """With stray ratings and repeats marked."""
+        return self._replace(rows=_mark_repeats(_mark_strays(self.rows, scale)))
 
 
 def read_reviews(
@@ -43,10 +58,10 @@ def read_reviews(
     Raises:
         DataError: The input cannot be read, is ambiguous, or holds no review.
     """
-    if isinstance(source, Reviews):
-        return _with_orders(source, orders, day_first, encoding)
     if scale is not None and not (len(scale) == 2 and scale[0] < scale[1]):
         raise SettingsError(f"The scale {scale} must be the lowest rating and then the highest, as in 1 5.")
+    if isinstance(source, Reviews):
+        return _with_orders(_with_choices(source, scale, items, encoding), orders, day_first, encoding)
     request = Request(
         ("user", "item", "rating"),
         columns=columns or {},
@@ -54,11 +69,18 @@ def read_reviews(
         encoding=encoding,
         allow_truncated=allow_truncated,
     )
+    reviews, account = sort_out(read_candidates(source, request, scale), scale, items, encoding)
+    if not len(reviews):
+        raise _no_reviews(account)
+    return _with_orders(reviews, orders, day_first, encoding)
+
+
+def read_candidates(source: Source, request: Request, scale: tuple[float, float] | None) -> Candidates:
     files: list[TableRead] = []
     skipped: list[str] = []
     parts = []
     for found in read_tables(source, request, skipped):
-        part = parse_rows(found, day_first, five_stars=found.layout.five_stars and scale is None)
+        part = parse_rows(found, request.day_first, five_stars=found.layout.five_stars and scale is None)
         rejected = (
             lines.to_frame("line").with_columns(reason=pl.lit(reason))
             for reason, lines in found.table.rejected.items()
@@ -67,8 +89,17 @@ def read_reviews(
         parts.append(part.with_columns(file=len(files)))
         files.append(_describe(found, part.height))
     del found
+    return Candidates(pl.concat(parts, rechunk=False), files, skipped).checked(scale)
 
-    rows = _mark_repeats(_mark_strays(pl.concat(parts, rechunk=False), scale))
+
+def sort_out(
+    found: Candidates,
+    scale: tuple[float, float] | None,
+    items: Source | None = None,
+    encoding: str | None = None,
+) -> tuple[Reviews, Account]:
+    """The rows with no reason against them, which may be none, and the account of all."""
+    rows, files, skipped = found
     kept, aside = rows.filter(pl.col("reason").is_null()), rows.drop_nulls("reason")
     account = Account(
         files,
@@ -83,11 +114,23 @@ def read_reviews(
         ],
         skipped,
     )
-    if kept.is_empty():
-        raise _no_reviews(account)
     clean = Reviews.from_clean(kept.select(*SCHEMA), Scale(*map(float, scale)) if scale else None)
-    reviews = Reviews(clean.frame, clean.scale, item_names(kept, items, encoding), account)
-    return _with_orders(reviews, orders, day_first, encoding)
+    names = item_names(kept, items if len(kept) else None, encoding)
+    return Reviews(clean.frame, clean.scale, names, account), account
+
+
+def _with_choices(
+    reviews: Reviews, scale: tuple[float, float] | None, items: Source | None, encoding: str | None
+) -> Reviews:
+    """Reviews that were read before, on another scale or with another catalogue."""
+    if scale is not None:
+        if not reviews.frame["rating"].is_between(*scale).all():
+            raise SettingsError(f"The scale {scale} leaves out ratings that are known already. Widen it.")
+        reviews = replace(reviews, scale=Scale(*map(float, scale)))
+    if items is not None:
+        named = reviews.frame.select("item").unique().join(reviews.item_names, on="item", how="left")
+        reviews = replace(reviews, item_names=item_names(named, items, encoding))
+    return reviews
 
 
 def _with_orders(
@@ -97,7 +140,7 @@ def _with_orders(
         return reviews
     orders = read_orders(source, reviews, day_first=day_first, encoding=encoding)
     check_same_catalogue(orders, reviews)
-    return replace(reviews, orders=joined_orders(reviews.orders, orders))
+    return replace(reviews, orders=united(reviews.orders, orders))
 
 
 def _describe(columns: Columns, rows: int) -> TableRead:
@@ -105,13 +148,13 @@ def _describe(columns: Columns, rows: int) -> TableRead:
     return TableRead(table.name, rows, roles, table.unit, columns.layout.name or None, table.encoding)
 
 
-def _mark(rows: pl.DataFrame, reason: str, applies: pl.Expr) -> pl.DataFrame:
+def mark(rows: pl.DataFrame, reason: str, applies: pl.Expr) -> pl.DataFrame:
     return rows.with_columns(pl.col("reason").fill_null(pl.when(applies).then(pl.lit(reason))))
 
 
 def _mark_strays(rows: pl.DataFrame, scale: tuple[float, float] | None) -> pl.DataFrame:
     low, high = scale or plausible_range(rows["rating"].filter(rows["reason"].is_null()))
-    return _mark(rows, STRAY, ~pl.col("rating").is_between(low, high))
+    return mark(rows, STRAY, ~pl.col("rating").is_between(low, high))
 
 
 def _mark_repeats(rows: pl.DataFrame) -> pl.DataFrame:
@@ -121,11 +164,11 @@ def _mark_repeats(rows: pl.DataFrame) -> pl.DataFrame:
     """
     rating, review = pl.col("rating"), pl.col("review")
     rows = rows.with_columns(review=pl.struct("user", "time", "title", "text", "reason").hash())
-    rows = _mark(rows, "repeat of another row", ~pl.struct(review, "item", rating).is_first_distinct())
+    rows = mark(rows, REPEAT, ~pl.struct(review, "item", rating).is_first_distinct())
     if not rows["unrated"].any():
         return rows
     rated = review.filter(rating.is_not_null()).implode()
-    return _mark(rows, "repeat of another row", rating.is_null() & review.is_in(rated))
+    return mark(rows, REPEAT, rating.is_null() & review.is_in(rated))
 
 
 def _no_reviews(account: Account) -> DataError:

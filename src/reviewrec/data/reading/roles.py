@@ -1,6 +1,6 @@
 """Which column of a table plays which role."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -36,6 +36,8 @@ class Columns:
 
 def find_columns(table: Table, request: Request) -> Columns:
     layout = layout_of(table.frame.columns)
+    if request.numbered_users:
+        layout = replace(layout, numbered_users=True)
     by_plain_name = {plain(name): name for name in reversed(table.frame.columns)}
     given = {role: _given_column(table, role, name, by_plain_name) for role, name in request.columns.items()}
     if table.headerless:

@@ -29,6 +29,7 @@ class Request:
     day_first: bool | None = None
     encoding: str | None = None
     allow_truncated: bool = False
+    numbered_users: bool = False
 
     def __post_init__(self) -> None:
         for role in self.columns:

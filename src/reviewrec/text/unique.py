@@ -1,0 +1,38 @@
+"""Taking one person's own words out of saved vocabularies."""
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.reviews import documents_of
+from reviewrec.text.tokens import number_tokens
+from reviewrec.text.vocabulary import Vocabulary
+
+_ROWS_AT_ONCE = 5_000
+
+
+def without_own_words(
+    arrays: dict[str, np.ndarray], erased: pl.DataFrame, remaining: pl.DataFrame
+) -> dict[str, np.ndarray]:
+    """Those arrays named ``…vocabulary`` that spell a word found only in the erased reviews, with it blank.
+
+    The words keep their numbers. No remaining review holds them, so no prediction changes.
+    """
+    vocabularies = {
+        name: Vocabulary.from_array(arrays[name]) for name in arrays if name.endswith("vocabulary")
+    }
+    own = _words(erased) & set().union(*(vocabulary.words for vocabulary in vocabularies.values()))
+    for part in remaining.iter_slices(_ROWS_AT_ONCE):
+        if not own:
+            break
+        own -= _words(part)
+    return {
+        name: Vocabulary(["" if word in own else word for word in vocabulary.words[1:]]).to_array()
+        for name, vocabulary in vocabularies.items()
+        if not own.isdisjoint(vocabulary.words)
+    }
+
+
+def _words(frame: pl.DataFrame) -> set[str]:
+    seen: dict[str, int] = {}
+    number_tokens(documents_of(frame), None, lambda word: seen.setdefault(word, 0))
+    return set(seen)

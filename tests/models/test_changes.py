@@ -1,0 +1,161 @@
+"""Adding reviews and erasing people, in memory and in a folder."""
+
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+import pytest
+
+import reviewrec as rr
+from reviewrec.models import journal
+from tests import shops
+
+SECRET = "zebrafish"
+
+
+def review(user="ann", item="i1", rating=5, time="2021-03-04", text="Lasted well"):
+    return {"user": user, "item": item, "rating": rating, "time": time, "text": text}
+
+
+def texts_of(model, user):
+    return model.history.reviews.frame.filter(user=user)["text"].to_list()
+
+
+def reasons(account):
+    return {aside.reason: aside.count for aside in account.set_aside}
+
+
+@pytest.fixture
+def model():
+    return rr.Bias().fit(shops.noise())
+
+
+@pytest.fixture
+def saved(model, tmp_path):
+    model.save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def test_add_says_what_became_of_every_row(model):
+    known = model.history.reviews.frame.row(0, named=True)
+    rows = [review(), review(), review(rating=7), review(time="2150-01-01"), review(item=None)]
+    rows += [review(known["user"], known["item"], known["rating"], None, known["text"])]
+    account = model.add(rows)
+    assert (account.kept, account.rows) == (1, 6)
+    assert reasons(account) == {
+        "repeat of another row": 1,
+        "rating outside the scale": 1,
+        "dated in the future": 1,
+        "no item": 1,
+        "already known": 1,
+    }
+    assert model.predict([("ann", "i2")])["basis"].item() == "both"
+    assert reasons(model.add([review(), review(rating=None)])) == {
+        "already known": 1,
+        "repeat of another row": 1,
+    }
+    assert model.add([review(time="2021-03-05")]).kept == 1
+    assert model.history.reviews.scale == (1, 5)
+
+
+def test_input_with_no_sound_row_is_refused_and_an_empty_one_is_not(model):
+    with pytest.raises(rr.DataError, match=r"Nothing was added: 1 × rating outside the scale.*1 to 5"):
+        model.add([review(rating=9)])
+    assert model.add(pl.DataFrame([review()]).clear()).kept == 0
+    assert len(model.history.reviews) == 300
+
+
+def test_ids_are_read_as_in_training():
+    reviews = shops.noise()
+    model = rr.Bias().fit(replace(reviews, frame=reviews.frame.with_columns(pl.col("user").str.slice(1))))
+    for given, stored in ((0, "0"), (7.0, "7"), ("Ann@Example.com", rr.user_key("ann@example.com"))):
+        model.add([review(given)])
+        assert texts_of(model, stored)[-1] == "Lasted well"
+    assert model.forget("ANN@example.com") == 1
+
+
+def test_additions_outlast_a_reload_and_a_save_by_someone_who_has_not_seen_them(model, saved):
+    live, other = rr.LiveModel(saved), rr.LiveModel(saved)
+    assert live.add([review() | {"item": "new", "product_name": "A new thing"}]).kept == 1
+    assert other.add([review(item="new"), review("bob")]).kept == 1
+    for _ in range(2):
+        model.save(saved)
+        live.catch_up()
+        for known in (live.model.history.reviews, rr.load(saved).history.reviews, rr.load_reviews(saved)):
+            assert known.frame.equals(other.model.history.reviews.frame)
+            assert known.item_names.rows() == [("new", "A new thing")]
+    assert len(model.history.reviews) == 300
+
+
+def test_a_model_on_another_scale_does_not_replace_one_with_additions(saved):
+    rr.LiveModel(saved).add([review(rating=5)])
+    other = rr.Bias().fit(shops.table(range(20), [0, 1] * 10, [0, 1] * 10))
+    with pytest.raises(rr.StorageError, match="never discarded"):
+        other.save(saved)
+    assert texts_of(rr.load(saved), "ann") == ["Lasted well"]
+
+
+def test_an_erased_person_leaves_every_file_and_does_not_come_back(model, saved):
+    live, person = rr.LiveModel(saved), f"{SECRET}-id"
+    for lot in range(4):  # enough to split pages and to overflow them
+        users = [person, "ann"] * 40
+        live.add([review(user, text=f"{lot} {at} " + f"{user} " * at * 9) for at, user in enumerate(users)])
+    stale = live.model
+    stale.save(saved)
+    assert SECRET.encode() in shops.contents(saved)
+    assert rr.forget(saved, person) == 160
+    assert SECRET.encode() not in shops.contents(saved)
+
+    live.catch_up()
+    stale.save(saved)
+    assert SECRET.encode() not in shops.contents(saved)
+    assert texts_of(live.model, person) == texts_of(rr.load(saved), person) == []
+    assert len(texts_of(rr.load(saved), "ann")) == 160
+    old = live.add([review(person), review(person, "i2", time=None)])
+    assert reasons(old) == {"by a person who was erased": 2}
+    assert live.add([review(person, time=datetime.now(UTC) + timedelta(seconds=5))]).kept == 1
+    assert texts_of(rr.load(saved), person) == ["Lasted well"]
+
+
+def test_an_erasure_goes_with_the_model_to_another_folder(model, tmp_path):
+    written = model.history.reviews.frame.filter(user="u3")
+    assert model.forget("u3") == len(written) > 0
+    model.save(tmp_path / "other")
+    assert rr.load(tmp_path / "other").add(written).kept == 0
+
+
+def test_the_only_author_cannot_be_erased():
+    model = rr.Bias().fit(shops.noise(users=1))
+    with pytest.raises(rr.DataError, match="Delete the model"):
+        model.forget("u0")
+    assert len(model.history.reviews) == 300
+
+
+def test_an_erasure_that_is_cut_short_counts_and_can_be_finished(saved, monkeypatch):
+    rr.LiveModel(saved).add([review(SECRET)])
+    rr.load(saved).save(saved)
+    with monkeypatch.context() as patch, pytest.raises(rr.StorageError, match="No space"):
+        patch.setattr("os.fsync", lambda _: (_ for _ in ()).throw(OSError(28, "No space left on device")))
+        rr.forget(saved, SECRET)
+    assert texts_of(rr.load(saved), SECRET) == []
+    assert SECRET.encode() in shops.contents(saved)
+    rr.forget(saved, SECRET)
+    assert SECRET.encode() not in shops.contents(saved)
+
+
+def test_a_journal_that_is_damaged_or_newer_is_named_and_left_alone(saved):
+    rr.LiveModel(saved).add([review()])
+    path = saved / journal.FILE
+    whole = path.read_bytes()
+    for lost in (9, 4096):
+        path.write_bytes(whole[:-lost])
+        with pytest.raises(rr.StorageError, match=r"additions\.sqlite is damaged"):
+            rr.load(saved)
+        assert path.read_bytes() == whole[:-lost]
+    path.write_bytes(whole)
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(rr.StorageError, match=r"version 99.*Upgrade"):
+        rr.load(saved)
