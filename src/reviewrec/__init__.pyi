@@ -20,6 +20,7 @@ from .evaluation.sweeps import sweep as sweep
 from .evaluation.tables import write_results as write_results
 from .evaluation.tuning import Range as Range
 from .evaluation.tuning import tune as tune
+from .evaluation.usefulness import evaluate_useful as evaluate_useful
 from .models import load as load
 from .models.ahn import AHN as AHN
 from .models.base import Model as Model

@@ -11,6 +11,7 @@ import typer
 from reviewrec.cli.changes import add, forget
 from reviewrec.cli.drift import drift
 from reviewrec.cli.evaluate import ablate, evaluate, sweep, tune
+from reviewrec.cli.explain import useful
 from reviewrec.cli.forecast import attention, forecast
 from reviewrec.cli.inspect import inspect
 from reviewrec.cli.output import note
@@ -31,6 +32,7 @@ for command in (
     train,
     predict,
     drift,
+    useful,
     forecast,
     attention,
     add,

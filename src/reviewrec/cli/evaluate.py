@@ -18,8 +18,16 @@ def evaluate(
     by_history: Annotated[
         bool, typer.Option("--by-history", help="Give the errors by how many reviews each side had.")
     ] = False,
+    useful: Annotated[
+        bool, typer.Option("--useful", help="Score rankings of reviews on helpful votes, not ratings.")
+    ] = False,
+    min_votes: Annotated[int, typer.Option(help="With --useful: the votes that make a review helpful.")] = 1,
 ) -> Any:
     """Compare models on the same test rows, each with an interval against the bias model."""
+    if useful:
+        return rr.evaluate_useful(reviews, names, min_votes=min_votes, **options)
+    if reviews.frame["helpful"].gt(0).any():
+        note("These reviews have helpful votes. To score rankings of useful reviews on them, add --useful.")
     table = rr.evaluate(reviews, names, **options)
     return rr.by_history(table) if by_history else table
 

@@ -31,11 +31,12 @@ def plot_results(table: pl.DataFrame, path: str | PathLike[str]) -> None:
     """Draw a table from ``evaluate``, ``tune``, ``ablate`` or ``sweep`` as PNG, SVG or PDF, by extension."""
     path = check_plot_path(path)
     kinds = {"trial": _trials, "attention": _ablation, "setting": _sweep, "history": _bands}
+    kinds |= {"precision_1": _rankings}
     draw = next((draw for column, draw in kinds.items() if column in table), _comparison)
     with require("matplotlib", "plots").rc_context(_STYLE):
         figure = require("matplotlib.figure", "plots").Figure(layout="constrained")
         draw(figure, table.filter(pl.col("error").is_null()))
-        figure.supxlabel(method(table), fontsize="small", color="0.4")
+        figure.supxlabel(textwrap.fill(method(table), 130), fontsize="small", color="0.4")
         with replacing(path) as draft:
             figure.savefig(draft, format=path.suffix[1:].lower(), dpi=150)
 
@@ -43,6 +44,14 @@ def plot_results(table: pl.DataFrame, path: str | PathLike[str]) -> None:
 def _panels(figure: Any, count: int) -> Any:
     figure.set_size_inches(max(8, 4.4 * count), 4.2)
     return figure.subplots(1, count, squeeze=False)[0]
+
+
+def _rankings(figure: Any, table: pl.DataFrame) -> None:
+    titles = {"precision_1": "Precision@1", "same_age": "Precision@1 among reviews of the same age"}
+    for axes, (column, title) in zip(_panels(figure, len(titles)), titles.items(), strict=True):
+        axes.plot(table[column].to_numpy(), table["model"], "o")
+        axes.set_xlabel(title)
+        axes.invert_yaxis()
 
 
 def _comparison(figure: Any, table: pl.DataFrame) -> None:

@@ -21,10 +21,14 @@ _HEADINGS = {
     "mse_sd": "SD",
     "vs_bias": "MSE - bias [95%]",
     "vs_full": "MSE - full [95%]",
+    **{f"{name}_{k}": f"{name[0].upper()}@{k}" for k in (1, 10) for name in ("precision", "recall")},
+    "vs_rival": "P@1 - rival [95%]",
+    "same_age": "same age",
+    "vs_length": "same age - length [95%]",
     "fit_seconds": "fit s",
     "peak_mb": "MB",
 }
-_SPARE = ("mse_sd", "peak_mb", "mae")
+_SPARE = ("mse_sd", "peak_mb", "mae", "vs_length", "vs_rival")
 _DIGITS = {"fit_seconds": 1, "peak_mb": 0}
 _NON_CAUSAL = "Non-causal: these read the review whose rating they predict"
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -75,13 +79,23 @@ def _cell(name: str, row: dict[str, Any]) -> str:
 def method(table: pl.DataFrame) -> str:
     """The design, the seeds and the data's fingerprint, in a sentence or two."""
     row = table.row(0, named=True)
-    period = ", replayed" if row["replay"] else ", frozen" if row["split"] == "time" else ""
-    filters = "".join(f", {name} {row[name]}" for name in ("core", "min_days") if row[name])
     last = row["seed"] + row["seeds"] - 1
     seeds = f"seeds {row['seed']} to {last}" if row["seeds"] > 1 else f"seed {last}"
+    design = _votes_design(row) if "min_votes" in row else _split_design(row)
+    return f"{design}; {seeds}. Data {row['fingerprint']}, reviewrec {row['version']}."
+
+
+def _split_design(row: dict[str, Any]) -> str:
+    period = ", replayed" if row["replay"] else ", frozen" if row["split"] == "time" else ""
+    filters = "".join(f", {name} {row[name]}" for name in ("core", "min_days") if row[name])
+    return f"{row['part'].capitalize()} rows of a {row['split']} split{period}{filters}"
+
+
+def _votes_design(row: dict[str, Any]) -> str:
     return (
-        f"{row['part'].capitalize()} rows of a {row['split']} split{period}{filters}; {seeds}. "
-        f"Data {row['fingerprint']}, reviewrec {row['version']}."
+        f"{row['precision_1_items']:,} items with a review of {row['min_votes']} or more helpful votes, each "
+        f"ranked with its votes hidden. The best rival is {row['rival']}. Same age is P@1 among an item's "
+        f"reviews of the same 30 days, for {row['same_age_items']:,} items"
     )
 
 

@@ -23,6 +23,8 @@ from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
 from reviewrec.errors import DataError, SettingsError, TrainingError
 from reviewrec.explain.items import known_items
 from reviewrec.explain.reader import Reader
+from reviewrec.explain.useful import Ranking, useful
+from reviewrec.explain.votes import VoteRanker
 from reviewrec.models import folder, journal
 from reviewrec.models.companions import Companions, fitted_part
 from reviewrec.models.settings import Settings
@@ -182,6 +184,17 @@ class Model(ABC, Generic[S]):
         from reviewrec.explain.drift.changes import find_changes
 
         return find_changes(self.history, known_items(self.history.reviews, items))
+
+    def useful(self, items: Any = None, k: int = 3, *, by: Ranking = "merit") -> pl.DataFrame:
+        """The ``k`` most useful reviews of one item, of several, or of all: ``item``, ``rank``, ``user``,
+        ``score`` and ``text``, then ``title``, ``rating``, ``time`` and ``helpful``.
+
+        ``merit`` is learned from helpful votes and corrected for time on show; without votes it is length.
+        ``expected`` is the votes that such a review would have by now. ``attention`` is MAHR's.
+        """
+        return useful(
+            self.history, items, k, by, lambda: self.companions.get(VoteRanker), lambda: self.reader
+        )
 
     def knowing(self, reviews: Reviews) -> Self:
         """A model with these weights whose histories are ``reviews``: the known ones, then any new ones."""

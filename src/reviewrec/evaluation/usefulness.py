@@ -1,0 +1,141 @@
+"""How often a ranking puts first a review that people voted helpful: the MAHR paper's Table 4, and more."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.reviews import Reviews
+from reviewrec.data.splits import RULE_OF_SPLIT
+from reviewrec.errors import DataError, SettingsError
+from reviewrec.evaluation.design import check_count
+from reviewrec.evaluation.entrants import Entrant, Models, spell
+from reviewrec.evaluation.experiment import Experiment
+from reviewrec.evaluation.metrics import paired_intervals
+from reviewrec.explain.useful import attention_scores
+from reviewrec.explain.votes import VoteRanker
+
+_FOLDS = 5
+_SAME_AGE_DAYS = 30
+_RIVALS = ("latest", "random", "length", "earliest")
+
+
+def evaluate_useful(
+    reviews: Any, models: Models | None = None, *, min_votes: int = 1, **options: Any
+) -> pl.DataFrame:
+    """Rank each item's reviews with all of that item's votes hidden, and score the rankings on those votes.
+
+    Args:
+        reviews: Anything that ``read_reviews`` takes, with helpful votes.
+        models: As for ``evaluate``: those whose review attention is scored. Default: a MAHR with the
+            settings for showing attention. An empty list trains none.
+        min_votes: The helpful votes that make a review helpful.
+        options: Those of ``Experiment``.
+
+    Returns:
+        A row per ranking, named in ``model``: ``precision_1``, ``recall_1``, ``precision_10`` and
+        ``recall_10`` over the items with a helpful review, and ``same_age``, the Precision@1 among an item's
+        reviews of the same 30 days. ``vs_rival`` is Precision@1 less the best simple rival's, and
+        ``vs_length`` is ``same_age`` less that of ``length``; each has a 95% interval over items.
+    """
+    check_count("min_votes", min_votes, 1)
+    experiment = Experiment(reviews, **options)
+    reviews = experiment.reviews
+    if not (reviews.frame["helpful"] >= min_votes).any():
+        raise DataError(
+            f"No review has {min_votes} or more helpful votes. Name the helpful column, or lower min_votes."
+        )
+    entrants = [] if models == [] else experiment.enter(models or _reader(experiment))
+    lengths = reviews.documents().str.len_chars().to_numpy()
+    simple = dict(zip(_RIVALS, (reviews.days, 0 * lengths, lengths, -reviews.days), strict=True))
+    hits = {name: [_hits(reviews, scores, min_votes)] for name, scores in simple.items()}
+    for seed in experiment.seeds:
+        for entrant in entrants:
+            known, scores = _attention(experiment, entrant, seed)
+            hits.setdefault(f"attention of {entrant.label}", []).append(_hits(known, scores, min_votes))
+        for name, scores in _cross_fitted(reviews, seed).items():
+            hits.setdefault(name, []).append(_hits(reviews, scores, min_votes))
+    table = _summary({name: pl.concat(runs) for name, runs in hits.items()})
+    settings = {f"attention of {entrant.label}": json.dumps(entrant.settings) for entrant in entrants}
+    record = {key: experiment.record[key] for key in ("seed", "seeds", "fingerprint", "version")}
+    return table.with_columns(
+        causal=True,
+        error=pl.lit(None, pl.String),
+        settings=pl.col("model").replace_strict(settings, default="{}", return_dtype=pl.String),
+        **{key: pl.lit(value) for key, value in (record | {"min_votes": min_votes}).items()},
+    )
+
+
+def _reader(experiment: Experiment) -> Models:
+    from reviewrec.models.mahr import READER_SETTINGS
+
+    own = {key: value for key, value in READER_SETTINGS.items() if key not in experiment.settings}
+    return {"mahr": "mahr" + spell({} if experiment.design.preset else own)}
+
+
+def _attention(experiment: Experiment, entrant: Entrant, seed: int) -> tuple[Reviews, np.ndarray]:
+    """The reviews in the model's order, and their attention. No model reads votes."""
+    experiment.progress.note(f"Training {entrant.label}, seed {seed}.")
+    model = entrant.fresh(RULE_OF_SPLIT[experiment.split], seed).fit(experiment.reviews)
+    if getattr(model, "reader", None) is None:
+        raise SettingsError(f"{entrant.label} has no review attention to rank by. Name mahr, or no model.")
+    known = model.history.reviews
+    return known, attention_scores(model.history, model.reader, np.arange(len(known)))
+
+
+def _cross_fitted(reviews: Reviews, seed: int) -> dict[str, np.ndarray]:
+    """Each item is scored by a ranker that saw no vote on it, nor on a copy of one of its reviews."""
+    items, originals = reviews.ids["item"], reviews.copies.original
+    folds = np.random.default_rng(seed).permutation(len(items))[items.codes] % _FOLDS
+    scores = {"merit": np.empty(len(reviews)), "expected": np.empty(len(reviews))}
+    for fold in np.unique(folds):
+        scored = folds == fold
+        shown = pl.when(pl.Series(~np.isin(originals, originals[scored])))
+        blind = replace(reviews, frame=reviews.frame.with_columns(shown.then("helpful"), shown.then("votes")))
+        worth = VoteRanker.learn(blind, seed).worth(blind)
+        for name, values in scores.items():
+            values[scored] = getattr(worth, name)[scored]
+    return scores
+
+
+def _hits(reviews: Reviews, scores: np.ndarray, min_votes: int) -> pl.DataFrame:
+    """A row per item with a helpful review: its figures, and those of its periods that have both kinds."""
+    table = reviews.frame.select(
+        "item", good=pl.col("helpful") >= min_votes, score=scores, period=reviews.days // _SAME_AGE_DAYS
+    ).drop_nulls()
+    good, score = pl.col("good"), pl.col("score")
+
+    def found(k: int) -> pl.Expr:
+        """The helpful reviews among the top k, averaged over every way to break ties."""
+        first, last = (score.rank(method, descending=True).cast(pl.Int64) for method in ("min", "max"))
+        return (good * ((k + 1 - first) / (last + 1 - first)).clip(0, 1)).sum()
+
+    figures: dict[str, pl.Expr] = {}
+    for k in (1, 10):
+        figures |= {f"precision_{k}": found(k) / k, f"recall_{k}": found(k) / good.sum()}
+    whole = table.filter(good.any().over("item")).group_by("item").agg(**figures)
+    mixed = table.filter((good.any() & ~good.all()).over("item", "period"))
+    periods = mixed.group_by("item", "period").agg(same_age=found(1))
+    return whole.join(periods.group_by("item").agg(pl.col("same_age").mean()), on="item", how="left")
+
+
+def _summary(hits: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    per_item = {name: table.group_by("item").mean().sort("item") for name, table in hits.items()}
+    table = pl.concat(
+        each.select(pl.lit(name).alias("model"), pl.exclude("item").mean()) for name, each in per_item.items()
+    )
+    rival = max(_RIVALS, key=lambda name: per_item[name]["precision_1"].to_numpy().mean())
+    for name, figure, against in (("vs_rival", "precision_1", rival), ("vs_length", "same_age", "length")):
+        gaps = np.stack(
+            [(each[figure] - per_item[against][figure]).drop_nulls() for each in per_item.values()]
+        )
+        count, bounds = gaps.shape[1], np.full((len(gaps), 3), np.nan)
+        if count:
+            bounds = np.column_stack([gaps.mean(axis=1), paired_intervals(gaps, np.arange(count))])
+        columns = pl.DataFrame(bounds, [name, f"{name}_low", f"{name}_high"], orient="row").fill_nan(None)
+        table = table.hstack(columns).with_columns(pl.lit(count).alias(f"{figure}_items"))
+    return table.with_columns(rival=pl.lit(rival))
