@@ -16,6 +16,7 @@ from reviewrec.cli.forecast import attention, forecast
 from reviewrec.cli.inspect import inspect
 from reviewrec.cli.output import note
 from reviewrec.cli.predict import predict
+from reviewrec.cli.recommend import recommend, similar
 from reviewrec.cli.sample import sample
 from reviewrec.cli.settings import settings
 from reviewrec.cli.train import train
@@ -31,6 +32,8 @@ for command in (
     inspect,
     train,
     predict,
+    recommend,
+    similar,
     drift,
     useful,
     forecast,

@@ -93,6 +93,14 @@ def note_account(reviews: Reviews) -> None:
         note_reading(reviews.account)
     if copies := int(reviews.copies.is_copy.sum()):
         note(f"  Kept: {copies:,} × copy of a review under another item: counted once")
+    if len(reviews.orders):
+        note_orders(reviews.orders, reviews)
+
+
+def note_orders(orders: pl.DataFrame, reviews: Reviews) -> None:
+    """Low counts show that the two files spell their ids differently."""
+    users, items = ((ids.lookup(orders[side]) >= 0).sum() for side, ids in reviews.ids.items())
+    note(f"Read {len(orders):,} orders: {users:,} by people who wrote a review, {items:,} of reviewed items.")
 
 
 def note_reading(account: Account) -> None:

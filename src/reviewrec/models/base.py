@@ -18,6 +18,7 @@ from reviewrec.data.history import History, Pairs, default_rule
 from reviewrec.data.ids import user_key
 from reviewrec.data.reading import Account, read_pairs, read_reviews
 from reviewrec.data.reading.additions import admit, propose
+from reviewrec.data.reading.visitors import read_visitor
 from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
 from reviewrec.errors import DataError, SettingsError, TrainingError
@@ -28,6 +29,10 @@ from reviewrec.explain.votes import VoteRanker
 from reviewrec.models import folder, journal
 from reviewrec.models.companions import Companions, fitted_part
 from reviewrec.models.settings import Settings
+from reviewrec.ranking import lists
+from reviewrec.ranking.catalogue import Catalogue, catalogue_of
+from reviewrec.ranking.ranker import Ranker
+from reviewrec.ranking.similar import similar_items
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Epoch, Progress
 
@@ -172,6 +177,57 @@ class Model(ABC, Generic[S]):
         """``predict`` for pairs that ``history.pairs`` has coded: the ratings alone."""
         history = self.history
         return self._predict(history, pairs).clip(*history.reviews.scale) if len(pairs) else np.empty(0)
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """The items as recommendations see them. The ranker is learned on first use."""
+        history = self.history
+        return catalogue_of(self.companions.get(Ranker), history)
+
+    def recommend(
+        self, users: Any = None, k: int = 10, *, allow: Any = None, exclude: Any = None, orders: Any = None
+    ) -> pl.DataFrame:
+        """The ``k`` items that each user is likeliest to pick and like, of those not reviewed or bought.
+
+        Args:
+            users: One id, a list of ids, a table or a ``Path``. By default, every known user.
+            allow: Only these items may be listed, given in the same ways.
+            exclude: These may not.
+            orders: More purchases, with user, item and optionally time, for this call only.
+
+        Returns:
+            ``user``, ``rank``, ``item``, ``score`` and ``prediction``; ``fallback``, true where nothing is
+            known of the user; and the item's ``name``, if the reviews came with names.
+        """
+        self.require_causal("recommend")
+        return lists.for_users(self.catalogue, self.rate, users, lists.Wishes(k, allow, exclude, orders))
+
+    def recommend_to_visitor(
+        self,
+        reviews: Any,
+        k: int = 10,
+        *,
+        allow: Any = None,
+        exclude: Any = None,
+        orders: Any = None,
+        **options: Any,
+    ) -> pl.DataFrame:
+        """``recommend``, less the column ``user``, for a person known only by some reviews. None is kept.
+
+        ``reviews`` have item, rating and optionally time and text, and ``orders`` are items. The options are
+        ``columns``, ``day_first`` and ``encoding``, as in ``read_reviews``.
+        """
+        self.require_causal("recommend")
+        own = read_visitor(reviews, self.history.reviews.scale, **options)
+        rate = self.extended(own).rate if len(own) else self.rate
+        return lists.for_visitor(self.catalogue, rate, own, lists.Wishes(k, allow, exclude, orders))
+
+    def similar(self, items: Any, k: int = 10) -> pl.DataFrame:
+        """The ``k`` items most like one item, or like each of a list, by their reviews' words and authors.
+
+        The columns are ``item``, ``rank``, ``similar_item``, ``score`` and perhaps the latter's ``name``.
+        """
+        return similar_items(self.catalogue, items, k)
 
     def drift(self, items: Any = None) -> pl.DataFrame:
         """Changes in what the reviews of some items, or of all, talk about. The strongest come first.

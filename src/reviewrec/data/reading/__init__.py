@@ -5,9 +5,9 @@
 """
 
 from reviewrec.data.reading.account import Account
-from reviewrec.data.reading.orders import read_orders
+from reviewrec.data.reading.orders import read_items, read_orders
 from reviewrec.data.reading.pairs import read_pairs, read_users
 from reviewrec.data.reading.reviews import read_reviews
 from reviewrec.data.reading.summary import inspect
 
-__all__ = ["Account", "inspect", "read_orders", "read_pairs", "read_reviews", "read_users"]
+__all__ = ["Account", "inspect", "read_items", "read_orders", "read_pairs", "read_reviews", "read_users"]

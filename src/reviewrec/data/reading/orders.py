@@ -1,4 +1,4 @@
-"""Reading who bought what."""
+"""Reading who bought what, and lists of items."""
 
 from collections.abc import Mapping
 
@@ -6,10 +6,10 @@ import polars as pl
 
 from reviewrec.data.ids import canonical_ids, user_keys
 from reviewrec.data.reading.authors import is_anonymous
-from reviewrec.data.reading.layouts import ORDER_ROLES
-from reviewrec.data.reading.pairs import strict_times
+from reviewrec.data.reading.layouts import CATALOGUE_ROLES, ORDER_ROLES
+from reviewrec.data.reading.pairs import is_ids, strict_times
 from reviewrec.data.reading.roles import Columns
-from reviewrec.data.reading.sources import Source, read_whole_tables
+from reviewrec.data.reading.sources import Source, as_series, read_whole_tables
 from reviewrec.data.reading.table import Request, quote
 from reviewrec.data.reviews import ORDER_SCHEMA, Reviews, Side
 from reviewrec.errors import DataError
@@ -37,6 +37,15 @@ def read_orders(
         table = {"user": _best(users, reviews, "user"), "item": _best(items, reviews, "item"), "time": times}
         parts.append(pl.DataFrame(table, ORDER_SCHEMA).drop_nulls(["user", "item"]))
     return pl.concat(parts).unique(maintain_order=True)
+
+
+def read_items(source: Source, reviews: Reviews, *, encoding: str | None = None) -> pl.Series:
+    """Item ids from one id, a list of ids, a table or a ``Path``. A string is an id."""
+    if isinstance(source, str) or is_ids(source):
+        return canonical_ids(as_series(source).alias("item")).drop_nulls()
+    tables = read_whole_tables(source, Request(("item",), CATALOGUE_ROLES, encoding=encoding))
+    found = (_best([canonical_ids(ids) for ids in table.all("item")], reviews, "item") for table in tables)
+    return pl.concat(found).drop_nulls()
 
 
 def check_same_catalogue(orders: pl.DataFrame, reviews: Reviews) -> None:

@@ -69,7 +69,7 @@ def read_users(
         source = source.ids["user"].names.drop_nulls()
     if isinstance(source, list) and 0 < len(source) <= _FEW and all(map(is_plain, source)):
         return pl.DataFrame(dict.fromkeys(("user", "given_user"), pl.Series(source, dtype=pl.String)))
-    if _is_ids(source):
+    if is_ids(source):
         source = {"user": as_series(source)}
         columns = None
     tables = read_whole_tables(source, Request(("user",), columns=columns or {}, encoding=encoding))
@@ -85,7 +85,7 @@ def _are_plain_pairs(source: Source) -> bool:
     )
 
 
-def _is_ids(source: Source) -> bool:
+def is_ids(source: Source) -> bool:
     if isinstance(source, list | tuple):
         return not (source and isinstance(source[0], os.PathLike | Mapping | tuple | list))
     return isinstance(source, pl.Series | int | float | range | set) or getattr(source, "ndim", 2) < 2

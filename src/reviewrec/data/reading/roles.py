@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from reviewrec.data.ids import canonical_ids
-from reviewrec.data.reading.layouts import PRODUCT_LIST_SIGNS, Layout, layout_of, plain
+from reviewrec.data.reading.layouts import PRODUCT_LIST_SIGNS, ROLES, Layout, layout_of, plain
 from reviewrec.data.reading.table import Request, Table, WrongTable, cached_names, quote
 
 ONLY_ITEM = "all"
@@ -109,6 +109,8 @@ def _by_position(frame: pl.DataFrame, request: Request) -> dict[str, str]:
     """The usual order of a file with no header: user, item, rating, time."""
     if "name" in request.required:
         return dict(zip(("item", "name"), frame.columns, strict=False))
+    if "user" not in request.required and (frame.width == 1 or "rating" in request.required):
+        return dict(zip(("item", "rating", "time"), frame.columns, strict=False))
     roles = ["user", "item", "rating", "time"]
     head = [
         column.cast(pl.String).drop_nulls()
@@ -145,8 +147,8 @@ def _missing(table: Table, roles: list[str], request: Request) -> WrongTable:
     options = " ".join(f"--column {role}=NAME" for role in roles)
     remedy = (
         f"Put it in the header, or name it with {options}"
-        if "name" not in request.required
-        else "Name the columns item and name"
+        if request.roles is ROLES
+        else f"Name the column{'s' * (len(request.required) > 1)} {' and '.join(request.required)}"
     )
     if roles == ["user"] and "rating" in request.required:
         remedy += ", or take each review as from a different person with --column user="

@@ -163,10 +163,6 @@ class DRRLMNC(DRRLM):
     def causal(self) -> bool:
         return False
 
-    def recommend(self, *arguments: Any, **options: Any) -> None:
-        """Always refused: there is no review to read yet."""
-        self.require_causal("recommend")
-
     def attention_timeline(
         self, item: Any, words: Sequence[str] | int = 10, period: str = "quarter"
     ) -> pl.DataFrame:

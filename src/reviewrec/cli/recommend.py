@@ -1,0 +1,74 @@
+"""The ``recommend`` and ``similar`` commands."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from reviewrec.cli import inputs, models
+from reviewrec.cli.output import AsJson, Output, emit, note, note_orders
+from reviewrec.errors import SettingsError
+from reviewrec.models import load
+
+Length = Annotated[int, typer.Option("-k", help="How many items to list for each.")]
+
+
+def recommend(
+    folder: models.Folder,
+    user: Annotated[list[str] | None, typer.Option(help="A user to recommend to. Repeatable.")] = None,
+    users: Annotated[Path | None, typer.Option(metavar="FILE", help="Or a file of users.")] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Or every known user.")] = False,
+    visitor: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Or one newcomer's reviews, which are not kept.")
+    ] = None,
+    k: Length = 10,
+    allow: Annotated[Path | None, typer.Option(metavar="FILE", help="Choose among these items only.")] = None,
+    exclude: Annotated[Path | None, typer.Option(metavar="FILE", help="Never list these items.")] = None,
+    orders: inputs.Orders = None,
+    output: Output = None,
+    device: models.Device = "cpu",
+    columns: inputs.Columns = None,
+    day_first: inputs.DayFirst = None,
+    encoding: inputs.Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the items that a user has not reviewed or bought, and is likeliest to pick and like."""
+    from reviewrec.data.reading import read_items, read_orders, read_users
+    from reviewrec.data.writing import check_table_path
+
+    if sum(map(bool, (user, users, everyone, visitor))) != 1:
+        raise SettingsError("Say whom to recommend to, with one of --user, --users, --all and --visitor.")
+    if output is not None:
+        check_table_path(output)
+    roles = inputs.parse_columns(columns)
+    asked = read_users(users, columns=roles, encoding=encoding)["given_user"] if users else user
+    model = load(folder, device=device)
+    known = model.history.reviews
+    wishes: dict[str, Any] = {
+        name: read_items(path, known, encoding=encoding)
+        for name, path in (("allow", allow), ("exclude", exclude))
+        if path
+    }
+    if visitor:
+        table = model.recommend_to_visitor(
+            visitor, k, orders=orders, columns=roles, day_first=day_first, encoding=encoding, **wishes
+        )
+    else:
+        if orders:
+            wishes["orders"] = read_orders(orders, known, day_first=day_first, encoding=encoding)
+            note_orders(wishes["orders"], known)
+        table = model.recommend(asked, k, **wishes)
+    if strangers := len(table.filter("fallback", rank=1)):
+        note(f"No review or order is known for {strangers:,} of the users. They get the fallback list.")
+    emit(table, output, as_json)
+
+
+def similar(
+    folder: models.Folder,
+    item: Annotated[list[str], typer.Option(help="The item to find others like. Repeatable.")],
+    k: Length = 10,
+    output: Output = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the items most like an item, by what its reviews say and by who picks it."""
+    emit(load(folder).similar(item, k), output, as_json)

@@ -1,0 +1,97 @@
+"""Reviews and orders as one kind of thing: a user picked an item."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reviewrec.compiled import kernel
+from reviewrec.data.ragged import offsets_of, ranges
+from reviewrec.data.reviews import Reviews, Scale
+
+LIKED = 0.6
+"""A rating in the top 40% of the scale says that the item was liked."""
+
+
+def liking(ratings: np.ndarray, scale: Scale) -> np.ndarray:
+    """Ratings from 0 to 1. Where the scale is a single mark, that mark is the top."""
+    return 1 - (scale.high - ratings) / (scale.high - scale.low or 1)
+
+
+class Events(NamedTuple):
+    """Per pick: two codes, the day (NaN: undated) and the rating (NaN: none, as in an order)."""
+
+    users: np.ndarray
+    items: np.ndarray
+    days: np.ndarray
+    ratings: np.ndarray
+
+    @classmethod
+    def of_reviews(cls, reviews: Reviews, rows: np.ndarray | slice = slice(None)) -> Events:
+        days = np.where(reviews.dated[rows], reviews.days[rows], np.nan)
+        ids = reviews.ids
+        return cls(ids["user"].codes[rows], ids["item"].codes[rows], days, reviews.ratings[rows])
+
+    @classmethod
+    def of_orders(cls, users: np.ndarray, items: np.ndarray, times: pl.Series) -> Events:
+        days = times.dt.date().cast(pl.Int64).cast(pl.Float64).to_numpy()
+        return cls(users, items, days, np.full(len(days), np.nan))
+
+    @classmethod
+    def joined(cls, *parts: Events) -> Events:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, index: np.ndarray) -> Events:
+        return Events(*(column[index] for column in self))
+
+
+class Trails(NamedTuple):
+    """Events by user: user ``u`` owns those from ``offsets[u]`` to ``offsets[u + 1]``."""
+
+    events: Events
+    offsets: np.ndarray
+
+    @classmethod
+    def grouped(cls, events: Events, users: int) -> Trails:
+        order = np.argsort(events.users, kind="stable")
+        return cls(events.take(order), offsets_of(np.bincount(events.users, minlength=users)))
+
+    @classmethod
+    def of(cls, events: Events, users: int) -> Trails:
+        """Each user's items once, newest first. A rated pick stands for any others of that item."""
+        ages = np.where(np.isnan(events.days), -np.inf, -events.days)
+        pairs = events.users << 32 | events.items
+        order = np.lexsort((ages, np.isnan(events.ratings), pairs))
+        first = np.ones(len(order), dtype=bool)
+        first[1:] = pairs[order[1:]] != pairs[order[:-1]]
+        kept = order[first]
+        return cls.grouped(events.take(kept[np.argsort(ages[kept], kind="stable")]), users)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def take(self, users: np.ndarray) -> Trails:
+        """Some users' trails, with those users numbered afresh. ``UNKNOWN`` has an empty one."""
+        starts = self.offsets[users]
+        places, offsets = ranges(starts, np.maximum(starts, self.offsets[users + 1]))
+        owners = np.repeat(np.arange(len(users)), offsets[1:] - offsets[:-1])
+        return Trails(self.events.take(places)._replace(users=owners), offsets)
+
+
+@kernel
+def weighted_sums(
+    table: np.ndarray, rows: np.ndarray, weights: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    """The sum of each list's rows of ``table [R, D]`` under each column of ``weights``: ``[L, W, D]``."""
+    sums = np.zeros((len(offsets) - 1, weights.shape[1], table.shape[1]), np.float32)
+    for owner in range(len(sums)):
+        for place in range(offsets[owner], offsets[owner + 1]):
+            row = table[rows[place]]
+            for kind in range(weights.shape[1]):
+                total, weight = sums[owner, kind], weights[place, kind]
+                for column in range(len(row)):
+                    total[column] += weight * row[column]
+    return sums

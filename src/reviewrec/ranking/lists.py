@@ -1,0 +1,145 @@
+"""Each user's list: score the candidates, rate the best of them, and demote those likely to disappoint."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.codes import UNKNOWN
+from reviewrec.data.history import LATEST, Pairs
+from reviewrec.data.reading import read_items, read_orders, read_users
+from reviewrec.data.reading.table import quote
+from reviewrec.data.reviews import Reviews, Side
+from reviewrec.errors import DataError
+from reviewrec.ranking.candidates import Shelf
+from reviewrec.ranking.catalogue import Catalogue, Purchases, check_length
+from reviewrec.ranking.events import LIKED, Events, Trails, liking
+from reviewrec.ranking.network import softmax
+
+Rate = Callable[[Pairs], np.ndarray]
+
+_SHORTLIST = 20
+_PLACES_AT_ONCE = 2**13
+_USERS_RATED_AT_ONCE = 2**11
+_LIKING_SPREAD = 1 / 8
+_POWER = 1.0
+
+
+class Wishes(NamedTuple):
+    """The arguments of ``Model.recommend``."""
+
+    k: int
+    allow: Any
+    exclude: Any
+    orders: Any
+
+
+class Ranked(NamedTuple):
+    """A row per recommendation. ``user`` is a place among the users asked about."""
+
+    user: np.ndarray
+    rank: np.ndarray
+    item: np.ndarray
+    score: np.ndarray
+    prediction: np.ndarray
+    fallback: np.ndarray
+
+
+def for_users(catalogue: Catalogue, rate: Rate, users: Any, wishes: Wishes) -> pl.DataFrame:
+    check_length(wishes.k)
+    reviews = catalogue.history.reviews
+    shelf, purchases = _shelf(catalogue, wishes), _purchases(catalogue, wishes.orders)
+    if users is None:
+        everyone = [
+            reviews.ids["user"],
+            catalogue.purchases.buyers,
+            *([purchases.buyers] if purchases else []),
+        ]
+        names = given = pl.concat([ids.names for ids in everyone]).drop_nulls().unique(maintain_order=True)
+    else:
+        names, given = read_users([users] if isinstance(users, str) else users).get_columns()
+    codes = reviews.ids["user"].lookup(names)
+
+    parts, step = [], max(1, _USERS_RATED_AT_ONCE * _SHORTLIST // max(wishes.k, _SHORTLIST))
+    for start in range(0, max(len(names), 1), step):
+        some = slice(start, start + step)
+        picks = catalogue.picks(names[some], codes[some])
+        if purchases:
+            picks = Events.joined(picks, purchases.by(names[some]))
+        ranked = _rank(catalogue, rate, picks, codes[some], shelf, wishes.k)
+        parts.append(_table(catalogue, ranked, {"user": given[ranked.user + start]}))
+    return parts[0] if len(parts) == 1 else pl.concat(parts)
+
+
+def for_visitor(catalogue: Catalogue, rate: Rate, own: Reviews, wishes: Wishes) -> pl.DataFrame:
+    """``rate`` knows the visitor's ``own`` reviews, and the catalogue does not."""
+    check_length(wishes.k)
+    numbers = catalogue.items.lookup(own.frame["item"])
+    picks = Events.of_reviews(own)._replace(items=numbers).take(numbers != UNKNOWN)
+    if wishes.orders is not None:
+        bought = catalogue.items.lookup(read_items(wishes.orders, catalogue.history.reviews))
+        bought = bought[bought != UNKNOWN]
+        picks = Events.joined(picks, Events(0 * bought, bought, *np.full((2, len(bought)), np.nan)))
+    code = len(catalogue.history.reviews.ids["user"]) if len(own) else UNKNOWN
+    ranked = _rank(catalogue, rate, picks, np.array([code]), _shelf(catalogue, wishes), wishes.k)
+    return _table(catalogue, ranked, {})
+
+
+def _rank(catalogue: Catalogue, rate: Rate, picks: Events, codes: np.ndarray, shelf: Shelf, k: int) -> Ranked:
+    trails = Trails.of(picks, len(codes))
+    items, chances = _shortlists(catalogue, trails, shelf, max(_SHORTLIST, k + k // 2))
+    users, places = np.nonzero(items >= 0)
+    pairs: dict[Side, np.ndarray] = {"user": codes[users], "item": catalogue.codes[items[users, places]]}
+    predictions = np.zeros(items.shape)
+    predictions[users, places] = rate(Pairs(pairs, np.full(len(users), LATEST)))
+    liked = 1 / (1 + np.exp((LIKED - liking(predictions, catalogue.scene.scale)) / _LIKING_SPREAD))
+    scores = np.where(items >= 0, chances * liked**_POWER, -1)
+    order = np.argsort(-scores, axis=1, kind="stable")[:, :k]
+    users, ranks = np.nonzero(np.take_along_axis(items, order, axis=1) >= 0)
+    best = users, order[users, ranks]
+    return Ranked(users, ranks + 1, items[best], scores[best], predictions[best], trails.lengths[users] == 0)
+
+
+def _shortlists(catalogue: Catalogue, trails: Trails, shelf: Shelf, length: int) -> list[np.ndarray]:
+    """Each user's likeliest picks ``[U, length]``, with -1 in empty places, and the chance of each."""
+    parts, count = [], len(trails.lengths)
+    step = max(1, _PLACES_AT_ONCE // max(length, 256))
+    for start in range(0, max(count, 1), step):
+        some = trails if count <= step else trails.take(np.arange(start, min(start + step, count)))
+        items, features = catalogue.scene.describe(some, shelf, length)
+        scores = np.where(items >= 0, catalogue.network.score(features), -np.inf)
+        best = np.arange(len(items))[:, None], np.argsort(-scores, axis=1)[:, :length]
+        parts.append((items[best], softmax(scores)[best]))
+    return [np.concatenate(part) for part in zip(*parts, strict=True)]
+
+
+def _table(catalogue: Catalogue, ranked: Ranked, first: dict[str, pl.Series]) -> pl.DataFrame:
+    columns = dict(zip(Ranked._fields[1:], ranked[1:], strict=True))
+    return catalogue.named(first | columns | {"item": catalogue.items.names[ranked.item]}, ranked.item)
+
+
+def _shelf(catalogue: Catalogue, wishes: Wishes) -> Shelf:
+    scene = catalogue.scene
+    if wishes.allow is None and wishes.exclude is None:
+        return scene.shelf
+    allowed = np.full(len(catalogue.items) + 1, wishes.allow is None)  # the last place takes unknown ids
+    if wishes.allow is not None:
+        names = read_items(wishes.allow, catalogue.history.reviews)
+        allowed[catalogue.items.lookup(names)] = True
+        if len(names) and not allowed[:-1].any():
+            raise DataError(
+                f"No allowed item, such as {quote(names[0])}, has a review or an order. "
+                f"Give ids as the reviews have them, such as {quote(catalogue.items.names[0])}."
+            )
+    if wishes.exclude is not None:
+        allowed[catalogue.items.lookup(read_items(wishes.exclude, catalogue.history.reviews))] = False
+    return scene.shelf_of(scene.demand.order[allowed[scene.demand.order]])
+
+
+def _purchases(catalogue: Catalogue, source: Any) -> Purchases | None:
+    if source is None:
+        return None
+    return Purchases(read_orders(source, catalogue.history.reviews), catalogue.items)

@@ -1,0 +1,141 @@
+"""The weights behind recommendations, and how they are learned from earlier slices of the reviews."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.codes import Ids
+from reviewrec.data.history import default_rule
+from reviewrec.data.reviews import SIDES, Reviews, Scale
+from reviewrec.ranking.atlas import Atlas
+from reviewrec.ranking.demand import Demand, present_day, tally
+from reviewrec.ranking.events import LIKED, Events, Trails, liking
+from reviewrec.ranking.features import FEATURES, Scene
+from reviewrec.ranking.network import Lists, Network
+from reviewrec.ranking.wording import Wording
+
+QUORUM = 10
+_STEP, _HORIZON = 0.055, 0.11
+_MOST_SLICES, _FEWEST_SLICES, _ENOUGH_EVENTS = 6, 2, 4_000_000
+_ENOUGH_USERS, _USERS_AT_ONCE = 12_000, 256
+_LIST_LENGTH = 48
+_DISLIKED_PICK = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Ranker:
+    """A companion to any rating model. It holds nothing of any user.
+
+    Attributes:
+        items: The atlas's ids: the reviewed items under their codes, then those that were only ordered.
+        reviewed: How many were reviewed.
+        today: The day that the fitted reviews and orders had reached.
+    """
+
+    name: ClassVar[str] = "ranker"
+
+    items: Ids
+    reviewed: int
+    today: float
+    wording: Wording
+    atlas: Atlas
+    network: Network
+
+    @classmethod
+    def learn(cls, reviews: Reviews, seed: int) -> Ranker:
+        """Go back to a few earlier days, map the items as they stood, and learn what was picked next."""
+        rng, orders = np.random.default_rng(seed), reviews.orders
+        users, items = (reviews.ids[side].extend(orders[side]) for side in SIDES)
+        bought = Events.of_orders(users.codes[len(reviews) :], items.codes[len(reviews) :], orders["time"])
+        events = Events.joined(Events.of_reviews(reviews), bought)
+        wording, excerpts = Wording.learn(reviews, rng)
+
+        def scene_of(known: np.ndarray) -> tuple[Scene, Trails]:
+            past = events.take(known)
+            trails = Trails.of(past, len(users))
+            atlas = Atlas.learn(trails, wording.vectors(excerpts.take(known[excerpts.rows]), len(items)), rng)
+            span = reviews.scale.high - reviews.scale.low
+            demand = Demand.of(tally(past, len(items)), present_day(past.days, QUORUM), span)
+            return Scene(atlas, atlas.vectors[:0], demand, reviews.scale), trails
+
+        parts = [
+            Lists(
+                np.zeros((0, _LIST_LENGTH, len(FEATURES)), np.float32),
+                np.zeros((0, _LIST_LENGTH), np.float32),
+                np.zeros((0, _LIST_LENGTH), bool),
+            )
+        ]
+        slices = list(_slices(events, default_rule(reviews) == "past", rng))
+        for known, following in slices:
+            picked = Trails.of(events.take(following), len(users))
+            parts += _lists(*scene_of(known), picked, _ENOUGH_USERS // len(slices), rng)
+        lists = Lists(*map(np.concatenate, zip(*parts, strict=True)))
+        network = Network.learn(lists, rng)
+        scene, _ = scene_of(np.ones(len(events.days), dtype=bool))
+        return cls(
+            Ids(items.names), len(reviews.ids["item"]), scene.demand.today, wording, scene.atlas, network
+        )
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        words = {field.name: getattr(self.wording, field.name) for field in fields(Wording)}
+        return words | self.atlas._asdict() | self.network._asdict() | {
+            "items": np.frombuffer(json.dumps(self.items.names.to_list()).encode(), np.uint8),
+            "reviewed": np.array([self.reviewed]),
+            "today": np.array([self.today]),
+        }  # fmt: skip
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Ranker:
+        return cls(
+            Ids(pl.Series("item", json.loads(arrays["items"].tobytes()), pl.String)),
+            arrays["reviewed"].item(),
+            arrays["today"].item(),
+            Wording(*(arrays[field.name] for field in fields(Wording))),
+            Atlas(*(arrays[name] for name in Atlas._fields)),
+            Network(*(arrays[name] for name in Network._fields)),
+        )
+
+
+def _slices(
+    events: Events, by_time: bool, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Flags for the events before a cut, and for those that follow it. An undated one is neither.
+
+    Where the reviews cannot be put in order, the pairs of user and item are shuffled instead.
+    """
+    places = events.days
+    if not by_time:
+        pairs, which = np.unique(events.users << 32 | events.items, return_inverse=True)
+        places = rng.random(len(pairs))[which]
+    count = np.clip(_ENOUGH_EVENTS // len(places), _FEWEST_SLICES, _MOST_SLICES)
+    shares = 1 - _STEP * np.arange(1, count + 1)
+    cuts, ends = np.nanquantile(places, [shares, (shares + _HORIZON).clip(max=1)], method="higher")
+    for cut, end in dict(zip(cuts, ends, strict=True)).items():
+        if (known := places < cut).any():
+            yield known, (places >= cut) & (places <= end)
+
+
+def _lists(
+    scene: Scene, trails: Trails, picked: Trails, most: int, rng: np.random.Generator
+) -> Iterator[Lists]:
+    """For some users who went on to pick a candidate: those picks, among a sample of their other ones."""
+    users = rng.permutation(np.flatnonzero(picked.lengths))[:most]
+    for batch in np.array_split(users, 1 + len(users) // _USERS_AT_ONCE):
+        items, features = scene.describe(trails.take(batch), scene.shelf)
+        picks = _picks(items, picked.take(batch).events, scene.scale)
+        useful = np.flatnonzero(picks.any(axis=1))[:, None]
+        ranks = rng.random(items.shape) - (picks > 0) + (items < 0)
+        kept = useful, np.argsort(ranks[useful[:, 0]], axis=1)[:, :_LIST_LENGTH]
+        yield Lists(features[kept], picks[kept], items[kept] >= 0)
+
+
+def _picks(items: np.ndarray, picked: Events, scale: Scale) -> np.ndarray:
+    keys, wanted = picked.users << 32 | picked.items, np.arange(len(items))[:, None] << 32 | items
+    disliked = keys[liking(picked.ratings, scale) < LIKED]
+    return np.where(np.isin(wanted, disliked), _DISLIKED_PICK, np.isin(wanted, keys)).astype(np.float32)
