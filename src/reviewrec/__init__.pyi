@@ -21,6 +21,7 @@ from .evaluation.tables import write_results as write_results
 from .evaluation.tuning import Range as Range
 from .evaluation.tuning import tune as tune
 from .evaluation.usefulness import evaluate_useful as evaluate_useful
+from .explain.explanation import Explanation as Explanation
 from .models import load as load
 from .models.ahn import AHN as AHN
 from .models.base import Model as Model

@@ -193,3 +193,15 @@ def test_with_fixed_weights_hidden_reviews_change_nothing(name, rule):
         own = (pl.col("user") == pair["user"].item()) & (pl.col("item") == pair["item"].item())
         hidden = pl.col("time") >= pair["time"].item() if rule == "past" else own
         np.testing.assert_allclose(predict_with(hidden, pair), predictions(model, pair), atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize(("user", "item"), [("u1", "i2"), ("stranger", "i2"), (None, "new")])
+def test_an_explanations_parts_add_up_to_the_prediction(name, user, item):
+    model = fitted(name)
+    if not model.causal:
+        with pytest.raises(rr.SettingsError, match="non-causal"):
+            model.explain(user, item)
+        return
+    explanation = model.explain(user, item)
+    assert sum(explanation.parts.values()) == pytest.approx(explanation.prediction)
+    assert explanation.prediction == pytest.approx(predictions(model, [(user, item)])[0], abs=1e-5)

@@ -11,7 +11,7 @@ import typer
 from reviewrec.cli.changes import add, forget
 from reviewrec.cli.drift import drift
 from reviewrec.cli.evaluate import ablate, evaluate, sweep, tune
-from reviewrec.cli.explain import useful
+from reviewrec.cli.explain import explain, useful
 from reviewrec.cli.forecast import attention, forecast
 from reviewrec.cli.inspect import inspect
 from reviewrec.cli.output import note
@@ -35,6 +35,7 @@ for command in (
     recommend,
     similar,
     drift,
+    explain,
     useful,
     forecast,
     attention,

@@ -1,15 +1,72 @@
 """The commands that show what a model makes of reviews: ``explain`` and ``useful``."""
 
-from typing import Annotated, Any
+import re
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from rich.padding import Padding
+from rich.text import Text
 
 from reviewrec.cli import models
-from reviewrec.cli.output import AsJson, Output, emit
+from reviewrec.cli.output import AsJson, Output, emit, print_json, printable, say, stdout
 from reviewrec.errors import SettingsError
 from reviewrec.models import load
 
+if TYPE_CHECKING:
+    from reviewrec.explain.explanation import Highlight
+
 _CHARACTERS_SHOWN = 240
+_EXCERPT = 400
+
+
+def explain(
+    folder: models.Folder,
+    item: Annotated[str, typer.Option(help="The item.")],
+    user: Annotated[str | None, typer.Option(help="The user. Default: a stranger.")] = None,
+    time: Annotated[str | None, typer.Option(help="When. Default: after every known review.")] = None,
+    k: Annotated[int, typer.Option("-k", help="The most reviews to show on each side.")] = 3,
+    device: models.Device = "cpu",
+    as_json: AsJson = False,
+) -> None:
+    """Show why a rating is predicted: its parts, and the reviews and words that weighed most."""
+    why = load(folder, device=device).explain(user, item, time, k=k)
+    if as_json:
+        print_json(why.to_dict())
+        return
+    stdout.print(Text(printable(why.headline), "bold"))
+    for label, value in why.part_lines():
+        say(f"  {label:<18}{value:>6}")
+    for note in why.notes:
+        say(note)
+    for side, heading, reviews in why.sections():
+        stdout.print(Text(f"\n{heading}", "bold"))
+        for review in reviews:
+            say(f"  {review.caption(side)}")
+            for text, highlights in ((review.title, review.title_highlights), (review.text, review.highlights)):
+                if text:
+                    stdout.print(Padding.indent(_excerpt(text, highlights), 4))
+
+
+def _excerpt(text: str, highlights: "list[Highlight]") -> Text:
+    """The stretch with the strongest words: in colour, or as [+word] and [-word] where there is none."""
+    from reviewrec.explain.explanation import pieces
+
+    def strength(start: int) -> float:
+        return sum(abs(each.effect) for each in highlights if start <= each.start and each.end <= start + _EXCERPT)
+
+    starts = [min(text.rfind(" ", 0, max(0, each.start - 30)) + 1, len(text) - _EXCERPT) for each in highlights]
+    start = max([0, *(at for at in starts if at > 0)], key=strength)
+    shown, at = Text(printable("…") * (start > 0)), 0
+    for whole, effect in pieces(text, highlights):
+        piece = re.sub(r"\s+", " ", printable(whole[max(0, start - at) : max(0, start + _EXCERPT - at)]))
+        at += len(whole)
+        if not (piece and effect):
+            shown.append(piece)
+        elif stdout.color_system and not stdout.no_color:
+            shown.append(piece, "bold green" if effect > 0 else "bold red underline")
+        else:
+            shown.append(f"[{'+' if effect > 0 else '-'}{piece}]")
+    return shown.append(printable("…") * (start + _EXCERPT < len(text)))
 
 
 def useful(

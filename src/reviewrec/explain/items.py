@@ -1,5 +1,6 @@
 """The items that a caller asks about."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from reviewrec.data.ids import canonical_ids
 from reviewrec.data.reading.sources import as_series
 from reviewrec.data.reviews import UNKNOWN, Reviews
-from reviewrec.errors import DataError
+from reviewrec.errors import DataError, SettingsError
 
 
 def known_items(reviews: Reviews, items: Any) -> np.ndarray:
@@ -21,3 +22,8 @@ def known_items(reviews: Reviews, items: Any) -> np.ndarray:
         name = names.filter(codes == UNKNOWN)[0]
         raise DataError(f"The model knows no review of the item {name or ''!r}. Check the id.")
     return codes
+
+
+def check_k(k: Any) -> None:
+    if not isinstance(k, Integral) or int(k) < 1:
+        raise SettingsError(f"k must be a whole number of at least 1, not {k!r}.")

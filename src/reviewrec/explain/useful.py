@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -14,7 +13,7 @@ from reviewrec.data.ids import canonical_ids
 from reviewrec.data.ragged import ranges
 from reviewrec.data.reading.sources import as_series
 from reviewrec.errors import SettingsError
-from reviewrec.explain.items import known_items
+from reviewrec.explain.items import check_k, known_items
 from reviewrec.explain.reader import Reader
 from reviewrec.explain.votes import VoteRanker
 
@@ -32,8 +31,7 @@ def useful(
     reader: Callable[[], Reader | None],
 ) -> pl.DataFrame:
     """See ``Model.useful``. The ranker and the reader are asked for only if ``by`` needs them."""
-    if not isinstance(k, Integral) or k < 1:
-        raise SettingsError(f"k must be a whole number of at least 1, not {k!r}.")
+    check_k(k)
     if by not in get_args(Ranking):
         raise SettingsError(f"Reviews cannot be ranked by {by!r}. Choose {', '.join(get_args(Ranking))}.")
     reviews = history.reviews

@@ -22,10 +22,14 @@ from reviewrec.data.reading.visitors import read_visitor
 from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
 from reviewrec.errors import DataError, SettingsError, TrainingError
+from reviewrec.explain.explanation import Explanation
+from reviewrec.explain.inquiry import Inquiry
 from reviewrec.explain.items import known_items
+from reviewrec.explain.leanings import Leanings
 from reviewrec.explain.reader import Reader
 from reviewrec.explain.useful import Ranking, useful
 from reviewrec.explain.votes import VoteRanker
+from reviewrec.explain.why import explain
 from reviewrec.models import folder, journal
 from reviewrec.models.companions import Companions, fitted_part
 from reviewrec.models.settings import Settings
@@ -241,6 +245,15 @@ class Model(ABC, Generic[S]):
 
         return find_changes(self.history, known_items(self.history.reviews, items))
 
+    def explain(self, user: Any, item: Any, time: Any = None, *, k: int = 3) -> Explanation:
+        """Why ``predict`` gives this pair its rating: parts that add up to it, up to ``k`` reviews on each
+        side that weighed most, and their telling words. It shows as HTML in a notebook; see ``to_dict``.
+        """
+        self.require_causal("explain a prediction")
+        history, asked = self.history, {"user": user, "item": item, "time": time}
+        leanings = self.companions.get(Leanings) if self._reads_text else None
+        return explain(history, asked, k, self._predict, self._inquiry, leanings)
+
     def useful(self, items: Any = None, k: int = 3, *, by: Ranking = "merit") -> pl.DataFrame:
         """The ``k`` most useful reviews of one item, of several, or of all: ``item``, ``rank``, ``user``,
         ``score`` and ``text``, then ``title``, ``rating``, ``time`` and ``helpful``.
@@ -381,6 +394,14 @@ class Model(ABC, Generic[S]):
     @abstractmethod
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
         """A rating, not yet clipped, for each of one or more pairs. Reads only what ``history`` allows."""
+
+    @property
+    def _reads_text(self) -> bool:
+        return "text" in self.needs
+
+    def _inquiry(self, pair: Pairs) -> Inquiry | None:
+        """What tells which reviews one prediction rests on. ``None`` if they are spread over the weights."""
+        return None
 
     def _arrays(self) -> Arrays:
         """The weights to save."""

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from reviewrec.data.history import History, Pairs
+from reviewrec.explain.inquiry import Inquiry
 from reviewrec.models.base import Arrays, Model
 from reviewrec.models.effects import Shrinkage, effects, tune_shrinkage
 from reviewrec.models.settings import Settings
@@ -31,6 +32,9 @@ class Bias(Model[BiasSettings]):
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
         return effects(history, pairs, self.shrinkage).prediction
+
+    def _inquiry(self, pair: Pairs) -> Inquiry:
+        return Inquiry(self.history, pair, self._predict)
 
     def _arrays(self) -> Arrays:
         return {"shrinkage": np.array(self.shrinkage)}

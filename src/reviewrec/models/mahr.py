@@ -9,9 +9,11 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from reviewrec.data.history import Pairs
 from reviewrec.data.ragged import runs
 from reviewrec.data.reviews import OTHER, SIDES, UNKNOWN, Side
 from reviewrec.explain.reader import Attention
+from reviewrec.models.mahr_inquiry import MAHRInquiry
 from reviewrec.models.towers import Blueprint, TowerModel, TowerSettings
 from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.heads import Head, HeadKind, zero_linear
@@ -228,6 +230,9 @@ class MAHR(TowerModel[MAHRSettings]):
 
     def _build(self, blueprint: Blueprint) -> TowerNetwork:
         return MAHRNetwork(self.settings, blueprint)
+
+    def _inquiry(self, pair: Pairs) -> MAHRInquiry:
+        return MAHRInquiry(self, pair)
 
     def _other_loss(self, validation: Validation) -> Callable[[], float] | None:
         if not self.settings.stop_on_words or validation.reviews is None:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
+from reviewrec.explain.inquiry import Inquiry
 from reviewrec.models.base import Arrays, Model
 from reviewrec.models.baseline import Baseline
 from reviewrec.models.networks import assign_rows, rows_of, saved_weights, weight_arrays
@@ -139,6 +140,9 @@ class TowerModel(Model[T]):
             vectors.append(encode(partial))
             places[~whole] = len(entities) + inverse
         return torch.as_tensor(np.concatenate(vectors), device=self.device), places
+
+    def _inquiry(self, pair: Pairs) -> Inquiry:
+        return Inquiry(self.history, pair, self._predict)
 
     def _encode(self, texts: pl.Series) -> Documents:
         return self.vocabulary.encode(texts, self.settings.max_words)

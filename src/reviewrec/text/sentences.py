@@ -5,6 +5,11 @@ import polars as pl
 _SENTENCE = r"\w[^.!?。！？\n]*(?:\.\w[^.!?。！？\n]*)*[!?！？]*"  # a point inside "3.5" ends none
 
 
+def sentences_of(texts: pl.Expr) -> pl.Expr:
+    """A list for each text."""
+    return texts.str.extract_all(_SENTENCE)
+
+
 def first_sentences(texts: pl.Series, count: int) -> pl.Series:
     """Each text's first ``count`` sentences, end to end, with "" in the place of any that it lacks."""
     sentences = texts.str.extract_all(_SENTENCE)

@@ -1,0 +1,65 @@
+"""One line for each recommended item, which quotes somebody who liked it."""
+
+from __future__ import annotations
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.history import History
+from reviewrec.explain.leanings import Leanings
+from reviewrec.text.sentences import sentences_of
+
+_REVIEWS_PER_ITEM = 8
+_CHARACTERS_READ = 1500
+_SHORTEST, _LONGEST = 30, 140
+
+
+def reasons(history: History, items: np.ndarray, leanings: Leanings) -> pl.Series:
+    """For each item code, as in: “Stays in tune for weeks” (rated 5; 38 ratings average 4.6)."""
+    distinct, places = np.unique(items, return_inverse=True)
+    reviews, windows = history.reviews, history.whole_windows("item", distinct)
+    owners, ratings = np.repeat(windows.entity, windows.counts), reviews.ratings[windows.rows]
+    rated = ~np.isnan(ratings)
+    counts, totals = (np.bincount(owners[rated], each, len(distinct)) for each in (None, ratings[rated]))
+    liked = ratings > sum(reviews.scale) / 2
+    quotes = _quotes(reviews.frame, windows.rows[liked], owners[liked], leanings)
+
+    def line(owner: int, count: int, total: float) -> str:
+        record = f"{count:,} ratings average {total / max(count, 1):.1f}"
+        if owner not in quotes:
+            return {0: "Not rated yet", 1: f"Its one rating is {total:g}"}.get(count, record)
+        quote, rating = quotes[owner]
+        return f"“{quote}” (rated {rating:g}{f'; {record}' if count > 1 else ''})"
+
+    lines = map(line, range(len(distinct)), counts.tolist(), totals.tolist())
+    return pl.Series("reason", lines, pl.String).gather(places)
+
+
+def _quotes(
+    frame: pl.DataFrame, rows: np.ndarray, owners: np.ndarray, leanings: Leanings
+) -> dict[int, tuple[str, float]]:
+    """The warmest sentence of a handy length in each owner's best-rated reviews, and that review's rating."""
+    sentence, length = pl.col("sentence"), pl.col("sentence").str.len_chars()
+    best = (
+        frame[rows]
+        .with_columns(owner=owners)
+        .filter((pl.col("text") != "") | (pl.col("title") != ""))
+        .sort("rating", "helpful", "time", descending=True, nulls_last=True, maintain_order=True)
+        .filter(pl.int_range(pl.len()).over("owner") < _REVIEWS_PER_ITEM)
+    )
+    found = sentences_of(pl.concat_str("title", "text", separator="\n").str.head(_CHARACTERS_READ))
+    whole = pl.col("title").str.len_chars() + pl.col("text").str.len_chars() < _CHARACTERS_READ
+    table = (
+        # The last sentence of a review that was not read to its end is a stump.
+        best.select("owner", "rating", sentence=found.list.head((found.list.len() - (~whole).cast(pl.UInt32)).clip(1)))
+        .explode("sentence")
+        .drop_nulls("sentence")
+        .with_columns(sentence.str.strip_chars())
+    )
+    chosen = (
+        table.with_columns(warmth=leanings.warmth(table["sentence"]))
+        .sort(pl.col("warmth") >= 0, length.is_between(_SHORTEST, _LONGEST), "warmth", maintain_order=True)
+        .unique("owner", keep="last")
+        .with_columns(pl.when(length > _LONGEST).then(sentence.str.head(_LONGEST) + "…").otherwise(sentence).alias("sentence"))
+    )
+    return {owner: (quote, rating) for owner, quote, rating in chosen.select("owner", "sentence", "rating").rows()}
