@@ -32,7 +32,9 @@ def main():
         seconds.append(time.process_time() - started)
         slight += any("no part" in note for note in why.notes)
         for name, (shown, *others) in trials(model.history.reviews.frame, why, rng).items():
-            moves[name].append([move(model, why, shown), np.mean([move(model, why, each) for each in others])])
+            moves[name].append(
+                [move(model, why, shown), np.mean([move(model, why, each) for each in others])]
+            )
         reviews = why.user_reviews + why.item_reviews
         marks = [mark for review in reviews for mark in review.title_highlights + review.highlights]
         words.update(mark.word.lower() for mark in marks)
@@ -41,7 +43,9 @@ def main():
             print(f"{why.prediction:.2f}", *(f"{'+-'[mark.effect < 0]}{mark.word}" for mark in marks[:12]))
     for name, pairs in moves.items():
         shown, random = np.mean(pairs, axis=0)
-        print(f"{name}: {shown:.4f} against {random:.4f} at random, {shown / random:.1f} times, {len(pairs)} pairs")
+        print(
+            f"{name}: {shown:.4f} against {random:.4f} at random, {shown / random:.1f} times ({len(pairs)})"
+        )
     print(f"Text played almost no part in {slight} of {len(seconds)}.")
     print("Highlighted most often:", *(word for word, _ in words.most_common(20)))
     print(f"Median CPU time of explain: {1000 * np.median(seconds):.1f} ms")

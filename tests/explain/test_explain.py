@@ -38,8 +38,12 @@ def knowing(model, frame):
 def with_reviews(model, texts, ratings=3, **columns):
     """The model, knowing reviews of a new item."""
     count = len(texts)
-    more = shops.table(range(1000, 1000 + count), ["new"] * count, np.full(count, ratings), [500] * count, texts)
-    return model.extended(replace(more, frame=more.frame.with_columns(**columns), scale=model.history.reviews.scale))
+    more = shops.table(
+        range(1000, 1000 + count), ["new"] * count, np.full(count, ratings), [500] * count, texts
+    )
+    return model.extended(
+        replace(more, frame=more.frame.with_columns(**columns), scale=model.history.reviews.scale)
+    )
 
 
 def predicted(model, user, item):
@@ -65,13 +69,17 @@ BRIEF = {"epochs": 2, "patience": None, "residual": False}
 )
 def test_a_reviews_effect_is_what_its_removal_changes(kind, settings, tolerance, rule):
     reviews = shops.noise()
-    model = kind(history=rule, **settings).fit(replace(reviews, frame=reviews.frame.remove(user="u3", item="i5")))
+    model = kind(history=rule, **settings).fit(
+        replace(reviews, frame=reviews.frame.remove(user="u3", item="i5"))
+    )
     frame, explanation = model.history.reviews.frame, model.explain("u3", "i5")
     assert len({review.effect > 0 for review in explanation.user_reviews + explanation.item_reviews}) == 1
     assert max(abs(review.effect) for review in shown(explanation)) > 5 * tolerance
     for review in shown(explanation):
         rest = knowing(model, frame.remove(text=review.text))
-        assert review.effect == pytest.approx(explanation.prediction - predicted(rest, "u3", "i5"), abs=tolerance)
+        assert review.effect == pytest.approx(
+            explanation.prediction - predicted(rest, "u3", "i5"), abs=tolerance
+        )
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -79,7 +87,9 @@ def test_the_text_effect_is_what_blanking_changes(name):
     model = with_reviews(fitted(name), ["bado flimsy cemi dilo", "fora gune broke hado"])
     explanation, frame = model.explain("u3", "inew"), model.history.reviews.frame
     blank = knowing(model, frame.with_columns(text=pl.lit("")))
-    assert explanation.text_effect == pytest.approx(explanation.prediction - predicted(blank, "u3", "inew"), abs=1e-3)
+    assert explanation.text_effect == pytest.approx(
+        explanation.prediction - predicted(blank, "u3", "inew"), abs=1e-3
+    )
     assert explanation.text_effect < -0.1
     assert "lowered" in explanation.notes[-1]
 
@@ -157,12 +167,17 @@ def test_a_long_history_is_searched_among_its_newest_and_its_extremes(monkeypatc
 def test_common_words_that_lean_neither_way_are_plain():
     model = rr.Bias().fit(shops.noise(rows=600))
     leanings = model.companions.get(why.Leanings)
-    assert [leanings.is_plain(word) for word in ("stars", "five", "one", "unheard")] == [True, False, False, False]
+    assert [leanings.is_plain(word) for word in ("stars", "five", "one", "unheard")] == [
+        True,
+        False,
+        False,
+        False,
+    ]
 
 
 def test_reviews_stay_text_in_a_notebook():
     class Page(HTMLParser):
-        tags, text = set(), ""  # noqa: RUF012
+        tags, text = set(), ""
 
         def handle_starttag(self, tag, attributes):
             self.tags.add(tag)
@@ -187,7 +202,11 @@ def test_the_command_prints_json_marks_and_colour(cli, monkeypatch):
     plain = cli(*asked)[1]
     assert "[-flimsy]" in plain
     assert not {"\x1b", "\u202e"} & set(plain)
-    monkeypatch.setattr(sys.modules["reviewrec.cli.explain"], "stdout", Console(force_terminal=True, color_system="standard", no_color=False))
+    monkeypatch.setattr(
+        sys.modules["reviewrec.cli.explain"],
+        "stdout",
+        Console(force_terminal=True, color_system="standard", no_color=False),
+    )
     coloured = cli(*asked)[1]
     assert "31mflimsy\x1b[0m" in coloured
     assert "\x1b[2J" not in coloured

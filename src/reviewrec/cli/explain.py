@@ -42,7 +42,10 @@ def explain(
         stdout.print(Text(f"\n{heading}", "bold"))
         for review in reviews:
             say(f"  {review.caption(side)}")
-            for text, highlights in ((review.title, review.title_highlights), (review.text, review.highlights)):
+            for text, highlights in (
+                (review.title, review.title_highlights),
+                (review.text, review.highlights),
+            ):
                 if text:
                     stdout.print(Padding.indent(_excerpt(text, highlights), 4))
 
@@ -52,9 +55,13 @@ def _excerpt(text: str, highlights: "list[Highlight]") -> Text:
     from reviewrec.explain.explanation import pieces
 
     def strength(start: int) -> float:
-        return sum(abs(each.effect) for each in highlights if start <= each.start and each.end <= start + _EXCERPT)
+        return sum(
+            abs(each.effect) for each in highlights if start <= each.start and each.end <= start + _EXCERPT
+        )
 
-    starts = [min(text.rfind(" ", 0, max(0, each.start - 30)) + 1, len(text) - _EXCERPT) for each in highlights]
+    starts = [
+        min(text.rfind(" ", 0, max(0, each.start - 30)) + 1, len(text) - _EXCERPT) for each in highlights
+    ]
     start = max([0, *(at for at in starts if at > 0)], key=strength)
     shown, at = Text(printable("…") * (start > 0)), 0
     for whole, effect in pieces(text, highlights):

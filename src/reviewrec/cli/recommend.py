@@ -25,6 +25,7 @@ def recommend(
     allow: Annotated[Path | None, typer.Option(metavar="FILE", help="Choose among these items only.")] = None,
     exclude: Annotated[Path | None, typer.Option(metavar="FILE", help="Never list these items.")] = None,
     orders: inputs.Orders = None,
+    reasons: Annotated[bool, typer.Option("--reasons", help="Quote a review of each item.")] = False,
     output: Output = None,
     device: models.Device = "cpu",
     columns: inputs.Columns = None,
@@ -48,7 +49,7 @@ def recommend(
         name: read_items(path, known, encoding=encoding)
         for name, path in (("allow", allow), ("exclude", exclude))
         if path
-    }
+    } | {"reasons": reasons}
     if visitor:
         table = model.recommend_to_visitor(
             visitor, k, orders=orders, columns=roles, day_first=day_first, encoding=encoding, **wishes

@@ -141,5 +141,6 @@ def _review_html(side: Side, review: WeighedReview) -> str:
     return (
         f"<blockquote><small>{marked(review.caption(side), 0)}</small>"
         f'<div dir="auto"><b>{title}</b></div>'
-        f'<div dir="auto" style="white-space:pre-wrap;max-height:16em;overflow:auto">{text}</div></blockquote>'
+        f'<div dir="auto" style="white-space:pre-wrap;max-height:16em;overflow:auto">{text}</div>'
+        "</blockquote>"
     )

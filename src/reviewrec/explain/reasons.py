@@ -14,9 +14,9 @@ _CHARACTERS_READ = 1500
 _SHORTEST, _LONGEST = 30, 140
 
 
-def reasons(history: History, items: np.ndarray, leanings: Leanings) -> pl.Series:
-    """For each item code, as in: “Stays in tune for weeks” (rated 5; 38 ratings average 4.6)."""
-    distinct, places = np.unique(items, return_inverse=True)
+def with_reasons(table: pl.DataFrame, history: History, leanings: Leanings) -> pl.DataFrame:
+    """Give each ``item`` a ``reason``, as in: “Stays in tune for weeks” (rated 5; 38 ratings average 4.6)."""
+    distinct, places = np.unique(history.reviews.ids["item"].lookup(table["item"]), return_inverse=True)
     reviews, windows = history.reviews, history.whole_windows("item", distinct)
     owners, ratings = np.repeat(windows.entity, windows.counts), reviews.ratings[windows.rows]
     rated = ~np.isnan(ratings)
@@ -32,7 +32,7 @@ def reasons(history: History, items: np.ndarray, leanings: Leanings) -> pl.Serie
         return f"“{quote}” (rated {rating:g}{f'; {record}' if count > 1 else ''})"
 
     lines = map(line, range(len(distinct)), counts.tolist(), totals.tolist())
-    return pl.Series("reason", lines, pl.String).gather(places)
+    return table.with_columns(pl.Series("reason", lines, pl.String).gather(places))
 
 
 def _quotes(
@@ -51,7 +51,9 @@ def _quotes(
     whole = pl.col("title").str.len_chars() + pl.col("text").str.len_chars() < _CHARACTERS_READ
     table = (
         # The last sentence of a review that was not read to its end is a stump.
-        best.select("owner", "rating", sentence=found.list.head((found.list.len() - (~whole).cast(pl.UInt32)).clip(1)))
+        best.select(
+            "owner", "rating", sentence=found.list.head((found.list.len() - (~whole).cast(pl.UInt32)).clip(1))
+        )
         .explode("sentence")
         .drop_nulls("sentence")
         .with_columns(sentence.str.strip_chars())
@@ -60,6 +62,13 @@ def _quotes(
         table.with_columns(warmth=leanings.warmth(table["sentence"]))
         .sort(pl.col("warmth") >= 0, length.is_between(_SHORTEST, _LONGEST), "warmth", maintain_order=True)
         .unique("owner", keep="last")
-        .with_columns(pl.when(length > _LONGEST).then(sentence.str.head(_LONGEST) + "…").otherwise(sentence).alias("sentence"))
+        .with_columns(
+            pl.when(length > _LONGEST)
+            .then(sentence.str.head(_LONGEST) + "…")
+            .otherwise(sentence)
+            .alias("sentence")
+        )
     )
-    return {owner: (quote, rating) for owner, quote, rating in chosen.select("owner", "sentence", "rating").rows()}
+    return {
+        owner: (quote, rating) for owner, quote, rating in chosen.select("owner", "sentence", "rating").rows()
+    }

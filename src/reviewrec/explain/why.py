@@ -36,7 +36,9 @@ def explain(
 ) -> Explanation:
     """See ``Model.explain``. ``asked`` has the user, item and time. ``leanings`` is for a model of text."""
     check_k(k)
-    table = read_pairs({name: [value] for name, value in asked.items() if value is not None or name != "time"})
+    table = read_pairs(
+        {name: [value] for name, value in asked.items() if value is not None or name != "time"}
+    )
     pair, (low, high) = history.pairs(table), history.reviews.scale
     parts = _parts(Focus(history, pair), pair, predict)
     unclipped = sum(parts.values())
@@ -59,7 +61,8 @@ def explain(
             text_effect = unclipped - wordless
     notes += _on_text(text_effect, reads_text, width)
     return Explanation(
-        *table.select("given_user", "given_item").row(0),
+        table["given_user"].item(),
+        table["given_item"].item(),
         prediction,
         parts,
         leading["user"],
@@ -137,11 +140,15 @@ def _shown(
         return []
     table = inquiry.history.reviews.frame[inquiry.rows[side][places]]
     rows = table.select("user", "item", "rating", "time", "title", "text").rows()
-    found = zip(rows, effects.tolist(), inquiry.attention(side, places), inquiry.words(side, places), strict=True)
+    found = zip(
+        rows, effects.tolist(), inquiry.attention(side, places), inquiry.words(side, places), strict=True
+    )
     shown = []
     for (user, item, rating, time, title, text), effect, share, words in found:
         marks = highlights(title, text, words, leanings, effect) if leanings else ([], [])
-        shown.append(WeighedReview(user, item, rating, time and time.isoformat(), effect, share, title, text, *marks))
+        shown.append(
+            WeighedReview(user, item, rating, time and time.isoformat(), effect, share, title, text, *marks)
+        )
     return shown
 
 

@@ -27,6 +27,7 @@ from reviewrec.explain.inquiry import Inquiry
 from reviewrec.explain.items import known_items
 from reviewrec.explain.leanings import Leanings
 from reviewrec.explain.reader import Reader
+from reviewrec.explain.reasons import with_reasons
 from reviewrec.explain.useful import Ranking, useful
 from reviewrec.explain.votes import VoteRanker
 from reviewrec.explain.why import explain
@@ -189,7 +190,14 @@ class Model(ABC, Generic[S]):
         return catalogue_of(self.companions.get(Ranker), history)
 
     def recommend(
-        self, users: Any = None, k: int = 10, *, allow: Any = None, exclude: Any = None, orders: Any = None
+        self,
+        users: Any = None,
+        k: int = 10,
+        *,
+        allow: Any = None,
+        exclude: Any = None,
+        orders: Any = None,
+        reasons: bool = False,
     ) -> pl.DataFrame:
         """The ``k`` items that each user is likeliest to pick and like, of those not reviewed or bought.
 
@@ -198,13 +206,15 @@ class Model(ABC, Generic[S]):
             allow: Only these items may be listed, given in the same ways.
             exclude: These may not.
             orders: More purchases, with user, item and optionally time, for this call only.
+            reasons: Add the column ``reason``: one line that quotes a review of the item.
 
         Returns:
             ``user``, ``rank``, ``item``, ``score`` and ``prediction``; ``fallback``, true where nothing is
             known of the user; and the item's ``name``, if the reviews came with names.
         """
         self.require_causal("recommend")
-        return lists.for_users(self.catalogue, self.rate, users, lists.Wishes(k, allow, exclude, orders))
+        table = lists.for_users(self.catalogue, self.rate, users, lists.Wishes(k, allow, exclude, orders))
+        return with_reasons(table, self.history, self.companions.get(Leanings)) if reasons else table
 
     def recommend_to_visitor(
         self,
@@ -214,6 +224,7 @@ class Model(ABC, Generic[S]):
         allow: Any = None,
         exclude: Any = None,
         orders: Any = None,
+        reasons: bool = False,
         **options: Any,
     ) -> pl.DataFrame:
         """``recommend``, less the column ``user``, for a person known only by some reviews. None is kept.
@@ -224,7 +235,8 @@ class Model(ABC, Generic[S]):
         self.require_causal("recommend")
         own = read_visitor(reviews, self.history.reviews.scale, **options)
         rate = self.extended(own).rate if len(own) else self.rate
-        return lists.for_visitor(self.catalogue, rate, own, lists.Wishes(k, allow, exclude, orders))
+        table = lists.for_visitor(self.catalogue, rate, own, lists.Wishes(k, allow, exclude, orders))
+        return with_reasons(table, self.history, self.companions.get(Leanings)) if reasons else table
 
     def similar(self, items: Any, k: int = 10) -> pl.DataFrame:
         """The ``k`` items most like one item, or like each of a list, by their reviews' words and authors.

@@ -60,7 +60,9 @@ class MAHRInquiry(Inquiry):
     def without_reviews(self, side: Side, places: np.ndarray) -> np.ndarray:
         probes = self.probes(side, places)
         pooled = self.pooled | {side: pool(*self.readings[side], probes.windows)}
-        return self.model._unstandardized(self._rate(pooled, self.model.baseline.predict(self.history, probes)))
+        return self.model._unstandardized(
+            self._rate(pooled, self.model.baseline.predict(self.history, probes))
+        )
 
     def _rate(self, pooled: dict[Side, Pooled], baseline: np.ndarray) -> Tensor:
         user, item = torch.broadcast_tensors(*(self.network.latent(side, pooled[side]) for side in SIDES))
