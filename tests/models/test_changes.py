@@ -119,6 +119,25 @@ def test_an_erased_person_leaves_every_file_and_does_not_come_back(model, saved)
     assert texts_of(rr.load(saved), person) == ["Lasted well"]
 
 
+@pytest.mark.parametrize("learned_before", [False, True])
+def test_lists_and_their_vocabulary_lose_an_erased_person_too(tmp_path, learned_before):
+    reviews = shops.signed(shops.noise(items=60), "u3", SECRET)
+    model = rr.Bias().fit(reviews.extend(rr.read_reviews([review(SECRET, "theirs only", time="2020-01-02")])))
+    if learned_before:
+        model.recommend(reasons=True)
+    model.add([review(item="later")])
+    model.forget(SECRET)
+    model.save(tmp_path)
+    assert SECRET.encode() not in shops.contents(tmp_path)
+    lists, loaded = model.recommend(), rr.load(tmp_path)
+    assert set(lists["user"]) == {"ann", *reviews.frame["user"]} - {SECRET}
+    assert loaded.recommend().equals(lists)
+    assert SECRET not in str(
+        [loaded.useful(k=99).rows(), loaded.drift().rows(), loaded.similar("theirs only")]
+    )
+    assert loaded.recommend([SECRET])["fallback"].all()
+
+
 def test_an_erasure_goes_with_the_model_to_another_folder(model, tmp_path):
     written = model.history.reviews.frame.filter(user="u3")
     assert model.forget("u3") == len(written) > 0

@@ -18,6 +18,7 @@ from reviewrec.cli.output import note
 from reviewrec.cli.predict import predict
 from reviewrec.cli.recommend import recommend, similar
 from reviewrec.cli.sample import sample
+from reviewrec.cli.serve import serve
 from reviewrec.cli.settings import settings
 from reviewrec.cli.train import train
 from reviewrec.errors import ReviewrecError
@@ -41,6 +42,7 @@ for command in (
     attention,
     add,
     forget,
+    serve,
     evaluate,
     tune,
     ablate,

@@ -7,8 +7,6 @@ one of them would itself tell a model what the hidden review says.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -27,25 +25,22 @@ class Facts(NamedTuple):
     dated: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class Copies:
+class Copies(NamedTuple):
     """Per row of a table.
 
     Attributes:
         original: The earliest row with the same review. Most rows are their own original.
         group: Shared by a review's copies and by a user's reviews of one item.
+        is_copy: Whether it is not its own original.
         words: A hash of the title and the text.
         stock: Whether another user wrote those words too.
     """
 
     original: np.ndarray
     group: np.ndarray
+    is_copy: np.ndarray
     words: np.ndarray
     stock: np.ndarray
-
-    @cached_property
-    def is_copy(self) -> np.ndarray:
-        return self.original != np.arange(len(self.original))
 
     def extend(self, more: pl.DataFrame, facts: Facts, moved: np.ndarray) -> Copies:
         """The copies in the table with ``more`` appended. ``moved`` are old rows that have a new day.
@@ -64,15 +59,18 @@ class Copies:
         touched[facts.users[np.concatenate([turned, moved, added])]] = True
         rows = np.flatnonzero(touched[facts.users])
         original, group = np.concatenate([self.original, added]), np.concatenate([self.group, added])
+        is_copy = np.concatenate([self.is_copy, np.zeros(len(more), dtype=bool)])
         links = _link(Facts(*(column[rows] for column in facts)), words[rows], stock[rows])
         original[rows], group[rows] = (rows[link] for link in links)
-        return Copies(original, group, words, stock)
+        is_copy[rows] = original[rows] != rows
+        return Copies(original, group, is_copy, words, stock)
 
 
 def find_copies(frame: pl.DataFrame, facts: Facts) -> Copies:
     words = _hash_words(frame)
     stock = _are_stock(words, facts.users)
-    return Copies(*_link(facts, words, stock), words, stock)
+    original, group = _link(facts, words, stock)
+    return Copies(original, group, original != np.arange(len(original)), words, stock)
 
 
 def _hash_words(frame: pl.DataFrame) -> np.ndarray:

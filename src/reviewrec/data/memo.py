@@ -19,7 +19,7 @@ class Memo:
     """
 
     def __init__(self, size: int) -> None:
-        self._versions = np.full(size, next(_VERSIONS))
+        self._versions = np.broadcast_to(next(_VERSIONS), size)
         self._tables: dict[Hashable, tuple[np.ndarray, np.ndarray]] = {}
         self._lock = threading.RLock()
 
@@ -58,8 +58,8 @@ class Memo:
     def after(self, size: int, changed: np.ndarray) -> Memo:
         """The memo for when there are ``size`` things, and some of the present ones have changed."""
         memo = Memo(size)
-        newest = memo._versions[:1].copy()
-        memo._versions[: len(self._versions)] = self._versions
+        newest = memo._versions[:1]
+        memo._versions = np.concatenate([self._versions, memo._versions[len(self._versions) :]])
         memo._versions[changed] = newest
         memo._tables, memo._lock = self._tables, self._lock
         return memo

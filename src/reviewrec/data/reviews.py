@@ -47,9 +47,8 @@ class Scale(NamedTuple):
 
 def days_of(times: pl.Series, missing: int) -> np.ndarray:
     """Whole UTC days since 1970, with ``missing`` in place of a null."""
-    if times.null_count() == len(times):
-        return np.full(len(times), missing)
-    return times.dt.date().cast(pl.Int64).fill_null(missing).to_numpy(writable=True)
+    days = times.to_numpy().astype("datetime64[D]")
+    return np.where(np.isnat(days), missing, days.view(np.int64))
 
 
 def documents_of(frame: pl.DataFrame) -> pl.Series:
@@ -161,7 +160,7 @@ class Reviews:
 
     @cached_property
     def dated(self) -> np.ndarray:
-        return self.frame["time"].is_not_null().to_numpy()
+        return ~np.isnat(self.frame["time"].to_numpy())
 
     @cached_property
     def days(self) -> np.ndarray:

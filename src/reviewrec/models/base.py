@@ -290,7 +290,7 @@ class Model(ABC, Generic[S]):
         Reviews that are known already, or dated in the future, are set aside. Only ``save`` changes a folder.
         """
         known = self.history.reviews
-        new, account = admit(propose(reviews, known, **options), known)
+        new, account, _ = admit(propose(reviews, known, **options), known)
         self._history = self.extended(new).history
         return account
 
@@ -302,6 +302,13 @@ class Model(ABC, Generic[S]):
         known = self.history.reviews
         self._erase(erasure_of(user_key(user), known.erased, known.frame, known.orders))
         return len(known) - len(self.history.reviews)
+
+    def reviews_by(self, user: Any) -> pl.DataFrame:
+        """All the known reviews of a user, under the id as it is given."""
+        reviews = self.history.reviews
+        users = reviews.ids["user"]
+        rows = np.flatnonzero(users.codes == users.lookup(pl.Series([user_key(user)])))
+        return reviews.frame[rows].with_columns(user=pl.lit(user))
 
     def extended(self, new: Reviews) -> Self:
         """A model with these weights that also knows some clean reviews. This one stays as it is."""

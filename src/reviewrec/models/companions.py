@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from dataclasses import replace
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
@@ -25,6 +26,7 @@ class Companion(Protocol):
 
 
 C = TypeVar("C", bound=Companion)
+_LEARNING = threading.RLock()
 
 
 class Companions:
@@ -45,16 +47,18 @@ class Companions:
 
     def get(self, kind: type[C]) -> C:
         if kind.name not in self._ready:
-            saved = within(self._saved, f"{kind.name}/")
-            self._ready[kind.name] = (
-                kind.from_arrays(saved) if saved else kind.learn(self.reviews, self._seed)
-            )
+            if saved := within(self._saved, f"{kind.name}/"):
+                self._ready[kind.name] = kind.from_arrays(saved)
+            else:
+                with _LEARNING:  # so that requests on several threads learn it once
+                    if kind.name not in self._ready:
+                        self._ready[kind.name] = kind.learn(self.reviews, self._seed)
         return self._ready[kind.name]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return self._saved | {
             f"{kind}/{name}": array
-            for kind, ready in self._ready.items()
+            for kind, ready in self._ready.copy().items()
             for name, array in ready.to_arrays().items()
         }
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -13,10 +12,9 @@ import polars as pl
 from reviewrec.data.erasures import now
 from reviewrec.data.ids import user_key
 from reviewrec.data.reading.account import Account
-from reviewrec.data.reading.additions import admit, propose
+from reviewrec.data.reading.additions import Admitted, admit, propose
 from reviewrec.data.reading.reviews import Candidates
 from reviewrec.data.reviews import Reviews
-from reviewrec.errors import DataError
 from reviewrec.models import folder, journal, model_class
 from reviewrec.models.base import Model
 
@@ -46,30 +44,20 @@ class LiveModel:
 
     def add(self, reviews: Any, **options: Any) -> Account:
         """As ``Model.add``, and the new reviews are on disk when it returns."""
-        (outcome,) = self.store([propose(reviews, self.model.history.reviews, **options)])
-        if isinstance(outcome, DataError):
-            raise outcome
-        return outcome
+        return self.store(propose(reviews, self.model.history.reviews, **options)).account
 
-    def store(self, proposals: Sequence[Candidates], posted: bool = False) -> list[Account | DataError]:
-        """Add several lots in one commit, each with an outcome of its own. ``posted`` is as in ``admit``."""
-        outcomes: list[Account | DataError] = []
+    def store(self, found: Candidates, posted: bool = False) -> Admitted:
+        """``admit`` rows that have been read. Other writers wait only for this part."""
         with journal.writing(self.path) as log:
             self._apply(log.changes(self._position))
             model, position = self.model, self._position
-            for found in proposals:
-                try:
-                    new, account = admit(found, model.history.reviews, posted)
-                except DataError as refusal:
-                    outcomes.append(refusal)
-                    continue
-                outcomes.append(account)
-                if len(new):
-                    entries = _entries(new, posted)
-                    model = model.extended(replace(new, frame=entries.select(new.frame.columns)))
-                    position = position._replace(reviews=log.append(entries))
+            admitted = admit(found, model.history.reviews, posted)
+            if len(new := admitted.new):
+                entries = _entries(new, posted)
+                model = model.extended(replace(new, frame=entries.select(new.frame.columns)))
+                position = position._replace(reviews=log.append(entries))
         self.model, self._position = model, position
-        return outcomes
+        return admitted
 
     def _apply(self, changes: journal.Changes) -> None:
         self.model, self._position = self.model.after(changes), changes.position

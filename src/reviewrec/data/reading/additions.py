@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -48,8 +49,16 @@ def propose(
     return found._replace(rows=mark(found.rows, FUTURE, pl.col("time") > now() + _FURTHEST_ZONE))
 
 
-def admit(found: Candidates, known: Reviews, posted: bool = False) -> tuple[Reviews, Account]:
-    """The rows that are new, which may be none, and what became of each.
+class Admitted(NamedTuple):
+    """The reviews that are new, which may be none; what became of the rows; and which rows those are."""
+
+    new: Reviews
+    account: Account
+    taken: np.ndarray
+
+
+def admit(found: Candidates, known: Reviews, posted: bool = False) -> Admitted:
+    """Set aside the rows that are known already, and those of erased people.
 
     Rows that are ``posted`` were written just now if they have no time, and are taken whole or not at all.
     Other input is refused only if every row is faulty.
@@ -69,7 +78,7 @@ def admit(found: Candidates, known: Reviews, posted: bool = False) -> tuple[Revi
             f"Nothing was added: {'; '.join(causes)}. A review needs an item, a rating from {low:g} to "
             f"{high:g} or a text, and a time that has passed and follows any erasure of its author."
         )
-    return new, account
+    return Admitted(new, account, rows["reason"].is_null().to_numpy())
 
 
 def repeats(rows: pl.DataFrame, known: Reviews) -> np.ndarray:

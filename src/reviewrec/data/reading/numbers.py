@@ -58,6 +58,8 @@ def parse_votes(columns: Columns) -> tuple[pl.Series, pl.Series]:
 
 
 def _counts(column: pl.Series) -> pl.Series:
+    if column.null_count() == len(column):
+        return pl.Series(column.name, dtype=pl.Int32).clear(len(column))
     if not column.dtype.is_numeric():
         column = on_distinct(column, _spelled_counts)
     counts = column.cast(pl.Int32, strict=False)

@@ -16,6 +16,7 @@ from reviewrec.errors import DataError
 
 _READ = ["user", "item", "time", "title", "text", "given_user", "given_item"]
 _FEW = 1_000
+_NO_TIME = pl.Series([None], dtype=TIME)
 
 
 def read_pairs(
@@ -44,7 +45,7 @@ def read_pairs(
         return source
     if not columns and _are_plain_pairs(source):
         users, items = (pl.Series(ids, dtype=pl.String) for ids in zip(*source, strict=True))
-        blank, no_time = pl.Series([""] * len(users)), pl.Series(dtype=TIME).clear(len(users))
+        blank, no_time = pl.Series([""] * len(users)), _NO_TIME.new_from_index(0, len(users))
         return pl.DataFrame(
             dict(zip(_READ, (users, items, no_time, blank, blank, users, items), strict=True))
         )
@@ -97,15 +98,13 @@ def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 def _pairs(columns: Columns, day_first: bool | None) -> pl.DataFrame:
     users, items = columns["user"], columns["item"]
-    rows = len(users)
-    blank = pl.Series([""]).new_from_index(0, rows)
     return pl.DataFrame(
         {
             "user": user_keys(users),
             "item": item_ids(columns),
             "time": strict_times(columns, day_first, "for a time after every known review"),
-            "title": without_star_titles(parse_texts(columns, "title")) if "title" in columns else blank,
-            "text": parse_texts(columns, "text") if "text" in columns else blank,
+            "title": without_star_titles(parse_texts(columns, "title")),
+            "text": parse_texts(columns, "text"),
             "given_user": users,
             "given_item": items,
         }

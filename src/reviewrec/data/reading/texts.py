@@ -27,6 +27,8 @@ _STAR_TITLE = (
 def parse_texts(columns: Columns, role: str) -> pl.Series:
     """The clean titles or texts, "" where there is none."""
     column = columns[role]
+    if role not in columns:
+        return pl.Series(role, [""]).new_from_index(0, len(column))
     if column.name == "review_sentences":
         column = _joined_sentences(column)
     texts = strings(column).fill_null("")

@@ -32,7 +32,9 @@ _DAY_AND_MONTH = r"^(?<first>[0-9]{1,2})[-/. ]+(?<second>[0-9]{1,2})[-/. ]+(?<ye
 
 def parse_times(table: Table, column: pl.Series, day_first: bool | None) -> tuple[pl.Series, pl.Series]:
     """The times, null where blank or unreadable, and which of them are unreadable."""
-    if isinstance(column.dtype, pl.Datetime | pl.Date):
+    if column.null_count() == len(column):
+        times = pl.Series("time", dtype=TIME).clear(len(column))
+    elif isinstance(column.dtype, pl.Datetime | pl.Date):
         zoned = getattr(column.dtype, "time_zone", None)
         times = (column.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if zoned else column).cast(
             TIME

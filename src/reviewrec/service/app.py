@@ -1,0 +1,57 @@
+"""Putting the application together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from pydantic import BaseModel
+
+from reviewrec.errors import ReviewrecError, StorageError
+from reviewrec.service import failures, routes
+from reviewrec.service.engine import Engine
+from reviewrec.service.guard import Guard
+from reviewrec.service.lanes import Overloaded
+from reviewrec.service.metrics import Metrics
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+def create_app(engine: Engine, token: str | None = None, local: bool = True) -> FastAPI:
+    """``local`` says that the server listens on loopback only."""
+    handlers: dict[Any, Any] = {
+        RequestValidationError: failures.malformed,
+        ReviewrecError: failures.mistaken,
+        Overloaded: failures.overloaded,
+        StorageError: failures.unstorable,
+    }
+    # FastAPI's own documentation page would run a script from another host, with access to the reviews.
+    app = FastAPIOffline(
+        title="reviewrec",
+        version=version("reviewrec"),
+        description="Ratings, recommendations and explanations from a model that follows its folder.",
+        responses={"4XX": {"model": Refusal, "description": "Refused. `detail` says why."}},
+        exception_handlers=handlers,
+        lifespan=_following,
+        redoc_url=None,
+        telemetry=dict.fromkeys(("tracing", "metrics", "logs"), False),  # it would record queries and bodies
+        redirect_slashes=False,
+    )
+    app.state.engine, app.state.metrics = engine, Metrics(engine)
+    app.include_router(routes.router)
+    app.add_middleware(Guard, token=token, local=local, metrics=app.state.metrics)
+    return app
+
+
+@asynccontextmanager
+async def _following(app: FastAPI) -> AsyncIterator[None]:
+    follower = asyncio.create_task(app.state.engine.follow())
+    yield
+    follower.cancel()
+    app.state.engine.close()

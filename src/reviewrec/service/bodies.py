@@ -1,0 +1,92 @@
+"""What requests may hold."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Annotated
+
+import polars as pl
+from fastapi import Body, Query
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from reviewrec.data.reading.sources import as_series
+from reviewrec.data.reading.times import EARLIEST, LATEST
+from reviewrec.service import limits
+
+
+def _in_utc(time: datetime) -> datetime:
+    if not EARLIEST.year < time.year < LATEST.year - 1:
+        raise ValueError("it lies too far in the past or the future")
+    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+
+
+Name = Annotated[str, Query(min_length=1, max_length=limits.ID_CHARACTERS)]
+Names = Annotated[list[str] | None, Query(max_length=limits.PAIRS)]
+Count = Annotated[int, Query(ge=1, le=limits.K)]
+Time = Annotated[datetime, AfterValidator(_in_utc)]
+Id = (
+    Annotated[str, Field(min_length=1, max_length=limits.ID_CHARACTERS)]
+    | Annotated[int, Field(strict=True, ge=-(2**63), lt=2**63)]
+    | Annotated[float, Field(strict=True, gt=-(2**53), lt=2**53)]
+)
+Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
+Votes = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Record(BaseModel):
+    # A misspelt key would otherwise lose its value without a word.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Pair(Record):
+    user: Id
+    item: Id
+    time: Time | None = Field(default=None, description="By default, after every known review.")
+
+
+class VisitorReview(Record):
+    user: Id | None = Field(default=None, description="Passed over.")
+    item: Id
+    rating: float | None = Field(description="On the model's scale. Null for a review that has only text.")
+    time: Time | None = Field(
+        None, description="ISO 8601 or Unix time, in UTC if it has no zone. Default: now."
+    )
+    title: Text | None = None
+    text: Text | None = None
+
+
+class Review(VisitorReview):
+    user: Id = Field(description="An id, or an e-mail address, which is replaced by a key.")
+    helpful: Votes | None = None
+    votes: Votes | None = None
+    item_name: Text | None = None
+
+
+VisitorReviews = Annotated[list[VisitorReview], Field(max_length=limits.REVIEWS, fail_fast=True)]
+Items = Annotated[list[Id], Field(max_length=limits.PAIRS, fail_fast=True)]
+
+
+class Visitor(Record):
+    reviews: VisitorReviews
+    k: int | None = Field(default=None, ge=1, le=limits.K)
+    allow: Items | None = Field(default=None, description="Only these items may be listed.")
+    exclude: Items | None = Field(default=None, description="These may not.")
+    orders: Items | None = Field(default=None, description="The items that the visitor has bought.")
+
+
+VisitorBody = Annotated[VisitorReviews | Visitor, Body()]
+Pairs = Annotated[list[Pair], Body(max_length=limits.PAIRS, fail_fast=True)]
+Posted = Annotated[list[Review], Body(min_length=1, max_length=limits.REVIEWS, fail_fast=True)]
+
+
+def table_of(records: Sequence[Record]) -> pl.DataFrame | list[None]:
+    """The columns that are required, and those others that hold anything."""
+    if not records:
+        return []
+    fields = type(records[0]).model_fields
+    columns = {name: [getattr(record, name) for record in records] for name in fields}
+    used = (
+        name
+        for name, values in columns.items()
+        if fields[name].is_required() or any(v is not None for v in values)
+    )
+    return pl.DataFrame({name: as_series(columns[name]) for name in used})

@@ -1,0 +1,192 @@
+"""The model behind the routes: on which threads it runs, and how it follows its folder.
+
+Readers take ``Engine.model`` and need no lock, as a model is replaced and never altered. Only the writer's
+thread replaces it.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+
+from reviewrec.data.ragged import offsets_of
+from reviewrec.data.reading.additions import propose
+from reviewrec.errors import ReviewrecError
+from reviewrec.models import folder, journal
+from reviewrec.models.base import Model
+from reviewrec.models.live import LiveModel, forget
+from reviewrec.service.bodies import Review, table_of
+from reviewrec.service.failures import described, log
+from reviewrec.service.lanes import Lane, Outcomes, calls, sparing_the_others
+from reviewrec.service.rehearsal import rehearse, try_out, work_out
+
+T = TypeVar("T")
+_POLL_SECONDS = 0.2
+
+
+class Engine:
+    """One folder's model, for many requests at once.
+
+    Attributes:
+        model: The newest model, with every review that has been acknowledged.
+        switches: How often a newly saved model has been taken over.
+    """
+
+    def __init__(self, path: Path, device: str = "cpu") -> None:
+        self.path, self._device = path, device
+        self._journal_seen, self._manifest_seen = self._state(journal.FILE), self._state(folder.MANIFEST)
+        self._live = self._open()
+        self.model: Model[Any] = self._live.model
+        self._problems: dict[str, str] = {}
+        self.switches = 0
+        self._broken_files: object = None
+
+        # Numba's last-resort threading layer aborts if two threads enter it. Then all take turns on one.
+        numba.get_num_threads()
+        only = ThreadPoolExecutor(1) if numba.threading_layer() == "workqueue" else None
+        self._threads = [only or ThreadPoolExecutor(1) for _ in range(6)]
+        ratings, lists, brief, slow, writer, keeper = self._threads
+        self._ratings = Lane(ratings, partial(sparing_the_others, self._predict), at_once=256)
+        self._lists = Lane(lists, partial(sparing_the_others, self._recommend), at_once=32)
+        self._posts = Lane(writer, partial(sparing_the_others, self._store), at_once=64)
+        self._brief, self._slow, self._writer, self._keeper = map(calls, (brief, slow, writer, keeper))
+
+    @property
+    def problem(self) -> str | None:
+        """What is wrong with the folder, if anything."""
+        return " ".join(self._problems.copy().values()) or None
+
+    async def predict(self, user: str, item: str) -> dict[str, Any]:
+        await self._be_current()
+        return await self._ratings.ask((user, item))
+
+    async def recommend(self, user: str, k: int) -> list[dict[str, Any]]:
+        await self._be_current()
+        return await self._lists.ask((user, k))
+
+    async def ask(self, call: Callable[[Model[Any]], T], slow: bool = False) -> T:
+        """Run any other call on the model. One that reads many texts is ``slow``, and queues apart."""
+        await self._be_current()
+        return await (self._slow if slow else self._brief).ask(lambda: call(self.model))
+
+    async def add(self, reviews: list[Review]) -> int:
+        """Says how many were new."""
+        return await self._posts.ask(reviews)
+
+    async def forget(self, user: str) -> int:
+        try:
+            return await self._keeper.ask(lambda: forget(self.path, user))
+        finally:
+            await self._writer.ask(self._catch_up)
+
+    async def follow(self) -> None:
+        """Until cancelled, take in what other processes do to the folder."""
+        rehearsal = asyncio.ensure_future(self._keeper.ask(lambda: _attempt(rehearse, self.model)))
+        try:
+            while True:
+                await asyncio.sleep(_POLL_SECONDS)
+                await self._be_current()
+                if self._has_new_model():
+                    await self._switch()
+        finally:
+            rehearsal.cancel()
+
+    def close(self) -> None:
+        for thread in self._threads:
+            thread.shutdown(wait=False, cancel_futures=True)
+
+    def _predict(self, pairs: list[tuple[str, str]]) -> Outcomes:
+        return self.model.predict(pairs).to_dicts()
+
+    def _recommend(self, questions: list[tuple[str, int]]) -> Outcomes:
+        model, lists = self.model, defaultdict(list)
+        for k in {k for _, k in questions}:
+            users = list({user for user, wanted in questions if wanted == k})
+            for row in model.recommend(users, k).to_dicts():
+                lists[row["user"], k].append(row)
+        return [lists[question] for question in questions]
+
+    def _store(self, posts: list[list[Review]]) -> Outcomes:
+        found = propose(table_of(list(chain(*posts))), self._live.model.history.reviews)
+        if posts[1:] and found.rows["anonymous"].any():  # an unnamed author's id comes from the whole table
+            return [sparing_the_others(self._store, [post])[0] for post in posts]
+        try:
+            taken = self._live.store(found, posted=True).taken
+        finally:
+            self._catch_up()
+        return np.add.reduceat(taken.astype(int), offsets_of(np.array(list(map(len, posts))))[:-1]).tolist()
+
+    async def _be_current(self) -> None:
+        """Wait for what another process has written. A write of this one's own takes that in by itself."""
+        if not self._posts.busy and not self._writer.busy and self._state(journal.FILE) != self._journal_seen:
+            await self._writer.ask(self._catch_up)
+
+    def _catch_up(self) -> None:
+        self._journal_seen = self._state(journal.FILE)
+        try:
+            self._live.catch_up()
+            self._problems.pop("journal", None)
+        except Exception as error:
+            self._complain("journal", error)
+        _attempt(work_out, self._live.model, self.model)
+        self.model = self._live.model
+
+    def _has_new_model(self) -> bool:
+        """A broken one is tried again when any file changes: it may have been half copied."""
+        if self._state(folder.MANIFEST) != self._manifest_seen:
+            return True
+        return self._broken_files is not None and self._broken_files != self._model_files()
+
+    async def _switch(self) -> None:
+        """Load and rehearse the new model while the old one goes on answering and taking reviews."""
+        self._manifest_seen, self._broken_files = self._state(folder.MANIFEST), self._model_files()
+        try:
+            live = await self._keeper.ask(self._open)
+            await self._keeper.ask(lambda: _attempt(rehearse, live.model))
+            await self._writer.ask(lambda: self._take_over(live))
+        except Exception as error:
+            self._complain("model", error)
+
+    def _open(self) -> LiveModel:
+        live = LiveModel(self.path, device=self._device)
+        try_out(live.model, self.path)
+        return live
+
+    def _take_over(self, live: LiveModel) -> None:
+        rehearsed = live.model
+        live.catch_up()
+        work_out(live.model, rehearsed)
+        self._live, self.model, self._broken_files = live, live.model, None
+        self._problems.clear()
+        self.switches += 1
+        log.info("Switched to the %s model that was saved in %s.", live.model.name, self.path)
+
+    def _complain(self, part: str, error: Exception) -> None:
+        self._problems[part] = str(error) if isinstance(error, ReviewrecError) else described(error)
+        log.error("%s The model in use is kept.", self._problems[part])
+
+    def _state(self, name: str) -> tuple[int, int, int] | None:
+        with suppress(OSError):
+            found = (self.path / name).stat()
+            return found.st_ino, found.st_size, found.st_mtime_ns
+        return None
+
+    def _model_files(self) -> dict[str, object]:
+        files = (file.name for file in self.path.glob("*-*.*"))
+        return {name: self._state(name) for name in files}
+
+
+def _attempt(preparation: Callable[..., None], *models: Model[Any]) -> None:
+    """A request that needs the same work will meet the same failure, and report it."""
+    try:
+        preparation(*models)
+    except Exception as error:
+        log.warning("A trial request failed: %s", described(error))

@@ -1,0 +1,71 @@
+"""Queues that take work off the event loop, one thread each, so that slow work never holds up quick work."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any, Generic, TypeVar
+
+from reviewrec.errors import StorageError
+from reviewrec.service import limits
+
+Q = TypeVar("Q")
+Outcomes = list[Any]
+"""For each question an answer, or the exception to raise in its place."""
+
+
+class Overloaded(Exception):
+    """Too many requests are waiting."""
+
+
+class Lane(Generic[Q]):
+    """Questions that arrive while the thread is busy are answered together. None waits for company.
+
+    A model call costs nearly the same for one pair as for a hundred, and a commit for one review as for many.
+    """
+
+    def __init__(self, thread: Executor, answer: Callable[[list[Q]], Outcomes], at_once: int) -> None:
+        self._thread, self._answer, self._at_once = thread, answer, at_once
+        self._waiting: list[tuple[Q, asyncio.Future[Any]]] = []
+        self._worker: asyncio.Task[None] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._worker is not None
+
+    async def ask(self, question: Q) -> Any:
+        if len(self._waiting) >= limits.WAITING:
+            raise Overloaded
+        reply = asyncio.get_running_loop().create_future()
+        self._waiting.append((question, reply))
+        self._worker = self._worker or asyncio.create_task(self._work())
+        return await reply
+
+    async def _work(self) -> None:
+        while batch := self._waiting[: self._at_once]:
+            del self._waiting[: self._at_once]
+            questions = [question for question, _ in batch]
+            try:
+                outcomes = await asyncio.wrap_future(self._thread.submit(self._answer, questions))
+            except BaseException as error:  # a panic in Polars is no Exception, and must not end the lane
+                if isinstance(error, asyncio.CancelledError):
+                    raise
+                outcomes = [error] * len(batch)
+            for (_, reply), outcome in zip(batch, outcomes, strict=True):
+                if not reply.cancelled():
+                    (reply.set_exception if isinstance(outcome, BaseException) else reply.set_result)(outcome)
+        self._worker = None
+
+
+def calls(thread: Executor) -> Lane[Callable[[], Any]]:
+    """A lane that runs functions, one after another."""
+    return Lane(thread, lambda functions: [functions[0]()], at_once=1)
+
+
+def sparing_the_others(answer: Callable[[list[Q]], Outcomes], questions: list[Q]) -> Outcomes:
+    """If a batch fails, ask one by one, so that a bad question fails alone."""
+    try:
+        return answer(questions)
+    except StorageError as error:
+        return [error] * len(questions)
+    except Exception as error:
+        return [error] if len(questions) == 1 else [sparing_the_others(answer, [one])[0] for one in questions]

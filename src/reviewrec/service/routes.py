@@ -1,0 +1,160 @@
+"""The routes. Each is one call on the model. Ids travel in the query, as real ones hold slashes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic_core import to_json
+
+from reviewrec.errors import SettingsError
+from reviewrec.explain.useful import Ranking
+from reviewrec.models.base import Model
+from reviewrec.service.bodies import Count, Name, Names, Pairs, Posted, Time, Visitor, VisitorBody, table_of
+from reviewrec.service.engine import Engine
+
+router = APIRouter()
+
+
+def engine_of(request: Request) -> Engine:
+    return request.app.state.engine
+
+
+def as_json(result: Any) -> Response:
+    """A table becomes a list of rows."""
+    content = to_json(result, inf_nan_mode="null", fallback=pl.DataFrame.to_dicts)
+    return Response(content, media_type="application/json")
+
+
+async def answer(request: Request, call: Callable[[Model[Any]], Any], slow: bool = False) -> Response:
+    """The result of a call on the model, which is made and written out away from the event loop."""
+    return await engine_of(request).ask(lambda model: as_json(call(model)), slow)
+
+
+@router.get("/predict")
+async def predict(request: Request, user: Name, item: Name, time: Time | None = None) -> Response:
+    """The rating that a user would give an item: `user`, `item`, `prediction` and `basis`."""
+    if time is None:
+        return as_json(await engine_of(request).predict(user, item))
+    return await answer(request, lambda model: model.predict([(user, item, time)]).row(0, named=True))
+
+
+@router.get("/recommend")
+async def recommend(
+    request: Request,
+    user: Name,
+    k: Count = 10,
+    allow: Names = None,
+    exclude: Names = None,
+    reasons: bool = False,
+) -> Response:
+    """Unseen items for a user, best first. `allow` and `exclude` name items, and may be repeated."""
+    if allow is None and exclude is None and not reasons:
+        return as_json(await engine_of(request).recommend(user, k))
+    wishes: dict[str, Any] = {"allow": allow, "exclude": exclude, "reasons": reasons}
+    return await answer(request, lambda model: model.recommend([user], k, **wishes), slow=reasons)
+
+
+@router.post("/recommend")
+async def recommend_to_visitor(
+    request: Request, body: VisitorBody, k: Count = 10, reasons: bool = False
+) -> Response:
+    """Items for a person who is known only by the reviews in the body. Nothing is kept."""
+    visitor = body if isinstance(body, Visitor) else Visitor(reviews=body)
+    wishes = visitor.model_dump(include={"allow", "exclude", "orders"}) | {
+        "k": visitor.k or k,
+        "reasons": reasons,
+    }
+    return await answer(
+        request, lambda model: model.recommend_to_visitor(table_of(visitor.reviews), **wishes), slow=reasons
+    )
+
+
+@router.get("/similar")
+async def similar(request: Request, item: Name, k: Count = 10) -> Response:
+    """The items most like an item."""
+    return await answer(request, lambda model: model.similar([item], k))
+
+
+@router.post("/predict")
+async def predict_many(request: Request, pairs: Pairs) -> Response:
+    """One prediction for each pair, in order."""
+    return await answer(request, lambda model: model.predict(table_of(pairs)))
+
+
+@router.get("/explain")
+async def explain(
+    request: Request, user: Name, item: Name, time: Time | None = None, k: Count = 3
+) -> Response:
+    """Parts that add up to a prediction, and the `k` reviews on each side that weighed most."""
+    return await answer(request, lambda model: model.explain(user, item, time, k=k).to_dict(), slow=True)
+
+
+@router.get("/useful")
+async def useful(request: Request, item: Name, k: Count = 3, by: Ranking = "merit") -> Response:
+    """An item's most useful reviews."""
+    return await answer(request, lambda model: model.useful(item, k, by=by), slow=True)
+
+
+@router.get("/drift")
+async def drift(request: Request, item: Name) -> Response:
+    """Changes in what an item's reviews talk about, strongest first."""
+    return await answer(request, lambda model: model.drift(item), slow=True)
+
+
+@router.get("/forecast")
+async def forecast(request: Request, item: Name | None = None, user: Name | None = None) -> Response:
+    """When an item's or a user's next review comes, and what it will say. Needs a DRR model."""
+
+    def call(model: Model[Any]) -> Any:
+        if not hasattr(model, "forecast"):
+            raise SettingsError(f"The model {model.name} cannot forecast. Train one with --model drr-bow.")
+        return model.forecast(item=item, user=user)
+
+    return await answer(request, call, slow=True)
+
+
+@router.get("/reviews")
+async def list_reviews(request: Request, user: Name) -> Response:
+    """All that the model holds of a user's reviews."""
+    return await answer(request, lambda model: model.reviews_by(user))
+
+
+@router.post("/reviews")
+async def add_reviews(request: Request, reviews: Posted) -> Response:
+    """Take in reviews, all or none. They are on disk before the reply. Known ones count as `repeats`."""
+    added = await engine_of(request).add(reviews)
+    return as_json({"added": added, "repeats": len(reviews) - added})
+
+
+@router.delete("/reviews")
+async def erase_person(request: Request, user: Name) -> Response:
+    """Erase a person from every answer and every file, and keep them out of later training."""
+    return as_json({"erased": await engine_of(request).forget(user)})
+
+
+@router.get("/health")
+async def health(request: Request) -> Response:
+    """That the service answers. With the token, or where none is set, also what it serves."""
+    if not request.scope["authorized"]:
+        return as_json({"status": "ok"})
+    engine = engine_of(request)
+    model = engine.model
+    return as_json(
+        {
+            "status": "ok",
+            "model": model.name,
+            "fingerprint": model.fingerprint,
+            "reviews": len(model.history.reviews),
+            "scale": model.history.reviews.scale,
+            "switches": engine.switches,
+            "problem": engine.problem,
+        }
+    )
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+async def metrics(request: Request) -> Response:
+    """Requests, their durations, memory and the model's state, for Prometheus."""
+    return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,47 @@
+"""Listening."""
+
+import gc
+import socket
+import sys
+from pathlib import Path
+
+import uvicorn
+
+from reviewrec.errors import SettingsError
+from reviewrec.service.app import create_app
+from reviewrec.service.engine import Engine
+from reviewrec.service.failures import log
+from reviewrec.service.guard import is_loopback
+
+
+def serve(path: Path, host: str, port: int, token: str | None, device: str = "cpu") -> None:
+    """Answer requests until interrupted. Port 0 takes any free one."""
+    if not token and not is_loopback(host):
+        raise SettingsError(
+            f"Listening on {host!r} would let other machines read and erase reviews. "
+            "Set REVIEWREC_TOKEN to a long random secret, or leave out --host."
+        )
+    engine = Engine(path, device)
+    app = create_app(engine, token, local=is_loopback(host))
+    listener = _listen(host, port)
+    gc.freeze()  # a collection that walked all the loaded libraries would stall every request
+    gc.set_threshold(700, 10, 10)  # a stray cycle can hold a whole superseded history
+    sys.setswitchinterval(0.0005)  # how long a slow call may keep the interpreter from a quick one
+    address = f"[{host}]" if ":" in host else host
+    log.info(
+        "Serving %s from %s at http://%s:%d", engine.model.name, path, address, listener.getsockname()[1]
+    )
+    # Queries hold ids, which may be e-mail addresses, so there is no access log.
+    config = uvicorn.Config(
+        app, access_log=False, log_level="warning", server_header=False, proxy_headers=False, ws="none"
+    )
+    uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise SettingsError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port or --host."
+        ) from error
