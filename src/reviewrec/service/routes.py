@@ -62,13 +62,14 @@ async def recommend_to_visitor(
 ) -> Response:
     """Items for a person who is known only by the reviews in the body. Nothing is kept."""
     visitor = body if isinstance(body, Visitor) else Visitor(reviews=body)
-    wishes = visitor.model_dump(include={"allow", "exclude", "orders"}) | {
-        "k": visitor.k or k,
-        "reasons": reasons,
-    }
-    return await answer(
-        request, lambda model: model.recommend_to_visitor(table_of(visitor.reviews), **wishes), slow=reasons
-    )
+    wishes = visitor.model_dump(include={"allow", "exclude", "orders"})
+
+    def call(model: Model[Any]) -> pl.DataFrame:
+        return model.recommend_to_visitor(
+            table_of(visitor.reviews), visitor.k or k, reasons=reasons, **wishes
+        )
+
+    return await answer(request, call, slow=reasons)
 
 
 @router.get("/similar")
