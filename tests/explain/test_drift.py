@@ -13,6 +13,7 @@ from scipy.stats import hypergeom
 
 import reviewrec as rr
 from reviewrec.explain.drift.mentions import Mentions
+from reviewrec.explain.drift.quotes import quotes
 from reviewrec.explain.drift.scan import _best_cuts, _tail
 from tests.shops import FILLER, noise, table
 
@@ -71,7 +72,7 @@ def test_a_new_phrase_of_old_words_is_found(model_of):
 
 
 def test_a_phrase_does_not_cross_a_clause_or_a_review():
-    mentions = Mentions.of(pl.Series(["Red lid. Blue cup, tall", "Pot\n日本"]), 1)
+    mentions = Mentions.of(pl.Series(["Red lid. Blue cup, tall", "Pot\n日本"]))
     phrases = [term for term in mentions.spell(mentions.terms) if " " in term]
     assert sorted(phrases) == ["blue cup", "red lid", "日 本"]
 
@@ -192,3 +193,72 @@ def test_the_command_gives_the_promised_columns(cli, model_of, tmp_path):
     promised = ["item", "word", "direction", "time", "strength", "rating_before", "rating_after"]
     assert (status, list(json.loads(out)[0])[:7]) == (0, promised)
     assert cli("drift", "model")[0] == cli("drift", "model", "--item", "nine")[0] == 2
+
+
+def test_timelines_add_up_and_quote_both_sides(model_of):
+    reviews = plant(plant(shop(), FIFTH, rating=1.0), FIFTH - SIZE // 2, ". Lid rattles.")
+    page = model_of(reviews).timelines("i0")
+    (change,) = json.loads(json.dumps(page, allow_nan=False))["changes"]
+    assert {word["word"]: word["direction"] for word in change["words"]}["hinge snapped"] == "up"
+    assert change["time"] in [period["first"] for period in page["periods"]]
+    for side, words in (("before", "Lid rattles"), ("after", "hinge snapped")):
+        assert len(change[side]) == 2
+        for quote in change[side]:
+            assert words in quote["text"][slice(*quote["marks"][0])]
+            assert (quote["time"] < change["time"]) == (side == "before")
+
+    own = reviews.frame.filter(item="i0").with_columns(day=pl.col("time").dt.to_string("%F"))
+    shares = {word["word"]: word["share"] for word in page["words"]}["hinge snapped"]
+    for period, share in zip(page["periods"], shares, strict=True):
+        part = own.filter(pl.col("day").is_between(pl.lit(period["first"]), pl.lit(period["last"])))
+        expected = (part.height, part["rating"].mean(), part["text"].str.contains("hinge").mean())
+        assert (period["reviews"], period["rating"], share) == pytest.approx(expected, abs=1e-4)
+    assert sum(period["reviews"] for period in page["periods"]) == SIZE
+
+
+def test_complaints_and_praise_follow_the_ratings(model_of):
+    reviews = plant(
+        plant(shop(), range(0, SIZE, 12), " flimsy", rating=1.0), range(1, SIZE, 6), " sturdy", rating=5.0
+    )
+    page = model_of(reviews).timelines("i0")
+    assert (page["complaints"][0]["word"], page["complaints"][0]["reviews"]) == ("flimsy", SIZE // 12)
+    assert (page["praise"][0]["word"], page["praise"][0]["rating"]) == ("sturdy", 5)
+
+
+def test_named_words_are_followed(model_of):
+    model = model_of(plant(shop(), [0], " Größe 😀"))
+    shares = {
+        word["word"]: word["share"] for word in model.timelines("i0", ["GRÖSSE", "😀", "absent"])["words"]
+    }
+    assert [np.flatnonzero(share).tolist() for share in shares.values()] == [[0], [0], []]
+    with pytest.raises(rr.SettingsError, match="one word or two"):
+        model.timelines("i0", ["three words long"])
+
+
+def test_a_long_sentence_is_cut_around_its_word(model_of):
+    reviews = changed(shop(), [0], text=pl.lit("😀 " * 400 + "Hinge " + "é " * 400))
+    (quote,) = quotes(reviews, [0], ["hinge"])
+    assert len(quote["text"]) < 300
+    assert [quote["text"][start:end] for start, end in quote["marks"]] == ["Hinge"]
+
+
+@pytest.mark.parametrize("model", [rr.MAHR(epochs=1), rr.DRRLMC(epochs=1)], ids=lambda model: model.name)
+def test_timelines_follow_the_models_own_attention(model):
+    model.fit(noise(rows=120, users=1000, items=2))
+    page = model.timelines("i0", ["stars", "absent"])
+    first = model.history.reviews.frame.with_row_index().filter(
+        pl.col("time").dt.to_string("%F") <= page["periods"][0]["last"], item="i0"
+    )
+    documents, weights = model.word_attention(first["index"].to_numpy())
+    drawn = (weights * (documents.ids == model.vocabulary.numbers["stars"])).reshape(first.height, -1)
+    expected = np.mean(drawn.sum(axis=1) / weights.reshape(first.height, -1).sum(axis=1))
+    assert page["words"][0]["attention"][0] == pytest.approx(expected, abs=1e-4)
+    assert page["words"][1]["attention"] is None
+
+
+def test_the_terminal_shows_timelines_and_obeys_no_review(cli, model_of, tmp_path):
+    model_of(plant(shop(), FIFTH, " \x1b[2J [bold]snapped[/bold]")).save(tmp_path / "model")
+    status, out, _ = cli("drift", "model", "--item", "i0")
+    assert (status, "\x1b" in out) == (0, False)
+    assert all(part in out for part in ("+snapped", "█", "After 2020-0", "[bold]snapped[/bold]"))
+    assert json.loads(cli("drift", "model", "--item", "i0", "--timelines")[1])["changes"]

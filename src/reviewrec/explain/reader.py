@@ -30,12 +30,14 @@ class Attention(NamedTuple):
     implied: np.ndarray
 
 
-class Reader(Protocol):
+class WordReader(Protocol):
     @property
     def vocabulary(self) -> Vocabulary: ...
 
+    def word_attention(self, rows: np.ndarray) -> tuple[Documents, np.ndarray]:
+        """Some known reviews, and the attention to each token: MAHR's in the item tower, or DRR's."""
+
+
+class Reader(WordReader, Protocol):
     def read(self, side: Side, reviews: np.ndarray | pl.Series) -> Attention:
         """Read some rows of the known reviews, or texts by strangers, with the user or the item tower."""
-
-    def word_attention(self, rows: np.ndarray) -> tuple[Documents, np.ndarray]:
-        """Some known reviews, and the item tower's attention to each token."""

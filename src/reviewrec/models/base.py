@@ -5,6 +5,9 @@ from __future__ import annotations
 import copy
 import re
 from abc import ABC, abstractmethod
+
+from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
@@ -33,6 +36,10 @@ from reviewrec.explain.votes import VoteRanker
 from reviewrec.explain.why import explain
 from reviewrec.models import folder, journal
 from reviewrec.models.companions import Companions, fitted_part
+
+from reviewrec.explain.reader import Reader, WordReader
+from reviewrec.models import folder
+from reviewrec.models.companions import Companions
 from reviewrec.models.settings import Settings
 from reviewrec.ranking import lists
 from reviewrec.ranking.catalogue import Catalogue, catalogue_of
@@ -101,6 +108,11 @@ class Model(ABC, Generic[S]):
     def reader(self) -> Reader | None:
         """The MAHR whose attention can be shown, if this model is one or carries one."""
         return None
+
+    @property
+    def word_reader(self) -> WordReader | None:
+        """Whose attention to words drift follows: DRR's own, or else the ``reader``'s."""
+        return self.reader
 
     @property
     def history(self) -> History:
@@ -276,6 +288,16 @@ class Model(ABC, Generic[S]):
         return useful(
             self.history, items, k, by, lambda: self.companions.get(VoteRanker), lambda: self.reader
         )
+
+    def timelines(self, item: Any, words: Sequence[str] | None = None) -> dict[str, Any]:
+        """One item through time, in plain JSON values: its ratings, volume, words, changes and quotations.
+
+        By default the words are those that changed, then its complaints and its praise. ``words`` names
+        others to follow. docs/drift.md lists the keys.
+        """
+        from reviewrec.explain.drift.timelines import timelines
+
+        return timelines(self.history, self.word_reader, item, words)
 
     def knowing(self, reviews: Reviews) -> Self:
         """A model with these weights whose histories are ``reviews``: the known ones, then any new ones."""

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-_SENTENCE = r"\w[^.!?。！？\n]*(?:\.\w[^.!?。！？\n]*)*[!?！？]*"  # a point inside "3.5" ends none
+SENTENCE = r"\w[^.!?。！？\n]*(?:\.\w[^.!?。！？\n]*)*[!?！？]*"  # a point inside "3.5" ends none
 
 
 def sentences_of(texts: pl.Expr) -> pl.Expr:
@@ -12,7 +12,7 @@ def sentences_of(texts: pl.Expr) -> pl.Expr:
 
 def first_sentences(texts: pl.Series, count: int) -> pl.Series:
     """Each text's first ``count`` sentences, end to end, with "" in the place of any that it lacks."""
-    sentences = texts.str.extract_all(_SENTENCE)
+    sentences = texts.str.extract_all(SENTENCE)
     return (
         sentences.list.gather(list(range(count)), null_on_oob=True)
         .explode()

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
+import numba
 import numpy as np
 import polars as pl
 
@@ -14,11 +16,16 @@ from reviewrec.data.history import History
 from reviewrec.data.ragged import offsets_of, runs
 from reviewrec.data.reading.authors import DISTINCTIVE_LENGTH
 from reviewrec.data.reviews import Reviews
-from reviewrec.explain.drift.mentions import Mentions, starts_of_runs
+from reviewrec.explain.drift.mentions import Mentions, starts_of_runs, words_of
+from reviewrec.text.vocabulary import UNKNOWN_WORD
 
 MIN_MENTIONS = 3
 _BYTES_AT_ONCE = 2**23
 _SAMPLE_BYTES, _SAMPLE_REVIEWS = 2**19, 2000
+_GRAMMAR_WORDS, _WORDS_PER_GRAMMAR_WORD = 120, 8  # the second spares a small vocabulary
+_MOST_THREADS = 8  # each holds a batch
+
+T = TypeVar("T")
 
 
 class Uses(NamedTuple):
@@ -33,7 +40,7 @@ class Uses(NamedTuple):
     end: np.ndarray
     lift: np.ndarray
 
-    def take(self, index: np.ndarray) -> Uses:
+    def take(self, index: np.ndarray | slice) -> Uses:
         return Uses(*(column[index] for column in self))
 
 
@@ -41,38 +48,39 @@ class Uses(NamedTuple):
 class Batch:
     """Item ``codes[i]`` has the reviews ``rows[offsets[i]:offsets[i + 1]]``, oldest first.
 
-    ``mentions`` numbers reviews by their place in ``rows``, and goes on with a sample of the whole shop.
+    ``mentions`` numbers reviews by their place in ``rows``, and goes on with the rows of ``sample``, from the
+    whole shop. ``grammar`` marks the words that reviews need whatever they say, in any language.
     """
 
     codes: np.ndarray
     offsets: np.ndarray
     rows: np.ndarray
+    sample: np.ndarray
     mentions: Mentions
+    uses: Uses
+    grammar: np.ndarray
 
     def span(self, item: int) -> slice:
         return slice(*self.offsets[item : item + 2])
 
-    @cached_property
-    def uses(self) -> Uses:
-        """The terms that are in at least ``MIN_MENTIONS`` of an item's reviews, in order of item."""
-        mentions, shop = self.mentions, len(self.codes)
-        sizes = np.diff(self.offsets, append=len(mentions.lengths))
-        owners = np.repeat(np.arange(shop + 1), sizes)
-        terms = np.repeat(np.arange(len(mentions.terms)), np.diff(mentions.offsets))
-        items = owners[mentions.reviews]
-        starts = starts_of_runs(terms * (shop + 1) + items)
-        counts, terms, items = np.diff(starts, append=len(terms)), terms[starts], items[starts]
-        in_shop = np.bincount(terms[items == shop], counts[items == shop], len(mentions.terms))
-        kept = np.flatnonzero((counts >= MIN_MENTIONS) & (items != shop))
-        kept = kept[np.argsort(items[kept], kind="stable")]
-        starts, counts, terms, items = starts[kept], counts[kept], terms[kept], items[kept]
-        tokens = np.bincount(owners, mentions.lengths)
-        lift = counts / tokens[items] / ((in_shop[terms] + 0.5) / tokens[shop])
-        return Uses(items, mentions.terms[terms], starts, starts + counts, lift)
+    def uses_of(self, item: int) -> Uses:
+        return self.uses.take(slice(*self.uses.item.searchsorted([item, item + 1])))
+
+    def places(self, item: int, term: int) -> np.ndarray:
+        """Which of an item's reviews mention a term, counted from its first."""
+        (start,), (end,) = self.mentions.find(np.array([term]))
+        reviews = self.mentions.reviews[start:end]
+        return reviews[slice(*reviews.searchsorted(self.offsets[item : item + 2]))] - self.offsets[item]
 
 
-def batches(history: History, codes: np.ndarray, min_reviews: int, dated: bool = True) -> Iterator[Batch]:
-    """Those of some items that have enough reviews that count, in order."""
+def map_batches(
+    work: Callable[[Batch], list[T]],
+    history: History,
+    codes: np.ndarray,
+    min_reviews: int,
+    dated: bool = True,
+) -> list[T]:
+    """Work, on every core, through those of some items that have enough reviews that count."""
     reviews = history.reviews
     windows = history.whole_windows("item", codes)
     sizes = np.diff(windows.offsets)
@@ -82,10 +90,39 @@ def batches(history: History, codes: np.ndarray, min_reviews: int, dated: bool =
     items = table.group_by("place", maintain_order=True).agg(pl.len(), pl.col("bytes").sum())
     places, sizes, rows = items["place"].to_numpy(), items["len"].to_numpy(), table["row"].to_numpy()
     offsets, sample = offsets_of(sizes), _sample(reviews)
-    for run in runs(items["bytes"].to_numpy(), _BYTES_AT_ONCE):
-        own = rows[offsets[run.start] : offsets[run.stop]]
-        mentions = Mentions.of(reviews.documents(np.r_[own, sample]), MIN_MENTIONS)
-        yield Batch(codes[places[run]], offsets_of(sizes[run]), own, mentions)
+
+    def read(run: slice) -> list[T]:
+        own, bounds = rows[offsets[run.start] : offsets[run.stop]], offsets_of(sizes[run])
+        mentions = Mentions.of(reviews.documents(np.r_[own, sample]))
+        return work(Batch(codes[places[run]], bounds, own, sample, mentions, *_count(mentions, bounds)))
+
+    with ThreadPoolExecutor(min(numba.get_num_threads(), _MOST_THREADS)) as pool:
+        return list(chain.from_iterable(pool.map(read, runs(items["bytes"].to_numpy(), _BYTES_AT_ONCE))))
+
+
+def _count(mentions: Mentions, offsets: np.ndarray) -> tuple[Uses, np.ndarray]:
+    """The terms that are in at least ``MIN_MENTIONS`` of an item's reviews, by item; and the grammar."""
+    sizes = np.diff(offsets, append=len(mentions.lengths))
+    shop = len(sizes) - 1
+    owners = np.repeat(np.arange(shop + 1), sizes)
+    terms = np.repeat(np.arange(len(mentions.terms)), np.diff(mentions.offsets))
+    items = owners[mentions.reviews]
+    starts = starts_of_runs(terms * (shop + 1) + items)
+    counts, terms, items = np.diff(starts, append=len(terms)), terms[starts], items[starts]
+    in_shop = np.bincount(terms[items == shop], counts[items == shop], len(mentions.terms))
+    kept = np.flatnonzero((counts >= MIN_MENTIONS) & (items != shop))
+    kept = kept[np.argsort(items[kept], kind="stable")]
+    starts, counts, terms, items = starts[kept], counts[kept], terms[kept], items[kept]
+    tokens = np.bincount(owners, mentions.lengths)
+    lift = counts / tokens[items] / ((in_shop[terms] + 0.5) / tokens[shop])
+    return Uses(items, mentions.terms[terms], starts, starts + counts, lift), _grammar(mentions, in_shop)
+
+
+def _grammar(mentions: Mentions, in_shop: np.ndarray) -> np.ndarray:
+    first, second = words_of(mentions.terms)
+    counts = np.bincount(first, in_shop * (second == UNKNOWN_WORD), len(mentions.vocabulary))
+    commonest = min(_GRAMMAR_WORDS, int(np.sum(counts >= MIN_MENTIONS)) // _WORDS_PER_GRAMMAR_WORD)
+    return counts > np.sort(counts)[::-1][commonest]
 
 
 def _counted(reviews: Reviews, table: pl.DataFrame, dated: bool) -> pl.DataFrame:

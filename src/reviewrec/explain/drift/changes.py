@@ -8,15 +8,18 @@ import polars as pl
 from reviewrec.data.history import History
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import DataError
-from reviewrec.explain.drift.batches import Batch, batches
+from reviewrec.explain.drift.batches import Batch, map_batches
 from reviewrec.explain.drift.confounders import Sides, change_by_length, change_in_shop, surprise_beyond
-from reviewrec.explain.drift.mentions import term_of, words_of
+from reviewrec.explain.drift.mentions import words_of
 from reviewrec.explain.drift.scan import MIN_OTHER_SIDE, MIN_VOICES, scan
+from reviewrec.text.vocabulary import UNKNOWN_WORD
 
 LEVEL = 0.05
 MIN_REVIEWS = MIN_VOICES + MIN_OTHER_SIDE
 _MIN_ODDS_RATIO, _MIN_CHANGE = 2.5, 0.01
+_HEAD_START = 10  # so at most half an item, or a share LEVEL of those listed, is expected to be false
 _MOST_CANDIDATES = 300
+_NEARLY = 0.7
 _MOST_WEIGHT = 200  # reviews: an item with more needs no larger part of the catalogue's error budget
 _SAME_CHANGE = 0.1  # of an item's reviews: cuts that lie closer belong to one change
 
@@ -45,22 +48,28 @@ def find_changes(history: History, codes: np.ndarray) -> pl.DataFrame:
             "and train again."
         )
     names = history.reviews.ids["item"].names
-    tables, tested, sizes = [SCHEMA.to_frame()], [codes[:0]], [codes[:0]]
-    for batch in batches(history, codes, MIN_REVIEWS):
-        tested.append(batch.codes)
-        sizes.append(np.diff(batch.offsets))
-        tables += changes_in(history, batch)
-    weights = np.concatenate(sizes).clip(max=_MOST_WEIGHT)
-    budget = pl.DataFrame({"item": names.gather(np.concatenate(tested)), "part": weights / weights.sum()})
-    table = _discoveries(pl.concat(tables), budget)
-    table = table.sort(
-        "strength", pl.col("word").str.len_chars(), "item", "word", descending=[True, *[False] * 3]
+
+    def test(batch: Batch) -> list[tuple[pl.DataFrame, list[pl.DataFrame]]]:
+        weights = np.diff(batch.offsets).clip(max=_MOST_WEIGHT)
+        return [(pl.DataFrame({"item": names[batch.codes], "weight": weights}), _changes_in(history, batch))]
+
+    results = map_batches(test, history, codes, MIN_REVIEWS)
+    tables = [table for _, found in results for table in found]
+    if not tables:
+        return SCHEMA.to_frame()
+    table = _discoveries(pl.concat(tables), pl.concat(weights for weights, _ in results))
+    table = table.sort(-pl.col("strength"), pl.col("word").str.len_chars(), "item", "word")
+    first_rows = pl.col("row").min().over("item", "change")
+    return table.with_row_index("row").with_columns(change=first_rows.rank("dense")).drop("row").cast(SCHEMA)
+
+
+def leads(changes: pl.DataFrame) -> pl.DataFrame:
+    """The row that speaks for each change: its strongest, unless a word that rose is nearly as strong."""
+    news = (pl.col("direction") == "up") & (
+        pl.col("strength") >= _NEARLY * pl.col("strength").max().over("change")
     )
-    first_row = pl.int_range(pl.len()).alias("row")
-    return (
-        table.with_columns(first_row)
-        .with_columns(change=pl.col("row").min().over("item", "change").rank("dense").cast(pl.Int64))
-        .drop("row")
+    return changes.sort("change", ~news, maintain_order=True).unique(
+        "change", keep="first", maintain_order=True
     )
 
 
@@ -69,7 +78,7 @@ def lack_of(reviews: Reviews) -> str | None:
     return "text" if not reviews.has_text else None if reviews.dated.any() else "times"
 
 
-def changes_in(history: History, batch: Batch) -> list[pl.DataFrame]:
+def _changes_in(history: History, batch: Batch) -> list[pl.DataFrame]:
     """A table for each item of the batch that may have changed, as if it were the only one asked about."""
     found = scan(batch, history.reviews.days[batch.rows], LEVEL)
     items, starts, ends, cuts = (found[name].to_numpy() for name in ("item", "start", "end", "cut"))
@@ -82,14 +91,13 @@ def changes_in(history: History, batch: Batch) -> list[pl.DataFrame]:
     ]
 
 
-def _discoveries(table: pl.DataFrame, budget: pl.DataFrame) -> pl.DataFrame:
-    """Benjamini and Hochberg's rule over items, with weights, so ``LEVEL`` bounds the share of false ones."""
-    table = table.join(budget, on="item").with_columns(
-        needs=10 ** -pl.col("strength") / pl.col("part") / LEVEL
-    )
+def _discoveries(table: pl.DataFrame, weights: pl.DataFrame) -> pl.DataFrame:
+    """Benjamini and Hochberg's rule over weighted items, starting as if ``_HEAD_START`` had been found."""
+    parts = weights.select("item", part=LEVEL * pl.col("weight") / pl.col("weight").sum())
+    table = table.join(parts, on="item").with_columns(needs=10 ** -pl.col("strength") / pl.col("part"))
     needs = table.group_by("item").agg(pl.col("needs").min())["needs"].sort().to_numpy()
     found = np.flatnonzero(needs <= np.arange(1, len(needs) + 1)).max(initial=-1) + 1
-    return table.filter(pl.col("needs") <= found).drop("part", "needs")
+    return table.filter(pl.col("needs") <= max(found, _HEAD_START)).drop("part", "needs")
 
 
 def _confirm(history: History, batch: Batch, candidates: pl.DataFrame) -> pl.DataFrame:
@@ -107,9 +115,9 @@ def _confirm(history: History, batch: Batch, candidates: pl.DataFrame) -> pl.Dat
     by_length = change_by_length(which, places, mentions.lengths[span], cuts, sides)
     explained = (sign * by_length).clip(0) + (sign * in_shop).clip(0)
     beyond = surprise_beyond(sides, sign * explained, variance) - candidates["cost"].to_numpy()
-    surprise = np.minimum(candidates["surprise"].to_numpy(), beyond)
-    kept = (surprise >= -math.log(LEVEL)) & (2 * explained <= abs(sides.change))
-    kept &= _adds_something(terms, ends - starts, kept)
+    surprise = candidates["surprise"].to_numpy()
+    kept = (beyond >= -math.log(LEVEL)) & (2 * explained <= abs(sides.change))
+    kept[kept] = _adds_something(terms[kept], surprise[kept], batch.grammar)
 
     order = np.flatnonzero(kept)[np.argsort(-surprise[kept], kind="stable")]
     each = np.split(places, np.cumsum(ends - starts)[:-1])
@@ -127,7 +135,7 @@ def _confirm(history: History, batch: Batch, candidates: pl.DataFrame) -> pl.Dat
         "rating_after": after,
         "share_before": sides.hits_before / sides.before,
         "share_after": sides.hits_after / sides.after,
-        "rating_with_word": _means(which[dense], reviews.ratings[rows[places[dense]]], len(terms)),
+        "rating_with_word": means(which[dense], reviews.ratings[rows[places[dense]]], len(terms)),
     }
     table = pl.DataFrame(columns)[order].fill_nan(None)
     return table.with_columns(change=_grouped(cuts[order], _SAME_CHANGE * len(rows))).cast(SCHEMA)
@@ -144,14 +152,16 @@ def _is_large(sides: Sides) -> np.ndarray:
     return (odds[1] >= _MIN_ODDS_RATIO * odds[0]) & (abs(sides.change) >= _MIN_CHANGE)
 
 
-def _adds_something(terms: np.ndarray, counts: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """A phrase is listed if neither of its words is, or if they seldom stand apart."""
-    listed = dict(zip(terms[kept].tolist(), counts[kept].tolist(), strict=True))
-    first, second = (
-        np.array([listed.get(word, 0) for word in term_of(words).tolist()]) for words in words_of(terms)
-    )
-    fixed = (np.minimum(first, second) > 0) & (2 * counts >= np.maximum(first, second))
-    return (words_of(terms)[1] == 0) | (first + second == 0) | fixed
+def _adds_something(terms: np.ndarray, surprise: np.ndarray, grammar: np.ndarray) -> np.ndarray:
+    """A phrase is listed if it is nearly as telling as its words; "the lid" only if "lid" is nowhere else."""
+    first, second = words_of(terms)
+    single = second == UNKNOWN_WORD
+    alone = np.zeros(len(grammar))
+    alone[first[single]] = surprise[single]
+    padded = ~single & (grammar[first] | grammar[second])
+    listed = single | (~padded & (surprise >= _NEARLY * np.maximum(alone[first], alone[second])))
+    said = np.setdiff1d(np.r_[first[listed], second[listed]], np.flatnonzero(grammar))
+    return listed | (padded & ~np.isin(first, said) & ~np.isin(second, said))
 
 
 def _likeliest_cut(places: np.ndarray, cut: int, days: np.ndarray) -> int:
@@ -176,7 +186,8 @@ def _ratings_around(history: History, code: int, days: np.ndarray) -> tuple[np.n
         return sums[count] / count, (sums[-1] - sums[count]) / (len(rows) - count)
 
 
-def _means(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+def means(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """Each group's mean of the values that are not NaN."""
     known = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         return np.bincount(groups[known], values[known], count) / np.bincount(groups[known], minlength=count)

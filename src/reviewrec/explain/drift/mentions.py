@@ -29,9 +29,8 @@ class Mentions:
     lengths: np.ndarray
 
     @classmethod
-    def of(cls, texts: pl.Series, min_count: int) -> Mentions:
-        """Every term whose words occur at least ``min_count`` times."""
-        vocabulary, documents = Vocabulary.learn(_marked(texts), 2**_WORD_BITS - 1, min_count=min_count)
+    def of(cls, texts: pl.Series) -> Mentions:
+        vocabulary, documents = Vocabulary.learn(_marked(texts), 2**_WORD_BITS - 1, min_count=1)
         wanted = np.ones(len(vocabulary), dtype=bool)
         wanted[[vocabulary.numbers.get(mark, UNKNOWN_WORD) for mark in ("", "!", "?")]] = False
         return cls._index(vocabulary, documents, wanted)
@@ -72,6 +71,11 @@ class Mentions:
         """For each mention in some ranges of ``reviews``: the number of its range, and its review."""
         return np.repeat(np.arange(len(starts)), ends - starts), self.reviews[ranges(starts, ends)[0]]
 
+    def term(self, words: list[str]) -> int:
+        """The term for one or two words. If one is unknown, a term that no review mentions."""
+        numbers = [self.vocabulary.numbers.get(word, UNKNOWN_WORD) for word in words]
+        return 0 if UNKNOWN_WORD in numbers else numbers[0] << _WORD_BITS | sum(numbers[1:])
+
     def spell(self, terms: np.ndarray) -> list[str]:
         words = self.vocabulary.words
         return [f"{words[a]} {words[b]}".strip() for a, b in zip(*words_of(terms), strict=True)]
@@ -80,10 +84,6 @@ class Mentions:
 def words_of(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each term's first and second word. A single word has ``UNKNOWN_WORD`` as its second."""
     return terms >> _WORD_BITS, terms & 2**_WORD_BITS - 1
-
-
-def term_of(first: np.ndarray, second: np.ndarray | int = UNKNOWN_WORD) -> np.ndarray:
-    return first << _WORD_BITS | second
 
 
 def starts_of_runs(values: np.ndarray) -> np.ndarray:

@@ -43,6 +43,10 @@ class DRRLM(DRR[LMSettings]):
     Task = LanguageTask
     network: LanguageNetwork
 
+    @property
+    def word_reader(self) -> DRRLM:
+        return self
+
     @torch.no_grad()
     def sample_text(
         self,

@@ -1,0 +1,72 @@
+"""Quoting the part of a review that has some terms."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from reviewrec.data.reviews import Reviews
+from reviewrec.text.sentences import SENTENCE
+from reviewrec.text.tokens import normalize, tokenize
+
+_MOST_CHARACTERS = 280
+
+
+def quotes(reviews: Reviews, rows: Sequence[int], terms: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """For each row: ``text``, the character spans of the terms in it as ``marks``, ``time`` and ``rating``.
+
+    The text is the sentence with the earliest of ``terms`` that occurs, or else the review's start.
+    """
+    return [
+        _passage(text, terms)
+        | {
+            "time": iso_day(reviews.days[row]) if reviews.dated[row] else None,
+            "rating": None if math.isnan(reviews.ratings[row]) else float(reviews.ratings[row]),
+        }
+        for row, text in zip(rows, reviews.documents(np.array(rows, dtype=np.int64)), strict=True)
+    ]
+
+
+def iso_day(day: int) -> str:
+    return str(np.datetime64(int(day), "D"))
+
+
+def _passage(text: str, terms: Sequence[str]) -> dict[str, Any]:
+    sentences = (
+        [(sentence, normalize(sentence)) for sentence in re.findall(SENTENCE + "[.。]?", text)]
+        if terms
+        else []
+    )
+    for term in terms:
+        # From the end, as a title says less than the sentence that it heads.
+        for sentence, plain in reversed(sentences):
+            if all(word in plain for word in term.split()) and (spans := _spans(sentence, [term])):
+                return _shortened(sentence.rstrip(), _spans(sentence, terms), spans[0][0])
+    return _shortened(text, [], 0)
+
+
+def _spans(text: str, terms: Sequence[str]) -> list[tuple[int, int]]:
+    """Where the terms stand. Neighbours are joined."""
+    tokens, wanted = tokenize(text), set(terms)
+    marked = {at for at, token in enumerate(tokens) if token.word in wanted}
+    for at in range(1, len(tokens)):
+        if f"{tokens[at - 1].word} {tokens[at].word}" in wanted:
+            marked |= {at - 1, at}
+    starts = [tokens[at].start for at in sorted(marked) if at - 1 not in marked]
+    return list(zip(starts, [tokens[at].end for at in sorted(marked) if at + 1 not in marked], strict=True))
+
+
+def _shortened(text: str, spans: list[tuple[int, int]], keep: int) -> dict[str, Any]:
+    """A stretch around the character ``keep``, cut at spaces where there are any."""
+    start = max(0, min(keep - _MOST_CHARACTERS // 2, len(text) - _MOST_CHARACTERS))
+    end = start + _MOST_CHARACTERS
+    if start:
+        start = max(start, text.find(" ", start, keep) + 1)
+    if end < len(text) and (space := text.rfind(" ", end - 30, end)) > 0:
+        end = space
+    head, tail = "…" * (start > 0), "…" * (end < len(text))
+    shift = len(head) - start
+    marks = [[a + shift, b + shift] for a, b in spans if start <= a and b <= end]
+    return {"text": head + text[start:end] + tail, "marks": marks}
