@@ -175,7 +175,8 @@ def test_a_terms_p_value_is_valid_over_every_order():
 def test_ids_are_read_like_any_other(model_of):
     reviews = plant(shop(), FIFTH)
     model = model_of(replace(reviews, frame=reviews.frame.with_columns(pl.col("item").str.slice(1))))
-    assert model.drift(0.0).equals(model.drift(["0", 0]))
+    assert model.drift(0.0).drop("item").equals(model.drift(["0", 0]).drop("item"))
+    assert model.drift(0)["item"].unique().to_list() == [0]
     assert model.drift([]).columns == model.drift(0).columns
     with pytest.raises(rr.DataError, match="no review of the item 'nine'"):
         model.drift("nine")

@@ -84,9 +84,8 @@ def _show_timelines(page: dict[str, Any]) -> None:
         ("(rating)", [p["rating"] for p in periods], ".1f"),
     ]
     lines += [(word["word"], word["share"], ".0%") for word in page["words"]]
-    say(
-        f"\n{first[0]} to {last[-1]}, in {len(periods)} steps of about {page['reviews'] // len(periods)} reviews:"
-    )
+    step = sum(period["reviews"] for period in periods) // len(periods)
+    say(f"\n{first[0]} to {last[-1]}, in steps of about {step} reviews:")
     print_table(
         ["", "timeline", "range"], [[name, *_sparkline(values, form)] for name, values, form in lines]
     )

@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from reviewrec.data.ids import canonical_ids
 from reviewrec.data.reading.sources import as_series
@@ -27,3 +28,10 @@ def known_items(reviews: Reviews, items: Any) -> np.ndarray:
 def check_k(k: Any) -> None:
     if not isinstance(k, Integral) or int(k) < 1:
         raise SettingsError(f"k must be a whole number of at least 1, not {k!r}.")
+def as_given(table: pl.DataFrame, items: Any) -> pl.DataFrame:
+    """The table with the caller's own spelling of each id in its ``item`` column."""
+    if items is None:
+        return table
+    given = as_series(items).alias("given")
+    spellings = given.to_frame().with_columns(item=canonical_ids(given)).unique("item", keep="first")
+    return table.join(spellings, on="item", maintain_order="left").with_columns(item="given").drop("given")

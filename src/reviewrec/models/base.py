@@ -5,9 +5,7 @@ from __future__ import annotations
 import copy
 import re
 from abc import ABC, abstractmethod
-
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
@@ -27,19 +25,15 @@ from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
 from reviewrec.errors import DataError, SettingsError, TrainingError
 from reviewrec.explain.explanation import Explanation
 from reviewrec.explain.inquiry import Inquiry
-from reviewrec.explain.items import known_items
 from reviewrec.explain.leanings import Leanings
-from reviewrec.explain.reader import Reader
 from reviewrec.explain.reasons import with_reasons
+from reviewrec.explain.items import as_given, known_items
+from reviewrec.explain.reader import Reader, WordReader
 from reviewrec.explain.useful import Ranking, useful
 from reviewrec.explain.votes import VoteRanker
 from reviewrec.explain.why import explain
 from reviewrec.models import folder, journal
 from reviewrec.models.companions import Companions, fitted_part
-
-from reviewrec.explain.reader import Reader, WordReader
-from reviewrec.models import folder
-from reviewrec.models.companions import Companions
 from reviewrec.models.settings import Settings
 from reviewrec.ranking import lists
 from reviewrec.ranking.catalogue import Catalogue, catalogue_of
@@ -267,7 +261,7 @@ class Model(ABC, Generic[S]):
         """
         from reviewrec.explain.drift.changes import find_changes
 
-        return find_changes(self.history, known_items(self.history.reviews, items))
+        return as_given(find_changes(self.history, known_items(self.history.reviews, items)), items)
 
     def explain(self, user: Any, item: Any, time: Any = None, *, k: int = 3) -> Explanation:
         """Why ``predict`` gives this pair its rating: parts that add up to it, up to ``k`` reviews on each

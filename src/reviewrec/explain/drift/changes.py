@@ -17,7 +17,9 @@ from reviewrec.text.vocabulary import UNKNOWN_WORD
 LEVEL = 0.05
 MIN_REVIEWS = MIN_VOICES + MIN_OTHER_SIDE
 _MIN_ODDS_RATIO, _MIN_CHANGE = 2.5, 0.01
-_HEAD_START = 10  # so at most half an item, or a share LEVEL of those listed, is expected to be false
+# Among thousands of items, a lone change would need overwhelming evidence. One this strong is listed anyway,
+# at the price of so many false items per scan on average.
+_STRONG, _MOST_FALSE = 3.0, 0.5
 _MOST_CANDIDATES = 300
 _NEARLY = 0.7
 _MOST_WEIGHT = 200  # reviews: an item with more needs no larger part of the catalogue's error budget
@@ -92,12 +94,13 @@ def _changes_in(history: History, batch: Batch) -> list[pl.DataFrame]:
 
 
 def _discoveries(table: pl.DataFrame, weights: pl.DataFrame) -> pl.DataFrame:
-    """Benjamini and Hochberg's rule over weighted items, starting as if ``_HEAD_START`` had been found."""
+    """Benjamini and Hochberg's rule over weighted items, eased for very small p in a large catalogue."""
     parts = weights.select("item", part=LEVEL * pl.col("weight") / pl.col("weight").sum())
     table = table.join(parts, on="item").with_columns(needs=10 ** -pl.col("strength") / pl.col("part"))
     needs = table.group_by("item").agg(pl.col("needs").min())["needs"].sort().to_numpy()
     found = np.flatnonzero(needs <= np.arange(1, len(needs) + 1)).max(initial=-1) + 1
-    return table.filter(pl.col("needs") <= max(found, _HEAD_START)).drop("part", "needs")
+    eased = (pl.col("strength") >= _STRONG) & (pl.col("needs") <= _MOST_FALSE / LEVEL)
+    return table.filter((pl.col("needs") <= found) | eased).drop("part", "needs")
 
 
 def _confirm(history: History, batch: Batch, candidates: pl.DataFrame) -> pl.DataFrame:

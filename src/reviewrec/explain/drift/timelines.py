@@ -28,7 +28,9 @@ def timelines(history: History, reader: WordReader | None, item: Any, words: Seq
     """See ``Model.timelines``."""
     codes = known_items(history.reviews, [item])
     changes = SCHEMA.to_frame() if lack_of(history.reviews) else find_changes(history, codes)
-    return describe_items(history, reader, codes, changes, None if words is None else _terms(words))[0]
+    return describe_items(history, reader, codes, changes, None if words is None else _terms(words))[0] | {
+        "item": item
+    }
 
 
 def describe_items(
