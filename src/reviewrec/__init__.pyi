@@ -44,4 +44,5 @@ from .models.pmf import PMF as PMF
 from .models.retraining import load_reviews as load_reviews
 from .models.rrn import RRN as RRN
 from .models.timesvdpp import TimeSVDpp as TimeSVDpp
+from .report.document import write_report as write_report
 from .text.tokens import tokenize as tokenize

@@ -17,6 +17,7 @@ from reviewrec.cli.inspect import inspect
 from reviewrec.cli.output import note
 from reviewrec.cli.predict import predict
 from reviewrec.cli.recommend import recommend, similar
+from reviewrec.cli.report import report
 from reviewrec.cli.sample import sample
 from reviewrec.cli.serve import serve
 from reviewrec.cli.settings import settings
@@ -37,6 +38,7 @@ for command in (
     similar,
     drift,
     explain,
+    report,
     useful,
     forecast,
     attention,

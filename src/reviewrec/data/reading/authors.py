@@ -11,6 +11,7 @@ _PLACEHOLDER = (
     r"(no-?reply|anonymous|guest|unknown|none|no-?email)@.*)$"
 )
 DISTINCTIVE_LENGTH = 60
+ANONYMOUS = "anonymous-"
 
 
 def is_anonymous(ids: pl.Series, layout: Layout) -> pl.Series:
@@ -37,4 +38,4 @@ def with_one_off_users(frame: pl.DataFrame) -> pl.DataFrame:
     by_place = pl.struct(pl.int_range(pl.len()), table=whole_table, rows=pl.len()).hash()
     distinctive = pl.col("text").str.len_chars() >= DISTINCTIVE_LENGTH
     key = pl.when(distinctive).then(pl.struct("time", "title", "text", "rating").hash()).otherwise(by_place)
-    return frame.with_columns(pl.col("user").fill_null("anonymous-" + key.cast(pl.String)))
+    return frame.with_columns(pl.col("user").fill_null(ANONYMOUS + key.cast(pl.String)))

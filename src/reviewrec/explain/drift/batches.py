@@ -22,7 +22,7 @@ from reviewrec.text.vocabulary import UNKNOWN_WORD
 MIN_MENTIONS = 3
 _BYTES_AT_ONCE = 2**23
 _SAMPLE_BYTES, _SAMPLE_REVIEWS = 2**19, 2000
-_GRAMMAR_WORDS, _WORDS_PER_GRAMMAR_WORD = 120, 8  # the second spares a small vocabulary
+_GRAMMAR_WORDS, _WORDS_PER_GRAMMAR_WORD = 120, 5  # the second spares a small vocabulary
 _MOST_THREADS = 8  # each holds a batch
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ UNHAPPY = 0.6
 _MOST_TERMS, _MOST_TRIED = 4, 60
 # Log likelihood ratios that a term needs from the item's reviews, and with the shop's. Praise is usual, so it
 # stands out less.
-_MIN_EVIDENCE = {"complaint": (2.5, 6.0), "praise": (1.0, 3.5)}
+_MIN_EVIDENCE = {"complaint": (2.5, 6.0), "praise": (1.0, 4.5)}
 _MOST_FROM_SHOP = 3.0
 _MOST_OVERLAP = 0.7
 
@@ -72,6 +72,10 @@ def opinions(
     # A term that leans this way in the whole shop is surely an opinion, and not a name.
     score = (own + shop) * (1 + shop.clip(min=0) / _MOST_FROM_SHOP) * np.where(grammar[first], 0.8, 1)
     score *= np.where(grammar[second], 0.5, 1)  # "seal" and "no seal" read better than "seal of"
+    if (
+        kind == "complaint"
+    ):  # "leaks" says more than "awful", whereas an item's own happy words are mostly names
+        score *= np.sqrt(1 + np.log(uses.lift.clip(min=1)))
     least_own, least_both = _MIN_EVIDENCE[kind]
     passed = np.flatnonzero((hits >= MIN_MENTIONS) & (own >= least_own) & (own + shop >= least_both))
     passed = passed[np.argsort(-score[passed], kind="stable")[:_MOST_TRIED]]
@@ -84,8 +88,13 @@ def opinions(
         term, use = terms[at], passed[at]
         reviews = set(batch.mentions.reviews[uses.start[use] : uses.end[use]].tolist())
         if len(found) < _MOST_TERMS and not any(
-            set(term.split()) & set(other.split()) or len(reviews & theirs) > _MOST_OVERLAP * len(reviews)
+            _stems(term) & _stems(other) or len(reviews & theirs) > _MOST_OVERLAP * len(reviews)
             for other, theirs in found.items()
         ):
             found[term] = reviews
     return list(found)
+
+
+def _stems(term: str) -> set[str]:
+    """Crude, but enough to keep "joke" and "jokes" from taking two places."""
+    return {word[:4] for word in term.split()}

@@ -1,11 +1,8 @@
 """Quoting the part of a review that has some terms."""
 
-import math
 import re
 from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from reviewrec.data.reviews import Reviews
 from reviewrec.text.sentences import SENTENCE
@@ -15,27 +12,20 @@ _MOST_CHARACTERS = 280
 
 
 def quotes(reviews: Reviews, rows: Sequence[int], terms: Sequence[str] = ()) -> list[dict[str, Any]]:
-    """For each row: ``text``, the character spans of the terms in it as ``marks``, ``time`` and ``rating``.
+    """For each row: ``text``, the terms' character spans in it as ``marks``, ``title``, ``time`` and ``rating``.
 
-    The text is the sentence with the earliest of ``terms`` that occurs, or else the review's start.
+    The text is the sentence with the first of ``terms`` that occurs, or else the review's title and start.
     """
+    table = reviews.frame.select("title", "text", "time", "rating")[list(rows)]
     return [
-        _passage(text, terms)
-        | {
-            "time": iso_day(reviews.days[row]) if reviews.dated[row] else None,
-            "rating": None if math.isnan(reviews.ratings[row]) else float(reviews.ratings[row]),
-        }
-        for row, text in zip(rows, reviews.documents(np.array(rows, dtype=np.int64)), strict=True)
+        _passage(title, text, terms) | {"time": time and time.date().isoformat(), "rating": rating}
+        for title, text, time, rating in table.iter_rows()
     ]
 
 
-def iso_day(day: int) -> str:
-    return str(np.datetime64(int(day), "D"))
-
-
-def _passage(text: str, terms: Sequence[str]) -> dict[str, Any]:
+def _passage(title: str, text: str, terms: Sequence[str]) -> dict[str, Any]:
     sentences = (
-        [(sentence, normalize(sentence)) for sentence in re.findall(SENTENCE + "[.。]?", text)]
+        [(sentence, normalize(sentence)) for sentence in re.findall(SENTENCE + "[.。]?", f"{title}\n{text}")]
         if terms
         else []
     )
@@ -43,8 +33,8 @@ def _passage(text: str, terms: Sequence[str]) -> dict[str, Any]:
         # From the end, as a title says less than the sentence that it heads.
         for sentence, plain in reversed(sentences):
             if all(word in plain for word in term.split()) and (spans := _spans(sentence, [term])):
-                return _shortened(sentence.rstrip(), _spans(sentence, terms), spans[0][0])
-    return _shortened(text, [], 0)
+                return _shortened(sentence.rstrip(), _spans(sentence, terms), spans[0][0]) | {"title": ""}
+    return _shortened(text, [], 0) | {"title": _shortened(title, [], 0)["text"]}
 
 
 def _spans(text: str, terms: Sequence[str]) -> list[tuple[int, int]]:

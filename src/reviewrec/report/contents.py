@@ -1,0 +1,136 @@
+"""What the report says, in plain JSON values."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.reading import inspect
+from reviewrec.data.reading.authors import ANONYMOUS
+from reviewrec.data.reviews import Reviews
+from reviewrec.explain.drift.changes import SCHEMA, find_changes, lack_of
+from reviewrec.explain.drift.item_text import Json
+from reviewrec.explain.drift.timelines import describe_items
+from reviewrec.models.base import Model
+
+MOST_LISTED, MOST_ALERTS = 10_000, 50
+_EXTREMES, _USEFUL, _MOST_CHARACTERS, _MOST_NAME, _MOST_MONTHS = 5, 3, 500, 200, 120
+_PRIOR_REVIEWS = 10  # one bad review does not make an item the worst
+
+
+def gather(model: Model[Any], detailed: int) -> Json:
+    """Items with an alert are described first, then the worst and the best rated, then the most reviewed."""
+    history, reviews = model.history, model.history.reviews
+    lack = lack_of(reviews)
+    changes = SCHEMA.to_frame() if lack else find_changes(history, np.arange(len(reviews.ids["item"])))
+    items = catalogue(reviews)
+    alerted = reviews.ids["item"].lookup(changes["item"].unique(maintain_order=True))
+    rated = items.drop_nulls("rating").sort("standing", "code")["code"].to_numpy()
+    extremes = min(_EXTREMES, len(rated) // 2)
+    worst, best = rated[:extremes], rated[::-1][:extremes]
+    by_size = items.sort("reviews", descending=True, maintain_order=True)["code"].to_numpy()
+    codes = (
+        pl.Series(np.r_[alerted[:MOST_ALERTS], worst, best, by_size]).unique(maintain_order=True).to_numpy()
+    )
+    listed = codes[: max(MOST_LISTED, detailed)]
+    place = {code: at for at, code in enumerate(listed.tolist())}
+    pages = item_pages(model, codes[:detailed], changes)
+    return {
+        "scale": list(reviews.scale),
+        "data": _data(reviews),
+        "accuracy": _accuracy(model),
+        "lacks": lack,
+        "changed_items": len(alerted),
+        "alerts": _alerts(pages[: min(MOST_ALERTS, len(alerted))], reviews),
+        "worst": [place[code] for code in worst.tolist()],
+        "best": [place[code] for code in best.tolist()],
+        "items": items[listed]
+        .select(pl.col("item", "name").str.head(_MOST_NAME), "reviews", "rating")
+        .rows(),
+        "pages": pages,
+    }
+
+
+def catalogue(reviews: Reviews) -> pl.DataFrame:
+    """A row per item, in order of ``code``. ``standing`` is its rating, shrunk towards the shop's."""
+    rating, usual = pl.col("rating"), reviews.frame["rating"].mean()
+    items = reviews.frame.group_by("item", maintain_order=True).agg(
+        reviews=pl.len(),
+        rating=rating.mean().round(2),
+        standing=(rating - usual).sum() / (rating.count() + _PRIOR_REVIEWS),
+    )
+    return items.join(reviews.item_names, on="item", how="left", maintain_order="left").with_row_index("code")
+
+
+def item_pages(model: Model[Any], codes: np.ndarray, changes: pl.DataFrame) -> list[Json]:
+    """Each item's timelines and useful reviews. No page says who wrote what: a report gets passed around."""
+    history, text = model.history, pl.col("title", "text")
+    useful = model.useful(history.reviews.ids["item"].names[codes], _USEFUL).select(
+        "item",
+        "rating",
+        "helpful",
+        pl.when(text.str.len_chars() > _MOST_CHARACTERS)
+        .then(text.str.head(_MOST_CHARACTERS).str.replace(r"\s\S{0,30}$", "") + "…")
+        .otherwise(text),
+        pl.col("time").dt.to_string("%F"),
+    )
+    by_item = useful.rows_by_key("item", named=True)
+    return [
+        page | {"useful": by_item.get(page["item"], []), "name": page["name"] and page["name"][:_MOST_NAME]}
+        for page in describe_items(history, model.word_reader, codes, changes)
+    ]
+
+
+def _alerts(pages: list[Json], reviews: Reviews) -> list[Json]:
+    """Each item's chief change. New words that come with low ratings go first, as they ask for action."""
+    width = reviews.scale.high - reviews.scale.low
+
+    def is_worrying(change: Json) -> bool:
+        before, after = change["rating_before"], change["rating_after"]
+        with_words = [word["rating_with_word"] for word in change["words"] if word["direction"] == "up"]
+        if None in (before, after, *with_words) or not with_words:
+            return False
+        return after < before and with_words[0] <= min(before - 0.2 * width, sum(reviews.scale) / 2)
+
+    alerts = []
+    for at, page in enumerate(pages):
+        worrying = list(map(is_worrying, page["changes"]))
+        alerts.append({"page": at, "change": int(np.argmax(worrying)), "worrying": any(worrying)})
+    return sorted(alerts, key=lambda alert: not alert["worrying"])
+
+
+def _data(reviews: Reviews) -> Json:
+    facts = inspect(reviews)
+    times = reviews.frame["time"].drop_nulls()
+    every = "1mo" if times.dt.truncate("1mo").n_unique() <= _MOST_MONTHS else "1y"
+    volume = times.dt.truncate(every).dt.to_string("%F").value_counts().sort("time")
+    kept = [
+        "reviews",
+        "items",
+        "rating_mean",
+        "first_time",
+        "last_time",
+        "rated",
+        "dated",
+        "with_text",
+        "copies",
+    ]
+    anonymous = reviews.ids["user"].names.str.starts_with(ANONYMOUS)
+    return {name: facts[name] for name in [*kept, "histogram"]} | {
+        "users": int((~anonymous).sum()),
+        "anonymous": int(reviews.frame["user"].str.starts_with(ANONYMOUS).sum()),
+        "volume": {"every": "month" if every == "1mo" else "year", "rows": volume.rows()},
+    }
+
+
+def _accuracy(model: Model[Any]) -> Json:
+    scores = model.scores
+    rivals = {"bias": "Who is generous and what is good", "mean": "Always the mean rating"}
+    errors = [[f"This model ({model.name})", scores["rmse"]]] + [
+        [label, scores[f"mse_of_{name}"] ** 0.5]
+        for name, label in rivals.items()
+        if f"mse_of_{name}" in scores and name != model.name
+    ]
+    return {"errors": errors, "causal": model.causal} | {
+        key: scores[key] for key in ("split", "reviews", "mae")
+    }

@@ -1,0 +1,48 @@
+"""Writing the report."""
+
+from __future__ import annotations
+
+import base64
+from numbers import Integral
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+from isal import igzip
+
+from reviewrec.data.writing import check_path, replacing
+from reviewrec.errors import SettingsError
+from reviewrec.report.assets import SHARED_SCRIPTS, allowed, asset, plotly_script
+from reviewrec.report.contents import gather
+
+if TYPE_CHECKING:
+    from reviewrec.models.base import Model
+
+EXTENSIONS = (".html", ".htm")
+_MOST_DETAILED = 20_000
+
+
+def write_report(model: Model[Any], path: str | PathLike[str], items: int = 500) -> None:
+    """Write one HTML file that needs no network: changes, items, the data and the model's accuracy.
+
+    ``items`` is how many get their complaints, praise, useful reviews and timelines, at about 6 kB each.
+    """
+    path = check_path(path, EXTENSIONS)
+    if not isinstance(items, Integral) or not 1 <= items <= _MOST_DETAILED:
+        raise SettingsError(f"A report describes from 1 to {_MOST_DETAILED:,} items, not {items!r}.")
+    plotly, script = plotly_script(), "\n".join(map(asset, [*SHARED_SCRIPTS, "report.js"]))
+    templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    templates.policies["json.dumps_kwargs"] = {
+        "separators": (",", ":"),
+        "ensure_ascii": False,
+        "allow_nan": False,
+    }
+    html = templates.from_string(asset("report.html")).render(
+        report=gather(model, items),
+        style=asset("style.css"),
+        script=script,
+        scripts_allowed=f"{allowed(script)} {allowed(plotly)}",
+        plotly=base64.b64encode(igzip.compress(plotly.encode(), 3, mtime=0)).decode(),
+    )
+    with replacing(path) as draft:
+        draft.write_bytes(html.encode())
