@@ -12,7 +12,7 @@ _MOST_CHARACTERS = 280
 
 
 def quotes(reviews: Reviews, rows: Sequence[int], terms: Sequence[str] = ()) -> list[dict[str, Any]]:
-    """For each row: ``text``, the terms' character spans in it as ``marks``, ``title``, ``time`` and ``rating``.
+    """For each row: ``title``, ``text``, the terms' character spans as ``marks``, ``time`` and ``rating``.
 
     The text is the sentence with the first of ``terms`` that occurs, or else the review's title and start.
     """
