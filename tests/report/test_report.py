@@ -34,10 +34,14 @@ def written(model, folder, **options):
 
 def with_columns(model, **columns):
     reviews = model.history.reviews
-    return model.knowing(replace(reviews, frame=reviews.frame.with_columns(**columns).cast(reviews.frame.schema)))
+    return model.knowing(
+        replace(reviews, frame=reviews.frame.with_columns(**columns).cast(reviews.frame.schema))
+    )
 
 
-def test_the_first_screen_tells_of_the_change_and_the_keyboard_finds_an_item(browser, model, sample, tmp_path):
+def test_the_first_screen_tells_of_the_change_and_the_keyboard_finds_an_item(
+    browser, model, sample, tmp_path
+):
     names = dict(sample.reviews.item_names.rows())
     with visit(browser, written(model, tmp_path), offline=True) as page:
         page.wait_for_selector("#errors .bars")
@@ -89,7 +93,9 @@ def test_the_report_says_what_the_data_lacks(browser, sample, model, tmp_path, l
 
 
 def test_a_file_with_no_user_column(sample):
-    report = contents.gather(rr.Bias().fit(rr.read_reviews(sample.reviews.frame.drop("user"), columns={"user": None})), 5)
+    report = contents.gather(
+        rr.Bias().fit(rr.read_reviews(sample.reviews.frame.drop("user"), columns={"user": None})), 5
+    )
     assert (report["data"]["users"], report["data"]["anonymous"]) == (0, 1000)
     assert report["pages"][report["alerts"][0]["page"]]["item"] == sample.truth.change.item
 

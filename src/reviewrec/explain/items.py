@@ -28,6 +28,8 @@ def known_items(reviews: Reviews, items: Any) -> np.ndarray:
 def check_k(k: Any) -> None:
     if not isinstance(k, Integral) or int(k) < 1:
         raise SettingsError(f"k must be a whole number of at least 1, not {k!r}.")
+
+
 def as_given(table: pl.DataFrame, items: Any) -> pl.DataFrame:
     """The table with the caller's own spelling of each id in its ``item`` column."""
     if items is None:

@@ -25,10 +25,10 @@ from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
 from reviewrec.errors import DataError, SettingsError, TrainingError
 from reviewrec.explain.explanation import Explanation
 from reviewrec.explain.inquiry import Inquiry
-from reviewrec.explain.leanings import Leanings
-from reviewrec.explain.reasons import with_reasons
 from reviewrec.explain.items import as_given, known_items
+from reviewrec.explain.leanings import Leanings
 from reviewrec.explain.reader import Reader, WordReader
+from reviewrec.explain.reasons import with_reasons
 from reviewrec.explain.useful import Ranking, useful
 from reviewrec.explain.votes import VoteRanker
 from reviewrec.explain.why import explain
@@ -102,6 +102,11 @@ class Model(ABC, Generic[S]):
     def reader(self) -> Reader | None:
         """The MAHR whose attention can be shown, if this model is one or carries one."""
         return None
+
+    @property
+    def leanings(self) -> Leanings:
+        """Which words go with good ratings in this shop, and which with bad ones."""
+        return self.companions.get(Leanings)
 
     @property
     def word_reader(self) -> WordReader | None:
@@ -220,7 +225,7 @@ class Model(ABC, Generic[S]):
         """
         self.require_causal("recommend")
         table = lists.for_users(self.catalogue, self.rate, users, lists.Wishes(k, allow, exclude, orders))
-        return with_reasons(table, self.history, self.companions.get(Leanings)) if reasons else table
+        return with_reasons(table, self.history, self.leanings) if reasons else table
 
     def recommend_to_visitor(
         self,
@@ -242,7 +247,7 @@ class Model(ABC, Generic[S]):
         own = read_visitor(reviews, self.history.reviews.scale, **options)
         rate = self.extended(own).rate if len(own) else self.rate
         table = lists.for_visitor(self.catalogue, rate, own, lists.Wishes(k, allow, exclude, orders))
-        return with_reasons(table, self.history, self.companions.get(Leanings)) if reasons else table
+        return with_reasons(table, self.history, self.leanings) if reasons else table
 
     def similar(self, items: Any, k: int = 10) -> pl.DataFrame:
         """The ``k`` items most like one item, or like each of a list, by their reviews' words and authors.
@@ -269,7 +274,7 @@ class Model(ABC, Generic[S]):
         """
         self.require_causal("explain a prediction")
         history, asked = self.history, {"user": user, "item": item, "time": time}
-        leanings = self.companions.get(Leanings) if self._reads_text else None
+        leanings = self.leanings if self._reads_text else None
         return explain(history, asked, k, self._predict, self._inquiry, leanings)
 
     def useful(self, items: Any = None, k: int = 3, *, by: Ranking = "merit") -> pl.DataFrame:
@@ -291,7 +296,7 @@ class Model(ABC, Generic[S]):
         """
         from reviewrec.explain.drift.timelines import timelines
 
-        return timelines(self.history, self.word_reader, item, words)
+        return timelines(self, item, words)
 
     def knowing(self, reviews: Reviews) -> Self:
         """A model with these weights whose histories are ``reviews``: the known ones, then any new ones."""

@@ -8,9 +8,9 @@ import polars as pl
 from reviewrec.data.reading import inspect
 from reviewrec.data.reading.authors import ANONYMOUS
 from reviewrec.data.reviews import Reviews
-from reviewrec.explain.drift.changes import SCHEMA, find_changes, lack_of
+from reviewrec.explain.drift.changes import lack_of
 from reviewrec.explain.drift.item_text import Json
-from reviewrec.explain.drift.timelines import describe_items
+from reviewrec.explain.drift.timelines import changes_if_possible, describe_items
 from reviewrec.models.base import Model
 
 MOST_LISTED, MOST_ALERTS = 10_000, 50
@@ -21,8 +21,7 @@ _PRIOR_REVIEWS = 10  # one bad review does not make an item the worst
 def gather(model: Model[Any], detailed: int) -> Json:
     """Items with an alert are described first, then the worst and the best rated, then the most reviewed."""
     history, reviews = model.history, model.history.reviews
-    lack = lack_of(reviews)
-    changes = SCHEMA.to_frame() if lack else find_changes(history, np.arange(len(reviews.ids["item"])))
+    changes = changes_if_possible(history, np.arange(len(reviews.ids["item"])))
     items = catalogue(reviews)
     alerted = reviews.ids["item"].lookup(changes["item"].unique(maintain_order=True))
     rated = items.drop_nulls("rating").sort("standing", "code")["code"].to_numpy()
@@ -39,7 +38,7 @@ def gather(model: Model[Any], detailed: int) -> Json:
         "scale": list(reviews.scale),
         "data": _data(reviews),
         "accuracy": _accuracy(model),
-        "lacks": lack,
+        "lacks": lack_of(reviews),
         "changed_items": len(alerted),
         "alerts": _alerts(pages[: min(MOST_ALERTS, len(alerted))], reviews),
         "worst": [place[code] for code in worst.tolist()],
@@ -77,7 +76,7 @@ def item_pages(model: Model[Any], codes: np.ndarray, changes: pl.DataFrame) -> l
     by_item = useful.rows_by_key("item", named=True)
     return [
         page | {"useful": by_item.get(page["item"], []), "name": page["name"] and page["name"][:_MOST_NAME]}
-        for page in describe_items(history, model.word_reader, codes, changes)
+        for page in describe_items(model, codes, changes)
     ]
 
 

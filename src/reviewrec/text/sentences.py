@@ -7,7 +7,7 @@ SENTENCE = r"\w[^.!?。！？\n]*(?:\.\w[^.!?。！？\n]*)*[!?！？]*"  # a po
 
 def sentences_of(texts: pl.Expr) -> pl.Expr:
     """A list for each text."""
-    return texts.str.extract_all(_SENTENCE)
+    return texts.str.extract_all(SENTENCE)
 
 
 def first_sentences(texts: pl.Series, count: int) -> pl.Series:

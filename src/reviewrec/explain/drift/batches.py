@@ -48,14 +48,13 @@ class Uses(NamedTuple):
 class Batch:
     """Item ``codes[i]`` has the reviews ``rows[offsets[i]:offsets[i + 1]]``, oldest first.
 
-    ``mentions`` numbers reviews by their place in ``rows``, and goes on with the rows of ``sample``, from the
-    whole shop. ``grammar`` marks the words that reviews need whatever they say, in any language.
+    ``mentions`` numbers reviews by their place in ``rows``, and goes on with a sample of the whole
+    shop. ``grammar`` marks the words that reviews need whatever they say, in any language.
     """
 
     codes: np.ndarray
     offsets: np.ndarray
     rows: np.ndarray
-    sample: np.ndarray
     mentions: Mentions
     uses: Uses
     grammar: np.ndarray
@@ -94,7 +93,7 @@ def map_batches(
     def read(run: slice) -> list[T]:
         own, bounds = rows[offsets[run.start] : offsets[run.stop]], offsets_of(sizes[run])
         mentions = Mentions.of(reviews.documents(np.r_[own, sample]))
-        return work(Batch(codes[places[run]], bounds, own, sample, mentions, *_count(mentions, bounds)))
+        return work(Batch(codes[places[run]], bounds, own, mentions, *_count(mentions, bounds)))
 
     with ThreadPoolExecutor(min(numba.get_num_threads(), _MOST_THREADS)) as pool:
         return list(chain.from_iterable(pool.map(read, runs(items["bytes"].to_numpy(), _BYTES_AT_ONCE))))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -11,23 +11,40 @@ from reviewrec.data.history import History
 from reviewrec.explain.drift.attention import ItemAttention
 from reviewrec.explain.drift.batches import Batch
 from reviewrec.explain.drift.changes import leads, means
-from reviewrec.explain.drift.opinions import Leanings, moods, opinions
+from reviewrec.explain.drift.opinions import moods, opinions
 from reviewrec.explain.drift.quotes import quotes
+from reviewrec.explain.leanings import Leanings
 from reviewrec.explain.reader import WordReader
 
 _MOST_CHANGES, _WORDS_PER_DIRECTION, _EXAMPLES, _LATEST = 3, 4, 2, 10
 Json = dict[str, Any]
 
 
+class Source(Protocol):
+    """What timelines need of a model."""
+
+    @property
+    def history(self) -> History: ...
+
+    @property
+    def leanings(self) -> Leanings: ...
+
+    @property
+    def word_reader(self) -> WordReader | None: ...
+
+
 class ItemText:
     """The reviews that count for one item of a batch. Their places run from 0, oldest first."""
 
-    def __init__(
-        self, history: History, reader: WordReader | None, batch: Batch, item: int, shop: Leanings
-    ) -> None:
-        self.reviews, self.batch, self.item, self.shop = history.reviews, batch, item, shop
+    def __init__(self, model: Source, batch: Batch, item: int) -> None:
+        self.reviews, self.leanings, self.batch, self.item = (
+            model.history.reviews,
+            model.leanings,
+            batch,
+            item,
+        )
         self.rows = batch.rows[batch.span(item)]
-        self.attention = ItemAttention.read(reader, self.rows) if reader else None
+        self.attention = ItemAttention.read(model.word_reader, self.rows) if model.word_reader else None
 
     def describe(self, changes: pl.DataFrame, periods: list[Json], words: list[str] | None) -> Json:
         chosen = moods(self.reviews, self.rows)
@@ -77,7 +94,7 @@ class ItemText:
 
     def _opinions(self, kind: str, chosen: np.ndarray) -> list[Json]:
         entries = []
-        for term in opinions(self.batch, self.item, chosen, kind, self.shop[kind], self.attention):
+        for term in opinions(self.batch, self.item, chosen, kind, self.leanings, self.attention):
             places = self._places(term)
             entries.append(
                 {

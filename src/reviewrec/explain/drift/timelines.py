@@ -13,33 +13,29 @@ from reviewrec.data.history import History
 from reviewrec.errors import SettingsError
 from reviewrec.explain.drift.batches import Batch, map_batches
 from reviewrec.explain.drift.changes import SCHEMA, find_changes, lack_of, leads, means
-from reviewrec.explain.drift.item_text import ItemText, Json, mean_rating, plain
-from reviewrec.explain.drift.opinions import leanings
+from reviewrec.explain.drift.item_text import ItemText, Json, Source, mean_rating, plain
 from reviewrec.explain.items import known_items
-from reviewrec.explain.reader import WordReader
 from reviewrec.text.tokens import tokenize
 
 _MOST_PERIODS, _MOST_NAMED = 24, 50
 
 
-def timelines(history: History, reader: WordReader | None, item: Any, words: Sequence[str] | None) -> Json:
+def timelines(model: Source, item: Any, words: Sequence[str] | None) -> Json:
     """See ``Model.timelines``."""
-    codes = known_items(history.reviews, [item])
-    changes = SCHEMA.to_frame() if lack_of(history.reviews) else find_changes(history, codes)
-    return describe_items(history, reader, codes, changes, None if words is None else _terms(words))[0] | {
-        "item": item
-    }
+    codes = known_items(model.history.reviews, [item])
+    terms = None if words is None else _terms(words)
+    return describe_items(model, codes, changes_if_possible(model.history, codes), terms)[0] | {"item": item}
+
+
+def changes_if_possible(history: History, codes: np.ndarray) -> pl.DataFrame:
+    return SCHEMA.to_frame() if lack_of(history.reviews) else find_changes(history, codes)
 
 
 def describe_items(
-    history: History,
-    reader: WordReader | None,
-    codes: np.ndarray,
-    changes: pl.DataFrame,
-    words: list[str] | None = None,
+    model: Source, codes: np.ndarray, changes: pl.DataFrame, words: list[str] | None = None
 ) -> list[Json]:
     """The timelines of some items, given what ``find_changes`` found."""
-    reviews = history.reviews
+    history, reviews = model.history, model.history.reviews
     names = reviews.ids["item"].names
     titles = names[codes].replace_strict(*reviews.item_names, default=None, return_dtype=pl.String)
     found = {code: changes.filter(item=names[code]) for code in codes.tolist()}
@@ -49,9 +45,8 @@ def describe_items(
     }
 
     def read(batch: Batch) -> list[None]:
-        shop = leanings(reviews, batch)
         for item, code in enumerate(batch.codes.tolist()):
-            text = ItemText(history, reader, batch, item, shop)
+            text = ItemText(model, batch, item)
             pages[code] |= text.describe(found[code], pages[code]["periods"], words)
         return []
 
