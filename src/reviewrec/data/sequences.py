@@ -6,11 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewrec.data.history import History, Pairs
-from reviewrec.data.ragged import ranges
-from reviewrec.data.reviews import Side
+from reviewrec.data.history import History, Pairs, Windows
+from reviewrec.data.ragged import offsets_of, ranges
+from reviewrec.data.reviews import Reviews, Side
 
 NO_STEP = -1
+
+
+def step_windows(history: History, side: Side, pairs: Pairs, period: int) -> Windows:
+    """A step spans ``period`` days, and a pair reads only the steps that had ended before its day."""
+    return history.windows(side, Pairs(pairs.codes, pairs.days // period * period))
 
 
 class Waits(NamedTuple):
@@ -46,12 +51,17 @@ class Sequences(NamedTuple):
 
     @classmethod
     def of(cls, history: History, side: Side, pairs: Pairs, period: int = 1) -> tuple[Sequences, np.ndarray]:
-        """The sequences of the pairs' entities, and the last step that each pair may read, or ``NO_STEP``.
+        """The sequences of the pairs' entities, and the last step that each pair may read, or ``NO_STEP``."""
+        return cls.within(history.reviews, step_windows(history, side, pairs, period), period)
 
-        A step spans ``period`` days, and a pair reads only the steps that had ended before its day.
-        """
-        windows = history.windows(side, Pairs(pairs.codes, pairs.days // period * period)).take(slice(None))
-        days = history.reviews.days[windows.rows] // period * period
+    @classmethod
+    def within(cls, reviews: Reviews, windows: Windows, period: int) -> tuple[Sequences, np.ndarray]:
+        """As ``of``, for the pairs' ``step_windows``. An undated review is in no step: it did not arrive."""
+        rows, offsets, entity, hide_from, hide_to = windows.take(slice(None))
+        dated = reviews.dated[rows]
+        place = offsets_of(dated)
+        windows = Windows(rows[dated], place[offsets], entity, place[hide_from], place[hide_to])
+        days = reviews.days[windows.rows] // period * period
         opens = np.ones(len(days) + 1, dtype=bool)
         opens[1:-1] = np.diff(days) != 0
         opens[windows.offsets] = True

@@ -9,7 +9,9 @@ from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.base import Arrays
 from reviewrec.models.networks import assign_rows, rows_of
-from reviewrec.models.sequential import Known, SequenceModel, SequenceSettings
+from reviewrec.models.sequential.model import SequenceModel
+from reviewrec.models.sequential.settings import SequenceSettings
+from reviewrec.models.sequential.steps import Known
 from reviewrec.nn.sequences import BySide, PairFacts, SequenceNetwork
 from reviewrec.nn.towers import IdEmbedding
 from reviewrec.training.progress import Progress

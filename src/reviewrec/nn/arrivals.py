@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from reviewrec.data.sequences import Waits
+from reviewrec.errors import SettingsError
 
 HORIZON = 3650
 """Many users never come back, so a forecast counts any longer wait as this many days."""
@@ -36,10 +37,22 @@ class Gaps(NamedTuple):
         ending = (-torch.expm1(before - after)).clamp(min=1e-30).log()
         return self.hazard(waits.waited) - before + ending * ending.new_tensor(waits.arrived)
 
-    def quantile(self, share: float, waited: np.ndarray) -> np.ndarray:
+    def quantile(self, share: Tensor | float, waited: np.ndarray) -> np.ndarray:
         """The further days by which the review has come with at least this probability."""
-        gap = (self.hazard(waited) - math.log1p(-share)).pow(1 / self.shape) / self.rate
+        more = -torch.as_tensor(-share, dtype=self.rate.dtype).log1p()
+        gap = (self.hazard(waited) + more).pow(1 / self.shape) / self.rate
         return (gap.ceil().cpu().numpy() - waited).clip(1, HORIZON).astype(np.int64)
+
+    def interval(self, level: float, waited: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the last further day of a span that holds the review with probability ``level``.
+
+        It is central as far as whole days allow: what the lower tail falls short by goes to the upper one.
+        """
+        if not 0 < level < 1:
+            raise SettingsError(f"An interval's level must lie between 0 and 1, such as 0.8, not {level!r}.")
+        low = self.quantile((1 - level) / 2, waited)
+        sooner = -torch.expm1(self.hazard(waited) - self.hazard(waited + low - 1))
+        return low, self.quantile(sooner + level, waited).clip(min=low)
 
     def mean(self, waited: np.ndarray) -> np.ndarray:
         """The expected further days, up to ``HORIZON``."""

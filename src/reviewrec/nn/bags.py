@@ -10,6 +10,8 @@ from reviewrec.data.ragged import ranges
 from reviewrec.nn.kernels import bags
 from reviewrec.text.vocabulary import Documents
 
+_POWER_STEPS = 4
+
 
 def sum_words(table: Tensor, documents: Documents) -> Tensor:
     """Each document's sum of its words' rows of ``table [V, C]``, as ``[N, C]``."""
@@ -39,6 +41,24 @@ def mean_groups(values: Tensor, group: np.ndarray, groups: int) -> Tensor:
     """As ``sum_groups``, but the mean. That of an empty group is zero."""
     sizes = values.new_tensor(np.bincount(group, minlength=groups).clip(min=1))
     return sum_groups(values, group, groups) / sizes[:, None]
+
+
+def leading_topics(documents: Documents, owners: np.ndarray, words: int, size: int) -> Tensor:
+    """A table ``[words, size]`` of the directions in which the owners' words differ most, by power iteration.
+
+    Under ``embed_bags``, each column has about mean 0 and variance 1. Draws on torch's generator.
+    """
+    counts = torch.tensor(np.bincount(documents.ids, minlength=words) + 1.0, dtype=torch.float32)
+    sizes = torch.tensor(np.bincount(owners).clip(min=1), dtype=torch.float32)
+    basis = torch.randn(words, size)
+    for _ in range(_POWER_STEPS):
+        table = basis.requires_grad_() / (counts[:, None] + counts.median()).sqrt()
+        table = table - counts @ table / counts.sum()
+        bags = embed_bags(table, documents)
+        spread = sum_groups(bags, owners, len(sizes)).square().sum(1) @ sizes.reciprocal()
+        found = torch.linalg.qr(torch.autograd.grad(spread, basis)[0]).Q
+        basis = torch.nn.functional.pad(found, (0, size - found.shape[1]))
+    return (table / bags.square().mean(0).sqrt().clamp(min=1e-3)).detach()
 
 
 class _FusedSum(torch.autograd.Function):

@@ -14,7 +14,7 @@ from reviewrec.nn.bags import sum_words
 from reviewrec.nn.heads import Dropout
 from reviewrec.nn.pooling import pool
 from reviewrec.nn.recurrent import RaggedLSTM
-from reviewrec.text.vocabulary import Documents
+from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents
 
 _LOGITS_AT_ONCE = 2**18  # so that a block stays in the processor's cache
 
@@ -155,38 +155,25 @@ class LanguageModel(nn.Module):
         return (scores[ranges(offsets[:-1] + 1, offsets[1:])[0]] - level[review]).exp()
 
     def write(
-        self,
-        user: Tensor,
-        item: Tensor,
-        most_words: int,
-        temperature: float,
-        rng: np.random.Generator,
-        banned: int | None = None,
-    ) -> tuple[np.ndarray, Tensor]:
-        """Draw a review for each pair of states.
-
-        Returns their words ``[N, most_words]``, filled up with ``edge``, and each word's expected count in
-        them all, ``[V]``.
-        """
+        self, user: Tensor, item: Tensor, most_words: int, temperature: float, rng: np.random.Generator
+    ) -> Documents:
+        """Draw a review for each pair of states, in known words only."""
         table, context = self.word_gates(self.vectors), self._context(user, item)
-        written = np.full((len(user), most_words + 1), self.edge)
-        going, state, expected = np.arange(len(user)), None, table.new_zeros(len(table))
+        written = np.full((len(user), most_words + 1), self.edge, dtype=np.int32)
+        going, state = np.arange(len(user)), None
         for place in range(most_words):
             hidden, cells = self.lstm(
                 table, written[going, place], np.arange(len(going) + 1), context[going], state
             )
             logits = self.softmax(hidden) / temperature
-            if banned is not None:
-                logits[:, banned] = -torch.inf
-            chances = logits.softmax(1)
-            expected += chances.sum(0)
-            totals = chances.cumsum(1)
+            logits[:, UNKNOWN_WORD] = -torch.inf
+            totals = logits.softmax(1).cumsum(1)
             draws = totals.new_tensor(1 - rng.random((len(going), 1))) * totals[:, -1:]
             written[going, place + 1] = words = torch.searchsorted(totals, draws)[:, 0].cpu().numpy()
             going, state = going[words != self.edge], torch.cat([hidden, cells], dim=1)[words != self.edge]
             if not len(going):
                 break
-        return written[:, 1:], expected[: self.edge]
+        return Documents.from_lengths(written[written != self.edge], (written != self.edge).sum(axis=1))
 
     def _context(self, user: Tensor, item: Tensor) -> Tensor:
         return self.context_gates(self.context(torch.cat([user, item], dim=1)))

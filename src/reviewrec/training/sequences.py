@@ -74,6 +74,17 @@ class Targets(NamedTuple):
     weights: Tensor
 
 
+class Lesson(NamedTuple):
+    """A network, what it is trained on, and how it is checked. ``spread`` is that of the ratings."""
+
+    network: SequenceNetwork
+    tracks: dict[Side, Track]
+    targets: Targets
+    spread: float
+    batch_size: int
+    validation_mse: Callable[[], float]
+
+
 class SequenceTask:
     """A batch is slices of some users' sequences, or of some items', with the ratings given in them.
 
@@ -81,18 +92,11 @@ class SequenceTask:
     were when last computed. Gradients stop there. Validation uses no cache.
     """
 
-    def __init__(
-        self,
-        network: SequenceNetwork,
-        tracks: dict[Side, Track],
-        targets: Targets,
-        spread: float,
-        batch_size: int,
-        validation_mse: Callable[[], float],
-    ) -> None:
-        self.network, self.tracks, self.targets = network, tracks, targets
-        self.spread, self.validation_mse = spread, validation_mse
-        self.batch_size = fitting_batch_size(batch_size, len(targets.ratings))
+    def __init__(self, lesson: Lesson) -> None:
+        network, tracks = lesson.network, lesson.tracks
+        self.network, self.tracks, self.targets = network, tracks, lesson.targets
+        self.spread, self.validation_mse = lesson.spread, lesson.validation_mse
+        self.batch_size = fitting_batch_size(lesson.batch_size, len(self.targets.ratings))
         self.slices = {side: _cut(tracks[side].sequences, self.batch_size) for side in SIDES}
         self.first = {side: tracks[side].sequences.positions == 0 for side in SIDES}
         self.states = {side: absorb(network.encoders[side], tracks[side]) for side in SIDES}

@@ -13,7 +13,7 @@ from reviewrec.models.drr.dynamic import DRR
 from reviewrec.models.drr.network import BagNetwork
 from reviewrec.models.drr.settings import DRRSettings
 from reviewrec.models.drr.tasks import BagTask
-from reviewrec.models.sequential import Known
+from reviewrec.models.sequential.steps import Known
 from reviewrec.text.vocabulary import Documents, Vocabulary
 from reviewrec.training.progress import Progress
 

@@ -14,20 +14,24 @@ from torch import Tensor
 
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reading import read_pairs
-from reviewrec.data.reviews import SIDES, Side, days_of
+from reviewrec.data.reviews import SIDES, Reviews, Side, days_of
 from reviewrec.data.sequences import NO_STEP, Sequences, Waits
 from reviewrec.errors import DataError, SettingsError
 from reviewrec.models.base import Arrays
 from reviewrec.models.drr.network import DRRNetwork
 from reviewrec.models.drr.settings import DRRSettings
 from reviewrec.models.drr.tasks import DRRTask
-from reviewrec.models.sequential import Known, SequenceModel
+from reviewrec.models.sequential.model import SequenceModel
+from reviewrec.models.sequential.steps import Known
 from reviewrec.nn.arrivals import Gaps
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents, Vocabulary
 from reviewrec.training.examples import Validation
-from reviewrec.training.progress import Progress
+from reviewrec.training.loop import train
+from reviewrec.training.progress import Epoch, Progress
+from reviewrec.training.sequences import Lesson
 
 _TEXTS_TO_VALIDATE = 400
+_SAY_IN_STOPPING = 0.1  # a heavier loss may steer the gradients, but the rating picks the epoch
 _DAY_ZERO = date(1970, 1, 1)
 
 S = TypeVar("S", bound=DRRSettings)
@@ -76,16 +80,16 @@ class DRR(SequenceModel[S]):
         side: Side = "item" if user is None else "user"
         name, known = user if item is None else item, self._known(self.history)
         pairs = self._next_pair(user, item, as_of)
-        track, today = self._track(known, side, pairs), pairs.days - 1
-        if track.last[0] == NO_STEP:
+        (sequences, last), today = Sequences.of(known.history, side, pairs), pairs.days - 1
+        if last[0] == NO_STEP:
             raise DataError(
                 f"The model knows no review for the {side} {name!r} up to {_date(today[0])}. "
                 "A forecast needs one: check the id and the day."
             )
         with torch.no_grad():
-            state, idle = self._states(side, track)[track.last], track.sequences.days_since(track.last, today)
+            state, idle = self._state_before(known, side, pairs), sequences.days_since(last, today)
             gaps = self.network.arrivals[side](state)
-            low, high = _interval(gaps, idle, level)
+            low, high = gaps.interval(level, idle)
             chances, usual = self._word_chances(side, state)
         return {
             side: name,
@@ -126,7 +130,7 @@ class DRR(SequenceModel[S]):
         day = int(self._next_pair(None, None, after).days[0]) - 1
         for side in SIDES:
             sequences, waits, gaps = self._waits(known, side, day)
-            low, high = _interval(gaps, waits.waited, level)
+            low, high = gaps.interval(level, waits.waited)
             columns = {
                 "side": side,
                 "id": self.history.reviews.frame[side].gather(
@@ -149,48 +153,51 @@ class DRR(SequenceModel[S]):
     def _text_scores(self, known: Known, pairs: Pairs, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
         """Each pair's number of predicted tokens, and their log-likelihood."""
 
-    def _task(
-        self, history: History, validation: Validation, progress: Progress
-    ) -> tuple[DRRTask, Callable[[], float] | None]:
-        known, arguments = self._prepare(history, validation, progress)
-        rows = np.arange(len(history.reviews))
-        task = self.Task(known.words(rows), history.reviews.days, *arguments)
-        if self.settings.stop_on == "rating" or validation.reviews is None:
-            return task, None
+    def _train(self, lesson: Lesson, known: Known, validation: Validation, progress: Progress) -> list[Epoch]:
+        reviews, other_loss = known.history.reviews, None
+        documents = known.words(np.arange(len(reviews)))
+        self.network.start_topics(documents, reviews)
+        task = self.Task(lesson, documents, reviews.days)
+        if self.settings.stop_on == "all" and validation.reviews is not None:
+            other_loss = self._other_loss(reviews, validation.reviews)
+        return train(task, self._schedule(documents, progress), progress, other_loss)
 
-        # Arrivals and words are validated by replaying the held-out reviews.
-        later = self._known(History(history.reviews.extend(validation.reviews), "past"))
+    def _schedule(self, documents: Documents, progress: Progress) -> S:
+        """The settings that the training loop follows for these reviews."""
+        return self.settings
+
+    def _other_loss(self, reviews: Reviews, more: Reviews) -> Callable[[], float]:
+        """Gives the loss on arrivals and words, as the held-out reviews are replayed."""
+        later = self._known(History(reviews.extend(more), "past"))
         everything = later.words(np.arange(len(later.history.reviews)))
-        later = later._replace(documents=everything.take)
-        held_out = np.arange(len(rows), len(everything), -(-len(validation.reviews) // _TEXTS_TO_VALIDATE))
+        later = Known(later.history, everything.take)
+        held_out = np.arange(len(reviews), len(everything), -(-len(more) // _TEXTS_TO_VALIDATE))
 
         def other_loss() -> float:
             tokens, text = self._text_scores(later, later.history.own_pairs(held_out), later.words(held_out))
-            loss = -self.settings.text_weight * text.sum() / max(tokens.sum(), 1)
+            loss = -min(self.settings.text_weight, _SAY_IN_STOPPING) * text.sum() / max(tokens.sum(), 1)
             for side in SIDES:
                 _, waits, gaps = self._waits(later, side, int(self.scaling.last_day))
                 arrival = float(gaps.log_likelihood(waits).sum()) / max(waits.arrived.sum(), 1)
-                loss -= self.settings.arrival_weight * arrival / len(SIDES)
+                loss -= min(self.settings.arrival_weight, _SAY_IN_STOPPING) * arrival / len(SIDES)
             return float(loss) * self.scaling.spread**2  # on the scale of the rating error, as in training
 
-        return task, other_loss
+        return other_loss
 
     def _known(self, history: History) -> Known:
-        limit = self.settings.max_words
-        return Known(history, lambda rows: self.vocabulary.encode(history.reviews.documents(rows), limit))
+        def words(rows: np.ndarray) -> Documents:
+            return self.vocabulary.encode(history.reviews.documents(rows), self.settings.max_words)
+
+        return Known(history, words, settled=True)
 
     def _own_words(self, pairs: Pairs) -> Documents:
         assert pairs.documents is not None
         return self.vocabulary.encode(pairs.documents, self.settings.max_words)
 
-    def _states_before(self, known: Known, pairs: Pairs) -> list[Tensor]:
-        """The user's and the item's h from before each pair's day."""
-        return self._last_states({side: self._track(known, side, pairs) for side in SIDES})
-
     @torch.no_grad()
     def _waits(self, known: Known, side: Side, after: int) -> tuple[Sequences, Waits, Gaps]:
         """The waits that were open after a day, and their distributions."""
-        track = self._track(known, side, known.all_pairs())
+        track = self._steps.whole_track(known, side)
         waits = track.sequences.waits(after, known.history.reviews.days.max())
         waits = waits.take(waits.days > waits.waited)
         return track.sequences, waits, self.network.arrivals[side](self._states(side, track)[waits.steps])
@@ -215,12 +222,6 @@ class DRR(SequenceModel[S]):
     def _restore(self, arrays: Arrays) -> None:
         self.vocabulary = Vocabulary.from_array(arrays["vocabulary"])
         super()._restore(arrays)
-
-
-def _interval(gaps: Gaps, waited: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
-    if not 0 < level < 1:
-        raise SettingsError(f"The level of an interval must lie between 0 and 1, such as 0.8, not {level!r}.")
-    return gaps.quantile((1 - level) / 2, waited), gaps.quantile((1 + level) / 2, waited)
 
 
 def _date(day: int) -> date:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -11,8 +13,9 @@ import torch
 from torch import Tensor
 
 from reviewrec.data.history import History, Pairs
+from reviewrec.data.memo import Memo
 from reviewrec.data.reviews import SIDES, UNKNOWN, Side
-from reviewrec.data.sequences import NO_STEP
+from reviewrec.data.sequences import NO_STEP, Sequences
 from reviewrec.errors import DataError, SettingsError
 from reviewrec.models.base import Arrays
 from reviewrec.models.drr.dynamic import DRR
@@ -20,16 +23,19 @@ from reviewrec.models.drr.network import LanguageNetwork
 from reviewrec.models.drr.settings import LMSettings
 from reviewrec.models.drr.tasks import LanguageTask
 from reviewrec.models.drr.timeline import timeline
-from reviewrec.models.sequential import Known, parts_of
+from reviewrec.models.sequential.model import parts_of
+from reviewrec.models.sequential.steps import Known
 from reviewrec.models.words import learn_words
 from reviewrec.nn.bags import mean_groups
 from reviewrec.nn.language import Passage
-from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents
+from reviewrec.text.vocabulary import Documents
 from reviewrec.training.progress import Progress
-from reviewrec.training.sequences import Track
 
-_DRAFTS = 128  # reviews drawn to estimate a forecast's words
+_DRAFTS, _DRAFT_WORDS = 12, 20
 _MOST_SAMPLES = 1000
+
+# A summary depends on two other histories, which any new review may change. So a longer history starts anew.
+_summaries_read: WeakKeyDictionary[History, Memo] = WeakKeyDictionary()
 
 
 class DRRLM(DRR[LMSettings]):
@@ -69,9 +75,9 @@ class DRRLM(DRR[LMSettings]):
                 "and a seed of 0 or more."
             )
         states = self._states_before(self._known(self.history), self._next_pair(user, item, as_of))
-        written, _ = self._write(states, count, temperature, seed)
-        words = np.array([*self.vocabulary.words, ""], dtype=object)
-        return [" ".join(words[review]).strip() for review in written]
+        written = self._write(states, count, self.settings.max_words, temperature, seed)
+        words = np.array(self.vocabulary.words, dtype=object)[written.ids]
+        return [" ".join(review) for review in np.split(words, written.ends[:-1])]
 
     @torch.no_grad()
     def word_attention(self, rows: np.ndarray) -> tuple[Documents, np.ndarray]:
@@ -86,13 +92,18 @@ class DRRLM(DRR[LMSettings]):
         return documents, torch.cat(list(map(self.network.language.attention, passages))).cpu().numpy()
 
     def _write(
-        self, states: list[Tensor], count: int, temperature: float = 1.0, seed: int = 0
-    ) -> tuple[np.ndarray, Tensor]:
+        self, states: list[Tensor], count: int, length: int, temperature: float, seed: int
+    ) -> Documents:
         user, item = (self.network.text_states * state.expand(count, -1) for state in states)
-        rng = np.random.default_rng(seed)
-        return self.network.language.write(
-            user, item, self.settings.max_words, temperature, rng, UNKNOWN_WORD
-        )
+        return self.network.language.write(user, item, length, temperature, np.random.default_rng(seed))
+
+    def _schedule(self, documents: Documents, progress: Progress) -> LMSettings:
+        settings, per_epoch = self.settings, len(SIDES) * int((documents.lengths + 1).sum())
+        if settings.token_budget is None or settings.epochs * per_epoch <= settings.token_budget:
+            return settings
+        epochs = max(1, round(settings.token_budget / per_epoch))
+        progress.note(f"An epoch reads {per_epoch:,} tokens, so the token_budget allows {epochs}.")
+        return settings.model_copy(update={"epochs": epochs})
 
     def _start(self, history: History, progress: Progress) -> Known:
         self.vocabulary, documents, vectors = learn_words(history.reviews, self.settings, progress)
@@ -107,9 +118,22 @@ class DRRLM(DRR[LMSettings]):
         self.network = LanguageNetwork(self.settings, vectors[:-1], torch.ones(len(vectors)), self.causal)
 
     def _word_chances(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
-        _, expected = self._write([state * (each == side) for each in SIDES], _DRAFTS)
-        usual = self.network.language.softmax.unigram[:-1]
-        return expected * usual[1:].sum() / expected.sum().clamp(min=1e-9), usual
+        """The same drafts are read with this state and with the typical one, so only the state differs."""
+        drafts, usual = self._drafts
+        states = [
+            state if each == side else mean for each, mean in zip(SIDES, self.network.typical, strict=True)
+        ]
+        return self._next_words(drafts, states), usual
+
+    @cached_property
+    def _drafts(self) -> tuple[Documents, Tensor]:
+        typical = list(self.network.typical)
+        drafts = self._write(typical, _DRAFTS, _DRAFT_WORDS, temperature=1, seed=0)
+        return drafts, self._next_words(drafts, typical)
+
+    def _next_words(self, drafts: Documents, states: list[Tensor]) -> Tensor:
+        passage = self.network.read(drafts, *(state.expand(len(drafts), -1) for state in states))
+        return self.network.language.softmax(passage.states).softmax(1).mean(0)[:-1]
 
     @torch.no_grad()
     def _text_scores(self, known: Known, pairs: Pairs, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
@@ -133,26 +157,31 @@ class DRRLMC(DRRLM):
 
     name = "drr-lm-c"
 
-    def _represent(self, known: Known, pairs: Pairs, tracks: dict[Side, Track]) -> list[Tensor]:
-        days = {}
-        for side, (sequences, _, last) in tracks.items():
-            steps = np.setdiff1d(last, NO_STEP)
-            places, group = sequences.places(steps)
-            days[side] = (
-                sequences.rows[places],
-                group,
-                np.where(last == NO_STEP, len(steps), steps.searchsorted(last)),
-            )
-        rows = np.union1d(days["user"][0], days["item"][0])
-        summaries = self._summaries(
-            known.words(rows), *self._states_before(known, known.history.own_pairs(rows))
-        )
+    def _represent(self, known: Known, pairs: Pairs) -> list[Tensor]:
         return [
-            torch.cat(
-                [state, mean_groups(summaries[rows.searchsorted(read)], group, len(pairs) + 1)[day]], dim=1
-            )
-            for state, (read, group, day) in zip(self._last_states(tracks), days.values(), strict=True)
+            torch.cat([self._state_before(known, side, pairs), self._last_day(known, side, pairs)], dim=1)
+            for side in SIDES
         ]
+
+    def _last_day(self, known: Known, side: Side, pairs: Pairs) -> Tensor:
+        """s̄ of the last step before each pair, and zero where there is none."""
+
+        def summarize(rows: np.ndarray) -> np.ndarray:
+            states = self._states_before(known, known.history.own_pairs(rows))
+            return self._summaries(known.words(rows), *states).cpu().numpy()
+
+        sequences, last = Sequences.of(known.history, side, pairs)
+        steps = np.setdiff1d(last, NO_STEP)
+        places, step = sequences.places(steps)
+        rows = sequences.rows[places]
+        if known.settled:
+            if known.history not in _summaries_read:
+                _summaries_read[known.history] = Memo(len(known.history.reviews))
+            summaries = _summaries_read[known.history].get(self.network, rows, summarize)
+        else:
+            summaries = summarize(rows)
+        days = mean_groups(self._steps.tensor(summaries), step, len(steps) + 1)
+        return days[np.where(last == NO_STEP, len(steps), steps.searchsorted(last))]
 
 
 class DRRLMNC(DRRLM):
@@ -195,7 +224,7 @@ class DRRLMNC(DRRLM):
             )
         return super()._predict(history, pairs)
 
-    def _represent(self, known: Known, pairs: Pairs, tracks: dict[Side, Track]) -> list[Tensor]:
-        states = self._last_states(tracks)
+    def _represent(self, known: Known, pairs: Pairs) -> list[Tensor]:
+        states = self._states_before(known, pairs)
         summary = self._summaries(self._own_words(pairs), *states)
         return [torch.cat([state, summary], dim=1) for state in states]

@@ -5,8 +5,10 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
+from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.models.drr.settings import DRRSettings, LMSettings
 from reviewrec.nn.arrivals import ArrivalModel
+from reviewrec.nn.bags import leading_topics
 from reviewrec.nn.heads import FactorizationMachine, zero_linear
 from reviewrec.nn.language import LanguageModel, Passage, WordSoftmax
 from reviewrec.nn.sequences import BySide, PairFacts, SequenceNetwork
@@ -27,6 +29,15 @@ class DRRNetwork(SequenceNetwork):
         self.head = FactorizationMachine(2 * size + 3 * settings.step_figures, settings.fm_rank)
         self.bag_rating = zero_linear(settings.embedding_size)
 
+    def start_topics(self, documents: Documents, reviews: Reviews) -> None:
+        """With W_x and R both at zero, neither would give the other a gradient to learn what is talked of."""
+        size = min(self.settings.topics, self.settings.embedding_size)
+        for side in SIDES:
+            encoder = self.encoders[side]
+            if size and len(encoder.words) and encoder.pace:
+                topics = leading_topics(documents, reviews.ids[side].codes, len(encoder.words), size)
+                encoder.words.detach()[:, :size] = topics / encoder.pace
+
     def forward(self, user: Tensor, item: Tensor, pairs: PairFacts) -> Tensor:
         figures = [pairs.idle.log1p() / 2 - 1, pairs.baseline] if self.settings.step_figures else []
         output = self.head(torch.column_stack([user, item, *figures]))
@@ -40,9 +51,14 @@ class BagNetwork(DRRNetwork):
 
 
 class LanguageNetwork(DRRNetwork):
-    """Its head reads [h ; s̄] on each side."""
+    """Its head reads [h ; s̄] on each side.
+
+    Attributes:
+        typical: A running mean of the user's and the item's state in training, ``[2, H]``.
+    """
 
     settings: LMSettings
+    typical: Tensor
 
     def __init__(self, settings: LMSettings, vectors: Tensor, counts: Tensor, causal: bool) -> None:
         super().__init__(settings, len(vectors), settings.joint_size, _CAUSAL_PACE if causal else 1.0)
@@ -59,6 +75,7 @@ class LanguageNetwork(DRRNetwork):
         size = settings.state_size + settings.text_size
         self.joins = BySide(lambda _: nn.Linear(size, settings.joint_size, bias=False))
         self.own_rating = zero_linear(settings.text_size)
+        self.register_buffer("typical", torch.zeros(2, settings.state_size))
 
     def read(self, documents: Documents, user: Tensor, item: Tensor) -> Passage:
         return self.language.read(documents, self.text_states * user, self.text_states * item)

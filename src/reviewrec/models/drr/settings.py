@@ -4,13 +4,14 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from reviewrec.models.sequential import SequenceSettings
+from reviewrec.models.sequential.settings import SequenceSettings
 from reviewrec.models.words import TextSettings
 
 
 class DRRSettings(SequenceSettings):
     paper: ClassVar[dict[str, Any]] = {
         "embedding_size": 100,
+        "topics": 0,
         "residual": False,
         "signals": False,
         "favour_recent": False,
@@ -37,6 +38,9 @@ class DRRSettings(SequenceSettings):
         True, description="Read each day's mean rating, count and position, and rate with the idle time."
     )
     day_words: bool = Field(True, description="Read each day's bag of words into the states.")
+    topics: int = Field(
+        16, ge=0, le=1024, description="How many of a bag's E numbers start as topics, and not as zero."
+    )
     arrivals: Literal["weibull", "exponential"] = Field("weibull", description="The law of the next gap.")
     fm_rank: int = Field(10, ge=1, le=1024, description="The rank of the factorization machine.")
     arrival_weight: float = Field(0.1, ge=0, description="The weight of the arrival loss.")
@@ -77,6 +81,9 @@ class LMSettings(DRRSettings, TextSettings):
     )
     scored_share: float = Field(
         0.25, gt=0, le=1, description="The share of a batch's tokens, drawn anew, in the text loss."
+    )
+    token_budget: int | None = Field(
+        40_000_000, ge=1, description="Run no epoch after the word LSTM has read about this many tokens."
     )
     softmax_samples: int = Field(
         128, ge=0, description="Training sums the softmax over this many common and drawn words each. 0: all."

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,16 +14,16 @@ from reviewrec.models.drr.network import BagNetwork, DRRNetwork, LanguageNetwork
 from reviewrec.nn.bags import embed_bags, mean_groups
 from reviewrec.text.vocabulary import Documents
 from reviewrec.training.loop import Loss
-from reviewrec.training.sequences import SequenceTask, Visit
+from reviewrec.training.sequences import Lesson, SequenceTask, Visit
 
 
 class DRRTask(SequenceTask, ABC):
-    """``documents`` and ``days`` are those of all the training reviews. The rest is ``SequenceTask``'s."""
+    """``documents`` and ``days`` are those of all the training reviews."""
 
     network: DRRNetwork
 
-    def __init__(self, documents: Documents, days: np.ndarray, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(self, lesson: Lesson, documents: Documents, days: np.ndarray) -> None:
+        super().__init__(lesson)
         self.documents, self.settings = documents, self.network.settings
         self.waits = {side: self.tracks[side].sequences.waits(days.min(), days.max()) for side in SIDES}
         for side in SIDES:
@@ -67,14 +66,15 @@ class LanguageTask(DRRTask):
 
     network: LanguageNetwork
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(self, lesson: Lesson, documents: Documents, days: np.ndarray) -> None:
+        super().__init__(lesson, documents, days)
         size = self.network.language.lstm.size * self.network.causal
         self.summaries = {side: states.new_zeros(len(states), size) for side, states in self.states.items()}
 
     def read(self, visit: Visit, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         network, settings = self.network, self.network.settings
         passage = network.read(self.documents.take(visit.rows), user, item)
+        network.typical.lerp_(torch.stack([user.mean(0), item.mean(0)]).detach(), 0.05)
         tokens = len(passage.states)
         scored = torch.randperm(tokens, device=user.device)[: math.ceil(settings.scored_share * tokens)]
         likelihood = network.language.softmax.likelihood(

@@ -1,0 +1,41 @@
+"""The settings of a model of time."""
+
+from pydantic import Field, field_validator
+
+from reviewrec.data.history import Rule
+from reviewrec.models.settings import NeuralSettings
+from reviewrec.nn.sequences import BySide, SequenceEncoder
+
+
+class SequenceSettings(NeuralSettings):
+    history: Rule | None = Field("past", description="Always `past`: the states follow time.")
+    embedding_size: int = Field(64, ge=1, le=4096, description="E, the size of a step's input.")
+    state_size: int = Field(32, ge=16, le=1024, multiple_of=16, description="H, the size of a state.")
+    buckets: int = Field(1024, ge=1, le=2**20, description="The size to which rating vectors are hashed.")
+    sparse_pace: float = Field(
+        1.0, ge=0, description="Scales the hashed ratings and words in a step's input."
+    )
+    residual: bool = Field(True, description="Predict the residual over the bias model.")
+    signals: bool = Field(False, description="Add recent ratings and shared taste to that bias model.")
+    favour_recent: bool = Field(False, description="Weigh a review by the square of its rank in time.")
+
+    @field_validator("history")
+    @classmethod
+    def _only_past(cls, rule: Rule | None) -> Rule:
+        if rule == "others":
+            raise ValueError("a model of time reads only the past. Use the rule past, and a split by time")
+        return "past"
+
+    @property
+    def figures(self) -> tuple[str, ...]:
+        """Which of a step's figures the LSTMs read: see ``StepMaker``."""
+        return ("time", "gap")
+
+    @property
+    def step_days(self) -> int:
+        return 1
+
+    def encoders(self, words: int = 0) -> BySide[SequenceEncoder]:
+        """New ones for users and for items, which read bags of so many different words."""
+        sizes = len(self.figures), self.buckets, words, self.embedding_size, self.state_size
+        return BySide(lambda _: SequenceEncoder(*sizes, self.sparse_pace))
