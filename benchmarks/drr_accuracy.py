@@ -1,39 +1,54 @@
 """DRR's three predictions on a replayed test period, each beside a simple rival on the same rows.
 
-python benchmarks/drr_accuracy.py automotive.json.gz
-python benchmarks/drr_accuracy.py drift --models rrn drr-bow drr-bow:signals=false
+python benchmarks/drr_accuracy.py automotive.json.gz --runs runs
+python benchmarks/drr_accuracy.py drift --models rrn drr-bow drr-bow:signals=false --show ratings
 
-The protocol is the paper's: users and items with 5 review days or more, cut 80/10/10 in time. The weights are
-frozen, and the states absorb the test period as it happened.
+The protocol is the paper's, the settings ours: users and items with 5 review days or more, cut 80/10/10 in
+time. The weights are frozen, and the states absorb the test period as it happened. --runs keeps the predicted
+ratings; `forecasts` needs the model itself, and trains it again. `watch` trains drr-bow on the first half of
+the reviews, so that long intervals have time to end.
 """
 
 import argparse
-import time
 from datetime import date
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import reviewrec as rr
 from reviewrec.data.reviews import SIDES
-from reviewrec.evaluation.filters import active_on
-from reviewrec.evaluation.folds import Fold, make_fold
-from reviewrec.models import model_class
+from reviewrec.evaluation.comparison import Comparison
+from reviewrec.evaluation.entrants import Entrant
+from reviewrec.evaluation.folds import Fold
 from reviewrec.models.drr import DRR, DRRLM
 
 MODELS = ["rrn", "drr-bow", "drr-lm-c", "drr-lm-c:text_states=false", "drr-lm-nc"]
-MOST_TEXTS = 3000
+CLAIMS = [("drr-bow", "rrn"), ("drr-lm-c", "rrn"), ("drr-bow", "drr-lm-c")]
+MOST_TEXTS = 2000
+
+trained: dict[str, rr.Model] = {}
 
 
-def report_ratings(model: rr.Model, rival: rr.Model, fold: Fold) -> None:
-    ours, theirs = (
-        ((each.predict(fold.scored)["prediction"] - fold.scored["rating"]) ** 2).to_numpy()
-        for each in (model, rival)
-    )
-    margin = 1.96 * (ours - theirs).std() / len(ours) ** 0.5 / theirs.mean()
-    change = ours.mean() / theirs.mean() - 1
-    print(f"  MSE {ours.mean():.4f}, bias {theirs.mean():.4f}: {change:+.2%} ± {margin:.2%}")
+class Kept(Entrant):
+    """Leaves the model that an experiment trains in ``trained``."""
+
+    def fresh(self, rule, seed):
+        trained[self.label] = super().fresh(rule, seed)
+        return trained[self.label]
+
+
+def report_ratings(comparison: Comparison) -> None:
+    if comparison.failures:
+        raise SystemExit(f"These failed: {comparison.failures}")
+    mse = dict(comparison.table().select("model", "mse").iter_rows())
+    print(f"bias: MSE {mse['bias']:.4f}")
+    for model, rival in [*((label, "bias") for label in mse if label != "bias"), *CLAIMS]:
+        if model in mse and rival in mse:
+            _, *gaps = comparison.against(rival).row(by_predicate=pl.col("model") == model)
+            gap, low, high = np.array(gaps) / mse[rival]
+            print(f"{model}: MSE {mse[model]:.4f}, against {rival} {gap:+.2%} [{low:+.2%}, {high:+.2%}]")
 
 
 def report_text(model: DRR, fold: Fold) -> None:
@@ -82,17 +97,29 @@ def report_arrivals(model: DRR, fold: Fold, start: date) -> None:
             np.array([waits["log_likelihood"].sum(), constant_rate(waits, *best)]) / waits["arrived"].sum()
         )
         print(f"  {side} arrivals: log-likelihood {ours:.3f} an arrival, constant rate {theirs:.3f}")
+        report_coverage(waits, last_day(everything))
 
-        # Chosen by the forecast alone. Choosing the waits that ended would favour the short ones.
-        left = (last_day(everything) - pl.col("as_of")).dt.total_days()
-        days, low, high = pl.col("days"), pl.col("low_days"), pl.col("high_days")
-        whole, begun = waits.filter(high <= left), waits.filter(low <= left)
-        inside = whole.select((pl.col("arrived") & days.is_between(low, high)).mean()).item()
-        early = begun.select((pl.col("arrived") & (days < low)).mean()).item()
-        print(
-            f"    of {len(waits):,} intervals, {len(whole):,} end in time and cover {inside or 0:.1%}; "
-            f"{len(begun):,} begin within it, and {early or 0:.1%} of those reviews came sooner"
-        )
+
+def report_coverage(waits: pl.DataFrame, end: date) -> None:
+    """The intervals are chosen by the forecast alone. Choosing waits that ended would favour short ones."""
+    left = (end - pl.col("as_of")).dt.total_days()
+    days, low, high = pl.col("days"), pl.col("low_days"), pl.col("high_days")
+    for event, chosen, hit in (
+        ("inside the 80% interval", high <= left, days.is_between(low, high)),
+        ("before it", low <= left, days < low),
+    ):
+        hits = waits.filter(chosen).select(pl.col("arrived") & hit).to_series()
+        share = f"{hits.mean():.1%}" if len(hits) else "none"
+        print(f"    {event}: {share} of the {len(hits):,} waits, of {len(waits):,}, that the data can tell")
+
+
+def report_watch(reviews: rr.Reviews) -> None:
+    early, late = rr.split(reviews, "time", 0.5)
+    model = rr.DRRBoW().fit(early)
+    waits = model.knowing(model.history.reviews.extend(late)).score_arrivals(last_day(early))
+    for side in SIDES:
+        print(f"  {side} arrivals, watched from {last_day(early)} to {last_day(late)}")
+        report_coverage(waits.filter(side=side), last_day(late))
 
 
 def main() -> None:
@@ -100,32 +127,29 @@ def main() -> None:
     parser.add_argument("data", help="a review file, or 'drift' for a synthetic sample that drifts")
     parser.add_argument("--models", nargs="+", default=MODELS, metavar="NAME[:KEY=VALUE...]")
     parser.add_argument("--part", choices=["test", "validation"], default="test")
-    parser.add_argument("--min-days", type=int, default=5)
+    parser.add_argument("--runs", type=Path)
+    parser.add_argument("--show", nargs="+", choices=["ratings", "forecasts", "watch"])
     options = parser.parse_args()
+    shown = options.show or ["ratings", "forecasts", "watch"]
     drifting = options.data == "drift"
-    reviews = (
-        rr.synthetic_sample(20_000, drift=1.5, words=30).reviews
-        if drifting
-        else rr.read_reviews(options.data)
-    )
-    fold = make_fold(active_on(reviews, options.min_days), "time", True, 0, options.part)
+    reviews = rr.synthetic_sample(20_000, drift=1.5, words=30).reviews if drifting else options.data
+    experiment = rr.Experiment(reviews, protocol="drr", settings={"preset": "default"}, resume=options.runs)
+    entrants = [Kept(each.label, each.model) for each in experiment.enter(options.models)]
+    fold = experiment.fold(0, options.part)
     start = last_day(fold.train.extend(fold.validation) if options.part == "test" else fold.train)
-    print(f"{len(fold.train):,} reviews to train on; {len(fold.scored):,} to score, after {start}")
+    print(f"{len(fold.train):,} to train on, {len(fold.scored):,} from {start} to {last_day(fold.readable)}")
 
-    def replaying(model: rr.Model) -> rr.Model:
-        return model.fit(fold.train, fold.validation).knowing(fold.readable)
-
-    bias = replaying(rr.Bias())
-    for entry in options.models:
-        name, *settings = entry.split(":")
-        started = time.perf_counter()
-        model = replaying(model_class(name)(**dict(setting.split("=") for setting in settings)))
-        label = "" if model.causal else " (non-causal)"
-        print(f"{entry}{label}: {len(model.epochs) - 1} epochs, {time.perf_counter() - started:.0f} s")
-        report_ratings(model, bias, fold)
-        if isinstance(model, DRR):
+    if "ratings" in shown:
+        report_ratings(experiment.run(entrants, options.part))
+    for entrant in entrants:
+        if "forecasts" in shown and isinstance(entrant.model, DRR):
+            model = trained.get(entrant.label) or entrant.fresh("past", 0).fit(fold.train, fold.validation)
+            print(f"{entrant.label}: {len(model.epochs) - 1} epochs, trust {model.network.trust:.2f}")
+            model = model.knowing(fold.readable)
             report_text(model, fold)
             report_arrivals(model, fold, start)
+    if "watch" in shown:
+        report_watch(experiment.reviews)
 
 
 if __name__ == "__main__":

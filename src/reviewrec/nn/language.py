@@ -17,6 +17,7 @@ from reviewrec.nn.recurrent import RaggedLSTM
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents
 
 _LOGITS_AT_ONCE = 2**18  # so that a block stays in the processor's cache
+_CONTEXT_PACE = 0.1  # c is the same at every word, and at full pace it drives the gates into saturation
 
 
 class WordSoftmax(nn.Module):
@@ -85,12 +86,26 @@ class _LogSumExp(torch.autograd.Function):
 class Passage(NamedTuple):
     """N reviews, read: ``states [T, S]``, the word that follows each, and where each review starts.
 
-    A review of n words has n + 1 states: one before any word, and one after each.
+    A review of n words has n + 1 states: one before any word, and one after each. ``shortcut [N, C]`` is what
+    the softmax reads of each review's user and item.
     """
 
     states: Tensor
     following: Tensor
     offsets: np.ndarray
+    shortcut: Tensor
+
+    def softmax_inputs(self, places: np.ndarray | None = None) -> Tensor:
+        """``[T, S + C]``, for all states or for some."""
+        states, review = self.states, np.repeat(np.arange(len(self.shortcut)), np.diff(self.offsets))
+        if places is not None:
+            states, review = (
+                states.index_select(0, torch.as_tensor(places, device=states.device)),
+                review[places],
+            )
+        return torch.cat(
+            [states, self.shortcut.index_select(0, torch.as_tensor(review, device=states.device))], dim=1
+        )
 
     @property
     def words(self) -> Windows:
@@ -102,15 +117,22 @@ class Passage(NamedTuple):
 class LanguageModel(nn.Module):
     """A word LSTM with gated attention over its states.
 
-        s_j = LSTM([w_j ; W_1 h_user + W_2 h_item], s_{j-1})        ``[S]``
-        P(w_{j+1}) = softmax(R s_j + b)
+        c = W_1 h_user + W_2 h_item,  s_j = LSTM([w_j ; c], s_{j-1})      ``[H]``, ``[S]``
+        P(w_{j+1}) = softmax(R s_j + b), or with ``shortcut`` softmax(R [s_j ; c] + b)
         α_j = softmax_j(qᵀ(tanh(M_1 s_j + b_1) ⊙ σ(M_2 s_j + b_2))),  s̄ = Σ α_j s_j
 
     One more word number, ``edge``, stands before a review's first word and after its last.
     """
 
     def __init__(
-        self, vectors: Tensor, counts: Tensor, state_size: int, size: int, attention: int, dropout: float
+        self,
+        vectors: Tensor,
+        counts: Tensor,
+        state_size: int,
+        size: int,
+        attention: int,
+        dropout: float,
+        shortcut: bool,
     ) -> None:
         super().__init__()
         self.edge = len(vectors)
@@ -118,8 +140,10 @@ class LanguageModel(nn.Module):
         self.word_gates = nn.Linear(vectors.shape[1], 4 * size, bias=False)
         self.context = nn.Linear(2 * state_size, state_size, bias=False)
         self.context_gates = nn.Linear(state_size, 4 * size, bias=False)
+        nn.init.zeros_(self.context_gates.weight)
         self.lstm = RaggedLSTM(size)
-        self.softmax = WordSoftmax(size, counts)
+        self.shortcut_size = shortcut * state_size
+        self.softmax = WordSoftmax(size + self.shortcut_size, counts)
         self.content, self.gate = nn.Linear(size, attention), nn.Linear(size, attention)
         self.query = nn.Parameter(torch.zeros(attention))
         self.dropout = Dropout(dropout)
@@ -134,8 +158,11 @@ class LanguageModel(nn.Module):
         occurs = np.bincount(words, minlength=1) > 0
         vectors = self.vectors.index_select(0, torch.as_tensor(np.flatnonzero(occurs), device=user.device))
         table = self.word_gates(self.dropout(vectors))
-        states, _ = self.lstm(table, (np.cumsum(occurs) - 1)[words], offsets, self._context(user, item))
-        return Passage(states, torch.as_tensor(np.roll(words, -1), device=user.device).long(), offsets)
+        gates, shortcut = self._context(user, item)
+        states, _ = self.lstm(table, (np.cumsum(occurs) - 1)[words], offsets, gates)
+        return Passage(
+            states, torch.as_tensor(np.roll(words, -1), device=user.device).long(), offsets, shortcut
+        )
 
     def scores(self, passage: Passage) -> Tensor:
         """Each state's attention before the softmax, ``[T]``."""
@@ -158,14 +185,14 @@ class LanguageModel(nn.Module):
         self, user: Tensor, item: Tensor, most_words: int, temperature: float, rng: np.random.Generator
     ) -> Documents:
         """Draw a review for each pair of states, in known words only."""
-        table, context = self.word_gates(self.vectors), self._context(user, item)
+        table, (gates, shortcut) = self.word_gates(self.vectors), self._context(user, item)
         written = np.full((len(user), most_words + 1), self.edge, dtype=np.int32)
         going, state = np.arange(len(user)), None
         for place in range(most_words):
             hidden, cells = self.lstm(
-                table, written[going, place], np.arange(len(going) + 1), context[going], state
+                table, written[going, place], np.arange(len(going) + 1), gates[going], state
             )
-            logits = self.softmax(hidden) / temperature
+            logits = self.softmax(torch.cat([hidden, shortcut[going]], dim=1)) / temperature
             logits[:, UNKNOWN_WORD] = -torch.inf
             totals = logits.softmax(1).cumsum(1)
             draws = totals.new_tensor(1 - rng.random((len(going), 1))) * totals[:, -1:]
@@ -175,5 +202,7 @@ class LanguageModel(nn.Module):
                 break
         return Documents.from_lengths(written[written != self.edge], (written != self.edge).sum(axis=1))
 
-    def _context(self, user: Tensor, item: Tensor) -> Tensor:
-        return self.context_gates(self.context(torch.cat([user, item], dim=1)))
+    def _context(self, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor]:
+        """What c adds to the LSTM's gates, and what the softmax reads of it."""
+        context = self.context(torch.cat([user, item], dim=1))
+        return self.context_gates(_CONTEXT_PACE * context), context[:, : self.shortcut_size]

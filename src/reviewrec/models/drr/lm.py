@@ -133,13 +133,13 @@ class DRRLM(DRR[LMSettings]):
 
     def _next_words(self, drafts: Documents, states: list[Tensor]) -> Tensor:
         passage = self.network.read(drafts, *(state.expand(len(drafts), -1) for state in states))
-        return self.network.language.softmax(passage.states).softmax(1).mean(0)[:-1]
+        return self.network.language.softmax(passage.softmax_inputs()).softmax(1).mean(0)[:-1]
 
     @torch.no_grad()
     def _text_scores(self, known: Known, pairs: Pairs, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
         scores = []
         for passage in self._passages(documents, *self._states_before(known, pairs)):
-            words = self.network.language.softmax.likelihood(passage.states, passage.following)
+            words = self.network.language.softmax.likelihood(passage.softmax_inputs(), passage.following)
             scores.append(np.add.reduceat(words.cpu().double().numpy(), passage.offsets[:-1]))
         return documents.lengths + 1, np.concatenate(scores)
 

@@ -70,6 +70,7 @@ class LanguageNetwork(DRRNetwork):
             settings.text_size,
             settings.attention_size,
             settings.word_dropout,
+            settings.shortcut,
         )
         self.language.vectors.requires_grad_(settings.train_vectors)
         size = settings.state_size + settings.text_size

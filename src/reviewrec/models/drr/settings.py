@@ -17,6 +17,8 @@ class DRRSettings(SequenceSettings):
         "favour_recent": False,
         "step_figures": False,
         "arrivals": "exponential",
+        "arrival_weight": 0.1,
+        "text_weight": 0.1,
         "review_rating_weight": 0.0,
         "stop_on": "rating",
         "sparse_pace": 1.0,
@@ -30,7 +32,7 @@ class DRRSettings(SequenceSettings):
     patience: int | None = SequenceSettings.with_default("patience", 2)
     batch_size: int = SequenceSettings.with_default("batch_size", 512)
     learning_rate: float = SequenceSettings.with_default("learning_rate", 8e-3)
-    sparse_pace: float = SequenceSettings.with_default("sparse_pace", 0.2)
+    sparse_pace: float = SequenceSettings.with_default("sparse_pace", 0.1)
     signals: bool = SequenceSettings.with_default("signals", True)
     vocabulary_size: int = TextSettings.with_default("vocabulary_size", 2000)
     max_words: int = TextSettings.with_default("max_words", 150)
@@ -43,8 +45,8 @@ class DRRSettings(SequenceSettings):
     )
     arrivals: Literal["weibull", "exponential"] = Field("weibull", description="The law of the next gap.")
     fm_rank: int = Field(10, ge=1, le=1024, description="The rank of the factorization machine.")
-    arrival_weight: float = Field(0.1, ge=0, description="The weight of the arrival loss.")
-    text_weight: float = Field(0.1, ge=0, description="The weight of the text loss, which is per token.")
+    arrival_weight: float = Field(0.5, ge=0, description="The weight of the arrival loss.")
+    text_weight: float = Field(5.0, ge=0, description="The weight of the text loss, which is per token.")
     review_rating_weight: float = Field(
         0.5, ge=0, description="The weight of a side task: tell each review's rating from its own words."
     )
@@ -61,7 +63,9 @@ class DRRSettings(SequenceSettings):
 
 class LMSettings(DRRSettings, TextSettings):
     paper: ClassVar[dict[str, Any]] = DRRSettings.paper | {
+        "epochs": 15,
         "day_words": False,
+        "shortcut": False,
         "attention_size": 64,
         "vector_size": 300,
         "train_vectors": False,
@@ -70,6 +74,8 @@ class LMSettings(DRRSettings, TextSettings):
 
     epochs: int = DRRSettings.with_default("epochs", 6)
     batch_size: int = DRRSettings.with_default("batch_size", 256)
+    learning_rate: float = DRRSettings.with_default("learning_rate", 0.015)
+    text_weight: float = DRRSettings.with_default("text_weight", 2.0)
     vocabulary_size: int = DRRSettings.with_default("vocabulary_size", 5000)
     train_vectors: bool = TextSettings.with_default("train_vectors", True)
     text_size: int = Field(32, ge=16, le=1024, multiple_of=16, description="The size of the word LSTM.")
@@ -79,6 +85,7 @@ class LMSettings(DRRSettings, TextSettings):
     text_states: bool = Field(
         True, description="Whether the word LSTM reads the user's and the item's state."
     )
+    shortcut: bool = Field(True, description="Whether the softmax reads those states too, beside the LSTM's.")
     scored_share: float = Field(
         0.25, gt=0, le=1, description="The share of a batch's tokens, drawn anew, in the text loss."
     )

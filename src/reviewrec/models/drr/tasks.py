@@ -76,9 +76,9 @@ class LanguageTask(DRRTask):
         passage = network.read(self.documents.take(visit.rows), user, item)
         network.typical.lerp_(torch.stack([user.mean(0), item.mean(0)]).detach(), 0.05)
         tokens = len(passage.states)
-        scored = torch.randperm(tokens, device=user.device)[: math.ceil(settings.scored_share * tokens)]
+        scored = torch.randperm(tokens)[: math.ceil(settings.scored_share * tokens)].numpy()
         likelihood = network.language.softmax.likelihood(
-            passage.states.index_select(0, scored), passage.following[scored], settings.softmax_samples
+            passage.softmax_inputs(scored), passage.following[scored], settings.softmax_samples
         )
         own = network.language.summarize(passage)
         loss = self.own_rating_loss(visit, network.own_rating(own)) - settings.text_weight * likelihood.mean()
