@@ -16,7 +16,7 @@ from reviewrec.training import sequences
 from tests import shops
 
 CAUSAL = ["drr-bow", "drr-lm-c"]
-REVIEWS = shops.noise()
+REVIEWS = rr.Reviews.from_clean(shops.noise().frame.sort("time"))  # so that later rows renumber no id
 DAY, EVE = datetime(2020, 1, 21), date(2020, 1, 20)
 LATE = pl.col("time") >= DAY
 
@@ -68,7 +68,7 @@ def test_nothing_on_or_after_a_day_changes_its_rating_arrival_or_words(name):
             pl.when(LATE).then(pl.col(side).reverse()).otherwise(side) for side in ("user", "item")
         ),
         pl.concat([frame, shops.noise(seed=1).frame.with_columns(time=DAY)]),
-        frame.filter(~LATE),
+        frame.head(frame.filter(~LATE).height + 1),
     ):
         new_numbers, new_words = for_the_day(knowing(model, future))
         np.testing.assert_allclose(new_numbers, numbers, rtol=1e-5)
@@ -175,7 +175,7 @@ def test_real_text_scores_above_shuffled_text_and_samples_repeat():
 def test_drifting_tastes_and_quality_are_followed():
     reviews = rr.synthetic_sample(6000, drift=2, words=20).reviews
     table = rr.evaluate(reviews, ["drr-bow:signals=false"], replay=True)
-    assert table.filter(model="drr-bow")["vs_bias_high"].item() < 0
+    assert table.filter(pl.col("model") != "bias")["vs_bias_high"].item() < 0
 
 
 def test_no_step_holds_more_than_a_few_batches_of_a_long_sequence(monkeypatch):
