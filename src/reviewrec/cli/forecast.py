@@ -60,7 +60,8 @@ def attention(
     folder: models.Folder,
     item: Annotated[str, typer.Option(help="The item whose reviews to read.")],
     words: Annotated[
-        list[str] | None, typer.Option("--word", help="A word to follow. Repeatable. Default: the top 10.")
+        list[str] | None,
+        typer.Option("--word", help="A word to follow. Repeatable. Default: the 10 that changed most."),
     ] = None,
     period: Annotated[str, typer.Option(help="day, week, month, quarter or year.")] = "quarter",
     output: Output = None,

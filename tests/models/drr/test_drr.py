@@ -34,7 +34,8 @@ def sample():
 
 @cache
 def on_sample(name):
-    return model_class(name)(epochs=5).fit(sample().reviews)
+    """Without the titles, which spell the stars and leave attention no need for the text."""
+    return model_class(name)(epochs=5).fit(sample().reviews.frame.drop("title"))
 
 
 def knowing(model, frame):
@@ -147,6 +148,7 @@ def test_the_planted_change_shows_in_the_attention_timeline():
     assert drawn(change.words_before, after=False) > 5 * drawn(change.words_before, after=True)
     assert drawn(change.words_after, after=True) > 5 * drawn(change.words_after, after=False)
     assert drawn(change.words_after, True) > 1.2 * drawn(change.words_after, True, "even_weight")
+    assert set(change.words_after) <= set(on_sample("drr-lm-nc").attention_timeline(change.item, 5)["word"])
 
 
 def test_the_non_causal_form_reads_the_review_and_says_so():

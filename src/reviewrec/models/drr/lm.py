@@ -202,7 +202,7 @@ class DRRLMNC(DRRLM):
         """The attention that words drew in an item's reviews, through time.
 
         Args:
-            words: The words to follow, or how many to pick: those that drew most beyond an even share.
+            words: The words to follow, or how many to pick: those whose attention changed most.
             period: ``day``, ``week``, ``month``, ``quarter`` or ``year``.
 
         Returns:

@@ -25,32 +25,58 @@ def timeline(
         raise SettingsError(f"Unknown period {period!r}. Choose from: {', '.join(PERIODS)}.")
     times = pl.Series("time", days).cast(pl.Date).dt.truncate(PERIODS[period])
     review = np.repeat(np.arange(len(documents)), documents.lengths)
-    tokens = {"id": documents.ids, "time": times.gather(review), "weight": weights.astype(float)}
+    tokens = {
+        "id": documents.ids,
+        "review": review,
+        "time": times.gather(review),
+        "weight": weights.astype(float),
+    }
+    periods = times.value_counts(name="reviews").sort("time")
     totals = (
         pl.DataFrame(tokens | {"even_weight": 1 / documents.lengths[review]})
-        .group_by("id", "time")
+        .group_by("id", "review", "time")
         .agg(pl.len().alias("mentions"), pl.col("weight", "even_weight").sum())
+        .group_by("id", "time")
+        .agg(pl.col("mentions", "weight", "even_weight").sum(), squares=pl.col("weight").pow(2).sum())
     )
-    chosen = _standing_out(totals, words) if isinstance(words, int) else _numbers(vocabulary, words)
+    chosen = _most_changed(totals, periods, words) if isinstance(words, int) else _numbers(vocabulary, words)
     names = pl.DataFrame(
         {"id": chosen, "word": [vocabulary.words[number] for number in chosen]},
         {"id": pl.Int32, "word": pl.String},
     )
     return (
-        names.join(times.value_counts(name="reviews").sort("time"), how="cross", maintain_order="left_right")
+        names.join(periods, how="cross", maintain_order="left_right")
         .join(totals, on=["id", "time"], how="left", maintain_order="left")
         .fill_null(0)
         .select("word", "time", "reviews", "mentions", pl.col("weight", "even_weight") / pl.col("reviews"))
     )
 
 
-def _standing_out(totals: pl.DataFrame, count: int) -> list[int]:
-    """The words that drew the most attention beyond an even share."""
+def _most_changed(totals: pl.DataFrame, periods: pl.DataFrame, count: int) -> list[int]:
+    """The words whose attention changed most: by its cumulative sum's largest distance from a steady rate.
+
+    That is scaled by the word's own spread. Unscaled, praise and blame would win, for every item alike.
+    """
     if count < 1:
         raise SettingsError(f"Cannot follow {count} words. Give 1 or more, or name them.")
-    excess = (pl.col("weight") - pl.col("even_weight")).sum()
-    ranked = totals.filter(pl.col("id") != UNKNOWN_WORD).group_by("id").agg(excess=excess)
-    return ranked.sort("excess", "id", descending=[True, False])["id"].head(count).to_list()
+    weight, reviews, everything = pl.col("weight"), pl.col("reviews"), periods["reviews"].sum()
+    mean = weight.sum() / everything
+    variance = pl.col("squares").sum() / everything - mean**2
+
+    def contrast(drawn: pl.Expr, seen: pl.Expr) -> pl.Expr:
+        return pl.when(variance > 0).then((drawn - mean * seen).pow(2).max() / variance).otherwise(0)
+
+    # The contrast peaks right before or right after a period that has the word.
+    before = contrast(weight.cum_sum() - weight, pl.col("so_far") - reviews)
+    ranked = (
+        totals.filter(pl.col("id") != UNKNOWN_WORD)
+        .join(periods.with_columns(so_far=reviews.cum_sum()), on="time")
+        .sort("time")
+        .group_by("id")
+        .agg(weight.sum(), before=before, after=contrast(weight.cum_sum(), pl.col("so_far")))
+        .sort(pl.max_horizontal("before", "after"), "weight", "id", descending=True)
+    )
+    return ranked["id"].head(count).to_list()
 
 
 def _numbers(vocabulary: Vocabulary, words: Sequence[str]) -> list[int]:
