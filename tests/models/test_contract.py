@@ -93,9 +93,11 @@ def test_an_erased_person_and_their_own_words_leave_the_saved_model(name, tmp_pa
     assert model.forget("zebrafish") == len(REVIEWS.frame.filter(user="zebrafish")) > 2
     model.save(tmp_path)
     assert b"zebrafish" not in shops.contents(tmp_path)
-    expected = predictions(untouched.knowing(replace(model.history.reviews)))
-    np.testing.assert_allclose(predictions(model), expected, atol=1e-5)
-    np.testing.assert_allclose(predictions(rr.load(tmp_path)), expected, atol=1e-5)
+    # A non-causal model reads the pair's text, and no longer knows the erased word.
+    asked = pairs().with_columns(pl.col("text").str.replace_all("zebrafish", ""))
+    expected = predictions(untouched.knowing(replace(model.history.reviews)), asked)
+    np.testing.assert_allclose(predictions(model, asked), expected, atol=1e-5)
+    np.testing.assert_allclose(predictions(rr.load(tmp_path), asked), expected, atol=1e-5)
     assert model.predict({"user": ["zebrafish"], "item": ["i1"], "text": ["fine"]})["basis"].item() == "item"
 
 

@@ -135,6 +135,14 @@ def test_the_likely_words_are_the_items_own(name):
     assert "kettle" in on_sample(name).forecast(item=sample().truth.change.item)["words"]
 
 
+def test_an_erased_persons_word_is_not_forecast():
+    model = rr.DRRBoW(epochs=1, patience=None).fit(shops.signed(REVIEWS, "u3", "zebrafish"))
+    model.network.content.item.bias.data[model.vocabulary.numbers["zebrafish"]] += 5
+    assert model.forecast(item="i1")["words"][0] == "zebrafish"
+    model.forget("zebrafish")
+    assert not {"zebrafish", ""} & set(model.forecast(item="i1")["words"])
+
+
 def test_the_planted_change_shows_in_the_attention_timeline():
     change = sample().truth.change
     table = on_sample("drr-lm-nc").attention_timeline(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from datetime import date, timedelta
+from itertools import islice
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -24,7 +25,7 @@ from reviewrec.models.drr.tasks import DRRTask
 from reviewrec.models.sequential.model import SequenceModel
 from reviewrec.models.sequential.steps import Known
 from reviewrec.nn.arrivals import Gaps
-from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents, Vocabulary
+from reviewrec.text.vocabulary import Documents, Vocabulary
 from reviewrec.training.examples import Validation
 from reviewrec.training.loop import train
 from reviewrec.training.progress import Epoch, Progress
@@ -212,9 +213,11 @@ class DRR(SequenceModel[S]):
     def _unusual_words(self, chances: Tensor, usual: Tensor, count: int) -> list[str]:
         """Ranked by excess over the root of the usual share: a ratio alone favours rare words, by chance."""
         excess = ((chances - usual) / usual.sqrt()).cpu().numpy()
-        excess[UNKNOWN_WORD] = 0
-        best = np.argsort(-excess, kind="stable")[: min(count, np.count_nonzero(excess > 1e-6))]
-        return [self.vocabulary.words[number] for number in best]
+        best = np.argsort(-excess, kind="stable")[: np.count_nonzero(excess > 1e-6)]
+        # The unknown word is blank, and so is an erased person's.
+        return list(
+            islice(filter(None, (self.vocabulary.words[number] for number in best)), min(count, len(best)))
+        )
 
     def _arrays(self) -> Arrays:
         return super()._arrays() | {"vocabulary": self.vocabulary.to_array()}

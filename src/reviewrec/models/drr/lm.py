@@ -77,7 +77,7 @@ class DRRLM(DRR[LMSettings]):
         states = self._states_before(self._known(self.history), self._next_pair(user, item, as_of))
         written = self._write(states, count, self.settings.max_words, temperature, seed)
         words = np.array(self.vocabulary.words, dtype=object)[written.ids]
-        return [" ".join(review) for review in np.split(words, written.ends[:-1])]
+        return [" ".join(filter(None, review)) for review in np.split(words, written.ends[:-1])]
 
     @torch.no_grad()
     def word_attention(self, rows: np.ndarray) -> tuple[Documents, np.ndarray]:
