@@ -308,7 +308,8 @@ class Model(ABC, Generic[S]):
         """Take in new reviews, users and items with no training, and say what became of each row.
 
         ``reviews`` and the options are those of ``read_reviews``, and the rating scale is the model's.
-        Reviews that are known already, or dated in the future, are set aside. Only ``save`` changes a folder.
+        Reviews that are known already, or dated in the future, are set aside. Orders are not taken in.
+        Only ``save`` changes a folder.
         """
         known = self.history.reviews
         new, account, _ = admit(propose(reviews, known, **options), known)

@@ -93,7 +93,9 @@ class Engine:
         try:
             while True:
                 await asyncio.sleep(_POLL_SECONDS)
-                await self._be_current()
+                await (
+                    self._writer.ask(self._catch_up) if "journal" in self._problems else self._be_current()
+                )
                 if self._has_new_model():
                     await self._switch()
         finally:
@@ -170,8 +172,10 @@ class Engine:
         log.info("Switched to the %s model that was saved in %s.", live.model.name, self.path)
 
     def _complain(self, part: str, error: Exception) -> None:
-        self._problems[part] = str(error) if isinstance(error, ReviewrecError) else described(error)
-        log.error("%s The model in use is kept.", self._problems[part])
+        problem = str(error) if isinstance(error, ReviewrecError) else described(error)
+        if problem != self._problems.get(part):
+            log.error("%s The model in use is kept.", problem)
+        self._problems[part] = problem
 
     def _state(self, name: str) -> tuple[int, int, int] | None:
         with suppress(OSError):
