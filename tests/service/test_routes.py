@@ -1,6 +1,7 @@
 """One server without a token and one with, asked as a shop and a browser would."""
 
 import json
+import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -196,6 +197,54 @@ def test_with_a_token_every_route_but_health_needs_it(locked):
         assert "://" not in stranger.get("/docs", auth=("anyone", TOKEN)).raise_for_status().text
     assert locked.get("/health")["model"] == "bias"
     assert TOKEN not in locked.log
+
+
+ODD_IDS = [
+    "u1",
+    "i1",
+    0,
+    -7,
+    2**63 - 1,
+    1e15,
+    0.1,
+    "007",
+    "^.*$",
+    "a\x00b",
+    "名前",
+    "a@b.co",
+    "Guest",
+    "x" * 1000,
+]
+ODD_TEXTS = [
+    None,
+    "",
+    " ",
+    "\x00",
+    "<b>",
+    "&#x110000;",
+    "&#0;",
+    "👍" * 999,
+    "Five Stars",
+    "\u202e",
+    "a" * 99_999,
+]
+ODD_TIMES = [None, 0, -1, "1900-01-01", "1969-12-31T23:59:59.999999", "2020-01-05T00:00:00+14:00", 1.5e12]
+
+
+def test_odd_but_valid_reviews_are_stored_and_break_no_route(locked):
+    rng = random.Random(0)
+    for _ in range(12):
+        choices = {"user": ODD_IDS, "item": ODD_IDS, "time": ODD_TIMES, "title": ODD_TEXTS, "text": ODD_TEXTS}
+        lot = [
+            {key: rng.choice(values) for key, values in choices.items()} | {"rating": rng.uniform(1, 5)}
+            for _ in range(rng.choice([1, 3]))
+        ]
+        assert locked.post(*lot).is_success and locked.post(*lot).json()["added"] == 0, lot
+        assert locked.http.post("/recommend?reasons=1", json=lot).is_success, locked.log
+        query = {"user": lot[0]["user"], "item": lot[0]["item"], "reasons": True}
+        for path in ("/predict", "/recommend", "/similar", "/explain", "/useful", "/drift", "/reviews"):
+            assert locked.http.get(path, params=query).is_success, (path, query, locked.log)
+    assert len(rr.load(locked.folder).history.reviews) == locked.get("/health")["reviews"]
 
 
 def test_generated_requests_get_no_server_error(locked):

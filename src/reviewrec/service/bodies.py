@@ -75,7 +75,10 @@ class Visitor(Record):
 
 VisitorBody = Annotated[VisitorReviews | Visitor, Body()]
 Pairs = Annotated[list[Pair], Body(max_length=limits.PAIRS, fail_fast=True)]
-Posted = Annotated[list[Review], Body(min_length=1, max_length=limits.REVIEWS, fail_fast=True)]
+_EXAMPLE = [{"user": "ann", "item": "strap-7", "rating": 5, "time": "2024-01-31", "text": "Holds firmly."}]
+Posted = Annotated[
+    list[Review], Body(min_length=1, max_length=limits.REVIEWS, fail_fast=True, examples=[_EXAMPLE])
+]
 
 
 def table_of(records: Sequence[Record]) -> pl.DataFrame | list[None]:

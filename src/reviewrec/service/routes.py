@@ -37,7 +37,8 @@ async def predict(request: Request, user: Name, item: Name, time: Time | None = 
     """The rating that a user would give an item: `user`, `item`, `prediction` and `basis`."""
     if time is None:
         return as_json(await engine_of(request).predict(user, item))
-    return await answer(request, lambda model: model.predict([(user, item, time)]).row(0, named=True))
+    pair = {"user": user, "item": item, "time": time}
+    return await answer(request, lambda model: model.predict([pair]).row(0, named=True))
 
 
 @router.get("/recommend")
