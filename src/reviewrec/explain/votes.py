@@ -20,16 +20,16 @@ from reviewrec.training.trees import Rows, Trees
 
 _FEWEST_VOTED = 20
 _ENOUGH_ROWS = 200_000
-_LENGTH_SLOPE = 0.3  # merit starts from length to this power, which is all that it has without votes
+_LENGTH_SLOPE = 0.5  # merit starts from length to this power, which is all that it has without votes
 # How much evidence, in log votes, counts as much as the expectation.
 _ITEM_PRIOR, _AUTHOR_PRIOR, _REVIEW_PRIOR = 3.0, 2.0, 3.0
 _SHARE_PRIOR = 5.0
 _TREES, _DEPTH = 60, 4
+_EXPOSURE_DOUBT, _MERIT_DOUBT = 10, 300  # the log votes that it takes to half believe a leaf
 _BOOSTING: dict[str, Any] = {
     "objective": "poisson",
     "learning_rate": 0.12,
     "min_data_in_leaf": 40,
-    "lambda_l2": 10,
     "max_bin": 63,
     "poisson_max_delta_step": 0.1,
 }
@@ -66,15 +66,15 @@ class VoteRanker:
         rows = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(earned)))[:_ENOUGH_ROWS]
         level, timing = float(np.log(earned[rows].mean())), _timing(reviews)
 
-        def grow(features: np.ndarray, start: np.ndarray) -> Trees:
-            return Trees.grow(
-                Rows(features[rows], earned[rows], start=start[rows]), _TREES, _DEPTH, **_BOOSTING
-            )
+        def grow(features: np.ndarray, start: np.ndarray, doubt: float) -> Trees:
+            examples = Rows(features[rows], earned[rows], start=start[rows])
+            return Trees.grow(examples, _TREES, _DEPTH, lambda_l2=doubt, **_BOOSTING)
 
-        ranker = cls(level, grow(timing, np.full(len(reviews), level)))
+        ranker = cls(level, grow(timing, np.full(len(reviews), level), _EXPOSURE_DOUBT))
         exposure = ranker._exposure(reviews, timing, earned)
         content = _content(reviews, earned, exposure)
-        return replace(ranker, merit=grow(content, np.log(exposure) + _LENGTH_SLOPE * content[:, 0]))
+        start = np.log(exposure) + _LENGTH_SLOPE * content[:, 0]
+        return replace(ranker, merit=grow(content, start, _MERIT_DOUBT))
 
     def worth(self, reviews: Reviews) -> Worth:
         """Of every review at once, as an author's record spans items. Remembered while the table lives."""
