@@ -26,6 +26,7 @@ from .models import load as load
 from .models.ahn import AHN as AHN
 from .models.base import Model as Model
 from .models.bias import Bias as Bias
+from .models.blend import Blend as Blend
 from .models.ctr import CTR as CTR
 from .models.dattn import DAttn as DAttn
 from .models.deepconn import DeepCoNN as DeepCoNN

@@ -19,20 +19,20 @@ def reviews_file(tmp_path):
 def test_from_the_sample_to_predictions(cli, extension):
     assert "synthetic" in cli("sample", "--reviews", 400, "-o", f"sample.{extension}")[2]
     status, out, err = cli("train", f"sample.{extension}", "-o", "model", "--set", "epochs=2", "--json")
-    assert (status, json.loads(out)["model"], json.loads(out)["history"]) == (0, "mahr", "past")
+    assert (status, json.loads(out)["model"], json.loads(out)["history"]) == (0, "blend", "past")
     assert "train MSE" in err
     assert "validation MSE" in err
 
     user, item = rr.read_reviews(f"sample.{extension}").frame.row(0)[:2]
     Path("pairs.csv").write_text(f"user,item\n{user},{item}\n007,{item}\n")
     status, out, _ = cli("predict", "model", "pairs.csv", "--json")
-    assert json.loads(out) == rr.MAHR(epochs=2).fit(f"sample.{extension}").predict("pairs.csv").to_dicts()
+    assert json.loads(out) == rr.Blend(epochs=2).fit(f"sample.{extension}").predict("pairs.csv").to_dicts()
     assert [(row["user"], row["basis"]) for row in json.loads(out)] == [(user, "both"), ("007", "item")]
 
 
 def test_options_reach_the_settings(cli):
     options = ["--history", "others", "--seed", 7, "--set", "patience=none", "--set", "attention=none"]
-    cli("train", "reviews.csv", "-o", "model", "--set", "epochs=1", *options)
+    cli("train", "reviews.csv", "-o", "model", "--model", "mahr", "--set", "epochs=1", *options)
     settings = rr.load("model").settings
     assert (settings.history, settings.seed, settings.patience, settings.attention) == (
         "others",
@@ -49,9 +49,9 @@ def test_settings_are_listed_with_both_presets(cli):
     assert "user_shrinkage" in cli("settings", "bias")[1]
 
 
-def test_reviews_without_text_get_the_bias_model(cli):
+def test_reviews_without_text_get_a_blend_too(cli):
     shops.noise().frame.drop("text").write_csv("bare.csv")
-    assert json.loads(cli("train", "bare.csv", "-o", "model", "--json")[1])["model"] == "bias"
+    assert json.loads(cli("train", "bare.csv", "-o", "model", "--json")[1])["model"] == "blend"
 
 
 def test_an_address_is_never_saved_yet_finds_its_person(cli):
@@ -69,11 +69,11 @@ def test_an_address_is_never_saved_yet_finds_its_person(cli):
         (["empty.csv"], "empty"),
         (["few.csv"], "Too few reviews"),
         (["absent.csv"], "absent.csv"),
-        (["reviews.csv", "--set", "learning_rate=1e9"], "diverged"),
-        (["reviews.csv", "--set", "factor=3"], "Did you mean 'factors'"),
-        (["reviews.csv", "--set", "dropout=2"], "less than 1"),
+        (["reviews.csv", "--model", "mahr", "--set", "learning_rate=1e9"], "diverged"),
+        (["reviews.csv", "--model", "mahr", "--set", "factor=3"], "Did you mean 'factors'"),
+        (["reviews.csv", "--model", "mahr", "--set", "dropout=2"], "less than 1"),
         (["reviews.csv", "--set", "dropout"], "KEY=VALUE"),
-        (["reviews.csv", "--set", "word_vectors=absent.txt"], "absent.txt"),
+        (["reviews.csv", "--model", "mahr", "--set", "word_vectors=absent.txt"], "absent.txt"),
         (["reviews.csv", "--history", "all"], "'past' or 'others'"),
         (["reviews.csv", "--model", "magic"], "no model 'magic'"),
         (["reviews.csv", "--model", "bias", "--device", "tpu"], "tpu"),

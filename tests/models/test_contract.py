@@ -50,7 +50,7 @@ def assert_sound(model, reviews):
 
 def test_one_row_per_pair_in_order_and_inside_the_scale(name):
     result = fitted(name).predict(pairs())
-    assert result.columns == ["user", "item", "prediction", "basis"]
+    assert result.columns[:4] == ["user", "item", "prediction", "basis"]
     assert result.select("user", "item").equals(pairs().select("user", "item"))
     assert_sound(fitted(name), REVIEWS)
 
@@ -116,7 +116,7 @@ def test_unknown_ids_get_a_labelled_prediction(name):
 
 
 def test_no_pairs_give_an_empty_table(name):
-    assert fitted(name).predict(pairs().clear()).shape == (0, 4)
+    assert fitted(name).predict(pairs().clear()).equals(fitted(name).predict(pairs()).clear())
 
 
 def test_validation_is_scored_and_then_taken_in(name):

@@ -8,7 +8,7 @@ import typer
 
 from reviewrec.cli import inputs, models
 from reviewrec.cli.output import AsJson, note, note_account, print_json, say
-from reviewrec.models import MODELS, default_model, model_class
+from reviewrec.models import DEFAULT_MODEL, MODELS, model_class
 
 if TYPE_CHECKING:
     from reviewrec.data.reviews import Reviews
@@ -19,7 +19,7 @@ def train(
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The model folder to write.")],
     name: Annotated[
         str | None,
-        typer.Option("--model", help=f"{', '.join(MODELS)}. Default: mahr, or bias where there is no text."),
+        typer.Option("--model", help=f"{', '.join(MODELS)}. Default: {DEFAULT_MODEL}."),
     ] = None,
     history: Annotated[
         str | None,
@@ -53,15 +53,14 @@ def train(
         earlier = folder.read_manifest(sources[0])
         name = name or earlier.get("model")
         settings = (earlier.get("settings", {}) if name == earlier.get("model") else {}) | settings
-    # A mistake in a named model's settings shows before the files are read.
-    model = model_class(name)(**{"device": device} | settings) if name else None
+    # A mistake in the model's settings shows before the files are read.
+    model = model_class(name or DEFAULT_MODEL)(**{"device": device} | settings)
     reviews = inputs.read_files(
         files, columns, items=items, orders=orders, day_first=day_first, scale=scale, encoding=encoding,
         allow_truncated=allow_truncated,
     )  # fmt: skip
     note_account(reviews)
     reviews = _with_additions(reviews, output)
-    model = model or model_class(default_model(reviews))(**{"device": device} | settings)
     note(f"Training {model.name}.")
     models.note_if_non_causal(model)
     model.fit(reviews, progress=True)

@@ -167,6 +167,10 @@ class Reviews:
         """Each review's day. An undated one gets the last day, so that no dated review can read it."""
         return _with_last_day(days_of(self.frame["time"], missing=0), self.dated)
 
+    @cached_property
+    def last_day(self) -> int:
+        return int(self.days.max())
+
     @property
     def has_times(self) -> bool:
         """Whether most reviews are dated."""

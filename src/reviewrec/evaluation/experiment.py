@@ -25,7 +25,7 @@ from reviewrec.evaluation.filters import active_on, k_core
 from reviewrec.evaluation.folds import Fold, Part, make_fold
 from reviewrec.evaluation.metrics import metrics
 from reviewrec.evaluation.runs import Run, RunStore, run
-from reviewrec.models import MODELS, default_model, model_class
+from reviewrec.models import DEFAULT_MODEL, MODELS, model_class
 from reviewrec.models.bias import Bias
 from reviewrec.training.progress import Progress
 
@@ -96,7 +96,7 @@ class Experiment:
     def enter(self, models: Models | None = None) -> list[Entrant]:
         """Build the models, and refuse any mistake in them before the first is trained."""
         if models is None:
-            models = self.design.models or ("mean", default_model(self.reviews))
+            models = self.design.models or ("mean", DEFAULT_MODEL)
         given = listed(models)
         if not given:
             raise SettingsError(f"No model is named. Choose all, or from: {', '.join(MODELS)}.")

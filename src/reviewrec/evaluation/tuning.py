@@ -16,7 +16,6 @@ from reviewrec.evaluation.entrants import Entrant
 from reviewrec.evaluation.experiment import Experiment
 from reviewrec.evaluation.extras import require
 from reviewrec.evaluation.sweeps import PAPER_VALUES
-from reviewrec.models import default_model
 
 
 class Range(NamedTuple):
@@ -71,7 +70,7 @@ def tune(
         check_count("trials", trials, 1)
     optuna = require("optuna", "tune")
     experiment = Experiment(reviews, **options)
-    entrant, *others = experiment.enter([model or default_model(experiment.reviews)])
+    entrant, *others = experiment.enter([model or "mahr"])
     if others:
         raise SettingsError("Tuning takes one model at a time. Name one.")
     space = _checked(space or _default_space(entrant, experiment), entrant)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from reviewrec.errors import SettingsError
 
 if TYPE_CHECKING:
-    from reviewrec.data.reviews import Reviews
     from reviewrec.models.base import Model
 
 MODELS = {
+    "blend": "blend.Blend",
     "mahr": "mahr.MAHR",
     "drr-bow": "drr.DRRBoW",
     "drr-lm-c": "drr.DRRLMC",
@@ -33,10 +33,7 @@ MODELS = {
 }
 """Each model's name, and its module and class."""
 
-
-def default_model(reviews: Reviews) -> str:
-    """The name of the model to train when none is asked for."""
-    return "mahr" if reviews.has_text else "bias"
+DEFAULT_MODEL = "blend"
 
 
 def model_class(name: str) -> type[Model[Any]]:

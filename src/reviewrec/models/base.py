@@ -156,7 +156,7 @@ class Model(ABC, Generic[S]):
         with display.explaining_compilation():
             fresh._learn(history, checks, display)
         errors = fresh._predict(history, checks.pairs).clip(*train.scale) - checks.ratings
-        fresh.scores = {
+        fresh.scores |= {
             "split": SPLIT_OF_RULE[rule] if validation is None else "given",
             "reviews": len(errors),
             "mse": float(np.mean(errors**2)),
@@ -180,12 +180,14 @@ class Model(ABC, Generic[S]):
         history, table = self.history, read_pairs(pairs)
         coded = history.pairs(table, with_documents=not self.causal)
         user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
+        prediction, more = self._describe_ratings(coded)
         return pl.DataFrame(
             {
                 "user": table["given_user"],
                 "item": table["given_item"],
-                "prediction": pl.Series(self.rate(coded), dtype=pl.Float64),
+                "prediction": pl.Series(prediction, dtype=pl.Float64),
                 "basis": _BASIS[user_read + 2 * item_read],
+                **more,
             }
         )
 
@@ -428,6 +430,10 @@ class Model(ABC, Generic[S]):
     @abstractmethod
     def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
         """Fit the weights to ``history.reviews``."""
+
+    def _describe_ratings(self, pairs: Pairs) -> tuple[np.ndarray, Arrays]:
+        """What ``rate`` gives, and any further columns for ``predict``."""
+        return self.rate(pairs), {}
 
     def _take_in(self, history: History) -> None:
         """Bring any weights up to date with the held-out reviews, once those have been scored."""

@@ -49,7 +49,7 @@ class Baseline:
         plain = cls(tune_shrinkage(history, validation), np.zeros((1, 0), np.float32), np.zeros(_SIGNALS))
         if not signals:
             return plain, plain.predict(history, examples.pairs)
-        full = replace(plain, profiles=_profiles(history.reviews))
+        full = replace(plain, profiles=audience_profiles(history.reviews))
         biased, inputs = full._signals(history, examples.pairs)
         weighted = inputs * examples.weights[:, None]
         gram = np.einsum("ri,rj", weighted, inputs)
@@ -129,7 +129,7 @@ def _share(level: np.ndarray, prior: float) -> np.ndarray:
     return weight / (weight + prior)
 
 
-def _profiles(reviews: Reviews) -> np.ndarray:
+def audience_profiles(reviews: Reviews) -> np.ndarray:
     """The leading singular vectors of the items × users matrix, normalised by both degrees."""
     users, items = (reviews.ids[side].codes for side in SIDES)
     weights = (np.bincount(users)[users] * np.bincount(items)[items]) ** -0.5

@@ -16,6 +16,7 @@ import numpy as np
 from reviewrec.compiled import kernel
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
+from reviewrec.data.sums import window_sums
 from reviewrec.training.examples import Validation
 
 _SWEEPS = 12
@@ -51,12 +52,12 @@ class Residuals(NamedTuple):
     bias: np.ndarray
 
 
-class _Fit(NamedTuple):
+class Fit(NamedTuple):
     mean: float
     biases: dict[Side, np.ndarray]
 
 
-_whole_fits: WeakKeyDictionary[Reviews, tuple[Shrinkage, _Fit]] = WeakKeyDictionary()
+_whole_fits: WeakKeyDictionary[Reviews, tuple[Shrinkage, Fit]] = WeakKeyDictionary()
 
 
 def effects(
@@ -73,7 +74,8 @@ def effects(
             windows = history.windows(side, staged).take(slice(None))
             others = reviews.ids[OTHER[side]].codes[windows.rows]
             residuals = reviews.ratings[windows.rows] - fit.mean - fit.biases[OTHER[side]][others]
-            total, count = window_sums(residuals, windows)
+            rated = ~np.isnan(residuals)
+            total, count = window_sums(np.column_stack([np.where(rated, residuals, 0), rated]), windows).T
             result.biases[members, column] = bias = total / (count + shrinkage[column])
             result.counts[members, column] = count
             if observe:
@@ -112,12 +114,13 @@ def mean_rating(reviews: Reviews, rows: np.ndarray | None) -> float:
     return float(ratings.mean()) if len(ratings) else sum(reviews.scale) / 2
 
 
-def window_sums(values: np.ndarray, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
-    """The sum and the number of the values that each window reads, passing over NaN."""
-    before, after = windows.edges
-    running = _running_sums(values, windows.offsets)
-    total, count = (running[0, before] + running[1, after]).T
-    return total, count
+def fit_biases(reviews: Reviews, rows: np.ndarray, values: np.ndarray, shrinkage: Shrinkage) -> Fit:
+    """μ and both sides' biases for some rows' values, which need not be ratings. All zero for no rows."""
+    codes = np.stack([reviews.ids[side].codes[rows] for side in SIDES])
+    counts = tuple(np.bincount(codes[at], minlength=len(reviews.ids[side])) for at, side in enumerate(SIDES))
+    biases = tuple(np.zeros(len(count)) for count in counts)
+    mean = _alternate(codes, values.astype(float), np.array(shrinkage), counts, biases) if len(rows) else 0.0
+    return Fit(mean, dict(zip(SIDES, biases, strict=True)))
 
 
 def _rated(reviews: Reviews, rows: np.ndarray | None) -> np.ndarray:
@@ -126,7 +129,7 @@ def _rated(reviews: Reviews, rows: np.ndarray | None) -> np.ndarray:
     return rows[~np.isnan(reviews.ratings[rows]) & (reviews.copies.original[rows] == rows)]
 
 
-def _fit_whole(reviews: Reviews, shrinkage: Shrinkage) -> _Fit:
+def _fit_whole(reviews: Reviews, shrinkage: Shrinkage) -> Fit:
     """Remembered, since nearly every call to a trained model needs it."""
     last = _whole_fits.get(reviews)
     if last is None or last[0] != shrinkage:
@@ -134,14 +137,10 @@ def _fit_whole(reviews: Reviews, shrinkage: Shrinkage) -> _Fit:
     return last[1]
 
 
-def _fit(reviews: Reviews, rows: np.ndarray | None, shrinkage: Shrinkage) -> _Fit:
+def _fit(reviews: Reviews, rows: np.ndarray | None, shrinkage: Shrinkage) -> Fit:
     rated, mean = _rated(reviews, rows), mean_rating(reviews, rows)
-    codes = np.stack([reviews.ids[side].codes[rated] for side in SIDES])
-    counts = tuple(np.bincount(codes[at], minlength=len(reviews.ids[side])) for at, side in enumerate(SIDES))
-    biases = tuple(np.zeros(len(count)) for count in counts)
-    if len(rated):
-        mean += _alternate(codes, reviews.ratings[rated] - mean, np.array(shrinkage), counts, biases)
-    return _Fit(mean, dict(zip(SIDES, biases, strict=True)))
+    fit = fit_biases(reviews, rated, reviews.ratings[rated] - mean, shrinkage)
+    return fit._replace(mean=mean + fit.mean)
 
 
 @kernel
@@ -168,19 +167,3 @@ def _alternate(
         for entity in range(len(own)):
             own[entity] = (own[entity] - count[entity] * mean) / (count[entity] + shrinkage[side])
     return mean
-
-
-@kernel
-def _running_sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Sums and counts up to each row, and from it on, within its entity. Row -1 is zero."""
-    running = np.zeros((2, len(values) + 1, 2))
-    for entity in range(len(offsets) - 1):
-        start, end = offsets[entity], offsets[entity + 1]
-        for direction in range(2):
-            total = count = 0.0
-            for step in range(end - start):
-                row = end - 1 - step if direction else start + step
-                if not np.isnan(values[row]):
-                    total, count = total + values[row], count + 1
-                running[direction, row, 0], running[direction, row, 1] = total, count
-    return running

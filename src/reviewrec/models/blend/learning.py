@@ -1,0 +1,59 @@
+"""Making the blend's training rows, each under the history rule."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from reviewrec.data.history import History, Pairs
+from reviewrec.data.reviews import SIDES, Reviews
+from reviewrec.models.baseline import audience_profiles
+from reviewrec.models.blend.evidence import SUBJECT
+from reviewrec.models.blend.features import FEATURES, features
+from reviewrec.models.blend.ground import Ground
+from reviewrec.models.blend.summaries import summarise, unit
+from reviewrec.training.device import find_device, seeded
+from reviewrec.training.examples import Validation, training_examples
+from reviewrec.training.trees import Rows
+
+_FEW_ROWS = 60_000
+_ENOUGH_ROWS = 300_000  # to fit a few dozen weights and some trees
+_MOST_DRAWS = 3
+
+
+def learn_ground(reviews: Reviews, scale: np.ndarray, evidence: np.ndarray, seed: int) -> Ground:
+    items, count = reviews.ids["item"].codes, len(reviews.ids["item"]) + 1
+    subjects = np.column_stack([np.bincount(items, column, count) for column in evidence[:, SUBJECT].T])
+    with seeded(seed, find_device("cpu")):
+        profiles = np.hstack([unit(subjects), audience_profiles(reviews)], dtype=np.float32)
+    return Ground.learn(reviews, scale, evidence, profiles)
+
+
+def training_rows(
+    ground: Ground, history: History, evidence: np.ndarray, validation: Validation, seed: int
+) -> Rows:
+    """Features, ratings and weights. Under ``past`` a small table is rehearsed with several draws of lags."""
+    reviews = history.reviews
+    count = len(reviews.targets)
+    draws = min(_MOST_DRAWS, max(1, _FEW_ROWS // count)) if history.rule == "past" else 1
+    chosen = np.sort(np.random.default_rng(seed).permutation(count)[:_ENOUGH_ROWS])
+    examples = [training_examples(history, validation, True, seed + draw) for draw in range(draws)]
+    own = history.own_pairs(np.tile(reviews.targets[chosen], draws))
+    lagged = Pairs(own.codes, np.concatenate([each.pairs.days[chosen] for each in examples]))
+    ratings, weights = (np.tile(values[chosen], draws) for values in examples[0][1:])
+    return Rows(_staged_features(ground, history, evidence, lagged, own.days), ratings, weights / draws)
+
+
+def _staged_features(
+    ground: Ground, history: History, evidence: np.ndarray, pairs: Pairs, today: np.ndarray
+) -> np.ndarray:
+    """The features of known reviews' pairs. The ground holds their ratings, so each stage gets its own."""
+    reviews, table = history.reviews, np.empty((len(pairs), len(FEATURES)), np.float32)
+    brief = np.ascontiguousarray(evidence[:, : SUBJECT.start])
+    for members, rows in history.stages(pairs):
+        staged, some, days = ground.on(reviews, brief, rows), pairs.take(members), today[members]
+        user, item = (
+            summarise(staged, side, reviews, source.__getitem__, history.windows(side, some), days)
+            for side, source in zip(SIDES, (brief, evidence), strict=True)
+        )
+        table[members] = features(staged, user, item, some.codes["item"], days)
+    return table

@@ -1,0 +1,203 @@
+"""The blend: how its parts are learned, run and saved."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from functools import partial
+from os import PathLike
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from reviewrec.data.history import LATEST, History, Pairs
+from reviewrec.data.reviews import SIDES, Side
+from reviewrec.explain.leanings import Leanings
+from reviewrec.explain.votes import VoteRanker
+from reviewrec.models.base import Arrays, Model
+from reviewrec.models.blend.carried import Carried
+from reviewrec.models.blend.combiner import Combiner
+from reviewrec.models.blend.evidence import Evidence, evidence_of
+from reviewrec.models.blend.features import features
+from reviewrec.models.blend.ground import Ground
+from reviewrec.models.blend.stars import Stars
+from reviewrec.models.blend.summaries import DAY, summarise
+from reviewrec.models.companions import within
+from reviewrec.models.effects import effects, tune_shrinkage
+from reviewrec.models.settings import Settings
+from reviewrec.ranking.ranker import Ranker
+from reviewrec.training.examples import Validation
+from reviewrec.training.progress import Progress
+from reviewrec.training.trees import Rows
+
+if TYPE_CHECKING:
+    from reviewrec.models.mahr import MAHR
+
+_PAIRS_SUMMARISED_AT_ONCE = 2**18
+_PAIRS_AT_ONCE = 2**11  # whose features stay in a core's cache
+
+
+class BlendSettings(Settings):
+    text: bool = Field(True, description="Read the reviews' words. Off, the blend carries no MAHR either.")
+    trees: int = Field(200, ge=0, le=5000, description="The most boosted trees. Validation picks how many.")
+    epochs: int = Field(6, ge=1, description="The most passes of the carried MAHR over the training reviews.")
+
+
+class Blend(Model[BlendSettings]):
+    """The default model: who is generous and what is good, told from stars and words, now and lately.
+
+        1. evidence   per review: the rating that its words imply, its length, its subject ``[48]``
+        2. marks      per review: its rating and that verdict, less the other party's bias, and whether it is
+                      a top or a low rating
+        3. summary    per side: shrunk means of the marks that the pair may read, and sums that fade over half
+                      a day to 500 days; the user's taste t = Σ residual · subject; the item's mean subject s
+        4. features   both summaries, and matches such as ⟨t, s⟩ ``[62]``
+        5. rating     = w · x + b, plus boosted trees on what is left, where validation shows that they help
+
+    ``predict`` adds ``low`` and ``high``, an 80% interval, and a probability for each rating, as ``p_1`` to
+    ``p_5``. Without text or times, the features that need them are zero. An unknown user or item has an empty
+    summary. The blend carries a MAHR for its attention, as ``reader``.
+    """
+
+    name = "blend"
+    Settings = BlendSettings
+    evidence: Evidence | None = None
+    _carried: Carried | None = None
+
+    @property
+    def reader(self) -> MAHR | None:
+        if self._carried is None:
+            return None
+        reader = copy.copy(self._carried.mahr)
+        reader._history = self.history
+        return reader
+
+    def save(self, path: str | PathLike[str]) -> None:
+        self.prepare()
+        super().save(path)
+
+    def prepare(self) -> None:
+        """Learn the companions now, so that the saved model answers at once."""
+        for kind in (Ranker, VoteRanker, *([Leanings] if self._reads_text else [])):
+            self.companions.get(kind)
+
+    @property
+    def _reads_text(self) -> bool:
+        return self.evidence is not None
+
+    def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
+        from reviewrec.models.blend.learning import learn_ground, training_rows
+
+        reviews, settings, seed = history.reviews, self.settings, self.settings.seed
+        rated = reviews.ratings[reviews.targets]
+        centre, spread = rated.mean(), rated.std() or 1.0
+        if settings.text and reviews.has_text:
+            progress.note("Training the MAHR that explains.")
+            self._carried = Carried.learn(
+                history, validation, progress, self.device, seed=seed, epochs=settings.epochs
+            )
+            progress.note("Weighing words.")
+            self.evidence = Evidence.learn(history, (reviews.ratings - centre) / spread, seed)
+        progress.note("Blending.")
+        evidence = evidence_of(self.evidence, history, np.arange(len(reviews)))
+        self.ground = learn_ground(reviews, np.array([centre, spread, *reviews.scale]), evidence, seed)
+        rows = self._standardized(training_rows(self.ground, history, evidence, validation, seed))
+        held_out = np.concatenate(list(self._features(history, validation.pairs)))
+        checks = self._standardized(Rows(held_out, validation.ratings))
+        self.combiner = Combiner.learn(rows).with_trees(rows, settings.trees, seed, checks)
+        plain = effects(history, validation.pairs, tune_shrinkage(history, validation))
+        self.scores["mse_of_bias"] = validation.mse(plain.prediction)
+        self._held_over = evidence, validation
+
+    def _take_in(self, history: History) -> None:
+        """Everything but the text models is learned again, with as many trees as validation chose."""
+        from reviewrec.models.blend.learning import learn_ground, training_rows
+
+        reviews, seed = history.reviews, self.settings.seed
+        evidence, validation = self._held_over
+        del self._held_over
+        self._remember(history, evidence)
+        evidence = evidence_of(self.evidence, history, np.arange(len(reviews)))
+        self.ground = learn_ground(
+            reviews, np.array([*self.ground.scale[:2], *reviews.scale]), evidence, seed
+        )
+        examples = training_rows(self.ground, history, evidence, validation, seed)
+        rows = self._standardized(examples)
+        self.combiner = Combiner.learn(rows).with_trees(rows, len(self.combiner.trees), seed)
+        self.stars = Stars.learn(examples, self.combiner.predict(rows.features), reviews.scale)
+
+    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+        parts = map(self.combiner.predict, self._features(history, pairs))
+        return self.ground.unstandardized(np.concatenate(list(parts)))
+
+    def _describe_ratings(self, pairs: Pairs) -> tuple[np.ndarray, Arrays]:
+        table, start = np.empty((1 + len(self.stars.columns), len(pairs))), 0
+        for part in self._features(self.history, pairs):
+            columns = table[:, start : (start := start + len(part))]
+            columns[0] = self.combiner.predict(part)
+            columns[1:] = self.stars.predict(part, columns[0])
+        ratings = self.ground.unstandardized(table[0]).clip(*self.history.reviews.scale)
+        return ratings, dict(zip(self.stars.columns, table[1:], strict=True))
+
+    def _features(self, history: History, pairs: Pairs) -> Iterator[np.ndarray]:
+        """Of each run of pairs in turn."""
+        for start in range(0, len(pairs), _PAIRS_SUMMARISED_AT_ONCE):
+            some = pairs.take(slice(start, start + _PAIRS_SUMMARISED_AT_ONCE))
+            today = self.days_of(history, some)
+            (users, user_of), (items, item_of) = (
+                self._summaries(history, side, some, today) for side in SIDES
+            )
+            for at in range(0, len(some), _PAIRS_AT_ONCE):
+                run = slice(at, at + _PAIRS_AT_ONCE)
+                user, item = users[user_of[run]], items[item_of[run]]
+                yield features(self.ground, user, item, some.codes["item"][run], today[run])
+
+    @staticmethod
+    def days_of(history: History, pairs: Pairs) -> np.ndarray:
+        """A pair with no time falls on the first day that can read every review."""
+        return np.where(pairs.days == LATEST, history.reviews.last_day + (history.rule == "past"), pairs.days)
+
+    def _summaries(
+        self, history: History, side: Side, pairs: Pairs, today: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Summaries, and the one that each pair has. That of a whole history is remembered."""
+        of = partial(
+            summarise, self.ground, side, history.reviews, partial(evidence_of, self.evidence, history)
+        )
+        codes, windows = pairs.codes[side], history.windows(side, pairs)
+        whole = windows.hide_from == windows.hide_to
+        entities, places = np.unique(np.where(whole, codes, -1), return_inverse=True)
+        summaries = history.whole(side, self.ground, entities, of)
+        # Sums can be faded onwards from an entity's last review, but not back into its history.
+        rest = np.flatnonzero(~whole | (today < summaries[places, DAY]))
+        if len(rest):
+            places[rest] = len(summaries) + np.arange(len(rest))
+            summaries = np.concatenate([summaries, of(windows.take(rest), today[rest])])
+        return summaries, places
+
+    def _standardized(self, rows: Rows) -> Rows:
+        centre, spread = self.ground.scale[:2]
+        return rows._replace(labels=(rows.labels - centre) / spread)
+
+    def _remember(self, history: History, evidence: np.ndarray) -> None:
+        if self.evidence:
+            history.per_review.put(self.evidence, np.arange(len(evidence)), evidence)
+
+    def _arrays(self) -> Arrays:
+        arrays = self.ground.to_arrays() | self.combiner.to_arrays() | self.stars.to_arrays()
+        if self.evidence and self._carried:
+            arrays |= self.evidence.to_arrays()
+            arrays["evidence"] = evidence_of(
+                self.evidence, self.history, np.arange(len(self.history.reviews))
+            )
+            arrays |= {f"mahr.{name}": array for name, array in self._carried.arrays.items()}
+        return arrays
+
+    def _restore(self, arrays: Arrays) -> None:
+        self.ground, self.stars = Ground.from_arrays(arrays), Stars.from_arrays(arrays)
+        self.combiner = Combiner.from_arrays(arrays)
+        if "evidence" in arrays:
+            self.evidence = Evidence.from_arrays(arrays)
+            self._remember(self.history, arrays["evidence"])
+            self._carried = Carried(within(arrays, "mahr."), self.device)
