@@ -62,3 +62,13 @@ def contents(folder):
     """Every byte of every file in a model's folder, and what its Parquet files hold when unpacked."""
     unpacked = (repr(pl.read_parquet(path).rows()).encode() for path in folder.glob("*.parquet"))
     return b"".join([*(path.read_bytes() for path in folder.iterdir()), *unpacked])
+
+
+def aisles(users=240, picks=6, seed=0):
+    """Four aisles of 20 items. User u keeps to aisle u % 4. Item i stands in i // 20, as its words say."""
+    rng = np.random.default_rng(seed)
+    who = np.repeat(np.arange(users), picks)
+    what = who % 4 * 20 + np.concatenate([rng.choice(20, picks, replace=False) for _ in range(users)])
+    goods = np.array(["guitar", "kettle", "tyre", "novel"])
+    texts = [sentence(rng, goods[item // 20], f"brand{item // 2}", filler=2) for item in what]
+    return table(who, what, rng.integers(4, 6, len(who)), rng.integers(0, 400, len(who)), texts, Scale(1, 5))

@@ -16,6 +16,7 @@ from .evaluation.comparison import by_history as by_history
 from .evaluation.experiment import Experiment as Experiment
 from .evaluation.experiment import evaluate as evaluate
 from .evaluation.plots import plot_results as plot_results
+from .evaluation.ranking import evaluate_ranking as evaluate_ranking
 from .evaluation.sweeps import sweep as sweep
 from .evaluation.tables import write_results as write_results
 from .evaluation.tuning import Range as Range

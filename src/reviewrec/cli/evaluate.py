@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import reviewrec as rr
+from reviewrec.cli import inputs
 from reviewrec.cli.experiments import Names, experiment_command
 from reviewrec.cli.output import note
 from reviewrec.errors import SettingsError
@@ -22,8 +23,23 @@ def evaluate(
         bool, typer.Option("--useful", help="Score rankings of reviews on helpful votes, not ratings.")
     ] = False,
     min_votes: Annotated[int, typer.Option(help="With --useful: the votes that make a review helpful.")] = 1,
+    ranking: Annotated[
+        bool, typer.Option("--ranking", help="Score recommendations over the whole catalogue, not ratings.")
+    ] = False,
+    k: Annotated[int | None, typer.Option("-k", help="With --ranking: a list's length. Default: 10.")] = None,
+    rivals: Annotated[
+        str | None, typer.Option(metavar="A,B", help="With --ranking: of popularity, trending, ease and als.")
+    ] = None,
+    orders: inputs.Orders = None,
 ) -> Any:
     """Compare models on the same test rows, each with an interval against the bias model."""
+    if ranking + useful + by_history > 1:
+        raise SettingsError("Give only one of --ranking, --useful and --by-history.")
+    if not ranking and (k, rivals, orders) != (None, None, None):
+        raise SettingsError("-k, --rivals and --orders apply to recommendations. Add --ranking.")
+    if ranking:
+        reviews = rr.read_reviews(reviews, orders=orders)
+        return rr.evaluate_ranking(reviews, names, k=10 if k is None else k, rivals=rivals, **options)
     if useful:
         return rr.evaluate_useful(reviews, names, min_votes=min_votes, **options)
     if reviews.frame["helpful"].gt(0).any():

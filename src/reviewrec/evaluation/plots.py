@@ -31,7 +31,7 @@ def plot_results(table: pl.DataFrame, path: str | PathLike[str]) -> None:
     """Draw a table from ``evaluate``, ``tune``, ``ablate`` or ``sweep`` as PNG, SVG or PDF, by extension."""
     path = check_plot_path(path)
     kinds = {"trial": _trials, "attention": _ablation, "setting": _sweep, "history": _bands}
-    kinds |= {"precision_1": _rankings}
+    kinds |= {"precision_1": _rankings, "ndcg": _lists}
     draw = next((draw for column, draw in kinds.items() if column in table), _comparison)
     with require("matplotlib", "plots").rc_context(_STYLE):
         figure = require("matplotlib.figure", "plots").Figure(layout="constrained")
@@ -47,7 +47,15 @@ def _panels(figure: Any, count: int) -> Any:
 
 
 def _rankings(figure: Any, table: pl.DataFrame) -> None:
-    titles = {"precision_1": "Precision@1", "same_age": "Precision@1 among reviews of the same age"}
+    _dots(figure, table, precision_1="Precision@1", same_age="Precision@1 among reviews of the same age")
+
+
+def _lists(figure: Any, table: pl.DataFrame) -> None:
+    k = table["k"][0]
+    _dots(figure, table, ndcg=f"NDCG@{k}", recall=f"Recall@{k}", coverage=f"Coverage@{k}")
+
+
+def _dots(figure: Any, table: pl.DataFrame, **titles: str) -> None:
     for axes, (column, title) in zip(_panels(figure, len(titles)), titles.items(), strict=True):
         axes.plot(table[column].to_numpy(), table["model"], "o")
         axes.set_xlabel(title)

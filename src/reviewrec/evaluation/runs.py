@@ -34,21 +34,26 @@ class Run(NamedTuple):
     epoch: float
 
 
-def run(entrant: Entrant, fold: Fold) -> Run:
+def fit(entrant: Entrant, fold: Fold) -> Any:
     model = entrant.fresh(fold.rule, fold.seed)
     # New wrappers, so that no model profits from another's cached arrays, or can spoil them.
     train, validation = replace(fold.train), replace(fold.validation)
+    if len(inspect.signature(model.fit).parameters) == 1:
+        model.fit(train.extend(validation))
+    else:
+        model.fit(train, validation)
+    return model
+
+
+def run(entrant: Entrant, fold: Fold) -> Run:
     with PeakMemory() as memory:
         started = time.perf_counter()
-        if len(inspect.signature(model.fit).parameters) == 1:
-            model.fit(train.extend(validation))
-        else:
-            model.fit(train, validation)
+        model = fit(entrant, fold)
         seconds = time.perf_counter() - started
         if fold.readable is not None:
             model = model.knowing(replace(fold.readable))
         answer = model.predict(_questions(entrant, fold))
-    predictions = _predictions(answer, len(fold.scored)).clip(*train.scale)
+    predictions = _predictions(answer, len(fold.scored)).clip(*fold.train.scale)
     return Run(predictions, seconds, memory.megabytes, _kept_epoch(model))
 
 

@@ -25,10 +25,17 @@ _HEADINGS = {
     "vs_rival": "P@1 - rival [95%]",
     "same_age": "same age",
     "vs_length": "same age - length [95%]",
+    "ndcg": "NDCG",
+    "recall": "recall",
+    "coverage": "coverage",
+    "vs_best": "NDCG - rival [95%]",
+    "ndcg_new": "new users",
+    "ndcg_one": "one pick",
+    "ndcg_more": "more",
     "fit_seconds": "fit s",
     "peak_mb": "MB",
 }
-_SPARE = ("mse_sd", "peak_mb", "mae", "vs_length", "vs_rival")
+_SPARE = ("mse_sd", "peak_mb", "mae", "vs_length", "vs_rival", "ndcg_more", "ndcg_one", "ndcg_new")
 _DIGITS = {"fit_seconds": 1, "peak_mb": 0}
 _NON_CAUSAL = "Non-causal: these read the review whose rating they predict"
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -82,6 +89,8 @@ def method(table: pl.DataFrame) -> str:
     last = row["seed"] + row["seeds"] - 1
     seeds = f"seeds {row['seed']} to {last}" if row["seeds"] > 1 else f"seed {last}"
     design = _votes_design(row) if "min_votes" in row else _split_design(row)
+    if "ndcg" in row:
+        design += f"; top {row['k']} for {row['users']:,} users, and the best rival is {row['rival']}"
     return f"{design}; {seeds}. Data {row['fingerprint']}, reviewrec {row['version']}."
 
 

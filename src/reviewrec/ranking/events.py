@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from reviewrec.compiled import kernel
+from reviewrec.data.codes import Ids
 from reviewrec.data.ragged import offsets_of, ranges
-from reviewrec.data.reviews import Reviews, Scale
+from reviewrec.data.reviews import SIDES, Reviews, Scale
 
 LIKED = 0.6
 """A rating in the top 40% of the scale says that the item was liked."""
@@ -45,6 +46,14 @@ class Events(NamedTuple):
 
     def take(self, index: np.ndarray) -> Events:
         return Events(*(column[index] for column in self))
+
+
+def all_events(reviews: Reviews) -> tuple[Ids, Ids, Events]:
+    """The users, the items and the events of the reviews and then of their orders."""
+    orders, first = reviews.orders, len(reviews)
+    users, items = (reviews.ids[side].extend(orders[side]) for side in SIDES)
+    bought = Events.of_orders(users.codes[first:], items.codes[first:], orders["time"])
+    return users, items, Events.joined(Events.of_reviews(reviews), bought)
 
 
 class Trails(NamedTuple):

@@ -12,10 +12,10 @@ import polars as pl
 
 from reviewrec.data.codes import Ids
 from reviewrec.data.history import default_rule
-from reviewrec.data.reviews import SIDES, Reviews, Scale
+from reviewrec.data.reviews import Reviews, Scale
 from reviewrec.ranking.atlas import Atlas
 from reviewrec.ranking.demand import Demand, present_day, tally
-from reviewrec.ranking.events import LIKED, Events, Trails, liking
+from reviewrec.ranking.events import LIKED, Events, Trails, all_events, liking
 from reviewrec.ranking.features import FEATURES, Scene
 from reviewrec.ranking.network import Lists, Network
 from reviewrec.ranking.wording import Wording
@@ -50,10 +50,8 @@ class Ranker:
     @classmethod
     def learn(cls, reviews: Reviews, seed: int) -> Ranker:
         """Go back to a few earlier days, map the items as they stood, and learn what was picked next."""
-        rng, orders = np.random.default_rng(seed), reviews.orders
-        users, items = (reviews.ids[side].extend(orders[side]) for side in SIDES)
-        bought = Events.of_orders(users.codes[len(reviews) :], items.codes[len(reviews) :], orders["time"])
-        events = Events.joined(Events.of_reviews(reviews), bought)
+        rng = np.random.default_rng(seed)
+        users, items, events = all_events(reviews)
         wording, excerpts = Wording.learn(reviews, rng)
 
         def scene_of(known: np.ndarray) -> tuple[Scene, Trails]:
