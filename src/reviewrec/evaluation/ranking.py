@@ -21,7 +21,7 @@ from reviewrec.evaluation.metrics import paired_intervals
 from reviewrec.evaluation.picks import Question
 from reviewrec.evaluation.recommenders import RIVALS
 from reviewrec.evaluation.runs import fit
-from reviewrec.models import default_model
+from reviewrec.models import DEFAULT_MODEL
 from reviewrec.ranking.catalogue import check_length
 
 _GROUPS = {"new": 0, "one": 1, "more": 2}
@@ -105,7 +105,7 @@ def _rival_names(rivals: str | Iterable[str] | None, experiment: Experiment) -> 
 
 
 def _entrants(models: Models | None, experiment: Experiment) -> list[Entrant]:
-    entrants = experiment.enter(models or experiment.design.models or default_model(experiment.reviews))
+    entrants = experiment.enter(models or experiment.design.models or DEFAULT_MODEL)
     unable = [each.label for each in entrants if not (each.causal and hasattr(each.model, "recommend"))]
     if len(unable) == len(entrants):
         raise SettingsError(f"{unable[0]} cannot recommend. Name a causal model with a method recommend.")
