@@ -63,14 +63,12 @@ def catalogue(reviews: Reviews) -> pl.DataFrame:
 
 def item_pages(model: Model[Any], codes: np.ndarray, changes: pl.DataFrame) -> list[Json]:
     """Each item's timelines and useful reviews. No page says who wrote what: a report gets passed around."""
-    history, text = model.history, pl.col("title", "text")
+    history = model.history
     useful = model.useful(history.reviews.ids["item"].names[codes], _USEFUL).select(
         "item",
         "rating",
         "helpful",
-        pl.when(text.str.len_chars() > _MOST_CHARACTERS)
-        .then(text.str.head(_MOST_CHARACTERS).str.replace(r"\s\S{0,30}$", "") + "…")
-        .otherwise(text),
+        shortened(_MOST_CHARACTERS),
         pl.col("time").dt.to_string("%F"),
     )
     by_item = useful.rows_by_key("item", named=True)
@@ -78,6 +76,13 @@ def item_pages(model: Model[Any], codes: np.ndarray, changes: pl.DataFrame) -> l
         page | {"useful": by_item.get(page["item"], []), "name": page["name"] and page["name"][:_MOST_NAME]}
         for page in describe_items(model, codes, changes)
     ]
+
+
+def shortened(characters: int) -> pl.Expr:
+    """The title and the text, each cut at a space if it is longer."""
+    text = pl.col("title", "text")
+    start = text.str.head(characters).str.replace(r"\s\S{0,30}$", "") + "…"
+    return pl.when(text.str.len_chars() > characters).then(start).otherwise(text)
 
 
 def _alerts(pages: list[Json], reviews: Reviews) -> list[Json]:

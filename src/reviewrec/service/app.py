@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 
 from reviewrec.errors import ReviewrecError, StorageError
-from reviewrec.service import failures, routes
+from reviewrec.service import failures, page, routes
 from reviewrec.service.engine import Engine
 from reviewrec.service.guard import Guard
 from reviewrec.service.lanes import Overloaded
@@ -45,6 +45,7 @@ def create_app(engine: Engine, token: str | None = None, local: bool = True) -> 
     )
     app.state.engine, app.state.metrics = engine, Metrics(engine)
     app.include_router(routes.router)
+    app.include_router(page.router)
     app.add_middleware(Guard, token=token, local=local, metrics=app.state.metrics)
     return app
 

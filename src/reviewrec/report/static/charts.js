@@ -36,6 +36,12 @@ function chart(kind, label, figure) {
   return box;
 }
 
+/** As `fill`, and lets go of the charts that were there. */
+function replaceCharts(node, children) {
+  node.querySelectorAll(".js-plotly-plot").forEach((box) => Plotly.purge(box));
+  fill(node, children);
+}
+
 const redrawCharts = () => document.querySelectorAll(".chart").forEach((box) => box.draw());
 let drawnWidth = innerWidth;
 addEventListener("resize", () => {

@@ -50,7 +50,7 @@ function quotePart(quote, scale, ...notes) {
   const facts = [quote.time && dayText(quote.time), quote.helpful > 0 && count(quote.helpful, "helpful vote")];
   return el(
     "figure.quote",
-    el("blockquote", quote.title ? el("strong", theirs(quote.title), "\n") : null, marked(quote.text, quote.marks ?? [])),
+    el("blockquote", quote.title ? el("strong", marked(quote.title, quote.titleMarks ?? []), "\n") : null, marked(quote.text, quote.marks ?? [])),
     el("figcaption", ratingBadge(quote.rating, scale, (stars) => Number(stars.toFixed(1))), [...facts.filter(Boolean), ...notes].map((fact) => el("span", fact))),
   );
 }

@@ -86,8 +86,7 @@ function showItem(entry) {
     el("header.heading", el("h3", nameOf(entry)), ratingBadge(entry.rating, scale)),
     el("p.muted", count(entry.reviews, "review"), ". Its details were left out, to keep this file small."),
   ];
-  if (window.Plotly) byId("item").querySelectorAll(".chart").forEach((box) => Plotly.purge(box));
-  fill(byId("item"), entry.page ? itemPart(entry.page, scale) : brief());
+  replaceCharts(byId("item"), entry.page ? itemPart(entry.page, scale) : brief());
 }
 
 function followLink() {
