@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
-from reviewrec.data.history import History
+from reviewrec.data.history import History, Windows
+from reviewrec.data.reviews import Reviews
 from reviewrec.explain.leanings import Leanings
 from reviewrec.text.sentences import sentences_of
 
@@ -16,11 +19,17 @@ _SHORTEST, _LONGEST = 30, 140
 
 def with_reasons(table: pl.DataFrame, history: History, leanings: Leanings) -> pl.DataFrame:
     """Give each ``item`` a ``reason``, as in: “Stays in tune for weeks” (rated 5; 38 ratings average 4.6)."""
-    distinct, places = np.unique(history.reviews.ids["item"].lookup(table["item"]), return_inverse=True)
-    reviews, windows = history.reviews, history.whole_windows("item", distinct)
+    codes = history.reviews.ids["item"].lookup(table["item"])
+    distinct, places = np.unique(codes, return_inverse=True)
+    lines = history.whole("item", leanings, distinct, partial(_lines, history.reviews, leanings))
+    return table.with_columns(pl.Series("reason", lines.tolist(), pl.String).gather(places))
+
+
+def _lines(reviews: Reviews, leanings: Leanings, windows: Windows) -> np.ndarray:
+    items = len(windows.entity)
     owners, ratings = np.repeat(windows.entity, windows.counts), reviews.ratings[windows.rows]
     rated = ~np.isnan(ratings)
-    counts, totals = (np.bincount(owners[rated], each, len(distinct)) for each in (None, ratings[rated]))
+    counts, totals = (np.bincount(owners[rated], each, items) for each in (None, ratings[rated]))
     liked = ratings > sum(reviews.scale) / 2
     quotes = _quotes(reviews.frame, windows.rows[liked], owners[liked], leanings)
 
@@ -31,8 +40,7 @@ def with_reasons(table: pl.DataFrame, history: History, leanings: Leanings) -> p
         quote, rating = quotes[owner]
         return f"“{quote}” (rated {rating:g}{f'; {record}' if count > 1 else ''})"
 
-    lines = map(line, range(len(distinct)), counts.tolist(), totals.tolist())
-    return table.with_columns(pl.Series("reason", lines, pl.String).gather(places))
+    return np.array(list(map(line, range(items), counts.tolist(), totals.tolist())), object)
 
 
 def _quotes(
