@@ -19,15 +19,31 @@ from tests import shops
 
 TELLING = {"sturdy", "superb", "flimsy", "broke"}
 HOSTILE = "İ😀 <script>alert(1)</script> {{7*7}} [bold] $1 $2 \x1b[2J\u202e"
+
+
+def noisy_stars(items=700):
+    """Each rating is a poor measure of its item, and each review has a word that is a good one."""
+    rng = np.random.default_rng(0)
+    good = np.repeat(rng.random(items) < 0.5, 4)
+    texts = [
+        shops.sentence(rng, rng.choice(["sturdy", "superb"] if each else ["flimsy", "broke"])) for each in good
+    ]
+    ratings = np.where(good, 2, 1) + rng.integers(0, 4, len(good))
+    users, days = rng.integers(0, 400, (2, len(good)))
+    return shops.table(users, np.arange(len(good)) // 4, ratings, days, texts)
+
+
 MODELS = {
-    "mahr": lambda: rr.MAHR(**READER_SETTINGS | {"epochs": 10, "patience": None, "signals": True}),
+    "blend": lambda: rr.Blend(epochs=1).fit(noisy_stars()),
+    "mahr": lambda: rr.MAHR(**READER_SETTINGS | {"epochs": 10, "patience": None, "signals": True}).fit(
+        shops.telling_words(early_rating=3)
+    ),
 }
 
 
 @cache
 def fitted(name):
-    """Ratings tell nothing of an item until its third review. Words tell all."""
-    return MODELS[name]().fit(shops.telling_words(early_rating=3))
+    return MODELS[name]()
 
 
 def knowing(model, frame):
@@ -63,6 +79,7 @@ BRIEF = {"epochs": 2, "patience": None, "residual": False}
     [
         (rr.MAHR, BRIEF, 1e-5),
         (rr.NARRE, BRIEF, 1e-5),
+        (rr.Blend, {"epochs": 1}, 1e-5),
         # Removing a review refits everybody else's bias too, which an explanation leaves out.
         (rr.Bias, {"user_shrinkage": 4, "item_shrinkage": 4}, 0.015),
     ],

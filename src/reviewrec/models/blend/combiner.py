@@ -69,15 +69,15 @@ class Combiner:
         return replace(self, trees=trees)
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        linear = self._linear(features)
+        linear = self.linear(features)
         return linear + self.trees.predict(_beside(features, linear)) if len(self.trees) else linear
 
-    def _linear(self, features: np.ndarray) -> np.ndarray:
+    def linear(self, features: np.ndarray) -> np.ndarray:
         # Not a matrix product, whose rounding depends on the batch: a tree could then take another branch.
         return np.einsum("rf,f->r", features, self.weights[:-1]) + self.weights[-1]
 
     def _leftover(self, rows: Rows) -> Rows:
-        linear = self._linear(rows.features)
+        linear = self.linear(rows.features)
         return rows._replace(features=_beside(rows.features, linear), labels=rows.labels - linear)
 
     def to_arrays(self) -> Arrays:

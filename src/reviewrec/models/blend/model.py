@@ -21,6 +21,7 @@ from reviewrec.models.blend.combiner import Combiner
 from reviewrec.models.blend.evidence import Evidence, evidence_of
 from reviewrec.models.blend.features import features
 from reviewrec.models.blend.ground import Ground
+from reviewrec.models.blend.inquiry import BlendInquiry
 from reviewrec.models.blend.stars import Stars
 from reviewrec.models.blend.summaries import DAY, summarise
 from reviewrec.models.companions import within
@@ -139,6 +140,9 @@ class Blend(Model[BlendSettings]):
             columns[1:] = self.stars.predict(part, columns[0])
         ratings = self.ground.unstandardized(table[0]).clip(*self.history.reviews.scale)
         return ratings, dict(zip(self.stars.columns, table[1:], strict=True))
+
+    def _inquiry(self, pair: Pairs) -> BlendInquiry:
+        return BlendInquiry(self, pair)
 
     def _features(self, history: History, pairs: Pairs) -> Iterator[np.ndarray]:
         """Of each run of pairs in turn."""
