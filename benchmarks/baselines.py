@@ -89,7 +89,8 @@ def narre(data: Path, python: Path) -> Iterator[list[Any]]:
     yield ["instruments, random", "Test MSE"]
     for label, settings in OUR_NARRES.items():
         yield [label, contest.ours("narre", **settings)["mse"]]
-    yield ["Cornac's defaults", contest.peer("cornac.NARRE", {})["mse"]]
+    stopping = {"model_selection": "best", "user_based": False}
+    yield ["Cornac, best of its 10 epochs on validation", contest.peer("cornac.NARRE", stopping)["mse"]]
 
 
 def narre_speed(data: Path, python: Path) -> Iterator[list[Any]]:

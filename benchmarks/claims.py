@@ -27,6 +27,8 @@ SETS = {
     "longtail": "films_longtail.parquet",
 }
 ONE_USER_IN = 5
+# The papers' 300-dimensional vectors take three times as long, and would be learned from the same text.
+VECTOR_SIZE = 64
 
 RIVALS = [name for name in PROTOCOLS["mahr"].models if name != "mahr"]
 ATTENTIONS = [f"mahr:attention={kind}" for kind in ("word", "review", "none")]
@@ -45,19 +47,15 @@ STUDIES = {
     "rivals": Study(
         "mahr",
         [
-            *(("mahr", rival) for rival in [*RIVALS, "bias"]),
-            *(
-                (text, plain)
-                for text in ("lda", "ctr", "deepconn", "narre", "dattn")
-                for plain in ("pmf", "nmf")
-            ),
+            *(("mahr", rival) for rival in RIVALS),
+            *((text, "nmf") for text in ("lda", "ctr", "deepconn", "narre", "dattn")),
         ],
     ),
     "parts": Study("mahr", [("mahr", variant) for variant in ATTENTIONS + HEADS]),
     "causal": Study(
         "drr",
         [
-            *((drr, rival) for drr in ("drr-bow", "drr-lm-c") for rival in ("rrn", "pmf", "bias")),
+            *((drr, rival) for drr in ("drr-bow", "drr-lm-c") for rival in ("rrn", "pmf")),
             ("drr-bow", "drr-lm-c"),
         ],
     ),
@@ -81,14 +79,15 @@ def prepare(folder: Path, name: str, protocol: str) -> tuple[rr.Reviews, dict[st
 def measure(folder: Path, runs: Path, name: str, study: str, preset: str, seeds: int) -> None:
     protocol, claims = STUDIES[study]
     reviews, changes = prepare(folder, name, protocol)
-    options = {"protocol": protocol, "settings": {"preset": preset}, "seeds": seeds, **changes}
+    settings = {"preset": preset, "vector_size": VECTOR_SIZE}
+    options = {"protocol": protocol, "settings": settings, "seeds": seeds, **changes}
     experiment = rr.Experiment(reviews, resume=runs / "fits", progress=True, **options)
     comparison = experiment.compare(dict.fromkeys(model for pair in claims for model in pair).keys())
     if comparison.failures:
         raise SystemExit(f"These failed: {comparison.failures}")
     gaps = pl.concat(
         comparison.against(rival).with_columns(rival=pl.lit(rival))
-        for rival in {rival for _, rival in claims}
+        for rival in comparison.runs
     )
     scores = comparison.table().with_columns(reviews=len(experiment.reviews))
     result = {"scores": scores.to_dicts(), "gaps": gaps.to_dicts()}

@@ -6,7 +6,7 @@
     python score.py FOLDER tuned.BaselineOnly,SVD '{}'
 
 FOLDER holds train.jsonl, validation.jsonl and test.jsonl, with user, item, rating and text. A model is fitted
-on the first two together, and only `fit` is timed. `tuned` first picks each Surprise model's settings from
+on the first two together, unless Cornac is told to pick its best epoch, and only `fit` is timed. `tuned` first picks each Surprise model's settings from
 GRIDS, by fitting on train and scoring on validation.
 """
 
@@ -81,10 +81,12 @@ def tune_surprise(names: list[str], train: Rows, validation: Rows, test: Rows) -
     return results
 
 
-def run_cornac(name: str, settings: dict[str, Any], train: Rows, test: Rows) -> dict[str, Any]:
+def run_cornac(name: str, settings: dict[str, Any], train: Rows, validation: Rows, test: Rows) -> dict[str, Any]:
     import cornac
     from cornac_narre import SEED, TEXT_SETTINGS, time_fit
 
+    picks_epoch = settings.get("model_selection") == "best"
+    train = train if picks_epoch else train + validation
     steps = settings.pop("steps", None)  # to time only part of each of NARRE's epochs
     if name == "NARRE":
         reviews = [(row["user"], row["item"], row["text"]) for row in train]
@@ -95,13 +97,15 @@ def run_cornac(name: str, settings: dict[str, Any], train: Rows, test: Rows) -> 
             texts[row["item"]].append(row["text"])
         corpus = [" ".join(reviews) for reviews in texts.values()]
         text = {"item_text": cornac.data.TextModality(corpus=corpus, ids=list(texts), **TEXT_SETTINGS)}
-    method = cornac.eval_methods.BaseMethod.from_splits(triples(train), triples(train), seed=SEED, **text)
+    method = cornac.eval_methods.BaseMethod.from_splits(
+        triples(train), triples(validation or train), exclude_unknowns=True, seed=SEED, **text
+    )
     known, model = method.train_set, getattr(cornac.models, name)(seed=SEED, verbose=False, **settings)
     start, epochs = time.perf_counter(), None
-    if name == "NARRE":
+    if steps:
         _, epochs = time_fit(model, known, steps)
     else:
-        model.fit(known)
+        model.fit(known, method.test_set if picks_epoch else None)
     seconds = time.perf_counter() - start
 
     def rate(user: str, item: str) -> float:
@@ -125,7 +129,7 @@ def main() -> None:
     elif library == "surprise":
         result = run_surprise(name, json.loads(settings), surprise_set(train + validation), test)
     else:
-        result = run_cornac(name, json.loads(settings), train + validation, test)
+        result = run_cornac(name, json.loads(settings), train, validation, test)
     print(json.dumps(result))
 
 
