@@ -68,7 +68,7 @@ class Journal:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        self.deleted = 0
+        self.has_erased = False
 
     def changes(self, since: Position = START) -> Changes:
         last_review, entries = self._rows("reviews", ENTRY_SCHEMA, since.reviews)
@@ -101,11 +101,11 @@ class Journal:
         )
         doomed = authors.filter(covered(authors, erasures)).select("id").rows()
         self._database.executemany("DELETE FROM reviews WHERE id = ?", doomed)
-        self.deleted += len(doomed)
+        self.has_erased |= bool(len(erasures))
 
     def _insert(self, table: str, frame: pl.DataFrame) -> None:
         marks = ", ".join("?" * frame.width)
-        rows = pl.DataFrame([column.to_physical() for column in frame]).iter_rows()
+        rows = frame.cast({pl.Datetime: pl.Int64}).iter_rows()
         conflict = "OR IGNORE" if table == "erasures" else ""
         self._database.executemany(f"INSERT {conflict} INTO {table} VALUES (NULL, {marks})", rows)
 
@@ -150,7 +150,9 @@ def writing(folder: Path) -> Iterator[Journal]:
         journal = Journal(database)
         yield journal
         database.execute("COMMIT")
-        if journal.deleted:  # a page that has been split can hold stale copies of its rows
+        # A page that has been split can hold stale copies of its rows. This is done even if no entry was
+        # deleted just now, as an earlier attempt may have been cut short here.
+        if journal.has_erased:
             database.execute("VACUUM")
 
 

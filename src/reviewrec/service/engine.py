@@ -23,6 +23,7 @@ from reviewrec.errors import ReviewrecError
 from reviewrec.models import folder, journal
 from reviewrec.models.base import Model
 from reviewrec.models.live import LiveModel, forget
+from reviewrec.service import limits
 from reviewrec.service.bodies import Review, table_of
 from reviewrec.service.failures import described, log
 from reviewrec.service.lanes import Lane, Outcomes, calls, sparing_the_others
@@ -57,6 +58,7 @@ class Engine:
         self._ratings = Lane(ratings, partial(sparing_the_others, self._predict), at_once=256)
         self._lists = Lane(lists, partial(sparing_the_others, self._recommend), at_once=32)
         self._posts = Lane(writer, partial(sparing_the_others, self._store), at_once=64)
+        self._updates: Lane[None] = Lane(writer, self._update, at_once=limits.WAITING)
         self._brief, self._slow, self._writer, self._keeper = map(calls, (brief, slow, writer, keeper))
 
     @property
@@ -65,11 +67,11 @@ class Engine:
         return " ".join(self._problems.copy().values()) or None
 
     async def predict(self, user: str, item: str) -> dict[str, Any]:
-        await self._be_current()
+        await self._be_current(patient=False)
         return await self._ratings.ask((user, item))
 
     async def recommend(self, user: str, k: int) -> list[dict[str, Any]]:
-        await self._be_current()
+        await self._be_current(patient=False)
         return await self._lists.ask((user, k))
 
     async def ask(self, call: Callable[[Model[Any]], T], slow: bool = False) -> T:
@@ -85,7 +87,7 @@ class Engine:
         try:
             return await self._keeper.ask(lambda: forget(self.path, user))
         finally:
-            await self._writer.ask(self._catch_up)
+            await self._updates.ask(None)
 
     async def follow(self) -> None:
         """Until cancelled, take in what other processes do to the folder."""
@@ -93,9 +95,8 @@ class Engine:
         try:
             while True:
                 await asyncio.sleep(_POLL_SECONDS)
-                await (
-                    self._writer.ask(self._catch_up) if "journal" in self._problems else self._be_current()
-                )
+                if "journal" in self._problems or self._is_behind():
+                    await self._writer.ask(self._catch_up)
                 if self._has_new_model():
                     await self._switch()
         finally:
@@ -126,20 +127,32 @@ class Engine:
             self._catch_up()
         return np.add.reduceat(taken.astype(int), offsets_of(np.array(list(map(len, posts))))[:-1]).tolist()
 
-    async def _be_current(self) -> None:
-        """Wait for what another process has written. A write of this one's own takes that in by itself."""
-        if not self._posts.busy and not self._writer.busy and self._state(journal.FILE) != self._journal_seen:
-            await self._writer.ask(self._catch_up)
+    async def _be_current(self, patient: bool = True) -> None:
+        """Wait until the model has all that is in the journal, whichever process wrote it.
+
+        A call that may quote a review has to be ``patient``, or it could show a person who has just been
+        erased. Ratings and plain lists do not queue behind a write, which will take everything in by itself.
+        """
+        writing = self._posts.busy or self._updates.busy or self._writer.busy
+        if (patient or not writing) and self._is_behind():
+            await self._updates.ask(None)
+
+    def _is_behind(self) -> bool:
+        return self._state(journal.FILE) != self._journal_seen
+
+    def _update(self, waiting: list[None]) -> Outcomes:
+        self._catch_up()
+        return waiting
 
     def _catch_up(self) -> None:
-        self._journal_seen = self._state(journal.FILE)
+        seen = self._state(journal.FILE)
         try:
             self._live.catch_up()
             self._problems.pop("journal", None)
         except Exception as error:
             self._complain("journal", error)
         _attempt(work_out, self._live.model, self.model)
-        self.model = self._live.model
+        self.model, self._journal_seen = self._live.model, seen
 
     def _has_new_model(self) -> bool:
         """A broken one is tried again when any file changes: it may have been half copied."""

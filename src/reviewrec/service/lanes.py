@@ -12,15 +12,19 @@ Q = TypeVar("Q")
 Outcomes = list[Any]
 """For each question an answer, or the exception to raise in its place."""
 
+_CROWD, _REST_SECONDS = 4, 0.002
+
 
 class Overloaded(Exception):
     """Too many requests are waiting."""
 
 
 class Lane(Generic[Q]):
-    """Questions that arrive while the thread is busy are answered together. None waits for company.
+    """Questions that arrive while the thread is busy are answered together.
 
     A model call costs nearly the same for one pair as for a hundred, and a commit for one review as for many.
+    So under a crowd the lane rests for a moment between calls: the next one is larger, and meanwhile the
+    other threads have the interpreter. A lone question never waits.
     """
 
     def __init__(self, thread: Executor, answer: Callable[[list[Q]], Outcomes], at_once: int) -> None:
@@ -53,6 +57,8 @@ class Lane(Generic[Q]):
             for (_, reply), outcome in zip(batch, outcomes, strict=True):
                 if not reply.cancelled():
                     (reply.set_exception if isinstance(outcome, BaseException) else reply.set_result)(outcome)
+            if _CROWD <= len(batch) + len(self._waiting) < self._at_once:
+                await asyncio.sleep(_REST_SECONDS)
         self._worker = None
 
 

@@ -10,6 +10,7 @@ from reviewrec.models import folder
 from reviewrec.models.base import Model
 
 _MOST_PAIRS = 1_000
+_RECENT_PAIRS = 20_000
 
 
 def try_out(model: Model[Any], path: Path) -> None:
@@ -22,11 +23,14 @@ def try_out(model: Model[Any], path: Path) -> None:
 
 
 def rehearse(model: Model[Any]) -> None:
-    """Make the first list and take in a first review, which load libraries and may learn a ranker."""
+    """Make the first list and take in a first review, which load libraries and may learn a ranker. Then
+    sum up the users and items that were active lately.
+    """
     reviews = model.history.reviews
     model.recommend([reviews.frame["user"][-1]])
     last = reviews.take([len(reviews) - 1])
     work_out(model.extended(replace(last, frame=last.frame.with_columns(pl.col("text") + " again"))), model)
+    model.predict(reviews.frame.tail(_RECENT_PAIRS).select("user", "item"))
 
 
 def work_out(model: Model[Any], earlier: Model[Any]) -> None:

@@ -73,7 +73,8 @@ def number_tokens(
     numbers: dict[int, int] = {}
     ids, lengths = [np.empty(0, dtype=np.int32)], [np.empty(0, dtype=np.int64)]
     with ThreadPoolExecutor(numba.get_num_threads()) as pool:
-        for run in pool.map(partial(_cut_run, limit=limit or _NO_LIMIT), parts):
+        each = pool.map if parts[1:] else map  # starting a thread takes longer than cutting one review
+        for run in each(partial(_cut_run, limit=limit or _NO_LIMIT), parts):
             found = np.fromiter(map(numbers.get, run.hashes.tolist(), repeat(-1)), dtype=np.int32)
             new = np.flatnonzero(found < 0)
             if len(new):  # normalised as one text, which is safe as no token holds or becomes a line break

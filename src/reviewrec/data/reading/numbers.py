@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from reviewrec.data.reading.cells import as_text, on_distinct
+from reviewrec.data.reading.cells import as_text, nulls, on_distinct
 from reviewrec.data.reading.roles import Columns
 
 _NUMBER = r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?"
@@ -59,7 +59,7 @@ def parse_votes(columns: Columns) -> tuple[pl.Series, pl.Series]:
 
 def _counts(column: pl.Series) -> pl.Series:
     if column.null_count() == len(column):
-        return pl.Series(column.name, dtype=pl.Int32).clear(len(column))
+        return nulls(column.name, pl.Int32, len(column))
     if not column.dtype.is_numeric():
         column = on_distinct(column, _spelled_counts)
     counts = column.cast(pl.Int32, strict=False)

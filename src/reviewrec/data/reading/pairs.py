@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from reviewrec.data.ids import is_plain, user_keys
+from reviewrec.data.reading.cells import nulls
 from reviewrec.data.reading.roles import Columns, item_ids
 from reviewrec.data.reading.sources import Source, as_series, read_whole_tables
 from reviewrec.data.reading.table import Request
@@ -16,7 +17,6 @@ from reviewrec.errors import DataError
 
 _READ = ["user", "item", "time", "title", "text", "given_user", "given_item"]
 _FEW = 1_000
-_NO_TIME = pl.Series([None], dtype=TIME)
 
 
 def read_pairs(
@@ -45,7 +45,7 @@ def read_pairs(
         return source
     if not columns and _are_plain_pairs(source):
         users, items = (pl.Series(ids, dtype=pl.String) for ids in zip(*source, strict=True))
-        blank, no_time = pl.Series([""] * len(users)), _NO_TIME.new_from_index(0, len(users))
+        blank, no_time = pl.Series([""] * len(users)), nulls("time", TIME, len(users))
         return pl.DataFrame(
             dict(zip(_READ, (users, items, no_time, blank, blank, users, items), strict=True))
         )
@@ -113,7 +113,7 @@ def _pairs(columns: Columns, day_first: bool | None) -> pl.DataFrame:
 
 def strict_times(columns: Columns, day_first: bool | None, when_blank: str) -> pl.Series:
     if "time" not in columns:
-        return pl.Series(dtype=TIME).clear(columns.table.frame.height)
+        return nulls("time", TIME, columns.table.frame.height)
     times, unreadable = parse_times(columns.table, columns["time"], day_first)
     if unreadable.any():  # Taking it for a blank would let the prediction read later reviews.
         raise DataError(

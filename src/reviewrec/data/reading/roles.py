@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from reviewrec.data.ids import canonical_ids
+from reviewrec.data.reading.cells import nulls
 from reviewrec.data.reading.layouts import PRODUCT_LIST_SIGNS, ROLES, Layout, layout_of, plain
 from reviewrec.data.reading.table import Request, Table, WrongTable, cached_names, quote
 
@@ -28,7 +29,7 @@ class Columns:
         """The column of a role, or nulls if there is none."""
         if role in self:
             return self.table.frame[self.names[role][0]]
-        return pl.Series(role, dtype=pl.String).clear(self.table.frame.height)
+        return nulls(role, pl.String, self.table.frame.height)
 
     def all(self, role: str) -> list[pl.Series]:
         return [self.table.frame[name] for name in self.names.get(role, [])]

@@ -59,8 +59,8 @@ def _clean(texts: pl.Series) -> pl.Series:
 
 def _change(texts: pl.Series, sign: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Change only the texts that show the sign, as looking is much quicker than rewriting."""
-    rows = texts.str.contains(sign).arg_true()
-    return texts.scatter(rows, change(texts[rows])) if len(rows) else texts
+    shown = texts.str.contains(sign)
+    return texts.scatter(shown.arg_true(), change(texts.filter(shown))) if shown.any() else texts
 
 
 def _unescaped(texts: pl.Series) -> pl.Series:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import polars as pl
 
-from reviewrec.data.reading.cells import as_text, on_distinct
+from reviewrec.data.reading.cells import as_text, nulls, on_distinct
 from reviewrec.data.reading.table import Table, quote
 from reviewrec.errors import DataError
 
@@ -33,7 +33,7 @@ _DAY_AND_MONTH = r"^(?<first>[0-9]{1,2})[-/. ]+(?<second>[0-9]{1,2})[-/. ]+(?<ye
 def parse_times(table: Table, column: pl.Series, day_first: bool | None) -> tuple[pl.Series, pl.Series]:
     """The times, null where blank or unreadable, and which of them are unreadable."""
     if column.null_count() == len(column):
-        times = pl.Series("time", dtype=TIME).clear(len(column))
+        times = nulls("time", TIME, len(column))
     elif isinstance(column.dtype, pl.Datetime | pl.Date):
         zoned = getattr(column.dtype, "time_zone", None)
         times = (column.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if zoned else column).cast(
