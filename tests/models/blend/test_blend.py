@@ -1,0 +1,128 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+import reviewrec as rr
+from reviewrec.data.history import History
+from reviewrec.data.reviews import Scale
+from reviewrec.models.blend.evidence import evidence_of
+from reviewrec.models.blend.learning import _staged_features
+from tests import shops
+from tests.shops import mse
+
+
+def blend(**settings):
+    return rr.Blend(epochs=1, **settings)
+
+
+def quality_shop(rows=6000, seed=0, scale=(1, 5)):
+    """Ratings from a user's and an item's bias, with more noise on the even items."""
+    rng = np.random.default_rng(seed)
+    who, what = rng.integers(0, 200, rows), rng.integers(0, 100, rows)
+    level = rng.normal(0, 0.12, 200)[who] + rng.normal(0, 0.15, 100)[what]
+    share = (0.7 + level + rng.normal(0, np.where(what % 2, 0.08, 0.3))).clip(0, 1)
+    ratings = np.round(scale[0] + share * (scale[1] - scale[0]))
+    return shops.table(who, what, ratings, rng.integers(0, 900, rows), scale=Scale(*scale))
+
+
+@pytest.mark.parametrize("rule", ["past", "others"])
+def test_hidden_reviews_do_not_reach_a_training_rows_features(rule):
+    model = blend(history=rule).fit(shops.noise(rows=150, users=12, items=14))
+    reviews = model.history.reviews
+
+    def features_of(row, changed):
+        frame = reviews.frame.with_columns(
+            rating=pl.when(pl.lit(pl.Series(changed))).then(pl.col("rating") % 5 + 1).otherwise("rating"),
+            text=pl.when(pl.lit(pl.Series(changed))).then(pl.col("text") + " one five").otherwise("text"),
+        )
+        history = History(replace(reviews, frame=frame), rule)
+        evidence = evidence_of(model.evidence, history, np.arange(len(reviews)))
+        pairs = history.own_pairs(np.array([row]))
+        return _staged_features(model.ground, history, evidence, pairs, pairs.days)
+
+    for row in np.argsort(reviews.days)[[40, 90, 149]]:
+        own = np.all([ids.codes == ids.codes[row] for ids in reviews.ids.values()], axis=0)
+        hidden = reviews.days >= reviews.days[row] if rule == "past" else own
+        before = features_of(row, np.zeros(len(reviews), bool))
+        np.testing.assert_allclose(features_of(row, hidden), before, atol=1e-6)
+        assert not np.allclose(features_of(row, ~hidden), before, atol=1e-3)
+
+
+@pytest.mark.parametrize(("rule", "by"), [("past", "time"), ("others", "random")])
+def test_noise_that_the_text_spells_cannot_be_learned(rule, by):
+    train, test = rr.split(shops.noise(rows=4000, users=600, items=30, days=400), by, 0.2)
+    model = blend(history=rule).fit(train)
+    assert mse(model, test) < 1.02 * test.ratings.var()
+    assert mse(model, train) > 0.95 * train.ratings.var()
+
+
+def test_words_alone_beat_bias_and_shuffled_words_do_not():
+    rng, items = np.random.default_rng(0), 900
+    good, place = np.repeat(rng.random(items) < 0.5, 4), np.tile(np.arange(4), items)
+    texts = [shops.sentence(rng, "sturdy" if each else "flimsy") for each in good]
+    # An item's first three reviews have no rating, so words are all that its fourth can go by.
+    ratings = np.where(place < 3, np.nan, np.where(good, 4, 1) + rng.integers(0, 2, len(good)))
+    what = np.repeat(np.arange(items), 4)
+    reviews = shops.table(rng.integers(0, 400, len(good)), what, ratings, what // 3 + 40 * (place == 3), texts)
+    train, test = rr.split(reviews, "time")
+    test = test.take(test.targets)
+    shuffled = replace(train, frame=train.frame.with_columns(pl.col("text").shuffle(seed=0)))
+    bias = mse(rr.Bias().fit(train), test)
+    assert mse(blend().fit(train), test) < 0.5 * bias
+    assert mse(blend().fit(shuffled), test) > 0.9 * bias
+    assert mse(blend(text=False).fit(train), test) > 0.9 * bias
+
+
+def test_a_taste_for_a_subject_is_found():
+    rng, rows = np.random.default_rng(0), 6000
+    who, what = rng.integers(0, 150, rows), rng.integers(0, 1500, rows)
+    ratings = np.where(who % 2 == what % 2, 4, 1) + rng.integers(0, 2, rows)
+    texts = [shops.sentence(rng, *[["horror", "ghost"], ["comedy", "jokes"]][item % 2]) for item in what]
+    train, test = rr.split(shops.table(who, what, ratings, text=texts), "random")
+    assert mse(blend().fit(train), test) < 0.5 * mse(blend(text=False).fit(train), test)
+
+
+def test_an_item_that_changed_is_rated_as_it_is_now():
+    rng, rows = np.random.default_rng(0), 8000
+    what, day = rng.integers(0, 20, rows), rng.integers(0, 2000, rows)
+    walks = np.sin(np.arange(2000)[:, None] / 300 + rng.uniform(0, 7, 20))
+    ratings = np.round(3 + 1.3 * walks[day, what] + rng.normal(0, 0.5, rows)).clip(1, 5)
+    train, test = rr.split(shops.table(rng.integers(0, 3000, rows), what, ratings, day), "time", 0.03)
+    assert mse(blend().fit(train), test) < 0.6 * mse(rr.Bias().fit(train), test)
+
+
+def test_star_probabilities_are_calibrated_and_the_interval_follows_the_items_spread():
+    train, test = rr.split(quality_shop(), "random", 0.3)
+    result = blend(history="others").fit(train).predict(test)
+    chances = result.select(f"p_{star}" for star in range(1, 6)).to_numpy()
+    np.testing.assert_allclose(chances.sum(axis=1), 1)
+    happened = test.ratings[:, None] == np.arange(1, 6)
+    for band in np.arange(0, 0.6, 0.2):
+        inside = (chances >= band) & (chances < band + 0.2)
+        assert happened[inside].mean() == pytest.approx(chances[inside].mean(), abs=0.05)
+    low, high = result["low"].to_numpy(), result["high"].to_numpy()
+    assert ((low <= test.ratings) & (test.ratings <= high)).mean() > 0.8
+    calm = test.frame["item"].str.slice(1).cast(int).to_numpy() % 2 == 1
+    assert (high - low)[calm].mean() < 0.85 * (high - low)[~calm].mean()
+
+
+def test_a_fine_scale_is_cut_into_steps_and_its_interval_covers_about_four_fifths():
+    train, test = rr.split(quality_shop(scale=(0, 100)), "random", 0.3)
+    result = blend(history="others").fit(train).predict(test)
+    assert result.columns[6:] == [f"p_{step}" for step in range(0, 101, 5)]
+    assert 0.78 < result.select(pl.lit(test.frame["rating"]).is_between("low", "high").mean()).item() < 0.92
+
+
+def test_a_saved_blend_answers_without_the_libraries_that_trained_it(tmp_path):
+    blend().fit(shops.noise()).save(tmp_path)
+    script = (
+        "import sys, reviewrec as rr; model = rr.load(sys.argv[1]);"
+        "model.predict([('u1', 'i1')]); model.recommend('u1', reasons=True); print(*sys.modules)"
+    )
+    result = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True)
+    assert "reviewrec.models.blend" in result.stdout.split()
+    assert not {"torch", "lightgbm", "sklearn"} & set(result.stdout.split())
