@@ -13,7 +13,7 @@ import polars as pl
 from reviewrec.data.writing import check_path, replacing
 from reviewrec.errors import TrainingError
 from reviewrec.evaluation.ablation import ATTENTIONS, HEADS
-from reviewrec.evaluation.extras import require
+from reviewrec.extras import require
 from reviewrec.evaluation.tables import method
 
 # A dollar sign in a label must not start a formula, and ticks show whole values.

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 
 from reviewrec.data.codes import UNKNOWN
-from reviewrec.evaluation.extras import require
+from reviewrec.extras import require
 from reviewrec.evaluation.picks import Question
 from reviewrec.ranking.events import LIKED, Events, liking
 
