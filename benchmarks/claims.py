@@ -85,10 +85,7 @@ def measure(folder: Path, runs: Path, name: str, study: str, preset: str, seeds:
     comparison = experiment.compare(dict.fromkeys(model for pair in claims for model in pair).keys())
     if comparison.failures:
         raise SystemExit(f"These failed: {comparison.failures}")
-    gaps = pl.concat(
-        comparison.against(rival).with_columns(rival=pl.lit(rival))
-        for rival in comparison.runs
-    )
+    gaps = pl.concat(comparison.against(rival).with_columns(rival=pl.lit(rival)) for rival in comparison.runs)
     scores = comparison.table().with_columns(reviews=len(experiment.reviews))
     result = {"scores": scores.to_dicts(), "gaps": gaps.to_dicts()}
     (runs / f"{study}.{preset}.{name}.json").write_text(json.dumps(result))

@@ -6,8 +6,8 @@
     python score.py FOLDER tuned.BaselineOnly,SVD '{}'
 
 FOLDER holds train.jsonl, validation.jsonl and test.jsonl, with user, item, rating and text. A model is fitted
-on the first two together, unless Cornac is told to pick its best epoch, and only `fit` is timed. `tuned` first picks each Surprise model's settings from
-GRIDS, by fitting on train and scoring on validation.
+on the first two together, unless Cornac is told to pick its best epoch, and only `fit` is timed. `tuned`
+first picks each Surprise model's settings from GRIDS, by fitting on train and scoring on validation.
 """
 
 import json
@@ -81,7 +81,9 @@ def tune_surprise(names: list[str], train: Rows, validation: Rows, test: Rows) -
     return results
 
 
-def run_cornac(name: str, settings: dict[str, Any], train: Rows, validation: Rows, test: Rows) -> dict[str, Any]:
+def run_cornac(
+    name: str, settings: dict[str, Any], train: Rows, validation: Rows, test: Rows
+) -> dict[str, Any]:
     import cornac
     from cornac_narre import SEED, TEXT_SETTINGS, time_fit
 

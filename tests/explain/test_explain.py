@@ -26,7 +26,8 @@ def noisy_stars(items=700):
     rng = np.random.default_rng(0)
     good = np.repeat(rng.random(items) < 0.5, 4)
     texts = [
-        shops.sentence(rng, rng.choice(["sturdy", "superb"] if each else ["flimsy", "broke"])) for each in good
+        shops.sentence(rng, rng.choice(["sturdy", "superb"] if each else ["flimsy", "broke"]))
+        for each in good
     ]
     ratings = np.where(good, 2, 1) + rng.integers(0, 4, len(good))
     users, days = rng.integers(0, 400, (2, len(good)))

@@ -28,6 +28,10 @@ def train(
         ),
     ] = None,
     assignments: models.Assignments = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|DIR", help="For the blend: a pretrained sentence-transformers model."),
+    ] = None,
     seed: models.Seed = None,
     device: models.Device = "cpu",
     columns: inputs.Columns = None,
@@ -46,7 +50,7 @@ def train(
     from reviewrec.models import folder, retraining
 
     started = time.perf_counter()
-    settings = models.parse_settings(assignments, history=history, seed=seed)
+    settings = models.parse_settings(assignments, history=history, seed=seed, encoder=encoder)
     folder.check_target(output)
     sources = inputs.model_folders(files)
     if sources:  # Retraining makes the same kind of model, unless told otherwise.

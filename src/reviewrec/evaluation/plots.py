@@ -13,8 +13,8 @@ import polars as pl
 from reviewrec.data.writing import check_path, replacing
 from reviewrec.errors import TrainingError
 from reviewrec.evaluation.ablation import ATTENTIONS, HEADS
-from reviewrec.extras import require
 from reviewrec.evaluation.tables import method
+from reviewrec.extras import require
 
 # A dollar sign in a label must not start a formula, and ticks show whole values.
 _STYLE = {"text.parse_math": False, "axes.formatter.useoffset": False}

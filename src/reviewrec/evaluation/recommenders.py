@@ -10,8 +10,8 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 
 from reviewrec.data.codes import UNKNOWN
-from reviewrec.extras import require
 from reviewrec.evaluation.picks import Question
+from reviewrec.extras import require
 from reviewrec.ranking.events import LIKED, Events, liking
 
 _EASE_ITEMS = 4_000

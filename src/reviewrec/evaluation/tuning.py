@@ -14,8 +14,8 @@ from reviewrec.errors import SettingsError, TrainingError
 from reviewrec.evaluation.design import check_count
 from reviewrec.evaluation.entrants import Entrant
 from reviewrec.evaluation.experiment import Experiment
-from reviewrec.extras import require
 from reviewrec.evaluation.sweeps import PAPER_VALUES
+from reviewrec.extras import require
 
 
 class Range(NamedTuple):

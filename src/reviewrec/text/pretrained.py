@@ -22,7 +22,7 @@ _TEXTS_AT_ONCE = 1024  # an interrupted run loses no more than these
 
 
 class Encoder:
-    """A sentence-transformers model, by its name on the Hugging Face hub or its folder. Loaded on first use."""
+    """A sentence-transformers model, by its Hugging Face name or its folder. Loaded on first use."""
 
     def __init__(self, name: str, device: str) -> None:
         self.name, self._device = name, device

@@ -48,22 +48,19 @@ class Verdicts:
         buckets = min(_MOST_BUCKETS, 1 << (int(lengths.sum()) // _TOKENS_PER_BUCKET).bit_length())
         weights = np.zeros((words + buckets, 2 * FOLDS), np.float32)
         _descend(
-            documents.ids, documents.starts, documents.ends, order, ratings, _folds(codes), words, weights
+            documents.ids, documents.starts, documents.ends, order, ratings, folds_of(codes), words, weights
         )
         return cls(weights, words)
 
     def read(self, documents: Documents, codes: np.ndarray) -> np.ndarray:
         """Each document's verdict as evidence on its user and on its item, ``[R, 2]``."""
-        return _read(documents.ids, documents.starts, documents.ends, _folds(codes), self.words, self.weights)
-
-    def terms(self, ids: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What each word adds to its document's two verdicts, and each pair that ends in it: ``[n, 2]``."""
-        rows = _rows(ids, self.words, len(self.weights), np.empty(2 * len(ids), np.int64))
-        terms = self.weights[rows][:, _folds(codes)] / np.sqrt(len(ids) + _SHORT)
-        return terms[::2], terms[1::2]
+        return _read(
+            documents.ids, documents.starts, documents.ends, folds_of(codes), self.words, self.weights
+        )
 
 
-def _folds(codes: np.ndarray) -> np.ndarray:
+def folds_of(codes: np.ndarray) -> np.ndarray:
+    """The two models that never learn from each review."""
     return codes % FOLDS + np.array([0, FOLDS])
 
 

@@ -67,7 +67,9 @@ def test_words_alone_beat_bias_and_shuffled_words_do_not():
     # An item's first three reviews have no rating, so words are all that its fourth can go by.
     ratings = np.where(place < 3, np.nan, np.where(good, 4, 1) + rng.integers(0, 2, len(good)))
     what = np.repeat(np.arange(items), 4)
-    reviews = shops.table(rng.integers(0, 400, len(good)), what, ratings, what // 3 + 40 * (place == 3), texts)
+    reviews = shops.table(
+        rng.integers(0, 400, len(good)), what, ratings, what // 3 + 40 * (place == 3), texts
+    )
     train, test = rr.split(reviews, "time")
     test = test.take(test.targets)
     shuffled = replace(train, frame=train.frame.with_columns(pl.col("text").shuffle(seed=0)))
@@ -123,6 +125,8 @@ def test_a_saved_blend_answers_without_the_libraries_that_trained_it(tmp_path):
         "import sys, reviewrec as rr; model = rr.load(sys.argv[1]);"
         "model.predict([('u1', 'i1')]); model.recommend('u1', reasons=True); print(*sys.modules)"
     )
-    result = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True)
+    result = subprocess.run(
+        [sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True
+    )
     assert "reviewrec.models.blend" in result.stdout.split()
     assert not {"torch", "lightgbm", "sklearn"} & set(result.stdout.split())

@@ -9,7 +9,9 @@ import numpy as np
 from reviewrec.data.history import History
 from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.models.base import Arrays
+from reviewrec.models.blend.second_opinion import SecondOpinion
 from reviewrec.text import subjects
+from reviewrec.text.pretrained import Encoder
 from reviewrec.text.subjects import Subjects
 from reviewrec.text.verdicts import Verdicts
 from reviewrec.text.vocabulary import Documents, Vocabulary
@@ -17,6 +19,7 @@ from reviewrec.text.vocabulary import Documents, Vocabulary
 MAX_WORDS = 2000
 _VOCABULARY_SIZE = 30_000
 _REVIEWS_AT_ONCE = 50_000
+_ENCODER_SHARE = 0.5  # of a verdict
 
 # The columns of a review's evidence. The first two are its verdicts, in the order of SIDES.
 LENGTH = 2
@@ -31,9 +34,10 @@ class Evidence:
     vocabulary: Vocabulary
     verdicts: Verdicts
     subjects: Subjects
+    second: SecondOpinion | None
 
     @classmethod
-    def learn(cls, history: History, ratings: np.ndarray, seed: int) -> Evidence:
+    def learn(cls, history: History, ratings: np.ndarray, seed: int, encoder: Encoder | None) -> Evidence:
         """From the reviews of ``history`` and their standardised ratings. Remembers their evidence there."""
         reviews, rows = history.reviews, np.arange(len(history.reviews))
         vocabulary, documents = Vocabulary.learn(reviews.documents(), _VOCABULARY_SIZE, MAX_WORDS)
@@ -42,33 +46,48 @@ class Evidence:
             vocabulary,
             Verdicts.learn(documents.take(rated), len(vocabulary), ratings[rated], codes[rated], seed),
             Subjects.learn(documents, len(vocabulary), codes[:, 1], seed),
+            encoder and SecondOpinion.learn(encoder, reviews.documents(rated), ratings[rated], codes[rated]),
         )
-        history.per_review.put(evidence, rows, evidence.read(documents, codes))
+        history.per_review.put(evidence, rows, evidence.read(reviews, rows, documents))
         return evidence
 
-    def read(self, documents: Documents, codes: np.ndarray) -> np.ndarray:
-        """In half precision, as it is kept for every review."""
-        parts = self.verdicts.read(documents, codes), np.log1p(documents.lengths)[:, None]
-        return np.concatenate([*parts, self.subjects.read(documents)], axis=1, dtype=np.float16)
+    def read(self, reviews: Reviews, rows: np.ndarray, documents: Documents) -> np.ndarray:
+        """Of some rows, given their documents."""
+        codes = codes_of(reviews, rows)
+        evidence, written = self.read_words(documents, codes), documents.lengths > 0
+        if self.second and written.any():
+            verdicts = self.second.read(reviews.documents(rows[written]), codes[written])
+            evidence[written, :LENGTH] += _ENCODER_SHARE * verdicts
+        return evidence
+
+    def read_words(self, documents: Documents, codes: np.ndarray) -> np.ndarray:
+        """All but the encoder's share. In half precision, as it is kept for every review."""
+        verdicts = self.verdicts.read(documents, codes) * (1 - _ENCODER_SHARE * bool(self.second))
+        parts = verdicts, np.log1p(documents.lengths)[:, None], self.subjects.read(documents)
+        return np.concatenate(parts, axis=1, dtype=np.float16)
 
     def encode(self, reviews: Reviews, rows: np.ndarray) -> Documents:
         return self.vocabulary.encode(reviews.documents(rows), MAX_WORDS)
 
     def to_arrays(self) -> Arrays:
-        return {
+        arrays = {
             "vocabulary": self.vocabulary.to_array(),
             "verdicts": self.verdicts.weights,
             "subjects.rarity": self.subjects.rarity,
             "subjects.vectors": self.subjects.vectors,
         }
+        if self.second:
+            arrays |= {"encoder.weights": self.second.weights, "encoder.fingerprint": self.second.fingerprint}
+        return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> Evidence:
+    def from_arrays(cls, arrays: Arrays, encoder: Encoder | None) -> Evidence:
         vocabulary = Vocabulary.from_array(arrays["vocabulary"])
         return cls(
             vocabulary,
             Verdicts(arrays["verdicts"], len(vocabulary)),
             Subjects(arrays["subjects.rarity"], arrays["subjects.vectors"]),
+            encoder and SecondOpinion(encoder, arrays["encoder.weights"], arrays["encoder.fingerprint"]),
         )
 
 
@@ -78,11 +97,8 @@ def evidence_of(evidence: Evidence | None, history: History, rows: np.ndarray) -
         return np.zeros((len(rows), _WIDTH), np.float16)
 
     def read(unread: np.ndarray) -> np.ndarray:
-        parts = np.array_split(unread, 1 + len(unread) // _REVIEWS_AT_ONCE)
-        reviews = history.reviews
-        return np.concatenate(
-            [evidence.read(evidence.encode(reviews, p), codes_of(reviews, p)) for p in parts]
-        )
+        reviews, parts = history.reviews, np.array_split(unread, 1 + len(unread) // _REVIEWS_AT_ONCE)
+        return np.concatenate([evidence.read(reviews, p, evidence.encode(reviews, p)) for p in parts])
 
     return history.per_review.get(evidence, rows, read)
 

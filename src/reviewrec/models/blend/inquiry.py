@@ -45,8 +45,9 @@ class BlendInquiry(Inquiry):
         for place, start, end, codes in zip(
             places, documents.starts, documents.ends, codes_of(reviews, rows), strict=True
         ):
-            shorter = _without_each_word(documents.ids[start:end])
-            change = evidence[place] - self.model.evidence.read(shorter, np.tile(codes, (len(shorter), 1)))
+            versions = _whole_and_without_each_word(documents.ids[start:end])
+            read = self.model.evidence.read_words(versions, np.tile(codes, (len(versions), 1)))
+            change = read[0].astype(np.float32) - read[1:]
             warmer = evidence.copy()
             warmer[place, verdict] += 1
             effects = change[:, verdict] * self._rise(side, self._summary(side, warmer))
@@ -76,8 +77,6 @@ class BlendInquiry(Inquiry):
         return features(self.model.ground, user, item, items, today)
 
 
-def _without_each_word(ids: np.ndarray) -> Documents:
-    """A document for each word, which lacks that word."""
-    count = len(ids)
-    kept = np.broadcast_to(ids, (count, count))[~np.eye(count, dtype=bool)]
-    return Documents.from_lengths(kept, np.full(count, count - 1))
+def _whole_and_without_each_word(ids: np.ndarray) -> Documents:
+    kept = ~np.eye(len(ids) + 1, len(ids), k=-1, dtype=bool)
+    return Documents.from_lengths(np.broadcast_to(ids, kept.shape)[kept], kept.sum(axis=1))

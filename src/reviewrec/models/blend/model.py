@@ -6,11 +6,14 @@ import copy
 from collections.abc import Iterator
 from functools import partial
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import Field
+import polars as pl
+from pydantic import Field, field_validator
 
+from reviewrec.data.erasures import covered
 from reviewrec.data.history import LATEST, History, Pairs
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.explain.leanings import Leanings
@@ -28,6 +31,7 @@ from reviewrec.models.companions import within
 from reviewrec.models.effects import effects, tune_shrinkage
 from reviewrec.models.settings import Settings
 from reviewrec.ranking.ranker import Ranker
+from reviewrec.text.pretrained import Encoder, forget_vectors
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 from reviewrec.training.trees import Rows
@@ -43,6 +47,16 @@ class BlendSettings(Settings):
     text: bool = Field(True, description="Read the reviews' words. Off, the blend carries no MAHR either.")
     trees: int = Field(200, ge=0, le=5000, description="The most boosted trees. Validation picks how many.")
     epochs: int = Field(6, ge=1, description="The most passes of the carried MAHR over the training reviews.")
+    encoder: str | None = Field(
+        None, min_length=1, description="The name or the folder of a pretrained sentence-transformers model."
+    )
+
+    @field_validator("encoder", mode="before")
+    @classmethod
+    def _found_from_anywhere(cls, name: object) -> object:
+        if name and isinstance(name, str | Path):
+            return str(Path(name).resolve() if Path(name).is_dir() else name)
+        return name
 
 
 class Blend(Model[BlendSettings]):
@@ -94,12 +108,14 @@ class Blend(Model[BlendSettings]):
         rated = reviews.ratings[reviews.targets]
         centre, spread = rated.mean(), rated.std() or 1.0
         if settings.text and reviews.has_text:
+            progress.note("Weighing words.")
+            self.evidence = Evidence.learn(
+                history, (reviews.ratings - centre) / spread, seed, self._encoder()
+            )
             progress.note("Training the MAHR that explains.")
             self._carried = Carried.learn(
                 history, validation, progress, self.device, seed=seed, epochs=settings.epochs
             )
-            progress.note("Weighing words.")
-            self.evidence = Evidence.learn(history, (reviews.ratings - centre) / spread, seed)
         progress.note("Blending.")
         evidence = evidence_of(self.evidence, history, np.arange(len(reviews)))
         self.ground = learn_ground(reviews, np.array([centre, spread, *reviews.scale]), evidence, seed)
@@ -180,6 +196,15 @@ class Blend(Model[BlendSettings]):
             summaries = np.concatenate([summaries, of(windows.take(rest), today[rest])])
         return summaries, places
 
+    def _encoder(self) -> Encoder | None:
+        return Encoder(self.settings.encoder, self.device) if self.settings.encoder else None
+
+    def _erase(self, erasures: pl.DataFrame) -> None:
+        reviews = self.history.reviews
+        super()._erase(erasures)
+        if self.settings.encoder:
+            forget_vectors(reviews.documents().filter(covered(reviews.frame, erasures)))
+
     def _standardized(self, rows: Rows) -> Rows:
         centre, spread = self.ground.scale[:2]
         return rows._replace(labels=(rows.labels - centre) / spread)
@@ -202,6 +227,6 @@ class Blend(Model[BlendSettings]):
         self.ground, self.stars = Ground.from_arrays(arrays), Stars.from_arrays(arrays)
         self.combiner = Combiner.from_arrays(arrays)
         if "evidence" in arrays:
-            self.evidence = Evidence.from_arrays(arrays)
+            self.evidence = Evidence.from_arrays(arrays, self._encoder())
             self._remember(self.history, arrays["evidence"])
             self._carried = Carried(within(arrays, "mahr."), self.device)
