@@ -72,7 +72,6 @@ def test_allow_and_exclude(model):
         model.recommend("u0", allow=["SKU-1"])
 
 
-@pytest.mark.xfail(strict=True, reason="A network learned from few reviews can ignore demand.")
 def test_a_stranger_gets_what_is_trending_with_a_label(model):
     model.add([{"user": f"n{n}", "item": "i5", "rating": 5, "time": "2021-02-03"} for n in range(150)])
     table = model.recommend(["stranger", "u0", None], 3)
@@ -109,7 +108,6 @@ def test_an_item_that_holds_only_a_copy_of_a_review_counts_as_seen(model):
     assert not {first, second} & set(model.recommend("u0", 80)["item"])
 
 
-@pytest.mark.xfail(strict=True, reason="A network learned from few reviews can ignore demand.")
 def test_added_reviews_answer_as_a_fresh_history_and_a_saved_model_do(model, tmp_path):
     for day in range(1, 13):
         model.recommend(["u1", "fan1"])

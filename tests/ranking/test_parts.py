@@ -10,7 +10,7 @@ from reviewrec.ranking import ranker
 from reviewrec.ranking.atlas import Atlas
 from reviewrec.ranking.demand import merged, tally
 from reviewrec.ranking.events import Events, Trails, all_events
-from reviewrec.ranking.network import Network
+from reviewrec.ranking.network import Layers
 from reviewrec.ranking.spectra import leading
 from reviewrec.ranking.wording import SIZE, Wording
 from tests import shops
@@ -74,13 +74,13 @@ def test_tallies_merge(events, rng):
 
 
 def test_gradients(rng):
-    net = Network(*(rng.normal(size=shape) for shape in [5, (5, 3), 3, 3]))
+    net = Layers(*(rng.normal(size=shape) for shape in [5, (5, 3), 3, 3]))
     inputs, start, picks = rng.normal(size=(4, 6, 5)), rng.normal(size=(4, 6)), rng.random((4, 6))
     linear, inner, shift, outer = weights = [torch.tensor(each, requires_grad=True) for each in net]
     x = torch.tensor(inputs)
     scores = torch.tensor(start) + x @ linear + (x @ inner + shift).relu() @ outer
     torch.nn.functional.cross_entropy(scores, torch.tensor(picks)).backward()
-    for ours, theirs in zip(net._gradients(inputs, start, picks, 0), weights, strict=True):
+    for ours, theirs in zip(net.gradients(inputs, start, picks, 0), weights, strict=True):
         assert np.allclose(ours, theirs.grad)
 
 

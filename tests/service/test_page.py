@@ -29,7 +29,7 @@ def sample():
 def server(sample, tmp_path_factory):
     folder = tmp_path_factory.mktemp("page") / "model"
     frame = sample.reviews.frame.with_columns(text="😀 " + pl.col("text"))
-    rr.MAHR(epochs=2).fit(replace(sample.reviews, frame=frame)).save(folder)
+    rr.Blend(epochs=1).fit(replace(sample.reviews, frame=frame)).save(folder)
     with Server(folder, TOKEN) as server:
         yield server
 
@@ -106,7 +106,7 @@ def test_an_item_at_phone_width_and_text_that_stays_text(browser, server, sample
 
         page.goto(server.url + "/#item=absent")
         page.wait_for_selector("#problem:has-text('no review of the item')")
-        assert ["422" in problem for problem in page.problems] == [True] * len(page.problems)
+        assert [problem for problem in page.problems if "422" not in problem] == []
         page.problems.clear()
 
 

@@ -26,6 +26,7 @@ _PRIOR = {
     "close": 0.05,
 }
 """The weights that stand where the reviews are too few to say otherwise."""
+_PRIOR_WEIGHTS = np.array([_PRIOR.get(name, 0) for name in FEATURES], np.float32)
 
 
 class Lists(NamedTuple):
@@ -36,26 +37,53 @@ class Lists(NamedTuple):
     filled: np.ndarray
 
 
-class Network(NamedTuple):
-    """score = x · linear + relu(x · inner + shift) · outer. A softmax over a user's candidates follows."""
+class Layers(NamedTuple):
+    """x · linear + relu(x · inner + shift) · outer."""
 
     linear: np.ndarray
     inner: np.ndarray
     shift: np.ndarray
     outer: np.ndarray
 
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        return inputs @ self.linear + np.maximum(inputs @ self.inner + self.shift, 0) @ self.outer
+
+    def gradients(self, inputs: np.ndarray, start: np.ndarray, picks: np.ndarray, penalty: float) -> Layers:
+        inputs = inputs.reshape(-1, inputs.shape[2])
+        hidden = np.maximum(inputs @ self.inner + self.shift, 0)
+        chances = softmax(start + (inputs @ self.linear + hidden @ self.outer).reshape(start.shape))
+        errors = (chances * picks.sum(axis=1, keepdims=True) - picks).ravel() / len(picks)
+        passed = (hidden > 0) * errors[:, None]
+        return Layers(
+            errors @ inputs + penalty * self.linear,
+            inputs.T @ passed * self.outer + 0.6 * penalty * self.inner,
+            passed.sum(axis=0) * self.outer,
+            errors @ hidden + 0.6 * penalty * self.outer,
+        )
+
+
+class Network(NamedTuple):
+    """score = x · prior + layers(x clipped to ``seen``). A softmax over a user's candidates follows.
+
+    ``seen`` is each feature's range in training, ``[2, F]``. Beyond it only the prior speaks, so a shop that
+    never had a craze still notices its first.
+    """
+
+    layers: Layers
+    seen: np.ndarray
+
     @classmethod
     def learn(cls, lists: Lists, rng: np.random.Generator) -> Network:
-        """Adam on the cross-entropy, with a penalty that draws the network towards ``_PRIOR``."""
-        prior = np.array([_PRIOR.get(name, 0) for name in FEATURES], np.float32)
-        inner = rng.normal(0, 0.7 / len(prior) ** 0.5, (len(prior), _HIDDEN)).astype(np.float32)
-        net = cls(0 * prior, inner, np.zeros(_HIDDEN, np.float32), np.zeros(_HIDDEN, np.float32))
+        """Adam on the cross-entropy, with a penalty that draws the layers towards zero."""
+        size = len(FEATURES)
+        inner = rng.normal(0, 0.7 / size**0.5, (size, _HIDDEN)).astype(np.float32)
+        net = Layers(np.zeros(size, np.float32), inner, *np.zeros((2, _HIDDEN), np.float32))
         if not len(lists.picks):
-            return net._replace(linear=prior)
+            return cls(net, np.zeros((2, size), np.float32))
         sample = lists.features[lists.filled]
         centre, spread = sample.mean(axis=0), sample.std(axis=0).clip(min=_LEAST_SPREAD)
         inputs = (lists.features - centre) / spread
-        start = np.where(lists.filled, lists.features @ prior, -np.inf)
+        start = np.where(lists.filled, lists.features @ _PRIOR_WEIGHTS, -np.inf)
         # A user with many picks counts for more, but not in proportion.
         picks = lists.picks / lists.picks.sum(axis=1, keepdims=True).clip(min=1) ** 0.5
         picks /= picks.sum(axis=1).mean()
@@ -64,30 +92,18 @@ class Network(NamedTuple):
         moments = [(np.zeros_like(weights), np.zeros_like(weights)) for weights in net]
         for step in range(1, _STEPS + 1):
             batch = rng.integers(len(picks), size=min(_LISTS_PER_STEP, len(picks)))
-            gradients = net._gradients(inputs[batch], start[batch], picks[batch], penalty)
+            gradients = net.gradients(inputs[batch], start[batch], picks[batch], penalty)
             rate = _RATE * (1 - step / _STEPS) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
             for weights, gradient, (mean, square) in zip(net, gradients, moments, strict=True):
                 mean += 0.1 * (gradient - mean)
                 square += 0.01 * (gradient**2 - square)
                 weights -= rate * mean / (np.sqrt(square) + 1e-8)
         inner = net.inner / spread[:, None]
-        return cls(prior + net.linear / spread, inner, net.shift - centre @ inner, net.outer)
+        layers = Layers(net.linear / spread, inner, net.shift - centre @ inner, net.outer)
+        return cls(layers, np.stack([sample.min(axis=0), sample.max(axis=0)]))
 
     def score(self, features: np.ndarray) -> np.ndarray:
-        return features @ self.linear + np.maximum(features @ self.inner + self.shift, 0) @ self.outer
-
-    def _gradients(self, inputs: np.ndarray, start: np.ndarray, picks: np.ndarray, penalty: float) -> Network:
-        inputs = inputs.reshape(-1, inputs.shape[2])
-        hidden = np.maximum(inputs @ self.inner + self.shift, 0)
-        chances = softmax(start + (inputs @ self.linear + hidden @ self.outer).reshape(start.shape))
-        errors = (chances * picks.sum(axis=1, keepdims=True) - picks).ravel() / len(picks)
-        passed = (hidden > 0) * errors[:, None]
-        return Network(
-            errors @ inputs + penalty * self.linear,
-            inputs.T @ passed * self.outer + 0.6 * penalty * self.inner,
-            passed.sum(axis=0) * self.outer,
-            errors @ hidden + 0.6 * penalty * self.outer,
-        )
+        return features @ _PRIOR_WEIGHTS + self.layers(features.clip(*self.seen))
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from reviewrec.ranking.atlas import Atlas
 from reviewrec.ranking.demand import Demand, present_day, tally
 from reviewrec.ranking.events import LIKED, Events, Trails, all_events, liking
 from reviewrec.ranking.features import FEATURES, Scene
-from reviewrec.ranking.network import Lists, Network
+from reviewrec.ranking.network import Layers, Lists, Network
 from reviewrec.ranking.wording import Wording
 
 QUORUM = 10
@@ -82,7 +82,8 @@ class Ranker:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         words = {field.name: getattr(self.wording, field.name) for field in fields(Wording)}
-        return words | self.atlas._asdict() | self.network._asdict() | {
+        return words | self.atlas._asdict() | self.network.layers._asdict() | {
+            "seen": self.network.seen,
             "items": np.frombuffer(json.dumps(self.items.names.to_list()).encode(), np.uint8),
             "reviewed": np.array([self.reviewed]),
             "today": np.array([self.today]),
@@ -96,7 +97,7 @@ class Ranker:
             arrays["today"].item(),
             Wording(*(arrays[field.name] for field in fields(Wording))),
             Atlas(*(arrays[name] for name in Atlas._fields)),
-            Network(*(arrays[name] for name in Network._fields)),
+            Network(Layers(*(arrays[name] for name in Layers._fields)), arrays["seen"]),
         )
 
 

@@ -1,5 +1,6 @@
 """The web page at ``/``: its files, and the few answers that only it needs."""
 
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Any, Literal
@@ -23,9 +24,8 @@ from reviewrec.service.routes import answer
 
 router = APIRouter(include_in_schema=False)
 
-# Plotly adds an empty style element, and then fills it through the object model.
 _POLICY = (
-    f"default-src 'none'; script-src 'self'; style-src 'self' {allowed('')}; connect-src 'self'; "
+    "default-src 'none'; script-src 'self'; style-src 'self' {styles}; connect-src 'self'; "
     "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 _MATCHES, _LATEST, _CHARACTERS = 8, 10, 300
@@ -34,7 +34,7 @@ File = Literal["style.css", "page.css", "parts.js", "charts.js", "page.js", "plo
 
 @router.get("/")
 def index() -> Response:
-    headers = {"Content-Security-Policy": _POLICY, "Referrer-Policy": "no-referrer"}
+    headers = {"Content-Security-Policy": _policy(), "Referrer-Policy": "no-referrer"}
     return Response(_source("page.html"), media_type="text/html", headers=headers)
 
 
@@ -76,6 +76,13 @@ async def item_page(request: Request, item: Name) -> Response:
         return item_pages(model, codes, changes_if_possible(model.history, codes))[0]
 
     return await answer(request, call, slow=True)
+
+
+@cache
+def _policy() -> str:
+    """Plotly adds two style elements: one for its maps, and an empty one that it fills by script."""
+    styles = ["", *re.findall(r"textContent=`(\.maplibregl[^`]*)`", plotly_script())]
+    return _POLICY.format(styles=" ".join(map(allowed, styles)))
 
 
 def _source(name: str) -> str:

@@ -14,6 +14,7 @@ from reviewrec.training.trees import Rows, Trees
 _DOUBT = dict.fromkeys(["rating", "verdict", "top", "low"], 2000.0) | {"subject": 5000.0, "slope": 5000.0}
 _USUAL_DOUBT = 15_000.0
 _TAILS = 6.0
+_LEAST_SPREAD = 0.05
 _FIRST_GUESS = 0.5  # of the weight of each side's plain bias
 
 _DEPTH = 6
@@ -45,8 +46,7 @@ class Combiner:
         root = np.sqrt(rows.weights)
         inputs = (rows.features - centre) / spread * root[:, None]
         gram, moment = inputs.T @ inputs, inputs.T @ (root * (rows.labels - mean))
-        guess = np.array([_FIRST_GUESS * (name == "rating") for _, name in FEATURES])
-        guess = guess * np.where(np.isfinite(spread), spread, 0)
+        guess = spread * [_FIRST_GUESS * (name == "rating") for _, name in FEATURES]
         doubt = usual = np.array([_DOUBT.get(name.split(",")[0], _USUAL_DOUBT) for _, name in FEATURES])
         for _ in range(8):
             covariance = np.linalg.inv(gram + np.diag(doubt))
@@ -89,10 +89,13 @@ class Combiner:
 
 
 def moments(features: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and standard deviation. One that hardly varies gets infinity, and so no weight."""
+    """Each column's mean and standard deviation, the latter with a floor.
+
+    A feature that hardly varied in training, such as a review from yesterday, would otherwise get a huge
+    weight, and throw the rating far off on the day that it does vary.
+    """
     centre = weights @ features / weights.sum()
-    spread = np.sqrt(weights @ (features - centre) ** 2 / weights.sum())
-    return centre, np.where(spread > 1e-4, spread, np.inf)
+    return centre, np.sqrt(weights @ (features - centre) ** 2 / weights.sum() + _LEAST_SPREAD**2)
 
 
 def _beside(features: np.ndarray, linear: np.ndarray) -> np.ndarray:

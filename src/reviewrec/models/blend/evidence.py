@@ -42,11 +42,14 @@ class Evidence:
         reviews, rows = history.reviews, np.arange(len(history.reviews))
         vocabulary, documents = Vocabulary.learn(reviews.documents(), _VOCABULARY_SIZE, MAX_WORDS)
         codes, rated = codes_of(reviews, rows), reviews.targets
+        second = None
+        if encoder:
+            second = SecondOpinion.learn(encoder, reviews.documents(rated), ratings[rated], codes[rated])
         evidence = cls(
             vocabulary,
             Verdicts.learn(documents.take(rated), len(vocabulary), ratings[rated], codes[rated], seed),
             Subjects.learn(documents, len(vocabulary), codes[:, 1], seed),
-            encoder and SecondOpinion.learn(encoder, reviews.documents(rated), ratings[rated], codes[rated]),
+            second,
         )
         history.per_review.put(evidence, rows, evidence.read(reviews, rows, documents))
         return evidence
@@ -87,7 +90,9 @@ class Evidence:
             vocabulary,
             Verdicts(arrays["verdicts"], len(vocabulary)),
             Subjects(arrays["subjects.rarity"], arrays["subjects.vectors"]),
-            encoder and SecondOpinion(encoder, arrays["encoder.weights"], arrays["encoder.fingerprint"]),
+            SecondOpinion(encoder, arrays["encoder.weights"], arrays["encoder.fingerprint"])
+            if encoder
+            else None,
         )
 
 
