@@ -21,7 +21,7 @@ TELLING = {"sturdy", "superb", "flimsy", "broke"}
 HOSTILE = "İ😀 <script>alert(1)</script> {{7*7}} [bold] $1 $2 \x1b[2J\u202e"
 
 
-def noisy_stars(items=700):
+def noisy_stars(items=4000):
     """Each rating is a poor measure of its item, and each review has a word that is a good one."""
     rng = np.random.default_rng(0)
     good = np.repeat(rng.random(items) < 0.5, 4)
@@ -115,7 +115,7 @@ def test_the_text_effect_is_what_blanking_changes(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_the_planted_words_are_highlighted_on_the_original_text(name):
     texts = [f"{HOSTILE} bado ＦＬＩＭＳＹ cemi", "fora gune hado", "dilo cemi"]
-    model = with_reviews(fitted(name), texts, title=pl.Series(["Bora", "", "Kado Broke!"]))
+    model = with_reviews(fitted(name), texts, title=pl.Series(["Kado Broke!", "", "Bora"]))
     strongest = {}
     for review in model.explain("nobody", "inew").item_reviews:
         for text, marks in ((review.title, review.title_highlights), (review.text, review.highlights)):

@@ -114,7 +114,8 @@ def test_added_reviews_answer_as_a_fresh_history_and_a_saved_model_do(model, tmp
         review = {"item": "new", "rating": 5, "time": f"2021-02-{day:02}", "text": f"kettle brand12 no{day}"}
         model.add([review | {"user": f"fan{day}"}, review | {"user": f"u{4 * day + 1}"}])
     table, like_new = model.recommend(), model.similar("new", 2)
-    assert "new" in table.filter(user="u1")["item"]
+    unseen_kettles = {f"i{n}" for n in range(20, 40)} - set(REVIEWS.frame.filter(user="u1")["item"])
+    assert set(model.recommend("u1", len(unseen_kettles) + 1)["item"]) == unseen_kettles | {"new"}
     assert share_in_aisle(table.filter(user="fan1").head(5), 1) == 1
     assert set(like_new["similar_item"]) == {"i24", "i25"}
     model.save(tmp_path)

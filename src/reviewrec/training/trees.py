@@ -64,7 +64,7 @@ class Trees:
             dataset(rows),
             count,
             valid_sets=[dataset(validation)] if validation else None,
-            callbacks=[lightgbm.early_stopping(20, verbose=False)] if validation else None,
+            callbacks=[lightgbm.early_stopping(50, verbose=False)] if validation else None,
         )
         return cls._of([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]], depth)
 

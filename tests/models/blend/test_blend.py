@@ -9,14 +9,35 @@ import pytest
 import reviewrec as rr
 from reviewrec.data.history import History
 from reviewrec.data.reviews import Scale
+from reviewrec.models.blend.combiner import Combiner
 from reviewrec.models.blend.evidence import evidence_of
+from reviewrec.models.blend.features import FEATURES
 from reviewrec.models.blend.learning import _staged_features
+from reviewrec.training.trees import Rows
 from tests import shops
 from tests.shops import mse
 
 
 def blend(**settings):
     return rr.Blend(epochs=1, **settings)
+
+
+def test_a_feature_that_training_hardly_saw_cannot_throw_a_rating_off():
+    """Training sees few reviews from yesterday. A served model sees them all the time."""
+    rng = np.random.default_rng(0)
+    features = rng.normal(0, 0.2, (3000, len(FEATURES)))
+    features[:, -1] = 0.01 * (rng.random(3000) < 0.01)
+    rows = Rows(features, rng.normal(size=3000) + 100 * features[:, -1], np.ones(3000))
+    assert abs(Combiner.learn(rows).weights[-2]) < 0.05
+
+
+def test_warmer_words_never_lower_a_rating():
+    features = np.random.default_rng(0).normal(0, 0.2, (3000, len(FEATURES)))
+    warmth, stars = FEATURES.index(("item", "verdict")), FEATURES.index(("item", "rating"))
+    weights = Combiner.learn(
+        Rows(features, features[:, stars] - 3 * features[:, warmth], np.ones(3000))
+    ).weights
+    assert weights[warmth] == 0 < weights[stars]
 
 
 def quality_shop(rows=6000, seed=0, scale=(1, 5)):

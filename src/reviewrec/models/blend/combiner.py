@@ -13,9 +13,9 @@ from reviewrec.training.trees import Rows, Trees
 # How many ratings it takes to half believe a feature's weight, by the first word of its name.
 _DOUBT = dict.fromkeys(["rating", "verdict", "top", "low"], 2000.0) | {"subject": 5000.0, "slope": 5000.0}
 _USUAL_DOUBT = 15_000.0
-_TAILS = 6.0
+_TAILS = 3.0
 _LEAST_SPREAD = 0.05
-_FIRST_GUESS = 0.5  # of the weight of each side's plain bias
+_FIRST_GUESS = {"rating": 0.4, "verdict": 0.3}
 
 _DEPTH = 6
 _LEAF_DOUBT = 1500
@@ -40,19 +40,24 @@ class Combiner:
     @classmethod
     def learn(cls, rows: Rows) -> Combiner:
         """The linear part. The rows' weights add up to the number of ratings that they stand for."""
+        from scipy.optimize import lsq_linear
+
         assert rows.weights is not None
         centre, spread = moments(rows.features, rows.weights)
         mean = np.average(rows.labels, weights=rows.weights)
         root = np.sqrt(rows.weights)
         inputs = (rows.features - centre) / spread * root[:, None]
         gram, moment = inputs.T @ inputs, inputs.T @ (root * (rows.labels - mean))
-        guess = spread * [_FIRST_GUESS * (name == "rating") for _, name in FEATURES]
+        guess = spread * [_FIRST_GUESS.get(name, 0) for _, name in FEATURES]
         doubt = usual = np.array([_DOUBT.get(name.split(",")[0], _USUAL_DOUBT) for _, name in FEATURES])
         for _ in range(8):
             covariance = np.linalg.inv(gram + np.diag(doubt))
             weights = covariance @ (moment + doubt * guess)
             doubt = (_TAILS + 1) / (_TAILS / usual + (weights - guess) ** 2 + covariance.diagonal())
-        weights /= spread
+        # The nearest weights, by the posterior's measure, under which warmer words never lower a rating.
+        factor = np.linalg.cholesky(gram + np.diag(doubt)).T
+        lowest = [0 if name.startswith("verdict") else -np.inf for _, name in FEATURES]
+        weights = lsq_linear(factor, factor @ weights, (lowest, np.inf), method="bvls").x / spread
         return cls(np.append(weights, mean - weights @ centre), Trees.none())
 
     def with_trees(self, rows: Rows, count: int, seed: int, validation: Rows | None = None) -> Combiner:
