@@ -26,6 +26,7 @@ MODELS = {
     "blend, no text": rr.Blend(text=False),
     "blend": rr.Blend(epochs=1),
 }
+SLOW = {"blend, encoder": rr.Blend(epochs=1, encoder="sentence-transformers/all-MiniLM-L6-v2")}
 SMALL = 50_000  # below this many reviews, a random split is repeated with three seeds
 SMOOTHINGS = (1, 3, 10, 30, 100, 300, 1000)
 
@@ -73,7 +74,9 @@ def measure(
         tuned = Contest(fold, peer).tuned_surprise(["BaselineOnly", "SVD"])
         figures["surprise"] = min(each["mse"] for each in tuned.values())
     for name in names:
-        answer = fit(Entrant(name, MODELS[name]), fold).predict(fold.scored.select("user", "item", "time"))
+        answer = fit(Entrant(name, (MODELS | SLOW)[name]), fold).predict(
+            fold.scored.select("user", "item", "time")
+        )
         figures[name] = ((answer["prediction"] - fold.scored["rating"]) ** 2).mean()
         if name == "blend":
             figures |= probabilities(fold, answer)
@@ -83,7 +86,7 @@ def measure(
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
-    parser.add_argument("--models", nargs="*", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--models", nargs="*", choices=MODELS | SLOW, default=list(MODELS))
     parser.add_argument("--peer", type=Path, help="a Python that has peers/requirements.txt")
     arguments = parser.parse_args()
     for path in arguments.files:

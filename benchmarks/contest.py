@@ -44,10 +44,6 @@ class Contest:
         results = self._ask(f"tuned.{','.join(names)}", {}, with_validation=True)
         return {name: each | {"mse": self.mse(each["predictions"])} for name, each in results.items()}
 
-    def best_surprise(self) -> dict[str, Any]:
-        """``mse``, ``validation_mse`` and the name of the tuned Surprise model that wins on validation."""
-        return best_of(self.tuned_surprise(["BaselineOnly", "SVD"]))
-
     def mse(self, predictions: Any) -> float:
         return float(np.mean((np.asarray(predictions) - self.fold.scored["rating"].to_numpy()) ** 2))
 
@@ -68,12 +64,3 @@ class Contest:
             command = [self.python, script, folder, name, json.dumps(settings)]
             output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         return json.loads(output.splitlines()[-1])
-
-
-def best_of(tuned: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    name, best = min(tuned.items(), key=lambda each: each[1]["validation_mse"])
-    return {
-        "mse": best["mse"],
-        "validation_mse": best["validation_mse"],
-        "best": f"{name} {best['settings']}",
-    }
