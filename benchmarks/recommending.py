@@ -57,9 +57,7 @@ def catalogue(_: Path) -> None:
             folder / "all.parquet"
         )
         trained = run(*COMMAND, "train", folder / "all.parquet", "-o", folder / "model", "--json")
-        print(
-            f"{REVIEWS:,} reviews of {ITEMS:,} items: train {trained['wall']:.0f} s, {trained['peak_gb']:.1f} GB"
-        )
+        print(f"{ITEMS:,} items: train {trained['wall']:.0f} s, {trained['peak_gb']:.1f} GB")
         model = rr.load(folder / "model")
     users = model.history.reviews.ids["user"].names
     times = [1000 * seconds(model.recommend, user) for user in users.sample(300, seed=0)]

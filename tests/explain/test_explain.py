@@ -158,8 +158,10 @@ def test_the_parts_of_the_bias_model_are_its_biases_and_the_scale_has_a_part_of_
     model = rr.Bias(user_shrinkage=1e-3, item_shrinkage=1e-3).fit(reviews)
     explanation = model.explain("u0", "i0")
     assert explanation.prediction == 5
+    # The fit is exact, with 8 for this pair, and by symmetry the two biases are equal.
+    mean = reviews.ratings.mean()
     assert explanation.parts == pytest.approx(
-        {"typical": 2.6, "user": 2.7, "item": 2.7, "match": 0, "limit": -3}, abs=0.01
+        {"typical": mean, "user": (8 - mean) / 2, "item": (8 - mean) / 2, "match": 0, "limit": -3}, abs=0.01
     )
     assert explanation.notes == ["Text played no part: this model reads none."]
 

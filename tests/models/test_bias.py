@@ -17,9 +17,16 @@ def biased_shop(user_spread, item_spread, rows=4000):
 def test_bias_equals_ridge_regression_on_one_hot_ids():
     reviews = biased_shop(0.5, 0.5)
     design = reviews.frame.select("user", "item").to_dummies().to_numpy().astype(float)
-    expected = Ridge(alpha=5).fit(design, reviews.ratings).predict(design)
+    mean = reviews.ratings.mean()
+    expected = mean + Ridge(alpha=5, fit_intercept=False).fit(design, reviews.ratings - mean).predict(design)
     model = rr.Bias(user_shrinkage=5, item_shrinkage=5).fit(reviews)
     np.testing.assert_allclose(model.predict(reviews.frame.drop("time"))["prediction"], expected, atol=1e-4)
+
+
+def test_strangers_get_the_mean_rating_and_not_that_of_the_average_item():
+    items = np.r_[np.zeros(200, int), np.arange(1, 21).repeat(5)]
+    reviews = shops.table(range(300), items, np.where(items == 0, 5, 2))
+    assert rr.Bias().fit(reviews).predict([("new", "new")])["prediction"].item() == pytest.approx(4)
 
 
 def test_shrinkage_is_strong_on_the_side_that_carries_nothing():

@@ -2,6 +2,9 @@
 
     minimise Σ (r - μ - b_u - b_i)² + λ_user Σ b_u² + λ_item Σ b_i²
 
+μ is the mean rating. A free μ would be that of the average item, and a newcomer's reviews, like all reviews,
+mostly go to items that are better liked than that.
+
 A pair that may read every review gets that fit. For any other pair a fitted bias would hold what it must not
 read. There, μ and the *other* side's biases are fitted on the rows of the pair's stage, and its own two are
 the shrunk means of the residuals in its windows.
@@ -119,7 +122,9 @@ def fit_biases(reviews: Reviews, rows: np.ndarray, values: np.ndarray, shrinkage
     codes = np.stack([reviews.ids[side].codes[rows] for side in SIDES])
     counts = tuple(np.bincount(codes[at], minlength=len(reviews.ids[side])) for at, side in enumerate(SIDES))
     biases = tuple(np.zeros(len(count)) for count in counts)
-    mean = _alternate(codes, values.astype(float), np.array(shrinkage), counts, biases) if len(rows) else 0.0
+    mean = float(values.mean(dtype=float)) if len(rows) else 0.0
+    if len(rows):
+        _alternate(codes, values.astype(float) - mean, np.array(shrinkage), counts, biases)
     return Fit(mean, dict(zip(SIDES, biases, strict=True)))
 
 
@@ -138,9 +143,9 @@ def _fit_whole(reviews: Reviews, shrinkage: Shrinkage) -> Fit:
 
 
 def _fit(reviews: Reviews, rows: np.ndarray | None, shrinkage: Shrinkage) -> Fit:
-    rated, mean = _rated(reviews, rows), mean_rating(reviews, rows)
-    fit = fit_biases(reviews, rated, reviews.ratings[rated] - mean, shrinkage)
-    return fit._replace(mean=mean + fit.mean)
+    rated = _rated(reviews, rows)
+    fit = fit_biases(reviews, rated, reviews.ratings[rated], shrinkage)
+    return fit if len(rated) else fit._replace(mean=mean_rating(reviews, rows))
 
 
 @kernel
@@ -150,9 +155,12 @@ def _alternate(
     shrinkage: np.ndarray,
     counts: tuple[np.ndarray, ...],
     biases: tuple[np.ndarray, ...],
-) -> float:
-    """Fill ``biases`` and return μ. Each half-step solves for one side and μ together, to converge fast."""
-    mean = 0.0
+) -> None:
+    """Fill ``biases`` from centred ratings.
+
+    Raising all of one side and lowering all of the other changes no residual, so plain alternation would
+    creep along that line. Each half-step solves for its side and for such a shift of the other together.
+    """
     for step in range(2 * _SWEEPS):
         side = 1 - step % 2
         own, other, count = biases[side], biases[1 - side], counts[side]
@@ -161,9 +169,14 @@ def _alternate(
             own[codes[side, row]] += ratings[row] - other[codes[1 - side, row]]
         total = weight = 0.0
         for entity in range(len(own)):
-            total += own[entity] / (count[entity] + shrinkage[side])
-            weight += count[entity] / (count[entity] + shrinkage[side])
-        mean = total / weight
+            share = shrinkage[side] / (count[entity] + shrinkage[side])
+            total += share * own[entity]
+            weight += share * count[entity]
+        for entity in range(len(other)):
+            total -= shrinkage[1 - side] * other[entity]
+            weight += shrinkage[1 - side] * (counts[1 - side][entity] > 0)
+        shift = total / weight
         for entity in range(len(own)):
-            own[entity] = (own[entity] - count[entity] * mean) / (count[entity] + shrinkage[side])
-    return mean
+            own[entity] = (own[entity] - count[entity] * shift) / (count[entity] + shrinkage[side])
+        for entity in range(len(other)):
+            other[entity] += shift * (counts[1 - side][entity] > 0)
