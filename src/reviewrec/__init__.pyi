@@ -1,3 +1,4 @@
+from .data.cache import caching as caching
 from .data.ids import user_key as user_key
 from .data.reading import inspect as inspect
 from .data.reading import read_pairs as read_pairs
@@ -26,6 +27,8 @@ from .explain.explanation import Explanation as Explanation
 from .models import load as load
 from .models.ahn import AHN as AHN
 from .models.base import Model as Model
+from .models.batches import predict_on_ray as predict_on_ray
+from .models.batches import recommend_on_ray as recommend_on_ray
 from .models.bias import Bias as Bias
 from .models.blend import Blend as Blend
 from .models.ctr import CTR as CTR

@@ -17,5 +17,9 @@ class TrainingError(ReviewrecError, RuntimeError):
     """Training failed, or a model was used before it was fitted."""
 
 
+class Diverged(TrainingError):
+    """The loss grew without bound."""
+
+
 class StorageError(ReviewrecError, OSError):
     """A model folder or an output file cannot be read or written."""

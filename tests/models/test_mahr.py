@@ -31,7 +31,8 @@ def prepare(rule, seed=0, **settings):
     model = rr.MAHR(**SMALL | settings)
     torch.manual_seed(seed)
     validation = Validation(history.own_pairs(np.arange(3)), reviews.ratings[:3], reviews.scale)
-    task = model._task(history, validation, Progress())
+    lesson = model._lesson(history, validation, Progress())
+    task = model._new_task(model.network, lesson)
     for name, weight in model.network.named_parameters():
         if name != "vectors":
             weight.data.normal_(std=0.15)

@@ -67,9 +67,10 @@ def test_with_fresh_caches_training_computes_what_is_served(kind, rule):
 
     model._build = scrambled
     torch.manual_seed(0)
-    task = model._task(
+    lesson = model._lesson(
         history, Validation(history.own_pairs(rows), reviews.ratings, reviews.scale), Progress()
     )
+    task = model._new_task(model.network, lesson)
     served = (model._predict(history, history.own_pairs(rows)) - reviews.ratings) / model.spread
     for _ in range(2):  # the first pass hands each slice the summaries of the later ones
         errors = torch.cat([task.loss(batch).errors for batch in task.batches(np.random.default_rng(0))])

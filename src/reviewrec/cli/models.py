@@ -18,6 +18,11 @@ Assignments = Annotated[
 ]
 Seed = Annotated[int | None, typer.Option("--seed", help="Seeds the split and the training. Default: 0.")]
 Device = Annotated[str, typer.Option("--device", help="Where networks run: cpu, cuda or cuda:N.")]
+Workers = Annotated[int | None, typer.Option("--workers", help="Run on so many Ray workers.")]
+RayAddress = Annotated[
+    str | None,
+    typer.Option("--ray-address", metavar="HOST:PORT", help="A Ray cluster. Default: one on this machine."),
+]
 
 
 def parse_settings(assignments: list[str] | None, **options: Any) -> dict[str, Any]:

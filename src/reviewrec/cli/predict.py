@@ -17,6 +17,8 @@ def predict(
     ],
     output: Output = None,
     device: models.Device = "cpu",
+    workers: models.Workers = None,
+    ray_address: models.RayAddress = None,
     columns: inputs.Columns = None,
     day_first: inputs.DayFirst = None,
     encoding: inputs.Encoding = None,
@@ -28,7 +30,12 @@ def predict(
     if output is not None:
         check_table_path(output)
     table = inputs.read_pairs_file(pairs, columns, day_first=day_first, encoding=encoding)
-    model = load(folder, device=device)
-    predictions = model.predict(table)
-    models.note_if_non_causal(model)
+    if workers is not None or ray_address is not None:
+        from reviewrec.models.batches import predict_on_ray
+
+        predictions = predict_on_ray(folder, table, workers=workers, ray_address=ray_address)
+    else:
+        model = load(folder, device=device)
+        predictions = model.predict(table)
+        models.note_if_non_causal(model)
     emit(predictions, output, as_json)

@@ -28,6 +28,8 @@ def recommend(
     reasons: Annotated[bool, typer.Option("--reasons", help="Quote a review of each item.")] = False,
     output: Output = None,
     device: models.Device = "cpu",
+    workers: models.Workers = None,
+    ray_address: models.RayAddress = None,
     columns: inputs.Columns = None,
     day_first: inputs.DayFirst = None,
     encoding: inputs.Encoding = None,
@@ -58,7 +60,12 @@ def recommend(
         if orders:
             wishes["orders"] = read_orders(orders, known, day_first=day_first, encoding=encoding)
             note_orders(wishes["orders"], known)
-        table = model.recommend(asked, k, **wishes)
+        if workers is not None or ray_address is not None:
+            from reviewrec.models.batches import recommend_on_ray
+
+            table = recommend_on_ray(folder, asked, k, workers=workers, ray_address=ray_address, **wishes)
+        else:
+            table = model.recommend(asked, k, **wishes)
     if strangers := len(table.filter("fallback", rank=1)):
         note(f"No review or order is known for {strangers:,} of the users. They get the fallback list.")
     emit(table, output, as_json)

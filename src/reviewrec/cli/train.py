@@ -34,6 +34,14 @@ def train(
     ] = None,
     seed: models.Seed = None,
     device: models.Device = "cpu",
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from an interrupted run's last epoch.")
+    ] = False,
+    cache: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the prepared reviews here for the next run.")
+    ] = None,
+    workers: models.Workers = None,
+    ray_address: models.RayAddress = None,
     columns: inputs.Columns = None,
     items: inputs.Items = None,
     orders: inputs.Orders = None,
@@ -47,6 +55,7 @@ def train(
 
     A model folder may stand among the files, for all the reviews that it knows.
     """
+    from reviewrec.data.cache import caching
     from reviewrec.models import folder, retraining
 
     started = time.perf_counter()
@@ -59,18 +68,28 @@ def train(
         settings = (earlier.get("settings", {}) if name == earlier.get("model") else {}) | settings
     # A mistake in the model's settings shows before the files are read.
     model = model_class(name or DEFAULT_MODEL)(**{"device": device} | settings)
-    reviews = inputs.read_files(
-        files, columns, items=items, orders=orders, day_first=day_first, scale=scale, encoding=encoding,
-        allow_truncated=allow_truncated,
-    )  # fmt: skip
-    note_account(reviews)
-    reviews = _with_additions(reviews, output)
-    note(f"Training {model.name}.")
-    models.note_if_non_causal(model)
-    model.fit(reviews, progress=True)
-    for source in sources:
-        retraining.hand_over(source, output)
-    model.save(output)
+    with caching(cache), folder.checkpoint_in(output) as checkpoint:
+        reviews = inputs.read_files(
+            files, columns, items=items, orders=orders, day_first=day_first, scale=scale, encoding=encoding,
+            allow_truncated=allow_truncated,
+        )  # fmt: skip
+        note_account(reviews)
+        reviews = _with_additions(reviews, output)
+        note(f"Training {model.name}.")
+        models.note_if_non_causal(model)
+        if resume and not checkpoint.exists():
+            note(f"{output} holds no checkpoint, so training starts afresh.")
+        model.fit(
+            reviews,
+            progress=True,
+            checkpoint=checkpoint,
+            resume=resume,
+            workers=workers,
+            ray_address=ray_address,
+        )
+        for source in sources:
+            retraining.hand_over(source, output)
+        model.save(output)
     seconds = time.perf_counter() - started
     if as_json:
         print_json(model.describe() | {"folder": str(output), "seconds": seconds})

@@ -4,6 +4,7 @@ import hashlib
 
 import polars as pl
 
+from reviewrec.data import disk
 from reviewrec.data.reviews import Reviews
 
 
@@ -12,4 +13,5 @@ def fingerprint(reviews: Reviews) -> str:
     digest = hashlib.sha256()
     for part in reviews.frame.iter_slices(20_000):
         digest.update(part.with_columns(pl.col("time").dt.epoch()).write_csv(include_header=False).encode())
+    disk.release()
     return digest.hexdigest()[:16]

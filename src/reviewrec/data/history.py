@@ -17,7 +17,7 @@ import polars as pl
 
 from reviewrec.data.index import Index
 from reviewrec.data.memo import Memo
-from reviewrec.data.ragged import ranges
+from reviewrec.data.ragged import ranges, runs
 from reviewrec.data.reviews import SIDES, UNKNOWN, Reviews, Side, days_of, documents_of
 
 Rule = Literal["past", "others"]
@@ -92,6 +92,16 @@ class Windows(NamedTuple):
         return Windows(
             self.rows[positions], offsets, entity, self.hide_from[pairs] + shift, self.hide_to[pairs] + shift
         )
+
+    def parts(self, rows: int) -> Iterator[tuple[np.ndarray, Windows]]:
+        """Some of the pairs at a time, and their windows, on about so many rows or on one entity's."""
+        order = np.argsort(self.entity, kind="stable")
+        ordered = self.entity[order]
+        firsts = np.append(np.flatnonzero(np.diff(ordered, prepend=-1)), len(order))
+        entities = ordered[firsts[:-1]]
+        for run in runs(self.offsets[entities + 1] - self.offsets[entities] + 1, rows):
+            members = order[firsts[run.start] : firsts[run.stop]]
+            yield members, self.take(members)
 
     def latest(self, limit: int) -> tuple[np.ndarray, np.ndarray]:
         """The last ``limit`` places in ``rows`` that each pair reads, laid end to end, and their offsets.

@@ -51,8 +51,10 @@ def days_of(times: pl.Series, missing: int) -> np.ndarray:
     return np.where(np.isnat(days), missing, days.view(np.int64))
 
 
-def documents_of(frame: pl.DataFrame) -> pl.Series:
-    """Each row's title, a line break and its text."""
+def documents_of(frame: pl.DataFrame | pl.Series) -> pl.Series:
+    """Each row's title, a line break and its text. Documents pass through."""
+    if isinstance(frame, pl.Series):
+        return frame
     title, text = pl.col("title"), pl.col("text")
     return frame.select(text=pl.when(title == "").then(text).otherwise(title + "\n" + text)).to_series()
 
@@ -182,8 +184,12 @@ class Reviews:
 
     def documents(self, rows: np.ndarray | None = None) -> pl.Series:
         """What the models read of each review, or of some rows."""
+        return documents_of(self.texts(rows))
+
+    def texts(self, rows: np.ndarray | None = None) -> pl.DataFrame:
+        """The same as ``title`` and ``text``, with no copy of either."""
         frame = self.frame.select("title", "text")
-        return documents_of(frame if rows is None else frame[rows])
+        return frame if rows is None else frame[rows]
 
     @cached_property
     def copies(self) -> Copies:

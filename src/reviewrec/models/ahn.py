@@ -3,12 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
-import polars as pl
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from reviewrec.data.reviews import SIDES, Reviews
+from reviewrec.data.reviews import SIDES, Reviews, documents_of
 from reviewrec.models.mahr import MAHRSettings
 from reviewrec.models.readers import CappedReader, CappedSettings
 from reviewrec.models.towers import Blueprint
@@ -16,8 +15,9 @@ from reviewrec.nn.capped import CappedNetwork, padded
 from reviewrec.nn.heads import Dropout, FactorizationMachine
 from reviewrec.nn.towers import IdEmbedding, PairInputs
 from reviewrec.text.sentences import first_sentences
+from reviewrec.text.tokens import Texts
 from reviewrec.text.vocabulary import Documents
-from reviewrec.training.alternating import ReviewSource
+from reviewrec.training.lesson import ReviewSource
 
 _NEVER = -1e4  # a score that a softmax or a maximum passes over
 
@@ -122,7 +122,8 @@ class AHN(CappedReader[AHNSettings]):
     def _build(self, blueprint: Blueprint) -> CappedNetwork:
         return AHNNetwork(self.settings, blueprint)
 
-    def _encode(self, texts: pl.Series) -> Documents:
+    def _encode(self, texts: Texts) -> Documents:
+        texts = documents_of(texts)
         """Each review as ``max_sentences`` rows of ``sentence_words`` words, filled up with -1."""
         count, length = self.settings.max_sentences, self.settings.sentence_words
         words = padded(self.vocabulary.encode(first_sentences(texts, count), length), length) - 1

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import copy
+import hashlib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
@@ -39,7 +41,9 @@ from reviewrec.ranking import lists
 from reviewrec.ranking.catalogue import Catalogue, catalogue_of
 from reviewrec.ranking.ranker import Ranker
 from reviewrec.ranking.similar import similar_items
+from reviewrec.training.costs import ANY_MODEL, Cost, announce
 from reviewrec.training.examples import Validation
+from reviewrec.training.job import Job
 from reviewrec.training.progress import Epoch, Progress
 
 MIN_RATINGS = 10
@@ -69,7 +73,10 @@ class Model(ABC, Generic[S]):
     name: ClassVar[str]
     Settings: ClassVar[type[Any]] = Settings
     needs: ClassVar[frozenset[Need]] = frozenset()
+    trains_on_workers: ClassVar[bool] = False
+    cost: ClassVar[Cost] = ANY_MODEL
     companions: Companions
+    job = Job()
 
     def __init__(self, *, device: str = "cpu", **settings: Any) -> None:
         self.settings: S = self.Settings.parse(settings, self.name)
@@ -119,15 +126,32 @@ class Model(ABC, Generic[S]):
             raise TrainingError(f"This {self.name} model is not fitted yet. Call fit(reviews) first.")
         return self._history
 
-    def fit(self, reviews: Any, validation: Any = None, *, progress: bool = False) -> Self:
+    def fit(
+        self,
+        reviews: Any,
+        validation: Any = None,
+        *,
+        progress: bool = False,
+        checkpoint: str | PathLike[str] | None = None,
+        resume: bool = False,
+        workers: int | None = None,
+        ray_address: str | None = None,
+    ) -> Self:
         """Learn afresh from anything that ``read_reviews`` takes. If it fails, the model stays as it was.
 
         Unless ``validation`` reviews are given, a part is held out: the newest under ``past``, a random one
         under ``others``. It picks the epoch and the shrinkage, is scored, and then joins the known reviews.
+
+        A network's state is kept in the folder ``checkpoint`` after each epoch, and ``resume`` goes on from
+        there. With ``workers``, it trains on Ray: at ``ray_address``, or else on this machine.
         """
-        reviews = read_reviews(reviews).recoded()
+        job = Job(None if checkpoint is None else Path(checkpoint), resume, "", workers, ray_address)
+        if workers and not (self.trains_on_workers and self.device == "cpu"):
+            raise SettingsError("Workers train blend, mahr, narre and deepconn, on the CPU. Leave them out.")
+        reviews, display = read_reviews(reviews).recoded(), Progress(shown=progress)
         rule = self.settings.history or default_rule(reviews)
         self._check(reviews, needs_times=rule == "past")
+        announce(self.cost, reviews, self.settings, display)
         if validation is None:
             kept, held = split_rows(
                 reviews, SPLIT_OF_RULE[rule], self.settings.validation_share, self.settings.seed
@@ -152,7 +176,11 @@ class Model(ABC, Generic[S]):
             held_out,
         )
         fresh = type(self)(device=self.device, **self.settings.model_dump())
-        display = Progress(shown=progress)
+        fresh.fingerprint = fingerprint(reviews)
+        identity = repr(
+            (fresh.fingerprint, len(train), train.scale, self.name, self.settings, self.device, workers)
+        )
+        fresh.job = replace(job, identity=hashlib.sha256(identity.encode()).hexdigest()[:16])
         with display.explaining_compilation():
             fresh._learn(history, checks, display)
         errors = fresh._predict(history, checks.pairs).clip(*train.scale) - checks.ratings
@@ -164,7 +192,7 @@ class Model(ABC, Generic[S]):
             "mae": float(np.mean(np.abs(errors))),
             "mse_of_mean": checks.mse(train.ratings[train.targets].mean()),
         }
-        fresh.fingerprint, fresh._history = fingerprint(reviews), History(known, rule)
+        fresh._history = History(known, rule)
         fresh.companions = Companions(known, self.settings.seed)
         fresh._take_in(fresh._history)
         self.__dict__ = fresh.__dict__

@@ -23,6 +23,7 @@ from reviewrec.data.sums import window_sums
 from reviewrec.training.examples import Validation
 
 _SWEEPS = 12
+_ROWS_AT_ONCE = 2**16
 _CANDIDATES = 2.0 ** np.arange(-1, 8.5, 0.5)
 
 
@@ -74,15 +75,15 @@ def effects(
         result.mean[members] = fit.mean
         staged = pairs.take(members)
         for column, side in enumerate(SIDES):
-            windows = history.windows(side, staged).take(slice(None))
-            others = reviews.ids[OTHER[side]].codes[windows.rows]
-            residuals = reviews.ratings[windows.rows] - fit.mean - fit.biases[OTHER[side]][others]
-            rated = ~np.isnan(residuals)
-            total, count = window_sums(np.column_stack([np.where(rated, residuals, 0), rated]), windows).T
-            result.biases[members, column] = bias = total / (count + shrinkage[column])
-            result.counts[members, column] = count
-            if observe:
-                observe(Residuals(members, side, windows, residuals, bias))
+            for some, windows in history.windows(side, staged).parts(_ROWS_AT_ONCE):
+                others = reviews.ids[OTHER[side]].codes[windows.rows]
+                residuals = reviews.ratings[windows.rows] - fit.mean - fit.biases[OTHER[side]][others]
+                rated = ~np.isnan(residuals)
+                total, count = window_sums(np.column_stack([np.where(rated, residuals, 0), rated]), windows).T
+                result.biases[members[some], column] = bias = total / (count + shrinkage[column])
+                result.counts[members[some], column] = count
+                if observe:
+                    observe(Residuals(members[some], side, windows, residuals, bias))
     return result
 
 

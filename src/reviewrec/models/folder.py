@@ -9,9 +9,10 @@ import json
 import os
 import re
 import secrets
+import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,15 +21,16 @@ import polars as pl
 import safetensors.numpy
 from filelock import FileLock
 
+from reviewrec.data import disk
 from reviewrec.data.reviews import SIDES, Reviews, Scale
-from reviewrec.errors import StorageError
+from reviewrec.errors import Diverged, StorageError
 from reviewrec.models import journal
 
 FORMAT = "reviewrec-model"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 
-_LOCK = ".lock"
+_LOCK, _CHECKPOINT = ".lock", ".checkpoint"
 _PART = re.compile(r"(weights|reviews|items|orders|ids|manifest)-[0-9a-f]{12}\.(safetensors|parquet|json)")
 
 
@@ -88,6 +90,21 @@ def locked(path: Path) -> Iterator[None]:
         raise StorageError(f"Cannot save the model in {path}: {error}. Any earlier one is intact.") from error
 
 
+@contextmanager
+def checkpoint_in(path: Path) -> Iterator[Path]:
+    """The place for the state of a training that will be saved here. It stays only if that is cut short."""
+    checkpoint, is_new = path / _CHECKPOINT, not path.exists()
+    try:
+        yield checkpoint
+    except Diverged:  # it would again
+        shutil.rmtree(checkpoint, ignore_errors=True)
+        if is_new:
+            with suppress(OSError):
+                path.rmdir()
+        raise
+    shutil.rmtree(checkpoint, ignore_errors=True)
+
+
 def write(path: Path, contents: Contents) -> None:
     with locked(path):
         stamp = secrets.token_hex(6)
@@ -114,7 +131,8 @@ def read(path: Path, weights: bool = True) -> Contents:
     with journal.reading(path) as log:
         position, erased = log.position_of(manifest["stamp"]), log.erased()
     frame, names, orders, ids = (
-        pl.read_parquet(parts[role]).rechunk() for role in ("reviews", "items", "orders", "ids")
+        disk.stacked(disk.parquet_parts(pl.scan_parquet(parts[role]))).rechunk()
+        for role in ("reviews", "items", "orders", "ids")
     )
     roster = {side: ids["name"].filter(ids["side"] == side) for side in SIDES if len(ids)}
     reviews = Reviews(frame, Scale(*manifest["scale"]), names, orders=orders, erased=erased, roster=roster)

@@ -13,6 +13,7 @@ from reviewrec.models.towers import TowerModel, TowerSettings
 from reviewrec.nn.towers import PairInputs
 from reviewrec.text.vocabulary import Tokenised
 from reviewrec.training import capped
+from reviewrec.training.costs import ANY_MODEL
 
 _RESIDUAL_SCALE = 0.1
 
@@ -65,7 +66,8 @@ class CappedReader(TargetReader[C]):
     """A model whose network is a ``CappedNetwork``."""
 
     _new_task = capped.CappedTask
-    _run = staticmethod(capped.rate)
+    trains_on_workers = False
+    cost = ANY_MODEL
 
     def _serve(
         self,
@@ -76,4 +78,4 @@ class CappedReader(TargetReader[C]):
         inputs: PairInputs,
     ) -> Tensor:
         texts.prepare(np.concatenate([windows[side].take(slice(None)).rows for side in SIDES]))
-        return self._run(self.network, self._source(history.reviews, texts.take), windows, inputs)
+        return capped.rate(self.network, self._source(history.reviews, texts.take), windows, inputs)

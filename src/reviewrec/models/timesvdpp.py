@@ -16,9 +16,10 @@ from reviewrec.models.effects import Shrinkage, effects, tune_shrinkage
 from reviewrec.models.factors import FactorSettings, every_entity
 from reviewrec.models.settings import NeuralSettings
 from reviewrec.nn.pooling import pool
+from reviewrec.training.checkpoint import keeper_of
 from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import Validation
-from reviewrec.training.loop import Loss, train
+from reviewrec.training.loop import Loss, Task, train
 from reviewrec.training.progress import Progress
 
 _DRIFT_POWER = 0.4
@@ -74,7 +75,7 @@ class TimeSVDppNetwork(nn.Module):
 
 
 @dataclass
-class _Task:
+class _Task(Task):
     """A batch is some users with all their ratings, so that each N(u) is a running sum."""
 
     network: TimeSVDppNetwork
@@ -82,7 +83,10 @@ class _Task:
     inputs: Callable[[np.ndarray], Inputs]
     targets: Tensor
     spread: float
-    validation_mse: Callable[[], float]
+    validate: Callable[[], float]
+
+    def validation_mse(self) -> float:
+        return self.validate()
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         order = np.argsort(rng.permutation(self.users.max() + 1)[self.users], kind="stable")
@@ -132,7 +136,7 @@ class TimeSVDpp(Model[TimeSVDppSettings]):
                 self.spread,
                 lambda: validation.mse(held_out + self._dynamic(history, validation.pairs)),
             )
-            self.epochs = train(task, self.settings, progress)
+            self.epochs = train(task, self.settings, progress, keeper=keeper_of(self.job))
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
         return effects(history, pairs, self.shrinkage).prediction + self._dynamic(history, pairs)

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
-import polars as pl
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -21,12 +20,17 @@ from reviewrec.models.baseline import Baseline
 from reviewrec.models.networks import assign_rows, rows_of, saved_weights, weight_arrays
 from reviewrec.models.words import TextSettings, learn_words
 from reviewrec.nn.towers import PairInputs, ReviewInputs
+from reviewrec.text.tokens import Texts
 from reviewrec.text.vocabulary import Documents, Tokenised, Vocabulary
-from reviewrec.training.alternating import AlternatingTask, ReviewSource
+from reviewrec.training.alternating import AlternatingTask
+from reviewrec.training.checkpoint import keeper_of
+from reviewrec.training.costs import TOWERS
 from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import Validation, training_examples
-from reviewrec.training.inference import Latents, latents, rate, rate_latents
+from reviewrec.training.inference import Latents, latents, rate_latents
+from reviewrec.training.lesson import Exam, ReviewSource, TowerLesson
 from reviewrec.training.loop import Task, train
+from reviewrec.training.on_ray import train_on_ray
 from reviewrec.training.progress import Progress
 
 
@@ -66,9 +70,10 @@ class TowerModel(Model[T]):
 
     needs = frozenset({"text"})
     network: Any
-    # How the network is trained and run. These two, and ``_serve``, suit histories that can be summed up.
-    _new_task: ClassVar[Callable[..., Any]] = AlternatingTask
-    _run: ClassVar[Callable[..., Tensor]] = staticmethod(rate)
+    # These, and ``_serve``, suit histories that can be summed up.
+    _new_task: ClassVar[Callable[..., Task]] = AlternatingTask
+    trains_on_workers = True
+    cost = TOWERS
 
     @abstractmethod
     def _build(self, blueprint: Blueprint) -> nn.Module:
@@ -76,14 +81,22 @@ class TowerModel(Model[T]):
 
     def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
         with seeded(self.settings.seed, find_device(self.device)):
-            task = self._task(history, validation, progress)
-            self.epochs = train(task, self.settings, progress, self._other_loss(validation))
+            lesson, other_loss = self._lesson(history, validation, progress), self._other_loss(validation)
+            if self.job.workers:
+                self.epochs = train_on_ray(
+                    self.network, lesson, self.settings, progress, other_loss, self.job
+                )
+            else:
+                task = self._new_task(self.network, lesson)
+                del lesson  # its windows are large
+                self.epochs = train(task, self.settings, progress, other_loss, keeper_of(self.job))
 
     def _other_loss(self, validation: Validation) -> Callable[[], float] | None:
         """What early stopping adds to the validation error."""
         return None
 
-    def _task(self, history: History, validation: Validation, progress: Progress) -> Task:
+    def _lesson(self, history: History, validation: Validation, progress: Progress) -> TowerLesson:
+        """Also builds the network."""
         reviews, settings = history.reviews, self.settings
         examples = training_examples(history, validation, settings.rehearse_future, settings.seed)
         self.centre, self.spread = float(examples.ratings.mean()), float(examples.ratings.std()) or 1.0
@@ -95,20 +108,21 @@ class TowerModel(Model[T]):
         source = self._source(reviews, documents.take)
         held_out = self._inputs(history, validation.pairs, self.baseline.predict(history, validation.pairs))
         own_reviews = None if self.causal else reviews.documents(reviews.targets)
-        return self._new_task(
-            self.network,
+        scorer = validation._replace(reviews=None)  # a worker needs none of their words
+        return TowerLesson(
             source,
+            len(reviews),
             *self._inputs(history, replace(examples.pairs, documents=own_reviews), baseline),
             targets=self._standardized(examples.ratings),
             weights=torch.as_tensor(examples.weights, dtype=torch.float32, device=self.device),
             spread=self.spread,
             batch_size=settings.batch_size,
-            validation_mse=lambda: validation.mse(self._rate(source, *held_out)),
+            exam=Exam(*held_out, lambda ratings: scorer.mse(self._unstandardized(ratings))),
         )
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
         windows, inputs = self._inputs(history, pairs, self.baseline.predict(history, pairs))
-        texts = Tokenised(lambda rows: self._encode(history.reviews.documents(rows)))
+        texts = Tokenised(lambda rows: self._encode(history.reviews.texts(rows)))
         return self._unstandardized(self._serve(history, pairs, texts, windows, inputs))
 
     def _serve(
@@ -144,11 +158,8 @@ class TowerModel(Model[T]):
     def _inquiry(self, pair: Pairs) -> Inquiry:
         return Inquiry(self.history, pair, self._predict)
 
-    def _encode(self, texts: pl.Series) -> Documents:
+    def _encode(self, texts: Texts) -> Documents:
         return self.vocabulary.encode(texts, self.settings.max_words)
-
-    def _rate(self, source: ReviewSource, windows: dict[Side, Windows], pairs: PairInputs) -> np.ndarray:
-        return self._unstandardized(self._run(self.network, source, windows, pairs))
 
     def _unstandardized(self, ratings: Tensor) -> np.ndarray:
         return self.centre + self.spread * ratings.cpu().double().numpy()

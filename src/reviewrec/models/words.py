@@ -25,9 +25,7 @@ def learn_words(
     reviews: Reviews, settings: TextSettings, progress: Progress
 ) -> tuple[Vocabulary, Documents, Tensor]:
     """The training reviews' vocabulary, the reviews in it, and a vector for each word."""
-    vocabulary, documents = Vocabulary.learn(
-        reviews.documents(), settings.vocabulary_size, settings.max_words
-    )
+    vocabulary, documents = Vocabulary.learn(reviews.texts(), settings.vocabulary_size, settings.max_words)
     if settings.word_vectors:
         return vocabulary, documents, read_vectors(settings.word_vectors.expanduser(), vocabulary)
     if settings.preset == "paper":

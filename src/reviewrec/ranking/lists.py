@@ -53,12 +53,7 @@ def for_users(catalogue: Catalogue, rate: Rate, users: Any, wishes: Wishes) -> p
     reviews = catalogue.history.reviews
     shelf, purchases = _shelf(catalogue, wishes), _purchases(catalogue, wishes.orders)
     if users is None:
-        everyone = [
-            reviews.ids["user"],
-            catalogue.purchases.buyers,
-            *([purchases.buyers] if purchases else []),
-        ]
-        names = given = pl.concat([ids.names for ids in everyone]).drop_nulls().unique(maintain_order=True)
+        names = given = everyone(catalogue, wishes.orders)
     else:
         names, given = read_users([users] if isinstance(users, str) else users).get_columns()
     codes = reviews.ids["user"].lookup(names)
@@ -72,6 +67,14 @@ def for_users(catalogue: Catalogue, rate: Rate, users: Any, wishes: Wishes) -> p
         ranked = _rank(catalogue, rate, picks, codes[some], shelf, wishes.k)
         parts.append(_table(catalogue, ranked, {"user": given[ranked.user + start]}))
     return parts[0] if len(parts) == 1 else pl.concat(parts)
+
+
+def everyone(catalogue: Catalogue, orders: Any) -> pl.Series:
+    """All who are known from a review or an order, and the buyers in some more orders."""
+    known = [catalogue.history.reviews.ids["user"], catalogue.purchases.buyers]
+    if purchases := _purchases(catalogue, orders):
+        known.append(purchases.buyers)
+    return pl.concat([ids.names for ids in known]).drop_nulls().unique(maintain_order=True)
 
 
 def for_visitor(catalogue: Catalogue, rate: Rate, own: Reviews, wishes: Wishes) -> pl.DataFrame:

@@ -12,7 +12,7 @@ import unicodedata
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import repeat
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numba
@@ -20,13 +20,19 @@ import numpy as np
 import polars as pl
 
 from reviewrec.compiled import kernel
+from reviewrec.data import disk
 from reviewrec.data.ragged import offsets_of, runs
+from reviewrec.data.reviews import documents_of
 
 _UNSEEN, _GAP, _LETTER, _MARK, _APOSTROPHE, _ALONE = range(6)
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
 _HASH_START, _HASH_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 _BYTES_AT_ONCE = 2**21
+_RUNS_AHEAD = 64
 _NO_LIMIT = sys.maxsize
+
+Texts = pl.Series | pl.DataFrame
+"""Documents, or a table with their ``title`` and ``text``, which spares a large one the joined copy."""
 
 # Filled as characters are met: classing all of Unicode would take longer than reading a small file.
 _classes = np.zeros(sys.maxunicode + 1, dtype=np.uint8)
@@ -63,30 +69,38 @@ def normalize(word: str) -> str:
 
 
 def number_tokens(
-    documents: pl.Series, limit: int | None, number_of: Callable[[str], int]
+    documents: Texts, limit: int | None, number_of: Callable[[str], int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """``number_of`` the first ``limit`` tokens of each document, end to end, and how many each has.
 
     Runs of documents are cut on every core. Python sees each spelling once.
     """
-    parts = [documents[run] for run in runs(documents.str.len_bytes().to_numpy(), _BYTES_AT_ONCE)]
+    columns = [documents] if isinstance(documents, pl.Series) else [documents["title"], documents["text"]]
+    sizes = np.sum([column.str.len_bytes().to_numpy() for column in columns], axis=0)
+    parts = [documents[run] for run in runs(sizes, _BYTES_AT_ONCE)]
     numbers: dict[int, int] = {}
-    ids, lengths = [np.empty(0, dtype=np.int32)], [np.empty(0, dtype=np.int64)]
+    lengths = [np.empty(0, dtype=np.int64)]
+
+    def numbered(run: _Run) -> np.ndarray:
+        found = np.fromiter(map(numbers.get, run.hashes.tolist(), repeat(-1)), dtype=np.int32)
+        new = np.flatnonzero(found < 0)
+        if len(new):  # normalised as one text, which is safe as no token holds or becomes a line break
+            words = b"\n".join(map(run.data.__getitem__, map(slice, *run.spans[new].T.tolist())))
+            found[new] = list(map(number_of, normalize(words.decode()).split("\n")))
+            numbers.update(zip(run.hashes[new].tolist(), found[new].tolist(), strict=True))
+        lengths.append(run.lengths)
+        return found.take(run.spellings, out=run.spellings)
+
     with ThreadPoolExecutor(numba.get_num_threads()) as pool:
         each = pool.map if parts[1:] else map  # starting a thread takes longer than cutting one review
-        for run in each(partial(_cut_run, limit=limit or _NO_LIMIT), parts):
-            found = np.fromiter(map(numbers.get, run.hashes.tolist(), repeat(-1)), dtype=np.int32)
-            new = np.flatnonzero(found < 0)
-            if len(new):  # normalised as one text, which is safe as no token holds or becomes a line break
-                words = b"\n".join(map(run.data.__getitem__, map(slice, *run.spans[new].T.tolist())))
-                found[new] = list(map(number_of, normalize(words.decode()).split("\n")))
-                numbers.update(zip(run.hashes[new].tolist(), found[new].tolist(), strict=True))
-            ids.append(found.take(run.spellings, out=run.spellings))
-            lengths.append(run.lengths)
-    return np.concatenate(ids), np.concatenate(lengths)
+        cut = partial(_cut_run, limit=limit or _NO_LIMIT)
+        groups = (each(cut, parts[at : at + _RUNS_AHEAD]) for at in range(0, len(parts), _RUNS_AHEAD))
+        ids = disk.joined(chain([np.empty(0, np.int32)], map(numbered, chain.from_iterable(groups))))
+    return ids, np.concatenate(lengths)
 
 
-def _cut_run(documents: pl.Series, limit: int) -> _Run:
+def _cut_run(texts: Texts, limit: int) -> _Run:
+    documents = documents_of(texts)
     data = documents.str.join("").cast(pl.Binary).item()
     offsets = offsets_of(documents.str.len_bytes().to_numpy())
     hashes, spans, lengths = _find_tokens(np.frombuffer(data, dtype=np.uint8), offsets, limit)

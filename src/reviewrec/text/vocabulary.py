@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from reviewrec.data import disk
+from reviewrec.data.cache import cached
 from reviewrec.data.ragged import offsets_of
-from reviewrec.text.tokens import number_tokens
+from reviewrec.text.tokens import Texts, number_tokens
 
 UNKNOWN_WORD = 0
 
@@ -52,7 +56,7 @@ class Tokenised:
             old, more, rows = self._documents, self._encode(new), np.r_[self._rows, new]
             shift, order = len(old.ids), np.argsort(rows)
             starts, ends = np.r_[old.starts, more.starts + shift], np.r_[old.ends, more.ends + shift]
-            ids = np.concatenate([old.ids, more.ids]) if shift else more.ids
+            ids = disk.joined([old.ids, more.ids]) if shift else more.ids
             self._rows, self._documents = rows[order], Documents(ids, starts[order], ends[order])
 
     def take(self, rows: np.ndarray) -> Documents:
@@ -72,13 +76,26 @@ class Vocabulary:
 
     @classmethod
     def learn(
-        cls, texts: pl.Series, size: int, limit: int | None = None, min_count: int = 2
+        cls, texts: Texts, size: int, limit: int | None = None, min_count: int = 2
     ) -> tuple[Vocabulary, Documents]:
         """The ``size`` commonest words among each text's first ``limit``, and the texts in those words."""
+
+        def key() -> object:
+            hashes = pl.DataFrame(texts).select(pl.all().hash()).to_numpy()
+            return hashlib.sha256(hashes.tobytes()).hexdigest(), size, limit, min_count
+
+        return cached(key, lambda: cls._count(texts, size, limit, min_count), _save, _load)
+
+    @classmethod
+    def _count(
+        cls, texts: Texts, size: int, limit: int | None, min_count: int
+    ) -> tuple[Vocabulary, Documents]:
         seen: dict[str, int] = {}
         ids, lengths = number_tokens(texts, limit, lambda word: seen.setdefault(word, len(seen)))
         parts = np.array_split(ids, 1 + len(ids) // 2**22)  # NumPy widens indices, so go a part at a time
-        counts = np.sum([np.bincount(part, minlength=len(seen)) for part in parts], axis=0)
+        counts = sum(
+            (np.bincount(part, minlength=len(seen)) for part in parts), np.zeros(len(seen), np.int64)
+        )
         kept = np.argsort(-counts, kind="stable")[: min(size, (counts >= min_count).sum())]
         numbers = np.full(len(seen), UNKNOWN_WORD, dtype=np.int32)
         numbers[kept] = np.arange(1, len(kept) + 1)
@@ -87,7 +104,7 @@ class Vocabulary:
         words = list(seen)
         return cls([words[number] for number in kept]), Documents.from_lengths(ids, lengths)
 
-    def encode(self, texts: pl.Series, limit: int | None = None) -> Documents:
+    def encode(self, texts: Texts, limit: int | None = None) -> Documents:
         """The first ``limit`` words of each text."""
         ids, lengths = number_tokens(texts, limit, lambda word: self.numbers.get(word, UNKNOWN_WORD))
         return Documents.from_lengths(ids, lengths)
@@ -99,3 +116,20 @@ class Vocabulary:
     @classmethod
     def from_array(cls, array: np.ndarray) -> Vocabulary:
         return cls(array.tobytes().decode().split("\n")[1:])
+
+
+def _save(learned: tuple[Vocabulary, Documents], entry: Path) -> None:
+    vocabulary, documents = learned
+    for name, array in (
+        ("words", vocabulary.to_array()),
+        ("ids", documents.ids),
+        ("lengths", documents.lengths),
+    ):
+        np.save(entry / name, array, allow_pickle=False)
+
+
+def _load(entry: Path) -> tuple[Vocabulary, Documents]:
+    words, ids, lengths = (
+        np.asarray(np.load(entry / f"{name}.npy", "c")) for name in ("words", "ids", "lengths")
+    )
+    return Vocabulary.from_array(words), Documents.from_lengths(ids, lengths)

@@ -1,20 +1,18 @@
 """Training two towers in turn, so that each review is encoded once per tower per epoch."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor
 
+from reviewrec.data import disk
 from reviewrec.data.history import Windows
 from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.nn.pooling import EMPTY, Pooled
-from reviewrec.nn.towers import PairInputs, ReviewInputs, TowerNetwork
-from reviewrec.training.loop import Loss
+from reviewrec.nn.towers import TowerNetwork
+from reviewrec.training.inference import rate
+from reviewrec.training.lesson import TowerLesson
+from reviewrec.training.loop import Loss, Task
 from reviewrec.training.slices import SliceBatch, Slices
-
-ReviewSource = Callable[[Side, np.ndarray], ReviewInputs]
-"""Gives a tower's inputs for some rows of the known reviews."""
 
 _SLICES_PER_BATCH = 8
 _FEWEST_BATCHES = 5  # per tower, so that an epoch of a small file is enough steps to judge by
@@ -33,32 +31,36 @@ def interleave(dealt: dict[Side, list[np.ndarray]]) -> list[tuple[Side, np.ndarr
     return [(side, batch) for _, side, batch in sorted(timed, key=lambda entry: entry[0])]
 
 
-class AlternatingTask:
+class AlternatingTask(Task):
     """A batch is some users, or some items, with all their reviews and ratings.
 
     The other tower's vectors, and the other slices of a long history, come from caches, as they were when
     last computed. Validation uses no cache.
     """
 
-    def __init__(
-        self,
-        network: TowerNetwork,
-        source: ReviewSource,
-        windows: dict[Side, Windows],
-        pairs: PairInputs,
-        targets: Tensor,
-        weights: Tensor,
-        spread: float,
-        batch_size: int,
-        validation_mse: Callable[[], float],
-    ) -> None:
-        self.network, self.source, self.pairs, self.targets = network, source, pairs, targets
-        self.weights, self.spread, self.validation_mse = weights, spread, validation_mse
-        self.batch_size = batch_size = fitting_batch_size(batch_size, len(targets))
-        self.slices = {side: Slices(windows[side], max(1, batch_size // _SLICES_PER_BATCH)) for side in SIDES}
+    network: TowerNetwork
+
+    def __init__(self, network: TowerNetwork, lesson: TowerLesson) -> None:
+        self.network, self.source, self.pairs, self.exam = network, lesson.source, lesson.pairs, lesson.exam
+        self.targets, self.weights, self.spread = lesson.targets, lesson.weights, lesson.spread
+        self.batch_size = fitting_batch_size(lesson.batch_size, len(self.targets))
+        size = max(1, self.batch_size // _SLICES_PER_BATCH)
+        self.numbers = {side: self.own(lesson.windows[side]) for side in SIDES}
+        self.slices = {side: Slices(lesson.windows[side].take(self.numbers[side]), size) for side in SIDES}
         self.summaries: dict[Side, Pooled] = {}
         self.latents: dict[Side, Tensor] = {}
         self.refresh()
+
+    def own(self, windows: Windows) -> np.ndarray:
+        """The pairs whose vectors on one side this process computes."""
+        return np.arange(len(windows.entity))
+
+    @property
+    def caches(self) -> list[Tensor]:
+        return [tensor for side in SIDES for tensor in (self.latents[side], *self.summaries[side])]
+
+    def validation_mse(self) -> float:
+        return self.exam.mse(rate(self.network, self.source, self.exam.windows, self.exam.pairs))
 
     @torch.no_grad()
     def refresh(self) -> None:
@@ -71,7 +73,8 @@ class AlternatingTask:
             )
             self.summaries[side] = empty
             factors = self.network.latent(side, empty.take(slice(0))).shape[1]
-            self.latents[side] = nothing.new_empty(len(self.targets), factors)
+            cache = disk.zeros((len(self.targets), factors), np.float32)
+            self.latents[side] = torch.from_numpy(cache).to(nothing)
             # In this order, each slice finds the summaries before it ready. Later ones come with training.
             for numbers in slices.deal(np.arange(len(slices)), 4 * self.batch_size):
                 self._encode(side, slices.batch(numbers))
@@ -85,11 +88,14 @@ class AlternatingTask:
         )
 
     def loss(self, batch: tuple[Side, np.ndarray]) -> Loss:
+        return self.pairs_and_loss(batch)[1]
+
+    def pairs_and_loss(self, batch: tuple[Side, np.ndarray]) -> tuple[Tensor, Loss]:
         side, numbers = batch
         pairs, latent, extra = self._encode(side, self.slices[side].batch(numbers))
         latents = {side: latent, OTHER[side]: self.latents[OTHER[side]].index_select(0, pairs)}
         errors = self.network(latents["user"], latents["item"], self.pairs.take(pairs)) - self.targets[pairs]
-        return Loss(errors.square() @ self.weights[pairs] / max(len(errors), 1) + extra, errors)
+        return pairs, Loss(errors.square() @ self.weights[pairs] / max(len(errors), 1) + extra, errors)
 
     def _encode(self, side: Side, batch: SliceBatch) -> tuple[Tensor, Tensor, Tensor | float]:
         """The batch's pairs, their vectors on this side, and the tower's extra loss. Updates the caches."""
@@ -104,6 +110,6 @@ class AlternatingTask:
             outside = self.network.pool(siblings.level, siblings.mean, batch.outside)
             history = self.network.join(history, outside.take(batch.slice_of_pair))
         latent = self.network.latent(side, history)
-        pairs = torch.from_numpy(batch.pairs).to(latent.device)
+        pairs = torch.from_numpy(self.numbers[side][batch.pairs]).to(latent.device)
         self.latents[side].index_copy_(0, pairs, latent.detach())
         return pairs, latent, reading.loss

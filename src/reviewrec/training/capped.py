@@ -1,7 +1,5 @@
 """Training and running a network that reads only the latest reviews of each history."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,8 +8,8 @@ from reviewrec.data.history import Windows
 from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.nn.capped import CappedNetwork
 from reviewrec.nn.towers import PairInputs
-from reviewrec.training.alternating import ReviewSource
-from reviewrec.training.loop import Loss
+from reviewrec.training.lesson import ReviewSource, TowerLesson
+from reviewrec.training.loop import Loss, Task
 
 _REVIEWS_AT_ONCE = 1024
 _PAIRS_AT_ONCE = 512
@@ -20,7 +18,7 @@ _BLOCK = 32  # neighbouring pairs, whose histories overlap, stay together in run
 _FEWEST_BATCHES = 8
 
 
-class CappedTask:
+class CappedTask(Task):
     """Batches alternate between the sides. One holds pairs whose histories on its side overlap.
 
     Those reviews are read afresh, and the other side's readings come from a cache, as they were when last
@@ -28,25 +26,24 @@ class CappedTask:
     takes half of each side's batches, which is each pair once on average.
     """
 
-    def __init__(
-        self,
-        network: CappedNetwork,
-        source: ReviewSource,
-        windows: dict[Side, Windows],
-        pairs: PairInputs,
-        targets: Tensor,
-        weights: Tensor,
-        spread: float,
-        batch_size: int,
-        validation_mse: Callable[[], float],
-    ) -> None:
-        self.network, self.source, self.pairs, self.targets = network, source, pairs, targets
-        self.weights, self.spread, self.validation_mse = weights, spread, validation_mse
-        self.batch_size = min(batch_size, -(-len(targets) // _FEWEST_BATCHES))
+    network: CappedNetwork
+
+    def __init__(self, network: CappedNetwork, lesson: TowerLesson) -> None:
+        self.network, self.source, self.pairs, self.exam = network, lesson.source, lesson.pairs, lesson.exam
+        self.targets, self.weights, self.spread = lesson.targets, lesson.weights, lesson.spread
+        self.batch_size = min(lesson.batch_size, -(-len(self.targets) // _FEWEST_BATCHES))
+        windows = lesson.windows
         self.rows, self.slots = _slots(windows, network.max_reviews)
         self.orders = {side: np.argsort(windows[side].hide_from, kind="stable") for side in SIDES}
         with torch.no_grad():
-            self.cache = _read(network.eval(), source, self.rows)
+            self.cache = _read(network.eval(), self.source, self.rows)
+
+    @property
+    def caches(self) -> list[Tensor]:
+        return [self.cache]
+
+    def validation_mse(self) -> float:
+        return self.exam.mse(rate(self.network, self.source, self.exam.windows, self.exam.pairs))
 
     def batches(self, rng: np.random.Generator) -> list[tuple[Side, np.ndarray]]:
         count, dealt = len(self.targets), []

@@ -18,6 +18,12 @@ def find_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def generators_of(device: torch.device) -> list[torch.Generator]:
+    """Those that training on a device draws on."""
+    on_gpu = [torch.cuda.default_generators[device.index]] if device.type == "cuda" else []
+    return [torch.default_generator, *on_gpu]
+
+
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch inside the block, and give the caller's random state back after it."""

@@ -5,10 +5,9 @@ import torch
 from torch import Tensor
 
 from reviewrec.data.history import Windows
-from reviewrec.data.ragged import runs
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.nn.towers import PairInputs, TowerNetwork
-from reviewrec.training.alternating import ReviewSource
+from reviewrec.training.lesson import ReviewSource
 
 _REVIEWS_AT_ONCE = 8192
 _PAIRS_AT_ONCE = 8192
@@ -39,8 +38,7 @@ def rate_latents(network: TowerNetwork, user: Latents, item: Latents, pairs: Pai
 def latents(network: TowerNetwork, source: ReviewSource, side: Side, windows: Windows) -> Latents:
     windows, inverse = windows.distinct()
     vectors = []
-    for entities in runs(np.diff(windows.offsets), _REVIEWS_AT_ONCE):
-        part = windows.take(slice(*np.searchsorted(windows.entity, [entities.start, entities.stop])))
+    for _, part in windows.parts(_REVIEWS_AT_ONCE):
         reading = network.read(side, source(side, part.rows))
         vectors.append(network.latent(side, network.pool(reading.scores, reading.values, part)))
     return torch.cat(vectors), inverse

@@ -2,14 +2,18 @@
 
 import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from reviewrec.errors import TrainingError
+from reviewrec.errors import Diverged
+from reviewrec.training.checkpoint import Keeper, State
+from reviewrec.training.device import generators_of
 from reviewrec.training.optimizer import Adam
 from reviewrec.training.progress import Epoch, Progress
 
@@ -41,58 +45,99 @@ class Loss(NamedTuple):
     errors: Tensor
 
 
-class Task(Protocol):
-    """A network with its data."""
+class Task(ABC):
+    """A network with its data. ``spread`` is the standard deviation of the training ratings."""
 
-    @property
-    def network(self) -> nn.Module: ...
+    network: Any
+    spread: float
 
-    @property
-    def spread(self) -> float:
-        """The standard deviation of the training ratings."""
-
+    @abstractmethod
     def batches(self, rng: np.random.Generator) -> Sequence[Any]:
         """One epoch's batches, in the order to take them."""
 
+    @abstractmethod
     def loss(self, batch: Any) -> Loss: ...
 
+    @abstractmethod
     def validation_mse(self) -> float:
         """The error on held-out reviews, on the rating scale."""
 
+    def learn(self, batch: Any) -> Tensor:
+        """Leave a batch's gradients in the network, and give its errors."""
+        loss = self.loss(batch)
+        loss.total.backward()
+        return loss.errors.detach()
+
+    @property
+    def caches(self) -> list[Tensor]:
+        """What one epoch hands to the next, besides the weights."""
+        return []
+
+
+@dataclass
+class Course:
+    """The epochs so far, and the number and the weights of the one to keep."""
+
+    epochs: list[Epoch] = field(default_factory=list)
+    best: int = 0
+    weights: list[Tensor] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, state: State) -> "Course":
+        return cls(
+            [Epoch(*each) for each in state.facts["epochs"]], state.facts["best"], state.tensors["best"]
+        )
+
+    def is_over(self, schedule: Schedule) -> bool:
+        last = len(self.epochs) - 1
+        return last >= schedule.epochs or (
+            schedule.patience is not None and last - self.best >= schedule.patience
+        )
+
+    def leave_best_in(self, network: nn.Module) -> None:
+        network.load_state_dict(dict(zip(network.state_dict(), self.weights, strict=True)))
+
 
 def train(
-    task: Task, schedule: Schedule, progress: Progress, other_loss: Callable[[], float] | None = None
+    task: Task,
+    schedule: Schedule,
+    progress: Progress,
+    other_loss: Callable[[], float] | None = None,
+    keeper: Keeper | None = None,
 ) -> list[Epoch]:
     """Train until validation stops improving, and leave the best weights in the network.
 
     The untrained start competes too. With no ``patience``, every epoch runs and the last weights stay.
     ``other_loss`` scores what else the network predicts, and is added to the validation error to compare.
+    From a ``keeper``'s state, training goes on exactly as if it had never stopped.
     """
     network = task.network
     optimizer = Adam(network.parameters(), schedule.learning_rate, schedule.weight_decay, schedule.averaging)
-    rng = np.random.default_rng(schedule.seed)
-    epochs: list[Epoch] = []
-    best, best_weights = 0, {}
-    for number in range(schedule.epochs + 1):
-        started = time.perf_counter()
+    rng, course = np.random.default_rng(schedule.seed), Course()
+    if keeper and (state := keeper.load()):
+        course = _resume(state, task, optimizer, rng)
+        progress.note(f"Resuming after epoch {len(course.epochs) - 1}.")
+        del state
+    while not course.is_over(schedule):
+        number, started = len(course.epochs), time.perf_counter()
         train_mse = _run_epoch(task, optimizer, rng, number, progress) if number else None
         seconds = time.perf_counter() - started
         network.eval()
         with optimizer.averaged(), torch.no_grad():
-            epochs.append(
-                Epoch(number, train_mse, task.validation_mse(), seconds, other_loss() if other_loss else 0.0)
+            epoch = Epoch(
+                number, train_mse, task.validation_mse(), seconds, other_loss() if other_loss else 0.0
             )
-            if not math.isfinite(epochs[-1].score + sum(float(w.sum()) for w in optimizer.weights)):
+            if not math.isfinite(epoch.score + sum(float(w.sum()) for w in optimizer.weights)):
                 raise _diverged(number, optimizer)
-            improved = not number or epochs[-1].score < epochs[best].score
+            improved = not number or epoch.score < course.epochs[course.best].score
             if improved or schedule.patience is None:
-                best = number
-                best_weights = {name: weight.clone() for name, weight in network.state_dict().items()}
-        progress.epoch(epochs[-1], best=improved and schedule.patience is not None)
-        if schedule.patience is not None and number - best >= schedule.patience:
-            break
-    network.load_state_dict(best_weights)
-    return epochs
+                course.best, course.weights = number, [w.clone() for w in network.state_dict().values()]
+        course.epochs.append(epoch)
+        if keeper and number:
+            keeper.save(_state(course, task, optimizer, rng))
+        progress.epoch(epoch, best=improved and schedule.patience is not None)
+    course.leave_best_in(network.eval())
+    return course.epochs
 
 
 def _run_epoch(
@@ -101,17 +146,44 @@ def _run_epoch(
     task.network.train()
     total, count = 0.0, 0
     for batch in progress.track(task.batches(rng), f"Epoch {number:>2}"):
-        loss = task.loss(batch)
-        loss.total.backward()
+        errors = task.learn(batch)
         optimizer.step()
-        total += float(loss.errors.detach().square().sum())
-        count += len(loss.errors)
+        total += float(errors.square().sum())
+        count += len(errors)
         if not total <= _DIVERGED * count:  # NaN fails this too
             raise _diverged(number, optimizer)
     return total / count * task.spread**2
 
 
-def _diverged(number: int, optimizer: Adam) -> TrainingError:
-    return TrainingError(
+def _changing(task: Task, optimizer: Adam) -> list[Tensor]:
+    moments = (tensor for each in optimizer.moments for tensor in each)
+    return [*task.network.state_dict().values(), *optimizer.averages, *moments, *task.caches]
+
+
+def _state(course: Course, task: Task, optimizer: Adam, rng: np.random.Generator) -> State:
+    generators = [each.get_state() for each in generators_of(optimizer.weights[0].device)]
+    return State(
+        {"live": _changing(task, optimizer), "best": course.weights, "generators": generators},
+        {
+            "epochs": course.epochs,
+            "best": course.best,
+            "steps": optimizer.steps,
+            "rng": rng.bit_generator.state,
+        },
+    )
+
+
+def _resume(state: State, task: Task, optimizer: Adam, rng: np.random.Generator) -> Course:
+    for live, saved in zip(_changing(task, optimizer), state.tensors["live"], strict=True):
+        live.copy_(saved)
+    generators = generators_of(optimizer.weights[0].device)
+    for generator, saved in zip(generators, state.tensors["generators"], strict=True):
+        generator.set_state(saved.clone())
+    optimizer.steps, rng.bit_generator.state = state.facts["steps"], state.facts["rng"]
+    return Course.of(state)
+
+
+def _diverged(number: int, optimizer: Adam) -> Diverged:
+    return Diverged(
         f"The loss diverged in epoch {number}. Try a learning_rate well below {optimizer.rate:g}."
     )

@@ -33,6 +33,8 @@ class Adam:
             for weight, moments in zip(self.weights, self.moments, strict=True)
             if weight.grad is not None
         ]
+        if not live:
+            return
         weights, gradients, means, squares, counts = map(list, zip(*live, strict=True))
         adam(
             weights, gradients, means, squares, [], counts, fused=True, decoupled_weight_decay=True,

@@ -14,7 +14,7 @@ from reviewrec.data.reviews import SIDES, Side
 from reviewrec.data.sequences import NO_STEP, Sequences
 from reviewrec.nn.sequences import PairFacts, SequenceEncoder, SequenceNetwork, StepInputs
 from reviewrec.training.alternating import fitting_batch_size, interleave
-from reviewrec.training.loop import Loss
+from reviewrec.training.loop import Loss, Task
 
 _REVIEWS_AT_ONCE = 8192
 _SLICES_PER_BATCH = 4
@@ -85,21 +85,30 @@ class Lesson(NamedTuple):
     validation_mse: Callable[[], float]
 
 
-class SequenceTask:
+class SequenceTask(Task):
     """A batch is slices of some users' sequences, or of some items', with the ratings given in them.
 
     The other side's states, and the state from which a later slice goes on, are read from a cache, as they
     were when last computed. Gradients stop there. Validation uses no cache.
     """
 
+    network: SequenceNetwork
+
     def __init__(self, lesson: Lesson) -> None:
         network, tracks = lesson.network, lesson.tracks
         self.network, self.tracks, self.targets = network, tracks, lesson.targets
-        self.spread, self.validation_mse = lesson.spread, lesson.validation_mse
+        self.spread, self._validate = lesson.spread, lesson.validation_mse
         self.batch_size = fitting_batch_size(lesson.batch_size, len(self.targets.ratings))
         self.slices = {side: _cut(tracks[side].sequences, self.batch_size) for side in SIDES}
         self.first = {side: tracks[side].sequences.positions == 0 for side in SIDES}
         self.states = {side: absorb(network.encoders[side], tracks[side]) for side in SIDES}
+
+    @property
+    def caches(self) -> list[Tensor]:
+        return list(self.states.values())
+
+    def validation_mse(self) -> float:
+        return self._validate()
 
     def batches(self, rng: np.random.Generator) -> list[tuple[Side, np.ndarray]]:
         dealt = {}

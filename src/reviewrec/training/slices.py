@@ -27,14 +27,14 @@ class SliceBatch(NamedTuple):
 
 
 class Slices:
-    """One side's training windows, cut into slices of about ``size`` reviews at most.
+    """One side's training windows, cut into slices of about ``size`` reviews at most. Each entity has a pair.
 
     A cut falls only where a hidden range starts. A pair thus reads part of its own slice, and all or nothing
     of each other one, which a cached summary can stand for.
     """
 
     def __init__(self, windows: Windows, size: int) -> None:
-        self.windows = windows = windows.take(slice(None))
+        self.windows = windows
         candidates = np.union1d(windows.offsets[:-1], windows.hide_from)
         entity = np.searchsorted(windows.offsets, candidates, side="right") - 1
         band = (candidates - windows.offsets[entity]) // size
@@ -56,8 +56,8 @@ class Slices:
     def deal(self, order: np.ndarray, batch_size: int) -> list[np.ndarray]:
         """Share out the slices, in this order, into even batches of up to about ``batch_size`` reviews."""
         reviews = int(self.offsets[-1])
-        batches = -(-reviews // batch_size)
-        return [order[run] for run in runs(np.diff(self.offsets)[order], -(-reviews // batches))]
+        batches = max(1, -(-reviews // batch_size))
+        return [order[run] for run in runs(np.diff(self.offsets)[order], max(1, -(-reviews // batches)))]
 
     def batch(self, slices: np.ndarray) -> SliceBatch:
         positions, offsets = ranges(self.offsets[slices], self.offsets[slices + 1])

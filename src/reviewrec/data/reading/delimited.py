@@ -15,6 +15,7 @@ from typing import NamedTuple, TextIO
 
 import polars as pl
 
+from reviewrec.data import disk
 from reviewrec.data.reading import limits
 from reviewrec.data.reading.header import ROWS_SEARCHED, find_header, name_columns
 from reviewrec.data.reading.layouts import layout_of
@@ -104,17 +105,23 @@ def _tabs_are_quoted(lines: list[str], request: Request) -> bool:
 
 def _read_grid(name: str, text: TextIO, dialect: Dialect, width: int) -> Table:
     reader = dialect.parse(text)
-    frames, starts, line, more = [], [], 1, True
-    while more:
-        rows, failure = _take(reader, BATCH_ROWS)
-        more = len(rows) == BATCH_ROWS
-        limits.check_cells(name, text.buffer.tell(), width * line)
-        frame = _as_frame(rows, width)
-        line_breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-        spans = frame.select(line_breaks.cast(pl.Int64) + 1).to_series()
-        frames.append(frame)
-        starts.append(spans.cum_sum() - spans + line)
-        line += int(spans.sum())
+    starts, line, failure = [], 1, ""
+
+    def batches() -> Iterator[pl.DataFrame]:
+        nonlocal line, failure
+        while True:
+            rows, failure = _take(reader, BATCH_ROWS)
+            limits.check_cells(name, text.buffer.tell(), width * line)
+            frame = _as_frame(rows, width)
+            line_breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+            spans = frame.select(line_breaks.cast(pl.Int64) + 1).to_series()
+            starts.append(spans.cum_sum() - spans + line)
+            line += int(spans.sum())
+            yield pl.DataFrame([_without_formula_guard(cells) for cells in frame])
+            if len(rows) < BATCH_ROWS:
+                return
+
+    frame, lines = disk.stacked(batches()), pl.concat(starts).alias("line")
     if "field limit" in failure:
         raise limits.long_field(f"{name}, line {line}")
     if failure and "end of data" not in failure:
@@ -122,11 +129,9 @@ def _read_grid(name: str, text: TextIO, dialect: Dialect, width: int) -> Table:
             f"{name}, line {line}: a quotation mark is out of place. "
             'Put the whole field in quotes, and write each mark inside it as "".'
         )
-    frame, lines = pl.concat(frames, how="diagonal", rechunk=False), pl.concat(starts).alias("line")
     cut_off = [line] if failure else []
     if not failure and _ends_mid_row(frame[:, :width], text):
         frame, lines, cut_off = frame[:-1], lines[:-1], [lines[-1]]
-    frame = pl.DataFrame(map(_without_formula_guard, frame))
     return Table(name, frame, lines, rejected={CUT_OFF: pl.Series(cut_off, dtype=pl.Int64)})
 
 

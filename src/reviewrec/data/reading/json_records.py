@@ -1,5 +1,6 @@
 """JSON lines, JSON arrays and the wrapped pages of an API."""
 
+import io
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -8,6 +9,7 @@ from typing import Any, TextIO
 
 import polars as pl
 
+from reviewrec.data import disk
 from reviewrec.data.reading import limits
 from reviewrec.data.reading.layouts import plain
 from reviewrec.data.reading.table import CUT_OFF, MALFORMED, Request, Table, WrongTable, flattened, numbered
@@ -27,6 +29,12 @@ def read_json(name: str, text: TextIO, request: Request) -> Table:
         _check_nesting(name, head[:1])
         if not _is_page(head[0], request):
             return _read_lines(name, text, "line")
+    if text.seek(0, io.SEEK_END) > limits.DOCUMENT_BYTES:
+        raise DataError(
+            f"{name} is a JSON array of more than {limits.DOCUMENT_BYTES >> 30} GB, which is the limit. "
+            "Save it as JSON lines."
+        )
+    text.seek(0)
     records = map(json.dumps, _records(name, text.read(), request))
     return _read_lines(name, records, "record")
 
@@ -83,33 +91,37 @@ def _records(name: str, content: str, request: Request) -> Iterator[Any]:
 
 
 def _read_lines(name: str, records: Iterator[str], unit: str) -> Table:
-    frames, kept, broken, start = [], [], [], 1
-    names: set[str] = set()
-    characters = 0
-    while batch := list(islice(records, BATCH_RECORDS)):
-        lines = pl.DataFrame([pl.Series("json", batch), numbered(len(batch), start)])
-        start += len(batch)
-        lines = lines.filter(~pl.col("json").str.contains(r"^\s*($|//|```)"))
-        _check_nesting(name, lines["json"])
-        frame, valid = _parse_valid(name, lines["json"])
-        broken.append(lines["line"].filter(~valid))
-        names.update(frame.columns)
-        characters += sum(map(len, batch))
-        limits.check_width(name, len(names))
-        limits.check_cells(name, characters, len(names) * start)
-        if frame.width:
-            frames.append(frame)
-            kept.append(lines["line"].filter(valid))
-    if not frames:
-        raise WrongTable(
-            f"{name} holds no JSON records. Each must be an object with its keys and text in double quotes, "
-            'such as {"user": "ann", "item": "kettle", "rating": 5}.'
-        )
+    kept, broken = [], []
+
+    def batches() -> Iterator[pl.DataFrame]:
+        names: set[str] = set()
+        start, characters = 1, 0
+        while batch := list(islice(records, BATCH_RECORDS)):
+            lines = pl.DataFrame([pl.Series("json", batch), numbered(len(batch), start)])
+            start += len(batch)
+            lines = lines.filter(~pl.col("json").str.contains(r"^\s*($|//|```)"))
+            _check_nesting(name, lines["json"])
+            frame, valid = _parse_valid(name, lines["json"])
+            broken.append(lines["line"].filter(~valid))
+            names.update(frame.columns)
+            characters += sum(map(len, batch))
+            limits.check_width(name, len(names))
+            limits.check_cells(name, characters, len(names) * start)
+            if frame.width:
+                kept.append(lines["line"].filter(valid))
+                yield frame
+        if not kept:
+            raise WrongTable(
+                f"{name} holds no JSON records. Each must be an object with its keys and text in double "
+                'quotes, such as {"user": "ann", "item": "kettle", "rating": 5}.'
+            )
+
+    table = disk.stacked(batches())
     found, malformed = pl.concat(kept), pl.concat(broken)
     rejected = {MALFORMED: malformed}
     if unit == "line" and (malformed > found[-1]).any():
         rejected = {MALFORMED: malformed[:-1], CUT_OFF: malformed[-1:]}
-    return Table(name, pl.concat(frames, how="diagonal", rechunk=False), found, unit, rejected)
+    return Table(name, table, found, unit, rejected)
 
 
 def _parse_valid(name: str, lines: pl.Series) -> tuple[pl.DataFrame, pl.Series]:

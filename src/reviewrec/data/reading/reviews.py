@@ -8,6 +8,7 @@ import polars as pl
 
 from reviewrec.data.reading.account import Account, TableRead, tally
 from reviewrec.data.reading.catalogue import item_names
+from reviewrec.data.reading.kept import kept_reviews
 from reviewrec.data.reading.orders import check_same_catalogue, read_orders
 from reviewrec.data.reading.roles import Columns
 from reviewrec.data.reading.rows import NOTES, STRAY, parse_rows
@@ -69,10 +70,15 @@ def read_reviews(
         encoding=encoding,
         allow_truncated=allow_truncated,
     )
-    reviews, account = sort_out(read_candidates(source, request, scale), scale, items, encoding)
-    if not len(reviews):
-        raise _no_reviews(account)
-    return _with_orders(reviews, orders, day_first, encoding)
+
+    def read() -> Reviews:
+        reviews, account = sort_out(read_candidates(source, request, scale), scale)
+        if not len(reviews):
+            raise _no_reviews(account)
+        return reviews
+
+    reviews = kept_reviews(source, (columns, day_first, scale, encoding, allow_truncated), read)
+    return _with_orders(_with_choices(reviews, None, items, encoding), orders, day_first, encoding)
 
 
 def read_candidates(source: Source, request: Request, scale: tuple[float, float] | None) -> Candidates:
@@ -92,12 +98,7 @@ def read_candidates(source: Source, request: Request, scale: tuple[float, float]
     return Candidates(pl.concat(parts, rechunk=False), files, skipped).checked(scale)
 
 
-def sort_out(
-    found: Candidates,
-    scale: tuple[float, float] | None,
-    items: Source | None = None,
-    encoding: str | None = None,
-) -> tuple[Reviews, Account]:
+def sort_out(found: Candidates, scale: tuple[float, float] | None) -> tuple[Reviews, Account]:
     """The rows with no reason against them, which may be none, and the account of all."""
     rows, files, skipped = found
     kept, aside = rows.filter(pl.col("reason").is_null()), rows.drop_nulls("reason")
@@ -115,7 +116,7 @@ def sort_out(
         skipped,
     )
     clean = Reviews.from_clean(kept.select(*SCHEMA), Scale(*map(float, scale)) if scale else None)
-    names = item_names(kept, items if len(kept) else None, encoding)
+    names = item_names(kept, None, None)
     return Reviews(clean.frame, clean.scale, names, account), account
 
 
@@ -128,7 +129,8 @@ def _with_choices(
             raise SettingsError(f"The scale {scale} leaves out ratings that are known already. Widen it.")
         reviews = replace(reviews, scale=Scale(*map(float, scale)))
     if items is not None:
-        named = reviews.frame.select("item").unique().join(reviews.item_names, on="item", how="left")
+        named = reviews.frame.select("item").unique(maintain_order=True)
+        named = named.join(reviews.item_names, on="item", how="left", maintain_order="left")
         reviews = replace(reviews, item_names=item_names(named, items, encoding))
     return reviews
 
@@ -163,7 +165,9 @@ def _mark_repeats(rows: pl.DataFrame) -> pl.DataFrame:
     The second kind would otherwise put a review's own words into the history that predicts its rating.
     """
     rating, review = pl.col("rating"), pl.col("review")
-    rows = rows.with_columns(review=pl.struct("user", "time", "title", "text", "reason").hash())
+    # Hashing a struct would copy its texts.
+    words = pl.col("title", "text").hash()
+    rows = rows.with_columns(review=pl.struct("user", "time", "reason", words).hash())
     rows = mark(rows, REPEAT, ~pl.struct(review, "item", rating).is_first_distinct())
     if not rows["unrated"].any():
         return rows

@@ -20,26 +20,33 @@ Source = Any
 
 def read_tables(source: Source, request: Request, skipped: list[str] | None = None) -> Iterator[Columns]:
     """Each table of the kind asked for. Why other sheets or zip members were not is added to ``skipped``."""
-    sources = [source] if isinstance(source, str | os.PathLike) else source
-    if not (isinstance(sources, list | tuple) and sources and isinstance(sources[0], str | os.PathLike)):
+    if not (paths := paths_in(source)):
         yield _with_roles(_in_memory(source, request), request)
         return
     from reviewrec.data.reading.files import open_file
 
-    for path in map(Path, sources):
+    for path in paths:
         found, refusals = [], []
         for read in open_file(path, request):
             try:
                 found.append(_with_roles(read(), request))
             except WrongTable as refusal:
                 refusals.append(str(refusal))
-            del read  # It holds the bytes of the file.
+            del read  # It may hold the bytes of the file.
         if not found:
             raise DataError("\n".join(refusals[:5]) or f"{path} is empty. Export it again.")
         if skipped is not None:
             skipped.extend(refusal.split(". ")[0] for refusal in refusals)
         while found:
             yield found.pop(0)
+
+
+def paths_in(source: Source) -> list[Path]:
+    """None, if the source is a table or rows."""
+    sources = [source] if isinstance(source, str | os.PathLike) else source
+    if isinstance(sources, list | tuple) and sources and isinstance(sources[0], str | os.PathLike):
+        return list(map(Path, sources))
+    return []
 
 
 def read_whole_tables(source: Source, request: Request) -> Iterator[Columns]:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
+from reviewrec.data import disk
 from reviewrec.data.reading import limits
 from reviewrec.data.reading.cells import strings
 from reviewrec.data.reading.roles import Columns
@@ -40,7 +41,7 @@ def parse_texts(columns: Columns, role: str) -> pl.Series:
     if len(slices) < 2:
         return _clean(texts)
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return pl.concat(pool.map(_clean, slices))
+        return disk.stacked(part.to_frame() for part in pool.map(_clean, slices)).to_series()
 
 
 def without_star_titles(titles: pl.Series) -> pl.Series:

@@ -11,6 +11,7 @@ import numpy as np
 from reviewrec.data.history import History
 from reviewrec.models.base import Arrays
 from reviewrec.training.examples import Validation
+from reviewrec.training.job import Job
 from reviewrec.training.progress import Progress
 
 if TYPE_CHECKING:
@@ -25,11 +26,18 @@ class Carried:
 
     @classmethod
     def learn(
-        cls, history: History, validation: Validation, progress: Progress, device: str, **settings: object
+        cls,
+        history: History,
+        validation: Validation,
+        progress: Progress,
+        device: str,
+        job: Job,
+        **settings: object,
     ) -> Carried:
         from reviewrec.models.mahr import MAHR, READER_SETTINGS
 
         mahr = MAHR(device=device, **READER_SETTINGS | settings)
+        mahr.job = job
         mahr._learn(history, validation, progress)
         written = np.frombuffer(mahr.settings.model_dump_json().encode(), np.uint8)
         return cls(mahr._arrays() | {"settings": written}, device)

@@ -40,7 +40,7 @@ class Evidence:
     def learn(cls, history: History, ratings: np.ndarray, seed: int, encoder: Encoder | None) -> Evidence:
         """From the reviews of ``history`` and their standardised ratings. Remembers their evidence there."""
         reviews, rows = history.reviews, np.arange(len(history.reviews))
-        vocabulary, documents = Vocabulary.learn(reviews.documents(), _VOCABULARY_SIZE, MAX_WORDS)
+        vocabulary, documents = Vocabulary.learn(reviews.texts(), _VOCABULARY_SIZE, MAX_WORDS)
         codes, rated = codes_of(reviews, rows), reviews.targets
         second = None
         if encoder:

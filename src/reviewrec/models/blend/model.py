@@ -32,6 +32,7 @@ from reviewrec.models.effects import effects, tune_shrinkage
 from reviewrec.models.settings import Settings
 from reviewrec.ranking.ranker import Ranker
 from reviewrec.text.pretrained import Encoder, forget_vectors
+from reviewrec.training.costs import BLEND
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 from reviewrec.training.trees import Rows
@@ -77,6 +78,8 @@ class Blend(Model[BlendSettings]):
 
     name = "blend"
     Settings = BlendSettings
+    trains_on_workers = True
+    cost = BLEND
     evidence: Evidence | None = None
     _carried: Carried | None = None
 
@@ -114,7 +117,7 @@ class Blend(Model[BlendSettings]):
             )
             progress.note("Training the MAHR that explains.")
             self._carried = Carried.learn(
-                history, validation, progress, self.device, seed=seed, epochs=settings.epochs
+                history, validation, progress, self.device, self.job, seed=seed, epochs=settings.epochs
             )
         progress.note("Blending.")
         evidence = evidence_of(self.evidence, history, np.arange(len(reviews)))
@@ -203,7 +206,7 @@ class Blend(Model[BlendSettings]):
         reviews = self.history.reviews
         super()._erase(erasures)
         if self.settings.encoder:
-            forget_vectors(reviews.documents().filter(covered(reviews.frame, erasures)))
+            forget_vectors(reviews.documents(np.flatnonzero(covered(reviews.frame, erasures))))
 
     def _standardized(self, rows: Rows) -> Rows:
         centre, spread = self.ground.scale[:2]

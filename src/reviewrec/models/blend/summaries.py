@@ -7,7 +7,6 @@ from collections.abc import Callable
 import numpy as np
 
 from reviewrec.data.history import Windows
-from reviewrec.data.ragged import runs
 from reviewrec.data.reviews import SIDES, Reviews, Side
 from reviewrec.data.sums import faded_sums, window_sums
 from reviewrec.models.blend.evidence import SUBJECT
@@ -47,16 +46,12 @@ def summarise(
     today: np.ndarray | None = None,
 ) -> np.ndarray:
     """A row for each window, as of its ``today``, or else as of its entity's last review."""
-    order = np.argsort(windows.entity, kind="stable")
-    parts = []
-    for entities in runs(np.diff(windows.offsets) + 1, _ROWS_AT_ONCE):
-        members = order[
-            slice(*np.searchsorted(windows.entity, [entities.start, entities.stop], sorter=order))
-        ]
-        some = windows.take(members)
+    order, parts = [], []
+    for members, some in windows.parts(_ROWS_AT_ONCE):
         days = _last_days(reviews, some) if today is None else today[members]
         parts.append(_summarise(ground, side, reviews, evidence_of(some.rows), some, days))
-    return np.concatenate(parts)[np.argsort(order)]
+        order.append(members)
+    return np.concatenate(parts)[np.argsort(np.concatenate(order))]
 
 
 def _last_days(reviews: Reviews, windows: Windows) -> np.ndarray:

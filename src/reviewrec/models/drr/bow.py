@@ -32,7 +32,7 @@ class DRRBoW(DRR[DRRSettings]):
     network: BagNetwork
 
     def _start(self, history: History, progress: Progress) -> Known:
-        texts, settings = history.reviews.documents(), self.settings
+        texts, settings = history.reviews.texts(), self.settings
         self.vocabulary, documents = Vocabulary.learn(texts, settings.vocabulary_size, settings.max_words)
         counts = np.bincount(documents.ids, minlength=len(self.vocabulary))
         self.network = BagNetwork(settings, torch.tensor(counts, dtype=torch.float32))

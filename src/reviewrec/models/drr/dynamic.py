@@ -26,6 +26,7 @@ from reviewrec.models.sequential.model import SequenceModel
 from reviewrec.models.sequential.steps import Known
 from reviewrec.nn.arrivals import Gaps
 from reviewrec.text.vocabulary import Documents, Vocabulary
+from reviewrec.training.checkpoint import keeper_of
 from reviewrec.training.examples import Validation
 from reviewrec.training.loop import train
 from reviewrec.training.progress import Epoch, Progress
@@ -161,7 +162,7 @@ class DRR(SequenceModel[S]):
         task = self.Task(lesson, documents, reviews.days)
         if self.settings.stop_on == "all" and validation.reviews is not None:
             other_loss = self._other_loss(reviews, validation.reviews)
-        return train(task, self._schedule(documents, progress), progress, other_loss)
+        return train(task, self._schedule(documents, progress), progress, other_loss, keeper_of(self.job))
 
     def _schedule(self, documents: Documents, progress: Progress) -> S:
         """The settings that the training loop follows for these reviews."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from reviewrec.training.loop import Loss
 from reviewrec.training.sequences import Lesson, SequenceTask, Visit
 
 
-class DRRTask(SequenceTask, ABC):
+class DRRTask(SequenceTask):
     """``documents`` and ``days`` are those of all the training reviews."""
 
     network: DRRNetwork
@@ -70,6 +70,10 @@ class LanguageTask(DRRTask):
         super().__init__(lesson, documents, days)
         size = self.network.language.lstm.size * self.network.causal
         self.summaries = {side: states.new_zeros(len(states), size) for side, states in self.states.items()}
+
+    @property
+    def caches(self) -> list[Tensor]:
+        return [*super().caches, *self.summaries.values()]
 
     def read(self, visit: Visit, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         network, settings = self.network, self.network.settings

@@ -18,6 +18,7 @@ from reviewrec.models.networks import saved_weights, weight_arrays
 from reviewrec.models.sequential.settings import SequenceSettings
 from reviewrec.models.sequential.steps import Known, Scaling, StepMaker
 from reviewrec.nn.sequences import PairFacts, SequenceNetwork
+from reviewrec.training.checkpoint import keeper_of
 from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import Examples, Validation, training_examples
 from reviewrec.training.loop import train
@@ -71,7 +72,7 @@ class SequenceModel(Model[S]):
             self.epochs = self._train(lesson, known, validation, progress)
 
     def _train(self, lesson: Lesson, known: Known, validation: Validation, progress: Progress) -> list[Epoch]:
-        return train(SequenceTask(lesson), self.settings, progress)
+        return train(SequenceTask(lesson), self.settings, progress, keeper=keeper_of(self.job))
 
     def _targets(self, known: Known, examples: Examples, baseline: np.ndarray) -> Targets:
         reviews = known.history.reviews

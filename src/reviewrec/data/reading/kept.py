@@ -1,0 +1,48 @@
+"""Cleaned reviews in the cache."""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+import pydantic
+
+from reviewrec.data import disk
+from reviewrec.data.cache import cached
+from reviewrec.data.reading.account import Account
+from reviewrec.data.reading.sources import Source, paths_in
+from reviewrec.data.reviews import Reviews, Scale
+
+
+def kept_reviews(source: Source, options: object, read: Callable[[], Reviews]) -> Reviews:
+    """A file counts as unchanged while its place, size and time of change are."""
+    paths = paths_in(source)
+    if not paths or not all(map(os.path.isfile, paths)):
+        return read()
+
+    def key() -> object:
+        facts = ((path, path.stat()) for path in paths)
+        return options, [
+            (path, path.resolve(), each.st_size, each.st_ctime_ns, each.st_mtime_ns) for path, each in facts
+        ]
+
+    return cached(key, read, _save, _load)
+
+
+def _save(reviews: Reviews, entry: Path) -> None:
+    assert reviews.account is not None
+    reviews.frame.write_ipc(entry / "reviews.arrow", compression="uncompressed")
+    reviews.item_names.write_parquet(entry / "items.parquet")
+    (entry / "scale.json").write_text(json.dumps(reviews.scale))
+    (entry / "account.json").write_bytes(pydantic.TypeAdapter(Account).dump_json(reviews.account))
+
+
+def _load(entry: Path) -> Reviews:
+    with (entry / "reviews.arrow").open("rb") as file:
+        return Reviews(
+            disk.mapped_frame(file),
+            Scale(*json.loads((entry / "scale.json").read_text())),
+            pl.read_parquet(entry / "items.parquet"),
+            pydantic.TypeAdapter(Account).validate_json((entry / "account.json").read_bytes()),
+        )

@@ -1,0 +1,82 @@
+"""The state of training after an epoch, in a file."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import safetensors.torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from reviewrec.errors import SettingsError, StorageError
+from reviewrec.training.job import Job
+
+
+class State(NamedTuple):
+    """Lists of tensors by name, and plain JSON values."""
+
+    tensors: dict[str, list[Tensor]]
+    facts: dict[str, Any]
+
+    def write(self, path: Path) -> None:
+        flat = {
+            f"{name}/{place:06}": tensor.detach().contiguous()
+            for name, group in self.tensors.items()
+            for place, tensor in enumerate(group)
+        }
+        safetensors.torch.save_file(flat, path, {"facts": json.dumps(self.facts)})
+
+    @classmethod
+    def read(cls, path: Path) -> State:
+        tensors: dict[str, list[Tensor]] = {}
+        with safe_open(path, "pt") as file:
+            for key in sorted(file.keys()):
+                tensors.setdefault(key.partition("/")[0], []).append(file.get_tensor(key))
+            return cls(tensors, json.loads(file.metadata()["facts"]))
+
+
+class Keeper(Protocol):
+    def save(self, state: State) -> None: ...
+
+    def load(self) -> State | None:
+        """The state to go on from, if there is one."""
+
+
+class FolderKeeper:
+    """Keeps a job's latest state. A kill while it is being written leaves the one before."""
+
+    def __init__(self, job: Job, folder: Path) -> None:
+        self._job, self._path = job, folder / "state.safetensors"
+
+    def save(self, state: State) -> None:
+        draft = self._path.with_suffix(".part")
+        try:
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            state._replace(facts=state.facts | {"identity": self._job.identity}).write(draft)
+            draft.replace(self._path)
+        except (OSError, SafetensorError) as error:
+            raise StorageError(f"Cannot write the checkpoint {self._path}: {error}. Make room.") from error
+
+    def load(self) -> State | None:
+        if not (self._job.resume and self._path.exists()):
+            return None
+        try:
+            state = State.read(self._path)
+        except (OSError, SafetensorError) as error:
+            raise StorageError(f"The checkpoint {self._path} is damaged. Train without --resume.") from error
+        if state.facts["identity"] != self._job.identity:
+            raise other_run(self._path.parent)
+        return state
+
+
+def keeper_of(job: Job) -> Keeper | None:
+    return FolderKeeper(job, job.checkpoint) if job.checkpoint else None
+
+
+def other_run(folder: Path) -> SettingsError:
+    return SettingsError(
+        f"The checkpoint in {folder} is of other reviews, settings or workers. "
+        "Repeat that command exactly, or train without --resume."
+    )

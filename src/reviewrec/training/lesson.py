@@ -1,0 +1,41 @@
+"""What a two-tower network is trained and checked on."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from reviewrec.data.history import Windows
+from reviewrec.data.reviews import Side
+from reviewrec.nn.towers import PairInputs, ReviewInputs
+
+ReviewSource = Callable[[Side, np.ndarray], ReviewInputs]
+"""Gives a tower's inputs for some rows of the known reviews."""
+
+
+class Exam(NamedTuple):
+    """The held-out pairs. ``mse`` scores standardised predictions for them, on the rating scale."""
+
+    windows: dict[Side, Windows]
+    pairs: PairInputs
+    mse: Callable[[Tensor], float]
+
+
+class TowerLesson(NamedTuple):
+    """The training pairs, with their standardised ``targets`` and how much each counts.
+
+    Attributes:
+        reviews: How many rows ``source`` has.
+        spread: The standard deviation of the ratings.
+    """
+
+    source: ReviewSource
+    reviews: int
+    windows: dict[Side, Windows]
+    pairs: PairInputs
+    targets: Tensor
+    weights: Tensor
+    spread: float
+    batch_size: int
+    exam: Exam

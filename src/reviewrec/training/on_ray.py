@@ -1,0 +1,131 @@
+"""Running the training loop on Ray Train's workers."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numba
+import torch
+
+from reviewrec.errors import Diverged, TrainingError
+from reviewrec.nn.towers import TowerNetwork
+from reviewrec.training.checkpoint import State, other_run
+from reviewrec.training.cluster import connected, cores_per_worker
+from reviewrec.training.job import Job
+from reviewrec.training.lesson import TowerLesson
+from reviewrec.training.loop import Course, Schedule, train
+from reviewrec.training.progress import Epoch, Progress
+from reviewrec.training.team import Share, TeamTask
+
+_RESTARTS = 3
+_FAILURE = "failure.json"
+
+
+def train_on_ray(
+    network: TowerNetwork,
+    lesson: TowerLesson,
+    schedule: Schedule,
+    progress: Progress,
+    other_loss: Callable[[], float] | None,
+    job: Job,
+) -> list[Epoch]:
+    """As ``train``. If a worker dies, all start again from the last epoch that they finished."""
+    workers = job.workers or 1
+    with ExitStack() as stack:
+        ray = stack.enter_context(connected(job.ray_address, workers))
+        from ray.train import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
+        from ray.train.torch import TorchTrainer
+
+        run = _run_folder(job.checkpoint or Path(stack.enter_context(tempfile.TemporaryDirectory())), job)
+        cores, shares = cores_per_worker(ray, workers), []
+        for rank in range(workers):
+            part = lesson._replace(source=Share.of(lesson, rank, workers))
+            # Packed as one, so that ``other_loss`` and the worker see the same network.
+            shares.append(ray.put(ray.cloudpickle.dumps((network, part, schedule, other_loss))))
+        progress.note(f"Training on Ray: {workers} × {cores} cores. The epochs are listed at the end.")
+        trainer = TorchTrainer(
+            _work,
+            train_loop_config={"shares": shares, "cores": cores, "run": str(run)},
+            scaling_config=ScalingConfig(num_workers=workers, resources_per_worker={"CPU": cores}),
+            run_config=RunConfig(
+                name=run.name,
+                storage_path=str(run.parent),
+                failure_config=FailureConfig(max_failures=_RESTARTS),
+                checkpoint_config=CheckpointConfig(num_to_keep=1),
+            ),
+        )
+        try:
+            result = trainer.fit()
+        except TrainingFailedError as error:
+            raise TrainingError(f"Training on Ray failed: {str(error).strip().splitlines()[-1]}") from error
+        if (run / _FAILURE).exists():
+            raise Diverged(json.loads((run / _FAILURE).read_text()))
+        assert result.checkpoint is not None
+        with result.checkpoint.as_directory() as folder:
+            state = State.read(_file(folder, 0))
+    course = Course.of(state)
+    course.leave_best_in(network)
+    for epoch in course.epochs:
+        progress.epoch(epoch, best=epoch.number == course.best)
+    progress.note(f"A worker sent {state.facts['bytes_per_step']:,.0f} bytes a step.")
+    return course.epochs
+
+
+def _run_folder(checkpoint: Path, job: Job) -> Path:
+    """Ray goes on from whatever it finds under a run's name."""
+    run = checkpoint.resolve() / "ray" / job.identity
+    if not job.resume:
+        shutil.rmtree(run.parent, ignore_errors=True)
+    elif not run.exists() and any(checkpoint.glob("*")):
+        raise other_run(checkpoint)
+    (run / _FAILURE).unlink(missing_ok=True)
+    return run
+
+
+def _file(folder: str, rank: int) -> Path:
+    return Path(folder, f"worker-{rank}.safetensors")
+
+
+class _RayKeeper:
+    """Ray counts a checkpoint only once every worker has reported its file."""
+
+    def __init__(self, task: TeamTask) -> None:
+        self._task = task
+
+    def save(self, state: State) -> None:
+        from ray.train import Checkpoint, report
+
+        traffic = {"bytes_per_step": self._task.sent / max(self._task.steps, 1)}
+        with tempfile.TemporaryDirectory() as folder:
+            state._replace(facts=state.facts | traffic).write(_file(folder, self._task.rank))
+            report({}, checkpoint=Checkpoint.from_directory(folder))
+
+    def load(self) -> State | None:
+        from ray.train import get_checkpoint
+
+        if (checkpoint := get_checkpoint()) is None:
+            return None
+        with checkpoint.as_directory() as folder:
+            return State.read(_file(folder, self._task.rank))
+
+
+def _work(config: dict[str, Any]) -> None:
+    import ray
+
+    rank = torch.distributed.get_rank()
+    network, lesson, schedule, other_loss = ray.cloudpickle.loads(ray.get(config["shares"][rank]))
+    torch.set_num_threads(config["cores"])
+    numba.set_num_threads(min(config["cores"], numba.get_num_threads()))
+    torch.manual_seed(schedule.seed + rank)
+    task = TeamTask(network, lesson)
+    try:
+        train(task, schedule, Progress(), other_loss, _RayKeeper(task))
+    except Diverged as error:  # all the workers get it at the same step, and would again after a restart
+        if not rank:
+            Path(config["run"], _FAILURE).write_text(json.dumps(str(error)))

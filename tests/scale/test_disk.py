@@ -1,0 +1,87 @@
+import gzip
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import reviewrec as rr
+from reviewrec.data import disk
+from reviewrec.data.reading import delimited, json_records, texts
+from reviewrec.text import tokens, vocabulary
+from reviewrec.training import costs
+from tests import shops
+
+REVIEWS = shops.noise(rows=400)
+
+
+@pytest.fixture
+def everything_is_large(monkeypatch):
+    def shrink():
+        monkeypatch.setattr(disk, "LARGE", 2000)
+        monkeypatch.setattr(disk, "_BLOCK", 64)
+        monkeypatch.setattr(disk, "_PARQUET_ROWS_AT_ONCE", 70)
+        monkeypatch.setattr(delimited, "BATCH_ROWS", 70)
+        monkeypatch.setattr(json_records, "BATCH_RECORDS", 70)
+        monkeypatch.setattr(texts, "SLICE_ROWS", 70)
+        monkeypatch.setattr(tokens, "_BYTES_AT_ONCE", 200)
+
+    return shrink
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.parquet"])
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_file_read_through_the_disk_is_the_same(name, packed, tmp_path, everything_is_large):
+    rr.write_table(REVIEWS.frame, path := tmp_path / name)
+    if packed:
+        path.write_bytes(gzip.compress(path.read_bytes()))
+    everything_is_large()
+    before = set(disk._mappings)
+    reviews = rr.read_reviews(path)
+    assert set(disk._mappings) - before
+    assert_frame_equal(reviews.frame, REVIEWS.frame)
+
+
+@pytest.mark.parametrize("kind", [rr.MAHR, rr.Blend])
+def test_a_model_trained_through_the_disk_is_the_same(kind, tmp_path, everything_is_large):
+    settings = {"epochs": 2} | ({"patience": None} if kind is rr.MAHR else {})
+    expected = kind(**settings).fit(REVIEWS).predict(REVIEWS)
+    everything_is_large()
+    kind(**settings).fit(REVIEWS).save(tmp_path)
+    assert_frame_equal(rr.load(tmp_path).predict(REVIEWS), expected)
+
+
+def test_a_temporary_folder_without_room_is_named(everything_is_large, monkeypatch, tmp_path):
+    everything_is_large()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    with pytest.raises(rr.StorageError, match="TMPDIR"):
+        disk.zeros((1000, 3), np.float32)
+
+
+def test_a_second_run_skips_preparation_until_the_file_changes(cli, tmp_path, monkeypatch):
+    def train():
+        code, *_, said = cli("train", "a.csv", "-o", "model", "--cache", "cache", "--set", "epochs=1")
+        assert code == 0
+        return rr.load("model").predict(REVIEWS), said.partition("Training")[0]
+
+    rr.write_table(pl.concat([REVIEWS.frame, REVIEWS.frame.head(1)]), "a.csv")
+    first, account = train()
+    assert "repeat" in account
+    with monkeypatch.context() as patched:
+        patched.delattr("reviewrec.data.reading.reviews.read_candidates")
+        patched.delattr(vocabulary.Vocabulary, "_count")
+        again = train()
+    assert_frame_equal(again[0], first)
+    assert again[1] == account
+    rr.write_table(REVIEWS.frame.with_columns(text=pl.col("text").reverse()), "a.csv")
+    changed, _ = train()
+    assert_frame_equal(changed, rr.Blend(epochs=1).fit("a.csv").predict(REVIEWS))
+
+
+def test_a_long_job_is_announced_or_refused(monkeypatch, capsys):
+    monkeypatch.setattr(costs, "LONG_JOB", 100)
+    rr.MAHR(epochs=1).fit(REVIEWS, progress=True)
+    assert "GB of memory" in capsys.readouterr().err
+    monkeypatch.setattr(costs, "memory_limit", lambda: 10**8)
+    with pytest.raises(rr.TrainingError, match=r"GB of memory, and there are 0\.1 GB"):
+        rr.MAHR().fit(REVIEWS)

@@ -1,0 +1,141 @@
+"""Ray runs only in a network namespace that has nothing but loopback.
+
+The first test runs the others there, in a pytest of its own.
+"""
+
+import ipaddress
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import psutil
+import pytest
+from polars.testing import assert_frame_equal
+
+import reviewrec as rr
+from reviewrec.data.history import History
+from reviewrec.training.cluster import connected
+from reviewrec.training.examples import Validation
+from reviewrec.training.progress import Progress
+from reviewrec.training.team import Share
+from tests import shops
+
+ISOLATED = [name for _, name in socket.if_nameindex()] == ["lo"] and "REVIEWREC_ISOLATED" in os.environ
+isolated = pytest.mark.skipif(not ISOLATED, reason="runs inside test_ray_in_a_namespace")
+UNSHARE = ["unshare", "--net", "--map-root-user"]
+
+
+@pytest.mark.skipif(ISOLATED, reason="is running")
+def test_ray_in_a_namespace():
+    if not (shutil.which("unshare") and shutil.which("ip")) or subprocess.run([*UNSHARE, "true"]).returncode:
+        pytest.skip("needs unshare, ip and the right to make a network namespace")
+    inner = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "isolated", __file__]
+    run = subprocess.run(
+        [*UNSHARE, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *inner],
+        env=os.environ | {"REVIEWREC_ISOLATED": "1"},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert run.returncode == 0, run.stdout[-6000:]
+    assert " passed" in run.stdout
+    assert "skipped" not in run.stdout
+
+
+def attempts_to_leave():
+    """The kernel counts each packet and each connection for which it had no route."""
+    names, values = (line.split() for line in Path("/proc/net/snmp").read_text().splitlines()[:2])
+    return int(values[names.index("OutNoRoutes")])
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    before = attempts_to_leave()
+    with connected(None, 2):
+        yield
+        listening = [each.laddr.ip for each in psutil.net_connections() if each.status == "LISTEN"]
+    assert listening
+    assert [ip for ip in listening if not ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback] == []
+    assert attempts_to_leave() == before
+
+
+@isolated
+def test_isolated_attempts_are_counted():
+    before = attempts_to_leave()
+    with socket.socket(type=socket.SOCK_DGRAM) as probe, pytest.raises(OSError, match="unreachable"):
+        probe.connect(("192.0.2.1", 9))  # reserved for documentation; this sends nothing
+    assert attempts_to_leave() > before
+
+
+def kill_a_worker_after_an_epoch(checkpoint, killed, done):
+    while not done.wait(0.02):
+        if any(checkpoint.glob("ray/*/checkpoint_*/worker-1.safetensors")):
+            time.sleep(0.3)
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    if "RayTrainWorker" in "".join(process.cmdline()):
+                        process.kill()
+                        return killed.append(process.pid)
+
+
+@isolated
+def test_isolated_two_workers_learn_as_one_does_though_one_is_killed(cluster, tmp_path):
+    reviews = rr.synthetic_sample(8000, words=20).reviews
+    model = rr.MAHR(epochs=5, patience=None, residual=False, history="others")
+    alone = model.fit(reviews).epochs
+    killed, done = [], threading.Event()
+    threading.Thread(target=kill_a_worker_after_an_epoch, args=(tmp_path, killed, done), daemon=True).start()
+    together = model.fit(reviews, workers=2, checkpoint=tmp_path).epochs
+    done.set()
+    assert killed
+    assert [epoch.number for epoch in together] == list(range(6))
+    assert together[0].validation_mse == pytest.approx(alone[0].validation_mse, rel=1e-5)
+    assert together[-1].validation_mse == pytest.approx(alone[-1].validation_mse, rel=0.01)
+    assert together[-1].validation_mse < 0.9 * together[0].validation_mse
+    assert model.scores["mse"] == pytest.approx(together[-1].validation_mse, rel=1e-5)
+
+
+@isolated
+def test_isolated_commands_give_what_they_give_on_one_machine(cluster, cli):
+    rr.write_table(shops.aisles().frame, "a.csv")
+    assert cli("train", "a.csv", "-o", "model", "--set", "epochs=1", "--workers", 2)[0] == 0
+    for command in (["predict", "model", "a.csv"], ["recommend", "model", "--all", "--reasons"]):
+        assert (
+            cli(*command, "-o", "one.parquet")[0]
+            == cli(*command, "-o", "two.parquet", "--workers", 2)[0]
+            == 0
+        )
+        assert_frame_equal(pl.read_parquet("two.parquet"), pl.read_parquet("one.parquet"))
+
+
+def test_a_worker_holds_only_the_words_of_its_own_users_and_items():
+    reviews = shops.noise(rows=600, users=80, items=80)
+    history = History(reviews, "past")
+    validation = Validation(history.own_pairs(np.arange(9)), reviews.ratings[:9], reviews.scale)
+    lesson, rows = rr.MAHR()._lesson(history, validation, Progress()), np.arange(600)
+    whole, share = (source("user", rows).documents for source in (lesson.source, Share.of(lesson, 3, 8)))
+    own = (reviews.ids["user"].codes % 8 == 3) | (reviews.ids["item"].codes % 8 == 3)
+    assert share.ids.tolist() == whole.ids[np.repeat(own, whole.lengths)].tolist()
+    assert share.lengths.tolist() == (whole.lengths * own).tolist()
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        (rr.Bias, {"workers": 2}),
+        (rr.MAHR, {"workers": 0}),
+        (rr.MAHR, {"ray_address": "localhost:1"}),
+        (rr.MAHR, {"resume": True}),
+    ],
+)
+def test_a_job_that_cannot_run_is_refused(model, options):
+    with pytest.raises(rr.SettingsError):
+        model().fit(shops.noise(), **options)
