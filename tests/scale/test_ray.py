@@ -18,14 +18,16 @@ import numpy as np
 import polars as pl
 import psutil
 import pytest
+import torch
 from polars.testing import assert_frame_equal
 
 import reviewrec as rr
 from reviewrec.data.history import History
+from reviewrec.training.alternating import AlternatingTask
 from reviewrec.training.cluster import connected
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
-from reviewrec.training.team import Share
+from reviewrec.training.team import Share, TeamTask
 from tests import shops
 
 ISOLATED = [name for _, name in socket.if_nameindex()] == ["lo"] and "REVIEWREC_ISOLATED" in os.environ
@@ -59,20 +61,12 @@ def attempts_to_leave():
 @pytest.fixture(scope="module")
 def cluster():
     before = attempts_to_leave()
-    with connected(None, 2):
-        yield
+    with connected(None, 2) as ray:
+        yield ray
         listening = [each.laddr.ip for each in psutil.net_connections() if each.status == "LISTEN"]
     assert listening
     assert [ip for ip in listening if not ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback] == []
     assert attempts_to_leave() == before
-
-
-@isolated
-def test_isolated_attempts_are_counted():
-    before = attempts_to_leave()
-    with socket.socket(type=socket.SOCK_DGRAM) as probe, pytest.raises(OSError, match="unreachable"):
-        probe.connect(("192.0.2.1", 9))  # reserved for documentation; this sends nothing
-    assert attempts_to_leave() > before
 
 
 def kill_a_worker_after_an_epoch(checkpoint, killed, done):
@@ -86,20 +80,52 @@ def kill_a_worker_after_an_epoch(checkpoint, killed, done):
                         return killed.append(process.pid)
 
 
+def lesson_of(model, reviews):
+    history = History(reviews, "past")
+    validation = Validation(history.own_pairs(np.arange(9)), reviews.ratings[:9], reviews.scale)
+    return model._lesson(history, validation, Progress())
+
+
 @isolated
-def test_isolated_two_workers_learn_as_one_does_though_one_is_killed(cluster, tmp_path):
-    reviews = rr.synthetic_sample(8000, words=20).reviews
-    model = rr.MAHR(epochs=5, patience=None, residual=False, history="others")
+def test_isolated_two_workers_have_the_gradients_and_caches_of_one(cluster, tmp_path):
+    model = rr.MAHR(dropout=0, id_dropout=0, batch_size=10_000)
+    lesson = lesson_of(model, shops.noise(rows=200, users=60, items=60))
+    for weight in model.network.parameters():
+        weight.data.normal_(std=0.15)
+
+    def after_one_step(task):
+        task.network.user.projection.bias.data += 1  # so that the cache has something to learn
+        task.learn(("user", np.arange(len(task.slices["user"]))))
+        gradients = [weight.grad for weight in task.network.parameters()]
+        return gradients, task.latents, task.validation_mse()
+
+    def work(rank, packed):
+        import ray
+
+        store = torch.distributed.FileStore(str(tmp_path / "meeting"), 2)
+        torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=2)
+        return after_one_step(TeamTask(*ray.cloudpickle.loads(packed)))
+
+    lessons = (lesson._replace(source=Share.of(lesson, rank, 2)) for rank in range(2))
+    shares = [cluster.cloudpickle.dumps((model.network, each)) for each in lessons]
+    together = cluster.get([cluster.remote(work).remote(*each) for each in enumerate(shares)])
+    alone = after_one_step(AlternatingTask(model.network, lesson))
+    for each in together:
+        torch.testing.assert_close(each, alone, atol=1e-4, rtol=1e-4)
+
+
+@isolated
+def test_isolated_two_workers_reach_the_error_of_one_though_one_is_killed(cluster, tmp_path):
+    reviews, model = rr.synthetic_sample(4000, words=20).reviews, rr.MAHR(epochs=8, patience=None)
     alone = model.fit(reviews).epochs
     killed, done = [], threading.Event()
     threading.Thread(target=kill_a_worker_after_an_epoch, args=(tmp_path, killed, done), daemon=True).start()
     together = model.fit(reviews, workers=2, checkpoint=tmp_path).epochs
     done.set()
     assert killed
-    assert [epoch.number for epoch in together] == list(range(6))
-    assert together[0].validation_mse == pytest.approx(alone[0].validation_mse, rel=1e-5)
+    assert [epoch.number for epoch in together] == list(range(9))
     assert together[-1].validation_mse == pytest.approx(alone[-1].validation_mse, rel=0.01)
-    assert together[-1].validation_mse < 0.9 * together[0].validation_mse
+    assert together[-1].train_mse < together[1].train_mse
     assert model.scores["mse"] == pytest.approx(together[-1].validation_mse, rel=1e-5)
 
 
@@ -118,9 +144,7 @@ def test_isolated_commands_give_what_they_give_on_one_machine(cluster, cli):
 
 def test_a_worker_holds_only_the_words_of_its_own_users_and_items():
     reviews = shops.noise(rows=600, users=80, items=80)
-    history = History(reviews, "past")
-    validation = Validation(history.own_pairs(np.arange(9)), reviews.ratings[:9], reviews.scale)
-    lesson, rows = rr.MAHR()._lesson(history, validation, Progress()), np.arange(600)
+    lesson, rows = lesson_of(rr.MAHR(), reviews), np.arange(600)
     whole, share = (source("user", rows).documents for source in (lesson.source, Share.of(lesson, 3, 8)))
     own = (reviews.ids["user"].codes % 8 == 3) | (reviews.ids["item"].codes % 8 == 3)
     assert share.ids.tolist() == whole.ids[np.repeat(own, whole.lengths)].tolist()

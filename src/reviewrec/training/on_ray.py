@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import secrets
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -40,7 +41,7 @@ def train_on_ray(
     with ExitStack() as stack:
         ray = stack.enter_context(connected(job.ray_address, workers))
         from ray.train import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
-        from ray.train.torch import TorchTrainer
+        from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
         run = _run_folder(job.checkpoint or Path(stack.enter_context(tempfile.TemporaryDirectory())), job)
         cores, shares = cores_per_worker(ray, workers), []
@@ -49,7 +50,7 @@ def train_on_ray(
             # Packed as one, so that ``other_loss`` and the worker see the same network.
             shares.append(ray.put(ray.cloudpickle.dumps((network, part, schedule, other_loss))))
         progress.note(f"Training on Ray: {workers} × {cores} cores. The epochs are listed at the end.")
-        trainer = TorchTrainer(
+        trainer = DataParallelTrainer(
             _work,
             train_loop_config={"shares": shares, "cores": cores, "run": str(run)},
             scaling_config=ScalingConfig(num_workers=workers, resources_per_worker={"CPU": cores}),
@@ -117,8 +118,13 @@ class _RayKeeper:
 
 def _work(config: dict[str, Any]) -> None:
     import ray
+    from ray.train import collective, get_context
 
-    rank = torch.distributed.get_rank()
+    rank, workers = get_context().get_world_rank(), get_context().get_world_size()
+    # They meet through a file: torch's TCP store would send each one's address to a name server.
+    meeting = Path(config["run"], collective.broadcast_from_rank_zero(f"meeting-{secrets.token_hex(8)}"))
+    store = torch.distributed.FileStore(str(meeting), workers)
+    torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=workers)
     network, lesson, schedule, other_loss = ray.cloudpickle.loads(ray.get(config["shares"][rank]))
     torch.set_num_threads(config["cores"])
     numba.set_num_threads(min(config["cores"], numba.get_num_threads()))
