@@ -1,4 +1,4 @@
-"""The baselines beside Surprise's and Cornac's, on the same rows. Prints the tables of docs/baselines.md.
+"""The baselines beside Surprise's and Cornac's, on the same rows. The tables are in docs/performance.md.
 
     python benchmarks/baselines.py ../shared/data --peer PEER/bin/python surprise speed ctr narre narre_speed
 

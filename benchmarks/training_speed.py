@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 
 
 def run(*command: str | Path) -> dict[str, Any]:
-    """A command's last line of JSON, with its wall time and peak memory."""
+    """A command's last line of JSON, if it prints any, with its wall time and peak memory."""
     started = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         output = process.stdout.read()
@@ -27,7 +27,7 @@ def run(*command: str | Path) -> dict[str, Any]:
     if status:
         sys.exit(f"Failed: {' '.join(map(str, command))}")
     measured = {"wall": time.perf_counter() - started, "peak_gb": usage.ru_maxrss / 2**20}
-    return json.loads(output.splitlines()[-1]) | measured
+    return json.loads(output.splitlines()[-1] if output else "{}") | measured
 
 
 def train(data: Path) -> dict[str, Any]:

@@ -322,7 +322,7 @@ class Model(ABC, Generic[S]):
         """One item through time, in plain JSON values: its ratings, volume, words, changes and quotations.
 
         By default the words are those that changed, then its complaints and its praise. ``words`` names
-        others to follow. docs/drift.md lists the keys.
+        others to follow. docs/explanations.md lists the keys.
         """
         from reviewrec.explain.drift.timelines import timelines
 

@@ -1,0 +1,136 @@
+"""Every feature through the command line, Python and HTTP, on made-up shops of several shapes.
+
+python benchmarks/everything.py [--shops small large] [--seed 7] [--first-run]
+
+A command's time includes its start-up. Python and HTTP give the median of five calls about different ids.
+--first-run also trains once with no compiled kernels.
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import httpx
+import polars as pl
+
+import reviewrec as rr
+
+COMMAND = sys.executable, "-m", "reviewrec"
+LATIN = "abcdefghijklmnopqrstuvwxyz"
+SHOPS = {
+    "small": {"reviews": 2000},
+    "large": {"reviews": 100_000},
+    "short": {"reviews": 20_000, "words": 20},
+    "long": {"reviews": 2000, "words": 2000},
+    "one-off": {"reviews": 20_000, "users": 18_000},
+    "cyrillic": {"reviews": 20_000},
+}
+# The arguments that each of these has on the command line, and in its route's query.
+QUESTIONS = {
+    "recommend": ["user"],
+    "similar": ["item"],
+    "explain": ["user", "item"],
+    "useful": ["item"],
+    "drift": ["item"],
+}
+
+
+def seconds(call, *arguments, **options) -> float:
+    started = time.perf_counter()
+    call(*arguments, **options)
+    return time.perf_counter() - started
+
+
+def command(*arguments, **environment) -> float:
+    line = [*COMMAND, *map(str, arguments)]
+    return seconds(subprocess.run, line, check=True, capture_output=True, env=os.environ | environment)
+
+
+def write_shop(name: str, seed: int) -> list[dict[str, str]]:
+    frame = rr.synthetic_sample(**SHOPS[name], seed=seed).reviews.frame
+    if name == "cyrillic":
+        letters = {letter: chr(ord("а") + at) for at, letter in enumerate(LATIN)}
+        frame = frame.with_columns(pl.col("title", "text").str.to_lowercase().str.replace_many(letters))
+    rr.write_table(frame.head(-10), "reviews.csv")
+    rr.write_table(frame.tail(10), "new.csv")
+    pairs = frame.head(-10).select("user", "item").sample(5, seed=seed)
+    rr.write_table(pairs.head(1), "pair.csv")
+    return pairs.to_dicts()
+
+
+def on_command_line(pair: dict[str, str]) -> dict[str, float]:
+    lines = {
+        "inspect": ["reviews.csv"],
+        "train": ["reviews.csv", "-o", "model"],
+        "predict": ["model", "pair.csv"],
+        **{name: ["model", *(f"--{key}={pair[key]}" for key in keys)] for name, keys in QUESTIONS.items()},
+        "recommend --all": ["model", "-o", "out.parquet"],
+        "drift --all": ["model", "-o", "out.parquet"],
+        "report": ["model", "-o", "report.html"],
+        "add": ["model", "new.csv"],
+        "forget": ["model", "--user", "nobody"],
+    }
+    return {name: command(*name.split(), *line) for name, line in lines.items()}
+
+
+def in_python(pairs: list[dict[str, str]]) -> dict[str, float]:
+    model = rr.load("model")
+    times = {"predict": median(seconds(model.predict, [tuple(pair.values())]) for pair in pairs)}
+    for name, keys in QUESTIONS.items():
+        times[name] = median(seconds(getattr(model, name), *(pair[key] for key in keys)) for pair in pairs)
+    return times | {
+        "add": median(seconds(model.add, [pair | {"rating": 1, "text": "New."}]) for pair in pairs)
+    }
+
+
+def over_http(pairs: list[dict[str, str]]) -> dict[str, float]:
+    environment = os.environ | {"REVIEWREC_TOKEN": ""}
+    line = [*COMMAND, "serve", "model", "--port", "0"]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, env=environment) as server:
+        try:
+            url = re.search(r"http://\S+", server.stderr.readline())[0]
+            checked = {"response": [httpx.Response.raise_for_status]}
+            client = httpx.Client(base_url=url, timeout=120, trust_env=False, event_hooks=checked)
+            times = {
+                name: median(
+                    seconds(client.get, name, params={key: pair[key] for key in keys}) for pair in pairs
+                )
+                for name, keys in (QUESTIONS | {"predict": ["user", "item"]}).items()
+            }
+            posts = ([pair | {"rating": 1, "text": "New."}] for pair in pairs)
+            return times | {"add": median(seconds(client.post, "reviews", json=post) for post in posts)}
+        finally:
+            server.terminate()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--shops", nargs="+", choices=SHOPS, default=list(SHOPS))
+    parser.add_argument("--seed", type=int, default=7)
+    parser.add_argument("--first-run", action="store_true")
+    options, columns = parser.parse_args(), {}
+    print(f"--help: {median(command('--help') for _ in range(5)):.2f} s")
+    for shop in options.shops:
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            pairs = write_shop(shop, options.seed)
+            if options.first_run and not columns:
+                took = command("train", "reviews.csv", "-o", "first", NUMBA_CACHE_DIR="kernels")
+                print(f"The first train, on {shop}: {took:.0f} s")
+            columns[shop] = {f"`{name}`, s": f"{s:.1f}" for name, s in on_command_line(pairs[0]).items()}
+            for way, times in (("Python", in_python(pairs)), ("HTTP", over_http(pairs))):
+                columns[shop] |= {f"{way} {name}, ms": f"{1000 * s:.1f}" for name, s in times.items()}
+            os.chdir(Path.home())
+    print("| |", " | ".join(columns), "|\n|---|" + "--:|" * len(columns))
+    for row in columns[options.shops[0]]:
+        print(f"| {row} |", " | ".join(column[row] for column in columns.values()), "|")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""Time and peak memory at the shapes of the MAHR paper's Electronics and Books, on synthetic reviews.
+
+python benchmarks/scale.py WORK electronics books growth workers
+
+WORK is a folder for the made-up files and the models, which are kept for the next run. Books needs 20 GB
+there and in TMPDIR together. The peak is the resident size, mapped files included.
+"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from training_speed import run
+
+COMMAND = sys.executable, "-m", "reviewrec"
+
+
+class Shape(NamedTuple):
+    reviews: int
+    users: int
+    items: int
+    words: int
+
+
+ELECTRONICS, BOOKS = Shape(1_700_000, 192_000, 63_000, 120), Shape(8_900_000, 709_000, 368_000, 112)
+
+
+def made(work: Path, shape: Shape) -> Path:
+    """In a process of its own, as a child's peak memory starts at its parent's."""
+    path = work / f"{shape.reviews}.parquet"
+    skew = {
+        "changed_item_reviews": min(100_000, shape.reviews // 17),
+        "top_user_reviews": min(10_000, shape.reviews // 170),
+    }
+    call = f"rr.write_table(rr.synthetic_sample(**{shape._asdict() | skew}).reviews.frame, sys.argv[1])"
+    if not path.exists():
+        subprocess.run([sys.executable, "-c", f"import sys, reviewrec as rr; {call}", path], check=True)
+    return path
+
+
+def timed(label: str, *arguments: Any) -> dict[str, Any]:
+    result = run(*COMMAND, *map(str, arguments))
+    print(f"{label:<32}{result['wall']:7.1f} s {result['peak_gb']:5.1f} GB", flush=True)
+    if "epochs" in result:
+        epochs = [round(epoch["seconds"]) for epoch in result["epochs"][1:]]
+        print(f"  validation MSE {result['scores']['mse']:.4f}", f"epochs of {epochs} s" * bool(epochs))
+    return result
+
+
+def electronics(work: Path) -> None:
+    timed("Electronics, train", "train", made(work, ELECTRONICS), "-o", work / "electronics", "--json")
+
+
+def books(work: Path) -> None:
+    options = "--model", "mahr", "--set", "epochs=1", "--json"
+    timed("Books, an epoch of MAHR", "train", made(work, BOOKS), "-o", work / "books", *options)
+
+
+def growth(work: Path) -> None:
+    for reviews in (100_000, 1_000_000):
+        model, source = (
+            work / f"model-{reviews}",
+            made(work, Shape(reviews, reviews // 9, reviews // 27, 120)),
+        )
+        timed(f"{reviews:,}, train", "train", source, "-o", model, "--json")
+        timed(f"{reviews:,}, recommend --all", "recommend", model, "--all", "-o", work / "lists.parquet")
+        timed(f"{reviews:,}, drift --all", "drift", model, "--all", "-o", work / "drift.parquet")
+        timed(f"{reviews:,}, report", "report", model, "-o", work / "report.html")
+
+
+def workers(work: Path) -> None:
+    source = made(work, Shape(100_000, 100_000 // 9, 100_000 // 27, 120))
+    for count in ([], ["--workers", 2]):
+        options = "--model", "mahr", "--set", "epochs=4", "--json", *count
+        timed(f"MAHR {count}", "train", source, "-o", work / "team", *options)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (electronics, books, growth, workers)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    for name in arguments.parts:
+        parts[name](arguments.work)
