@@ -3,7 +3,7 @@ from datetime import datetime
 
 import polars as pl
 
-from reviewrec.cli.output import emit, note_account
+from reviewrec.cli.output import emit, note_account, print_table
 from reviewrec.data.reading import read_reviews
 
 TABLE = pl.DataFrame({"user": ["[bold]a[/x] :smile:", "\x1b[2Jb"], "score": [1.23456, float("nan")]})
@@ -32,3 +32,11 @@ def test_the_short_account_goes_to_standard_error(capsys):
     printed = capsys.readouterr()
     assert printed.out == ""
     assert "Set aside: 1 × no item" in printed.err
+
+
+def test_an_id_stays_on_one_line_beside_long_text(capsys):
+    ids = ["synthetic-user-0001-and-more", "The Lord of the Rings: The Two Towers 2002"]
+    print_table(["user", "item", "rating", "text"], [[*ids, 4.5, "word " * 100]])
+    lines = capsys.readouterr().out.splitlines()
+    assert all(name in lines[1] for name in ids)
+    assert len(lines) > 5

@@ -31,6 +31,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")
 stdout = Console(markup=False, emoji=False, highlight=False)
 stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
 MOST_ROWS_SHOWN = 1_000
+_PROSE, _NARROWEST_PROSE, _WIDEST_ID = ("text", "title", "reason", "meaning"), 40, 64
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -52,15 +53,24 @@ def print_json(document: Any) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Numbers are set to the right. An id is never shortened."""
+    """Numbers are set to the right. Only prose is wrapped, so that an id can be copied."""
     rows = list(rows)
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for at, name in enumerate(header):
+    table, needed = Table(box=None, pad_edge=False, header_style="bold"), 0
+    cells = [[Text(printable(_shown(value))) for value in row] for row in (header, *rows)]
+    for at, column in enumerate(zip(*cells, strict=True)):
         numeric = any(isinstance(row[at], int | float) for row in rows)
-        table.add_column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(_shown(value))) for value in row))
+        width = max(cell.cell_len for cell in column)
+        is_prose = width > _WIDEST_ID or (width > _NARROWEST_PROSE and header[at] in _PROSE)
+        table.add_column(
+            column[0], justify="right" if numeric else "left", overflow="fold", no_wrap=not is_prose
+        )
+        needed += 2 + (_NARROWEST_PROSE if is_prose else width)
+    for row in cells[1:]:
+        table.add_row(*row)
+    usual = stdout.width
+    stdout.width = max(usual, needed)
     stdout.print(table)
+    stdout.width = usual
 
 
 def _shown(value: Any) -> str:
