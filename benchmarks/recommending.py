@@ -18,7 +18,7 @@ from training_speed import run
 import reviewrec as rr
 from reviewrec.evaluation.memory import PeakMemory
 
-PAIRS, ITEMS, REVIEWS = 1_000_000, 100_000, 1_000_000
+PAIRS, ITEMS, REVIEWS = 1_000_000, 100_000, 400_000
 COMMAND = sys.executable, "-m", "reviewrec"
 
 

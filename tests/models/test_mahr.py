@@ -74,7 +74,8 @@ def textbook_ratings(model, history, task):
     output = textbook.head(network.head, latents["user"], latents["item"])
     if settings.residual:
         return task.pairs.baseline + 0.1 * output, losses
-    return (1 + 4 * torch.sigmoid(output) - model.centre) / model.spread, losses
+    start = torch.logit(torch.tensor((model.centre - 1) / 4))
+    return (1 + 4 * torch.sigmoid(output + start) - model.centre) / model.spread, losses
 
 
 VARIANTS = [

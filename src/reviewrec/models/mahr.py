@@ -1,5 +1,6 @@
 """MAHR: the multi-level attentional and hybrid-prediction-based recommender."""
 
+import math
 from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Self
 
@@ -26,6 +27,7 @@ from reviewrec.training.examples import Validation
 # hundred text columns, which can also memorise who is who.
 _RESIDUAL_SCALE = 0.1
 _RATING_SCALE = 10.0
+_NUDGE = 1e-6  # for ratings that are all alike
 _TOKENS_AT_ONCE = 2**20
 _ENOUGH_REVIEWS = 4000
 
@@ -171,7 +173,8 @@ class MAHRNetwork(TowerNetwork):
         if self.settings.residual:
             return pairs.baseline + _RESIDUAL_SCALE * output
         low, high = self.scale
-        return low + (high - low) * torch.sigmoid(output)
+        # It starts at the mean rating. From mid-scale, the first steps overshoot to where σ is flat.
+        return low + (high - low) * torch.sigmoid(output + math.log((_NUDGE - low) / (_NUDGE + high)))
 
 
 class MAHR(TowerModel[MAHRSettings]):
