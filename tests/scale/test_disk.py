@@ -1,4 +1,6 @@
 import gzip
+import re
+import sys
 
 import numpy as np
 import polars as pl
@@ -8,6 +10,7 @@ from polars.testing import assert_frame_equal
 import reviewrec as rr
 from reviewrec.data import disk
 from reviewrec.data.reading import delimited, json_records, texts
+from reviewrec.models import MODELS, model_class
 from reviewrec.text import tokens, vocabulary
 from reviewrec.training import costs
 from tests import shops
@@ -85,3 +88,15 @@ def test_a_long_job_is_announced_or_refused(monkeypatch, capsys):
     monkeypatch.setattr(costs, "memory_limit", lambda: 10**8)
     with pytest.raises(rr.TrainingError, match=r"GB of memory, and there are 0\.1 GB"):
         rr.MAHR().fit(REVIEWS)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_does_not_depend_on_how_its_work_is_cut_up(name, monkeypatch):
+    """Every bound on the rows that are handled at once is brought below the size of the table."""
+    brief = {"epochs": 1} if "epochs" in model_class(name).Settings.model_fields else {}
+    expected = model_class(name)(**brief).fit(REVIEWS).predict(REVIEWS)
+    for module in [each for path, each in sys.modules.items() if path.startswith("reviewrec.")]:
+        for constant in vars(module):
+            if re.fullmatch("_(ROWS|PAIRS|RATINGS|REVIEWS).*_AT_ONCE", constant):
+                monkeypatch.setattr(module, constant, 100)
+    assert_frame_equal(model_class(name)(**brief).fit(REVIEWS).predict(REVIEWS), expected, abs_tol=1e-3)

@@ -26,6 +26,7 @@ from reviewrec.training.examples import Examples, Validation
 _TIME_SCALES = (30.0, 365.0)
 _SIGNALS = 1 + len(SIDES) * len(_TIME_SCALES)
 _PROFILE_SIZE = 32
+_ROWS_AT_ONCE = 2**14
 _RIDGE_ROWS = 5000  # with this many training ratings, a signal gets half of its least-squares weight
 
 
@@ -77,6 +78,10 @@ class Baseline:
         signals = np.zeros((len(pairs), _SIGNALS))
 
         def observe(seen: Residuals) -> None:
+            for part in seen.parts(_ROWS_AT_ONCE):
+                fill(part)
+
+        def fill(seen: Residuals) -> None:
             rated = ~np.isnan(seen.values)
             values, bias = np.where(rated, seen.values, 0)[:, None], seen.bias[:, None]
             if seen.side == "user":
@@ -91,7 +96,7 @@ class Baseline:
                 signals[seen.members, 0] = match * _share(level, 100)
             if history.rule == "past":
                 today = np.where(
-                    pairs.days[seen.members] == LATEST, reviews.days.max() + 1, pairs.days[seen.members]
+                    pairs.days[seen.members] == LATEST, reviews.last_day + 1, pairs.days[seen.members]
                 )
                 for number, scale in enumerate(_TIME_SCALES):
                     means, level = _pool(reviews.days[seen.windows.rows] / scale, rated, values, seen.windows)

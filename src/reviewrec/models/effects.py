@@ -10,7 +10,7 @@ read. There, μ and the *other* side's biases are fitted on the rows of the pair
 the shrunk means of the residuals in its windows.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -23,7 +23,6 @@ from reviewrec.data.sums import window_sums
 from reviewrec.training.examples import Validation
 
 _SWEEPS = 12
-_ROWS_AT_ONCE = 2**16
 _CANDIDATES = 2.0 ** np.arange(-1, 8.5, 0.5)
 
 
@@ -55,6 +54,11 @@ class Residuals(NamedTuple):
     values: np.ndarray
     bias: np.ndarray
 
+    def parts(self, rows: int) -> Iterator["Residuals"]:
+        for some, places in self.windows._replace(rows=np.arange(len(self.values))).parts(rows):
+            windows = places._replace(rows=self.windows.rows[places.rows])
+            yield Residuals(self.members[some], self.side, windows, self.values[places.rows], self.bias[some])
+
 
 class Fit(NamedTuple):
     mean: float
@@ -75,15 +79,15 @@ def effects(
         result.mean[members] = fit.mean
         staged = pairs.take(members)
         for column, side in enumerate(SIDES):
-            for some, windows in history.windows(side, staged).parts(_ROWS_AT_ONCE):
-                others = reviews.ids[OTHER[side]].codes[windows.rows]
-                residuals = reviews.ratings[windows.rows] - fit.mean - fit.biases[OTHER[side]][others]
-                rated = ~np.isnan(residuals)
-                total, count = window_sums(np.column_stack([np.where(rated, residuals, 0), rated]), windows).T
-                result.biases[members[some], column] = bias = total / (count + shrinkage[column])
-                result.counts[members[some], column] = count
-                if observe:
-                    observe(Residuals(members[some], side, windows, residuals, bias))
+            windows = history.windows(side, staged).take(slice(None))
+            others = reviews.ids[OTHER[side]].codes[windows.rows]
+            residuals = reviews.ratings[windows.rows] - fit.mean - fit.biases[OTHER[side]][others]
+            rated = ~np.isnan(residuals)
+            total, count = window_sums(np.column_stack([np.where(rated, residuals, 0), rated]), windows).T
+            result.biases[members, column] = bias = total / (count + shrinkage[column])
+            result.counts[members, column] = count
+            if observe:
+                observe(Residuals(members, side, windows, residuals, bias))
     return result
 
 
