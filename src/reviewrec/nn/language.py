@@ -34,22 +34,32 @@ class WordSoftmax(nn.Module):
         """Logits ``[B, V]``."""
         return torch.addmm(self.bias, states, self.weight.T)
 
-    def bag_likelihood(self, states: Tensor, documents: Documents) -> Tensor:
+    def bag_likelihood(self, states: Tensor, documents: Documents, samples: int = 0) -> Tensor:
         """The log-likelihood of each document's words, all drawn from its one state."""
         sums = sum_words(torch.column_stack([self.weight, self.bias]), documents)
         logits = torch.linalg.vecdot(sums[:, :-1], states) + sums[:, -1]
-        return logits - states.new_tensor(documents.lengths) * _log_total(states, self.weight, self.bias)
+        return logits - states.new_tensor(documents.lengths) * self._total(states, samples)[0]
 
     def likelihood(self, states: Tensor, words: Tensor, samples: int = 0) -> Tensor:
-        """The log-likelihood of one word per state.
-
-        With ``samples``, the sum over the vocabulary is estimated: that many of the commonest words are
-        added exactly, and as many of the others are drawn, with importance weights.
-        """
+        """The log-likelihood of one word per state."""
         weight, bias = self.weight, self.bias
         logits = torch.linalg.vecdot(weight.index_select(0, words), states) + bias.index_select(0, words)
+        total, rare = self._total(states, samples)
+        if not len(rare):
+            return logits - total
+        # A rare word joins its own sum. Otherwise raising it would cost nothing whenever it is not drawn.
+        is_rare = torch.zeros_like(self.bias, dtype=torch.bool).index_fill_(0, rare, True)[words]
+        return logits - torch.where(is_rare, torch.logaddexp(total, logits), total)
+
+    def _total(self, states: Tensor, samples: int) -> tuple[Tensor, Tensor]:
+        """The log of the softmax's sum for each state, and the words whose part in it is an estimate.
+
+        With ``samples``, that many of the commonest words are added exactly, and as many of the others are
+        drawn, with importance weights.
+        """
+        weight, bias = self.weight, self.bias
         if not 0 < 2 * samples < len(bias):
-            return logits - _log_total(states, weight, bias)
+            return _log_total(states, weight, bias), bias.new_zeros(0)
         common, rare = self.unigram.argsort(descending=True, stable=True).split(
             [samples, len(bias) - samples]
         )
@@ -57,10 +67,7 @@ class WordSoftmax(nn.Module):
         drawn = torch.multinomial(chance, samples, replacement=True)
         chosen = torch.cat([common, rare[drawn]])
         shifted = bias[chosen] - nn.functional.pad((samples * chance[drawn]).log(), (samples, 0))
-        total = _log_total(states, weight[chosen], shifted)
-        # A rare word joins its own sum. Otherwise raising it would cost nothing whenever it is not drawn.
-        is_rare = torch.ones_like(self.bias, dtype=torch.bool).index_fill_(0, common, False)[words]
-        return logits - torch.where(is_rare, torch.logaddexp(total, logits), total)
+        return _log_total(states, weight[chosen], shifted), rare
 
 
 def _log_total(states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

@@ -21,6 +21,7 @@ class DRRSettings(SequenceSettings):
         "text_weight": 0.1,
         "review_rating_weight": 0.0,
         "stop_on": "rating",
+        "softmax_samples": 0,
         "sparse_pace": 1.0,
         "weight_decay": 0.0,
         "averaging": 0.0,
@@ -30,8 +31,8 @@ class DRRSettings(SequenceSettings):
 
     epochs: int = SequenceSettings.with_default("epochs", 15)
     patience: int | None = SequenceSettings.with_default("patience", 2)
-    batch_size: int = SequenceSettings.with_default("batch_size", 512)
-    learning_rate: float = SequenceSettings.with_default("learning_rate", 8e-3)
+    batch_size: int = SequenceSettings.with_default("batch_size", 2048)
+    learning_rate: float = SequenceSettings.with_default("learning_rate", 0.016)
     sparse_pace: float = SequenceSettings.with_default("sparse_pace", 0.1)
     signals: bool = SequenceSettings.with_default("signals", True)
     vocabulary_size: int = TextSettings.with_default("vocabulary_size", 2000)
@@ -50,6 +51,9 @@ class DRRSettings(SequenceSettings):
     review_rating_weight: float = Field(
         0.5, ge=0, description="The weight of a side task: tell each review's rating from its own words."
     )
+    softmax_samples: int = Field(
+        256, ge=0, description="Training sums the softmax over this many common and drawn words each. 0: all."
+    )
     stop_on: Literal["all", "rating"] = Field(
         "all", description="Whether validation picks the epoch by all three predictions, or by the rating."
     )
@@ -66,6 +70,7 @@ class LMSettings(DRRSettings, TextSettings):
         "epochs": 15,
         "day_words": False,
         "shortcut": False,
+        "softmax_samples": 128,
         "attention_size": 64,
         "vector_size": 300,
         "train_vectors": False,
@@ -78,6 +83,7 @@ class LMSettings(DRRSettings, TextSettings):
     text_weight: float = DRRSettings.with_default("text_weight", 2.0)
     vocabulary_size: int = DRRSettings.with_default("vocabulary_size", 5000)
     train_vectors: bool = TextSettings.with_default("train_vectors", True)
+    softmax_samples: int = DRRSettings.with_default("softmax_samples", 128)
     text_size: int = Field(32, ge=16, le=1024, multiple_of=16, description="The size of the word LSTM.")
     attention_size: int = Field(16, ge=1, le=1024, description="A, the hidden size of word attention.")
     joint_size: int = Field(64, ge=1, le=1024, description="H', the size of a state joined with a summary.")
@@ -91,7 +97,4 @@ class LMSettings(DRRSettings, TextSettings):
     )
     token_budget: int | None = Field(
         40_000_000, ge=1, description="Run no epoch after the word LSTM has read about this many tokens."
-    )
-    softmax_samples: int = Field(
-        128, ge=0, description="Training sums the softmax over this many common and drawn words each. 0: all."
     )

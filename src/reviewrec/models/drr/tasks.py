@@ -57,7 +57,11 @@ class BagTask(DRRTask):
 
     def read(self, visit: Visit, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         documents, states = self.documents.take(visit.rows), user if visit.side == "user" else item
-        likelihood = self.network.content[visit.side].bag_likelihood(states, documents).sum()
+        likelihood = (
+            self.network.content[visit.side]
+            .bag_likelihood(states, documents, self.settings.softmax_samples)
+            .sum()
+        )
         return -self.settings.text_weight * likelihood / max(documents.lengths.sum(), 1), user, item
 
 
