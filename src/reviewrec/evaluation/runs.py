@@ -63,7 +63,7 @@ def _kept_epoch(model: Any) -> float:
         return np.nan
     if getattr(model.settings, "patience", None) is None:
         return model.epochs[-1].number
-    return min(model.epochs, key=lambda epoch: epoch.validation_mse).number
+    return min(model.epochs, key=lambda epoch: epoch.score).number
 
 
 def _questions(entrant: Entrant, fold: Fold) -> pl.DataFrame:

@@ -66,7 +66,6 @@ class Model(ABC, Generic[S]):
         history: The known reviews under the history rule, once fitted.
         scores: The error on the held-out reviews, from before they were taken in.
         epochs: The course of training, for a model that has one.
-        fingerprint: Identifies the reviews that ``fit`` was given.
         companions: What is learned besides ratings, on first use, once fitted.
     """
 
@@ -85,12 +84,19 @@ class Model(ABC, Generic[S]):
         self.device = str(device)
         self.scores: dict[str, Any] = {}
         self.epochs: list[Epoch] = []
-        self.fingerprint = ""
+        self._fingerprint: str | Reviews = ""
         self._history: History | None = None
 
     def __repr__(self) -> str:
         changed = self.settings.model_dump(exclude_defaults=True)
         return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in changed.items())})"
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the reviews that ``fit`` was given. Worked out on first use: it can outlast a fit."""
+        if not isinstance(self._fingerprint, str):
+            self._fingerprint = fingerprint(self._fingerprint)
+        return self._fingerprint
 
     @property
     def causal(self) -> bool:
@@ -176,11 +182,10 @@ class Model(ABC, Generic[S]):
             held_out,
         )
         fresh = type(self)(device=self.device, **self.settings.model_dump())
-        fresh.fingerprint = fingerprint(reviews)
-        identity = repr(
-            (fresh.fingerprint, len(train), train.scale, self.name, self.settings, self.device, workers)
-        )
-        fresh.job = replace(job, identity=hashlib.sha256(identity.encode()).hexdigest()[:16])
+        fresh._fingerprint = reviews
+        if job.checkpoint or job.workers:
+            run = fresh.fingerprint, len(train), train.scale, self.name, self.settings, self.device, workers
+            fresh.job = replace(job, identity=hashlib.sha256(repr(run).encode()).hexdigest()[:16])
         with display.explaining_compilation():
             fresh._learn(history, checks, display)
         errors = fresh._predict(history, checks.pairs).clip(*train.scale) - checks.ratings
@@ -410,7 +415,7 @@ class Model(ABC, Generic[S]):
     def from_contents(cls, contents: folder.Contents, device: str) -> Self:
         description = contents.description
         model = cls(device=device, **description["settings"])
-        model.fingerprint, model.scores = description["fingerprint"], description["scores"]
+        model._fingerprint, model.scores = description["fingerprint"], description["scores"]
         model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
         model._history = History(contents.reviews, description["history"])
         fitted = fitted_part(contents.reviews, description["fitted"])
@@ -426,7 +431,7 @@ class Model(ABC, Generic[S]):
         if gone.all():
             raise DataError("That would erase every review that the model knows. Delete the model instead.")
         fitted, saved = self.companions.reviews.erase(erasures)[0], self.companions.to_arrays()
-        self._history = history
+        self._history, self._fingerprint = history, self.fingerprint  # which lets go of the old table
         if gone.any():
             own = self._arrays()
             blanked = without_own_words(own | saved, known.frame.filter(gone), history.reviews.frame)

@@ -6,15 +6,17 @@ A step costs two passes over an entity's ratings, and no matrix is formed. Vecto
 size is a multiple of ``LANES``.
 """
 
+import numba
 import numpy as np
 
-from reviewrec.compiled import kernel
+from reviewrec.compiled import kernel, threaded_kernel
 from reviewrec.nn.kernels.lanes import LANES, add_up, load, multiply_add, repeat, store
 
+_PARTS = 64  # with about as many ratings each, for the threads to share
 _SOLVED = 1e-5  # the gradient's length, over the penalty, bounds the distance to the solution
 
 
-@kernel
+@threaded_kernel
 def improve(
     vectors: np.ndarray,
     centres: np.ndarray,
@@ -27,7 +29,25 @@ def improve(
     steps: int,
 ) -> None:
     """Move each row of ``vectors`` downhill. Entity e has the ratings ``offsets[e]:offsets[e + 1]``."""
-    size, weight = vectors.shape[1], np.float32(penalty)
+    for part in numba.prange(_PARTS):
+        start = np.searchsorted(offsets[:-1], (offsets[-1] + 1) * part / _PARTS)
+        end = np.searchsorted(offsets[:-1], (offsets[-1] + 1) * (part + 1) / _PARTS)
+        own = vectors[start:end], centres[start:end], offsets[start : end + 1]
+        _improve(own, others, partners, targets, np.float32(penalty), non_negative, steps)
+
+
+@kernel
+def _improve(
+    own: tuple[np.ndarray, ...],
+    others: np.ndarray,
+    partners: np.ndarray,
+    targets: np.ndarray,
+    weight: np.float32,
+    non_negative: bool,
+    steps: int,
+) -> None:
+    vectors, centres, offsets = own
+    size = vectors.shape[1]
     downhill, direction = np.zeros(size, dtype=np.float32), np.zeros(size, dtype=np.float32)
     for entity in range(len(vectors)):
         x, start, end = vectors[entity], offsets[entity], offsets[entity + 1]
