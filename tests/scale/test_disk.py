@@ -22,7 +22,6 @@ REVIEWS = shops.noise(rows=400)
 def everything_is_large(monkeypatch):
     def shrink():
         monkeypatch.setattr(disk, "LARGE", 2000)
-        monkeypatch.setattr(disk, "_BLOCK", 64)
         monkeypatch.setattr(disk, "_PARQUET_ROWS_AT_ONCE", 70)
         monkeypatch.setattr(delimited, "BATCH_ROWS", 70)
         monkeypatch.setattr(json_records, "BATCH_RECORDS", 70)
@@ -58,7 +57,7 @@ def test_a_temporary_folder_without_room_is_named(everything_is_large, monkeypat
     everything_is_large()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
     with pytest.raises(rr.StorageError, match="TMPDIR"):
-        disk.zeros((1000, 3), np.float32)
+        disk.joined([np.zeros(1000)])
 
 
 def test_a_second_run_skips_preparation_until_the_file_changes(cli, tmp_path, monkeypatch):

@@ -1,15 +1,15 @@
 """Keeping large arrays and tables in mapped files, whose pages the system can take back.
 
-The files are temporary and have no name, so they go with the process, however it ends.
+The files are temporary and have no name, so they go with the process, however it ends. This suits only
+what is written once: scattered writes would have the system saving the whole file again and again.
 """
 
-import math
 import mmap
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, repeat
-from typing import IO, Any
+from itertools import chain
+from typing import IO
 from weakref import WeakSet
 
 import numpy as np
@@ -20,17 +20,8 @@ from reviewrec.errors import StorageError
 LARGE = 2**30
 """Below this many bytes, things stay in memory."""
 
-_BLOCK = 2**20
 _PARQUET_ROWS_AT_ONCE = 500_000
 _mappings: WeakSet[mmap.mmap] = WeakSet()
-
-
-def zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    size = math.prod(shape)
-    if size * np.dtype(dtype).itemsize < LARGE:
-        return np.zeros(shape, dtype)
-    # Written out, as a sparse file on a full disk would crash the process later.
-    return joined(repeat(np.zeros(_BLOCK, dtype), -(-size // _BLOCK)))[:size].reshape(shape)
 
 
 def joined(parts: Iterable[np.ndarray]) -> np.ndarray:

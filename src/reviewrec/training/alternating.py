@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from reviewrec.data import disk
 from reviewrec.data.history import Windows
 from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.nn.pooling import EMPTY, Pooled
@@ -73,8 +72,7 @@ class AlternatingTask(Task):
             )
             self.summaries[side] = empty
             factors = self.network.latent(side, empty.take(slice(0))).shape[1]
-            cache = disk.zeros((len(self.targets), factors), np.float32)
-            self.latents[side] = torch.from_numpy(cache).to(nothing)
+            self.latents[side] = nothing.new_zeros(len(self.targets), factors)
             # In this order, each slice finds the summaries before it ready. Later ones come with training.
             for numbers in slices.deal(np.arange(len(slices)), 4 * self.batch_size):
                 self._encode(side, slices.batch(numbers))
