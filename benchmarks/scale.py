@@ -2,7 +2,7 @@
 
 python benchmarks/scale.py WORK electronics books growth workers
 
-WORK is a folder for the made-up files and the models, which are kept for the next run. Books needs 20 GB
+WORK is a folder for the made-up files and the models, which are kept for the next run. Books needs 25 GB
 there and in TMPDIR together. The peak is the resident size, mapped files included.
 """
 
@@ -72,9 +72,9 @@ def growth(work: Path) -> None:
 
 def workers(work: Path) -> None:
     source = made(work, Shape(100_000, 100_000 // 9, 100_000 // 27, 120))
-    for count in ([], ["--workers", 2]):
-        options = "--model", "mahr", "--set", "epochs=4", "--json", *count
-        timed(f"MAHR {count}", "train", source, "-o", work / "team", *options)
+    for team in ([], ["--workers", "2"]):  # these print their validation error, and the bytes of a step
+        options = "--model", "mahr", "--set", "epochs=4", *team
+        subprocess.run([*COMMAND, "train", source, "-o", work / "team", *options], check=True)
 
 
 if __name__ == "__main__":

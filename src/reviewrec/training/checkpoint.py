@@ -10,6 +10,7 @@ import safetensors.torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from reviewrec.data.writing import replacing
 from reviewrec.errors import SettingsError, StorageError
 from reviewrec.training.job import Job
 
@@ -51,13 +52,14 @@ class FolderKeeper:
         self._job, self._path = job, folder / "state.safetensors"
 
     def save(self, state: State) -> None:
-        draft = self._path.with_suffix(".part")
         try:
-            draft.parent.mkdir(parents=True, exist_ok=True)
-            state._replace(facts=state.facts | {"identity": self._job.identity}).write(draft)
-            draft.replace(self._path)
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(self._path) as draft:
+                state._replace(facts=state.facts | {"identity": self._job.identity}).write(draft)
         except (OSError, SafetensorError) as error:
-            raise StorageError(f"Cannot write the checkpoint {self._path}: {error}. Make room.") from error
+            raise StorageError(
+                f"Cannot keep a checkpoint. {error}. Make room, or choose another folder."
+            ) from error
 
     def load(self) -> State | None:
         if not (self._job.resume and self._path.exists()):

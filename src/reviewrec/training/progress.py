@@ -52,7 +52,7 @@ class Progress:
 
     def note(self, message: str) -> None:
         log.info(message)
-        self.console.print(message)
+        self.console.print(message, soft_wrap=True)
 
     def track(self, steps: Sequence[T], label: str) -> Iterator[T]:
         """Go through ``steps`` behind a bar that disappears at the end."""
