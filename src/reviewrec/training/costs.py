@@ -36,9 +36,9 @@ class Cost(NamedTuple):
     token_seconds: float = 0
 
 
-ANY_MODEL = Cost(400)
-TOWERS = Cost(800, 40e-6, 0.2e-6)
-BLEND = Cost(1500, 80e-6, 0.2e-6)
+ANY_MODEL = Cost(400)  # a floor: the table, its codes and its indexes
+TOWERS = Cost(950, 65e-6, 0.28e-6)
+BLEND = Cost(1800, 90e-6, 0.28e-6)
 
 
 def announce(cost: Cost, reviews: Reviews, settings: Any, progress: Progress) -> None:
