@@ -1,29 +1,72 @@
-"""How the project's Numba kernels are compiled."""
+"""How the project's Numba kernels are compiled, and the threads that they run on."""
 
+import sys
+import threading
+import zlib
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import cache, wraps
+from pathlib import Path
 from typing import Any
 
 import numba
 
+Kernel = Callable[..., Any]
+
 # Reordered sums let loops vectorise. The other fast-math flags would lose NaN and infinity, which we use.
-_OPTIONS: dict[str, Any] = {
-    "cache": True,
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "nsz"},
-}
-
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 # Threading the array expressions as well would only take longer to compile.
-_ONLY_PRANGE: Any = dict.fromkeys(
-    ["comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion"], False
-)
+_ONLY_PRANGE = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
+_IN_WORKQUEUE = threading.Lock()
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function on first use, and keep the machine code on disk."""
-    return numba.njit(**_OPTIONS)(function)
+def kernel(function: Kernel, **options: Any) -> Kernel:
+    """Compile a function on first use, and keep the machine code on disk if any place there is writable."""
+    # Numba notices a change only in the kernel's own file, so the name that it files it under tells the rest.
+    function.__qualname__ += f"_{_checksum_of_imports(function.__module__):08x}"
+    try:
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:
+        return numba.njit(**_OPTIONS, **options)(function)
 
 
-def threaded_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """As ``kernel``, with ``numba.prange`` loops spread over the cores."""
-    return numba.njit(parallel=_ONLY_PRANGE.copy(), **_OPTIONS)(function)
+def threaded_kernel(function: Kernel) -> Kernel:
+    """As ``kernel``, with ``numba.prange`` loops spread over the cores. It is for calling from Python."""
+    compiled = kernel(function, parallel=dict.fromkeys(_ONLY_PRANGE, False))
+
+    @wraps(function)
+    def run(*arguments: Any) -> Any:
+        # Without OpenMP or TBB, Numba aborts the process if two threads enter its scheduler.
+        with _IN_WORKQUEUE if _start_threads() == "workqueue" else nullcontext():
+            return compiled(*arguments)
+
+    return run
+
+
+def thread_count() -> int:
+    _start_threads()
+    return numba.get_num_threads()
+
+
+def limit_threads(count: int) -> None:
+    """For kernels that are called from this thread."""
+    numba.set_num_threads(min(count, thread_count()))
+
+
+@cache
+def _start_threads() -> str:
+    """Numba shares OpenMP with torch, and its start would overwrite the count that torch was given."""
+    torch = sys.modules.get("torch")
+    count = torch and torch.get_num_threads()
+    numba.get_num_threads()
+    if torch and torch.get_num_threads() != count:
+        torch.set_num_threads(count)
+    return numba.threading_layer()
+
+
+@cache
+def _checksum_of_imports(module: str) -> int:
+    """Of the files in this package from which a module has imported names."""
+    origins = {str(getattr(value, "__module__", "")) for value in vars(sys.modules[module]).values()}
+    own = sorted(origin for origin in origins - {module} if origin.startswith(f"{__package__}."))
+    return zlib.crc32(b"".join(Path(str(sys.modules[origin].__file__)).read_bytes() for origin in own))

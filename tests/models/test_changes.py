@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from hashlib import blake2b
 
 import polars as pl
 import pytest
@@ -178,3 +179,38 @@ def test_a_journal_that_is_damaged_or_newer_is_named_and_left_alone(saved):
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(rr.StorageError, match=r"version 99.*Upgrade"):
         rr.load(saved)
+
+
+def guests(days):
+    """Each day, two guests give one item the same stars and words, and a third writes at length."""
+    texts = ["Good", "Good", "It arrived a day early, and it has worked without any fault since then."]
+    return [review("Guest", time=f"2021-03-{day:02}", text=text) for day in days for text in texts]
+
+
+def test_a_longer_export_adds_only_the_new_reviews_of_guests(saved):
+    live = rr.LiveModel(saved)
+    assert live.add(guests([1, 2])[1:]).kept == 5
+    assert live.add(guests([3, 2, 1])).kept == 4
+    assert len(rr.load(saved).history.reviews) == len(shops.noise()) + 9
+
+
+def test_a_guests_id_is_fixed_by_the_review():
+    digest = blake2b(b"1614556800000000\x1f5000000\x1f\x1fGood", digest_size=10).hexdigest()
+    key = blake2b(f"{digest}\x1fi1\x1f1\x1f".encode(), digest_size=10).hexdigest()
+    assert rr.read_reviews(guests([1, 2])).frame["user"][1] == f"anonymous-{key}"
+
+
+def test_guests_whom_a_folder_holds_by_number_are_not_added_again(model):
+    numbered = rr.read_reviews(guests([1])[1:]).frame.with_columns(
+        user=pl.Series(["anonymous-7", "anonymous-8"])
+    )
+    model.add(rr.Reviews.from_clean(numbered))
+    assert model.add(guests([1, 2])).kept == 4
+
+
+def test_a_journal_with_another_page_size_is_not_taken_for_damaged(saved):
+    rr.LiveModel(saved).add([review()])
+    with closing(sqlite3.connect(saved / journal.FILE, isolation_level=None)) as database:
+        database.executescript("PRAGMA page_size = 512; VACUUM")
+    assert (saved / journal.FILE).stat().st_size % 4096
+    assert texts_of(rr.load(saved), "ann") == ["Lasted well"]

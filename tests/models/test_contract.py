@@ -66,6 +66,22 @@ def test_fitting_leaves_the_global_random_state_alone(name):
     assert torch.equal(before, torch.get_rng_state())
 
 
+def test_the_callers_torch_defaults_change_nothing(name, tmp_path):
+    expected = predictions(fitted(name))
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.inference_mode(), torch.device("meta"):
+            make(name).fit(REVIEWS).save(tmp_path)
+            model = rr.load(tmp_path)
+            np.testing.assert_allclose(predictions(model), expected, atol=1e-6)
+            if model.causal:
+                assert model.explain("u1", "i2").parts == pytest.approx(
+                    fitted(name).explain("u1", "i2").parts
+                )
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_saving_and_loading_changes_nothing(name, tmp_path):
     fitted(name).save(tmp_path / "model")
     loaded = rr.load(tmp_path / "model")

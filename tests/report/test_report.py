@@ -8,6 +8,7 @@ import pytest
 
 import reviewrec as rr
 from reviewrec.report import contents
+from tests import shops
 from tests.browser import HOSTILE, chromium, fits_the_width, tab_to, visit
 
 
@@ -116,3 +117,13 @@ def test_the_command(cli, model, tmp_path):
     assert (status, json.loads(out)["bytes"]) == (0, (tmp_path / "r.html").stat().st_size)
     for mistake in (["-o", "r.csv"], ["-o", "absent/r.html"], ["-o", "r.html", "--items", 0]):
         assert cli("report", "model", *mistake)[0] == 2
+
+
+def test_after_an_erasure_each_item_keeps_its_own_figures():
+    first = shops.table(["gone", "gone"], ["only-theirs", 14], [1, 1], [-1, -1], ["bad", "worse"])
+    model = rr.Bias().fit(first.extend(shops.noise()))
+    model.forget("ugone")
+    report, frame = contents.gather(model, 20), model.history.reviews.frame
+    expected = frame.group_by("item").agg(pl.len(), pl.col("rating").mean().round(2))
+    assert sorted((item, *figures) for item, _, *figures in report["items"]) == sorted(expected.rows())
+    assert [page["item"] for page in report["pages"]] == [row[0] for row in report["items"]]

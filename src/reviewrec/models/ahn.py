@@ -47,7 +47,7 @@ class SentenceEncoder(nn.Module):
         words = words[written].T
         lengths, steps = (words > 0).sum(0), torch.arange(len(words), device=words.device)[:, None]
         reverse = words.gather(0, (lengths - 1 - steps).clamp(min=0))
-        padding = _NEVER * (steps >= lengths)[..., None]
+        padding = _NEVER * (steps >= lengths)[..., None].to(vectors.dtype)
         maxima = [
             (lstm(nn.functional.embedding((ids - 1).clamp(min=0), vectors))[0] + padding).max(dim=0).values
             for lstm, ids in ((self.forwards, words), (self.backwards, reverse))
@@ -123,8 +123,8 @@ class AHN(CappedReader[AHNSettings]):
         return AHNNetwork(self.settings, blueprint)
 
     def _encode(self, texts: Texts) -> Documents:
-        texts = documents_of(texts)
         """Each review as ``max_sentences`` rows of ``sentence_words`` words, filled up with -1."""
+        texts = documents_of(texts)
         count, length = self.settings.max_sentences, self.settings.sentence_words
         words = padded(self.vocabulary.encode(first_sentences(texts, count), length), length) - 1
         return Documents.from_lengths(words.ravel(), np.full(len(texts), count * length))

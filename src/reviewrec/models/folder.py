@@ -186,7 +186,7 @@ def _write_parts(path: Path, contents: Contents, stamp: str) -> Path:
     rosters = (pl.DataFrame({"side": side, "name": names}) for side, names in contents.reviews.roster.items())
     ids = pl.concat([pl.DataFrame(schema={"side": pl.String, "name": pl.String}), *rosters])
     parts = {
-        "weights": ("safetensors", safetensors.numpy.save(contents.arrays)),
+        "weights": ("safetensors", _safetensors(contents.arrays)),
         "reviews": ("parquet", _parquet(contents.reviews.frame)),
         "items": ("parquet", _parquet(contents.reviews.item_names)),
         "orders": ("parquet", _parquet(contents.reviews.orders)),
@@ -202,6 +202,11 @@ def _write_parts(path: Path, contents: Contents, stamp: str) -> Path:
     _write_through(pending, json.dumps(manifest, indent=2).encode())
     _sync_folder(path)
     return pending
+
+
+def _safetensors(arrays: dict[str, np.ndarray]) -> bytes:
+    """The library copies an array's memory as it lies, whatever its strides."""
+    return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
 
 
 def _parquet(frame: pl.DataFrame) -> bytes:

@@ -24,7 +24,6 @@ ENTRY_SCHEMA = pl.Schema({**SCHEMA, "name": pl.String(), "stamped": pl.Boolean()
 """A review, its item's name, and whether its time is only that of its arrival."""
 
 _PATIENCE_SECONDS = 60
-_PAGE_BYTES = 4096
 _TABLES = (
     """CREATE TABLE reviews (id INTEGER PRIMARY KEY AUTOINCREMENT, user TEXT NOT NULL, item TEXT NOT NULL,
         rating REAL, time INTEGER, title TEXT NOT NULL, text TEXT NOT NULL, helpful INTEGER, votes INTEGER,
@@ -144,6 +143,7 @@ def writing(folder: Path) -> Iterator[Journal]:
     """Other writers wait meanwhile. At the end everything is on disk; after an error, nothing is."""
     with _explained(folder), closing(_connect(folder / FILE)) as database:
         database.execute("PRAGMA synchronous = EXTRA")
+        database.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
         database.execute("PRAGMA secure_delete = ON")
         if not _begin(database, folder, "BEGIN IMMEDIATE"):
             _create(database)
@@ -169,7 +169,8 @@ def _begin(database: sqlite3.Connection, folder: Path, statement: str) -> bool:
             f"{folder / FILE} has format version {version}, and this release reads version {VERSION}. "
             "Upgrade reviewrec."
         )
-    if (folder / FILE).stat().st_size % _PAGE_BYTES:  # SQLite would read the missing end as zeros
+    (page_bytes,) = database.execute("PRAGMA page_size").fetchone()
+    if (folder / FILE).stat().st_size % page_bytes:  # SQLite would read the missing end as zeros
         raise sqlite3.DatabaseError("it is cut short")
     return bool(version)
 

@@ -60,10 +60,7 @@ class TopicModel(FactorModel[L]):
         return self.topics.mixes(reviews.documents(distinct), members, offsets)
 
     def _arrays(self) -> Arrays:
-        topics = {
-            "vocabulary": self.topics.vocabulary.to_array(),
-            "topics": np.ascontiguousarray(self.topics.counts),
-        }
+        topics = {"vocabulary": self.topics.vocabulary.to_array(), "topics": self.topics.counts}
         return super()._arrays() | topics
 
     def _restore(self, arrays: Arrays) -> None:

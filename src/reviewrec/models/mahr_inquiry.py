@@ -24,6 +24,7 @@ _REVIEWS_AT_ONCE = 8192
 class MAHRInquiry(Inquiry):
     """Each review is encoded once and remembered. A word's effect is its features' fall times their slope."""
 
+    @torch.inference_mode(False)  # the readings will take part in gradients
     def __init__(self, model: MAHR, pair: Pairs) -> None:
         super().__init__(model.history, pair, model._predict)
         self.model, self.network = model, model.network
@@ -40,7 +41,7 @@ class MAHRInquiry(Inquiry):
             pooled[side] = _pool_all(*self.network.read(side, self._inputs(side, rows, blank))[:2])
         return self.model._unstandardized(self._rate(pooled, self.baseline)).item()
 
-    @torch.enable_grad()
+    @torch.inference_mode(False)  # which also turns gradients on
     def words(self, side: Side, places: np.ndarray) -> list[Words]:
         tower, reviews = self.network.tower(side), self._inputs(side, self.rows[side][places])
         with torch.no_grad():

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from reviewrec.data.reviews import UNKNOWN
 from reviewrec.models.base import Arrays
+from reviewrec.models.companions import within
 from reviewrec.nn.towers import SHARED_ID
 
 _MIN_REVIEWS_FOR_ID = 3
@@ -34,4 +35,4 @@ def weight_arrays(network: nn.Module) -> Arrays:
 
 def saved_weights(arrays: Arrays) -> dict[str, Tensor]:
     """The state that ``weight_arrays`` was made from."""
-    return {key.removeprefix(_PREFIX): torch.tensor(arrays[key]) for key in arrays if key.startswith(_PREFIX)}
+    return {key: torch.from_numpy(array.copy()) for key, array in within(arrays, _PREFIX).items()}

@@ -182,5 +182,5 @@ class TimeSVDpp(Model[TimeSVDppSettings]):
         self.period, self.mean_days = arrays["period"], arrays["mean_days"]
         with seeded(0, find_device(self.device)):
             network = TimeSVDppNetwork(self.settings, len(arrays["p"]) - 1, len(arrays["q"]) - 1)
-        network.load_state_dict({key: torch.tensor(arrays[key]) for key in network.state_dict()})
+        network.load_state_dict({key: torch.from_numpy(arrays[key].copy()) for key in network.state_dict()})
         self.network = network.to(self.device)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from reviewrec.data.ragged import ranges
 from reviewrec.nn.kernels import bags
@@ -69,5 +70,6 @@ class _FusedSum(torch.autograd.Function):
         return torch.from_numpy(bags.gather(table.detach().numpy(), *ctx.bags))
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, d_sums: Tensor) -> tuple[Tensor, None]:
         return torch.from_numpy(bags.scatter(d_sums.contiguous().numpy(), *ctx.bags, ctx.rows)), None

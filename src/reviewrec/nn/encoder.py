@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
+from reviewrec.compiled import thread_count
 from reviewrec.data.ragged import offsets_of
 from reviewrec.nn.kernels import convolution, occlusion
 from reviewrec.nn.kernels.lanes import LANES
@@ -122,15 +123,15 @@ class _FusedConvolution(torch.autograd.Function):
         offsets: np.ndarray,
         threshold: float,
     ) -> tuple[Tensor, Tensor]:
-        (width, filters, size), reviews, threads = weight.shape, len(offsets) - 1, numba.get_num_threads()
+        (width, filters, size), reviews, threads = weight.shape, len(offsets) - 1, thread_count()
         vectors, weight = vectors.detach(), weight.detach().contiguous()
         shares = np.append(np.searchsorted(offsets, np.arange(threads) * len(tokens) // threads), reviews)
         odds = logits.detach().double().clamp_(-_MAX_LOGIT, _MAX_LOGIT).neg_().exp_()
         gates = torch.from_numpy(convolution.gate(gate_rows, offsets, shares, odds.numpy(), threshold))
         layout = tokens, offsets, tuple(range(width)), gates.numpy(), vectors.numpy()
         columns = weight.view(width, -1, LANES, size).permute(1, 0, 3, 2).contiguous()
-        tables = torch.empty(min(threads, len(columns)), len(vectors) * width * LANES)
-        maxima, winners = torch.empty(reviews, filters), torch.empty(reviews, filters)
+        tables = vectors.new_empty(min(threads, len(columns)), len(vectors) * width * LANES)
+        maxima, winners = vectors.new_empty(reviews, filters), vectors.new_empty(reviews, filters)
         convolution.forward(*layout, columns.numpy(), tables.numpy(), maxima.numpy(), winners.numpy())
         ctx.arrays = (*layout, gate_rows, shares, winners.numpy(), weight.flatten(0, 1).numpy())
         ctx.shapes, ctx.threads = (weight.shape, logits.shape, vectors.shape), threads
@@ -139,12 +140,13 @@ class _FusedConvolution(torch.autograd.Function):
         return maxima, gates
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, d_maxima: Tensor, _: None) -> tuple[Tensor | None, ...]:
         weight_shape, logits_shape, vectors_shape = ctx.shapes
         trains_vectors = ctx.needs_input_grad[0]
-        d_weight = torch.zeros(ctx.threads, *weight_shape)
-        d_logits = torch.zeros(ctx.threads, *logits_shape)
-        d_vectors = torch.zeros(ctx.threads, *(vectors_shape if trains_vectors else (0, 0)))
+        d_weight = d_maxima.new_zeros(ctx.threads, *weight_shape)
+        d_logits = d_maxima.new_zeros(ctx.threads, *logits_shape)
+        d_vectors = d_maxima.new_zeros(ctx.threads, *(vectors_shape if trains_vectors else (0, 0)))
         gradients = d_weight.flatten(1, 2).numpy(), d_logits.numpy(), d_vectors.numpy()
         convolution.backward(*ctx.arrays, d_maxima.contiguous().numpy(), *gradients)
         return (

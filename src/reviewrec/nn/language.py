@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 
 from reviewrec.data.history import Windows
 from reviewrec.data.ragged import offsets_of, ranges
@@ -86,6 +87,7 @@ class _LogSumExp(torch.autograd.Function):
         return logits.amax(1) - shares.amax(1).log()
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, d_total: Tensor) -> Tensor:
         return ctx.saved_tensors[0].mul_(d_total[:, None])
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from reviewrec.data.history import Windows
 from reviewrec.nn.kernels import attention, maximum
@@ -64,6 +65,7 @@ class _FusedPool(torch.autograd.Function):
         return mean, torch.from_numpy(levels.astype(np.float32))
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, d_mean: Tensor, d_level: Tensor) -> tuple[Tensor, Tensor, None]:
         # With weight w: d_value = Σ w · d_mean, and d_score = Σ w · (d_mean · (value - mean) + d_level).
         scores, values, mean = ctx.saved_tensors

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 
+from reviewrec.compiled import thread_count
 from reviewrec.nn.kernels import bags, recurrence
 
 
@@ -58,7 +59,7 @@ class _FusedLSTM(torch.autograd.Function):
         gates, hidden, cells = (table.new_empty(len(ids), width) for width in (4 * size, size, size))
         recurrence.forward(
             table.detach().numpy(), ids, context.detach().numpy(), weight.detach().T.contiguous().numpy(),
-            offsets, gates.numpy(), hidden.numpy(), cells.numpy(), start.numpy(), numba.get_num_threads(),
+            offsets, gates.numpy(), hidden.numpy(), cells.numpy(), start.numpy(), thread_count(),
         )  # fmt: skip
         ctx.layout = ids, offsets, len(table)
         ctx.save_for_backward(weight, start, gates, hidden, cells)
@@ -67,12 +68,13 @@ class _FusedLSTM(torch.autograd.Function):
         return hidden, cells
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, d_hidden: Tensor, _: None) -> tuple[Tensor | None, ...]:
         weight, start, gates, hidden, cells = (saved.detach() for saved in ctx.saved_tensors)
         ids, offsets, rows = ctx.layout
         recurrence.backward(
             weight.numpy(), offsets, gates.numpy(), cells.numpy(), start.numpy(),
-            d_hidden.contiguous().numpy(), numba.get_num_threads(),
+            d_hidden.contiguous().numpy(), thread_count(),
         )  # fmt: skip
         steps = np.arange(len(ids) + 1)
         d_table = bags.scatter(gates.numpy(), ids, steps[:-1], steps[1:], rows)

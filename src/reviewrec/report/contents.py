@@ -22,15 +22,14 @@ def gather(model: Model[Any], detailed: int) -> Json:
     """Items with an alert are described first, then the worst and the best rated, then the most reviewed."""
     history, reviews = model.history, model.history.reviews
     changes = changes_if_possible(history, np.arange(len(reviews.ids["item"])))
-    items = catalogue(reviews)
+    items = _items(reviews)
     alerted = reviews.ids["item"].lookup(changes["item"].unique(maintain_order=True))
     rated = items.drop_nulls("rating").sort("standing", "code")["code"].to_numpy()
     extremes = min(_EXTREMES, len(rated) // 2)
     worst, best = rated[:extremes], rated[::-1][:extremes]
-    by_size = items.sort("reviews", descending=True, maintain_order=True)["code"].to_numpy()
-    codes = (
-        pl.Series(np.r_[alerted[:MOST_ALERTS], worst, best, by_size]).unique(maintain_order=True).to_numpy()
-    )
+    by_size = items.filter(pl.col("reviews") > 0).sort("reviews", descending=True, maintain_order=True)
+    codes = np.r_[alerted[:MOST_ALERTS], worst, best, by_size["code"].to_numpy()]
+    codes = pl.Series(codes).unique(maintain_order=True).to_numpy()
     listed = codes[: max(MOST_LISTED, detailed)]
     place = {code: at for at, code in enumerate(listed.tolist())}
     pages = item_pages(model, codes[:detailed], changes)
@@ -50,15 +49,18 @@ def gather(model: Model[Any], detailed: int) -> Json:
     }
 
 
-def catalogue(reviews: Reviews) -> pl.DataFrame:
+def _items(reviews: Reviews) -> pl.DataFrame:
     """A row per item, in order of ``code``. ``standing`` is its rating, shrunk towards the shop's."""
     rating, usual = pl.col("rating"), reviews.frame["rating"].mean()
-    items = reviews.frame.group_by("item", maintain_order=True).agg(
+    figures = reviews.frame.group_by("item").agg(
         reviews=pl.len(),
         rating=rating.mean().round(2),
         standing=(rating - usual).sum() / (rating.count() + _PRIOR_REVIEWS),
     )
-    return items.join(reviews.item_names, on="item", how="left", maintain_order="left").with_row_index("code")
+    items = reviews.ids["item"].names.to_frame("item").with_row_index("code")
+    for more in (figures, reviews.item_names):
+        items = items.join(more, on="item", how="left", maintain_order="left")
+    return items.with_columns(pl.col("reviews").fill_null(0))
 
 
 def item_pages(model: Model[Any], codes: np.ndarray, changes: pl.DataFrame) -> list[Json]:

@@ -14,7 +14,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numba
 import numpy as np
 
 from reviewrec.data.ragged import offsets_of
@@ -50,10 +49,7 @@ class Engine:
         self.switches = 0
         self._broken_files: object = None
 
-        # Numba's last-resort threading layer aborts if two threads enter it. Then all take turns on one.
-        numba.get_num_threads()
-        only = ThreadPoolExecutor(1) if numba.threading_layer() == "workqueue" else None
-        self._threads = [only or ThreadPoolExecutor(1) for _ in range(6)]
+        self._threads = [ThreadPoolExecutor(1) for _ in range(6)]
         ratings, lists, brief, slow, writer, keeper = self._threads
         self._ratings = Lane(ratings, partial(sparing_the_others, self._predict), at_once=256)
         self._lists = Lane(lists, partial(sparing_the_others, self._recommend), at_once=32)

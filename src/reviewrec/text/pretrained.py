@@ -18,7 +18,7 @@ from reviewrec.errors import SettingsError, StorageError
 from reviewrec.extras import require
 
 MAX_TOKENS = 128
-_TEXTS_AT_ONCE = 1024  # an interrupted run loses no more than these
+_TEXTS_AT_ONCE = 998  # with the encoder, the 999 values that SQLite before 3.32 allows in a query
 
 
 class Encoder:

@@ -15,11 +15,10 @@ from functools import partial
 from itertools import chain, repeat
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import polars as pl
 
-from reviewrec.compiled import kernel
+from reviewrec.compiled import kernel, thread_count
 from reviewrec.data import disk
 from reviewrec.data.ragged import offsets_of, runs
 from reviewrec.data.reviews import documents_of
@@ -91,7 +90,7 @@ def number_tokens(
         lengths.append(run.lengths)
         return found.take(run.spellings, out=run.spellings)
 
-    with ThreadPoolExecutor(numba.get_num_threads()) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         each = pool.map if parts[1:] else map  # starting a thread takes longer than cutting one review
         cut = partial(_cut_run, limit=limit or _NO_LIMIT)
         groups = (each(cut, parts[at : at + _RUNS_AHEAD]) for at in range(0, len(parts), _RUNS_AHEAD))

@@ -4,13 +4,14 @@ import numba
 import numpy as np
 import torch
 
-from reviewrec.compiled import threaded_kernel
+from reviewrec.compiled import thread_count, threaded_kernel
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents
 
 _CONTEXT_WORDS = 768
 _REACH = 4
 _OWN_PART = 0.4
 _ENOUGH_TOKENS = 30_000_000
+_MOST_THREADS = 8  # each has a table of its own
 
 
 def learn_vectors(documents: Documents, words: int, size: int) -> torch.Tensor:
@@ -20,7 +21,7 @@ def learn_vectors(documents: Documents, words: int, size: int) -> torch.Tensor:
     """
     sample = documents.take(slice(None, None, 1 + int(documents.lengths.sum()) // _ENOUGH_TOKENS))
     contexts = min(words, max(_CONTEXT_WORDS, 2 * size))
-    tallies = torch.zeros(numba.get_num_threads(), words, contexts)
+    tallies = torch.zeros(min(thread_count(), _MOST_THREADS), words, contexts)
     _count_neighbours(sample.ids, sample.starts, sample.ends, tallies.numpy())
     counts = tallies.sum(0) if len(tallies) > 1 else tallies[0]
     context_share = counts.sum(0) ** 0.75  # flattened, so that a rare context does not dominate

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
 
+from reviewrec.compiled import thread_count
 from reviewrec.errors import SettingsError
 from reviewrec.extras import require
 
@@ -61,6 +62,6 @@ def _start_locally(ray: Any, workers: int, stack: ExitStack) -> None:
     stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
     # Even with the dashboard and usage reports off, this server looks for a cloud and reports that.
     with patch("ray._private.node.Node.start_api_server"):
-        cores = max(workers, os.cpu_count() or 1)
+        cores = max(workers, thread_count())
         # A count that is given is not detected, and detecting a TPU asks Google's metadata service.
         ray.init("local", num_cpus=cores, num_gpus=0, resources={"TPU": 0}, include_dashboard=False, **_QUIET)

@@ -1,7 +1,7 @@
 """Where a network runs, and its randomness."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 
@@ -26,9 +26,15 @@ def generators_of(device: torch.device) -> list[torch.Generator]:
 
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch inside the block, and give the caller's random state back after it."""
+    """Seed torch and give it its usual defaults inside the block. The caller's own are back after it."""
     on_gpu = device.type == "cuda"
-    with torch.random.fork_rng(range(torch.cuda.device_count()) if on_gpu else []), torch.enable_grad():
+    with ExitStack() as stack:
+        stack.enter_context(torch.random.fork_rng(range(torch.cuda.device_count()) if on_gpu else []))
+        stack.enter_context(torch.inference_mode(False))  # which also turns gradients on
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        if torch.get_default_device().type != "cpu":  # this slows every operation a little
+            stack.enter_context(torch.device("cpu"))
         torch.default_generator.manual_seed(seed)
         if on_gpu:
             torch.cuda.manual_seed_all(seed)

@@ -11,9 +11,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numba
 import torch
 
+from reviewrec.compiled import limit_threads
 from reviewrec.errors import Diverged, TrainingError
 from reviewrec.nn.towers import TowerNetwork
 from reviewrec.training.checkpoint import State, other_run
@@ -127,7 +127,7 @@ def _work(config: dict[str, Any]) -> None:
     torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=workers)
     network, lesson, schedule, other_loss = ray.cloudpickle.loads(ray.get(config["shares"][rank]))
     torch.set_num_threads(config["cores"])
-    numba.set_num_threads(min(config["cores"], numba.get_num_threads()))
+    limit_threads(config["cores"])
     torch.manual_seed(schedule.seed + rank)
     task = TeamTask(network, lesson)
     try:

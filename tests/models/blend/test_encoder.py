@@ -8,6 +8,7 @@ import torch
 
 import reviewrec as rr
 from reviewrec.errors import SettingsError
+from reviewrec.models import folder as model_folder
 from reviewrec.text.pretrained import Encoder, cache_path
 from tests import shops
 
@@ -98,3 +99,19 @@ def test_a_saved_model_needs_its_encoder_only_for_new_reviews(folder, cli, tmp_p
 def test_a_folder_that_holds_no_encoder_is_refused(tmp_path):
     with pytest.raises(SettingsError, match="Cannot load the encoder"):
         rr.Blend(encoder=tmp_path).fit(rare_words(20))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_saved_model_reads_new_reviews_as_the_fitted_one_does(folder, tmp_path, order):
+    """Some released folders hold the encoder's weights in the order F."""
+    fitted = rr.Blend(epochs=1, encoder=folder).fit(rare_words(100))
+    fitted.save(tmp_path / "model")
+    contents = model_folder.read(tmp_path / "model")
+    weights = contents.arrays["encoder.weights"]
+    np.testing.assert_array_equal(weights, fitted.evidence.second.weights)
+    contents.arrays["encoder.weights"] = weights.ravel(order).reshape(weights.shape)
+    model_folder.write(tmp_path / "model", contents)
+    loaded = rr.load(tmp_path / "model")
+    for model in (fitted, loaded):
+        model.add(pl.DataFrame({"user": ["ann"], "item": "lamp", "rating": 5, "text": "w2 w4 w6"}))
+    assert loaded.predict([("ann", "lamp")]).equals(fitted.predict([("ann", "lamp")]))

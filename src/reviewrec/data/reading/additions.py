@@ -9,6 +9,7 @@ import polars as pl
 
 from reviewrec.data.erasures import covered, now
 from reviewrec.data.reading.account import Account, TableRead
+from reviewrec.data.reading.authors import ANONYMOUS, with_one_off_users
 from reviewrec.data.reading.reviews import REPEAT, Candidates, mark, read_candidates, sort_out
 from reviewrec.data.reading.rows import NOTES
 from reviewrec.data.reading.sources import Source
@@ -94,7 +95,16 @@ def repeats(rows: pl.DataFrame, known: Reviews) -> np.ndarray:
         same_rating = pl.col("rating").is_null() | pl.col("rating").eq_missing(pl.col("rating_right"))
         same_time = (pl.col("time") == pl.col("time_right")).fill_null(True)
         mask[both.filter(same_rating & same_time)["index"].to_numpy()] = True
-    return mask
+    return mask | _known_by_number(rows, known)
+
+
+def _known_by_number(rows: pl.DataFrame, known: Reviews) -> np.ndarray:
+    """Some folders hold unknown authors under plain numbers. Reading their reviews gives other ids."""
+    if not rows["user"].str.starts_with(ANONYMOUS).any():
+        return np.zeros(len(rows), dtype=bool)
+    earlier = known.frame.filter(pl.col("user").str.contains(f"^{ANONYMOUS}[0-9]+$"))
+    earlier = with_one_off_users(earlier.with_columns(user=pl.lit(None, pl.String)))
+    return rows[list(SIDES)].to_struct().is_in(earlier[list(SIDES)].to_struct().implode()).to_numpy()
 
 
 def _as_candidates(reviews: Reviews) -> Candidates:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
-import numba
 import numpy as np
 import polars as pl
 
+from reviewrec.compiled import thread_count
 from reviewrec.data.history import History
 from reviewrec.data.ragged import offsets_of, runs
 from reviewrec.data.reading.authors import DISTINCTIVE_LENGTH
@@ -95,7 +95,7 @@ def map_batches(
         mentions = Mentions.of(reviews.documents(np.r_[own, sample]))
         return work(Batch(codes[places[run]], bounds, own, mentions, *_count(mentions, bounds)))
 
-    with ThreadPoolExecutor(min(numba.get_num_threads(), _MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(min(thread_count(), _MOST_THREADS)) as pool:
         return list(chain.from_iterable(pool.map(read, runs(items["bytes"].to_numpy(), _BYTES_AT_ONCE))))
 
 

@@ -79,9 +79,7 @@ class Evidence:
             "subjects.rarity": self.subjects.rarity,
             "subjects.vectors": self.subjects.vectors,
         }
-        if self.second:
-            arrays |= {"encoder.weights": self.second.weights, "encoder.fingerprint": self.second.fingerprint}
-        return arrays
+        return arrays | (self.second.to_arrays() if self.second else {})
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, encoder: Encoder | None) -> Evidence:
@@ -90,9 +88,7 @@ class Evidence:
             vocabulary,
             Verdicts(arrays["verdicts"], len(vocabulary)),
             Subjects(arrays["subjects.rarity"], arrays["subjects.vectors"]),
-            SecondOpinion(encoder, arrays["encoder.weights"], arrays["encoder.fingerprint"])
-            if encoder
-            else None,
+            SecondOpinion.from_arrays(arrays, encoder) if encoder else None,
         )
 
 

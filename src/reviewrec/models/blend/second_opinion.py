@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.errors import SettingsError
+from reviewrec.models.base import Arrays
 from reviewrec.text.pretrained import Encoder
 from reviewrec.text.verdicts import FOLDS, folds_of
 
@@ -48,6 +49,16 @@ class SecondOpinion:
             )
         verdicts = np.einsum("rk,km->rm", _inputs(self.encoder, texts), self.weights)
         return np.take_along_axis(verdicts, folds_of(codes), axis=1)
+
+    def to_arrays(self) -> Arrays:
+        return {"encoder.weights": self.weights, "encoder.fingerprint": self.fingerprint}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, encoder: Encoder) -> SecondOpinion:
+        """Some folders hold the weights column by column. In the right order, the folds nearly agree."""
+        saved = arrays["encoder.weights"]
+        weights = min(saved, saved.reshape(saved.shape[::-1]).T, key=lambda each: each.var(axis=1).sum())
+        return cls(encoder, weights, arrays["encoder.fingerprint"])
 
 
 def _inputs(encoder: Encoder, texts: pl.Series) -> np.ndarray:
