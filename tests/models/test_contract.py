@@ -135,6 +135,15 @@ def test_no_pairs_give_an_empty_table(name):
     assert fitted(name).predict(pairs().clear()).equals(fitted(name).predict(pairs()).clear())
 
 
+def test_the_score_is_that_of_the_kept_weights(name):
+    if name == "blend":
+        pytest.skip("it is fitted again after scoring")
+    train, held_out = rr.split(REVIEWS)
+    patient = {"patience": 1} if "patience" in model_class(name).Settings.model_fields else {}
+    model = model_class(name)(**patient).fit(train, held_out)
+    assert model.scores["mse"] == pytest.approx(shops.mse(model.knowing(train), held_out), abs=1e-5)
+
+
 def test_validation_is_scored_and_then_taken_in(name):
     newcomer = shops.table(["new"], [1], [5], [39], ["five stars"])
     model = make(name).fit(REVIEWS.extend(newcomer))

@@ -83,15 +83,21 @@ class Windows(NamedTuple):
         after = np.where(self.hide_to < self.offsets[self.entity + 1], self.hide_to, -1)
         return before, after
 
-    def take(self, pairs: np.ndarray | slice) -> Windows:
-        """The windows of some pairs, keeping only the entities that those pairs need."""
-        owner = self.entity[pairs]
+    def take(self, pairs: np.ndarray | slice = slice(None), trim: bool = False) -> Windows:
+        """The windows of some pairs, keeping only the entities that those pairs need.
+
+        ``trim`` also leaves out an entity's last rows, if none of the pairs reads them.
+        """
+        owner, hide_from, hide_to = self.entity[pairs], self.hide_from[pairs], self.hide_to[pairs]
         kept, entity = np.unique(owner, return_inverse=True)
-        positions, offsets = ranges(self.offsets[kept], self.offsets[kept + 1])
-        shift = offsets[entity] - self.offsets[owner]
-        return Windows(
-            self.rows[positions], offsets, entity, self.hide_from[pairs] + shift, self.hide_to[pairs] + shift
-        )
+        starts, ends = self.offsets[kept], self.offsets[kept + 1]
+        if trim:
+            read_to = np.where(hide_to < ends[entity], ends[entity], hide_from)
+            np.maximum.at(ends := starts.copy(), entity, read_to)
+            hide_to = np.minimum(hide_to, ends[entity])
+        positions, offsets = ranges(starts, ends)
+        shift = (offsets[:-1] - starts)[entity]
+        return Windows(self.rows[positions], offsets, entity, hide_from + shift, hide_to + shift)
 
     def parts(self, rows: int) -> Iterator[tuple[np.ndarray, Windows]]:
         """Some of the pairs at a time, and their windows, on about so many rows or on one entity's."""
@@ -101,7 +107,7 @@ class Windows(NamedTuple):
         entities = ordered[firsts[:-1]]
         for run in runs(self.offsets[entities + 1] - self.offsets[entities] + 1, rows):
             members = order[firsts[run.start] : firsts[run.stop]]
-            yield members, self.take(members)
+            yield members, self.take(members, trim=True)
 
     def latest(self, limit: int) -> tuple[np.ndarray, np.ndarray]:
         """The last ``limit`` places in ``rows`` that each pair reads, laid end to end, and their offsets.

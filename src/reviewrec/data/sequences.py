@@ -57,7 +57,7 @@ class Sequences(NamedTuple):
     @classmethod
     def within(cls, reviews: Reviews, windows: Windows, period: int) -> tuple[Sequences, np.ndarray]:
         """As ``of``, for the pairs' ``step_windows``. An undated review is in no step: it did not arrive."""
-        rows, offsets, entity, hide_from, hide_to = windows.take(slice(None))
+        rows, offsets, entity, hide_from, hide_to = windows.take()
         dated = reviews.dated[rows]
         place = offsets_of(dated)
         windows = Windows(rows[dated], place[offsets], entity, place[hide_from], place[hide_to])

@@ -16,7 +16,12 @@ def faded_sums(
 ) -> np.ndarray:
     """Σ exp(-|day - today| / span) · value, ``[windows, C, spans]``, with a ``today`` for each window."""
     places = windows.offsets, windows.entity, windows.hide_from, windows.hide_to
-    sums = _faded(np.ascontiguousarray(values, np.float64), days, *places, today, 1 / spans)
+    owners = np.repeat(np.arange(len(windows.offsets) - 1), np.diff(windows.offsets))
+    by_time = not ((days[1:] < days[:-1]) & (owners[1:] == owners[:-1])).any()
+    order = np.arange(len(days)) if by_time else np.lexsort((days, owners))
+    sums = _faded(
+        np.ascontiguousarray(values, np.float64), days, order, days[order], by_time, *places, today, 1 / spans
+    )
     return sums.round(9)  # taking a hidden row off again leaves a trace of it in the last digits
 
 
@@ -49,6 +54,9 @@ def _prefix_plus_suffix(
 def _faded(
     values: np.ndarray,
     days: np.ndarray,
+    order: np.ndarray,
+    timeline: np.ndarray,
+    by_time: bool,
     offsets: np.ndarray,
     entity: np.ndarray,
     hide_from: np.ndarray,
@@ -56,22 +64,16 @@ def _faded(
     today: np.ndarray,
     rates: np.ndarray,
 ) -> np.ndarray:
-    """Running sums in order of time, from both ends, meet at a window's day."""
+    """Running sums in order of time, from both ends, meet at a window's day.
+
+    ``order`` sorts each entity's rows by day, and ``timeline`` is their days in that order.
+    """
     # Under `past` the rows are in order of time and a window is a prefix, so one sweep is enough.
-    prefixes = True
+    prefixes = by_time
     for window, owner in enumerate(entity):
         last = hide_from[window] - 1
         prefixes &= hide_to[window] == offsets[owner + 1]
         prefixes &= last < offsets[owner] or days[last] <= today[window]
-    order = np.arange(len(days))
-    for owner in range(len(offsets) - 1):
-        start, end = offsets[owner], offsets[owner + 1]
-        for row in range(start + 1, end):
-            if days[row] < days[row - 1]:
-                order[start:end], prefixes = start + np.argsort(days[start:end], kind="mergesort"), False
-                break
-    timeline = days[order]
-
     shape = values.shape[1], len(rates)
     running, sums = np.zeros((2 - prefixes, len(days), *shape)), np.zeros((len(entity), *shape))
     for backward in range(len(running)):

@@ -23,6 +23,7 @@ from reviewrec.evaluation.entrants import Entrant
 from reviewrec.evaluation.folds import Fold
 from reviewrec.evaluation.memory import PeakMemory
 from reviewrec.models.base import Model
+from reviewrec.training.progress import kept_epoch
 
 
 class Run(NamedTuple):
@@ -61,9 +62,7 @@ def _kept_epoch(model: Any) -> float:
     """NaN for a model without a course of training."""
     if not isinstance(model, Model) or not model.epochs:
         return np.nan
-    if getattr(model.settings, "patience", None) is None:
-        return model.epochs[-1].number
-    return min(model.epochs, key=lambda epoch: epoch.score).number
+    return kept_epoch(model.epochs, getattr(model.settings, "patience", None)).number
 
 
 def _questions(entrant: Entrant, fold: Fold) -> pl.DataFrame:

@@ -187,8 +187,10 @@ class Model(ABC, Generic[S]):
             run = fresh.fingerprint, len(train), train.scale, self.name, self.settings, self.device, workers
             fresh.job = replace(job, identity=hashlib.sha256(repr(run).encode()).hexdigest()[:16])
         with display.explaining_compilation():
-            fresh._learn(history, checks, display)
-        errors = fresh._predict(history, checks.pairs).clip(*train.scale) - checks.ratings
+            predictions = fresh._learn(history, checks, display)
+        if predictions is None:
+            predictions = fresh._predict(history, checks.pairs)
+        errors = predictions.clip(*train.scale) - checks.ratings
         fresh.scores |= {
             "split": SPLIT_OF_RULE[rule] if validation is None else "given",
             "reviews": len(errors),
@@ -461,8 +463,8 @@ class Model(ABC, Generic[S]):
             )
 
     @abstractmethod
-    def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
-        """Fit the weights to ``history.reviews``."""
+    def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
+        """Fit the weights to ``history.reviews``. Predictions for the validation pairs may be handed back."""
 
     def _describe_ratings(self, pairs: Pairs) -> tuple[np.ndarray, Arrays]:
         """What ``rate`` gives, and any further columns for ``predict``."""

@@ -79,7 +79,7 @@ def effects(
         result.mean[members] = fit.mean
         staged = pairs.take(members)
         for column, side in enumerate(SIDES):
-            windows = history.windows(side, staged).take(slice(None))
+            windows = history.windows(side, staged).take(trim=True)
             others = reviews.ids[OTHER[side]].codes[windows.rows]
             residuals = reviews.ratings[windows.rows] - fit.mean - fit.biases[OTHER[side]][others]
             rated = ~np.isnan(residuals)

@@ -190,7 +190,7 @@ class FactorModel(Model[F]):
         if self._biased:
             return effects(history, pairs, self.shrinkage, observe).prediction
         for side in SIDES:
-            windows = history.windows(side, pairs).take(slice(None))
+            windows = history.windows(side, pairs).take(trim=True)
             values = history.reviews.ratings[windows.rows] - self.level
             observe(Residuals(np.arange(len(pairs)), side, windows, values, np.zeros(len(pairs))))
         return np.full(len(pairs), self.level)

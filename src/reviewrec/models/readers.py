@@ -77,5 +77,5 @@ class CappedReader(TargetReader[C]):
         windows: dict[Side, Windows],
         inputs: PairInputs,
     ) -> Tensor:
-        texts.prepare(np.concatenate([windows[side].take(slice(None)).rows for side in SIDES]))
+        texts.prepare(np.concatenate([windows[side].take(trim=True).rows for side in SIDES]))
         return capped.rate(self.network, self._source(history.reviews, texts.take), windows, inputs)

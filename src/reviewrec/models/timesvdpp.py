@@ -154,7 +154,7 @@ class TimeSVDpp(Model[TimeSVDppSettings]):
         days = pairs.days.clip(first, last)
         bins = (days - first) * self.settings.time_bins // (last - first + 1)
         deviations = (self._deviations(users, days) / self.deviation_unit).astype(np.float32)
-        rated = history.windows("user", pairs).take(slice(None))
+        rated = history.windows("user", pairs).take(trim=True)
         rated = rated._replace(rows=self._rows("item", history.reviews.ids["item"].codes[rated.rows]))
         return Inputs(
             rated, *(torch.as_tensor(part, device=self.device) for part in (users, items, bins, deviations))

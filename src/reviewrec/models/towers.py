@@ -31,7 +31,7 @@ from reviewrec.training.inference import Latents, latents, rate_latents
 from reviewrec.training.lesson import Exam, ReviewSource, TowerLesson
 from reviewrec.training.loop import Task, train
 from reviewrec.training.on_ray import train_on_ray
-from reviewrec.training.progress import Progress
+from reviewrec.training.progress import Progress, kept_epoch
 
 
 class TowerSettings(TextSettings):
@@ -79,9 +79,10 @@ class TowerModel(Model[T]):
     def _build(self, blueprint: Blueprint) -> nn.Module:
         """A new network, which keeps ``blueprint.vectors`` as its ``vectors``."""
 
-    def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
+    def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
         with seeded(self.settings.seed, find_device(self.device)):
             lesson, other_loss = self._lesson(history, validation, progress), self._other_loss(validation)
+            marked = lesson.exam.marked
             if self.job.workers:
                 self.epochs = train_on_ray(
                     self.network, lesson, self.settings, progress, other_loss, self.job
@@ -90,6 +91,7 @@ class TowerModel(Model[T]):
                 task = self._new_task(self.network, lesson)
                 del lesson  # its windows are large
                 self.epochs = train(task, self.settings, progress, other_loss, keeper_of(self.job))
+        return marked.get(kept_epoch(self.epochs, self.settings.patience).validation_mse)
 
     def _other_loss(self, validation: Validation) -> Callable[[], float] | None:
         """What early stopping adds to the validation error."""
@@ -117,7 +119,7 @@ class TowerModel(Model[T]):
             weights=torch.as_tensor(examples.weights, dtype=torch.float32, device=self.device),
             spread=self.spread,
             batch_size=settings.batch_size,
-            exam=Exam(*held_out, lambda ratings: scorer.mse(self._unstandardized(ratings))),
+            exam=Exam(*held_out, scorer, self._unstandardized, {}),
         )
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:

@@ -66,6 +66,16 @@ class Subjects:
         """``[R, SIZE]``."""
         return _read(documents.ids, documents.starts, documents.ends, self.rarity, self.vectors)
 
+    def word_effects(self, ids: np.ndarray) -> np.ndarray:
+        """One document's subject less that without each of its tokens, ``[T, SIZE]``. A repeat has none."""
+        words, places, counts = np.unique(ids, return_inverse=True, return_counts=True)
+        rarity = self.rarity[words].astype(float)[:, None]
+        terms = np.hstack([rarity * self.vectors[words], rarity**2, rarity > 0])
+        sums = terms.sum(axis=0) - np.vstack([np.zeros(terms.shape[1]), terms * (counts == 1)[:, None]])
+        totals, length, weighty = np.hsplit(sums, [SIZE, SIZE + 1])
+        subjects = (totals / np.sqrt(length.clip(min=1e-12)) - self.vectors[-1]) * (weighty > 0)
+        return (subjects[0] - subjects[1:])[places].astype(np.float32)
+
 
 @kernel
 def _distinct(ids: np.ndarray, offsets: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:

@@ -47,16 +47,35 @@ class Verdicts:
         order = order[np.cumsum(lengths[order]) <= _TOKENS_TO_LEARN_FROM]
         buckets = min(_MOST_BUCKETS, 1 << (int(lengths.sum()) // _TOKENS_PER_BUCKET).bit_length())
         weights = np.zeros((words + buckets, 2 * FOLDS), np.float32)
-        _descend(
-            documents.ids, documents.starts, documents.ends, order, ratings, folds_of(codes), words, weights
-        )
+        _descend(*_with_room(documents), order, ratings, folds_of(codes), words, weights)
         return cls(weights, words)
 
     def read(self, documents: Documents, codes: np.ndarray) -> np.ndarray:
         """Each document's verdict as evidence on its user and on its item, ``[R, 2]``."""
-        return _read(
-            documents.ids, documents.starts, documents.ends, folds_of(codes), self.words, self.weights
+        return _read(*_with_room(documents), folds_of(codes), self.words, self.weights)
+
+    def word_effects(self, ids: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """One document's verdicts less those without each of its tokens, ``[T, 2]``.
+
+        A token takes part only in the rows of its stretch of three, so the rest is never read again.
+        """
+        places = np.arange(len(ids))
+        around = Documents(ids, (places - 1).clip(min=0), (places + 2).clip(max=len(ids)))
+        sides = np.column_stack([places - 1, places + 1])
+        inside = (sides >= 0) & (sides < len(ids))
+        closed = Documents.from_lengths(ids[sides[inside]], inside.sum(axis=1))
+        whole, with_token, without = (
+            self.read(each, np.tile(codes, (len(each), 1))) * np.sqrt(each.lengths + _SHORT)[:, None]
+            for each in (Documents.from_lengths(ids, np.array([len(ids)])), around, closed)
         )
+        rest = whole - with_token + without
+        return whole / np.sqrt(len(ids) + _SHORT) - rest / np.sqrt(len(ids) - 1 + _SHORT)
+
+
+def _with_room(documents: Documents) -> tuple[np.ndarray, ...]:
+    """The documents, and room for the longest one's rows."""
+    room = np.empty(2 * documents.lengths.max(initial=0), np.int64)
+    return documents.ids, documents.starts, documents.ends, room
 
 
 def folds_of(codes: np.ndarray) -> np.ndarray:
@@ -80,6 +99,7 @@ def _descend(
     ids: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
+    room: np.ndarray,
     order: np.ndarray,
     ratings: np.ndarray,
     folds: np.ndarray,
@@ -88,7 +108,6 @@ def _descend(
 ) -> None:
     """All the models side by side. A row's steps shrink with how often it was met, not with any rating."""
     met, step = np.ones(len(weights), np.float32), np.empty(2 * FOLDS, np.float32)
-    room = np.empty(2 * (ends - starts).max(), np.int64)
     for document in order:
         rows = _rows(ids[starts[document] : ends[document]], words, len(weights), room)
         scale = (len(rows) / 2 + _SHORT) ** -0.5
@@ -108,10 +127,15 @@ def _descend(
 
 @kernel
 def _read(
-    ids: np.ndarray, starts: np.ndarray, ends: np.ndarray, folds: np.ndarray, words: int, weights: np.ndarray
+    ids: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    room: np.ndarray,
+    folds: np.ndarray,
+    words: int,
+    weights: np.ndarray,
 ) -> np.ndarray:
     verdicts = np.zeros((len(starts), 2))
-    room = np.empty(2 * (ends - starts).max() if len(starts) else 0, np.int64)
     for document in range(len(starts)):
         rows = _rows(ids[starts[document] : ends[document]], words, len(weights), room)
         by_user = by_item = 0.0

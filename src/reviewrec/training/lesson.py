@@ -9,17 +9,30 @@ from torch import Tensor
 from reviewrec.data.history import Windows
 from reviewrec.data.reviews import Side
 from reviewrec.nn.towers import PairInputs, ReviewInputs
+from reviewrec.training.examples import Validation
 
 ReviewSource = Callable[[Side, np.ndarray], ReviewInputs]
 """Gives a tower's inputs for some rows of the known reviews."""
 
 
 class Exam(NamedTuple):
-    """The held-out pairs. ``mse`` scores standardised predictions for them, on the rating scale."""
+    """The held-out pairs.
+
+    Attributes:
+        unstandardized: From a network's output to ratings.
+        marked: The ratings behind each error that ``mse`` has given.
+    """
 
     windows: dict[Side, Windows]
     pairs: PairInputs
-    mse: Callable[[Tensor], float]
+    validation: Validation
+    unstandardized: Callable[[Tensor], np.ndarray]
+    marked: dict[float, np.ndarray]
+
+    def mse(self, output: Tensor) -> float:
+        ratings = self.unstandardized(output)
+        self.marked[error := self.validation.mse(ratings)] = ratings
+        return error
 
 
 class TowerLesson(NamedTuple):

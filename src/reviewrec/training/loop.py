@@ -15,7 +15,7 @@ from reviewrec.errors import Diverged
 from reviewrec.training.checkpoint import Keeper, State
 from reviewrec.training.device import generators_of
 from reviewrec.training.optimizer import Adam
-from reviewrec.training.progress import Epoch, Progress
+from reviewrec.training.progress import Epoch, Progress, kept_epoch
 
 # No sane fit is this many times worse than always guessing the mean.
 _DIVERGED = 1000
@@ -129,13 +129,12 @@ def train(
             )
             if not math.isfinite(epoch.score + sum(float(w.sum()) for w in optimizer.weights)):
                 raise _diverged(number, optimizer)
-            improved = not number or epoch.score < course.epochs[course.best].score
-            if improved or schedule.patience is None:
+            if kept := kept_epoch([*course.epochs, epoch], schedule.patience) is epoch:
                 course.best, course.weights = number, [w.clone() for w in network.state_dict().values()]
         course.epochs.append(epoch)
         if keeper and number:
             keeper.save(_state(course, task, optimizer, rng))
-        progress.epoch(epoch, best=improved and schedule.patience is not None)
+        progress.epoch(epoch, best=kept and schedule.patience is not None)
     course.leave_best_in(network.eval())
     return course.epochs
 

@@ -31,6 +31,11 @@ class Epoch(NamedTuple):
         return self.validation_mse + self.other_loss
 
 
+def kept_epoch(epochs: Sequence[Epoch], patience: int | None) -> Epoch:
+    """The first of the best, or with no ``patience`` the last."""
+    return epochs[-1] if patience is None else min(epochs, key=lambda epoch: epoch.score)
+
+
 class _OnFirstCompilation(event.Listener):
     def __init__(self, progress: Progress) -> None:
         self.progress: Progress | None = progress

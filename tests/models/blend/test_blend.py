@@ -13,6 +13,7 @@ from reviewrec.models.blend.combiner import Combiner
 from reviewrec.models.blend.evidence import evidence_of
 from reviewrec.models.blend.features import FEATURES
 from reviewrec.models.blend.learning import _staged_features
+from reviewrec.text.vocabulary import Documents
 from reviewrec.training.trees import Rows
 from tests import shops
 from tests.shops import mse
@@ -151,3 +152,32 @@ def test_a_saved_blend_answers_without_the_libraries_that_trained_it(tmp_path):
     )
     assert "reviewrec.models.blend" in result.stdout.split()
     assert not {"torch", "lightgbm", "sklearn"} & set(result.stdout.split())
+
+
+@pytest.fixture(scope="module")
+def worded():
+    return rr.Blend(epochs=1).fit(rr.synthetic_sample(400, words=40).reviews)
+
+
+@pytest.mark.parametrize("length", [0, 1, 2, 3, 40])
+def test_a_words_effects_are_those_of_reading_the_review_without_it(worded, length):
+    evidence, codes = worded.evidence, np.array([5, 2])
+    ids = np.random.default_rng(length).integers(0, 60, length, dtype=np.int32)
+    versions = [ids, *(np.delete(ids, at) for at in range(length))]
+    documents = Documents.from_lengths(np.concatenate(versions), np.array(list(map(len, versions))))
+    read = (
+        evidence.verdicts.read(documents, np.tile(codes, (length + 1, 1))),
+        evidence.subjects.read(documents),
+    )
+    for effects, each in zip(evidence.word_effects(ids, codes), read, strict=True):
+        np.testing.assert_allclose(effects, each[0] - each[1:], atol=1e-5)
+
+
+def test_the_table_of_gates_is_the_carried_mahrs_attention(worded):
+    rows = np.arange(0, 400, 7)
+    (table, gates), (network, expected) = (
+        r.word_attention(rows) for r in (worded.word_reader, worded.reader)
+    )
+    np.testing.assert_array_equal(table.ids, network.ids)
+    np.testing.assert_allclose(gates, expected, atol=1e-5)
+    assert gates.std() > 0.01

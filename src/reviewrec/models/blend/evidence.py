@@ -55,19 +55,23 @@ class Evidence:
         return evidence
 
     def read(self, reviews: Reviews, rows: np.ndarray, documents: Documents) -> np.ndarray:
-        """Of some rows, given their documents."""
+        """Of some rows, given their documents. In half precision, as it is kept for every review."""
         codes = codes_of(reviews, rows)
-        evidence, written = self.read_words(documents, codes), documents.lengths > 0
+        verdicts, written = self._own_share * self.verdicts.read(documents, codes), documents.lengths > 0
         if self.second and written.any():
-            verdicts = self.second.read(reviews.documents(rows[written]), codes[written])
-            evidence[written, :LENGTH] += _ENCODER_SHARE * verdicts
-        return evidence
-
-    def read_words(self, documents: Documents, codes: np.ndarray) -> np.ndarray:
-        """All but the encoder's share. In half precision, as it is kept for every review."""
-        verdicts = self.verdicts.read(documents, codes) * (1 - _ENCODER_SHARE * bool(self.second))
+            verdicts[written] += _ENCODER_SHARE * self.second.read(
+                reviews.documents(rows[written]), codes[written]
+            )
         parts = verdicts, np.log1p(documents.lengths)[:, None], self.subjects.read(documents)
         return np.concatenate(parts, axis=1, dtype=np.float16)
+
+    def word_effects(self, ids: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What each token of one document adds to its verdicts ``[T, 2]``, and to its subject."""
+        return self._own_share * self.verdicts.word_effects(ids, codes), self.subjects.word_effects(ids)
+
+    @property
+    def _own_share(self) -> float:
+        return 1 - _ENCODER_SHARE * bool(self.second)
 
     def encode(self, reviews: Reviews, rows: np.ndarray) -> Documents:
         return self.vocabulary.encode(reviews.documents(rows), MAX_WORDS)

@@ -12,7 +12,6 @@ from reviewrec.explain.inquiry import Inquiry, Words, windows_of
 from reviewrec.models.blend.evidence import SUBJECT, codes_of, evidence_of
 from reviewrec.models.blend.features import features
 from reviewrec.models.blend.summaries import VECTORS, summarise, unit
-from reviewrec.text.vocabulary import Documents
 
 if TYPE_CHECKING:
     from reviewrec.models.blend.model import Blend
@@ -45,15 +44,13 @@ class BlendInquiry(Inquiry):
         for place, start, end, codes in zip(
             places, documents.starts, documents.ends, codes_of(reviews, rows), strict=True
         ):
-            versions = _whole_and_without_each_word(documents.ids[start:end])
-            read = self.model.evidence.read_words(versions, np.tile(codes, (len(versions), 1)))
-            change = read[0].astype(np.float32) - read[1:]
+            verdicts, subjects = self.model.evidence.word_effects(documents.ids[start:end], codes)
             warmer = evidence.copy()
             warmer[place, verdict] += 1
-            effects = change[:, verdict] * self._rise(side, self._summary(side, warmer))
+            effects = verdicts[:, verdict] * self._rise(side, self._summary(side, warmer))
             if side == "item":  # the subject of an item's reviews is matched with the user's taste
-                summaries = self.summaries[side].repeat(len(change), axis=0)
-                summaries[:, VECTORS:] = unit(evidence[:, SUBJECT].sum(axis=0) - change[:, SUBJECT])
+                summaries = self.summaries[side].repeat(len(subjects), axis=0)
+                summaries[:, VECTORS:] = unit(evidence[:, SUBJECT].sum(axis=0) - subjects)
                 effects -= self._rise(side, summaries)
             found.append(Words(effects))
         return found
@@ -75,8 +72,3 @@ class BlendInquiry(Inquiry):
         user, item = (np.broadcast_to(summaries[side], (count, summaries[side].shape[1])) for side in SIDES)
         items, today = self.pair.codes["item"].repeat(count), self.today.repeat(count)
         return features(self.model.ground, user, item, items, today)
-
-
-def _whole_and_without_each_word(ids: np.ndarray) -> Documents:
-    kept = ~np.eye(len(ids) + 1, len(ids), k=-1, dtype=bool)
-    return Documents.from_lengths(np.broadcast_to(ids, kept.shape)[kept], kept.sum(axis=1))

@@ -19,7 +19,7 @@ from reviewrec.data.reviews import SIDES, Side
 from reviewrec.explain.leanings import Leanings
 from reviewrec.explain.votes import VoteRanker
 from reviewrec.models.base import Arrays, Model
-from reviewrec.models.blend.carried import Carried
+from reviewrec.models.blend.carried import Carried, Gates
 from reviewrec.models.blend.combiner import Combiner
 from reviewrec.models.blend.evidence import Evidence, evidence_of
 from reviewrec.models.blend.features import features
@@ -91,6 +91,10 @@ class Blend(Model[BlendSettings]):
         reader._history = self.history
         return reader
 
+    @property
+    def word_reader(self) -> Gates | None:
+        return self._carried.gates_in(self.history.reviews) if self._carried else None
+
     def save(self, path: str | PathLike[str]) -> None:
         self.prepare()
         super().save(path)
@@ -104,7 +108,7 @@ class Blend(Model[BlendSettings]):
     def _reads_text(self) -> bool:
         return self.evidence is not None
 
-    def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
+    def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray:
         from reviewrec.models.blend.learning import learn_ground, training_rows
 
         reviews, settings, seed = history.reviews, self.settings, self.settings.seed
@@ -129,6 +133,7 @@ class Blend(Model[BlendSettings]):
         plain = effects(history, validation.pairs, tune_shrinkage(history, validation))
         self.scores["mse_of_bias"] = validation.mse(plain.prediction)
         self._held_over = evidence, validation
+        return self.ground.unstandardized(self.combiner.predict(held_out))
 
     def _take_in(self, history: History) -> None:
         """Everything but the text models is learned again, with as many trees as validation chose."""
