@@ -1,7 +1,7 @@
 """DRR in plain PyTorch: padded batches, dense inputs, ``nn.LSTM`` and the full softmax.
 
 It is the oracle for the tuned path, and its rival in ``benchmarks/drr_speed.py``. It takes a fitted model's
-weights, settings, scaling, vocabulary and baseline, and uses no layer of ours.
+weights, settings, scaling, vocabulary and base rating, and uses no layer of ours.
 """
 
 import math
@@ -61,9 +61,9 @@ class PaddedDRR:
         self.network, self.settings, self.scaling = model.network, model.settings, model.scaling
         self.language, self.causal = getattr(model.network, "language", None), model.causal
         reviews, (centre, spread, *_) = history.reviews, model.scaling
-        baseline = model.baseline.predict(history, history.own_pairs(np.arange(len(reviews))))
-        self.baseline, self.ratings = (
-            torch.tensor((values - centre) / spread).float() for values in (baseline, reviews.ratings)
+        base_rating = model.base_rating.predict(history, history.own_pairs(np.arange(len(reviews))))
+        self.base_rating, self.ratings = (
+            torch.tensor((values - centre) / spread).float() for values in (base_rating, reviews.ratings)
         )
         self.rated, self.ratings = ~self.ratings.isnan(), self.ratings.nan_to_num()
         documents = model.vocabulary.encode(reviews.documents(), self.settings.max_words)
@@ -196,10 +196,10 @@ class PaddedDRR:
         if self.language is not None:
             parts = [network.joins[side](read[side]) for side in OTHER]
         if self.settings.step_figures:
-            parts += [*(self.idle[side][rows].log1p() / 2 - 1 for side in OTHER), self.baseline[rows]]
+            parts += [*(self.idle[side][rows].log1p() / 2 - 1 for side in OTHER), self.base_rating[rows]]
         z, factors = torch.column_stack(parts), network.head.factors
         output = network.head.linear(z)[:, 0] + (z @ torch.triu(factors @ factors.T, 1) * z).sum(1)
-        return self.settings.residual * self.baseline[rows] + network.pace * output
+        return self.settings.residual * self.base_rating[rows] + network.pace * output
 
     def arrivals(self, side, members, states):
         """Each step's log-likelihood of the wait that follows it."""

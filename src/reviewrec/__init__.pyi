@@ -27,8 +27,6 @@ from .explain.explanation import Explanation as Explanation
 from .models import load as load
 from .models.ahn import AHN as AHN
 from .models.base import Model as Model
-from .models.batches import predict_on_ray as predict_on_ray
-from .models.batches import recommend_on_ray as recommend_on_ray
 from .models.bias import Bias as Bias
 from .models.blend import Blend as Blend
 from .models.ctr import CTR as CTR
@@ -45,6 +43,8 @@ from .models.mean import Mean as Mean
 from .models.mf import MF as MF
 from .models.narre import NARRE as NARRE
 from .models.nmf import NMF as NMF
+from .models.on_ray import predict_on_ray as predict_on_ray
+from .models.on_ray import recommend_on_ray as recommend_on_ray
 from .models.pmf import PMF as PMF
 from .models.retraining import load_reviews as load_reviews
 from .models.rrn import RRN as RRN

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.erasures import erasure_of
 from reviewrec.data.history import History
 from reviewrec.data.ids import is_plain, user_keys
-from reviewrec.data.reviews import SIDES, UNKNOWN, Reviews
+from reviewrec.data.reviews import SIDES, Reviews
 from tests import shops
 
 

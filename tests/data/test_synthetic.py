@@ -241,5 +241,5 @@ def test_drift_moves_quality_and_tastes():
     ],
 )
 def test_a_bad_argument_is_named(name, value):
-    with pytest.raises(SettingsError, match=f"sample's {name} must be .*, not {value!r}"):
+    with pytest.raises(SettingsError, match=f"^{name} must be .*, not {value!r}"):
         synthetic_sample(**{name: value})

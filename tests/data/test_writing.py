@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from reviewrec.data.reading import read_pairs
-from reviewrec.data.writing import check_table_path, write_table
+from reviewrec.data.writing import write_table
 from reviewrec.errors import StorageError
 
 IDS = ["=1+1", "+1", "-abc", "@SUM(A1)", "\t=1", " =1", "'=1", "''-1", "'tis", "007", 'a,"b"', "plain"]
@@ -38,4 +38,4 @@ def test_a_failure_leaves_the_old_file(tmp_path):
 @pytest.mark.parametrize(("name", "cause"), [("out.xls", "End its name"), ("gone/out.csv", "does not exist")])
 def test_a_bad_path_is_refused_at_once(name, cause, tmp_path):
     with pytest.raises(StorageError, match=cause):
-        check_table_path(tmp_path / name)
+        write_table(pl.DataFrame(), tmp_path / name)

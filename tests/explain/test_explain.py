@@ -230,6 +230,6 @@ def test_the_command_prints_json_marks_and_colour(cli, monkeypatch):
     coloured = cli(*asked)[1]
     assert "31mflimsy\x1b[0m" in coloured
     assert "\x1b[2J" not in coloured
-    for mistake, remedy in ((["--time", "soon"], "2024-01-31"), (["-k", 0], "at least 1")):
+    for mistake, remedy in ((["--time", "soon"], "2024-01-31"), (["-k", 0], "1 or more")):
         status, _, error = cli(*asked, *mistake)
         assert (status, remedy in error) == (2, True)

@@ -103,7 +103,7 @@ def test_the_command_uses_the_saved_ranker(cli, monkeypatch):
         ([], "either"),
         (["--all", "--item", "i1"], "either"),
         (["--item", "nothing"], "'nothing'"),
-        (["--all", "-k", 0], "at least 1"),
+        (["--all", "-k", 0], "1 or more"),
         (["--all", "--by", "luck"], "merit"),
         (["--all", "--by", "attention"], "no review attention"),
     ],

@@ -73,7 +73,7 @@ def textbook_ratings(model, history, task):
         latents[side] = textbook.linear(tower.projection, textbook.attend(scores, values, mask)[0])
     output = textbook.head(network.head, latents["user"], latents["item"])
     if settings.residual:
-        return task.pairs.baseline + 0.1 * output, losses
+        return task.pairs.base_rating + 0.1 * output, losses
     start = torch.logit(torch.tensor((model.centre - 1) / 4))
     return (1 + 4 * torch.sigmoid(output + start) - model.centre) / model.spread, losses
 
@@ -137,7 +137,7 @@ def test_slices_with_fresh_summaries_give_the_whole_history(path, rule):
 @pytest.mark.parametrize("rule", ["past", "others"])
 def test_hidden_reviews_do_not_reach_a_training_rows_baseline(rule):
     model, history, _ = prepare(rule)
-    baseline = replace(model.baseline, profiles=np.ones((4, 2), np.float32), weights=np.ones(5))
+    base_rating = replace(model.base_rating, profiles=np.ones((4, 2), np.float32), weights=np.ones(5))
     reviews = history.reviews
     for row in range(len(reviews)):
         hidden = reviews.days >= reviews.days[row] if rule == "past" else np.arange(len(reviews)) == row
@@ -145,7 +145,7 @@ def test_hidden_reviews_do_not_reach_a_training_rows_baseline(rule):
         for changed in (np.zeros_like(hidden), hidden, ~hidden):
             ratings = np.where(changed, reviews.ratings % 5 + 1, reviews.ratings)
             other = History(replace(reviews, frame=reviews.frame.with_columns(rating=ratings)), rule)
-            outcomes.append(baseline.predict(other, other.own_pairs(np.arange(len(reviews))))[row])
+            outcomes.append(base_rating.predict(other, other.own_pairs(np.arange(len(reviews))))[row])
         assert outcomes[1] == outcomes[0]
         assert outcomes[2] != outcomes[0] or (~hidden).sum() < 5
 

@@ -70,7 +70,7 @@ def test_a_second_run_skips_preparation_until_the_file_changes(cli, tmp_path, mo
     first, account = train()
     assert "repeat" in account
     with monkeypatch.context() as patched:
-        patched.delattr("reviewrec.data.reading.reviews.read_candidates")
+        patched.delattr("reviewrec.data.reading.reviews.parse_source")
         patched.delattr(vocabulary.Vocabulary, "_count")
         again = train()
     assert_frame_equal(again[0], first)

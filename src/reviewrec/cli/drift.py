@@ -34,14 +34,11 @@ def drift(
     as_json: AsJson = False,
 ) -> None:
     """Find changes in what reviews talk about: which words, from when, and what the rating did."""
-    from reviewrec.data.writing import check_table_path
 
     if (item is not None) == everything:
         raise SettingsError("Give either --item ID or --all.")
     if (words or timelines) and (everything or output):
         raise SettingsError("--word and --timelines show one item. Use them with --item, and without -o.")
-    if output is not None:
-        check_table_path(output)
     model = load(folder)
     if timelines or (words and as_json):
         print_json(model.timelines(item, words))

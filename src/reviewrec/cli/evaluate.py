@@ -52,7 +52,7 @@ def evaluate(
 def tune(
     reviews: Any,
     options: dict[str, Any],
-    name: Annotated[str | None, typer.Option("--model", help="The model. Default: as in train.")] = None,
+    name: Annotated[str | None, typer.Option("--model", help="The model. Default: mahr.")] = None,
     space: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=A,B|KEY=LOW..HIGH", help="What to search, not the usual. Repeatable."),

@@ -95,12 +95,8 @@ def useful(
     """List an item's most useful reviews, learned from helpful votes where there are any."""
     import polars as pl
 
-    from reviewrec.data.writing import check_table_path
-
     if every == (item is not None):
         raise SettingsError("Give either --item ID or --all.")
-    if output is not None:
-        check_table_path(output)
     ranking: Any = by
     table = load(folder, device=device).useful(item, k, by=ranking)
     if output is None and not as_json:

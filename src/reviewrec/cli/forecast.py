@@ -38,7 +38,7 @@ def forecast(
         if not isinstance(model, DRRLM):
             raise _wrong_model(model.name, "write text", "drr-lm-c")
         result["samples"] = model.sample_text(item=item, user=user, as_of=as_of, count=samples)
-    models.note_if_non_causal(model)
+    models.note_if_non_causal(model.name, model.causal)
     if output is not None:
         emit(pl.DataFrame([result], schema_overrides={"words": pl.List(pl.String)}), output, as_json=False)
     if as_json:
@@ -75,7 +75,7 @@ def attention(
     if not isinstance(model, DRRLMNC):
         raise _wrong_model(model.name, "follow attention through time", "drr-lm-nc")
     table = model.attention_timeline(item, words or 10, period)
-    models.note_if_non_causal(model)
+    models.note_if_non_causal(model.name, model.causal)
     emit(table, output, as_json)
 
 

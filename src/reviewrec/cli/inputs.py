@@ -11,8 +11,6 @@ import typer
 from reviewrec.errors import SettingsError
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from reviewrec.data.reviews import Reviews
 
 
@@ -70,13 +68,6 @@ def read_files(files: list[Path], columns: list[str] | None = None, **options: A
 
 def model_folders(files: list[Path]) -> list[Path]:
     return [file for file in files if file.is_dir()]
-
-
-def read_pairs_file(path: Path, columns: list[str] | None = None, **options: Any) -> pl.DataFrame:
-    """``read_pairs``, with ``columns`` as they are typed."""
-    from reviewrec.data.reading import read_pairs
-
-    return read_pairs(path, columns=parse_columns(columns), **options)
 
 
 def parse_columns(assignments: list[str] | None) -> dict[str, str]:

@@ -1,15 +1,12 @@
 """The options of the commands that make or open a model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from reviewrec.cli.output import note
 from reviewrec.errors import SettingsError
-
-if TYPE_CHECKING:
-    from reviewrec.models.base import Model
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A model folder that train wrote.")]
 Assignments = Annotated[
@@ -36,9 +33,9 @@ def parse_settings(assignments: list[str] | None, **options: Any) -> dict[str, A
     return settings | {key: value for key, value in options.items() if value is not None}
 
 
-def note_if_non_causal(model: "Model[Any]") -> None:
-    if not model.causal:
+def note_if_non_causal(name: str, causal: bool) -> None:
+    if not causal:
         note(
-            f"{model.name} is non-causal: it reads the review whose rating it predicts, "
+            f"{name} is non-causal: it reads the review whose rating it predicts, "
             "so its error cannot be compared with a causal model's."
         )

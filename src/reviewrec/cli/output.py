@@ -20,10 +20,24 @@ if TYPE_CHECKING:
     from reviewrec.data.reading import Account
     from reviewrec.data.reviews import Reviews
 
+
+def _writable(path: Path | None) -> Path | None:
+    """Refuse a table's path before any work is done."""
+    if path is None:
+        return None
+    from reviewrec.data.writing import TABLE_FORMATS, check_path
+
+    return check_path(path, TABLE_FORMATS)
+
+
 Output = Annotated[
     Path | None,
     typer.Option(
-        "-o", "--output", metavar="FILE", help="Write the table to a .csv, .parquet or .jsonl file."
+        "-o",
+        "--output",
+        metavar="FILE",
+        callback=_writable,
+        help="Write the table to a .csv, .parquet or .jsonl file.",
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]

@@ -25,17 +25,17 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Predict a rating for each row of PAIRS, in order."""
-    from reviewrec.data.writing import check_table_path
 
-    if output is not None:
-        check_table_path(output)
-    table = inputs.read_pairs_file(pairs, columns, day_first=day_first, encoding=encoding)
+    from reviewrec.data.reading import read_pairs
+    from reviewrec.models.folder import read_manifest
+
+    table = read_pairs(pairs, columns=inputs.parse_columns(columns), day_first=day_first, encoding=encoding)
     if workers is not None or ray_address is not None:
-        from reviewrec.models.batches import predict_on_ray
+        from reviewrec.models.on_ray import predict_on_ray
 
         predictions = predict_on_ray(folder, table, workers=workers, ray_address=ray_address)
     else:
-        model = load(folder, device=device)
-        predictions = model.predict(table)
-        models.note_if_non_causal(model)
+        predictions = load(folder, device=device).predict(table)
+    saved = read_manifest(folder.expanduser())
+    models.note_if_non_causal(saved["model"], saved["causal"])
     emit(predictions, output, as_json)

@@ -37,12 +37,9 @@ def recommend(
 ) -> None:
     """List the items that a user has not reviewed or bought, and is likeliest to pick and like."""
     from reviewrec.data.reading import read_items, read_orders, read_users
-    from reviewrec.data.writing import check_table_path
 
     if sum(map(bool, (user, users, everyone, visitor))) != 1:
         raise SettingsError("Say whom to recommend to, with one of --user, --users, --all and --visitor.")
-    if output is not None:
-        check_table_path(output)
     roles = inputs.parse_columns(columns)
     asked = read_users(users, columns=roles, encoding=encoding)["given_user"] if users else user
     model = load(folder, device=device)
@@ -61,7 +58,7 @@ def recommend(
             wishes["orders"] = read_orders(orders, known, day_first=day_first, encoding=encoding)
             note_orders(wishes["orders"], known)
         if workers is not None or ray_address is not None:
-            from reviewrec.models.batches import recommend_on_ray
+            from reviewrec.models.on_ray import recommend_on_ray
 
             table = recommend_on_ray(folder, asked, k, workers=workers, ray_address=ray_address, **wishes)
         else:

@@ -76,7 +76,7 @@ def train(
         note_account(reviews)
         reviews = _with_additions(reviews, output)
         note(f"Training {model.name}.")
-        models.note_if_non_causal(model)
+        models.note_if_non_causal(model.name, model.causal)
         if resume and not checkpoint.exists():
             note(f"{output} holds no checkpoint, so training starts afresh.")
         model.fit(

@@ -57,6 +57,16 @@ class Ids:
         return _numbered(self.names, start=0)
 
 
+def pair_keys(users: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """One sortable integer for each two codes. It is negative if either is ``UNKNOWN``."""
+    return users << 32 | items
+
+
+def row_of(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The last row stands for every newer id, and for ``UNKNOWN``."""
+    return table[np.minimum(codes, len(table) - 1)]
+
+
 def _numbered(names: pl.Series, start: int) -> dict[str, int]:
     numbers = dict(zip(names.to_list(), range(start, start + len(names)), strict=True))
     numbers.pop(None, None)

@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from reviewrec.data.codes import pair_keys
+
 _BLANK = 0
 
 
@@ -105,7 +107,7 @@ def _link(facts: Facts, words: np.ndarray, stock: np.ndarray) -> tuple[np.ndarra
     original[rows[order]] = rows[order][starts][np.cumsum(starts) - 1]
 
     # Spread the lowest label along both kinds of link until the connected rows agree.
-    pair, group = _one_alike(facts.users << 32 | facts.items), original
+    pair, group = _one_alike(pair_keys(facts.users, facts.items)), original
     while not np.array_equal(spread := _lowest(_lowest(group, pair), original), group):
         group = spread
     return original, group

@@ -15,10 +15,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from reviewrec.data.codes import UNKNOWN, pair_keys
 from reviewrec.data.index import Index
 from reviewrec.data.memo import Memo
 from reviewrec.data.ragged import ranges, runs
-from reviewrec.data.reviews import SIDES, UNKNOWN, Reviews, Side, days_of, documents_of
+from reviewrec.data.reviews import SIDES, Reviews, Side, days_of, documents_of
 
 Rule = Literal["past", "others"]
 Order = Side | Literal["day", "pair"]
@@ -198,6 +199,10 @@ class History:
             codes, days_of(table["time"], missing=LATEST), documents_of(table) if with_documents else None
         )
 
+    def days_of(self, pairs: Pairs) -> np.ndarray:
+        """A pair with no time falls on the first day that can read every review."""
+        return np.where(pairs.days == LATEST, self.reviews.last_day + (self.rule == "past"), pairs.days)
+
     def own_pairs(self, rows: np.ndarray) -> Pairs:
         """The pairs of some known reviews, as they are predicted in training."""
         return Pairs({side: self.reviews.ids[side].codes[rows] for side in SIDES}, self.reviews.days[rows])
@@ -257,7 +262,7 @@ class History:
             return index.with_rows(rows, reviews.days[rows])
         if by == "pair":
             users, items = (reviews.ids[side].codes[rows] for side in SIDES)
-            return index.with_rows(rows, users * _KEY_RANGE + items)
+            return index.with_rows(rows, pair_keys(users, items))
         if by == "user":  # A copy tells about its item, but nothing new about its author.
             rows = rows[~reviews.copies.is_copy[start:]]
         codes = reviews.ids[by].codes[rows]
@@ -269,6 +274,6 @@ class History:
     def _groups(self, pairs: Pairs) -> np.ndarray:
         """The group of each pair's own review. A pair without one gets ``LATEST``, which hides nothing."""
         rows, _, keys = self._index("pair")
-        wanted = pairs.codes["user"] * _KEY_RANGE + pairs.codes["item"]
+        wanted = pair_keys(pairs.codes["user"], pairs.codes["item"])
         found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
         return np.where(keys[found] == wanted, self.reviews.copies.group[rows[found]], LATEST)

@@ -17,6 +17,11 @@ def ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), offsets
 
 
+def slices(count: int, size: int) -> list[slice]:
+    """Cut ``range(count)`` into slices of ``size``, and a last one of what is left."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
 def runs(sizes: np.ndarray, total: int) -> list[slice]:
     """Cut a list into runs whose sizes add up to about ``total``. An entry is never divided."""
     starts = offsets_of(sizes)[:-1]

@@ -11,8 +11,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.chunks import appended
-from reviewrec.data.codes import UNKNOWN as UNKNOWN
-from reviewrec.data.codes import Ids as Ids
+from reviewrec.data.codes import Ids
 from reviewrec.data.copies import Copies, Facts, find_copies
 from reviewrec.data.erasures import ERASURE_SCHEMA, covered
 
@@ -36,6 +35,8 @@ SCHEMA = pl.Schema(
     }
 )
 ORDER_SCHEMA = pl.Schema({name: SCHEMA[name] for name in ("user", "item", "time")})
+
+HAS_TEXT = (pl.col("text") != "") | (pl.col("title") != "")
 
 
 class Scale(NamedTuple):
@@ -180,7 +181,7 @@ class Reviews:
 
     @property
     def has_text(self) -> bool:
-        return bool(self.frame.select(((pl.col("text") != "") | (pl.col("title") != "")).any()).item())
+        return bool(self.frame.select(HAS_TEXT.any()).item())
 
     def documents(self, rows: np.ndarray | None = None) -> pl.Series:
         """What the models read of each review, or of some rows."""

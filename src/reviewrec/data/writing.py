@@ -29,12 +29,8 @@ TABLE_FORMATS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
 }
 
 
-def check_table_path(path: str | os.PathLike[str]) -> Path:
-    """Refuse a path that ``write_table`` could not write, before any long work is done."""
-    return check_path(path, TABLE_FORMATS)
-
-
 def check_path(path: str | os.PathLike[str], extensions: Collection[str]) -> Path:
+    """Refuse a path that could not be written, or that ends otherwise."""
     path = Path(path).expanduser()
     if path.suffix.lower() not in extensions:
         raise StorageError(f"Cannot tell the format of {path}. End its name in {', '.join(extensions)}.")
@@ -52,7 +48,7 @@ def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
 
     In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe, which reading removes.
     """
-    path = check_table_path(path)
+    path = check_path(path, TABLE_FORMATS)
     with replacing(path) as draft:
         TABLE_FORMATS[path.suffix.lower()](frame, draft)
 

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from reviewrec.data.reviews import Ids
+from reviewrec.data.codes import Ids
 from reviewrec.errors import SettingsError
 from reviewrec.evaluation.entrants import Entrant
-from reviewrec.evaluation.metrics import metrics, metrics_by_history, paired_intervals
+from reviewrec.evaluation.metrics import metrics_by_history, paired_intervals
 from reviewrec.evaluation.runs import Run
+from reviewrec.models.holdout import metrics
 
 _METRICS = dict.fromkeys(("rmse", "mse", "mae"), pl.Float64)
 _BAND = pl.Struct({"side": pl.String, "history": pl.String, "rows": pl.Int64, **_METRICS})

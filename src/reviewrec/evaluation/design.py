@@ -5,13 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
+from reviewrec.checks import check_number
 from reviewrec.data.splits import RULE_OF_SPLIT, SplitKind
 from reviewrec.errors import SettingsError
-
-
-def check_count(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, int) or not least <= value < 2**31:
-        raise SettingsError(f"{name} must be a whole number from {least} to {2**31 - 1}, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -30,8 +26,8 @@ class Design:
             raise SettingsError(f"Unknown split {self.split!r}. Choose time or random.")
         if self.replay and self.split == "random":
             raise SettingsError("Only a test period can be replayed. Split by time, or leave it frozen.")
-        check_count("core", self.core, 0)
-        check_count("min_days", self.min_days, 0)
+        check_number("core", self.core, 0)
+        check_number("min_days", self.min_days, 0)
 
 
 PROTOCOLS = {

@@ -12,6 +12,7 @@ from typing import Any
 
 import polars as pl
 
+from reviewrec.checks import check_number
 from reviewrec.data.fingerprint import fingerprint
 from reviewrec.data.history import default_rule
 from reviewrec.data.reading import read_reviews
@@ -19,14 +20,14 @@ from reviewrec.data.reviews import Reviews
 from reviewrec.data.splits import RULE_OF_SPLIT, SPLIT_OF_RULE, SplitKind
 from reviewrec.errors import DataError, ReviewrecError, SettingsError
 from reviewrec.evaluation.comparison import Comparison
-from reviewrec.evaluation.design import Design, check_count, choose_design
+from reviewrec.evaluation.design import Design, choose_design
 from reviewrec.evaluation.entrants import Entrant, Models, enter, listed
 from reviewrec.evaluation.filters import active_on, k_core
 from reviewrec.evaluation.folds import Fold, Part, make_fold
-from reviewrec.evaluation.metrics import metrics
 from reviewrec.evaluation.runs import Run, RunStore, run
 from reviewrec.models import DEFAULT_MODEL, MODELS, model_class
 from reviewrec.models.bias import Bias
+from reviewrec.models.holdout import metrics
 from reviewrec.training.progress import Progress
 
 MIN_RATINGS = 20
@@ -68,8 +69,8 @@ class Experiment:
         resume: str | PathLike[str] | None = None,
         progress: bool = False,
     ) -> None:
-        check_count("seeds", seeds, 1)
-        check_count("seed", seed, 0)
+        check_number("seeds", seeds, 1, 2**31 - 1)
+        check_number("seed", seed, 0, 2**31 - 1)
         design = choose_design(protocol, split=split, replay=replay, core=core, min_days=min_days)
         whole = read_reviews(reviews)
         self.split = design.split or SPLIT_OF_RULE[default_rule(whole)]

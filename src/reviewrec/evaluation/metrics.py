@@ -6,14 +6,10 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.reviews import SIDES
+from reviewrec.models.holdout import metrics
 
 RESAMPLES = 2000
 _HISTORY_FROM = {"0": 0, "1-4": 1, "5-19": 5, "20+": 20}
-
-
-def metrics(errors: np.ndarray) -> dict[str, float]:
-    mse = float(np.mean(errors**2))
-    return {"rmse": mse**0.5, "mse": mse, "mae": float(np.mean(np.abs(errors)))}
 
 
 def metrics_by_history(errors: np.ndarray, rows: pl.DataFrame) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from reviewrec.data.codes import UNKNOWN, Ids
+from reviewrec.data.codes import UNKNOWN, Ids, pair_keys
 from reviewrec.data.reviews import Reviews
 from reviewrec.ranking.events import LIKED, Trails, all_events, liking
 
@@ -40,7 +40,7 @@ class Question:
         liked = liked.unique(maintain_order=True).join(earlier, on=pair, how="anti", maintain_order="left")
         everyone, items, events = all_events(known)
         users, numbers = Ids(liked["user"]), items.lookup(liked["item"])
-        wanted = (users.codes << 32 | numbers)[numbers != UNKNOWN]
+        wanted = pair_keys(users.codes, numbers)[numbers != UNKNOWN]
         trails, counts = Trails.of(events, len(everyone)), np.bincount(users.codes)
         return cls(known, items, trails, users, everyone.lookup(users.names), wanted, counts)
 
@@ -55,7 +55,7 @@ class Question:
     def scores(self, lists: np.ndarray, users: np.ndarray | None = None) -> dict[str, np.ndarray]:
         """NDCG and recall for each user, or for some, given their lists ``[U, k]``."""
         users, k = np.arange(len(lists)) if users is None else users, lists.shape[1]
-        hits = np.isin(users[:, None] << 32 | lists, self.wanted)
+        hits = np.isin(pair_keys(users[:, None], lists), self.wanted)
         discounts, counts = 1 / np.log2(np.arange(k) + 2), self.counts[users]
         ideal = np.cumsum(discounts)[np.minimum(counts, k) - 1]
         return {"ndcg": hits @ discounts / ideal, "recall": hits.sum(axis=1) / counts}

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 
 from reviewrec.data.codes import UNKNOWN
+from reviewrec.data.ragged import slices
 from reviewrec.evaluation.picks import Question
 from reviewrec.extras import require
 from reviewrec.ranking.events import LIKED, Events, liking
@@ -125,9 +126,9 @@ def recommend(
 
     codes = question.codes if users is None else question.codes[users]
     lists, step = np.full((len(codes), k), UNKNOWN), max(1, _SCORES_AT_ONCE // size)
-    for start in range(0, len(codes), step):
-        best = _best(question, codes[start : start + step], order, score, k)
-        lists[start : start + step, : best.shape[1]] = best
+    for some in slices(len(codes), step):
+        best = _best(question, codes[some], order, score, k)
+        lists[some, : best.shape[1]] = best
     return lists
 
 
@@ -145,9 +146,8 @@ def _best(
 ) -> np.ndarray:
     seen = question.trails.take(codes)
     width = len(order) if score else min(len(order), k + seen.lengths.max())
-    scores = np.tile(
-        -1e-14 * np.arange(width), (len(codes), 1)
-    )  # columns are in ``order``, which breaks ties
+    # The columns are in ``order``, which breaks ties.
+    scores = np.tile(-1e-14 * np.arange(width), (len(codes), 1))
     if score:
         scores[codes != UNKNOWN] += score(codes[codes != UNKNOWN])[:, order]
     places = np.argsort(order)[seen.events.items]

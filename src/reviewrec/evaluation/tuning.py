@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from reviewrec.checks import check_number
 from reviewrec.errors import SettingsError, TrainingError
-from reviewrec.evaluation.design import check_count
 from reviewrec.evaluation.entrants import Entrant
 from reviewrec.evaluation.experiment import Experiment
 from reviewrec.evaluation.sweeps import PAPER_VALUES
@@ -67,7 +67,7 @@ def tune(
     if not seconds > 0:
         raise SettingsError(f"The time budget must be above 0 seconds, not {seconds!r}.")
     if trials is not None:
-        check_count("trials", trials, 1)
+        check_number("trials", trials, 1)
     optuna = require("optuna", "tune")
     experiment = Experiment(reviews, **options)
     entrant, *others = experiment.enter([model or "mahr"])

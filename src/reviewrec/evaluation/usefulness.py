@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from reviewrec.checks import check_number
 from reviewrec.data.reviews import Reviews
 from reviewrec.data.splits import RULE_OF_SPLIT
 from reviewrec.errors import DataError, SettingsError
-from reviewrec.evaluation.design import check_count
 from reviewrec.evaluation.entrants import Entrant, Models, spell
 from reviewrec.evaluation.experiment import Experiment
 from reviewrec.evaluation.metrics import paired_intervals
@@ -42,7 +42,7 @@ def evaluate_useful(
         reviews of the same 30 days. ``vs_rival`` is Precision@1 less the best simple rival's, and
         ``vs_length`` is ``same_age`` less that of ``length``; each has a 95% interval over items.
     """
-    check_count("min_votes", min_votes, 1)
+    check_number("min_votes", min_votes, 1)
     experiment = Experiment(reviews, **options)
     reviews = experiment.reviews
     if not (reviews.frame["helpful"] >= min_votes).any():

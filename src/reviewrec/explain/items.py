@@ -1,15 +1,15 @@
 """The items that a caller asks about."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.ids import canonical_ids
 from reviewrec.data.reading.sources import as_series
-from reviewrec.data.reviews import UNKNOWN, Reviews
-from reviewrec.errors import DataError, SettingsError
+from reviewrec.data.reviews import Reviews
+from reviewrec.errors import DataError
 
 
 def known_items(reviews: Reviews, items: Any) -> np.ndarray:
@@ -23,11 +23,6 @@ def known_items(reviews: Reviews, items: Any) -> np.ndarray:
         name = names.filter(codes == UNKNOWN)[0]
         raise DataError(f"The model knows no review of the item {name or ''!r}. Check the id.")
     return codes
-
-
-def check_k(k: Any) -> None:
-    if not isinstance(k, Integral) or int(k) < 1:
-        raise SettingsError(f"k must be a whole number of at least 1, not {k!r}.")
 
 
 def as_given(table: pl.DataFrame, items: Any) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.history import History, Windows
-from reviewrec.data.reviews import Reviews
+from reviewrec.data.reviews import HAS_TEXT, Reviews
 from reviewrec.explain.leanings import Leanings
 from reviewrec.text.sentences import sentences_of
 
@@ -51,7 +51,7 @@ def _quotes(
     best = (
         frame[rows]
         .with_columns(owner=owners)
-        .filter((pl.col("text") != "") | (pl.col("title") != ""))
+        .filter(HAS_TEXT)
         .sort("rating", "helpful", "time", descending=True, nulls_last=True, maintain_order=True)
         .filter(pl.int_range(pl.len()).over("owner") < _REVIEWS_PER_ITEM)
     )

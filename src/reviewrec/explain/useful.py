@@ -8,12 +8,13 @@ from typing import Any, Literal, get_args
 import numpy as np
 import polars as pl
 
+from reviewrec.checks import check_number
 from reviewrec.data.history import History
-from reviewrec.data.ids import canonical_ids
 from reviewrec.data.ragged import ranges
 from reviewrec.data.reading.sources import as_series
+from reviewrec.data.reviews import HAS_TEXT
 from reviewrec.errors import SettingsError
-from reviewrec.explain.items import check_k, known_items
+from reviewrec.explain.items import as_given, known_items
 from reviewrec.explain.reader import Reader
 from reviewrec.explain.votes import VoteRanker
 
@@ -31,14 +32,14 @@ def useful(
     reader: Callable[[], Reader | None],
 ) -> pl.DataFrame:
     """See ``Model.useful``. The ranker and the reader are asked for only if ``by`` needs them."""
-    check_k(k)
+    items = None if items is None else as_series(items)  # an iterator can be read only once
+    check_number("k", k, 1)
     if by not in get_args(Ranking):
         raise SettingsError(f"Reviews cannot be ranked by {by!r}. Choose {', '.join(get_args(Ranking))}.")
     reviews = history.reviews
-    given = None if items is None else as_series(items).alias("item")
-    windows = history.whole_windows("item", known_items(reviews, given))
+    windows = history.whole_windows("item", known_items(reviews, items))
     rows, place = windows.rows, np.repeat(windows.entity, windows.counts)
-    written = reviews.frame[rows].select((pl.col("text") != "") | (pl.col("title") != "")).to_series()
+    written = reviews.frame[rows].select(HAS_TEXT).to_series()
     rows, place = rows[written.to_numpy()], place[written.to_numpy()]
     if by == "attention":
         scores = _shares(attention_scores(history, reader(), rows), place)
@@ -51,13 +52,11 @@ def useful(
         starts, starts + np.bincount(place, minlength=len(starts)).clip(max=min(k, len(rows)))
     )
     table = reviews.frame[rows[order[best]]]
-    if given is not None:  # the caller's own spelling of each id
-        table = table.with_columns(
-            item=given.filter(canonical_ids(given).is_first_distinct()).gather(place[best])
-        )
     ranks = 1 + np.arange(len(best)) - np.repeat(offsets[:-1], np.diff(offsets))
-    return table.with_columns(rank=ranks, score=scores[order[best]]).select(
-        "item", "rank", "user", "score", "text", "title", "rating", "time", "helpful"
+    return (
+        as_given(table, items)
+        .with_columns(rank=ranks, score=scores[order[best]])
+        .select("item", "rank", "user", "score", "text", "title", "rating", "time", "helpful")
     )
 
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from reviewrec.checks import check_number
+from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reading import read_pairs
-from reviewrec.data.reviews import SIDES, UNKNOWN, Reviews, Side
+from reviewrec.data.reviews import SIDES, Reviews, Side
 from reviewrec.explain.explanation import Explanation, Highlight, WeighedReview
 from reviewrec.explain.inquiry import Focus, Inquiry, Predict, Words
-from reviewrec.explain.items import check_k
 from reviewrec.explain.leanings import Leanings
 from reviewrec.text.tokens import tokenize
 
@@ -35,7 +36,7 @@ def explain(
     leanings: Leanings | None,
 ) -> Explanation:
     """See ``Model.explain``. ``asked`` has the user, item and time. ``leanings`` is for a model of text."""
-    check_k(k)
+    check_number("k", k, 1)
     table = read_pairs(
         {name: [value] for name, value in asked.items() if value is not None or name != "time"}
     )

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from reviewrec.data.reviews import SIDES, Reviews, documents_of
 from reviewrec.models.mahr import MAHRSettings
-from reviewrec.models.readers import CappedReader, CappedSettings
+from reviewrec.models.neural_baselines import CappedModel, CappedSettings
 from reviewrec.models.towers import Blueprint
 from reviewrec.nn.capped import CappedNetwork, padded
 from reviewrec.nn.heads import Dropout, FactorizationMachine
@@ -27,6 +27,7 @@ class AHNSettings(CappedSettings):
     sentence_words: int = Field(16, ge=1, le=200, description="Tokens read from the start of each sentence.")
     attention_size: int = Field(16, ge=1, le=1024, description="The hidden size of each attention.")
     id_size: int = MAHRSettings.with_default("id_size", 16)
+    id_dropout: float = MAHRSettings.with_default("id_dropout", 0.2)
     fm_rank: int = MAHRSettings.with_default("fm_rank", 8)
 
 
@@ -103,7 +104,7 @@ class AHNNetwork(CappedNetwork):
         return self.settings.rating(self.head(self.dropout(torch.cat([*texts, *ids], dim=1))), pairs)
 
 
-class AHN(CappedReader[AHNSettings]):
+class AHN(CappedModel[AHNSettings]):
     """Reads the latest ``max_reviews`` reviews of each history, from words to sentences to reviews.
 
     A sentence is the maximum ``[factors]`` of a bidirectional LSTM's states. Then, for sentences within a

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -21,9 +21,9 @@ from reviewrec.data.history import History, Pairs, default_rule
 from reviewrec.data.ids import user_key
 from reviewrec.data.reading import Account, read_pairs, read_reviews
 from reviewrec.data.reading.additions import admit, propose
+from reviewrec.data.reading.sources import as_series
 from reviewrec.data.reading.visitors import read_visitor
 from reviewrec.data.reviews import SIDES, Reviews
-from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
 from reviewrec.errors import DataError, SettingsError, TrainingError
 from reviewrec.explain.explanation import Explanation
 from reviewrec.explain.inquiry import Inquiry
@@ -36,6 +36,7 @@ from reviewrec.explain.votes import VoteRanker
 from reviewrec.explain.why import explain
 from reviewrec.models import folder, journal
 from reviewrec.models.companions import Companions, fitted_part
+from reviewrec.models.holdout import Holdout, Need, check_reviews
 from reviewrec.models.settings import Settings
 from reviewrec.ranking import lists
 from reviewrec.ranking.catalogue import Catalogue, catalogue_of
@@ -46,10 +47,8 @@ from reviewrec.training.examples import Validation
 from reviewrec.training.job import Job
 from reviewrec.training.progress import Epoch, Progress
 
-MIN_RATINGS = 10
 _BASIS = pl.Series(["none", "user", "item", "both"])
 
-Need = Literal["text", "times"]
 Arrays = dict[str, np.ndarray]
 S = TypeVar("S", bound=Settings)
 
@@ -151,36 +150,23 @@ class Model(ABC, Generic[S]):
         A network's state is kept in the folder ``checkpoint`` after each epoch, and ``resume`` goes on from
         there. With ``workers``, it trains on Ray: at ``ray_address``, or else on this machine.
         """
-        job = Job(None if checkpoint is None else Path(checkpoint), resume, "", workers, ray_address)
+        job = Job(
+            None if checkpoint is None else Path(checkpoint).expanduser(), resume, "", workers, ray_address
+        )
         if workers and not (self.trains_on_workers and self.device == "cpu"):
             raise SettingsError("Workers train blend, mahr, narre and deepconn, on the CPU. Leave them out.")
         reviews, display = read_reviews(reviews).recoded(), Progress(shown=progress)
         rule = self.settings.history or default_rule(reviews)
-        self._check(reviews, needs_times=rule == "past")
+        check_reviews(reviews, self.name, self.needs, rule)
         announce(self.cost, reviews, self.settings, display)
         if validation is None:
-            kept, held = split_rows(
-                reviews, SPLIT_OF_RULE[rule], self.settings.validation_share, self.settings.seed
-            )
-            train, held_out = reviews.take(kept), reviews.take(held)
-            # Training rows go first, so that ids keep the codes that they were trained under.
-            known = train.extend(
-                reviews.take(np.setdiff1d(np.arange(len(reviews)), kept, assume_unique=True))
-            )
+            parts = Holdout.drawn(reviews, rule, self.settings)
         else:
-            train, held_out = reviews, read_reviews(validation)
-            known = reviews = train.extend(held_out)
-        if not len(held_out.targets):
-            raise DataError("The validation reviews have no ratings. Give rated ones, or leave them out.")
+            parts = Holdout.given(reviews, read_reviews(validation))
+            reviews = parts.known
+        history = History(train := parts.train, rule)
+        checks = parts.validation(history, with_documents=not self.causal)
 
-        history = History(train, rule)
-        scored = held_out.frame[held_out.targets]
-        checks = Validation(
-            history.pairs(scored, not self.causal),
-            held_out.ratings[held_out.targets],
-            reviews.scale,
-            held_out,
-        )
         fresh = type(self)(device=self.device, **self.settings.model_dump())
         fresh._fingerprint = reviews
         if job.checkpoint or job.workers:
@@ -190,17 +176,9 @@ class Model(ABC, Generic[S]):
             predictions = fresh._learn(history, checks, display)
         if predictions is None:
             predictions = fresh._predict(history, checks.pairs)
-        errors = predictions.clip(*train.scale) - checks.ratings
-        fresh.scores |= {
-            "split": SPLIT_OF_RULE[rule] if validation is None else "given",
-            "reviews": len(errors),
-            "mse": float(np.mean(errors**2)),
-            "rmse": float(np.mean(errors**2) ** 0.5),
-            "mae": float(np.mean(np.abs(errors))),
-            "mse_of_mean": checks.mse(train.ratings[train.targets].mean()),
-        }
-        fresh._history = History(known, rule)
-        fresh.companions = Companions(known, self.settings.seed)
+        fresh.scores |= parts.scores(checks, predictions)
+        fresh._history = History(parts.known, rule)
+        fresh.companions = Companions(parts.known, self.settings.seed)
         fresh._take_in(fresh._history)
         self.__dict__ = fresh.__dict__
         return self
@@ -303,6 +281,7 @@ class Model(ABC, Generic[S]):
         """
         from reviewrec.explain.drift.changes import find_changes
 
+        items = None if items is None else as_series(items)
         return as_given(find_changes(self.history, known_items(self.history.reviews, items)), items)
 
     def explain(self, user: Any, item: Any, time: Any = None, *, k: int = 3) -> Explanation:
@@ -400,7 +379,7 @@ class Model(ABC, Generic[S]):
 
         Reviews that were added to that folder stay known, and people who were erased from it stay erased.
         """
-        path, known = Path(path), self.history.reviews
+        path, known = Path(path).expanduser(), self.history.reviews
         with folder.locked(path):
             if len(known.erased):
                 with journal.writing(path) as log:
@@ -441,26 +420,6 @@ class Model(ABC, Generic[S]):
                 self._restore(own | blanked)
             saved |= blanked
         self.companions = Companions(fitted, self.settings.seed, saved)
-
-    def _check(self, reviews: Reviews, needs_times: bool) -> None:
-        if len(reviews.targets) < MIN_RATINGS:
-            raise DataError(
-                f"Too few reviews: training needs at least {MIN_RATINGS} with a rating, "
-                f"and there are {len(reviews.targets)}."
-            )
-        if "text" in self.needs and not reviews.has_text:
-            raise DataError(
-                f"The model {self.name} needs review text, and these reviews have none. "
-                "Name the text column, or use the model bias."
-            )
-        if (needs_times or "times" in self.needs) and not reviews.has_times:
-            who, other = (
-                (f"model {self.name}", "model") if "times" in self.needs else ("history rule past", "rule")
-            )
-            raise DataError(
-                f"The {who} needs times, and most of these reviews have none. "
-                f"Name the time column, or use another {other}."
-            )
 
     @abstractmethod
     def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:

@@ -9,7 +9,7 @@ from torch.nn.utils import parametrize
 
 from reviewrec.data.reviews import SIDES
 from reviewrec.models.mahr import MAHRSettings
-from reviewrec.models.readers import CappedReader, CappedSettings
+from reviewrec.models.neural_baselines import CappedModel, CappedSettings
 from reviewrec.models.towers import Blueprint
 from reviewrec.nn.capped import CappedNetwork, padded
 from reviewrec.nn.encoder import TextEncoder
@@ -83,7 +83,7 @@ class DAttnNetwork(CappedNetwork):
         return self.settings.rating(product, pairs)
 
 
-class DAttn(CappedReader[DAttnSettings]):
+class DAttn(CappedModel[DAttnSettings]):
     """Each side reads the latest ``max_reviews`` reviews of its history as one document, with vectors x_t:
 
         s_t = σ(Σ_{j=-2..2} a_j · x_{t+j} + b)     local gate, feeding a CNN of width 1

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from reviewrec.data.history import Windows
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.mahr import MAHRSettings
-from reviewrec.models.readers import TargetReader, TargetSettings
+from reviewrec.models.neural_baselines import TargetModel, TargetSettings
 from reviewrec.models.towers import Blueprint
 from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.heads import Dropout, FactorizationMachine
@@ -59,7 +59,7 @@ class DeepCoNNNetwork(TowerNetwork):
         return self.settings.rating(self.head(self.dropout(torch.cat(latents, dim=1))), pairs)
 
 
-class DeepCoNN(TargetReader[DeepCoNNSettings]):
+class DeepCoNN(TargetModel[DeepCoNNSettings]):
     """One text CNN per side reads all the reviews of a history as one document:
 
         O = max_t ReLU(Σ_k W_k x_{t+k} + b)   ``[filters]``; no filter spans two reviews

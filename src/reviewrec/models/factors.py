@@ -17,9 +17,10 @@ from typing import ClassVar, NamedTuple, TypeVar
 import numpy as np
 from pydantic import Field
 
+from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import LATEST, History, Pairs
 from reviewrec.data.ragged import offsets_of, runs
-from reviewrec.data.reviews import OTHER, SIDES, UNKNOWN, Reviews, Side
+from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
 from reviewrec.models.base import Arrays, Model
 from reviewrec.models.bias import BiasSettings
 from reviewrec.models.effects import Residuals, Shrinkage, effects, mean_rating, tune_shrinkage
@@ -138,10 +139,9 @@ class FactorModel(Model[F]):
         rng, penalties = np.random.default_rng(self.settings.seed), self._penalties(penalty)
         vectors = {side: problem.centres.copy() for side, problem in problems.items()}
         if penalties["item"] < np.inf:  # with equal columns, or zero ones, the factors would never part
-            noise = rng.random((len(vectors["item"]), self.settings.factors), dtype=np.float32)
-            vectors["item"][:, : noise.shape[1]] += (noise - 0.5 * (not self.non_negative)) / noise.shape[
-                1
-            ] ** 0.5
+            size = self.settings.factors
+            noise = rng.random((len(vectors["item"]), size), dtype=np.float32)
+            vectors["item"][:, :size] += (noise - 0.5 * (not self.non_negative)) / size**0.5
         for _ in range(self.settings.epochs):
             for side in SIDES:
                 self._improve(

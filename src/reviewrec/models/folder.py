@@ -169,6 +169,8 @@ def read_manifest(path: Path) -> dict[str, Any]:
             f"The model in {path} has format version {manifest.get('format_version')!r}, and this release "
             f"reads version {FORMAT_VERSION}. Upgrade reviewrec."
         )
+    if manifest.get("model") in ("deepconn", "dattn") and isinstance(manifest.get("settings"), dict):
+        manifest["settings"].pop("id_dropout", None)  # some folders list it, though these models have no ids
     return manifest
 
 

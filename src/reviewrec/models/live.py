@@ -13,7 +13,7 @@ from reviewrec.data.erasures import now
 from reviewrec.data.ids import user_key
 from reviewrec.data.reading.account import Account
 from reviewrec.data.reading.additions import Admitted, admit, propose
-from reviewrec.data.reading.reviews import Candidates
+from reviewrec.data.reading.reviews import Parsed
 from reviewrec.data.reviews import Reviews
 from reviewrec.models import folder, journal, model_class
 from reviewrec.models.base import Model
@@ -27,7 +27,7 @@ class LiveModel:
     """
 
     def __init__(self, path: str | PathLike[str], *, device: str = "cpu") -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         with folder.explaining_misfit(self.path):
             contents = folder.read(self.path)
             self.model: Model[Any] = model_class(contents.description["model"]).from_contents(
@@ -46,7 +46,7 @@ class LiveModel:
         """As ``Model.add``, and the new reviews are on disk when it returns."""
         return self.store(propose(reviews, self.model.history.reviews, **options)).account
 
-    def store(self, found: Candidates, posted: bool = False) -> Admitted:
+    def store(self, found: Parsed, posted: bool = False) -> Admitted:
         """``admit`` rows that have been read. Other writers wait only for this part."""
         with journal.writing(self.path) as log:
             self._apply(log.changes(self._position))
@@ -68,7 +68,7 @@ def forget(path: str | PathLike[str], user: Any) -> int:
 
     The erasure counts from the moment that it is in the journal. If the save then fails, run it again.
     """
-    path, user = Path(path), user_key(user)
+    path, user = Path(path).expanduser(), user_key(user)
     folder.read_manifest(path)
     with folder.locked(path):
         model = LiveModel(path).model

@@ -10,9 +10,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import Pairs
 from reviewrec.data.ragged import runs
-from reviewrec.data.reviews import OTHER, SIDES, UNKNOWN, Side
+from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.explain.reader import Attention
 from reviewrec.models.mahr_inquiry import MAHRInquiry
 from reviewrec.models.towers import Blueprint, TowerModel, TowerSettings
@@ -25,7 +26,7 @@ from reviewrec.training.examples import Validation
 
 # Adam moves every weight at one pace. These let the two rating columns be learned ten times as fast as the
 # hundred text columns, which can also memorise who is who.
-_RESIDUAL_SCALE = 0.1
+RESIDUAL_SCALE = 0.1
 _RATING_SCALE = 10.0
 _NUDGE = 1e-6  # for ratings that are all alike
 _TOKENS_AT_ONCE = 2**20
@@ -56,6 +57,9 @@ class MAHRSettings(TowerSettings):
     )
     attention_size: int = Field(32, ge=1, le=1024, description="The hidden size of review attention.")
     id_size: int = Field(16, ge=1, le=1024, description="The size of an ID embedding.")
+    id_dropout: float = Field(
+        0.2, ge=0, le=1, description="How often training swaps an id for the shared one."
+    )
     fm_rank: int = Field(8, ge=1, le=1024, description="The rank of the factorization machine.")
     hidden_layers: int = Field(2, ge=1, le=8, description="Hidden layers of the head's net.")
     hidden_size: int = Field(64, ge=1, le=4096, description="The first one's size. Each next one is half.")
@@ -171,7 +175,7 @@ class MAHRNetwork(TowerNetwork):
     def forward(self, user: Tensor, item: Tensor, pairs: PairInputs) -> Tensor:
         output = self.head(user, item)
         if self.settings.residual:
-            return pairs.baseline + _RESIDUAL_SCALE * output
+            return pairs.base_rating + RESIDUAL_SCALE * output
         low, high = self.scale
         # It starts at the mean rating. From mid-scale, the first steps overshoot to where σ is flat.
         return low + (high - low) * torch.sigmoid(output + math.log((_NUDGE - low) / (_NUDGE + high)))
@@ -189,8 +193,8 @@ class MAHR(TowerModel[MAHRSettings]):
         4. Y    = W_0 Σ_l a_l O_l + b_0                        ``[factors]``; learned for an empty history
         5. z    = [X_user ; Y_item],  y = FM(z) + NN(z)
 
-    The ``paper`` preset rates low + (high - low) · σ(y). By default the rating is a baseline (see
-    ``Baseline``) plus 0.1 y standard deviations; O_l is centred and joined by the review's rating and the
+    The ``paper`` preset rates low + (high - low) · σ(y). By default the rating is a
+    ``BaseRating`` plus 0.1 y standard deviations; O_l is centred and joined by the review's rating and the
     rating that its words imply; and the empty history's vector takes part in every softmax.
 
     An unknown user or item has an empty history. Reviews without any text are refused.

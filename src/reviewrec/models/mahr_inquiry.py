@@ -28,7 +28,7 @@ class MAHRInquiry(Inquiry):
     def __init__(self, model: MAHR, pair: Pairs) -> None:
         super().__init__(model.history, pair, model._predict)
         self.model, self.network = model, model.network
-        self.baseline = model.baseline.predict(self.history, pair)
+        self.base_rating = model.base_rating.predict(self.history, pair)
         with torch.no_grad():
             self.readings = {side: self._readings(side) for side in SIDES}
             self.pooled = {side: _pool_all(*self.readings[side]) for side in SIDES}
@@ -39,7 +39,7 @@ class MAHRInquiry(Inquiry):
         for side, rows in self.rows.items():
             blank = Documents.from_lengths(np.zeros(0, np.int32), np.zeros_like(rows))
             pooled[side] = _pool_all(*self.network.read(side, self._inputs(side, rows, blank))[:2])
-        return self.model._unstandardized(self._rate(pooled, self.baseline)).item()
+        return self.model._unstandardized(self._rate(pooled, self.base_rating)).item()
 
     @torch.inference_mode(False)  # which also turns gradients on
     def words(self, side: Side, places: np.ndarray) -> list[Words]:
@@ -49,7 +49,7 @@ class MAHRInquiry(Inquiry):
         scores, values, _ = tower.weigh(features.requires_grad_(), reviews)
         others = np.delete(np.arange(len(self.rows[side])), places)
         pooled = _pool_all(scores, values).join(_pool_all(*(part[others] for part in self.readings[side])))
-        [slopes] = torch.autograd.grad(self._rate(self.pooled | {side: pooled}, self.baseline), features)
+        [slopes] = torch.autograd.grad(self._rate(self.pooled | {side: pooled}, self.base_rating), features)
         effects = tower.encoder.word_effects(self.network.vectors, reviews.documents, gates, slopes)
         parts = self.model.spread * effects, gates.cpu().numpy()
         return list(map(Words, *(np.split(part, reviews.documents.ends[:-1]) for part in parts)))
@@ -62,12 +62,12 @@ class MAHRInquiry(Inquiry):
         probes = self.probes(side, places)
         pooled = self.pooled | {side: pool(*self.readings[side], probes.windows)}
         return self.model._unstandardized(
-            self._rate(pooled, self.model.baseline.predict(self.history, probes))
+            self._rate(pooled, self.model.base_rating.predict(self.history, probes))
         )
 
-    def _rate(self, pooled: dict[Side, Pooled], baseline: np.ndarray) -> Tensor:
+    def _rate(self, pooled: dict[Side, Pooled], base_rating: np.ndarray) -> Tensor:
         user, item = torch.broadcast_tensors(*(self.network.latent(side, pooled[side]) for side in SIDES))
-        standardized = self.model._standardized(baseline)
+        standardized = self.model._standardized(base_rating)
         return self.network(user, item, PairInputs(standardized, ids=standardized[:0]))
 
     def _readings(self, side: Side) -> tuple[Tensor, Tensor]:

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.models.mahr import MAHRSettings
-from reviewrec.models.readers import ReaderSettings
+from reviewrec.models.neural_baselines import BaselineSettings
 from reviewrec.models.towers import Blueprint, TowerModel
 from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.heads import Dropout, zero_linear
@@ -14,14 +14,15 @@ from reviewrec.nn.pooling import Pooled
 from reviewrec.nn.towers import IdEmbedding, PairInputs, Reading, ReviewAttention, ReviewInputs, TowerNetwork
 
 
-class NARRESettings(ReaderSettings):
+class NARRESettings(BaselineSettings):
     # The published model has biases of its own.
-    paper: ClassVar[dict[str, Any]] = ReaderSettings.paper | {"filters": 100, "residual": True}
+    paper: ClassVar[dict[str, Any]] = BaselineSettings.paper | {"filters": 100, "residual": True}
 
     filters: int = MAHRSettings.with_default("filters", 64)
     filter_width: int = MAHRSettings.with_default("filter_width", 3)
     attention_size: int = MAHRSettings.with_default("attention_size", 32)
     id_size: int = MAHRSettings.with_default("id_size", 16)
+    id_dropout: float = MAHRSettings.with_default("id_dropout", 0.2)
 
 
 class NARRETower(nn.Module):

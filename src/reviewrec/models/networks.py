@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from reviewrec.data.reviews import UNKNOWN
+from reviewrec.data.codes import UNKNOWN
 from reviewrec.models.base import Arrays
 from reviewrec.models.companions import within
 from reviewrec.nn.towers import SHARED_ID

@@ -14,9 +14,10 @@ from reviewrec.models import folder, journal
 
 def load_reviews(path: str | PathLike[str]) -> Reviews:
     """All the reviews that a model folder knows, additions included."""
-    with folder.explaining_misfit(Path(path)):
-        contents = folder.read(Path(path), weights=False)
-    return with_additions(contents.reviews, Path(path), contents.position)
+    path = Path(path).expanduser()
+    with folder.explaining_misfit(path):
+        contents = folder.read(path, weights=False)
+    return with_additions(contents.reviews, path, contents.position)
 
 
 def with_additions(reviews: Reviews, path: Path, since: journal.Position = journal.START) -> Reviews:

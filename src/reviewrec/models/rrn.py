@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.base import Arrays
+from reviewrec.models.mahr import MAHRSettings
 from reviewrec.models.networks import assign_rows, rows_of
 from reviewrec.models.sequential.model import SequenceModel
 from reviewrec.models.sequential.settings import SequenceSettings
@@ -23,9 +24,7 @@ class RRNSettings(SequenceSettings):
     batch_size: int = SequenceSettings.with_default("batch_size", 1024)
     period: int = Field(60, ge=1, le=3650, description="The days in one step.")
     factors: int = Field(20, ge=1, le=1024, description="The size of the dynamic and the stationary vectors.")
-    id_dropout: float = Field(
-        0.2, ge=0, le=1, description="How often training swaps an id for the shared one."
-    )
+    id_dropout: float = MAHRSettings.with_default("id_dropout", 0.2)
 
     @property
     def figures(self) -> tuple[str, ...]:
@@ -54,7 +53,7 @@ class RRNNetwork(SequenceNetwork):
         stationary = torch.linalg.vecdot(
             self.stationary.user(pairs.ids[:, 0]), self.stationary.item(pairs.ids[:, 1])
         )
-        return dynamic + stationary + self.residual * pairs.baseline
+        return dynamic + stationary + self.residual * pairs.base_rating
 
 
 class RRN(SequenceModel[RRNSettings]):

@@ -9,8 +9,9 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import History, Pairs, Windows
-from reviewrec.data.reviews import SIDES, UNKNOWN, Side
+from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.base import Arrays, Model
 from reviewrec.models.effects import Shrinkage, effects, tune_shrinkage
 from reviewrec.models.factors import FactorSettings, every_entity

@@ -16,12 +16,12 @@ from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
 from reviewrec.explain.inquiry import Inquiry
 from reviewrec.models.base import Arrays, Model
-from reviewrec.models.baseline import Baseline
+from reviewrec.models.base_rating import BaseRating
 from reviewrec.models.networks import assign_rows, rows_of, saved_weights, weight_arrays
 from reviewrec.models.words import TextSettings, learn_words
 from reviewrec.nn.towers import PairInputs, ReviewInputs
 from reviewrec.text.tokens import Texts
-from reviewrec.text.vocabulary import Documents, Tokenised, Vocabulary
+from reviewrec.text.vocabulary import Documents, Tokenized, Vocabulary
 from reviewrec.training.alternating import AlternatingTask
 from reviewrec.training.checkpoint import keeper_of
 from reviewrec.training.costs import TOWERS
@@ -48,9 +48,6 @@ class TowerSettings(TextSettings):
     )
     signals: bool = Field(
         True, description="Add recent ratings and shared taste to the bias model under the net."
-    )
-    id_dropout: float = Field(
-        0.2, ge=0, le=1, description="How often training swaps an id for the shared one."
     )
 
 
@@ -103,18 +100,20 @@ class TowerModel(Model[T]):
         examples = training_examples(history, validation, settings.rehearse_future, settings.seed)
         self.centre, self.spread = float(examples.ratings.mean()), float(examples.ratings.std()) or 1.0
         self.scale = np.array(reviews.scale)
-        self.baseline, baseline = Baseline.learn(history, examples, validation, settings.signals)
+        self.base_rating, base_rating = BaseRating.learn(history, examples, validation, settings.signals)
         self.id_rows = {side: assign_rows(reviews.ids[side].codes) for side in SIDES}
         self.vocabulary, documents, vectors = learn_words(reviews, settings, progress)
         self._assemble(vectors)
         source = self._source(reviews, documents.take)
-        held_out = self._inputs(history, validation.pairs, self.baseline.predict(history, validation.pairs))
+        held_out = self._inputs(
+            history, validation.pairs, self.base_rating.predict(history, validation.pairs)
+        )
         own_reviews = None if self.causal else reviews.documents(reviews.targets)
         scorer = validation._replace(reviews=None)  # a worker needs none of their words
         return TowerLesson(
             source,
             len(reviews),
-            *self._inputs(history, replace(examples.pairs, documents=own_reviews), baseline),
+            *self._inputs(history, replace(examples.pairs, documents=own_reviews), base_rating),
             targets=self._standardized(examples.ratings),
             weights=torch.as_tensor(examples.weights, dtype=torch.float32, device=self.device),
             spread=self.spread,
@@ -123,15 +122,15 @@ class TowerModel(Model[T]):
         )
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
-        windows, inputs = self._inputs(history, pairs, self.baseline.predict(history, pairs))
-        texts = Tokenised(lambda rows: self._encode(history.reviews.texts(rows)))
+        windows, inputs = self._inputs(history, pairs, self.base_rating.predict(history, pairs))
+        texts = Tokenized(lambda rows: self._encode(history.reviews.texts(rows)))
         return self._unstandardized(self._serve(history, pairs, texts, windows, inputs))
 
     def _serve(
         self,
         history: History,
         pairs: Pairs,
-        texts: Tokenised,
+        texts: Tokenized,
         windows: dict[Side, Windows],
         inputs: PairInputs,
     ) -> Tensor:
@@ -139,7 +138,7 @@ class TowerModel(Model[T]):
         return rate_latents(self.network, user, item, inputs)
 
     def _latents(
-        self, history: History, side: Side, codes: np.ndarray, texts: Tokenised, windows: Windows
+        self, history: History, side: Side, codes: np.ndarray, texts: Tokenized, windows: Windows
     ) -> Latents:
         """A whole history is encoded once and remembered. One with hidden reviews is encoded each time."""
 
@@ -167,13 +166,13 @@ class TowerModel(Model[T]):
         return self.centre + self.spread * ratings.cpu().double().numpy()
 
     def _inputs(
-        self, history: History, pairs: Pairs, baseline: np.ndarray
+        self, history: History, pairs: Pairs, base_rating: np.ndarray
     ) -> tuple[dict[Side, Windows], PairInputs]:
         """Everything that the pairs' predictions read."""
         ids = torch.stack([self._embedding_rows(side, pairs.codes[side]) for side in SIDES], dim=1)
         windows = {side: history.windows(side, pairs) for side in SIDES}
         own_reviews = None if pairs.documents is None else self._encode(pairs.documents)
-        return windows, PairInputs(self._standardized(baseline), ids, own_reviews)
+        return windows, PairInputs(self._standardized(base_rating), ids, own_reviews)
 
     def _source(self, reviews: Reviews, documents: Callable[[np.ndarray], Documents]) -> ReviewSource:
         def source(side: Side, rows: np.ndarray) -> ReviewInputs:
@@ -195,7 +194,7 @@ class TowerModel(Model[T]):
 
     def _arrays(self) -> Arrays:
         return {
-            **self.baseline.to_arrays(),
+            **self.base_rating.to_arrays(),
             "ratings": np.array([self.centre, self.spread, *self.scale]),
             "vocabulary": self.vocabulary.to_array(),
             **{f"id_rows.{side}": rows for side, rows in self.id_rows.items()},
@@ -203,7 +202,7 @@ class TowerModel(Model[T]):
         }
 
     def _restore(self, arrays: Arrays) -> None:
-        self.baseline = Baseline.from_arrays(arrays)
+        self.base_rating = BaseRating.from_arrays(arrays)
         (self.centre, self.spread), self.scale = arrays["ratings"][:2].tolist(), arrays["ratings"][2:]
         self.vocabulary = Vocabulary.from_array(arrays["vocabulary"])
         self.id_rows = {side: arrays[f"id_rows.{side}"] for side in SIDES}

@@ -51,12 +51,12 @@ class PairFacts(NamedTuple):
     """What a head knows of B pairs besides their states, all under the history rule.
 
     Attributes:
-        baseline: The baseline's prediction ``[B]``, standardised.
+        base_rating: The base rating's prediction ``[B]``, standardised.
         ids: The user's and the item's embedding row, ``[B, 2]``.
         idle: The days since the user's and the item's last step, ``[B, 2]``.
     """
 
-    baseline: Tensor
+    base_rating: Tensor
     ids: Tensor
     idle: Tensor
 
@@ -98,7 +98,7 @@ class SequenceNetwork(nn.Module, ABC):
     """Two sequence encoders, and a head that rates a pair from their states.
 
     Attributes:
-        trust: The share of the head's correction to the baseline that predictions use. Validation sets it.
+        trust: The share of the head's correction to the base rating that predictions use. Validation sets it.
     """
 
     trust: Tensor

@@ -36,19 +36,19 @@ class PairInputs(NamedTuple):
     """What a head knows of B pairs besides their histories' vectors, all under the history rule.
 
     Attributes:
-        baseline: The baseline's prediction ``[B]``, standardised.
+        base_rating: The base rating's prediction ``[B]``, standardised.
         ids: The user's and the item's embedding row, ``[B, 2]``.
         documents: The pairs' own reviews, which only a non-causal model is given.
     """
 
-    baseline: Tensor
+    base_rating: Tensor
     ids: Tensor
     documents: Documents | None = None
 
     def take(self, index: Tensor | slice) -> PairInputs:
         rows = index if isinstance(index, slice) else index.cpu().numpy()
         documents = None if self.documents is None else self.documents.take(rows)
-        return PairInputs(self.baseline[index], self.ids[index], documents)
+        return PairInputs(self.base_rating[index], self.ids[index], documents)
 
 
 class Reading(NamedTuple):

@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
+from reviewrec.checks import check_number
 from reviewrec.data.codes import UNKNOWN, Ids
 from reviewrec.data.history import History, Windows
-from reviewrec.errors import SettingsError
 from reviewrec.ranking.demand import Demand, merged, present_day, tally
 from reviewrec.ranking.events import Events, Trails
 from reviewrec.ranking.features import Scene
@@ -21,8 +21,7 @@ MOST_PER_LIST = 10_000
 
 
 def check_length(k: Any) -> None:
-    if isinstance(k, bool) or not isinstance(k, int | np.integer) or not 1 <= k <= MOST_PER_LIST:
-        raise SettingsError(f"k must be a whole number from 1 to {MOST_PER_LIST:,}, not {k!r}.")
+    check_number("k", k, 1, MOST_PER_LIST)
 
 
 class Purchases:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.compiled import kernel
-from reviewrec.data.codes import Ids
+from reviewrec.data.codes import Ids, pair_keys
 from reviewrec.data.ragged import offsets_of, ranges
 from reviewrec.data.reviews import SIDES, Reviews, Scale
 
@@ -71,7 +71,7 @@ class Trails(NamedTuple):
     def of(cls, events: Events, users: int) -> Trails:
         """Each user's items once, newest first. A rated pick stands for any others of that item."""
         ages = np.where(np.isnan(events.days), -np.inf, -events.days)
-        pairs = events.users << 32 | events.items
+        pairs = pair_keys(events.users, events.items)
         order = np.lexsort((ages, np.isnan(events.ratings), pairs))
         first = np.ones(len(order), dtype=bool)
         first[1:] = pairs[order[1:]] != pairs[order[:-1]]

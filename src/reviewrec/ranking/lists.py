@@ -10,6 +10,7 @@ import polars as pl
 
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import LATEST, Pairs
+from reviewrec.data.ragged import slices
 from reviewrec.data.reading import read_items, read_orders, read_users
 from reviewrec.data.reading.table import quote
 from reviewrec.data.reviews import Reviews, Side
@@ -25,7 +26,6 @@ _SHORTLIST = 20
 _PLACES_AT_ONCE = 2**13
 _USERS_RATED_AT_ONCE = 2**11
 _LIKING_SPREAD = 1 / 8
-_POWER = 1.0
 
 
 class Wishes(NamedTuple):
@@ -59,13 +59,12 @@ def for_users(catalogue: Catalogue, rate: Rate, users: Any, wishes: Wishes) -> p
     codes = reviews.ids["user"].lookup(names)
 
     parts, step = [], max(1, _USERS_RATED_AT_ONCE * _SHORTLIST // max(wishes.k, _SHORTLIST))
-    for start in range(0, max(len(names), 1), step):
-        some = slice(start, start + step)
+    for some in slices(max(len(names), 1), step):
         picks = catalogue.picks(names[some], codes[some])
         if purchases:
             picks = Events.joined(picks, purchases.by(names[some]))
         ranked = _rank(catalogue, rate, picks, codes[some], shelf, wishes.k)
-        parts.append(_table(catalogue, ranked, {"user": given[ranked.user + start]}))
+        parts.append(_table(catalogue, ranked, {"user": given[some][ranked.user]}))
     return parts[0] if len(parts) == 1 else pl.concat(parts)
 
 
@@ -99,7 +98,7 @@ def _rank(catalogue: Catalogue, rate: Rate, picks: Events, codes: np.ndarray, sh
     predictions = np.zeros(items.shape)
     predictions[users, places] = rate(Pairs(pairs, np.full(len(users), LATEST)))
     liked = 1 / (1 + np.exp((LIKED - liking(predictions, catalogue.scene.scale)) / _LIKING_SPREAD))
-    scores = np.where(items >= 0, chances * liked**_POWER, -1)
+    scores = np.where(items >= 0, chances * liked, -1)
     order = np.argsort(-scores, axis=1, kind="stable")[:, :k]
     users, ranks = np.nonzero(np.take_along_axis(items, order, axis=1) >= 0)
     best = users, order[users, ranks]
@@ -110,8 +109,8 @@ def _shortlists(catalogue: Catalogue, trails: Trails, shelf: Shelf, length: int)
     """Each user's likeliest picks ``[U, length]``, with -1 in empty places, and the chance of each."""
     parts, count = [], len(trails.lengths)
     step = max(1, _PLACES_AT_ONCE // max(length, 256))
-    for start in range(0, max(count, 1), step):
-        some = trails if count <= step else trails.take(np.arange(start, min(start + step, count)))
+    for part in slices(max(count, 1), step):
+        some = trails if count <= step else trails.take(np.arange(part.start, part.stop))
         items, features = catalogue.scene.describe(some, shelf, length)
         scores = np.where(items >= 0, catalogue.network.score(features), -np.inf)
         best = np.arange(len(items))[:, None], np.argsort(-scores, axis=1)[:, :length]

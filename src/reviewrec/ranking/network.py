@@ -74,7 +74,10 @@ class Network(NamedTuple):
 
     @classmethod
     def learn(cls, lists: Lists, rng: np.random.Generator) -> Network:
-        """Adam on the cross-entropy, with a penalty that draws the layers towards zero."""
+        """Adam on the cross-entropy, with a penalty that draws the layers towards zero.
+
+        In NumPy, since a model without torch would wait longer for that import than for all of this.
+        """
         size = len(FEATURES)
         inner = rng.normal(0, 0.7 / size**0.5, (size, _HIDDEN)).astype(np.float32)
         net = Layers(np.zeros(size, np.float32), inner, *np.zeros((2, _HIDDEN), np.float32))

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from reviewrec.data.codes import Ids
+from reviewrec.data.codes import Ids, pair_keys
 from reviewrec.data.history import default_rule
 from reviewrec.data.reviews import Reviews, Scale
 from reviewrec.ranking.atlas import Atlas
@@ -110,7 +110,7 @@ def _slices(
     """
     places = events.days
     if not by_time:
-        pairs, which = np.unique(events.users << 32 | events.items, return_inverse=True)
+        pairs, which = np.unique(pair_keys(events.users, events.items), return_inverse=True)
         places = rng.random(len(pairs))[which]
     count = np.clip(_ENOUGH_EVENTS // len(places), _FEWEST_SLICES, _MOST_SLICES)
     shares = 1 - _STEP * np.arange(1, count + 1)
@@ -135,6 +135,6 @@ def _lists(
 
 
 def _picks(items: np.ndarray, picked: Events, scale: Scale) -> np.ndarray:
-    keys, wanted = picked.users << 32 | picked.items, np.arange(len(items))[:, None] << 32 | items
+    keys, wanted = pair_keys(picked.users, picked.items), pair_keys(np.arange(len(items))[:, None], items)
     disliked = keys[liking(picked.ratings, scale) < LIKED]
     return np.where(np.isin(wanted, disliked), _DISLIKED_PICK, np.isin(wanted, keys)).astype(np.float32)

@@ -9,6 +9,7 @@ import polars as pl
 
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.ids import canonical_ids
+from reviewrec.data.ragged import slices
 from reviewrec.data.reading.sources import as_series
 from reviewrec.data.reading.table import quote
 from reviewrec.errors import DataError
@@ -30,8 +31,7 @@ def similar_items(catalogue: Catalogue, items: Any, k: int) -> pl.DataFrame:
     k = min(k, len(catalogue.items))
     best, scores = np.zeros((len(numbers), k), np.int64), np.zeros((len(numbers), k))
     step = max(1, _SCORES_AT_ONCE // len(catalogue.items))
-    for start in range(0, len(numbers), step):
-        some = slice(start, start + step)
+    for some in slices(len(numbers), step):
         alike = likeness(catalogue, numbers[some])
         top = np.sort(np.argpartition(-alike, k - 1, axis=1)[:, :k])
         best[some] = np.take_along_axis(top, np.argsort(-np.take_along_axis(alike, top, 1), stable=True), 1)

@@ -26,5 +26,5 @@ def leading(
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Each row at length 1, unless it is zero to within rounding."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    lengths = np.sqrt(np.einsum("rk,rk->r", vectors, vectors))[:, None]
     return (vectors / np.where(lengths > 1e-5, lengths, np.inf)).astype(np.float32)

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import base64
-from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import jinja2
 from isal import igzip
 
+from reviewrec.checks import check_number
 from reviewrec.data.writing import check_path, replacing
-from reviewrec.errors import SettingsError
 from reviewrec.report.assets import SHARED_SCRIPTS, allowed, asset, plotly_script
 from reviewrec.report.contents import gather
 
@@ -28,8 +27,7 @@ def write_report(model: Model[Any], path: str | PathLike[str], items: int = 500)
     ``items`` is how many get their complaints, praise, useful reviews and timelines, at about 6 kB each.
     """
     path = check_path(path, EXTENSIONS)
-    if not isinstance(items, Integral) or not 1 <= items <= _MOST_DETAILED:
-        raise SettingsError(f"A report describes from 1 to {_MOST_DETAILED:,} items, not {items!r}.")
+    check_number("items", items, 1, _MOST_DETAILED)
     plotly, script = plotly_script(), "\n".join(map(asset, [*SHARED_SCRIPTS, "report.js"]))
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     templates.policies["json.dumps_kwargs"] = {

@@ -9,12 +9,12 @@ from fastapi import Body, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from reviewrec.data.reading.sources import as_series
-from reviewrec.data.reading.times import EARLIEST, LATEST
+from reviewrec.data.reading.times import FIRST_TIME, LAST_TIME
 from reviewrec.service import limits
 
 
 def _in_utc(time: datetime) -> datetime:
-    if not EARLIEST.year < time.year < LATEST.year - 1:
+    if not FIRST_TIME.year < time.year < LAST_TIME.year - 1:
         raise ValueError("it lies too far in the past or the future")
     return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
 
@@ -74,7 +74,7 @@ class Visitor(Record):
 
 
 VisitorBody = Annotated[VisitorReviews | Visitor, Body()]
-Pairs = Annotated[list[Pair], Body(max_length=limits.PAIRS, fail_fast=True)]
+PairsBody = Annotated[list[Pair], Body(max_length=limits.PAIRS, fail_fast=True)]
 _EXAMPLE = [{"user": "ann", "item": "strap-7", "rating": 5, "time": "2024-01-31", "text": "Holds firmly."}]
 Posted = Annotated[
     list[Review], Body(min_length=1, max_length=limits.REVIEWS, fail_fast=True, examples=[_EXAMPLE])

@@ -11,7 +11,17 @@ from pydantic_core import to_json
 from reviewrec.errors import SettingsError
 from reviewrec.explain.useful import Ranking
 from reviewrec.models.base import Model
-from reviewrec.service.bodies import Count, Name, Names, Pairs, Posted, Time, Visitor, VisitorBody, table_of
+from reviewrec.service.bodies import (
+    Count,
+    Name,
+    Names,
+    PairsBody,
+    Posted,
+    Time,
+    Visitor,
+    VisitorBody,
+    table_of,
+)
 from reviewrec.service.engine import Engine
 
 router = APIRouter()
@@ -80,7 +90,7 @@ async def similar(request: Request, item: Name, k: Count = 10) -> Response:
 
 
 @router.post("/predict")
-async def predict_many(request: Request, pairs: Pairs) -> Response:
+async def predict_many(request: Request, pairs: PairsBody) -> Response:
     """One prediction for each pair, in order."""
     return await answer(request, lambda model: model.predict(table_of(pairs)))
 

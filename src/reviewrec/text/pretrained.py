@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 from platformdirs import user_cache_path
 
+from reviewrec.data.ragged import slices
 from reviewrec.errors import SettingsError, StorageError
 from reviewrec.extras import require
 
@@ -37,9 +38,7 @@ class Encoder:
 
     def encode(self, texts: pl.Series) -> np.ndarray:
         """A unit vector in half precision for each of one or more texts."""
-        return np.concatenate(
-            [self._cached(texts[at : at + _TEXTS_AT_ONCE]) for at in range(0, len(texts), _TEXTS_AT_ONCE)]
-        )
+        return np.concatenate([self._cached(texts[part]) for part in slices(len(texts), _TEXTS_AT_ONCE)])
 
     def _cached(self, texts: pl.Series) -> np.ndarray:
         keys, encoder = _keys(texts), self.fingerprint

@@ -20,7 +20,7 @@ import polars as pl
 
 from reviewrec.compiled import kernel, thread_count
 from reviewrec.data import disk
-from reviewrec.data.ragged import offsets_of, runs
+from reviewrec.data.ragged import offsets_of, runs, slices
 from reviewrec.data.reviews import documents_of
 
 _UNSEEN, _GAP, _LETTER, _MARK, _APOSTROPHE, _ALONE = range(6)
@@ -93,7 +93,7 @@ def number_tokens(
     with ThreadPoolExecutor(thread_count()) as pool:
         each = pool.map if parts[1:] else map  # starting a thread takes longer than cutting one review
         cut = partial(_cut_run, limit=limit or _NO_LIMIT)
-        groups = (each(cut, parts[at : at + _RUNS_AHEAD]) for at in range(0, len(parts), _RUNS_AHEAD))
+        groups = (each(cut, parts[some]) for some in slices(len(parts), _RUNS_AHEAD))
         ids = disk.joined(chain([np.empty(0, np.int32)], map(numbered, chain.from_iterable(groups))))
     return ids, np.concatenate(lengths)
 

@@ -43,7 +43,7 @@ class Documents:
         return Documents(self.ids, self.starts[rows], self.ends[rows])
 
 
-class Tokenised:
+class Tokenized:
     """The rows of a table as documents. Each is tokenised once, and only if it is asked for."""
 
     def __init__(self, encode: Callable[[np.ndarray], Documents]) -> None:

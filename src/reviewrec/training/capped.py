@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from reviewrec.data.history import Windows
+from reviewrec.data.ragged import slices
 from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.nn.capped import CappedNetwork
 from reviewrec.nn.towers import PairInputs
@@ -76,10 +77,10 @@ def rate(
 ) -> Tensor:
     """Exact standardised ratings, in bounded memory."""
     ratings = []
-    for run in _parts(len(pairs.ids), _PAIRS_PER_READING):
+    for run in slices(len(pairs.ids), _PAIRS_PER_READING):
         rows, slots = _slots({side: windows[side].take(run) for side in SIDES}, network.max_reviews)
         readings, inputs = _read(network, source, rows), pairs.take(run)
-        for part in _parts(len(inputs.ids), _PAIRS_AT_ONCE):
+        for part in slices(len(inputs.ids), _PAIRS_AT_ONCE):
             ratings.append(
                 network(*(_gather(readings, slots[side][part]) for side in SIDES), inputs.take(part))
             )
@@ -99,7 +100,7 @@ def _slots(windows: dict[Side, Windows], limit: int) -> tuple[np.ndarray, dict[S
 
 def _read(network: CappedNetwork, source: ReviewSource, rows: np.ndarray) -> Tensor:
     """A reading of zeros, and then the rows' readings."""
-    parts = _parts(max(len(rows), 1), _REVIEWS_AT_ONCE)
+    parts = slices(max(len(rows), 1), _REVIEWS_AT_ONCE)
     readings = [network.read(source("user", rows[part]).documents) for part in parts]
     return torch.cat([readings[0].new_zeros(1, *readings[0].shape[1:]), *readings])
 
@@ -107,7 +108,3 @@ def _read(network: CappedNetwork, source: ReviewSource, rows: np.ndarray) -> Ten
 def _gather(readings: Tensor, slots: np.ndarray) -> Tensor:
     index = torch.from_numpy(slots).to(readings.device)
     return readings.index_select(0, index.flatten()).unflatten(0, slots.shape)
-
-
-def _parts(count: int, size: int) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, count, size)]

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from reviewrec.data.history import Windows
+from reviewrec.data.ragged import slices
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.nn.towers import PairInputs, TowerNetwork
 from reviewrec.training.lesson import ReviewSource
@@ -28,7 +29,7 @@ def rate(
 @torch.no_grad()
 def rate_latents(network: TowerNetwork, user: Latents, item: Latents, pairs: PairInputs) -> Tensor:
     (users, user_of), (items, item_of) = user, item
-    parts = (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(user_of), _PAIRS_AT_ONCE))
+    parts = slices(len(user_of), _PAIRS_AT_ONCE)
     return torch.cat(
         [network(users[user_of[part]], items[item_of[part]], pairs.take(part)) for part in parts]
     )

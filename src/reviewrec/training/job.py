@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from reviewrec.checks import check_number
 from reviewrec.errors import SettingsError
 
 MOST_WORKERS = 1024
@@ -31,5 +32,5 @@ class Job:
             raise SettingsError("There is nothing to resume from. Give the checkpoint folder too.")
         if self.workers is None and self.ray_address is not None:
             raise SettingsError("Say how many workers to use on that Ray cluster, as in --workers 4.")
-        if self.workers is not None and not (type(self.workers) is int and 1 <= self.workers <= MOST_WORKERS):
-            raise SettingsError(f"The workers must number from 1 to {MOST_WORKERS:,}, not {self.workers!r}.")
+        if self.workers is not None:
+            check_number("workers", self.workers, 1, MOST_WORKERS)

@@ -74,7 +74,7 @@ class Targets(NamedTuple):
     weights: Tensor
 
 
-class Lesson(NamedTuple):
+class SequenceLesson(NamedTuple):
     """A network, what it is trained on, and how it is checked. ``spread`` is that of the ratings."""
 
     network: SequenceNetwork
@@ -94,7 +94,7 @@ class SequenceTask(Task):
 
     network: SequenceNetwork
 
-    def __init__(self, lesson: Lesson) -> None:
+    def __init__(self, lesson: SequenceLesson) -> None:
         network, tracks = lesson.network, lesson.tracks
         self.network, self.tracks, self.targets = network, tracks, lesson.targets
         self.spread, self._validate = lesson.spread, lesson.validation_mse

@@ -75,9 +75,8 @@ class Trees:
         pending = [(tree, 1, root) for tree, root in enumerate(roots)]
         for tree, place, node in pending:
             if "leaf_value" in node:  # from a leaf above the last level, every row keeps to the left
-                trees.leaves[tree, (place << (depth + 1 - place.bit_length())) - 2**depth] = node[
-                    "leaf_value"
-                ]
+                leftmost = place << (depth + 1 - place.bit_length())
+                trees.leaves[tree, leftmost - 2**depth] = node["leaf_value"]
             else:
                 trees.columns[tree, place] = node["split_feature"]
                 trees.thresholds[tree, place] = node["threshold"]

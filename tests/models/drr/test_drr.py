@@ -215,7 +215,7 @@ def test_the_token_budget_limits_the_epochs():
         ("forecast", {"item": "i1", "as_of": "soon"}, "cannot be read as a time"),
         ("forecast", {"item": "i1", "level": 80}, "between 0 and 1"),
         ("forecast", {"item": "i1", "words": -1}, "0 or more"),
-        ("sample_text", {"temperature": 0}, "temperature from"),
+        ("sample_text", {"temperature": 0}, "temperature must be a number from"),
         ("attention_timeline", {"item": "new"}, "no review of the item"),
         ("attention_timeline", {"item": "i1", "words": ["zzz"]}, "lacks 'zzz'"),
         ("attention_timeline", {"item": "i1", "period": "age"}, "Unknown period"),

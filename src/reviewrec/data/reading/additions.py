@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from reviewrec.data.codes import UNKNOWN, pair_keys
 from reviewrec.data.erasures import covered, now
 from reviewrec.data.reading.account import Account, TableRead
 from reviewrec.data.reading.authors import ANONYMOUS, with_one_off_users
-from reviewrec.data.reading.reviews import REPEAT, Candidates, mark, read_candidates, sort_out
+from reviewrec.data.reading.reviews import REPEAT, Parsed, mark, parse_source, sort_out
 from reviewrec.data.reading.rows import NOTES
 from reviewrec.data.reading.sources import Source
 from reviewrec.data.reading.table import Request, numbered
-from reviewrec.data.reviews import SIDES, UNKNOWN, Reviews
+from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.errors import DataError
 
 KNOWN = "already known"
@@ -32,10 +33,10 @@ def propose(
     day_first: bool | None = None,
     encoding: str | None = None,
     allow_truncated: bool = False,
-) -> Candidates:
+) -> Parsed:
     """Read rows on the known rating scale. The options are those of ``read_reviews``."""
     if isinstance(source, Reviews):
-        found = _as_candidates(source).checked(known.scale)
+        found = _as_parsed(source).checked(known.scale)
     else:
         request = Request(
             ("user", "item", "rating"),
@@ -46,7 +47,7 @@ def propose(
             # Among a few rows, nothing else tells user 0 from a guest.
             numbered_users=bool(known.ids["user"].lookup(pl.Series(["0"]))[0] != UNKNOWN),
         )
-        found = read_candidates(source, request, known.scale)
+        found = parse_source(source, request, known.scale)
     return found._replace(rows=mark(found.rows, FUTURE, pl.col("time") > now() + _FURTHEST_ZONE))
 
 
@@ -58,7 +59,7 @@ class Admitted(NamedTuple):
     taken: np.ndarray
 
 
-def admit(found: Candidates, known: Reviews, posted: bool = False) -> Admitted:
+def admit(found: Parsed, known: Reviews, posted: bool = False) -> Admitted:
     """Set aside the rows that are known already, and those of erased people.
 
     Rows that are ``posted`` were written just now if they have no time, and are taken whole or not at all.
@@ -85,9 +86,9 @@ def admit(found: Candidates, known: Reviews, posted: bool = False) -> Admitted:
 def repeats(rows: pl.DataFrame, known: Reviews) -> np.ndarray:
     """Which rows are known reviews again. A rating or a time that is missing matches any."""
     users, items = (known.ids[side].lookup(rows[side]) for side in SIDES)
-    wanted = (users << 32 | items)[(users != UNKNOWN) & (items != UNKNOWN)]
+    wanted = pair_keys(users, items)[(users != UNKNOWN) & (items != UNKNOWN)]
     mask = np.zeros(len(rows), dtype=bool)
-    earlier = np.flatnonzero(np.isin(known.ids["user"].codes << 32 | known.ids["item"].codes, wanted))
+    earlier = np.flatnonzero(np.isin(pair_keys(known.ids["user"].codes, known.ids["item"].codes), wanted))
     if len(earlier):
         both = (
             rows.select(*_CONTENT, "rating", "time").with_row_index().join(known.frame[earlier], on=_CONTENT)
@@ -107,7 +108,7 @@ def _known_by_number(rows: pl.DataFrame, known: Reviews) -> np.ndarray:
     return rows[list(SIDES)].to_struct().is_in(earlier[list(SIDES)].to_struct().implode()).to_numpy()
 
 
-def _as_candidates(reviews: Reviews) -> Candidates:
+def _as_parsed(reviews: Reviews) -> Parsed:
     """Clean reviews are not cleaned again: that could decode their text twice."""
     rows = reviews.frame.join(reviews.item_names, on="item", how="left", maintain_order="left").with_columns(
         **dict.fromkeys(NOTES, False) | {"unrated": pl.col("rating").is_null()},
@@ -115,4 +116,4 @@ def _as_candidates(reviews: Reviews) -> Candidates:
         line=numbered(len(reviews)),
         file=0,
     )
-    return Candidates(rows, [TableRead("the table", len(rows), {}, "row", None, None)], [])
+    return Parsed(rows, [TableRead("the table", len(rows), {}, "row", None, None)], [])

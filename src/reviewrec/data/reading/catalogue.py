@@ -10,15 +10,14 @@ from reviewrec.data.reading.texts import parse_texts
 from reviewrec.errors import DataError
 
 
-def item_names(rows: pl.DataFrame, catalogue: Source | None, encoding: str | None) -> pl.DataFrame:
-    """A name for each reviewed item that has one: from the catalogue, else from the reviews."""
-    names = [rows.select("item", "name")]
-    if catalogue is not None:
-        names.insert(0, _read_catalogue(catalogue, rows["item"].unique(), encoding))
-    return pl.concat(names).filter(pl.col("name") != "").unique("item", keep="first", maintain_order=True)
+def item_names(*tables: pl.DataFrame) -> pl.DataFrame:
+    """The first name that each item has in some tables of ``item`` and ``name``."""
+    names = pl.concat(table.select("item", "name") for table in tables)
+    return names.filter(pl.col("name") != "").unique("item", keep="first", maintain_order=True)
 
 
-def _read_catalogue(source: Source, items: pl.Series, encoding: str | None) -> pl.DataFrame:
+def read_catalogue(source: Source, items: pl.Series, encoding: str | None) -> pl.DataFrame:
+    """The ``item`` and ``name`` of those of ``items`` that a list of products has."""
     parts = []
     for columns in read_whole_tables(source, Request(("item", "name"), CATALOGUE_ROLES, encoding=encoding)):
         names = parse_texts(columns, "name")

@@ -45,7 +45,7 @@ def open_file(path: Path, request: Request) -> Iterator[Opener]:
     name = str(path)
     with ExitStack() as stack:
         try:
-            file: IO[bytes] = stack.enter_context(path.expanduser().open("rb"))
+            file: IO[bytes] = stack.enter_context(path.open("rb"))
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 file = stack.enter_context(_spooled(name, file, None))
         except StorageError:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import polars as pl
 
 from reviewrec.data.reading.account import Account, TableRead, tally
-from reviewrec.data.reading.catalogue import item_names
-from reviewrec.data.reading.kept import kept_reviews
+from reviewrec.data.reading.cached import cached_reviews
+from reviewrec.data.reading.catalogue import item_names, read_catalogue
 from reviewrec.data.reading.orders import check_same_catalogue, read_orders
 from reviewrec.data.reading.roles import Columns
 from reviewrec.data.reading.rows import NOTES, STRAY, parse_rows
-from reviewrec.data.reading.scale import plausible_range
 from reviewrec.data.reading.sources import Source, read_tables
+from reviewrec.data.reading.strays import plausible_range
 from reviewrec.data.reading.table import Request
 from reviewrec.data.reviews import SCHEMA, Reviews, Scale, united
 from reviewrec.errors import DataError, SettingsError
@@ -21,14 +21,14 @@ from reviewrec.errors import DataError, SettingsError
 REPEAT = "repeat of another row"
 
 
-class Candidates(NamedTuple):
+class Parsed(NamedTuple):
     """Every row that was read, as ``parse_rows`` gives them and with its ``file``."""
 
     rows: pl.DataFrame
     files: list[TableRead]
     skipped: list[str]
 
-    def checked(self, scale: tuple[float, float] | None) -> "Candidates":
+    def checked(self, scale: tuple[float, float] | None) -> "Parsed":
         """With stray ratings and repeats marked."""
         return self._replace(rows=_mark_repeats(_mark_strays(self.rows, scale)))
 
@@ -72,16 +72,16 @@ def read_reviews(
     )
 
     def read() -> Reviews:
-        reviews, account = sort_out(read_candidates(source, request, scale), scale)
+        reviews, account = sort_out(parse_source(source, request, scale), scale)
         if not len(reviews):
             raise _no_reviews(account)
         return reviews
 
-    reviews = kept_reviews(source, (columns, day_first, scale, encoding, allow_truncated), read)
+    reviews = cached_reviews(source, (columns, day_first, scale, encoding, allow_truncated), read)
     return _with_orders(_with_choices(reviews, None, items, encoding), orders, day_first, encoding)
 
 
-def read_candidates(source: Source, request: Request, scale: tuple[float, float] | None) -> Candidates:
+def parse_source(source: Source, request: Request, scale: tuple[float, float] | None) -> Parsed:
     files: list[TableRead] = []
     skipped: list[str] = []
     parts = []
@@ -95,10 +95,10 @@ def read_candidates(source: Source, request: Request, scale: tuple[float, float]
         parts.append(part.with_columns(file=len(files)))
         files.append(_describe(found, part.height))
     del found
-    return Candidates(pl.concat(parts, rechunk=False), files, skipped).checked(scale)
+    return Parsed(pl.concat(parts, rechunk=False), files, skipped).checked(scale)
 
 
-def sort_out(found: Candidates, scale: tuple[float, float] | None) -> tuple[Reviews, Account]:
+def sort_out(found: Parsed, scale: tuple[float, float] | None) -> tuple[Reviews, Account]:
     """The rows with no reason against them, which may be none, and the account of all."""
     rows, files, skipped = found
     kept, aside = rows.filter(pl.col("reason").is_null()), rows.drop_nulls("reason")
@@ -116,7 +116,7 @@ def sort_out(found: Candidates, scale: tuple[float, float] | None) -> tuple[Revi
         skipped,
     )
     clean = Reviews.from_clean(kept.select(*SCHEMA), Scale(*map(float, scale)) if scale else None)
-    names = item_names(kept, None, None)
+    names = item_names(kept)
     return Reviews(clean.frame, clean.scale, names, account), account
 
 
@@ -129,9 +129,8 @@ def _with_choices(
             raise SettingsError(f"The scale {scale} leaves out ratings that are known already. Widen it.")
         reviews = replace(reviews, scale=Scale(*map(float, scale)))
     if items is not None:
-        named = reviews.frame.select("item").unique(maintain_order=True)
-        named = named.join(reviews.item_names, on="item", how="left", maintain_order="left")
-        reviews = replace(reviews, item_names=item_names(named, items, encoding))
+        listed = read_catalogue(items, reviews.frame["item"].unique(), encoding)
+        reviews = replace(reviews, item_names=item_names(listed, reviews.item_names))
     return reviews
 
 

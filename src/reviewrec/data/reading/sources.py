@@ -45,7 +45,7 @@ def paths_in(source: Source) -> list[Path]:
     """None, if the source is a table or rows."""
     sources = [source] if isinstance(source, str | os.PathLike) else source
     if isinstance(sources, list | tuple) and sources and isinstance(sources[0], str | os.PathLike):
-        return list(map(Path, sources))
+        return [Path(each).expanduser() for each in sources]
     return []
 
 

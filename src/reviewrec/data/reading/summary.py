@@ -10,7 +10,7 @@ import polars as pl
 from reviewrec.data.reading.account import Account
 from reviewrec.data.reading.reviews import read_reviews
 from reviewrec.data.reading.sources import Source
-from reviewrec.data.reviews import SIDES
+from reviewrec.data.reviews import HAS_TEXT, SIDES
 
 HISTORY_SIZES = (2, 5, 20)
 MOST_BARS = 21
@@ -36,7 +36,7 @@ def inspect(source: Source, **options: Any) -> dict[str, Any]:
         "rows": account.rows or len(reviews),
         "rated": len(ratings),
         "dated": times.count(),
-        "with_text": int(((reviews.frame["text"] != "") | (reviews.frame["title"] != "")).sum()),
+        "with_text": reviews.frame.select(HAS_TEXT.sum()).item(),
         "copies": int(is_copy.sum()),
         "named_items": reviews.item_names.height,
         "histogram": _histogram(ratings),

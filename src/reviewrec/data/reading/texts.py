@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import polars as pl
 
 from reviewrec.data import disk
+from reviewrec.data.ragged import slices
 from reviewrec.data.reading import limits
 from reviewrec.data.reading.cells import strings
 from reviewrec.data.reading.roles import Columns
@@ -37,11 +38,11 @@ def parse_texts(columns: Columns, role: str) -> pl.Series:
     if too_long.any() and (too_long := texts.str.len_chars() > limits.FIELD_CHARACTERS).any():
         table = columns.table
         raise limits.long_field(f"{table.name}, {table.unit} {table.lines.filter(too_long)[0]}")
-    slices = [texts[at : at + SLICE_ROWS] for at in range(0, len(texts), SLICE_ROWS)]
-    if len(slices) < 2:
+    parts = [texts[some] for some in slices(len(texts), SLICE_ROWS)]
+    if len(parts) < 2:
         return _clean(texts)
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return disk.stacked(part.to_frame() for part in pool.map(_clean, slices)).to_series()
+        return disk.stacked(part.to_frame() for part in pool.map(_clean, parts)).to_series()
 
 
 def without_star_titles(titles: pl.Series) -> pl.Series:

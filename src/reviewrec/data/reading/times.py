@@ -9,7 +9,7 @@ from reviewrec.data.reading.table import Table, quote
 from reviewrec.errors import DataError
 
 TIME = pl.Datetime("us")
-EARLIEST, LATEST = datetime(1899, 12, 31), datetime(2200, 1, 1)
+FIRST_TIME, LAST_TIME = datetime(1899, 12, 31), datetime(2200, 1, 1)
 _SECOND = 10**6
 _SERIAL_OF_1970 = 25_569
 _ISO = {
@@ -43,9 +43,8 @@ def parse_times(table: Table, column: pl.Series, day_first: bool | None) -> tupl
         times = _from_numbers(column.cast(pl.Float64).fill_nan(None))
     else:
         times = on_distinct(column, lambda cells: _from_text(table, cells, day_first))
-    times = times.to_frame("time").select(pl.when(pl.col("time").is_between(EARLIEST, LATEST)).then("time"))[
-        :, 0
-    ]
+    plausible = pl.when(pl.col("time").is_between(FIRST_TIME, LAST_TIME)).then("time")
+    times = times.to_frame("time").select(plausible).to_series()
     unreadable = times.is_null() & column.is_not_null()
     if unreadable.any():
         unreadable &= as_text(column).is_not_null()
@@ -105,9 +104,8 @@ def _since_midnight(text: pl.Series) -> pl.Series:
 
     half = pl.col("half")
     hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * (half == "p"))
-    offset = (number("zone_hour") * 60 + number("zone_minute")) * pl.when(pl.col("sign") == "-").then(
-        -1
-    ).otherwise(1)
+    sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    offset = sign * (number("zone_hour") * 60 + number("zone_minute"))
     offset += pl.col("zone").replace_strict(_ZONE_HOURS, default=0, return_dtype=pl.Int64) * 60
     seconds = (hour * 60 + number("minute") - offset) * 60 + number("second")
     valid = (number("hour") <= 24) & (number("minute") < 60)
@@ -135,9 +133,8 @@ def _days(table: Table, column: str, dates: pl.Series, day_first: bool | None) -
     ordered = pl.coalesce(date.str.extract(found, 0).str.replace(found, to) for found, to in rewrites.items())
     ordered = ordered.str.replace_many({name: str(number) for number, name in enumerate(_MONTHS.split(), 1)})
     short, full = (ordered.str.to_date(f"{year} %m %d", strict=False) for year in ("%y", "%Y"))
-    return dates.to_frame("date").select(pl.when(ordered.str.contains("^.. ")).then(short).otherwise(full))[
-        :, 0
-    ]
+    parsed = pl.when(ordered.str.contains("^.. ")).then(short).otherwise(full)
+    return dates.to_frame("date").select(parsed).to_series()
 
 
 def _is_day_first(table: Table, column: str, dates: pl.Series, answer: bool | None) -> bool:

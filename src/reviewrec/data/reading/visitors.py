@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from reviewrec.data.reading.reviews import REPEAT, read_candidates, sort_out
+from reviewrec.data.reading.reviews import REPEAT, parse_source, sort_out
 from reviewrec.data.reading.sources import Source
 from reviewrec.data.reading.table import Request
 from reviewrec.data.reviews import Reviews, Scale
@@ -27,7 +27,7 @@ def read_visitor(
     request = Request(
         ("item", "rating"), columns={**(columns or {}), "user": None}, day_first=day_first, encoding=encoding
     )
-    own, account = sort_out(read_candidates(source, request, scale), scale)
+    own, account = sort_out(parse_source(source, request, scale), scale)
     for fault in account.set_aside:
         if fault.reason != REPEAT:
             raise DataError(

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from reviewrec.checks import check_number
 from reviewrec.data.reviews import Reviews
 from reviewrec.data.synthetic.arrivals import draw_arrivals
 from reviewrec.data.synthetic.names import make_ids, name_items
 from reviewrec.data.synthetic.opinions import SCALE, draw_opinions, draw_votes
 from reviewrec.data.synthetic.shop import OPENING_DATE, make_shop
-from reviewrec.data.synthetic.size import check_number, choose_size
+from reviewrec.data.synthetic.size import choose_size
 from reviewrec.data.synthetic.truth import Truth, gather_truth, review_truth
 from reviewrec.data.synthetic.writing import write_reviews
 
@@ -53,7 +54,7 @@ def synthetic_sample(
         SettingsError: An argument is out of range, or the counts cannot all hold.
     """
     size = choose_size(reviews, users, items, changed_item_reviews, top_user_reviews)
-    check_number("seed", seed, 0, float("inf"))
+    check_number("seed", seed, 0)
     check_number("words", words, 20, 5000, whole=False)
     check_number("drift", drift, 0, 10, whole=False)
 

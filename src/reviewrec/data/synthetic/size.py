@@ -1,9 +1,8 @@
 """The checked arguments of ``synthetic_sample``."""
 
-from numbers import Integral, Real
 from typing import NamedTuple
 
-from reviewrec.errors import SettingsError
+from reviewrec.checks import check_number
 
 MIN_REVIEWS = 10
 
@@ -18,15 +17,6 @@ class Size(NamedTuple):
     top_user_reviews: int | None
 
 
-def check_number(name: str, value: object, low: float, high: float, *, whole: bool = True) -> None:
-    """Raise ``SettingsError`` unless the value is a number from ``low`` to ``high``."""
-    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (is_number and low <= value <= high):  # type: ignore[operator]
-        kind = "a whole number" if whole else "a number"
-        bounds = f"of {low:,} or more" if high == float("inf") else f"from {low:,} to {high:,}"
-        raise SettingsError(f"The synthetic sample's {name} must be {kind} {bounds}, not {value!r}.")
-
-
 def choose_size(
     reviews: int,
     users: int | None,
@@ -35,7 +25,7 @@ def choose_size(
     top_user_reviews: int | None,
 ) -> Size:
     """Fill in the counts that were left out, and refuse those that cannot all hold."""
-    check_number("reviews", reviews, MIN_REVIEWS, float("inf"))
+    check_number("reviews", reviews, MIN_REVIEWS)
     users = max(5, reviews // 4) if users is None else users
     check_number("users", users, 2, reviews)
     items = max(5, reviews // 30) if items is None else items

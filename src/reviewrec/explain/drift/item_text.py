@@ -20,7 +20,7 @@ _MOST_CHANGES, _WORDS_PER_DIRECTION, _EXAMPLES, _LATEST = 3, 4, 2, 10
 Json = dict[str, Any]
 
 
-class Source(Protocol):
+class DriftModel(Protocol):
     """What timelines need of a model."""
 
     @property
@@ -36,7 +36,7 @@ class Source(Protocol):
 class ItemText:
     """The reviews that count for one item of a batch. Their places run from 0, oldest first."""
 
-    def __init__(self, model: Source, batch: Batch, item: int) -> None:
+    def __init__(self, model: DriftModel, batch: Batch, item: int) -> None:
         self.reviews, self.leanings, self.batch, self.item = (
             model.history.reviews,
             model.leanings,

@@ -13,14 +13,14 @@ from reviewrec.data.history import History
 from reviewrec.errors import SettingsError
 from reviewrec.explain.drift.batches import Batch, map_batches
 from reviewrec.explain.drift.changes import SCHEMA, find_changes, lack_of, leads, means
-from reviewrec.explain.drift.item_text import ItemText, Json, Source, mean_rating, plain
+from reviewrec.explain.drift.item_text import DriftModel, ItemText, Json, mean_rating, plain
 from reviewrec.explain.items import known_items
 from reviewrec.text.tokens import tokenize
 
 _MOST_PERIODS, _MOST_NAMED = 24, 50
 
 
-def timelines(model: Source, item: Any, words: Sequence[str] | None) -> Json:
+def timelines(model: DriftModel, item: Any, words: Sequence[str] | None) -> Json:
     """See ``Model.timelines``."""
     codes = known_items(model.history.reviews, [item])
     terms = None if words is None else _terms(words)
@@ -32,7 +32,7 @@ def changes_if_possible(history: History, codes: np.ndarray) -> pl.DataFrame:
 
 
 def describe_items(
-    model: Source, codes: np.ndarray, changes: pl.DataFrame, words: list[str] | None = None
+    model: DriftModel, codes: np.ndarray, changes: pl.DataFrame, words: list[str] | None = None
 ) -> list[Json]:
     """The timelines of some items, given what ``find_changes`` found."""
     history, reviews = model.history, model.history.reviews

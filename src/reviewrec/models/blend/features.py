@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from reviewrec.data.codes import row_of
 from reviewrec.data.reviews import SIDES
-from reviewrec.models.blend.ground import Ground, row_of
+from reviewrec.models.blend.ground import Ground
 from reviewrec.models.blend.summaries import ACTIVITY, DAY, LATELY, MEAN_DAY, SPANS, TRAITS, VECTORS
 from reviewrec.text import subjects
 

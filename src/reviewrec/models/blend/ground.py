@@ -7,6 +7,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from reviewrec.data.codes import row_of
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
 from reviewrec.models.base import Arrays
 from reviewrec.models.blend.evidence import LENGTH
@@ -120,11 +121,6 @@ class Ground:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Ground:
         return cls(*(arrays[f"ground.{field.name}"] for field in fields(cls)))
-
-
-def row_of(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The last row stands for every newer id, and for ``UNKNOWN``, which is -1."""
-    return table[np.minimum(codes, len(table) - 1)]
 
 
 def _variance_ratio(values: np.ndarray, codes: np.ndarray) -> float:

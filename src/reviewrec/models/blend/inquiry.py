@@ -11,7 +11,8 @@ from reviewrec.data.reviews import SIDES, Side
 from reviewrec.explain.inquiry import Inquiry, Words, windows_of
 from reviewrec.models.blend.evidence import SUBJECT, codes_of, evidence_of
 from reviewrec.models.blend.features import features
-from reviewrec.models.blend.summaries import VECTORS, summarise, unit
+from reviewrec.models.blend.summaries import VECTORS, summarize
+from reviewrec.ranking.spectra import unit
 
 if TYPE_CHECKING:
     from reviewrec.models.blend.model import Blend
@@ -25,7 +26,7 @@ class BlendInquiry(Inquiry):
 
     def __init__(self, model: Blend, pair: Pairs) -> None:
         super().__init__(model.history, pair, model._predict)
-        self.model, self.today = model, model.days_of(model.history, pair)
+        self.model, self.today = model, model.history.days_of(pair)
         self.evidence = {
             side: evidence_of(model.evidence, model.history, rows).astype(np.float32)
             for side, rows in self.rows.items()
@@ -59,7 +60,7 @@ class BlendInquiry(Inquiry):
         """Of all that the prediction reads on one side, had those reviews this evidence."""
         rows, end = self.rows[side], np.array([len(evidence)])
         ground, whole = self.model.ground, windows_of(rows, end, end)
-        return summarise(ground, side, self.history.reviews, lambda _: evidence, whole, self.today)
+        return summarize(ground, side, self.history.reviews, lambda _: evidence, whole, self.today)
 
     def _rise(self, side: Side, summaries: np.ndarray) -> np.ndarray:
         """How much higher the linear part is with each of these summaries than with the true one."""

@@ -6,11 +6,12 @@ import numpy as np
 
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES, Reviews
-from reviewrec.models.baseline import audience_profiles
+from reviewrec.models.base_rating import audience_profiles
 from reviewrec.models.blend.evidence import SUBJECT
 from reviewrec.models.blend.features import FEATURES, features
 from reviewrec.models.blend.ground import Ground
-from reviewrec.models.blend.summaries import summarise, unit
+from reviewrec.models.blend.summaries import summarize
+from reviewrec.ranking.spectra import unit
 from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import Validation, training_examples
 from reviewrec.training.trees import Rows
@@ -52,7 +53,7 @@ def _staged_features(
     for members, rows in history.stages(pairs):
         staged, some, days = ground.on(reviews, brief, rows), pairs.take(members), today[members]
         user, item = (
-            summarise(staged, side, reviews, source.__getitem__, history.windows(side, some), days)
+            summarize(staged, side, reviews, source.__getitem__, history.windows(side, some), days)
             for side, source in zip(SIDES, (brief, evidence), strict=True)
         )
         table[members] = features(staged, user, item, some.codes["item"], days)

@@ -14,7 +14,8 @@ import polars as pl
 from pydantic import Field, field_validator
 
 from reviewrec.data.erasures import covered
-from reviewrec.data.history import LATEST, History, Pairs
+from reviewrec.data.history import History, Pairs
+from reviewrec.data.ragged import slices
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.explain.leanings import Leanings
 from reviewrec.explain.votes import VoteRanker
@@ -26,7 +27,7 @@ from reviewrec.models.blend.features import features
 from reviewrec.models.blend.ground import Ground
 from reviewrec.models.blend.inquiry import BlendInquiry
 from reviewrec.models.blend.stars import Stars
-from reviewrec.models.blend.summaries import DAY, summarise
+from reviewrec.models.blend.summaries import DAY, summarize
 from reviewrec.models.companions import within
 from reviewrec.models.effects import effects, tune_shrinkage
 from reviewrec.models.settings import Settings
@@ -40,7 +41,7 @@ from reviewrec.training.trees import Rows
 if TYPE_CHECKING:
     from reviewrec.models.mahr import MAHR
 
-_PAIRS_SUMMARISED_AT_ONCE = 2**18
+_PAIRS_SUMMARIZED_AT_ONCE = 2**18
 _PAIRS_AT_ONCE = 2**11  # whose features stay in a core's cache
 
 
@@ -170,28 +171,22 @@ class Blend(Model[BlendSettings]):
 
     def _features(self, history: History, pairs: Pairs) -> Iterator[np.ndarray]:
         """Of each run of pairs in turn."""
-        for start in range(0, len(pairs), _PAIRS_SUMMARISED_AT_ONCE):
-            some = pairs.take(slice(start, start + _PAIRS_SUMMARISED_AT_ONCE))
-            today = self.days_of(history, some)
+        for part in slices(len(pairs), _PAIRS_SUMMARIZED_AT_ONCE):
+            some = pairs.take(part)
+            today = history.days_of(some)
             (users, user_of), (items, item_of) = (
                 self._summaries(history, side, some, today) for side in SIDES
             )
-            for at in range(0, len(some), _PAIRS_AT_ONCE):
-                run = slice(at, at + _PAIRS_AT_ONCE)
+            for run in slices(len(some), _PAIRS_AT_ONCE):
                 user, item = users[user_of[run]], items[item_of[run]]
                 yield features(self.ground, user, item, some.codes["item"][run], today[run])
-
-    @staticmethod
-    def days_of(history: History, pairs: Pairs) -> np.ndarray:
-        """A pair with no time falls on the first day that can read every review."""
-        return np.where(pairs.days == LATEST, history.reviews.last_day + (history.rule == "past"), pairs.days)
 
     def _summaries(
         self, history: History, side: Side, pairs: Pairs, today: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Summaries, and the one that each pair has. That of a whole history is remembered."""
         of = partial(
-            summarise, self.ground, side, history.reviews, partial(evidence_of, self.evidence, history)
+            summarize, self.ground, side, history.reviews, partial(evidence_of, self.evidence, history)
         )
         codes, windows = pairs.codes[side], history.windows(side, pairs)
         whole = windows.hide_from == windows.hide_to

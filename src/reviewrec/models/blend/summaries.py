@@ -6,11 +6,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from reviewrec.data.codes import row_of
 from reviewrec.data.history import Windows
 from reviewrec.data.reviews import SIDES, Reviews, Side
 from reviewrec.data.sums import faded_sums, window_sums
 from reviewrec.models.blend.evidence import SUBJECT
-from reviewrec.models.blend.ground import Ground, Mark, row_of
+from reviewrec.models.blend.ground import Ground, Mark
+from reviewrec.ranking.spectra import unit
 from reviewrec.text import subjects
 
 SPANS = np.array([0.5, 7.0, 60.0, 500.0])
@@ -37,7 +39,7 @@ EvidenceOf = Callable[[np.ndarray], np.ndarray]
 """Gives the evidence of some rows of the reviews."""
 
 
-def summarise(
+def summarize(
     ground: Ground,
     side: Side,
     reviews: Reviews,
@@ -49,7 +51,7 @@ def summarise(
     order, parts = [], []
     for members, some in windows.parts(_ROWS_AT_ONCE):
         days = _last_days(reviews, some) if today is None else today[members]
-        parts.append(_summarise(ground, side, reviews, evidence_of(some.rows), some, days))
+        parts.append(_summarize(ground, side, reviews, evidence_of(some.rows), some, days))
         order.append(members)
     return np.concatenate(parts)[np.argsort(np.concatenate(order))]
 
@@ -60,7 +62,7 @@ def _last_days(reviews: Reviews, windows: Windows) -> np.ndarray:
     return last[windows.entity]
 
 
-def _summarise(
+def _summarize(
     ground: Ground, side: Side, reviews: Reviews, evidence: np.ndarray, windows: Windows, today: np.ndarray
 ) -> np.ndarray:
     rows = windows.rows
@@ -117,7 +119,3 @@ def _summarise(
         vectors = [unit(window_sums(evidence[:, SUBJECT].astype(np.float32), windows))]
     blocks = [np.array([*traits, today, mean_day]).T, faded[:, 0] - usual[:, None] * faded[:, 1], faded[:, 1]]
     return np.concatenate(blocks + vectors, axis=1, dtype=np.float32)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.sqrt(np.einsum("rk,rk->r", vectors, vectors)) + 1e-9)[:, None]

@@ -13,6 +13,7 @@ import polars as pl
 import torch
 from torch import Tensor
 
+from reviewrec.checks import check_number
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reading import read_pairs
 from reviewrec.data.reviews import SIDES, Reviews, Side, days_of
@@ -30,7 +31,7 @@ from reviewrec.training.checkpoint import keeper_of
 from reviewrec.training.examples import Validation
 from reviewrec.training.loop import train
 from reviewrec.training.progress import Epoch, Progress
-from reviewrec.training.sequences import Lesson
+from reviewrec.training.sequences import SequenceLesson
 
 _TEXTS_TO_VALIDATE = 400
 _SAY_IN_STOPPING = 0.1  # a heavier loss may steer the gradients, but the rating picks the epoch
@@ -51,8 +52,8 @@ class DRR(SequenceModel[S]):
         r = FM([h_user ; h_item])                 from strictly earlier days
 
     That is the ``paper`` preset. By default the gap is a discrete Weibull; z_t also reads the day's mean
-    rating, count and words; and the machine corrects a baseline (see ``Baseline``), which it reads along with
-    the days since each side's last review. An unknown user or item has the zero state.
+    rating, count and words; and the machine corrects a ``BaseRating``, which it reads along with the days
+    since each side's last review. An unknown user or item has the zero state.
     """
 
     needs: ClassVar = frozenset({"text", "times"})
@@ -77,8 +78,7 @@ class DRR(SequenceModel[S]):
         """
         if (item is None) == (user is None):
             raise SettingsError("A forecast is for one item or one user. Give exactly one of them.")
-        if words < 0:
-            raise SettingsError(f"The number of words cannot be {words}. Give 0 or more.")
+        check_number("words", words, 0)
         side: Side = "item" if user is None else "user"
         name, known = user if item is None else item, self._known(self.history)
         pairs = self._next_pair(user, item, as_of)
@@ -155,7 +155,9 @@ class DRR(SequenceModel[S]):
     def _text_scores(self, known: Known, pairs: Pairs, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
         """Each pair's number of predicted tokens, and their log-likelihood."""
 
-    def _train(self, lesson: Lesson, known: Known, validation: Validation, progress: Progress) -> list[Epoch]:
+    def _train(
+        self, lesson: SequenceLesson, known: Known, validation: Validation, progress: Progress
+    ) -> list[Epoch]:
         reviews, other_loss = known.history.reviews, None
         documents = known.words(np.arange(len(reviews)))
         self.network.start_topics(documents, reviews)
@@ -200,7 +202,7 @@ class DRR(SequenceModel[S]):
     def _waits(self, known: Known, side: Side, after: int) -> tuple[Sequences, Waits, Gaps]:
         """The waits that were open after a day, and their distributions."""
         track = self._steps.whole_track(known, side)
-        waits = track.sequences.waits(after, known.history.reviews.days.max())
+        waits = track.sequences.waits(after, known.history.reviews.last_day)
         waits = waits.take(waits.days > waits.waited)
         return track.sequences, waits, self.network.arrivals[side](self._states(side, track)[waits.steps])
 
@@ -208,7 +210,7 @@ class DRR(SequenceModel[S]):
         """A pair on the day after ``as_of``, which by default is the last known day."""
         names = {side: ["" if name is None else name] for side, name in zip(SIDES, (user, item), strict=True)}
         table = read_pairs(names if as_of is None else names | {"time": [as_of]})
-        days = days_of(table["time"], missing=self.history.reviews.days.max())
+        days = days_of(table["time"], missing=self.history.reviews.last_day)
         return Pairs(self.history.pairs(table).codes, days + 1)
 
     def _unusual_words(self, chances: Tensor, usual: Tensor, count: int) -> list[str]:

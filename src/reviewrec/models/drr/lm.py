@@ -12,11 +12,13 @@ import polars as pl
 import torch
 from torch import Tensor
 
+from reviewrec.checks import check_number
+from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.memo import Memo
-from reviewrec.data.reviews import SIDES, UNKNOWN, Side
+from reviewrec.data.reviews import SIDES, Side
 from reviewrec.data.sequences import NO_STEP, Sequences
-from reviewrec.errors import DataError, SettingsError
+from reviewrec.errors import DataError
 from reviewrec.models.base import Arrays
 from reviewrec.models.drr.dynamic import DRR
 from reviewrec.models.drr.network import LanguageNetwork
@@ -68,12 +70,9 @@ class DRRLM(DRR[LMSettings]):
 
         ``as_of`` is as in ``forecast``. A ``temperature`` below 1 favours likelier words.
         """
-        if not (1 <= count <= _MOST_SAMPLES and 1e-3 <= temperature <= 1e3 and seed >= 0):
-            raise SettingsError(
-                f"Cannot sample with count={count}, temperature={temperature} and seed={seed}. "
-                f"Give a count from 1 to {_MOST_SAMPLES}, a temperature from 0.001 to 1000 "
-                "and a seed of 0 or more."
-            )
+        check_number("count", count, 1, _MOST_SAMPLES)
+        check_number("temperature", temperature, 0.001, 1000, whole=False)
+        check_number("seed", seed, 0)
         states = self._states_before(self._known(self.history), self._next_pair(user, item, as_of))
         written = self._write(states, count, self.settings.max_words, temperature, seed)
         words = np.array(self.vocabulary.words, dtype=object)[written.ids]

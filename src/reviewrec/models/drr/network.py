@@ -14,7 +14,7 @@ from reviewrec.nn.language import LanguageModel, Passage, WordSoftmax
 from reviewrec.nn.sequences import BySide, PairFacts, SequenceNetwork
 from reviewrec.text.vocabulary import Documents
 
-# A history says little beyond the baseline, so the causal forms correct it in small steps.
+# A history says little beyond the base rating, so the causal forms correct it in small steps.
 _CAUSAL_PACE = 0.3
 
 
@@ -39,9 +39,9 @@ class DRRNetwork(SequenceNetwork):
                 encoder.words.detach()[:, :size] = topics / encoder.pace
 
     def forward(self, user: Tensor, item: Tensor, pairs: PairFacts) -> Tensor:
-        figures = [pairs.idle.log1p() / 2 - 1, pairs.baseline] if self.settings.step_figures else []
+        figures = [pairs.idle.log1p() / 2 - 1, pairs.base_rating] if self.settings.step_figures else []
         output = self.head(torch.column_stack([user, item, *figures]))
-        return self.settings.residual * pairs.baseline + self.pace * output
+        return self.settings.residual * pairs.base_rating + self.pace * output
 
 
 class BagNetwork(DRRNetwork):

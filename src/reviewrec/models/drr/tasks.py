@@ -14,7 +14,7 @@ from reviewrec.models.drr.network import BagNetwork, DRRNetwork, LanguageNetwork
 from reviewrec.nn.bags import embed_bags, mean_groups
 from reviewrec.text.vocabulary import Documents
 from reviewrec.training.loop import Loss
-from reviewrec.training.sequences import Lesson, SequenceTask, Visit
+from reviewrec.training.sequences import SequenceLesson, SequenceTask, Visit
 
 
 class DRRTask(SequenceTask):
@@ -22,7 +22,7 @@ class DRRTask(SequenceTask):
 
     network: DRRNetwork
 
-    def __init__(self, lesson: Lesson, documents: Documents, days: np.ndarray) -> None:
+    def __init__(self, lesson: SequenceLesson, documents: Documents, days: np.ndarray) -> None:
         super().__init__(lesson)
         self.documents, self.settings = documents, self.network.settings
         self.waits = {side: self.tracks[side].sequences.waits(days.min(), days.max()) for side in SIDES}
@@ -70,7 +70,7 @@ class LanguageTask(DRRTask):
 
     network: LanguageNetwork
 
-    def __init__(self, lesson: Lesson, documents: Documents, days: np.ndarray) -> None:
+    def __init__(self, lesson: SequenceLesson, documents: Documents, days: np.ndarray) -> None:
         super().__init__(lesson, documents, days)
         size = self.network.language.lstm.size * self.network.causal
         self.summaries = {side: states.new_zeros(len(states), size) for side, states in self.states.items()}

@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 
 from reviewrec.data.history import History, Pairs, Windows
+from reviewrec.data.ragged import slices
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.base import Arrays, Model
-from reviewrec.models.baseline import Baseline
+from reviewrec.models.base_rating import BaseRating
 from reviewrec.models.networks import saved_weights, weight_arrays
 from reviewrec.models.sequential.settings import SequenceSettings
 from reviewrec.models.sequential.steps import Known, Scaling, StepMaker
@@ -23,7 +24,7 @@ from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import Examples, Validation, training_examples
 from reviewrec.training.loop import train
 from reviewrec.training.progress import Epoch, Progress
-from reviewrec.training.sequences import Lesson, SequenceTask, Targets, Track, absorb
+from reviewrec.training.sequences import SequenceLesson, SequenceTask, Targets, Track, absorb
 
 PAIRS_AT_ONCE = 1024
 
@@ -58,10 +59,10 @@ class SequenceModel(Model[S]):
         examples = Examples(history.own_pairs(reviews.targets), reviews.ratings[reviews.targets], weights)
         with seeded(settings.seed, find_device(self.device)):
             self.scaling = Scaling.learn(history, examples)
-            self.baseline, biased = Baseline.learn(history, examples, validation, settings.signals)
+            self.base_rating, biased = BaseRating.learn(history, examples, validation, settings.signals)
             known = self._start(history, progress)
             self.network.to(self.device).eval()
-            lesson = Lesson(
+            lesson = SequenceLesson(
                 self.network,
                 {side: self._steps.whole_track(known, side) for side in SIDES},
                 self._targets(known, examples, biased),
@@ -71,42 +72,44 @@ class SequenceModel(Model[S]):
             )
             self.epochs = self._train(lesson, known, validation, progress)
 
-    def _train(self, lesson: Lesson, known: Known, validation: Validation, progress: Progress) -> list[Epoch]:
+    def _train(
+        self, lesson: SequenceLesson, known: Known, validation: Validation, progress: Progress
+    ) -> list[Epoch]:
         return train(SequenceTask(lesson), self.settings, progress, keeper=keeper_of(self.job))
 
-    def _targets(self, known: Known, examples: Examples, baseline: np.ndarray) -> Targets:
+    def _targets(self, known: Known, examples: Examples, base_rating: np.ndarray) -> Targets:
         reviews = known.history.reviews
         columns = np.zeros((3, len(reviews)))
-        columns[:, reviews.targets] = baseline, examples.ratings, examples.weights
+        columns[:, reviews.targets] = base_rating, examples.ratings, examples.weights
         facts = self._facts(known.history, known.all_pairs(), columns[0])
         return Targets(facts, self._steps.standardized(columns[1]), self._steps.tensor(columns[2]))
 
     def _validator(self, known: Known, validation: Validation) -> Callable[[], float]:
         """Gives the validation error of the present weights, after setting the network's ``trust``."""
-        baseline = self.baseline.predict(known.history, validation.pairs)
+        base_rating = self.base_rating.predict(known.history, validation.pairs)
 
         def validation_mse() -> float:
-            ratings = self._rate(known, validation.pairs, baseline)
+            ratings = self._rate(known, validation.pairs, base_rating)
             if self.settings.residual and self.settings.patience is not None:
-                self.network.trust.fill_(_trust(baseline, ratings, validation))
-            return validation.mse(self._trusted(baseline, ratings))
+                self.network.trust.fill_(_trust(base_rating, ratings, validation))
+            return validation.mse(self._trusted(base_rating, ratings))
 
         return validation_mse
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
-        baseline = self.baseline.predict(history, pairs)
-        return self._trusted(baseline, self._rate(self._known(history), pairs, baseline))
+        base_rating = self.base_rating.predict(history, pairs)
+        return self._trusted(base_rating, self._rate(self._known(history), pairs, base_rating))
 
     def _known(self, history: History) -> Known:
         return Known(history, settled=True)
 
-    def _trusted(self, baseline: np.ndarray, ratings: np.ndarray) -> np.ndarray:
-        return baseline + float(self.network.trust) * (ratings - baseline)
+    def _trusted(self, base_rating: np.ndarray, ratings: np.ndarray) -> np.ndarray:
+        return base_rating + float(self.network.trust) * (ratings - base_rating)
 
     @torch.no_grad()
-    def _rate(self, known: Known, pairs: Pairs, baseline: np.ndarray) -> np.ndarray:
+    def _rate(self, known: Known, pairs: Pairs, base_rating: np.ndarray) -> np.ndarray:
         user, item = self._represent(known, pairs)
-        facts = self._facts(known.history, pairs, baseline)
+        facts = self._facts(known.history, pairs, base_rating)
         ratings = torch.cat(
             [self.network(user[part], item[part], facts.take(part)) for part in parts_of(len(pairs))]
         )
@@ -140,19 +143,21 @@ class SequenceModel(Model[S]):
         """h after every step, and then the zero state of an empty history."""
         return absorb(self.network.encoders[side], track)[:, : self.settings.state_size]
 
-    def _facts(self, history: History, pairs: Pairs, baseline: np.ndarray) -> PairFacts:
+    def _facts(self, history: History, pairs: Pairs, base_rating: np.ndarray) -> PairFacts:
         steps = self._steps
-        return PairFacts(steps.standardized(baseline), self._ids(pairs), steps.idle(history, pairs))
+        return PairFacts(steps.standardized(base_rating), self._ids(pairs), steps.idle(history, pairs))
 
     def _ids(self, pairs: Pairs) -> Tensor:
         """Each pair's embedding rows, for a network that has any."""
         return torch.zeros(len(pairs), 0, dtype=torch.int64, device=self.device)
 
     def _arrays(self) -> Arrays:
-        return self.baseline.to_arrays() | weight_arrays(self.network) | {"scaling": np.array(self.scaling)}
+        return (
+            self.base_rating.to_arrays() | weight_arrays(self.network) | {"scaling": np.array(self.scaling)}
+        )
 
     def _restore(self, arrays: Arrays) -> None:
-        self.baseline, self.scaling = Baseline.from_arrays(arrays), Scaling(*arrays["scaling"].tolist())
+        self.base_rating, self.scaling = BaseRating.from_arrays(arrays), Scaling(*arrays["scaling"].tolist())
         weights = saved_weights(arrays)
         with seeded(0, find_device(self.device)):
             self._rebuild(arrays, weights)
@@ -161,13 +166,13 @@ class SequenceModel(Model[S]):
 
 def parts_of(count: int) -> list[slice]:
     """Runs of pairs or reviews that are small enough to compute at once. There is always at least one."""
-    return [slice(start, start + PAIRS_AT_ONCE) for start in range(0, max(count, 1), PAIRS_AT_ONCE)]
+    return slices(max(count, 1), PAIRS_AT_ONCE)
 
 
-def _trust(baseline: np.ndarray, ratings: np.ndarray, validation: Validation) -> float:
+def _trust(base_rating: np.ndarray, ratings: np.ndarray, validation: Validation) -> float:
     """The least-squares share of the correction, from 0 to 1, shrunk as far as it could be chance."""
-    baseline = baseline.clip(*validation.scale)
-    correction, wanted = ratings.clip(*validation.scale) - baseline, validation.ratings - baseline
+    base_rating = base_rating.clip(*validation.scale)
+    correction, wanted = ratings.clip(*validation.scale) - base_rating, validation.ratings - base_rating
     agreement = float((correction * wanted).sum())
     if not agreement > 0:
         return 0.0

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from reviewrec.data.history import LATEST, History, Pairs, Windows
-from reviewrec.data.reviews import OTHER, SIDES, Ids, Side
+from reviewrec.data.codes import Ids
+from reviewrec.data.history import History, Pairs, Windows
+from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.data.sequences import Sequences, step_windows
 from reviewrec.models.sequential.settings import SequenceSettings
 from reviewrec.nn.sequences import StepInputs
@@ -91,7 +92,7 @@ class StepMaker(NamedTuple):
 
     def idle(self, history: History, pairs: Pairs) -> Tensor:
         """The days since each pair's user and item last had a step, ``[B, 2]``."""
-        days = np.where(pairs.days == LATEST, history.reviews.days.max() + 1, pairs.days)
+        days = history.days_of(pairs)
         placed = (Sequences.of(history, side, pairs, self.settings.step_days) for side in SIDES)
         return self.tensor(np.column_stack([sequences.days_since(last, days) for sequences, last in placed]))
 

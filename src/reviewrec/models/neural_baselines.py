@@ -8,17 +8,15 @@ from torch import Tensor
 
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import SIDES, Side
-from reviewrec.models.mahr import MAHRSettings
+from reviewrec.models.mahr import RESIDUAL_SCALE, MAHRSettings
 from reviewrec.models.towers import TowerModel, TowerSettings
 from reviewrec.nn.towers import PairInputs
-from reviewrec.text.vocabulary import Tokenised
+from reviewrec.text.vocabulary import Tokenized
 from reviewrec.training import capped
 from reviewrec.training.costs import ANY_MODEL
 
-_RESIDUAL_SCALE = 0.1
 
-
-class ReaderSettings(TowerSettings):
+class BaselineSettings(TowerSettings):
     paper: ClassVar[dict[str, Any]] = TowerSettings.paper | {
         "vector_size": 300,
         "factors": 60,
@@ -33,10 +31,10 @@ class ReaderSettings(TowerSettings):
 
     def rating(self, output: Tensor, pairs: PairInputs) -> Tensor:
         """Standardised ratings from a network's output ``[B]``."""
-        return pairs.baseline + _RESIDUAL_SCALE * output if self.residual else output
+        return pairs.base_rating + RESIDUAL_SCALE * output if self.residual else output
 
 
-class TargetSettings(ReaderSettings):
+class TargetSettings(BaselineSettings):
     reads_target: bool = Field(
         False,
         description="Add the review that is being rated to both histories. The model is then non-causal.",
@@ -46,7 +44,7 @@ class TargetSettings(ReaderSettings):
 R = TypeVar("R", bound=TargetSettings)
 
 
-class TargetReader(TowerModel[R]):
+class TargetModel(TowerModel[R]):
     """A model that can be run as the DRR paper ran it, with the target review visible."""
 
     @property
@@ -62,7 +60,7 @@ class CappedSettings(TargetSettings):
 C = TypeVar("C", bound=CappedSettings)
 
 
-class CappedReader(TargetReader[C]):
+class CappedModel(TargetModel[C]):
     """A model whose network is a ``CappedNetwork``."""
 
     _new_task = capped.CappedTask
@@ -73,7 +71,7 @@ class CappedReader(TargetReader[C]):
         self,
         history: History,
         pairs: Pairs,
-        texts: Tokenised,
+        texts: Tokenized,
         windows: dict[Side, Windows],
         inputs: PairInputs,
     ) -> Tensor:

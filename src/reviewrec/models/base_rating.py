@@ -16,7 +16,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from reviewrec.data.history import LATEST, History, Pairs, Windows
+from reviewrec.data.codes import row_of
+from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.models.base import Arrays
 from reviewrec.models.effects import Residuals, Shrinkage, effects, tune_shrinkage
@@ -31,7 +32,7 @@ _RIDGE_ROWS = 5000  # with this many training ratings, a signal gets half of its
 
 
 @dataclass(frozen=True)
-class Baseline:
+class BaseRating:
     """The bias model's shrinkage, the item profiles, and a weight per signal.
 
     ``profiles`` has a unit vector per training item, then a zero one for any other item. With all weights
@@ -45,8 +46,8 @@ class Baseline:
     @classmethod
     def learn(
         cls, history: History, examples: Examples, validation: Validation, signals: bool
-    ) -> tuple[Baseline, np.ndarray]:
-        """The fitted baseline, and its predictions for the examples. Draws on torch's generator."""
+    ) -> tuple[BaseRating, np.ndarray]:
+        """The fitted base rating, and its predictions for the examples. Draws on torch's generator."""
         plain = cls(tune_shrinkage(history, validation), np.zeros((1, 0), np.float32), np.zeros(_SIGNALS))
         if not signals:
             return plain, plain.predict(history, examples.pairs)
@@ -74,7 +75,7 @@ class Baseline:
 
     def _signals(self, history: History, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         """The bias model's predictions, and the signals ``[B, 5]``."""
-        reviews = history.reviews
+        reviews, days = history.reviews, history.days_of(pairs)
         signals = np.zeros((len(pairs), _SIGNALS))
 
         def observe(seen: Residuals) -> None:
@@ -85,28 +86,23 @@ class Baseline:
             rated = ~np.isnan(seen.values)
             values, bias = np.where(rated, seen.values, 0)[:, None], seen.bias[:, None]
             if seen.side == "user":
-                read = self._profile(reviews.ids["item"].codes[seen.windows.rows])
+                read = row_of(self.profiles, reviews.ids["item"].codes[seen.windows.rows])
                 means, level = _pool(
                     np.zeros(len(rated)), rated, np.hstack([values * read, read]), seen.windows
                 )
                 signed, plain = np.hsplit(means, 2)
-                match = ((signed - bias * plain) * self._profile(pairs.codes["item"][seen.members])).sum(
-                    axis=1
-                )
+                match = (
+                    (signed - bias * plain) * row_of(self.profiles, pairs.codes["item"][seen.members])
+                ).sum(axis=1)
                 signals[seen.members, 0] = match * _share(level, 100)
             if history.rule == "past":
-                today = np.where(
-                    pairs.days[seen.members] == LATEST, reviews.last_day + 1, pairs.days[seen.members]
-                )
+                today = days[seen.members]
                 for number, scale in enumerate(_TIME_SCALES):
                     means, level = _pool(reviews.days[seen.windows.rows] / scale, rated, values, seen.windows)
                     column = 1 + SIDES.index(seen.side) * len(_TIME_SCALES) + number
                     signals[seen.members, column] = (means - bias)[:, 0] * _share(level - today / scale, 3)
 
         return effects(history, pairs, self.shrinkage, observe).prediction, signals
-
-    def _profile(self, items: np.ndarray) -> np.ndarray:
-        return self.profiles[np.minimum(items, len(self.profiles) - 1)]  # UNKNOWN is -1, the last one too
 
     def to_arrays(self) -> Arrays:
         return {
@@ -116,7 +112,7 @@ class Baseline:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> Baseline:
+    def from_arrays(cls, arrays: Arrays) -> BaseRating:
         return cls(Shrinkage(*arrays["shrinkage"].tolist()), arrays["profiles"], arrays["signal_weights"])
 
 

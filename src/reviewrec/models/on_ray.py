@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from reviewrec.compiled import limit_threads
 from reviewrec.data.reading import read_pairs, read_users
 from reviewrec.errors import TrainingError
 from reviewrec.models import load
@@ -57,27 +58,29 @@ class _Worker:
         return self._call(table, **self._options)
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
+        limit_threads(row["cores"])
         return row | {"table": _packed(self.answer(pl.read_ipc(io.BytesIO(row["table"]))))}
 
 
 def _in_parts(
     folder: Path, method: str, table: pl.DataFrame, options: dict[str, Any], size: int, job: Job
 ) -> pl.DataFrame:
-    arguments, workers = (folder.resolve(), method, options), job.workers or 1
+    arguments, workers = (folder.expanduser().resolve(), method, options), job.workers or 1
     trial = _Worker(*arguments).answer(table.head(1))  # so that a mistake gets its own message, and at once
     if len(table) < 2:
         return trial
     size = min(size, -(-len(table) // workers))
-    parts = [{"place": at, "table": _packed(part)} for at, part in enumerate(table.iter_slices(size))]
     with connected(job.ray_address, workers) as ray:
         from ray.data import ActorPoolStrategy, DataContext, from_items
 
+        cores, tables = cores_per_worker(ray, workers), map(_packed, table.iter_slices(size))
+        parts = [{"place": at, "cores": cores, "table": part} for at, part in enumerate(tables)]
         DataContext.get_current().enable_progress_bars = False
         answered = from_items(parts, override_num_blocks=len(parts)).map(
             _Worker,
             fn_constructor_args=arguments,
             compute=ActorPoolStrategy(size=workers),
-            num_cpus=cores_per_worker(ray, workers),
+            num_cpus=cores,
         )
         try:
             rows = sorted(answered.take_all(), key=lambda row: row["place"])

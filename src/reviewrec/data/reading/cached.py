@@ -4,9 +4,9 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import polars as pl
-import pydantic
 
 from reviewrec.data import disk
 from reviewrec.data.cache import cached
@@ -15,7 +15,7 @@ from reviewrec.data.reading.sources import Source, paths_in
 from reviewrec.data.reviews import Reviews, Scale
 
 
-def kept_reviews(source: Source, options: object, read: Callable[[], Reviews]) -> Reviews:
+def cached_reviews(source: Source, options: object, read: Callable[[], Reviews]) -> Reviews:
     """A file counts as unchanged while its place, size and time of change are."""
     paths = paths_in(source)
     if not paths or not all(map(os.path.isfile, paths)):
@@ -35,7 +35,7 @@ def _save(reviews: Reviews, entry: Path) -> None:
     reviews.frame.write_ipc(entry / "reviews.arrow", compression="uncompressed")
     reviews.item_names.write_parquet(entry / "items.parquet")
     (entry / "scale.json").write_text(json.dumps(reviews.scale))
-    (entry / "account.json").write_bytes(pydantic.TypeAdapter(Account).dump_json(reviews.account))
+    (entry / "account.json").write_bytes(_account_format().dump_json(reviews.account))
 
 
 def _load(entry: Path) -> Reviews:
@@ -44,5 +44,11 @@ def _load(entry: Path) -> Reviews:
             disk.mapped_frame(file),
             Scale(*json.loads((entry / "scale.json").read_text())),
             pl.read_parquet(entry / "items.parquet"),
-            pydantic.TypeAdapter(Account).validate_json((entry / "account.json").read_bytes()),
+            _account_format().validate_json((entry / "account.json").read_bytes()),
         )
+
+
+def _account_format() -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Account)

@@ -1,0 +1,72 @@
+"""Before and after learning: whether the reviews will do, which are held out, and the score on those."""
+
+from collections.abc import Collection
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from reviewrec.data.history import History, Rule
+from reviewrec.data.reviews import Reviews
+from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
+from reviewrec.errors import DataError
+from reviewrec.models.settings import Settings
+from reviewrec.training.examples import Validation
+
+MIN_RATINGS = 10
+
+Need = Literal["text", "times"]
+
+
+def check_reviews(reviews: Reviews, model: str, needs: Collection[Need], rule: Rule) -> None:
+    if len(reviews.targets) < MIN_RATINGS:
+        raise DataError(
+            f"Too few reviews: training needs at least {MIN_RATINGS} with a rating, "
+            f"and there are {len(reviews.targets)}."
+        )
+    if "text" in needs and not reviews.has_text:
+        raise DataError(
+            f"The model {model} needs review text, and these reviews have none. "
+            "Name the text column, or use the model bias."
+        )
+    if (rule == "past" or "times" in needs) and not reviews.has_times:
+        who, other = (f"model {model}", "model") if "times" in needs else ("history rule past", "rule")
+        raise DataError(
+            f"The {who} needs times, and most of these reviews have none. "
+            f"Name the time column, or use another {other}."
+        )
+
+
+class Holdout(NamedTuple):
+    """``known`` is all the reviews, with ``train`` first, so that ids keep their codes."""
+
+    train: Reviews
+    held_out: Reviews
+    known: Reviews
+    split: str
+
+    @classmethod
+    def drawn(cls, reviews: Reviews, rule: Rule, settings: Settings) -> "Holdout":
+        kept, held = split_rows(reviews, SPLIT_OF_RULE[rule], settings.validation_share, settings.seed)
+        train, rest = reviews.take(kept), np.setdiff1d(np.arange(len(reviews)), kept, assume_unique=True)
+        return cls(train, reviews.take(held), train.extend(reviews.take(rest)), SPLIT_OF_RULE[rule])
+
+    @classmethod
+    def given(cls, train: Reviews, held_out: Reviews) -> "Holdout":
+        return cls(train, held_out, train.extend(held_out), "given")
+
+    def validation(self, history: History, with_documents: bool) -> Validation:
+        rows = self.held_out.targets
+        if not len(rows):
+            raise DataError("The validation reviews have no ratings. Give rated ones, or leave them out.")
+        pairs = history.pairs(self.held_out.frame[rows], with_documents)
+        return Validation(pairs, self.held_out.ratings[rows], self.known.scale, self.held_out)
+
+    def scores(self, validation: Validation, predictions: np.ndarray) -> dict[str, Any]:
+        errors = predictions.clip(*self.train.scale) - validation.ratings
+        of_mean = validation.mse(self.train.ratings[self.train.targets].mean())
+        return {"split": self.split, "reviews": len(errors), **metrics(errors), "mse_of_mean": of_mean}
+
+
+def metrics(errors: np.ndarray) -> dict[str, float]:
+    mse = float(np.mean(errors**2))
+    return {"rmse": mse**0.5, "mse": mse, "mae": float(np.mean(np.abs(errors)))}
