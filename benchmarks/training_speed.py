@@ -26,7 +26,7 @@ def run(*command: str | Path) -> dict[str, Any]:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"Failed: {' '.join(map(str, command))}")
-    measured = {"wall": time.perf_counter() - started, "peak_gb": usage.ru_maxrss / 2**20}
+    measured = {"wall": time.perf_counter() - started, "peak_gb": usage.ru_maxrss * 1024 / 1e9}
     return json.loads(output.splitlines()[-1] if output else "{}") | measured
 
 

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 
 import pytest
 import typer
@@ -47,3 +48,12 @@ def test_the_readable_form_shows_reasons_and_no_address(run):
 
 def test_a_column_option_needs_a_role(run):
     assert isinstance(run("--column", "buyer").exception, SettingsError)
+
+
+def test_the_version(cli):
+    assert cli("--version")[:2] == (0, f"reviewrec {version('reviewrec')}\n")
+
+
+def test_a_tables_path_is_refused_before_the_model_is_opened(cli):
+    status, _, said = cli("similar", "no-model", "--item", "a", "-o", "out.txt")
+    assert (status, "Cannot tell the format" in said) == (2, True)

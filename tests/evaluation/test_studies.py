@@ -126,6 +126,15 @@ def test_labels_stay_text_and_non_causal_models_stand_apart(tmp_path):
         assert text.index("=a") < text.index("Non-causal") < text.index("peek")
 
 
+def test_latex_has_minus_signs_and_keeps_hyphens(tmp_path):
+    table = rr.evaluate(SAMPLE, {"mean-1.0": "mean"}).with_columns(
+        vs_bias=-0.25, vs_bias_low=-1e-9, vs_bias_high=1.0
+    )
+    rr.write_results(table, tmp_path / "r.tex")
+    for expected in ("MSE $-$ bias", "mean-1.0 &", "$-$0.2500 {[}+0.0000, +1.0000{]}"):
+        assert expected in (tmp_path / "r.tex").read_text()
+
+
 def test_a_narrow_terminal_loses_columns_and_says_so():
     table = rr.evaluate(SAMPLE, "mean", seeds=2)
     wide, narrow = to_text(table), to_text(table, 60)

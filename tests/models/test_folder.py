@@ -91,3 +91,12 @@ def test_a_folder_of_other_things_is_refused(tmp_path, name):
         with pytest.raises(rr.StorageError, match="Choose"):
             model.save(target)
     assert files(tmp_path) == {name: b"{}"}
+
+
+def test_a_path_may_start_at_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    rr.Bias().fit(shops.noise()).save("~/model")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    erased = rr.forget("~/model", "u1")
+    assert len(rr.load("~/model").history.reviews) == len(rr.load_reviews("~/model")) == 300 - erased

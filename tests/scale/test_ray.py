@@ -133,13 +133,16 @@ def test_isolated_two_workers_reach_the_error_of_one_though_one_is_killed(cluste
 def test_isolated_commands_give_what_they_give_on_one_machine(cluster, cli):
     rr.write_table(shops.aisles().frame, "a.csv")
     assert cli("train", "a.csv", "-o", "model", "--set", "epochs=1", "--workers", 2)[0] == 0
-    for command in (["predict", "model", "a.csv"], ["recommend", "model", "--all", "--reasons"]):
-        assert (
-            cli(*command, "-o", "one.parquet")[0]
-            == cli(*command, "-o", "two.parquet", "--workers", 2)[0]
-            == 0
-        )
-        assert_frame_equal(pl.read_parquet("two.parquet"), pl.read_parquet("one.parquet"))
+    asked = "predict", "model", "a.csv", "-o"
+    assert cli(*asked, "one.parquet")[0] == 0
+    address = "--ray-address", cluster.get_runtime_context().gcs_address
+    subprocess.run(
+        [sys.executable, "-m", "reviewrec", *asked, "two.parquet", "--workers=2", *address], check=True
+    )
+    assert_frame_equal(pl.read_parquet("two.parquet"), pl.read_parquet("one.parquet"))
+    asked = "recommend", "model", "--all", "--reasons", "-o"
+    assert cli(*asked, "one.parquet")[0] == cli(*asked, "two.parquet", "--workers", 2)[0] == 0
+    assert_frame_equal(pl.read_parquet("two.parquet"), pl.read_parquet("one.parquet"))
 
 
 def test_a_worker_holds_only_the_words_of_its_own_users_and_items():

@@ -5,6 +5,7 @@ Command modules import the library inside their functions, so that ``--help`` an
 
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
@@ -14,7 +15,7 @@ from reviewrec.cli.evaluate import ablate, evaluate, sweep, tune
 from reviewrec.cli.explain import explain, useful
 from reviewrec.cli.forecast import attention, forecast
 from reviewrec.cli.inspect import inspect
-from reviewrec.cli.output import note
+from reviewrec.cli.output import note, say
 from reviewrec.cli.predict import predict
 from reviewrec.cli.recommend import recommend, similar
 from reviewrec.cli.report import report
@@ -30,6 +31,25 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"reviewrec {version('reviewrec')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 for command in (
     inspect,
     train,

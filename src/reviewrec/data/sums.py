@@ -34,7 +34,7 @@ def _prefix_plus_suffix(
     total = np.empty(columns)
     for backward in range(2):
         edges = after if backward else before
-        if not len(edges) or edges.max() < 0:
+        if not len(edges) or max(edges) < 0:
             continue
         for entity in range(len(offsets) - 1):
             start, end = offsets[entity], offsets[entity + 1]

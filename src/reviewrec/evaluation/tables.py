@@ -79,7 +79,7 @@ def _cell(name: str, row: dict[str, Any]) -> str:
         return "" if value is None else str(value)
     if name.startswith("vs_"):
         low, high = row[f"{name}_low"], row[f"{name}_high"]
-        return f"{value:+.4f} [{low:+.4f}, {high:+.4f}]" if low or high else ""
+        return f"{value:+z.4f} [{low:+z.4f}, {high:+z.4f}]" if low or high else ""
     return f"{value:.{_DIGITS.get(name, 4)}f}"
 
 
@@ -155,7 +155,8 @@ def to_latex(table: pl.DataFrame) -> str:
     """A ``table`` that needs the package booktabs. The settings follow it as comments."""
 
     def escape(text: str) -> str:
-        return _one_line(text).translate(str.maketrans(_LATEX))
+        escaped = _one_line(text).translate(str.maketrans(_LATEX))
+        return re.sub(r"(?<![\w=])-(?=\d+\.\d| )", "$-$", escaped)  # a minus sign, and no hyphen
 
     def line(cells: list[str]) -> str:
         # The braces keep a leading * from being read as part of the line break before it.

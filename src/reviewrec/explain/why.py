@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +15,7 @@ from reviewrec.data.reviews import SIDES, Reviews, Side
 from reviewrec.explain.explanation import Explanation, Highlight, WeighedReview
 from reviewrec.explain.inquiry import Focus, Inquiry, Predict, Words
 from reviewrec.explain.leanings import Leanings
-from reviewrec.text.tokens import tokenize
+from reviewrec.text.tokens import normalize, token_spans
 
 _CANDIDATES = 200  # of a long history, so many of the newest, the lowest and the highest are tried
 _MINOR_REVIEW = 1 / 3  # of the strongest review's effect
@@ -157,15 +156,20 @@ def highlights(
     title: str, text: str, words: Words, leanings: Leanings, whole: float
 ) -> tuple[list[Highlight], list[Highlight]]:
     """The strongest words of the title and of the text, in a review whose own effect is ``whole``."""
-    in_title = tokenize(title)
-    tokens = (in_title + tokenize(text))[: len(words.effects)]
-    strength = np.abs(words.effects) * [not leanings.is_plain(token.word) for token in tokens]
-    least = max(_MINOR_WORD * strength.max(initial=0), _IDLE_WORD * abs(whole))
-    top = np.argsort(-strength, kind="stable")[: math.ceil(_HIGHLIGHTED_SHARE * len(strength))]
-    marks: tuple[list[Highlight], list[Highlight]] = [], []
-    for at in np.sort(top[strength[top] > least]).tolist():
-        (_, start, end), in_text = tokens[at], at >= len(in_title)
-        attention = None if words.attention is None else float(words.attention[at])
-        word = (text if in_text else title)[start:end]
-        marks[in_text].append(Highlight(start, end, word, float(words.effects[at]), attention))
-    return marks
+    in_title = token_spans(title)
+    spans, strength = np.vstack([in_title, token_spans(text)]), np.abs(words.effects)
+    found: dict[int, Highlight] = {}
+    least = _IDLE_WORD * abs(whole)
+    for at in np.argsort(-strength, kind="stable").tolist():
+        if strength[at] <= least or len(found) >= _HIGHLIGHTED_SHARE * len(strength):
+            break
+        start, end = spans[at].tolist()
+        word = (title if at < len(in_title) else text)[start:end]
+        if not leanings.is_plain(normalize(word)):
+            attention = None if words.attention is None else float(words.attention[at])
+            found[at] = Highlight(start, end, word, float(words.effects[at]), attention)
+            least = max(least, _MINOR_WORD * strength[at])
+    places = sorted(found)
+    return [found[at] for at in places if at < len(in_title)], [
+        found[at] for at in places if at >= len(in_title)
+    ]

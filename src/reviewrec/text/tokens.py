@@ -57,10 +57,14 @@ class _Run(NamedTuple):
 
 def tokenize(text: str) -> list[Token]:
     """The tokens of one text with their character spans, just as the models read them."""
+    return [Token(normalize(text[start:end]), start, end) for start, end in token_spans(text).tolist()]
+
+
+def token_spans(text: str) -> np.ndarray:
+    """Where each token starts and ends, in characters, ``[T, 2]``."""
     data = np.frombuffer(text.encode(errors="surrogatepass"), dtype=np.uint8)
     _, spans, _ = _find_tokens(data, np.array([0, len(data)]), _NO_LIMIT)
-    characters_before = offsets_of(data & 0xC0 != 0x80)
-    return [Token(normalize(text[start:end]), start, end) for start, end in characters_before[spans].tolist()]
+    return offsets_of(data & 0xC0 != 0x80)[spans]
 
 
 def normalize(word: str) -> str:

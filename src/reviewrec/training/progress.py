@@ -53,7 +53,10 @@ class Progress:
     """Logs each step and, when ``shown``, draws it on standard error."""
 
     def __init__(self, shown: bool = False) -> None:
-        self.console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
+        # In a notebook, Rich would make each line an output of its own, and ask for ipywidgets.
+        self.console = Console(
+            stderr=True, force_jupyter=False, quiet=not shown, markup=False, highlight=False
+        )
 
     def note(self, message: str) -> None:
         log.info(message)
@@ -61,7 +64,7 @@ class Progress:
 
     def track(self, steps: Sequence[T], label: str) -> Iterator[T]:
         """Go through ``steps`` behind a bar that disappears at the end."""
-        drawn = not self.console.quiet and (self.console.is_terminal or self.console.is_jupyter)
+        drawn = not self.console.quiet and self.console.is_terminal
         yield from progress.track(steps, label, console=self.console, transient=True) if drawn else steps
 
     def explaining_compilation(self) -> AbstractContextManager[object]:

@@ -146,6 +146,9 @@ def _missing(table: Table, roles: list[str], request: Request) -> WrongTable:
             + _listing(table)
         )
     options = " ".join(f"--column {role}=NAME" for role in roles)
+    if request.required[:2] == ("user", "item"):
+        reader = "read_reviews" if "rating" in request.required else "read_pairs"
+        options += f" (in Python, rr.{reader}(source, columns={dict.fromkeys(roles, 'NAME')}))"
     remedy = (
         f"Put it in the header, or name it with {options}"
         if request.roles is ROLES
