@@ -85,7 +85,7 @@ def report_long(name: str, days: int = 50_000) -> None:
     daily = np.datetime64("1880-01-01", "us") + np.arange(days).astype("timedelta64[D]")
     reviews = rr.Reviews.from_clean(sample.frame.with_columns(item=pl.lit("only"), time=daily))
     model = model_class(name)(epochs=1).fit(reviews)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     print(
         f"{name}: one item with {days:,} review days, an epoch {model.epochs[1].seconds:.1f} s, {peak:.2f} GB"
     )

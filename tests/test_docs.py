@@ -12,7 +12,7 @@ import pytest
 import reviewrec as rr
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 # These never end, need a cluster, or train dozens of networks. Each has tests of its own.
 NOT_RUN = re.compile(r"reviewrec serve|workers|--protocol|--seconds")
@@ -38,8 +38,9 @@ def shop(tmp_path_factory):
 
 
 @each_page
-def test_the_examples_run(page, shop, cli, tmp_path):
+def test_the_examples_run(page, shop, cli, tmp_path, request):
     shutil.copytree(shop, tmp_path, dirs_exist_ok=True)
+    request.addfinalizer(pl.Config.restore_defaults)
     names = {"rr": rr, "pl": pl}
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL):
         lines = [line for line in code.splitlines() if not NOT_RUN.search(line)]

@@ -6,6 +6,9 @@ from typing import Any
 
 from reviewrec.errors import SettingsError
 
+MOST_COUNTED = 2**31 - 1
+"""For a count that has no limit of its own, but goes into a table."""
+
 
 def check_number(name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = True) -> None:
     """Raise ``SettingsError`` unless the value is a number from ``low`` to ``high``."""

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cache, wraps
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,7 @@ def limit_threads(count: int) -> None:
 @cache
 def _start_threads() -> str:
     """Numba shares OpenMP with torch, and its start would overwrite the count that torch was given."""
-    torch = sys.modules.get("torch")
+    torch: Any = "torch" in sys.modules and import_module("torch")  # which waits for an import under way
     count = torch and torch.get_num_threads()
     numba.get_num_threads()
     if torch and torch.get_num_threads() != count:

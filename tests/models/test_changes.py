@@ -4,7 +4,6 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from hashlib import blake2b
 
 import polars as pl
 import pytest
@@ -194,18 +193,32 @@ def test_a_longer_export_adds_only_the_new_reviews_of_guests(saved):
     assert len(rr.load(saved).history.reviews) == len(shops.noise()) + 9
 
 
-def test_a_guests_id_is_fixed_by_the_review():
-    digest = blake2b(b"1614556800000000\x1f5000000\x1f\x1fGood", digest_size=10).hexdigest()
-    key = blake2b(f"{digest}\x1fi1\x1f1\x1f".encode(), digest_size=10).hexdigest()
-    assert rr.read_reviews(guests([1, 2])).frame["user"][1] == f"anonymous-{key}"
+def test_a_guests_twin_in_a_later_batch_is_another_review(saved):
+    live = rr.LiveModel(saved)
+    live.add([review("Guest", item=f"i{number}", text="") for number in (1, 2, 3)])
+    assert live.add([review("Guest", item=f"i{number}", text="") for number in (3, 4, 5)]).kept == 3
+    assert len(rr.load(saved).history.reviews) == len(shops.noise()) + 6
 
 
-def test_guests_whom_a_folder_holds_by_number_are_not_added_again(model):
-    numbered = rr.read_reviews(guests([1])[1:]).frame.with_columns(
-        user=pl.Series(["anonymous-7", "anonymous-8"])
-    )
-    model.add(rr.Reviews.from_clean(numbered))
-    assert model.add(guests([1, 2])).kept == 4
+def test_overlapping_exports_and_a_journal_give_each_guest_once(cli):
+    named = shops.noise().frame.select("user", "item", "rating", pl.col("time").dt.to_string("%F"), "text")
+    for name, days in (("short.csv", [1]), ("more.csv", [1, 2]), ("full.csv", [1, 2, 3])):
+        pl.concat([named, pl.DataFrame(guests(days))], how="vertical_relaxed").write_csv(name)
+    assert len(rr.read_reviews(["short.csv", "full.csv", "more.csv"])) == len(named) + 9
+    cli("train", "short.csv", "-o", "model", "--model", "bias")
+    cli("add", "model", "more.csv")
+    for files in (["full.csv"], ["model", "more.csv"]):
+        assert cli("train", *files, "-o", "model", "--model", "bias")[0] == 0
+        assert len(rr.load("model").history.reviews) == len(named) + 9
+
+
+def test_a_guest_stays_known_and_erased_when_another_polars_gives_other_ids(saved):
+    export = rr.read_reviews(guests([1]))
+    renamed = replace(export, frame=export.frame.with_columns(pl.col("user") + "0"))
+    rr.LiveModel(saved).add(export)
+    assert rr.forget(saved, export.frame["user"][2]) == 1
+    assert reasons(rr.LiveModel(saved).add(renamed)) == {"already known": 2, "by a person who was erased": 1}
+    assert b"arrived" not in shops.contents(saved)
 
 
 def test_a_journal_with_another_page_size_is_not_taken_for_damaged(saved):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from reviewrec.checks import check_number
+from reviewrec.checks import MOST_COUNTED, check_number
 from reviewrec.data.splits import RULE_OF_SPLIT, SplitKind
 from reviewrec.errors import SettingsError
 
@@ -26,8 +26,8 @@ class Design:
             raise SettingsError(f"Unknown split {self.split!r}. Choose time or random.")
         if self.replay and self.split == "random":
             raise SettingsError("Only a test period can be replayed. Split by time, or leave it frozen.")
-        check_number("core", self.core, 0)
-        check_number("min_days", self.min_days, 0)
+        check_number("core", self.core, 0, MOST_COUNTED)
+        check_number("min_days", self.min_days, 0, MOST_COUNTED)
 
 
 PROTOCOLS = {

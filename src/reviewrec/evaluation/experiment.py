@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from reviewrec.checks import check_number
+from reviewrec.checks import MOST_COUNTED, check_number
 from reviewrec.data.fingerprint import fingerprint
 from reviewrec.data.history import default_rule
 from reviewrec.data.reading import read_reviews
@@ -69,8 +69,8 @@ class Experiment:
         resume: str | PathLike[str] | None = None,
         progress: bool = False,
     ) -> None:
-        check_number("seeds", seeds, 1, 2**31 - 1)
-        check_number("seed", seed, 0, 2**31 - 1)
+        check_number("seeds", seeds, 1, MOST_COUNTED)
+        check_number("seed", seed, 0, MOST_COUNTED)
         design = choose_design(protocol, split=split, replay=replay, core=core, min_days=min_days)
         whole = read_reviews(reviews)
         self.split = design.split or SPLIT_OF_RULE[default_rule(whole)]

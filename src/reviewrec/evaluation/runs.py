@@ -104,5 +104,5 @@ class RunStore:
             draft.write_bytes(save({"predictions": finished.predictions, "figures": np.array(finished[1:])}))
 
     def _path(self, key: dict[str, Any]) -> Path:
-        digest = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
+        digest = hashlib.sha256(json.dumps(key, sort_keys=True, default=int).encode()).hexdigest()
         return self.folder / f"{digest[:24]}.safetensors"

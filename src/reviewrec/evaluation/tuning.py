@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from reviewrec.checks import check_number
+from reviewrec.checks import MOST_COUNTED, check_number
 from reviewrec.errors import SettingsError, TrainingError
 from reviewrec.evaluation.entrants import Entrant
 from reviewrec.evaluation.experiment import Experiment
@@ -67,7 +67,7 @@ def tune(
     if not seconds > 0:
         raise SettingsError(f"The time budget must be above 0 seconds, not {seconds!r}.")
     if trials is not None:
-        check_number("trials", trials, 1)
+        check_number("trials", trials, 1, MOST_COUNTED)
     optuna = require("optuna", "tune")
     experiment = Experiment(reviews, **options)
     entrant, *others = experiment.enter([model or "mahr"])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from reviewrec.checks import check_number
+from reviewrec.checks import MOST_COUNTED, check_number
 from reviewrec.data.reviews import Reviews
 from reviewrec.data.splits import RULE_OF_SPLIT
 from reviewrec.errors import DataError, SettingsError
@@ -42,7 +42,7 @@ def evaluate_useful(
         reviews of the same 30 days. ``vs_rival`` is Precision@1 less the best simple rival's, and
         ``vs_length`` is ``same_age`` less that of ``length``; each has a 95% interval over items.
     """
-    check_number("min_votes", min_votes, 1)
+    check_number("min_votes", min_votes, 1, MOST_COUNTED)
     experiment = Experiment(reviews, **options)
     reviews = experiment.reviews
     if not (reviews.frame["helpful"] >= min_votes).any():

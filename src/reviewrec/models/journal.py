@@ -46,17 +46,20 @@ START = Position()
 
 
 class Changes(NamedTuple):
-    """Entries and erasures, and the position after them."""
+    """Entries and erasures, and the position after them. ``whole``: they may have been seen before."""
 
     entries: pl.DataFrame
     erasures: pl.DataFrame
     position: Position
+    whole: bool
 
     def new_to(self, known: Reviews) -> Reviews:
         """The entries that are neither among the known reviews nor erased from them."""
         # An export gives a review its true time, which differs from that of its arrival.
         loosely = self.entries.with_columns(pl.when(~pl.col("stamped")).then("time"))
-        new = self.entries.filter(~repeats(loosely, known) & ~covered(self.entries, known.erased))
+        new = self.entries.filter(
+            ~repeats(loosely, known, guests=self.whole) & ~covered(self.entries, known.erased)
+        )
         ratings = pl.concat([new["rating"], pl.Series(known.scale, dtype=pl.Float64)]).drop_nulls().to_numpy()
         names = new.select("item", "name").drop_nulls().unique("item", keep="last", maintain_order=True)
         return Reviews(new.select(*SCHEMA), Scale(float(ratings.min()), float(ratings.max())), names)
@@ -69,10 +72,12 @@ class Journal:
         self._database = database
         self.has_erased = False
 
-    def changes(self, since: Position = START) -> Changes:
+    def changes(self, since: Position | None = None) -> Changes:
+        """What followed a position, or else everything."""
+        whole, since = since is None, since or START
         last_review, entries = self._rows("reviews", ENTRY_SCHEMA, since.reviews)
         last_erasure, erasures = self._rows("erasures", ERASURE_SCHEMA, since.erasures)
-        return Changes(entries, erasures, Position(last_review, last_erasure))
+        return Changes(entries, erasures, Position(last_review, last_erasure), whole)
 
     def erased(self) -> pl.DataFrame:
         return self._rows("erasures", ERASURE_SCHEMA, 0)[1]
@@ -94,9 +99,10 @@ class Journal:
     def erase(self, erasures: pl.DataFrame) -> None:
         """List these people as erased, and delete their entries."""
         self._insert("erasures", erasures)
+        columns = "user", "time", "title", "text"
         authors = _table(
-            self._database.execute("SELECT id, user, time FROM reviews").fetchall(),
-            pl.Schema({"id": pl.Int64(), "user": SCHEMA["user"], "time": SCHEMA["time"]}),
+            self._database.execute(f"SELECT id, {', '.join(columns)} FROM reviews").fetchall(),
+            pl.Schema({"id": pl.Int64(), **{name: SCHEMA[name] for name in columns}}),
         )
         doomed = authors.filter(covered(authors, erasures)).select("id").rows()
         self._database.executemany("DELETE FROM reviews WHERE id = ?", doomed)

@@ -20,7 +20,7 @@ def load_reviews(path: str | PathLike[str]) -> Reviews:
     return with_additions(contents.reviews, path, contents.position)
 
 
-def with_additions(reviews: Reviews, path: Path, since: journal.Position = journal.START) -> Reviews:
+def with_additions(reviews: Reviews, path: Path, since: journal.Position | None = None) -> Reviews:
     """Some reviews with those that were added to a folder, and without the people who were erased from it."""
     with journal.reading(path) as log:
         changes = log.changes(since)
@@ -42,7 +42,7 @@ def merged(parts: Sequence[Reviews]) -> Reviews:
 def hand_over(source: Path, target: Path) -> None:
     """Put one folder's additions and erasures into another's journal, so that they last there too."""
     with journal.reading(source) as log:
-        entries, erasures, _ = log.changes()
+        entries, erasures, *_ = log.changes()
     if len(entries) or len(erasures):
         with folder.locked(target), journal.writing(target) as log:
             log.erase(erasures)

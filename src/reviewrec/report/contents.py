@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from reviewrec.data.guests import ANONYMOUS
 from reviewrec.data.reading import inspect
-from reviewrec.data.reading.authors import ANONYMOUS
 from reviewrec.data.reviews import Reviews
 from reviewrec.explain.drift.changes import lack_of
 from reviewrec.explain.drift.item_text import Json

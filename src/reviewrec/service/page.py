@@ -10,8 +10,8 @@ import polars as pl
 from fastapi import APIRouter, Query, Request, Response
 from isal import igzip
 
+from reviewrec.data.guests import ANONYMOUS
 from reviewrec.data.ids import user_keys
-from reviewrec.data.reading.authors import ANONYMOUS
 from reviewrec.data.reviews import Reviews, Side
 from reviewrec.explain.drift.timelines import changes_if_possible
 from reviewrec.explain.items import known_items

@@ -9,8 +9,8 @@ import polars as pl
 
 from reviewrec.data.codes import UNKNOWN, pair_keys
 from reviewrec.data.erasures import covered, now
+from reviewrec.data.guests import seen_before
 from reviewrec.data.reading.account import Account, TableRead
-from reviewrec.data.reading.authors import ANONYMOUS, with_one_off_users
 from reviewrec.data.reading.reviews import REPEAT, Parsed, mark, parse_source, sort_out
 from reviewrec.data.reading.rows import NOTES
 from reviewrec.data.reading.sources import Source
@@ -83,8 +83,11 @@ def admit(found: Parsed, known: Reviews, posted: bool = False) -> Admitted:
     return Admitted(new, account, rows["reason"].is_null().to_numpy())
 
 
-def repeats(rows: pl.DataFrame, known: Reviews) -> np.ndarray:
-    """Which rows are known reviews again. A rating or a time that is missing matches any."""
+def repeats(rows: pl.DataFrame, known: Reviews, guests: bool = True) -> np.ndarray:
+    """Which rows are known reviews again. A rating or a time that is missing matches any.
+
+    ``guests`` also looks for unknown authors' reviews under other ids.
+    """
     users, items = (known.ids[side].lookup(rows[side]) for side in SIDES)
     wanted = pair_keys(users, items)[(users != UNKNOWN) & (items != UNKNOWN)]
     mask = np.zeros(len(rows), dtype=bool)
@@ -96,16 +99,7 @@ def repeats(rows: pl.DataFrame, known: Reviews) -> np.ndarray:
         same_rating = pl.col("rating").is_null() | pl.col("rating").eq_missing(pl.col("rating_right"))
         same_time = (pl.col("time") == pl.col("time_right")).fill_null(True)
         mask[both.filter(same_rating & same_time)["index"].to_numpy()] = True
-    return mask | _known_by_number(rows, known)
-
-
-def _known_by_number(rows: pl.DataFrame, known: Reviews) -> np.ndarray:
-    """Some folders hold unknown authors under plain numbers. Reading their reviews gives other ids."""
-    if not rows["user"].str.starts_with(ANONYMOUS).any():
-        return np.zeros(len(rows), dtype=bool)
-    earlier = known.frame.filter(pl.col("user").str.contains(f"^{ANONYMOUS}[0-9]+$"))
-    earlier = with_one_off_users(earlier.with_columns(user=pl.lit(None, pl.String)))
-    return rows[list(SIDES)].to_struct().is_in(earlier[list(SIDES)].to_struct().implode()).to_numpy()
+    return mask | seen_before(rows, known.frame) if guests else mask
 
 
 def _as_parsed(reviews: Reviews) -> Parsed:

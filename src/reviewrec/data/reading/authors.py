@@ -1,10 +1,8 @@
 """Reviews whose author is unknown. Each gets a person of its own."""
 
-import hashlib
-from itertools import chain
-
 import polars as pl
 
+from reviewrec.data.guests import ANONYMOUS, IS_DISTINCTIVE
 from reviewrec.data.reading.layouts import Layout
 
 _PLACEHOLDER = (
@@ -13,8 +11,6 @@ _PLACEHOLDER = (
     r"(customer|buyer|shopper|travell?er|reviewer|user|member)|"
     r"(no-?reply|anonymous|guest|unknown|none|no-?email)@.*)$"
 )
-DISTINCTIVE_LENGTH = 60
-ANONYMOUS = "anonymous-"
 
 
 def is_anonymous(ids: pl.Series, layout: Layout) -> pl.Series:
@@ -30,35 +26,15 @@ def _numbered_from_zero(ids: pl.Series, layout: Layout) -> bool:
 
 
 def with_one_off_users(frame: pl.DataFrame) -> pl.DataFrame:
-    """Fill each null user with an id from the row's content, so that the next export gives the same one.
+    """Fill each null user with an id that comes from the content, so that separate files share none.
 
-    Two people do not write the same long text at the same time, so such rows share an id, and are then
-    found as repeats or copies like any others. Short ones that are alike are counted off. If they have no
-    time either, only the whole table tells them from another table's.
+    Rows with the same distinctive text share an id, and are then found as repeats or copies like any others.
     """
     if not frame["user"].has_nulls():
         return frame
-    unknown = frame["user"].is_null().arg_true()
-    rows = frame[unknown]
-    millionths = (pl.col("rating") * 1e6).round().cast(pl.Int64, strict=False)
-    content = _digests(rows.select(pl.col("time").dt.epoch(), millionths, "title", "text"))
-    table = _digest("".join(column.str.join().item() for column in (content, frame["user"], frame["item"])))
-    short = pl.when(pl.col("text").str.len_chars() < DISTINCTIVE_LENGTH)
-    keys = rows.with_columns(content=content).select(
-        "content",
-        short.then("item"),
-        count=short.then(pl.int_range(pl.len()).over("item", "content")),
-        table=short.then(pl.when(pl.col("time").is_null()).then(pl.lit(table))),
+    whole_table = pl.struct("user", "item", "rating", "time", "text").hash().bitwise_xor()
+    by_place = pl.struct(pl.int_range(pl.len()), table=whole_table, rows=pl.len()).hash()
+    key = (
+        pl.when(IS_DISTINCTIVE).then(pl.struct("time", "title", "text", "rating").hash()).otherwise(by_place)
     )
-    return frame.with_columns(frame["user"].clone().scatter(unknown, ANONYMOUS + _digests(keys)))
-
-
-def _digests(rows: pl.DataFrame) -> pl.Series:
-    """These ids are saved, and Polars' own hashes change between its versions."""
-    line = pl.concat_str(pl.all().cast(pl.String).fill_null(""), separator="\x1f")
-    lines = (part.select(line).to_series().to_list() for part in rows.iter_slices())
-    return pl.Series(list(map(_digest, chain.from_iterable(lines))), dtype=pl.String)
-
-
-def _digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()
+    return frame.with_columns(pl.col("user").fill_null(ANONYMOUS + key.cast(pl.String)))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from reviewrec.data.guests import seen_before
 from reviewrec.data.reading.account import Account, TableRead, tally
 from reviewrec.data.reading.cached import cached_reviews
 from reviewrec.data.reading.catalogue import item_names, read_catalogue
@@ -84,7 +85,7 @@ def read_reviews(
 def parse_source(source: Source, request: Request, scale: tuple[float, float] | None) -> Parsed:
     files: list[TableRead] = []
     skipped: list[str] = []
-    parts = []
+    parts: list[pl.DataFrame] = []
     for found in read_tables(source, request, skipped):
         part = parse_rows(found, request.day_first, five_stars=found.layout.five_stars and scale is None)
         rejected = (
@@ -92,6 +93,9 @@ def parse_source(source: Source, request: Request, scale: tuple[float, float] | 
             for reason, lines in found.table.rejected.items()
         )
         part = pl.concat([part, *rejected], how="diagonal", rechunk=False)
+        if parts and part["anonymous"].any():
+            earlier = pl.concat(parts, rechunk=False).filter(pl.col("reason").is_null())
+            part = mark(part, REPEAT, pl.lit(pl.Series(seen_before(part, earlier))))
         parts.append(part.with_columns(file=len(files)))
         files.append(_describe(found, part.height))
     del found

@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 from reviewrec.compiled import thread_count
+from reviewrec.data.guests import DISTINCTIVE_LENGTH
 from reviewrec.data.history import History
 from reviewrec.data.ragged import offsets_of, runs
-from reviewrec.data.reading.authors import DISTINCTIVE_LENGTH
 from reviewrec.data.reviews import Reviews
 from reviewrec.explain.drift.mentions import Mentions, starts_of_runs, words_of
 from reviewrec.text.vocabulary import UNKNOWN_WORD
