@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 import reviewrec as rr
 from reviewrec.ranking import lists
 from tests import shops
+from tests.models.test_contract import ODD_DATA
 
 REVIEWS = shops.aisles()
 PAIR = ["user", "item"]
@@ -227,3 +228,10 @@ def test_answering_needs_no_library_for_learning(model, tmp_path):
         "sys.exit(len({'torch', 'scipy.sparse', 'sklearn', 'lightgbm'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("kind", ODD_DATA)
+def test_a_ranker_is_learned_from_odd_data(kind):
+    model = rr.Bias().fit(ODD_DATA[kind])
+    model.prepare()
+    assert model.recommend("stranger")["score"].is_finite().all()

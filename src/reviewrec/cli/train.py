@@ -87,6 +87,7 @@ def train(
             workers=workers,
             ray_address=ray_address,
         )
+        model.prepare()
         for source in sources:
             retraining.hand_over(source, output)
         model.save(output)

@@ -374,6 +374,12 @@ class Model(ABC, Generic[S]):
             "epochs": [epoch._asdict() for epoch in self.epochs],
         }
 
+    def prepare(self) -> None:
+        """Learn now what ``recommend`` and ``explain`` would on first use, so that ``save`` keeps it."""
+        if self.causal:
+            for kind in (Ranker, *([Leanings] if self._reads_text else [])):
+                self.companions.get(kind)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write a folder that ``load`` needs nothing beside. A model already there is replaced atomically.
 

@@ -17,7 +17,6 @@ from reviewrec.data.erasures import covered
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.ragged import slices
 from reviewrec.data.reviews import SIDES, Side
-from reviewrec.explain.leanings import Leanings
 from reviewrec.explain.votes import VoteRanker
 from reviewrec.models.base import Arrays, Model
 from reviewrec.models.blend.carried import Carried, Gates
@@ -31,7 +30,6 @@ from reviewrec.models.blend.summaries import DAY, summarize
 from reviewrec.models.companions import within
 from reviewrec.models.effects import effects, tune_shrinkage
 from reviewrec.models.settings import Settings
-from reviewrec.ranking.ranker import Ranker
 from reviewrec.text.pretrained import Encoder, forget_vectors
 from reviewrec.training.costs import BLEND
 from reviewrec.training.examples import Validation
@@ -98,12 +96,8 @@ class Blend(Model[BlendSettings]):
 
     def save(self, path: str | PathLike[str]) -> None:
         self.prepare()
+        self.companions.get(VoteRanker)  # its library is loaded already
         super().save(path)
-
-    def prepare(self) -> None:
-        """Learn the companions now, so that the saved model answers at once."""
-        for kind in (Ranker, VoteRanker, *([Leanings] if self._reads_text else [])):
-            self.companions.get(kind)
 
     @property
     def _reads_text(self) -> bool:
