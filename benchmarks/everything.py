@@ -13,6 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -64,6 +66,10 @@ def write_shop(name: str, seed: int) -> list[dict[str, str]]:
     return pairs.to_dicts()
 
 
+def review(pair: dict[str, str]) -> list[dict[str, object]]:
+    return [pair | {"rating": 1, "text": "New."}]
+
+
 def on_command_line(pair: dict[str, str]) -> dict[str, float]:
     lines = {
         "inspect": ["reviews.csv"],
@@ -76,7 +82,21 @@ def on_command_line(pair: dict[str, str]) -> dict[str, float]:
         "add": ["model", "new.csv"],
         "forget": ["model", "--user", "nobody"],
     }
-    return {name: command(*name.split(), *line) for name, line in lines.items()}
+    item, brief = f"--item={pair['item']}", "--set=epochs=1"
+    lines |= {
+        "train --model mahr": ["reviews.csv", "-o", "mahr"],
+        "predict, mahr": ["mahr", "pair.csv"],
+        "recommend, mahr": ["mahr", f"--user={pair['user']}"],
+        "train --model drr-bow": ["reviews.csv", "-o", "drr"],
+        "forecast": ["drr", item],
+        "train --model drr-lm-nc, one epoch": ["reviews.csv", "-o", "lm", brief],
+        "attention": ["lm", item],
+        "evaluate --models mf,timesvdpp": ["reviews.csv"],
+        "tune --model bias --trials 10": ["reviews.csv"],
+        "sweep --models mf": ["reviews.csv"],
+        "ablate --one-at-a-time, one epoch": ["reviews.csv", brief],
+    }
+    return {name: command(*name.split(", ")[0].split(), *line) for name, line in lines.items()}
 
 
 def in_python(pairs: list[dict[str, str]]) -> dict[str, float]:
@@ -84,29 +104,40 @@ def in_python(pairs: list[dict[str, str]]) -> dict[str, float]:
     times = {"predict": median(seconds(model.predict, [tuple(pair.values())]) for pair in pairs)}
     for name, keys in QUESTIONS.items():
         times[name] = median(seconds(getattr(model, name), *(pair[key] for key in keys)) for pair in pairs)
+    forecast = rr.load("drr").forecast
     return times | {
-        "add": median(seconds(model.add, [pair | {"rating": 1, "text": "New."}]) for pair in pairs)
+        "visitor": median(seconds(model.recommend_to_visitor, review(pair)) for pair in pairs),
+        "forecast": median(seconds(forecast, item=pair["item"]) for pair in pairs),
+        "add": median(seconds(model.add, review(pair)) for pair in pairs),
     }
 
 
-def over_http(pairs: list[dict[str, str]]) -> dict[str, float]:
+@contextmanager
+def served(folder: str) -> Iterator[httpx.Client]:
     environment = os.environ | {"REVIEWREC_TOKEN": ""}
-    line = [*COMMAND, "serve", "model", "--port", "0"]
+    line = [*COMMAND, "serve", folder, "--port", "0"]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, env=environment) as server:
         try:
             url = re.search(r"http://\S+", server.stderr.readline())[0]
             checked = {"response": [httpx.Response.raise_for_status]}
-            client = httpx.Client(base_url=url, timeout=120, trust_env=False, event_hooks=checked)
-            times = {
-                name: median(
-                    seconds(client.get, name, params={key: pair[key] for key in keys}) for pair in pairs
-                )
-                for name, keys in (QUESTIONS | {"predict": ["user", "item"]}).items()
-            }
-            posts = ([pair | {"rating": 1, "text": "New."}] for pair in pairs)
-            return times | {"add": median(seconds(client.post, "reviews", json=post) for post in posts)}
+            yield httpx.Client(base_url=url, timeout=120, trust_env=False, event_hooks=checked)
         finally:
             server.terminate()
+
+
+def over_http(pairs: list[dict[str, str]]) -> dict[str, float]:
+    def asked(client: httpx.Client, name: str, keys: list[str]) -> float:
+        return median(seconds(client.get, name, params={key: pair[key] for key in keys}) for pair in pairs)
+
+    with served("model") as client:
+        times = {
+            name: asked(client, name, keys)
+            for name, keys in (QUESTIONS | {"predict": ["user", "item"]}).items()
+        }
+        for name, route in (("visitor", "recommend"), ("add", "reviews")):
+            times[name] = median(seconds(client.post, route, json=review(pair)) for pair in pairs)
+    with served("drr") as client:
+        return times | {"forecast": asked(client, "forecast", ["item"])}
 
 
 def main() -> None:
@@ -123,7 +154,7 @@ def main() -> None:
             if options.first_run and not columns:
                 took = command("train", "reviews.csv", "-o", "first", NUMBA_CACHE_DIR="kernels")
                 print(f"The first train, on {shop}: {took:.0f} s")
-            columns[shop] = {f"`{name}`, s": f"{s:.1f}" for name, s in on_command_line(pairs[0]).items()}
+            columns[shop] = {f"{name}, s": f"{s:.1f}" for name, s in on_command_line(pairs[0]).items()}
             for way, times in (("Python", in_python(pairs)), ("HTTP", over_http(pairs))):
                 columns[shop] |= {f"{way} {name}, ms": f"{1000 * s:.1f}" for name, s in times.items()}
             os.chdir(Path.home())

@@ -43,10 +43,11 @@ def ease(picks: csr_array, seed: int, penalty: float) -> Scorer:
 
 
 def als(picks: csr_array, seed: int, **settings: float) -> Scorer:
+    library = require("implicit.cpu.als", "als")  # first: a limit reaches only a BLAS that is loaded
     from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1, "blas"):  # as the library asks: it has threads of its own
-        model = require("implicit.cpu.als", "als").AlternatingLeastSquares(random_state=seed, **settings)
+        model = library.AlternatingLeastSquares(random_state=seed, **settings)
         model.fit(csr_matrix(picks), show_progress=False)
     return lambda users: model.user_factors[users] @ model.item_factors.T
 
