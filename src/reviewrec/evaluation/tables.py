@@ -164,8 +164,8 @@ def to_latex(table: pl.DataFrame) -> str:
 
     shown = display(table)
     columns = "".join("r" if numeric else "l" for numeric in shown.numeric)
-    lines = [r"\begin{table}", r"\centering", rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
-    lines.append(line(shown.header))
+    lines = [r"\begin{table}", r"\centering\small\setlength{\tabcolsep}{4pt}"]
+    lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(shown.header)]
     for title, rows in shown.sections.items():
         lines.append(r"\midrule")
         lines += [rf"\multicolumn{{{len(columns)}}}{{l}}{{\emph{{{title}}}}} \\"] if title else []

@@ -29,16 +29,21 @@ class Cost(NamedTuple):
         review_bytes: Of memory that cannot be left on disk.
         review_seconds: For all but the epochs.
         token_seconds: For an epoch and its validation.
+        enough_reviews: No epoch starts once so many have been read, if there is such a budget.
     """
 
     review_bytes: float
     review_seconds: float = 0
     token_seconds: float = 0
+    enough_reviews: int | None = None
+
+    def epochs(self, wanted: int, reviews: int) -> int:
+        return min(wanted, -(-self.enough_reviews // reviews)) if self.enough_reviews else wanted
 
 
 ANY_MODEL = Cost(400)  # a floor: the table, its codes and its indexes
-TOWERS = Cost(950, 65e-6, 0.28e-6)
-BLEND = Cost(1800, 90e-6, 0.28e-6)
+TOWERS = Cost(950, 60e-6, 0.28e-6)
+BLEND = Cost(1800, 85e-6, 0.18e-6, enough_reviews=500_000)
 
 
 def announce(cost: Cost, reviews: Reviews, settings: Any, progress: Progress) -> None:
@@ -55,8 +60,8 @@ def announce(cost: Cost, reviews: Reviews, settings: Any, progress: Progress) ->
     if cost.token_seconds:
         epoch, rest = cost.token_seconds * tokens / 60, cost.review_seconds * len(reviews) / 60
         estimate += (
-            f". On two cores it takes about {rest:.1f} minutes, and {epoch:.1f} more for each of up to "
-            f"{settings.epochs} epochs"
+            f". On two cores it takes about {rest:.1f} minutes, and {epoch:.1f} more for each epoch "
+            f"(at most {cost.epochs(settings.epochs, len(reviews))})"
         )
     progress.note(f"{estimate}.")
 

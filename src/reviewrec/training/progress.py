@@ -64,7 +64,7 @@ class Progress:
 
     def track(self, steps: Sequence[T], label: str) -> Iterator[T]:
         """Go through ``steps`` behind a bar that disappears at the end."""
-        drawn = not self.console.quiet and self.console.is_terminal
+        drawn = not self.console.quiet and self.console.file.isatty()  # a notebook claims to be a terminal
         yield from progress.track(steps, label, console=self.console, transient=True) if drawn else steps
 
     def explaining_compilation(self) -> AbstractContextManager[object]:

@@ -181,3 +181,10 @@ def test_the_table_of_gates_is_the_carried_mahrs_attention(worded):
     np.testing.assert_array_equal(table.ids, network.ids)
     np.testing.assert_allclose(gates, expected, atol=1e-5)
     assert gates.std() > 0.01
+
+
+def test_the_carried_mahr_stops_once_it_has_read_enough(monkeypatch, capsys):
+    monkeypatch.setattr("reviewrec.models.blend.carried.BLEND", rr.Blend.cost._replace(enough_reviews=300))
+    rr.Blend().fit(rr.synthetic_sample(400, words=20).reviews, progress=True)
+    said = capsys.readouterr().err
+    assert ("Epoch  1" in said, "Epoch  2" in said) == (True, False)

@@ -13,6 +13,7 @@ from reviewrec.data.reviews import Reviews
 from reviewrec.models.base import Arrays
 from reviewrec.models.companions import within
 from reviewrec.text.vocabulary import Documents, Vocabulary
+from reviewrec.training.costs import BLEND
 from reviewrec.training.examples import Validation
 from reviewrec.training.job import Job
 from reviewrec.training.progress import Progress
@@ -20,7 +21,6 @@ from reviewrec.training.progress import Progress
 if TYPE_CHECKING:
     from reviewrec.models.mahr import MAHR
 
-_ENOUGH_REVIEWS_READ = 500_000
 _ENOUGH_STEPS, _LARGEST_BATCH = 32, 2048
 
 
@@ -89,6 +89,6 @@ class Carried:
 def _pace(reviews: int, epochs: int, batch_size: int) -> dict[str, int]:
     """What a word tells is learned in a few hundred steps, however large the table."""
     return {
-        "epochs": min(epochs, -(-_ENOUGH_REVIEWS_READ // reviews)),
+        "epochs": BLEND.epochs(epochs, reviews),
         "batch_size": max(batch_size, min(reviews // _ENOUGH_STEPS, _LARGEST_BATCH)),
     }
