@@ -7,6 +7,7 @@ from .data.reviews import Reviews as Reviews
 from .data.splits import split as split
 from .data.synthetic import synthetic_sample as synthetic_sample
 from .data.writing import write_table as write_table
+from .errors import ConfirmationNeeded as ConfirmationNeeded
 from .errors import DataError as DataError
 from .errors import ReviewrecError as ReviewrecError
 from .errors import SettingsError as SettingsError
@@ -38,6 +39,8 @@ from .models.drr import DRRBoW as DRRBoW
 from .models.lda import LDA as LDA
 from .models.live import LiveModel as LiveModel
 from .models.live import forget as forget
+from .models.live import load_reviews as load_reviews
+from .models.live import remove as remove
 from .models.mahr import MAHR as MAHR
 from .models.mean import Mean as Mean
 from .models.mf import MF as MF
@@ -46,7 +49,6 @@ from .models.nmf import NMF as NMF
 from .models.on_ray import predict_on_ray as predict_on_ray
 from .models.on_ray import recommend_on_ray as recommend_on_ray
 from .models.pmf import PMF as PMF
-from .models.retraining import load_reviews as load_reviews
 from .models.rrn import RRN as RRN
 from .models.timesvdpp import TimeSVDpp as TimeSVDpp
 from .report.document import write_report as write_report

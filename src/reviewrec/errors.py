@@ -13,6 +13,17 @@ class SettingsError(ReviewrecError, ValueError):
     """A setting or an argument is unknown or out of range."""
 
 
+class ConfirmationNeeded(DataError):
+    """An export looks like the wrong one, and nothing was changed. ``doubt`` says why."""
+
+    def __init__(self, doubt: str) -> None:
+        super().__init__(doubt)
+        self.doubt = doubt
+
+    def __str__(self) -> str:
+        return f"{self.doubt} Nothing was changed. To go ahead, add --yes (in Python, confirm=True)."
+
+
 class TrainingError(ReviewrecError, RuntimeError):
     """Training failed, or a model was used before it was fitted."""
 

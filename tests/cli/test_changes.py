@@ -30,7 +30,7 @@ def known(folder):
 def test_adding_again_adds_nothing_and_mistakes_change_nothing(cli, shop):
     result = json.loads(cli("add", "model", "new.csv", "export.csv", "--json")[1])
     assert (result["added"], result["reviews"]) == (0, len(shop))
-    assert "knows no review by that user" in cli("forget", "model", "--user", "nobody")[1]
+    assert "Nothing was erased" in cli("forget", "model", "--user", "nobody")[1]
     for arguments in (
         ["add", "none", "new.csv"],
         ["add", "model", "none.csv"],

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
+from reviewrec.data.erasures import erasure_of
 
 from reviewrec.data.codes import UNKNOWN
-from reviewrec.data.erasures import erasure_of
 from reviewrec.data.history import History
 from reviewrec.data.ids import is_plain, user_keys
 from reviewrec.data.reviews import SIDES, Reviews

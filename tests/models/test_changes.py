@@ -101,7 +101,8 @@ def test_an_erased_person_leaves_every_file_and_does_not_come_back(model, saved)
     live, person = rr.LiveModel(saved), f"{SECRET}-id"
     for lot in range(4):  # enough to split pages and to overflow them
         users = [person, "ann"] * 40
-        live.add([review(user, text=f"{lot} {at} " + f"{user} " * at * 9) for at, user in enumerate(users)])
+        texts = [f"{lot} {at} " + f"{user} " * at * 9 for at, user in enumerate(users)]
+        live.add(list(map(review, users, ["i1"] * 80, [5] * 80, [f"2021-03-0{lot + 1}"] * 80, texts)))
     stale = live.model
     stale.save(saved)
     assert SECRET.encode() in shops.contents(saved)

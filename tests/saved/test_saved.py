@@ -1,12 +1,15 @@
 import shutil
+from datetime import datetime
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import reviewrec as rr
+from reviewrec.data.reviews import CONTENT_SCHEMA
 from reviewrec.models import MODELS
-from reviewrec.models.folder import FORMAT_VERSION
+from reviewrec.models.manifest import FORMAT_VERSION
+from tests import shops
 from tests.saved.make import HERE, answers
 
 FOLDERS = sorted(manifest.parent for manifest in HERE.glob("*/*/manifest.json"))
@@ -20,3 +23,46 @@ def test_each_kind_of_model_is_kept():
 def test_a_released_folder_gives_the_answers_that_it_gave(folder, tmp_path):
     model = rr.load(shutil.copytree(folder, tmp_path / "model"))
     assert_frame_equal(answers(model), pl.read_parquet(folder.with_suffix(".parquet")), abs_tol=1e-3)
+
+
+@pytest.fixture
+def changed(tmp_path):
+    """A version 1 folder of ratings from 2 to 5. Reviews were added and posted to it, before and after the
+    erasures of "erased-person" and of a guest. The table beside it is what that release then knew.
+    """
+    return shutil.copytree(HERE / "with_changes", tmp_path / "model")
+
+
+def content(folder):
+    return rr.load(folder).history.reviews.frame.select(*CONTENT_SCHEMA)
+
+
+def test_a_version_1_folder_with_changes_opens_whole_and_is_not_written_to(changed):
+    before = shops.contents(changed)
+    assert_frame_equal(content(changed), pl.read_parquet(HERE / "with_changes.parquet"))
+    assert rr.load(changed).history.reviews.scale == (1, 5)
+    assert shops.contents(changed) == before
+    (changed / "additions.sqlite").unlink()
+    with pytest.raises(rr.StorageError, match="lost its journal"):
+        rr.load(changed)
+
+
+@pytest.mark.parametrize("first_step", ["nothing", "add", "save", "back up"])
+def test_a_version_1_folder_keeps_its_changes_through_training(changed, tmp_path, first_step):
+    known = content(changed)
+    bob, dee = (known.filter(user=user).row(0, named=True) for user in ("bob", "dee"))
+    dated = [review | {"time": datetime(2025, 3, 4)} for review in (bob, dee)]
+    if first_step == "add":
+        assert rr.LiveModel(changed).add(dated).updated == 2
+        assert len(content(changed)) == len(known)
+    elif first_step != "nothing":
+        model, changed = rr.load(changed), changed if first_step == "save" else tmp_path / "copy"
+        model.save(changed)
+        assert_frame_equal(content(changed), known)
+
+    long = "It arrived a day early, and it has worked without any fault since then."
+    erased = [dated[0] | {"user": "erased-person"}, dated[0] | {"user": "Guest", "text": long}]
+    export = [*known.filter(pl.col("user").str.starts_with("synthetic")).to_dicts(), *dated, *erased]
+    pl.DataFrame(export).write_csv(tmp_path / "export.csv")
+    rr.Bias().fit(tmp_path / "export.csv").save(changed)
+    assert sorted(content(changed)["text"]) == sorted(known["text"])

@@ -7,6 +7,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import httpx
 import numpy as np
@@ -22,7 +23,8 @@ NUMBERS = itertools.count()
 
 def fresh_review():
     number = next(NUMBERS)
-    return {"user": "poster", "item": f"i{number % 70}", "rating": 1 + number % 5, "text": f"review {number}"}
+    review = {"user": "poster", "item": f"i{number % 70}", "rating": 1 + number % 5}
+    return review | {"text": f"review {number}", "review_id": f"r{number}"}
 
 
 @contextmanager
@@ -55,18 +57,59 @@ def posted(server):
     return set(texts)
 
 
+def keep_changing(server, allowed, done):
+    """Post, edit and remove reviews until the server dies.
+
+    ``allowed`` gives each review's acknowledged text, with ``None`` for a removed one, and also the text that
+    a request under way would give it.
+    """
+
+    def step(kind, review, text, request):
+        states = allowed.setdefault(review["review_id"], {None})
+        states.add(text)
+        request().raise_for_status()
+        allowed[review["review_id"]] = {text}
+        done.append(kind)
+
+    with suppress(httpx.TransportError):
+        for turn in itertools.count():
+            review = fresh_review()
+            edited = review | {"text": f"{review['text']} edited"}
+            step("post", review, review["text"], partial(server.post, review))
+            step("edit", review, edited["text"], partial(server.post, edited))
+            if turn % 3 == 0:
+                step(
+                    "removal",
+                    review,
+                    None,
+                    partial(server.http.delete, f"/reviews?review={review['review_id']}"),
+                )
+            elif turn % 3 == 1:
+                step("removal", review, None, partial(server.post, edited | {"status": "spam"}))
+
+
 @pytest.mark.parametrize("kills", [2, pytest.param(20, marks=pytest.mark.slow)])
-def test_every_acknowledged_review_outlives_a_kill(folder, kills):
-    expected = set()
+def test_every_acknowledged_post_edit_and_removal_outlives_a_kill(folder, kills):
+    expected, allowed = set(), {}
     for delay in [*np.random.default_rng(0).uniform(0, 0.5, kills), None]:
-        with Server(folder) as server:
+        with Server(folder) as server, ThreadPoolExecutor(2) as pool:
             assert posted(server) >= expected
+            stored = {row["review_id"]: row["text"] for row in server.get("/reviews", user="poster")}
+            assert all(stored.get(review) in states for review, states in allowed.items())
             if delay is not None:
+                done = []
+                editors = [pool.submit(keep_changing, server, allowed, done) for _ in range(2)]
                 with traffic(server, clients=6) as acknowledged:
-                    time.sleep(delay)
-                    server.kill()
+                    try:
+                        eventually(lambda done=done: "removal" in done)
+                        time.sleep(delay)
+                    finally:
+                        server.kill()
                 expected.update(acknowledged)
+                for editor in editors:
+                    editor.result()
     assert len(expected) >= 12 * kills
+    assert sum(states == {None} for states in allowed.values()) >= kills
 
 
 def test_the_command_line_retrains_adds_and_erases_beside_a_busy_server(folder, cli, tmp_path):

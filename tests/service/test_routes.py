@@ -18,6 +18,7 @@ from tests import shops
 from tests.service.servers import Server
 
 TOKEN = "a-long-enough-secret"
+NO_CHANGE = {"added": 0, "updated": 0, "removed": 0, "repeats": 0}
 REVIEW = {"user": "ann", "item": "i1", "rating": 5, "time": "2021-03-04T10:00:00", "text": "Lasted well"}
 
 
@@ -63,7 +64,7 @@ def test_each_route_gives_what_the_python_call_gives(server):
     assert server.get("/explain", user="u1", item="i2") == model.explain("u1", "i2").to_dict()
     assert server.get("/useful", item="i1", k=2) == close_to(model.useful("i1", 2))
     assert server.get("/drift", item="i1") == plain(model.drift("i1"))
-    assert server.get("/reviews", user="u1") == plain(model.history.reviews.frame.filter(user="u1"))
+    assert server.get("/reviews", user="u1") == plain(model.reviews_by("u1")) != []
     assert "--model drr-bow" in server.http.get("/forecast?item=i1").json()["detail"]
 
 
@@ -90,13 +91,13 @@ def test_a_posted_review_is_on_disk_counts_at_once_and_only_once(server):
     before = [server.get("/predict", user=user, item="i1"), server.get("/predict", user="u2", item=item)]
     assert [answer["basis"] for answer in before] == ["item", "user"]
     review = {"user": user, "item": item, "rating": 1, "text": "Broke at once"}
-    assert server.post(review).json() == {"added": 1, "repeats": 0}
+    assert server.post(review).json() == NO_CHANGE | {"added": 1}
     after = [server.get("/predict", user=user, item="i1"), server.get("/predict", user="u2", item=item)]
     for old, new in zip(before, after, strict=True):
         assert new["basis"] == "both" and new["prediction"] < old["prediction"]
     (stored,) = server.get("/reviews", user=user)
     assert plain(rr.load(server.folder).reviews_by(user)) == [stored]
-    assert server.post(review, stored).json() == {"added": 0, "repeats": 2}
+    assert server.post(review, stored).json() == NO_CHANGE | {"repeats": 2}
 
     best = server.get("/recommend", user="u2")[0]["item"]
     server.post({"user": "u2", "item": best, "rating": 4})
@@ -104,7 +105,7 @@ def test_a_posted_review_is_on_disk_counts_at_once_and_only_once(server):
 
 
 def test_posts_that_share_a_commit_get_their_own_outcomes(server):
-    reviews = [REVIEW | {"user": "crowd", "text": f"number {at // 2}"} for at in range(24)]
+    reviews = [REVIEW | {"user": "crowd", "item": f"i{at // 2}"} for at in range(24)]
     reviews += [REVIEW | {"user": "crowd", "rating": 9}] + [REVIEW | {"user": "Anonymous"}] * 3
     before = server.get("/health")["reviews"]
     with ThreadPoolExecutor(len(reviews)) as pool:
@@ -112,7 +113,7 @@ def test_posts_that_share_a_commit_get_their_own_outcomes(server):
     assert [at for at, reply in enumerate(replies) if reply.is_error] == [24]
     added = [reply.json().get("added") for reply in replies]
     assert [added[at] + added[at + 1] for at in range(0, 24, 2)] == [1] * 12
-    assert (sum(added[25:]), server.get("/health")["reviews"]) == (1, before + 13)
+    assert (sum(added[25:]), server.get("/health")["reviews"]) == (3, before + 15)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +122,13 @@ def test_posts_that_share_a_commit_get_their_own_outcomes(server):
         ({"time": "2150-01-01"}, "dated in the future (first: row 2)"),
         ({"time": "9999-12-31T23:59:59-10:00"}, "too far"),
         ({"time": "soon"}, "body.1.time"),
+        ({"time": 2024}, "write it like 2024-01-31"),
+        ({"time": "45000"}, "write it like 2024-01-31"),
+        ({"time": 20241301}, "body.1.time"),
+        ({"time": True}, "true or false"),
+        ({"rating": True}, "true or false"),
+        ({"helpful": True}, "true or false"),
+        ({"rating": 0}, "rating from 1 to 5"),
         ({"rating": 6}, "rating from 1 to 5"),
         ({"rating": float("nan")}, "body.1.rating"),
         ({"item": " "}, "no item"),
@@ -135,6 +143,21 @@ def test_one_faulty_review_refuses_the_whole_post(server, change, complaint):
     assert reply.status_code == 422
     assert complaint in reply.json()["detail"]
     assert server.get("/reviews", user="refused") == []
+
+
+@pytest.mark.parametrize("time", [20240131, "20240131", 20240131000000, 1706659200, 1706659200000])
+def test_a_time_in_digits_is_read_as_in_an_export(server, time):
+    server.post(REVIEW | {"user": f"at {time!r}", "time": time}).raise_for_status()
+    assert server.get("/reviews", user=f"at {time!r}")[0]["time"] == "2024-01-31T00:00:00"
+
+
+def test_posted_text_is_kept_as_typed(server):
+    typed = {
+        "title": "<s>5</s> 3 &amp; more",
+        "text": 'Use <b> for bold: <a href="https://example.com">see</a>',
+    }
+    server.post(REVIEW | {"user": "typist"} | typed).raise_for_status()
+    assert typed.items() <= server.get("/reviews", user="typist")[0].items()
 
 
 def test_limits(server):
@@ -152,7 +175,10 @@ def test_erasing_leaves_nothing_in_answers_files_logs_or_metrics(server):
     server.post(REVIEW | {"user": address, "text": "Zebrafish " * 900}).raise_for_status()
     assert server.get("/useful", item="i1")[0]["user"] == rr.user_key(address)
     assert server.get("/reviews", user=address)[0]["user"] == address
-    assert server.http.delete("/reviews", params={"user": address.lower()}).json() == {"erased": 1}
+    assert server.http.delete("/reviews", params={"user": address.lower()}).json() == {
+        "erased": 1,
+        "orders": 0,
+    }
     assert server.get("/reviews", user=address) == []
     assert server.post(REVIEW | {"user": address}).status_code == 422
     server.http.get(f"/{address}")
@@ -160,6 +186,27 @@ def test_erasing_leaves_nothing_in_answers_files_logs_or_metrics(server):
     everything = "".join(seen).encode() + shops.contents(server.folder)
     assert b"ebrafish" not in everything and rr.user_key(address).encode() not in everything
     assert 'reviewrec_request_seconds_count{method="DELETE",route="/reviews",status="200"} 1' in seen[1]
+
+
+def test_a_review_is_edited_withdrawn_removed_and_restored_by_its_id(server):
+    def texts():
+        return [(review["text"], review["helpful"]) for review in server.get("/reviews", user="editor")]
+
+    review = REVIEW | {"user": "editor", "review_id": 77, "text": "Axolotl"}
+    assert server.post(review).json()["added"] == 1
+    assert server.post(review | {"text": "Quokka", "time": None}).json() == NO_CHANGE | {"updated": 1}
+    assert server.post(review | {"text": None, "helpful": 3}).json()["updated"] == 1
+    assert texts() == [("Quokka", 3)]
+    assert server.post(review | {"status": "spam"}).json() == NO_CHANGE | {"removed": 1}
+    assert texts() == [] and b"Quokka" not in shops.contents(server.folder)
+    assert server.post(review).json()["added"] == 1
+    assert server.http.delete("/reviews?review=77").json() == {"removed": 1}
+    assert texts() == [] and b"Axolotl" not in shops.contents(server.folder)
+    assert "Nothing was removed" in server.http.delete("/reviews?review=77").json()["detail"]
+    assert "Nothing was erased" in server.http.delete("/reviews?user=nobody").json()["detail"]
+    for query in ("", "?review=77&user=editor"):
+        assert server.http.delete(f"/reviews{query}").status_code == 422
+    assert server.post(review).json()["added"] == 1
 
 
 @pytest.mark.parametrize(
@@ -228,7 +275,7 @@ ODD_TEXTS = [
     "\u202e",
     "a" * 99_999,
 ]
-ODD_TIMES = [None, 0, -1, "1900-01-01", "1969-12-31T23:59:59.999999", "2020-01-05T00:00:00+14:00", 1.5e12]
+ODD_TIMES = [None, 20240131, "1900-01-01", "1969-12-31T23:59:59.999999", "2020-01-05T00:00:00+14:00", 1.5e12]
 
 
 def test_odd_but_valid_reviews_are_stored_and_break_no_route(locked):
@@ -239,7 +286,10 @@ def test_odd_but_valid_reviews_are_stored_and_break_no_route(locked):
             {key: rng.choice(values) for key, values in choices.items()} | {"rating": rng.uniform(1, 5)}
             for _ in range(rng.choice([1, 3]))
         ]
-        assert locked.post(*lot).is_success and locked.post(*lot).json()["added"] == 0, lot
+        guests = sum(
+            review["user"] in ("Guest", 0) for review in lot
+        )  # who may be other people the second time
+        assert locked.post(*lot).is_success and locked.post(*lot).json()["added"] <= guests, lot
         assert locked.http.post("/recommend?reasons=1", json=lot).is_success, locked.log
         query = {"user": lot[0]["user"], "item": lot[0]["item"], "reasons": True}
         for path in ("/predict", "/recommend", "/similar", "/explain", "/useful", "/drift", "/reviews"):

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from reviewrec.cli.changes import add, forget
+from reviewrec.cli.changes import add, forget, remove
 from reviewrec.cli.drift import drift
 from reviewrec.cli.evaluate import ablate, evaluate, sweep, tune
 from reviewrec.cli.explain import explain, useful
@@ -63,6 +63,7 @@ for command in (
     forecast,
     attention,
     add,
+    remove,
     forget,
     serve,
     evaluate,

@@ -1,42 +1,84 @@
-"""The commands that change a model folder with no training: ``add`` and ``forget``."""
+"""The commands that change a model folder with no training: ``add``, ``remove`` and ``forget``."""
 
+import sys
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from reviewrec.cli import inputs, models
-from reviewrec.cli.output import AsJson, note_reading, print_json, say
+from reviewrec.cli.output import AsJson, note, note_reading, print_json, say
+from reviewrec.errors import ConfirmationNeeded
 
 
 def add(
     folder: models.Folder,
     files: inputs.Files,
+    complete: Annotated[
+        bool, typer.Option("--complete", help="The files hold every review: remove those that they lack.")
+    ] = False,
+    yes: Annotated[
+        bool,
+        typer.Option("--yes", "-y", help="Go ahead even if the export looks cut short, or another shop's."),
+    ] = False,
     columns: inputs.Columns = None,
     day_first: inputs.DayFirst = None,
     encoding: inputs.Encoding = None,
     allow_truncated: inputs.AllowTruncated = False,
     as_json: AsJson = False,
 ) -> None:
-    """Take new reviews, users and items into a saved model. Reviews that it knows are passed over."""
+    """Take new and changed reviews into a saved model, and remove those that are marked as withdrawn."""
     from reviewrec.models.live import LiveModel
 
     live = LiveModel(folder)
-    account = live.add(
+    take_in = partial(
+        live.add,
         files,
+        complete=complete,
         columns=inputs.parse_columns(columns),
         day_first=day_first,
         encoding=encoding,
         allow_truncated=allow_truncated,
     )
+    try:
+        account = take_in(confirm=yes)
+    except ConfirmationNeeded as question:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise
+        note(question.doubt)
+        if not typer.confirm("Go ahead?", err=True):
+            raise
+        account = take_in(confirm=True)
     note_reading(account)
     known = len(live.model.history.reviews)
     if as_json:
+        counts = {name: getattr(account, name) for name in ("rows", "added", "updated", "removed")}
         set_aside = {aside.reason: aside.count for aside in account.set_aside}
-        print_json({"rows": account.rows, "added": account.kept, "set_aside": set_aside, "reviews": known})
-    else:
-        say(
-            f"Added {account.kept:,} of {account.rows:,} rows. The model in {folder} knows {known:,} reviews."
-        )
+        print_json(counts | {"set_aside": set_aside, "reviews": known})
+        return
+    others = {"Updated": account.updated, "Removed": account.removed}
+    say(
+        f"Added {account.added:,} of {account.rows:,} rows. "
+        + "".join(f"{verb} {_counted(count, 'review')}. " for verb, count in others.items() if count)
+        + f"The model in {folder} knows {known:,} reviews."
+    )
+
+
+def remove(
+    folder: models.Folder,
+    review: Annotated[str, typer.Option(metavar="ID", help="The review's id.")],
+    as_json: AsJson = False,
+) -> None:
+    """Remove one review from a saved model, and keep it out of later exports."""
+    from reviewrec.models import live
+
+    count = live.remove(folder, review)
+    if as_json:
+        print_json({"removed": count})
+    elif count:
+        say(f"Removed {_counted(count, 'review')}. What the weights learned goes at the next training.")
+    if not count:
+        (note if as_json else say)(live.NO_SUCH_REVIEW)
 
 
 def forget(
@@ -47,10 +89,15 @@ def forget(
     """Erase a person's reviews, orders and id from a saved model, and keep them out of later training."""
     from reviewrec.models import live
 
-    count = live.forget(folder, user)
+    reviews, orders = live.LiveModel(folder).forget(user)
     if as_json:
-        print_json({"erased": count})
-    elif count:
-        say(f"Erased {count:,} reviews. What the weights learned from them goes at the next training.")
-    else:
-        say("The model knows no review by that user: check the id. It is still kept out of later training.")
+        print_json({"erased": reviews, "orders": orders})
+    elif reviews or orders:
+        what = _counted(reviews, "review") + (f" and {_counted(orders, 'order')}" if orders else "")
+        say(f"Erased {what}. What the weights learned goes at the next training.")
+    if not (reviews or orders):
+        (note if as_json else say)(live.NO_SUCH_PERSON)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,14 +55,14 @@ def read_files(files: list[Path], columns: list[str] | None = None, **options: A
     folders = model_folders(files)
     if not folders:
         return read_reviews(files, columns=parse_columns(columns), **options)
-    from reviewrec.models.retraining import load_reviews, merged
+    from reviewrec.data.reading.merging import union
+    from reviewrec.models.live import load_reviews
 
     whole = {name: options.pop(name, None) for name in ("items", "orders")}
     parts = [load_reviews(folder) for folder in folders]
     if exports := [file for file in files if file not in folders]:
         parts.append(read_reviews(exports, columns=parse_columns(columns), **options))
-        parts[0] = replace(parts[0], account=parts[-1].account)
-    return read_reviews(merged(parts), **whole, **options)
+    return read_reviews(union(parts), **whole, **options)
 
 
 def model_folders(files: list[Path]) -> list[Path]:

@@ -56,14 +56,15 @@ def train(
     A model folder may stand among the files, for all the reviews that it knows.
     """
     from reviewrec.data.cache import caching
-    from reviewrec.models import folder, retraining
+    from reviewrec.models import folder
+    from reviewrec.models.manifest import read_manifest
 
     started = time.perf_counter()
     settings = models.parse_settings(assignments, history=history, seed=seed, encoder=encoder)
     folder.check_target(output)
     sources = inputs.model_folders(files)
     if sources:  # Retraining makes the same kind of model, unless told otherwise.
-        earlier = folder.read_manifest(sources[0])
+        earlier = read_manifest(sources[0])
         name = name or earlier.get("model")
         settings = (earlier.get("settings", {}) if name == earlier.get("model") else {}) | settings
     # A mistake in the model's settings shows before the files are read.
@@ -74,7 +75,7 @@ def train(
             allow_truncated=allow_truncated,
         )  # fmt: skip
         note_account(reviews)
-        reviews = _with_additions(reviews, output)
+        reviews = _with_changes(reviews, output)
         note(f"Training {model.name}.")
         models.note_if_non_causal(model.name, model.causal)
         if resume and not checkpoint.exists():
@@ -88,8 +89,6 @@ def train(
             ray_address=ray_address,
         )
         model.prepare()
-        for source in sources:
-            retraining.hand_over(source, output)
         model.save(output)
     seconds = time.perf_counter() - started
     if as_json:
@@ -106,15 +105,12 @@ def train(
     say(f"Saved {label}, with the history rule {model.history.rule}, in {output} after {seconds:.1f} s.")
 
 
-def _with_additions(reviews: "Reviews", output: Path) -> "Reviews":
-    from reviewrec.data.erasures import covered
-    from reviewrec.models import folder, retraining
+def _with_changes(reviews: "Reviews", output: Path) -> "Reviews":
+    from reviewrec.models import folder
 
-    whole = retraining.with_additions(reviews, output)
-    folder.check_scale(output, reviews, whole)
-    erased = int(covered(reviews.frame, whole.erased).sum())
-    if erased:
-        note(f"  Set aside: {erased:,} × by a person who was erased from {output}")
-    if added := len(whole) - len(reviews) + erased:
+    revision = folder.with_changes(output, reviews)[0]
+    if gone := int(revision.gone.sum()) - revision.moved:
+        note(f"  Set aside: {gone:,} × removed from {output}, or by a person who was erased from it")
+    if added := len(revision.new) - revision.moved:
         note(f"  Taken in too: {added:,} × added to {output}. To leave them out, train into a new folder.")
-    return whole
+    return revision.reviews.recoded()

@@ -5,13 +5,13 @@ import hashlib
 import polars as pl
 
 from reviewrec.data import disk
-from reviewrec.data.reviews import Reviews
+from reviewrec.data.reviews import CONTENT_SCHEMA, Reviews
 
 
 def fingerprint(reviews: Reviews) -> str:
     """The start of a SHA-256 over the rows in order. Polars' own hashes change between its versions."""
     digest = hashlib.sha256()
-    for part in reviews.frame.iter_slices(20_000):
+    for part in reviews.frame.select(*CONTENT_SCHEMA).iter_slices(20_000):
         digest.update(part.with_columns(pl.col("time").dt.epoch()).write_csv(include_header=False).encode())
     disk.release()
     return digest.hexdigest()[:16]

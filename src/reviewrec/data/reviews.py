@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -13,7 +14,7 @@ import polars as pl
 from reviewrec.data.chunks import appended
 from reviewrec.data.codes import Ids
 from reviewrec.data.copies import Copies, Facts, find_copies
-from reviewrec.data.erasures import ERASURE_SCHEMA, covered
+from reviewrec.data.tombstones import TOMBSTONE_SCHEMA
 
 if TYPE_CHECKING:
     from reviewrec.data.reading.account import Account
@@ -22,7 +23,7 @@ Side = Literal["user", "item"]
 SIDES: tuple[Side, Side] = ("user", "item")
 OTHER: dict[Side, Side] = {"user": "item", "item": "user"}
 
-SCHEMA = pl.Schema(
+CONTENT_SCHEMA = pl.Schema(
     {
         "user": pl.String(),
         "item": pl.String(),
@@ -34,9 +35,28 @@ SCHEMA = pl.Schema(
         "votes": pl.Int32(),  # all votes; null: unknown
     }
 )
+SCHEMA = pl.Schema(
+    {
+        **CONTENT_SCHEMA,
+        "review_id": pl.String(),  # the shop's; null: none
+        "alias": pl.String(),  # the author's address key beside an id, or their id beside an address key
+        "key": pl.Int64(),  # names the review through all its versions
+        "stamped": pl.Boolean(),  # the time is only that of its arrival
+        "changed": pl.Datetime("us"),  # when it was posted, or exported for ``add``; null: never
+    }
+)
 ORDER_SCHEMA = pl.Schema({name: SCHEMA[name] for name in ("user", "item", "time")})
 
 HAS_TEXT = (pl.col("text") != "") | (pl.col("title") != "")
+# Hashing a struct would copy its texts.
+FIRST_KEY = (
+    pl.struct("user", "item", "rating", "time", "review_id", pl.col("title", "text").hash())
+    .hash()
+    .reinterpret(signed=True)
+)
+KEY_PREFIX = "key:"
+SHOWN_ID = pl.col("review_id").fill_null(KEY_PREFIX + pl.col("key").cast(pl.String))
+"""What users call a review: the shop's id, or else its key."""
 
 
 class Scale(NamedTuple):
@@ -82,8 +102,10 @@ class Reviews:
         account: What ``read_reviews`` found and set aside, if the table came from there.
         orders: Purchases, with the columns of ``ORDER_SCHEMA``. ``take`` keeps them all, and ``split``
             divides them.
-        erased: The people who have been erased, with the columns of ``ERASURE_SCHEMA``.
+        tombstones: Of erased people and removed reviews, with the columns of ``TOMBSTONE_SCHEMA``.
         roster: Per side, the ids that hold the first codes. It keeps codes stable when rows are removed.
+        withdrawn: The rows that the export marks as spam, unpublished or deleted. They are never saved.
+        written: When the export was written, if it was a file.
     """
 
     frame: pl.DataFrame
@@ -91,18 +113,20 @@ class Reviews:
     item_names: pl.DataFrame = field(default_factory=_no_names)
     account: Account | None = None
     orders: pl.DataFrame = field(default_factory=ORDER_SCHEMA.to_frame)
-    erased: pl.DataFrame = field(default_factory=ERASURE_SCHEMA.to_frame)
+    tombstones: pl.DataFrame = field(default_factory=TOMBSTONE_SCHEMA.to_frame)
     roster: dict[Side, pl.Series] = field(default_factory=dict)
+    withdrawn: pl.DataFrame = field(default_factory=SCHEMA.to_frame)
+    written: datetime | None = None
 
     @classmethod
     def from_clean(cls, frame: pl.DataFrame, scale: Scale | None = None) -> Reviews:
         """Wrap a frame that needs no cleaning, adding the optional columns that it lacks."""
-        blanks = {name: "" if name in ("title", "text") else None for name in SCHEMA}
+        blanks = dict.fromkeys(SCHEMA) | {"title": "", "text": "", "stamped": False}
         frame = frame.with_columns(
             pl.lit(blank).alias(name) for name, blank in blanks.items() if name not in frame.columns
         ).select(pl.col(name).cast(dtype) for name, dtype in SCHEMA.items())
         bounds = frame.select(low=pl.col("rating").min(), high=pl.col("rating").max()).fill_null(0)
-        return cls(frame, scale or Scale(*bounds.row(0)))
+        return cls(frame.with_columns(key=FIRST_KEY), scale or Scale(*bounds.row(0)))
 
     def __len__(self) -> int:
         return self.frame.height
@@ -131,26 +155,20 @@ class Reviews:
             scale=Scale(min(self.scale.low, more.scale.low), max(self.scale.high, more.scale.high)),
             item_names=names,
             orders=united(self.orders, more.orders),
-            erased=united(self.erased, more.erased),
+            tombstones=united(self.tombstones, more.tombstones),
         )
         if "copies" in vars(self):
             self._hand_on(longer, more)
         return longer
 
-    def erase(self, erasures: pl.DataFrame) -> tuple[Reviews, np.ndarray]:
-        """The table without these people, and which rows are gone. Their codes stay, with no name."""
-        gone = covered(self.frame, erasures)
-        rest = replace(
-            self,
-            orders=self.orders.filter(~covered(self.orders, erasures)),
-            erased=united(self.erased, erasures),
-        )
+    def without(self, gone: np.ndarray) -> Reviews:
+        """The table without the rows of a mask. Codes stay, and a user with no review left loses the name."""
         if not gone.any():
-            return rest, gone
+            return self
         users = self.ids["user"]
         names = users.names.clone().scatter(np.setdiff1d(users.codes[gone], users.codes[~gone]), None)
         roster: dict[Side, pl.Series] = {"user": names, "item": self.ids["item"].names}
-        return replace(rest, frame=self.frame.filter(~gone), roster=roster), gone
+        return replace(self, frame=self.frame.filter(~gone), roster=roster)
 
     @cached_property
     def ids(self) -> dict[Side, Ids]:

@@ -15,15 +15,15 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 import polars as pl
 
-from reviewrec.data.erasures import erasure_of
+from reviewrec.data.changes import Changes, Revised, apply
 from reviewrec.data.fingerprint import fingerprint
 from reviewrec.data.history import History, Pairs, default_rule
-from reviewrec.data.ids import user_key
 from reviewrec.data.reading import Account, read_pairs, read_reviews
 from reviewrec.data.reading.additions import admit, propose
 from reviewrec.data.reading.sources import as_series
 from reviewrec.data.reading.visitors import read_visitor
-from reviewrec.data.reviews import SIDES, Reviews
+from reviewrec.data.removal import erasure_of, names_of, removal_of, written_by
+from reviewrec.data.reviews import CONTENT_SCHEMA, SHOWN_ID, SIDES, Reviews
 from reviewrec.errors import DataError, SettingsError, TrainingError
 from reviewrec.explain.explanation import Explanation
 from reviewrec.explain.inquiry import Inquiry
@@ -176,6 +176,7 @@ class Model(ABC, Generic[S]):
             predictions = fresh._learn(history, checks, display)
         if predictions is None:
             predictions = fresh._predict(history, checks.pairs)
+        self._check_finite(predictions)
         fresh.scores |= parts.scores(checks, predictions)
         fresh._history = History(parts.known, rule)
         fresh.companions = Companions(parts.known, self.settings.seed)
@@ -194,6 +195,7 @@ class Model(ABC, Generic[S]):
         coded = history.pairs(table, with_documents=not self.causal)
         user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
         prediction, more = self._describe_ratings(coded)
+        self._check_finite(prediction, *more.values())
         return pl.DataFrame(
             {
                 "user": table["given_user"],
@@ -207,7 +209,9 @@ class Model(ABC, Generic[S]):
     def rate(self, pairs: Pairs) -> np.ndarray:
         """``predict`` for pairs that ``history.pairs`` has coded: the ratings alone."""
         history = self.history
-        return self._predict(history, pairs).clip(*history.reviews.scale) if len(pairs) else np.empty(0)
+        return (
+            self._checked_predict(history, pairs).clip(*history.reviews.scale) if len(pairs) else np.empty(0)
+        )
 
     @property
     def catalogue(self) -> Catalogue:
@@ -291,7 +295,7 @@ class Model(ABC, Generic[S]):
         self.require_causal("explain a prediction")
         history, asked = self.history, {"user": user, "item": item, "time": time}
         leanings = self.leanings if self._reads_text else None
-        return explain(history, asked, k, self._predict, self._inquiry, leanings)
+        return explain(history, asked, k, self._checked_predict, self._inquiry, leanings)
 
     def useful(self, items: Any = None, k: int = 3, *, by: Ranking = "merit") -> pl.DataFrame:
         """The ``k`` most useful reviews of one item, of several, or of all: ``item``, ``rank``, ``user``,
@@ -320,33 +324,41 @@ class Model(ABC, Generic[S]):
         model._history = History(reviews, self.history.rule)
         return model
 
-    def add(self, reviews: Any, **options: Any) -> Account:
-        """Take in new reviews, users and items with no training, and say what became of each row.
+    def add(self, reviews: Any, *, complete: bool = False, confirm: bool = False, **options: Any) -> Account:
+        """Take in new and changed reviews with no training, and say what became of each row.
 
-        ``reviews`` and the options are those of ``read_reviews``, and the rating scale is the model's.
-        Reviews that are known already, or dated in the future, are set aside. Orders are not taken in.
-        Only ``save`` changes a folder.
+        A newer version of a known review replaces it, and one that is marked as spam, unpublished or deleted
+        is removed. Orders are not taken in. Only ``save`` changes a folder.
+
+        Args:
+            reviews: Anything that ``read_reviews`` takes, with its options. The rating scale is the model's.
+            complete: These are all the shop's reviews, so remove the known ones that they lack.
+            confirm: Go ahead even if that removes over a tenth of them, or if no item is a known one.
         """
         known = self.history.reviews
-        new, account, _ = admit(propose(reviews, known, **options), known)
-        self._history = self.extended(new).history
-        return account
+        admitted = admit(propose(reviews, known, **options), known, complete=complete, confirm=confirm)
+        self._change(admitted.changes)
+        return admitted.account
+
+    def remove(self, review: Any) -> int:
+        """Remove the review with this ``review_id`` for good, and say how many rows that was.
+
+        What the weights have learned from it stays until the next training. Only ``save`` changes a folder.
+        """
+        return self._change(Changes(tombstones=removal_of(review, self.history.reviews)))
 
     def forget(self, user: Any) -> int:
-        """Erase a person's reviews, orders and id, and say how many reviews that was.
+        """Erase the reviews, orders and id of the person with this id or address, and count the reviews.
 
         What the weights have learned from them stays until the next training. Only ``save`` changes a folder.
         """
-        known = self.history.reviews
-        self._erase(erasure_of(user_key(user), known.erased, known.frame, known.orders))
-        return len(known) - len(self.history.reviews)
+        return self._change(Changes(tombstones=erasure_of(user, self.history.reviews)))
 
     def reviews_by(self, user: Any) -> pl.DataFrame:
-        """All the known reviews of a user, under the id as it is given."""
+        """A user's known reviews, under the id or address as it is given, each with a ``review_id``."""
         reviews = self.history.reviews
-        users = reviews.ids["user"]
-        rows = np.flatnonzero(users.codes == users.lookup(pl.Series([user_key(user)])))
-        return reviews.frame[rows].with_columns(user=pl.lit(user))
+        own = written_by(names_of(user, reviews), reviews)
+        return own.select(*CONTENT_SCHEMA, SHOWN_ID).with_columns(user=pl.lit(user))
 
     def extended(self, new: Reviews) -> Self:
         """A model with these weights that also knows some clean reviews. This one stays as it is."""
@@ -354,13 +366,13 @@ class Model(ABC, Generic[S]):
         model._history = self.history.extend(new)
         return model
 
-    def after(self, changes: journal.Changes) -> Self:
-        """A model with these weights that has taken in changes to a folder. This one stays as it is."""
+    def revised(self, revision: Revised) -> Self:
+        """A model with these weights whose known reviews have been changed. This one stays as it is."""
         model = self
-        if len(changes.erasures):
+        if revision.rest is not self.history.reviews:
             model = copy.copy(self)
-            model._erase(changes.erasures)
-        return model.extended(changes.new_to(model.history.reviews)) if len(changes.entries) else model
+            model._revise(revision)
+        return model.extended(revision.new) if len(revision.new) else model
 
     def describe(self) -> dict[str, Any]:
         """How the model was made and how it scored, in plain JSON values."""
@@ -383,20 +395,17 @@ class Model(ABC, Generic[S]):
     def save(self, path: str | PathLike[str]) -> None:
         """Write a folder that ``load`` needs nothing beside. A model already there is replaced atomically.
 
-        Reviews that were added to that folder stay known, and people who were erased from it stay erased.
+        What was added to that folder, changed in it, or removed or erased from it, stays so.
         """
-        path, known = Path(path).expanduser(), self.history.reviews
+        path = Path(path).expanduser()
         with folder.locked(path):
-            if len(known.erased):
-                with journal.writing(path) as log:
-                    log.erase(known.erased)
-            with journal.reading(path) as log:
-                changes = log.changes()
-            model = self.after(changes)
-            folder.check_scale(path, known, model.history.reviews)
-            description = model.describe() | {"fitted": model.companions.extent}
-            arrays = model._arrays() | model.companions.to_arrays()
-            folder.write(path, folder.Contents(description, arrays, model.history.reviews, changes.position))
+            revision, position = folder.with_changes(path, self.history.reviews)
+            folder.write(path, self.revised(revision).to_contents(position))
+
+    def to_contents(self, position: journal.Position) -> folder.Contents:
+        description = self.describe() | {"fitted": self.companions.extent}
+        arrays = self._arrays() | self.companions.to_arrays()
+        return folder.Contents(description, arrays, self.history.reviews, position)
 
     @classmethod
     def from_contents(cls, contents: folder.Contents, device: str) -> Self:
@@ -410,22 +419,48 @@ class Model(ABC, Generic[S]):
         model._restore(contents.arrays)
         return model
 
-    def _erase(self, erasures: pl.DataFrame) -> None:
+    def _change(self, changes: Changes) -> int:
+        """Apply changes to this very model, and say how many rows went."""
+        revision = apply(changes, self.history.reviews)
+        self.__dict__ = self.revised(revision).__dict__
+        return int(revision.gone.sum())
+
+    def _revise(self, revision: Revised) -> None:
+        """Take the edits and removals of a revision. Words that no review holds any longer are blanked."""
         from reviewrec.text.unique import without_own_words
 
-        known = self.history.reviews
-        history, gone = self.history.erase(erasures)
-        if gone.all():
-            raise DataError("That would erase every review that the model knows. Delete the model instead.")
-        fitted, saved = self.companions.reviews.erase(erasures)[0], self.companions.to_arrays()
-        self._history, self._fingerprint = history, self.fingerprint  # which lets go of the old table
-        if gone.any():
+        before, (rest, gone, reworded, new, _) = self.history, revision
+        extent = self.companions.extent
+        extent["reviews"] -= int(gone[: extent["reviews"]].sum())
+        if not extent["reviews"]:
+            raise DataError(
+                "That would remove every review that the model learned from. Delete the model instead, "
+                "or train into a new folder."
+            )
+        self._fingerprint = self.fingerprint  # which lets go of the old table
+        self._history = History(rest, before.rule)
+        self._history.per_review = before.per_review.after(len(gone), reworded).take(np.flatnonzero(~gone))
+        blanked = {}
+        if len(lost := revision.lost):
             own = self._arrays()
-            blanked = without_own_words(own | saved, known.frame.filter(gone), history.reviews.frame)
+            remaining = pl.concat([new.frame, rest.frame], rechunk=False)
+            blanked = without_own_words(
+                own | self.companions.to_arrays(), before.reviews.frame[lost], remaining
+            )
             if own.keys() & blanked.keys():
                 self._restore(own | blanked)
-            saved |= blanked
-        self.companions = Companions(fitted, self.settings.seed, saved)
+        self.companions = self.companions.revised(fitted_part(rest, extent), blanked)
+
+    def _checked_predict(self, history: History, pairs: Pairs) -> np.ndarray:
+        self._check_finite(ratings := self._predict(history, pairs))
+        return ratings
+
+    def _check_finite(self, *results: np.ndarray) -> None:
+        if not all(np.isfinite(result).all() for result in results):
+            raise TrainingError(
+                f"The {self.name} model gave a prediction that is not a number. Train it again, and if that "
+                "does not help, report it as a fault."
+            )
 
     @abstractmethod
     def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:

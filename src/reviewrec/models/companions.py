@@ -55,6 +55,13 @@ class Companions:
                         self._ready[kind.name] = kind.learn(self.reviews, self._seed)
         return self._ready[kind.name]
 
+    def revised(self, reviews: Reviews, arrays: dict[str, np.ndarray]) -> Companions:
+        """The same for other versions of those reviews, or fewer, and with some arrays replaced."""
+        revised = Companions(reviews, self._seed, self.to_arrays() | arrays)
+        stale = {name.partition("/")[0] for name in arrays}
+        revised._ready = {name: ready for name, ready in self._ready.copy().items() if name not in stale}
+        return revised
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         return self._saved | {
             f"{kind}/{name}": array

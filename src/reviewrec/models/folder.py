@@ -13,6 +13,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,28 +23,30 @@ import safetensors.numpy
 from filelock import FileLock
 
 from reviewrec.data import disk
+from reviewrec.data.changes import Changes, Revised, apply
+from reviewrec.data.reading.merging import merge
 from reviewrec.data.reviews import SIDES, Reviews, Scale
 from reviewrec.errors import Diverged, StorageError
-from reviewrec.models import journal
-
-FORMAT = "reviewrec-model"
-FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
+from reviewrec.models import journal, migration
+from reviewrec.models.manifest import FORMAT, FORMAT_VERSION, MANIFEST, damaged, read_manifest
 
 _LOCK, _CHECKPOINT = ".lock", ".checkpoint"
-_PART = re.compile(r"(weights|reviews|items|orders|ids|manifest)-[0-9a-f]{12}\.(safetensors|parquet|json)")
+_PART = re.compile(
+    r"(weights|reviews|items|orders|ids|tombstones|manifest)-[0-9a-f]{12}\.(safetensors|parquet|json)"
+)
 
 
 class Contents(NamedTuple):
     """A saved model: its description (plain JSON values), its weights and the reviews that it knows.
 
-    ``position`` says how much of the folder's journal those reviews have taken in.
+    ``position`` says how much of the folder's journal those reviews have taken in. It is ``None`` if the
+    journal does not know this save, as when the files were copied in from another folder.
     """
 
     description: dict[str, Any]
     arrays: dict[str, np.ndarray]
     reviews: Reviews
-    position: journal.Position = journal.START
+    position: journal.Position | None
 
 
 def check_target(path: Path) -> None:
@@ -63,13 +66,15 @@ def check_target(path: Path) -> None:
         ) from error
     if MANIFEST in names:
         read_manifest(path)
+        with journal.reading(path):
+            pass
     elif any(not name.startswith((".", journal.FILE)) and not _PART.fullmatch(name) for name in names):
         raise StorageError(f"{path} holds other files and no model. Choose a new or empty folder.")
 
 
-def check_scale(path: Path, reviews: Reviews, with_additions: Reviews) -> None:
+def _check_scale(path: Path, reviews: Reviews, revised: Revised) -> None:
     """Refuse a folder whose added reviews cannot be of the same shop."""
-    if with_additions.scale != reviews.scale:
+    if not revised.rest.scale == revised.new.scale == reviews.scale:
         raise StorageError(
             f"{path} holds added reviews with ratings outside this model's scale of {reviews.scale.low:g} to "
             f"{reviews.scale.high:g}, and they are never discarded. Choose a new folder, or widen --scale."
@@ -106,17 +111,19 @@ def checkpoint_in(path: Path) -> Iterator[Path]:
 
 
 def write(path: Path, contents: Contents) -> None:
+    """The reviews must have taken in the journal up to ``contents.position``. It is given what it lacks."""
+    assert contents.position is not None
     with locked(path):
         stamp = secrets.token_hex(6)
         try:
             pending = _write_parts(path, contents, stamp)
-            if journal.exists(path):
-                with journal.writing(path) as log:
-                    log.note_save(stamp, contents.position)
+            with journal.writing(path) as log:
+                position = log.note_save(stamp, contents.reviews, contents.position)
             pending.replace(path / MANIFEST)
             _sync_folder(path)
         finally:
             _remove_unlisted(path)
+        journal.compact(path, stamp, contents.reviews, position)
 
 
 def read(path: Path, weights: bool = True) -> Contents:
@@ -128,15 +135,63 @@ def read(path: Path, weights: bool = True) -> Contents:
         if read_manifest(path) != manifest:  # a save replaced the model meanwhile
             return read(path, weights)
         raise damaged(path, error) from error
+    arrays = safetensors.numpy.load(parts.pop("weights")) if weights else {}
+    tables = {
+        role: disk.stacked(disk.parquet_parts(pl.scan_parquet(data))).rechunk()
+        for role, data in parts.items()
+    }
     with journal.reading(path) as log:
-        position, erased = log.position_of(manifest["stamp"]), log.erased()
-    frame, names, orders, ids = (
-        disk.stacked(disk.parquet_parts(pl.scan_parquet(parts[role]))).rechunk()
-        for role in ("reviews", "items", "orders", "ids")
+        position = log.position_of(manifest["stamp"])
+        if manifest["format_version"] == 1:
+            taken_in = log.changes(journal.START, position)[0].puts if position else None
+            migration.upgrade_model(path, manifest, tables, taken_in, log.is_on_disk)
+    ids = tables["ids"]
+    reviews = Reviews(
+        tables["reviews"],
+        Scale(*manifest["scale"]),
+        tables["items"],
+        orders=tables["orders"],
+        tombstones=tables["tombstones"],
+        roster={side: ids["name"].filter(ids["side"] == side) for side in SIDES if len(ids)},
     )
-    roster = {side: ids["name"].filter(ids["side"] == side) for side in SIDES if len(ids)}
-    reviews = Reviews(frame, Scale(*manifest["scale"]), names, orders=orders, erased=erased, roster=roster)
-    return Contents(manifest, safetensors.numpy.load(parts["weights"]) if weights else {}, reviews, position)
+    return Contents(manifest, arrays, reviews, position)
+
+
+def caught_up(
+    path: Path, reviews: Reviews, position: journal.Position | None
+) -> tuple[Revised, journal.Position]:
+    """What the journal does to reviews that have taken it in up to a position, and the position after."""
+    with journal.reading(path) as log:
+        changes, end = log.changes(position or journal.START)
+    if position:
+        return apply(changes, reviews), end
+    nothing = replace(reviews.take([]), tombstones=reviews.tombstones.clear())
+    return merge(reviews, apply(changes, nothing).reviews), end
+
+
+def known_reviews(path: Path) -> tuple[Reviews, journal.Position]:
+    """The saved reviews with all later changes, and the position after those."""
+    with explaining_misfit(path):
+        contents = read(path, weights=False)
+    revised, position = caught_up(path, contents.reviews, contents.position)
+    return revised.reviews, position
+
+
+def with_changes(path: Path, reviews: Reviews) -> tuple[Revised, journal.Position]:
+    """Bring what was added to a folder, changed in it or removed from it, into reviews from anywhere."""
+    with journal.reading(path) as log:
+        position = log.end()
+    revised = None
+    if (path / MANIFEST).exists():
+        if position == journal.START and not read_manifest(path).get("has_changes"):
+            return apply(Changes(), reviews), position
+        with suppress(StorageError):  # a damaged model can be replaced, as the journal has every change
+            known, position = known_reviews(path)
+            revised = merge(reviews, known)
+    if revised is None:
+        revised, position = caught_up(path, reviews, None if position != journal.START else position)
+    _check_scale(path, reviews, revised)
+    return revised, position
 
 
 @contextmanager
@@ -145,33 +200,6 @@ def explaining_misfit(path: Path) -> Iterator[None]:
         yield
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise damaged(path, f"its manifest does not fit its files ({error!r})") from error
-
-
-def damaged(path: Path, cause: object) -> StorageError:
-    return StorageError(
-        f"The model in {path} is damaged: {cause}. Restore a copy, or train into a new folder."
-    )
-
-
-def read_manifest(path: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads((path / MANIFEST).read_bytes())
-    except OSError as error:
-        raise StorageError(
-            f"Cannot open a model in {path}: {MANIFEST}: {error.strerror}. Give a folder that train wrote."
-        ) from error
-    except ValueError as error:
-        raise damaged(path, f"{MANIFEST} is not JSON") from error
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise StorageError(f"{path / MANIFEST} is not a reviewrec model's. Choose another folder.")
-    if manifest.get("format_version") != FORMAT_VERSION:
-        raise StorageError(
-            f"The model in {path} has format version {manifest.get('format_version')!r}, and this release "
-            f"reads version {FORMAT_VERSION}. Upgrade reviewrec."
-        )
-    if manifest.get("model") in ("deepconn", "dattn") and isinstance(manifest.get("settings"), dict):
-        manifest["settings"].pop("id_dropout", None)  # some folders list it, though these models have no ids
-    return manifest
 
 
 def _read_part(path: Path, entry: dict[str, Any]) -> bytes:
@@ -193,13 +221,16 @@ def _write_parts(path: Path, contents: Contents, stamp: str) -> Path:
         "items": ("parquet", _parquet(contents.reviews.item_names)),
         "orders": ("parquet", _parquet(contents.reviews.orders)),
         "ids": ("parquet", _parquet(ids)),
+        "tombstones": ("parquet", _parquet(contents.reviews.tombstones)),
     }
     files = {}
     for role, (extension, data) in parts.items():
         files[role] = {"name": f"{role}-{stamp}.{extension}", "crc32": zlib.crc32(data)}
         _write_through(path / f"{role}-{stamp}.{extension}", data)
     manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **contents.description}
-    manifest |= {"scale": contents.reviews.scale, "stamp": stamp, "files": files}
+    reviews = contents.reviews
+    has_changes = bool(len(reviews.tombstones) or reviews.frame["changed"].count())
+    manifest |= {"scale": reviews.scale, "has_changes": has_changes, "stamp": stamp, "files": files}
     pending = path / f"manifest-{stamp}.json"
     _write_through(pending, json.dumps(manifest, indent=2).encode())
     _sync_folder(path)

@@ -1,6 +1,7 @@
-"""What has reached a model folder since training: added reviews and erasures, in one SQLite file.
+"""The journal of a model folder: the reviews that were added or changed, and tombstones, in one SQLite file.
 
-Reviews stay here after a save has taken them in, so that training on an export that lacks them loses none.
+Entries stay here after a save has taken them in. So a process that follows the folder misses none, and they
+outlast the model's other files.
 """
 
 from __future__ import annotations
@@ -13,182 +14,194 @@ from typing import NamedTuple
 
 import polars as pl
 
-from reviewrec.data.erasures import ERASURE_SCHEMA, covered
-from reviewrec.data.reading.additions import repeats
-from reviewrec.data.reviews import SCHEMA, Reviews, Scale
+from reviewrec.data.changes import PUT_SCHEMA, Changes, as_puts, has_key, unseen
+from reviewrec.data.reviews import Reviews
+from reviewrec.data.tombstones import TOMBSTONE_SCHEMA, by_erased_people
 from reviewrec.errors import StorageError
+from reviewrec.models import migration
+from reviewrec.models.manifest import FORMAT_VERSION, MANIFEST, journal_lost, read_manifest
 
 FILE = "additions.sqlite"
-VERSION = 1
-ENTRY_SCHEMA = pl.Schema({**SCHEMA, "name": pl.String(), "stamped": pl.Boolean()})
-"""A review, its item's name, and whether its time is only that of its arrival."""
 
 _PATIENCE_SECONDS = 60
 _TABLES = (
     """CREATE TABLE reviews (id INTEGER PRIMARY KEY AUTOINCREMENT, user TEXT NOT NULL, item TEXT NOT NULL,
         rating REAL, time INTEGER, title TEXT NOT NULL, text TEXT NOT NULL, helpful INTEGER, votes INTEGER,
-        name TEXT, stamped INTEGER NOT NULL)""",
-    """CREATE TABLE erasures (id INTEGER PRIMARY KEY AUTOINCREMENT, key BLOB NOT NULL, digest BLOB NOT NULL,
-        until INTEGER NOT NULL, UNIQUE (digest, until))""",
-    "CREATE TABLE saves (stamp TEXT PRIMARY KEY, reviews INTEGER NOT NULL, erasures INTEGER NOT NULL)",
-    f"PRAGMA user_version = {VERSION}",
+        review_id TEXT, alias TEXT, key INTEGER NOT NULL UNIQUE, stamped INTEGER NOT NULL,
+        changed INTEGER NOT NULL, name TEXT)""",
+    """CREATE TABLE tombstones (id INTEGER PRIMARY KEY AUTOINCREMENT, salt BLOB NOT NULL,
+        digest BLOB NOT NULL, until INTEGER NOT NULL, kind TEXT NOT NULL, key INTEGER)""",
+    "CREATE TABLE saves (stamp TEXT PRIMARY KEY, reviews INTEGER NOT NULL, tombstones INTEGER NOT NULL)",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 
 
 class Position(NamedTuple):
-    """The last review and the last erasure that have been seen."""
+    """The numbers of the last review and the last tombstone that have been seen."""
 
     reviews: int = 0
-    erasures: int = 0
+    tombstones: int = 0
 
 
 START = Position()
 
 
-class Changes(NamedTuple):
-    """Entries and erasures, and the position after them. ``whole``: they may have been seen before."""
-
-    entries: pl.DataFrame
-    erasures: pl.DataFrame
-    position: Position
-    whole: bool
-
-    def new_to(self, known: Reviews) -> Reviews:
-        """The entries that are neither among the known reviews nor erased from them."""
-        # An export gives a review its true time, which differs from that of its arrival.
-        loosely = self.entries.with_columns(pl.when(~pl.col("stamped")).then("time"))
-        new = self.entries.filter(
-            ~repeats(loosely, known, guests=self.whole) & ~covered(self.entries, known.erased)
-        )
-        ratings = pl.concat([new["rating"], pl.Series(known.scale, dtype=pl.Float64)]).drop_nulls().to_numpy()
-        names = new.select("item", "name").drop_nulls().unique("item", keep="last", maintain_order=True)
-        return Reviews(new.select(*SCHEMA), Scale(float(ratings.min()), float(ratings.max())), names)
-
-
 class Journal:
     """One transaction. ``reading`` and ``writing`` open it."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-        self.has_erased = False
+    def __init__(self, database: sqlite3.Connection, is_on_disk: bool = True) -> None:
+        self._database, self.is_on_disk = database, is_on_disk
 
-    def changes(self, since: Position | None = None) -> Changes:
-        """What followed a position, or else everything."""
-        whole, since = since is None, since or START
-        last_review, entries = self._rows("reviews", ENTRY_SCHEMA, since.reviews)
-        last_erasure, erasures = self._rows("erasures", ERASURE_SCHEMA, since.erasures)
-        return Changes(entries, erasures, Position(last_review, last_erasure), whole)
+    def end(self) -> Position:
+        last = dict(self._database.execute("SELECT name, seq FROM sqlite_sequence").fetchall())
+        return Position(*(last.get(table, 0) for table in Position._fields))
 
-    def erased(self) -> pl.DataFrame:
-        return self._rows("erasures", ERASURE_SCHEMA, 0)[1]
+    def changes(self, since: Position, end: Position | None = None) -> tuple[Changes, Position]:
+        """What followed a position, by default up to the end, and the position after that."""
+        end, (puts, tombstones) = end or self.end(), Changes()
+        if end.reviews > since.reviews:
+            puts = self._rows("reviews", PUT_SCHEMA, since.reviews, end.reviews)
+        if end.tombstones > since.tombstones:
+            tombstones = self._rows("tombstones", TOMBSTONE_SCHEMA, since.tombstones, end.tombstones)
+        return Changes(puts, tombstones), end
 
-    def position_of(self, stamp: str) -> Position:
-        """How much a save has taken in. Not knowing costs only time, as known changes are passed over."""
-        found = self._database.execute("SELECT reviews, erasures FROM saves WHERE stamp = ?", [stamp])
-        return Position(*found.fetchone() or START)
+    def write(self, changes: Changes) -> Position:
+        """Record changes, and delete the entries that they remove or replace."""
+        if len(tombstones := changes.tombstones):
+            self._insert("tombstones", tombstones)
+            self._delete(tombstones["key"].drop_nulls())
+            if (tombstones["kind"] == "person").any():
+                entries = self._entries("user", "alias", "time", "title", "text", "key")
+                self._delete(entries["key"].filter(by_erased_people(entries, tombstones)))
+        self._insert("reviews", changes.puts)
+        return self.end()
 
-    def note_save(self, stamp: str, position: Position) -> None:
-        self._database.execute("DELETE FROM saves")
-        self._database.execute("INSERT INTO saves VALUES (?, ?, ?)", [stamp, *position])
+    def position_of(self, stamp: str) -> Position | None:
+        """How much a save has taken in, or ``None`` if the journal has noted only other saves."""
+        saves = {row[0]: Position(*row[1:]) for row in self._database.execute("SELECT * FROM saves")}
+        return saves.get(stamp) if saves else START
 
-    def append(self, entries: pl.DataFrame) -> int:
-        """Returns the number of the last entry."""
-        self._insert("reviews", entries.select(*ENTRY_SCHEMA))
-        return self._database.execute("SELECT coalesce(max(id), 0) FROM reviews").fetchone()[0]
+    def note_save(self, stamp: str, reviews: Reviews, position: Position) -> Position:
+        """Note that a save holds these reviews, and record the changes that only they have.
 
-    def erase(self, erasures: pl.DataFrame) -> None:
-        """List these people as erased, and delete their entries."""
-        self._insert("erasures", erasures)
-        columns = "user", "time", "title", "text"
-        authors = _table(
-            self._database.execute(f"SELECT id, {', '.join(columns)} FROM reviews").fetchall(),
-            pl.Schema({"id": pl.Int64(), **{name: SCHEMA[name] for name in columns}}),
+        The reviews have taken in the journal up to ``position``. What arrived after that is newer, and wins.
+        """
+        late, end = self.changes(position)
+        tombstones = unseen(reviews.tombstones, self._rows("tombstones", TOMBSTONE_SCHEMA, 0, end.tombstones))
+        recorded = self._entries("key", "changed").filter(~pl.col("key").is_in(tombstones["key"].implode()))
+        own = reviews.frame.drop_nulls("changed").join(
+            recorded, on=["key", "changed"], how="anti", maintain_order="left"
         )
-        doomed = authors.filter(covered(authors, erasures)).select("id").rows()
-        self._database.executemany("DELETE FROM reviews WHERE id = ?", doomed)
-        self.has_erased |= bool(len(erasures))
+        superseded = has_key(own, pl.concat([late.puts["key"], late.tombstones["key"]]))
+        own = own.filter(~superseded & ~by_erased_people(own, late.tombstones))
+        after = self.write(Changes(as_puts(own, reviews.item_names), tombstones))
+        position = after if end == position else position
+        self._database.execute("INSERT INTO saves VALUES (?, ?, ?)", [stamp, *position])
+        return position
+
+    def prune(self, stamp: str, reviews: Reviews, position: Position) -> int:
+        """Delete the notes of other saves, and the entries that this one has taken in and does not hold."""
+        self._database.execute("DELETE FROM saves WHERE stamp != ?", [stamp])
+        entries = self._entries("key", last=position.reviews)
+        obsolete = entries["key"].filter(~has_key(entries, reviews.frame["key"]))
+        self._delete(obsolete)
+        return len(obsolete)
 
     def _insert(self, table: str, frame: pl.DataFrame) -> None:
-        marks = ", ".join("?" * frame.width)
-        rows = frame.cast({pl.Datetime: pl.Int64}).iter_rows()
-        conflict = "OR IGNORE" if table == "erasures" else ""
-        self._database.executemany(f"INSERT {conflict} INTO {table} VALUES (NULL, {marks})", rows)
+        if len(frame):
+            marks, rows = ", ".join("?" * frame.width), frame.cast({pl.Datetime: pl.Int64}).iter_rows()
+            self._database.executemany(f"INSERT OR REPLACE INTO {table} VALUES (NULL, {marks})", rows)
 
-    def _rows(self, table: str, schema: pl.Schema, after: int) -> tuple[int, pl.DataFrame]:
-        found = self._database.execute(f"SELECT * FROM {table} WHERE id > ? ORDER BY id", [after])
-        parts = [_NO_ROWS[table]]
+    def _delete(self, keys: pl.Series) -> None:
+        self._database.executemany("DELETE FROM reviews WHERE key = ?", zip(keys))
+
+    def _entries(self, *columns: str, last: int | None = None) -> pl.DataFrame:
+        schema = pl.Schema({name: PUT_SCHEMA[name] for name in columns})
+        return self._rows("reviews", schema, 0, self.end().reviews if last is None else last)
+
+    def _rows(self, table: str, schema: pl.Schema, after: int, last: int) -> pl.DataFrame:
+        query = f"SELECT {', '.join(schema)} FROM {table} WHERE id > ? AND id <= ? ORDER BY id"
+        found, parts = self._database.execute(query, [after, last]), []
+        stored = {
+            name: pl.Int64 if kind in (pl.Datetime, pl.Boolean) else kind for name, kind in schema.items()
+        }
         while rows := found.fetchmany(20_000):
-            after = rows[-1][0]
-            parts.append(_table([row[1:] for row in rows], schema))
-        return after, pl.concat(parts) if parts[1:] else parts[0]
-
-
-_NO_ROWS = {"reviews": ENTRY_SCHEMA.to_frame(), "erasures": ERASURE_SCHEMA.to_frame()}
-
-
-def exists(folder: Path) -> bool:
-    return (folder / FILE).exists()
+            parts.append(pl.DataFrame(rows, stored, orient="row").cast(schema))
+        return pl.concat(parts) if parts else schema.to_frame()
 
 
 @contextmanager
 def reading(folder: Path) -> Iterator[Journal]:
-    """A folder with no journal reads as an empty one, and is not written to."""
-    with _explained(folder):
-        if exists(folder):
+    """Nothing is written. A folder that has never had a journal reads as if it had an empty one."""
+    with _explained(folder), closing(_connect(":memory:")) as scratch:
+        version = 0
+        if (folder / FILE).exists():
             with closing(_connect(folder / FILE)) as database:
-                if _begin(database, folder, "BEGIN"):
+                if (version := _begin(database, folder, "BEGIN")) == FORMAT_VERSION:
                     yield Journal(database)
                     return
-        with closing(_connect(":memory:")) as database:
-            _create(database)
-            yield Journal(database)
+                if version:
+                    database.backup(scratch)
+        _make_current(scratch, folder, version)
+        yield Journal(scratch, is_on_disk=bool(version))
 
 
 @contextmanager
 def writing(folder: Path) -> Iterator[Journal]:
     """Other writers wait meanwhile. At the end everything is on disk; after an error, nothing is."""
-    with _explained(folder), closing(_connect(folder / FILE)) as database:
-        database.execute("PRAGMA synchronous = EXTRA")
-        database.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
-        database.execute("PRAGMA secure_delete = ON")
-        if not _begin(database, folder, "BEGIN IMMEDIATE"):
-            _create(database)
-        journal = Journal(database)
-        yield journal
+    with _explained(folder), closing(_writer(folder)) as database:
+        _make_current(database, folder, _begin(database, folder, "BEGIN IMMEDIATE"))
+        yield Journal(database)
         database.execute("COMMIT")
-        # A page that has been split can hold stale copies of its rows. This is done even if no entry was
-        # deleted just now, as an earlier attempt may have been cut short here.
-        if journal.has_erased:
+
+
+def compact(folder: Path, stamp: str, reviews: Reviews, position: Position) -> None:
+    """After a save, leave no trace of the entries that have been deleted."""
+    with writing(folder) as log:
+        pruned = log.prune(stamp, reviews, position)
+    # A page that has been split can hold stale copies of its rows. This is done even if no entry was deleted
+    # just now, as an earlier attempt may have been cut short here.
+    if pruned or len(reviews.tombstones):
+        with _explained(folder), closing(_writer(folder)) as database:
             database.execute("VACUUM")
+
+
+def _writer(folder: Path) -> sqlite3.Connection:
+    database = _connect(folder / FILE)
+    database.execute("PRAGMA synchronous = EXTRA")
+    database.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
+    database.execute("PRAGMA secure_delete = ON")
+    return database
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)
 
 
-def _begin(database: sqlite3.Connection, folder: Path, statement: str) -> bool:
-    """Start a transaction, and say whether the tables exist."""
+def _begin(database: sqlite3.Connection, folder: Path, statement: str) -> int:
+    """Start a transaction, and give the journal's format version, or 0 if it has no tables."""
     database.execute(statement)
     (version,) = database.execute("PRAGMA user_version").fetchone()
-    if version > VERSION:
+    if version > FORMAT_VERSION:
         raise StorageError(
-            f"{folder / FILE} has format version {version}, and this release reads version {VERSION}. "
-            "Upgrade reviewrec."
+            f"{folder / FILE} has format version {version}, and this release reads up to version "
+            f"{FORMAT_VERSION}. Upgrade reviewrec."
         )
     (page_bytes,) = database.execute("PRAGMA page_size").fetchone()
     if (folder / FILE).stat().st_size % page_bytes:  # SQLite would read the missing end as zeros
         raise sqlite3.DatabaseError("it is cut short")
-    return bool(version)
+    return int(version)
 
 
-def _create(database: sqlite3.Connection) -> None:
-    for statement in _TABLES:
-        database.execute(statement)
-
-
-def _table(rows: list[tuple[object, ...]], schema: pl.Schema) -> pl.DataFrame:
-    stored = {name: pl.Int64 if kind in (pl.Datetime, pl.Boolean) else kind for name, kind in schema.items()}
-    return pl.DataFrame(rows, stored, orient="row").cast(schema)
+def _make_current(database: sqlite3.Connection, folder: Path, version: int) -> None:
+    if version == 1:
+        migration.upgrade_journal(database, _TABLES)
+    elif not version:
+        # Since version 2, every save leaves a journal.
+        if (folder / MANIFEST).exists() and read_manifest(folder)["format_version"] > 1:
+            raise journal_lost(folder)
+        for statement in _TABLES:
+            database.execute(statement)
 
 
 @contextmanager

@@ -2,82 +2,154 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from reviewrec.data.erasures import now
-from reviewrec.data.ids import user_key
+from reviewrec.data.changes import Changes, apply
 from reviewrec.data.reading.account import Account
 from reviewrec.data.reading.additions import Admitted, admit, propose
 from reviewrec.data.reading.reviews import Parsed
+from reviewrec.data.removal import erasure_of, removal_of
 from reviewrec.data.reviews import Reviews
 from reviewrec.models import folder, journal, model_class
 from reviewrec.models.base import Model
+from reviewrec.models.manifest import read_manifest
+
+NO_SUCH_REVIEW = (
+    "Nothing was removed: no known review has that id. Reviews have the shop's ids only if the export had a "
+    "column for them, which --column review_id=NAME names."
+)
+NO_SUCH_PERSON = (
+    "Nothing was erased: no known review or order has that id or address. If the person is here under "
+    "another one, their data is still here. Rows that carry exactly this one, and are not dated after now, "
+    "will be left out of later exports."
+)
+
+
+class Deleted(NamedTuple):
+    """How many reviews and orders went."""
+
+    reviews: int
+    orders: int
 
 
 class LiveModel:
-    """A saved model with all that has been added to its folder. Several processes may each have one.
+    """A saved model with all the changes to its folder. Several processes may each have one.
 
     Attributes:
         model: Replaced at each change and never altered, so other threads may go on using an earlier one.
     """
 
+    model: Model[Any]
+
     def __init__(self, path: str | PathLike[str], *, device: str = "cpu") -> None:
-        self.path = Path(path).expanduser()
-        with folder.explaining_misfit(self.path):
-            contents = folder.read(self.path)
-            self.model: Model[Any] = model_class(contents.description["model"]).from_contents(
-                contents, device
-            )
-        self._position = contents.position
-        self.catch_up()
+        self.path, self._device = Path(path).expanduser(), device
+        self._open()
 
     def catch_up(self) -> None:
-        """Take in what others have added to the folder or erased from it."""
-        with journal.reading(self.path) as log:
-            changes = log.changes(self._position)
-        self._apply(changes)
+        """Take in what others have added to the folder, changed in it or removed from it."""
+        self._take_in(self.model, self._position)
 
-    def add(self, reviews: Any, **options: Any) -> Account:
-        """As ``Model.add``, and the new reviews are on disk when it returns."""
-        return self.store(propose(reviews, self.model.history.reviews, **options)).account
+    def add(self, reviews: Any, *, complete: bool = False, confirm: bool = False, **options: Any) -> Account:
+        """As ``Model.add``. When it returns, the changes are on disk, and removed reviews are in no file."""
+        self._open_if_replaced()
+        found = propose(reviews, self.model.history.reviews, **options)
+        account = self.store(found, complete=complete, confirm=confirm).account
+        if _holds_removed(self.path):
+            self.save()
+        return account
 
-    def store(self, found: Parsed, posted: bool = False) -> Admitted:
+    def remove(self, review: Any) -> int:
+        """As ``Model.remove``, from every file of the folder."""
+        return self._delete(lambda known: removal_of(review, known)).reviews
+
+    def forget(self, user: Any) -> Deleted:
+        """As ``Model.forget``, from every file of the folder."""
+        return self._delete(lambda known: erasure_of(user, known))
+
+    def store(self, found: Parsed, **choices: bool) -> Admitted:
         """``admit`` rows that have been read. Other writers wait only for this part."""
         with journal.writing(self.path) as log:
-            self._apply(log.changes(self._position))
-            model, position = self.model, self._position
-            admitted = admit(found, model.history.reviews, posted)
-            if len(new := admitted.new):
-                entries = _entries(new, posted)
-                model = model.extended(replace(new, frame=entries.select(new.frame.columns)))
-                position = position._replace(reviews=log.append(entries))
-        self.model, self._position = model, position
+            admitted = admit(found, self._known(log), **choices)
+            changed = self._write(log, admitted.changes)
+        self.model, self._position = changed
         return admitted
 
-    def _apply(self, changes: journal.Changes) -> None:
-        self.model, self._position = self.model.after(changes), changes.position
+    def save(self) -> None:
+        """Write the folder's newest model again with all changes, so that no file holds what was removed."""
+        with folder.locked(self.path):
+            self._open_if_replaced()
+            self.catch_up()
+            folder.write(self.path, self.model.to_contents(self._position))
+            self._stamp = read_manifest(self.path)["stamp"]
+
+    def _delete(self, tombstones_of: Callable[[Reviews], pl.DataFrame]) -> Deleted:
+        """It counts from the moment that it is in the journal. If the save then fails, run it again."""
+        with folder.locked(self.path):
+            self._open_if_replaced()
+            with journal.writing(self.path) as log:
+                before = self._known(log)
+                changed = self._write(log, Changes(tombstones=tombstones_of(before)))
+            self.model, self._position = changed
+            self.save()
+        after = changed[0].history.reviews
+        return Deleted(len(before) - len(after), len(before.orders) - len(after.orders))
+
+    def _known(self, log: journal.Journal) -> Reviews:
+        changes, position = log.changes(self._position)
+        self.model, self._position = self._after(changes), position
+        return self.model.history.reviews
+
+    def _write(self, log: journal.Journal, changes: Changes) -> tuple[Model[Any], journal.Position]:
+        """The model and the position that will hold once the transaction is committed."""
+        return self._after(changes), log.write(changes)
+
+    def _after(self, changes: Changes) -> Model[Any]:
+        return self.model.revised(apply(changes, self.model.history.reviews)) if changes.any else self.model
+
+    def _open(self) -> None:
+        with folder.explaining_misfit(self.path):
+            contents = folder.read(self.path)
+            model = model_class(contents.description["model"]).from_contents(contents, self._device)
+        self._take_in(model, contents.position)
+        self._stamp = contents.description["stamp"]
+
+    def _open_if_replaced(self) -> None:
+        """A newer save may know reviews from another export."""
+        if read_manifest(self.path)["stamp"] != self._stamp:
+            self._open()
+
+    def _take_in(self, model: Model[Any], position: journal.Position | None) -> None:
+        revision, end = folder.caught_up(self.path, model.history.reviews, position)
+        self.model, self._position = model.revised(revision), end
 
 
 def forget(path: str | PathLike[str], user: Any) -> int:
-    """Erase a person from every file of a model folder, and say how many reviews that was.
-
-    The erasure counts from the moment that it is in the journal. If the save then fails, run it again.
-    """
-    path, user = Path(path).expanduser(), user_key(user)
-    folder.read_manifest(path)
-    with folder.locked(path):
-        model = LiveModel(path).model
-        count = model.forget(user)
-        model.save(path)
-    return count
+    """Erase a person from every file of a model folder, and say how many reviews that was."""
+    return LiveModel(path).forget(user).reviews
 
 
-def _entries(new: Reviews, posted: bool) -> pl.DataFrame:
-    entries = new.frame.join(new.item_names, on="item", how="left", maintain_order="left")
-    time = pl.col("time")
-    return entries.with_columns(time.fill_null(now()) if posted else time, stamped=time.is_null() & posted)
+def remove(path: str | PathLike[str], review: Any) -> int:
+    """Remove a review from every file of a model folder, and say how many rows that was."""
+    return LiveModel(path).remove(review)
+
+
+def load_reviews(path: str | PathLike[str]) -> Reviews:
+    """All the reviews that a model folder knows, additions included."""
+    return folder.known_reviews(Path(path).expanduser())[0].recoded()
+
+
+def purge(path: Path) -> None:
+    """Save a folder again if its files still hold reviews that have been removed."""
+    if _holds_removed(path):
+        LiveModel(path).save()
+
+
+def _holds_removed(path: Path) -> bool:
+    with journal.reading(path) as log:
+        saved = log.position_of(read_manifest(path)["stamp"]) or journal.START
+        return saved.tombstones < log.end().tombstones

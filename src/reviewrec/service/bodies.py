@@ -1,16 +1,37 @@
 """What requests may hold."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated
 
 import polars as pl
 from fastapi import Body, Query
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from reviewrec.data.reading.sources import as_series
 from reviewrec.data.reading.times import FIRST_TIME, LAST_TIME
 from reviewrec.service import limits
+
+_EARLIEST_UNIX_TIME = 10**8
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it must be a number, and not true or false")
+    return value
+
+
+def _not_seconds_in_1970(value: object) -> object:
+    """20240131 is a date, as it is in an export. Other small numbers could be years, days or seconds."""
+    digits = str(_not_a_flag(value)).strip()
+    if not re.fullmatch(r"[-+]?[0-9]+(\.[0-9]*)?", digits):
+        return value
+    if found := re.fullmatch(r"((?:19|20)[0-9]{6})([0-9]{6})?(\.0*)?", digits):
+        return datetime.strptime(found[1] + (found[2] or "000000"), "%Y%m%d%H%M%S")
+    if float(digits) < _EARLIEST_UNIX_TIME:
+        raise ValueError("that number is neither a date nor a Unix time after 1973; write it like 2024-01-31")
+    return value
 
 
 def _in_utc(time: datetime) -> datetime:
@@ -22,14 +43,15 @@ def _in_utc(time: datetime) -> datetime:
 Name = Annotated[str, Query(min_length=1, max_length=limits.ID_CHARACTERS)]
 Names = Annotated[list[str] | None, Query(max_length=limits.PAIRS)]
 Count = Annotated[int, Query(ge=1, le=limits.K)]
-Time = Annotated[datetime, AfterValidator(_in_utc)]
+Time = Annotated[datetime, BeforeValidator(_not_seconds_in_1970), AfterValidator(_in_utc)]
 Id = (
     Annotated[str, Field(min_length=1, max_length=limits.ID_CHARACTERS)]
     | Annotated[int, Field(strict=True, ge=-(2**63), lt=2**63)]
     | Annotated[float, Field(strict=True, gt=-(2**53), lt=2**53)]
 )
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
-Votes = Annotated[int, Field(ge=0, lt=2**31)]
+Votes = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_a_flag)]
+Rating = Annotated[float, BeforeValidator(_not_a_flag)]
 
 
 class Record(BaseModel):
@@ -46,7 +68,7 @@ class Pair(Record):
 class VisitorReview(Record):
     user: Id | None = Field(default=None, description="Passed over.")
     item: Id
-    rating: float | None = Field(description="On the model's scale. Null for a review that has only text.")
+    rating: Rating | None = Field(description="On the model's scale. Null for a review that has only text.")
     time: Time | None = Field(
         None, description="ISO 8601 or Unix time, in UTC if it has no zone. Default: now."
     )
@@ -59,6 +81,8 @@ class Review(VisitorReview):
     helpful: Votes | None = None
     votes: Votes | None = None
     item_name: Text | None = None
+    review_id: Id | None = Field(None, description="The shop's id. A later post with it replaces the review.")
+    status: Text | None = Field(None, description="Such as spam, rejected or deleted, to remove the review.")
 
 
 VisitorReviews = Annotated[list[VisitorReview], Field(max_length=limits.REVIEWS, fail_fast=True)]
@@ -67,7 +91,7 @@ Items = Annotated[list[Id], Field(max_length=limits.PAIRS, fail_fast=True)]
 
 class Visitor(Record):
     reviews: VisitorReviews
-    k: int | None = Field(default=None, ge=1, le=limits.K)
+    k: Annotated[int, Field(ge=1, le=limits.K), BeforeValidator(_not_a_flag)] | None = None
     allow: Items | None = Field(default=None, description="Only these items may be listed.")
     exclude: Items | None = Field(default=None, description="These may not.")
     orders: Items | None = Field(default=None, description="The items that the visitor has bought.")

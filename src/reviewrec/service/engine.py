@@ -19,9 +19,10 @@ import numpy as np
 from reviewrec.data.ragged import offsets_of
 from reviewrec.data.reading.additions import propose
 from reviewrec.errors import ReviewrecError
-from reviewrec.models import folder, journal
+from reviewrec.models import journal
 from reviewrec.models.base import Model
-from reviewrec.models.live import LiveModel, forget
+from reviewrec.models.live import Deleted, LiveModel, purge
+from reviewrec.models.manifest import MANIFEST
 from reviewrec.service import limits
 from reviewrec.service.bodies import Review, table_of
 from reviewrec.service.failures import described, log
@@ -42,7 +43,7 @@ class Engine:
 
     def __init__(self, path: Path, device: str = "cpu") -> None:
         self.path, self._device = path, device
-        self._journal_seen, self._manifest_seen = self._state(journal.FILE), self._state(folder.MANIFEST)
+        self._journal_seen, self._manifest_seen = self._state(journal.FILE), self._state(MANIFEST)
         self._live = self._open()
         self.model: Model[Any] = self._live.model
         self._problems: dict[str, str] = {}
@@ -75,15 +76,18 @@ class Engine:
         await self._be_current()
         return await (self._slow if slow else self._brief).ask(lambda: call(self.model))
 
-    async def add(self, reviews: list[Review]) -> int:
-        """Says how many were new."""
-        return await self._posts.ask(reviews)
+    async def add(self, reviews: list[Review]) -> dict[str, int]:
+        """Says how many were ``added``, ``updated`` and ``removed``, and how many changed nothing."""
+        counts: dict[str, int] = await self._posts.ask(reviews)
+        if any(review.status for review in reviews):
+            await self._keeper.ask(lambda: purge(self.path))
+        return counts | {"repeats": len(reviews) - sum(counts.values())}
 
-    async def forget(self, user: str) -> int:
-        try:
-            return await self._keeper.ask(lambda: forget(self.path, user))
-        finally:
-            await self._updates.ask(None)
+    async def remove(self, review: str) -> int:
+        return await self._delete(lambda live: live.remove(review))
+
+    async def forget(self, user: str) -> Deleted:
+        return await self._delete(lambda live: live.forget(user))
 
     async def follow(self) -> None:
         """Until cancelled, take in what other processes do to the folder."""
@@ -114,14 +118,24 @@ class Engine:
         return [lists[question] for question in questions]
 
     def _store(self, posts: list[list[Review]]) -> Outcomes:
-        found = propose(table_of(list(chain(*posts))), self._live.model.history.reviews)
-        if posts[1:] and found.rows["anonymous"].any():  # an unnamed author's id comes from the whole table
+        reviews = list(chain(*posts))
+        if posts[1:] and _may_overlap(reviews):  # a later post edits an earlier one, as a later row does not
             return [sparing_the_others(self._store, [post])[0] for post in posts]
         try:
-            taken = self._live.store(found, posted=True).taken
+            done = self._live.store(propose(table_of(reviews), self._live.model.history.reviews, posted=True))
         finally:
             self._catch_up()
-        return np.add.reduceat(taken.astype(int), offsets_of(np.array(list(map(len, posts))))[:-1]).tolist()
+        starts = offsets_of(np.array(list(map(len, posts))))[:-1]
+        kinds = {"added": done.added, "updated": done.updated, "removed": done.removed}
+        counts = np.add.reduceat(np.array(list(kinds.values()), int), starts, axis=1)
+        return [dict(zip(kinds, column, strict=True)) for column in counts.T.tolist()]
+
+    async def _delete(self, call: Callable[[LiveModel], T]) -> T:
+        """On a model of its own, as the save would keep posts waiting."""
+        try:
+            return await self._keeper.ask(lambda: call(LiveModel(self.path)))
+        finally:
+            await self._updates.ask(None)
 
     async def _be_current(self, patient: bool = True) -> None:
         """Wait until the model has all that is in the journal, whichever process wrote it.
@@ -152,13 +166,13 @@ class Engine:
 
     def _has_new_model(self) -> bool:
         """A broken one is tried again when any file changes: it may have been half copied."""
-        if self._state(folder.MANIFEST) != self._manifest_seen:
+        if self._state(MANIFEST) != self._manifest_seen:
             return True
         return self._broken_files is not None and self._broken_files != self._model_files()
 
     async def _switch(self) -> None:
         """Load and rehearse the new model while the old one goes on answering and taking reviews."""
-        self._manifest_seen, self._broken_files = self._state(folder.MANIFEST), self._model_files()
+        self._manifest_seen, self._broken_files = self._state(MANIFEST), self._model_files()
         try:
             live = await self._keeper.ask(self._open)
             await self._keeper.ask(lambda: _attempt(rehearse, live.model))
@@ -195,6 +209,13 @@ class Engine:
     def _model_files(self) -> dict[str, object]:
         files = (file.name for file in self.path.glob("*-*.*"))
         return {name: self._state(name) for name in files}
+
+
+def _may_overlap(reviews: list[Review]) -> bool:
+    """Whether two of them may be one review."""
+    pairs = {(str(review.user).lower(), str(review.item)) for review in reviews}
+    ids = [str(review.review_id) for review in reviews if review.review_id is not None]
+    return len(pairs) < len(reviews) or len(set(ids)) < len(ids)
 
 
 def _attempt(preparation: Callable[..., None], *models: Model[Any]) -> None:

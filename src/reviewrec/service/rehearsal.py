@@ -17,9 +17,7 @@ def try_out(model: Model[Any], path: Path) -> None:
     """Refuse a model that cannot answer."""
     model.require_causal("be served")
     with folder.explaining_misfit(path):
-        predictions = model.predict(_last_pairs(model, 1))["prediction"]
-    if not predictions.is_finite().all():
-        raise folder.damaged(path, "it predicts no number")
+        model.predict(_last_pairs(model, 1))
 
 
 def rehearse(model: Model[Any]) -> None:

@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from reviewrec.errors import SettingsError
 from reviewrec.explain.useful import Ranking
 from reviewrec.models.base import Model
+from reviewrec.models.live import NO_SUCH_PERSON, NO_SUCH_REVIEW
 from reviewrec.service.bodies import (
     Count,
     Name,
@@ -135,15 +136,25 @@ async def list_reviews(request: Request, user: Name) -> Response:
 
 @router.post("/reviews")
 async def add_reviews(request: Request, reviews: Posted) -> Response:
-    """Take in reviews, all or none. They are on disk before the reply. Known ones count as `repeats`."""
-    added = await engine_of(request).add(reviews)
-    return as_json({"added": added, "repeats": len(reviews) - added})
+    """Take in new and changed reviews, all or none. They are on disk before the reply.
+
+    The reply counts those that were `added`, `updated` and `removed`, and the `repeats` that changed nothing.
+    """
+    return as_json(await engine_of(request).add(reviews))
 
 
 @router.delete("/reviews")
-async def erase_person(request: Request, user: Name) -> Response:
-    """Erase a person from every answer and every file, and keep them out of later training."""
-    return as_json({"erased": await engine_of(request).forget(user)})
+async def delete_reviews(request: Request, user: Name | None = None, review: Name | None = None) -> Response:
+    """Erase a `user`, or remove one `review`, from every answer and every file, and from later training."""
+    engine = engine_of(request)
+    if review is not None and user is None:
+        removed = await engine.remove(review)
+        return as_json({"removed": removed} | ({} if removed else {"detail": NO_SUCH_REVIEW}))
+    if user is not None and review is None:
+        erased, orders = await engine.forget(user)
+        detail = {} if erased or orders else {"detail": NO_SUCH_PERSON}
+        return as_json({"erased": erased, "orders": orders} | detail)
+    raise SettingsError("Give either user, to erase a person, or review, to remove one review.")
 
 
 @router.get("/health")

@@ -50,26 +50,47 @@ def test_unreadable_ratings_are_set_aside_unless_they_are_most():
 
 
 @pytest.mark.parametrize(
-    "ratings",
+    ("ratings", "scale"),
     [
-        [5] * 200 + [4] * 10 + [1],
-        [5] * 200 + [0],
-        [1] * 200 + [5],
-        [1] * 50 + [0],
-        [0] * 300 + [3, 7, 8, 10],
-        [100, 95, 90, 85] * 50 + [3],
-        [10, 9, 8] * 50 + [-10],
-        [1, 2, 3, 4, 5] * 40 + [6, 6, 7],
-        [1, 2, 2, 9],
-        [0.5, 1, 4.5, 5],
-        [-1, 1, 1],
-        [300, 850, 720],
-        [random.Random(seed).gauss(3, 1) for seed in range(500)],
+        ([5] * 200 + [4] * 10 + [1], (1, 5)),
+        ([2, 3, 4, 5], (1, 5)),
+        ([1, 2, 3, 4] * 50, (1, 5)),
+        ([5] * 20, (1, 5)),
+        ([1] * 20, (1, 5)),
+        ([0, 1, 2, 3, 4, 5] * 20, (0, 5)),
+        ([0, 1, 2, 3, 4], (0, 5)),
+        ([1] * 200 + [5], (1, 5)),
+        ([1] * 50 + [0], (0, 1)),
+        ([0] * 300 + [3, 7, 8, 10], (0, 10)),
+        ([100, 95, 90, 85] * 50 + [3], (0, 100)),
+        ([10, 9, 8] * 50 + [-10], (-10, 10)),
+        ([1, 2, 3, 4, 5] * 40 + [6, 6, 7], (1, 7)),
+        ([1, 2, 3] * 40, (1, 3)),
+        ([1, 2, 2, 9], (1, 10)),
+        ([0.5, 1, 4.5, 5], (0.5, 5)),
+        ([-1, 1, 1], (-1, 1)),
+        ([-2, 0, 2], (-2, 2)),
+        ([300, 850, 720], (300, 850)),
+        ([random.Random(seed).gauss(3, 1) for seed in range(500)], None),
     ],
 )
-def test_every_real_rating_is_kept(ratings):
+def test_every_real_rating_is_kept_on_the_usual_scale_that_holds_it(ratings, scale):
     reviews = read(rating=list(map(float, ratings)))
-    assert (len(reviews), reviews.scale) == (len(ratings), (min(ratings), max(ratings)))
+    assert reviews.frame["rating"].to_list() == ratings
+    assert reviews.scale == (scale or (min(ratings), max(ratings)))
+
+
+def test_a_few_zeros_among_one_to_five_stars_are_no_rating():
+    ratings, texts = [1, 2, 3, 4, 5] * 10 + [0, 0, 55], ["Words"] * 51 + ["", "Words"]
+    reviews = read(rating=ratings, text=texts)
+    assert (reviews.scale, reviews.frame["rating"].to_list()) == ((1, 5), [*ratings[:50], None])
+    assert set_aside(reviews) == {"neither rating nor text": [52], "rating outside the scale": [53]}
+    assert read({"scale": (0, 5)}, rating=ratings).frame["rating"].min() == 0
+
+
+def test_yes_and_no_are_not_stars():
+    assert read(rating=[True, False, True]).frame["rating"].to_list() == [1, 0, 1]
+    assert set_aside(read(rating=["4", "true", "5"])) == {"unreadable rating": [2]}
 
 
 @pytest.mark.parametrize(

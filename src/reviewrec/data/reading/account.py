@@ -46,12 +46,16 @@ class Account:
     Attributes:
         notes: What was done to rows that were kept.
         skipped: Why a sheet, or a member of a zip, was not read.
+        updated: For ``add``, how many of the kept rows are newer versions of known reviews.
+        removed: For ``add``, how many known reviews went.
     """
 
     files: list[TableRead]
     set_aside: list[Tally]
     notes: list[Tally]
     skipped: list[str]
+    updated: int = 0
+    removed: int = 0
 
     @property
     def rows(self) -> int:
@@ -60,6 +64,10 @@ class Account:
     @property
     def kept(self) -> int:
         return self.rows - sum(aside.count for aside in self.set_aside)
+
+    @property
+    def added(self) -> int:
+        return self.kept - self.updated
 
 
 def tally(reason: str, rows: pl.DataFrame, files: list[TableRead]) -> Tally:

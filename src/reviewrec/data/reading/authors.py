@@ -1,5 +1,7 @@
 """Reviews whose author is unknown. Each gets a person of its own."""
 
+import secrets
+
 import polars as pl
 
 from reviewrec.data.guests import ANONYMOUS, IS_DISTINCTIVE
@@ -25,14 +27,17 @@ def _numbered_from_zero(ids: pl.Series, layout: Layout) -> bool:
     return layout.numbered_users or bool((ids == "1").any() and (ids == "0").sum() <= 2 * busiest_other)
 
 
-def with_one_off_users(frame: pl.DataFrame) -> pl.DataFrame:
+def with_one_off_users(frame: pl.DataFrame, unique: bool = False) -> pl.DataFrame:
     """Fill each null user with an id that comes from the content, so that separate files share none.
 
     Rows with the same distinctive text share an id, and are then found as repeats or copies like any others.
+    Other rows get the same ids whenever the same table is read, unless they are to be ``unique``.
     """
     if not frame["user"].has_nulls():
         return frame
     whole_table = pl.struct("user", "item", "rating", "time", "text").hash().bitwise_xor()
+    if unique:
+        whole_table = pl.lit(secrets.randbits(63))
     by_place = pl.struct(pl.int_range(pl.len()), table=whole_table, rows=pl.len()).hash()
     key = (
         pl.when(IS_DISTINCTIVE).then(pl.struct("time", "title", "text", "rating").hash()).otherwise(by_place)

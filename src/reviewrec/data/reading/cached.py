@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from reviewrec.data import disk
 from reviewrec.data.cache import cached
 from reviewrec.data.reading.account import Account
 from reviewrec.data.reading.sources import Source, paths_in
-from reviewrec.data.reviews import Reviews, Scale
+from reviewrec.data.reviews import SCHEMA, Reviews, Scale
 
 
 def cached_reviews(source: Source, options: object, read: Callable[[], Reviews]) -> Reviews:
@@ -23,9 +24,14 @@ def cached_reviews(source: Source, options: object, read: Callable[[], Reviews])
 
     def key() -> object:
         facts = ((path, path.stat()) for path in paths)
-        return options, [
-            (path, path.resolve(), each.st_size, each.st_ctime_ns, each.st_mtime_ns) for path, each in facts
-        ]
+        return (
+            options,
+            SCHEMA,
+            [
+                (path, path.resolve(), each.st_size, each.st_ctime_ns, each.st_mtime_ns)
+                for path, each in facts
+            ],
+        )
 
     return cached(key, read, _save, _load)
 
@@ -33,8 +39,10 @@ def cached_reviews(source: Source, options: object, read: Callable[[], Reviews])
 def _save(reviews: Reviews, entry: Path) -> None:
     assert reviews.account is not None
     reviews.frame.write_ipc(entry / "reviews.arrow", compression="uncompressed")
+    reviews.withdrawn.write_parquet(entry / "withdrawn.parquet")
     reviews.item_names.write_parquet(entry / "items.parquet")
     (entry / "scale.json").write_text(json.dumps(reviews.scale))
+    (entry / "written.txt").write_text(str(reviews.written))
     (entry / "account.json").write_bytes(_account_format().dump_json(reviews.account))
 
 
@@ -45,6 +53,8 @@ def _load(entry: Path) -> Reviews:
             Scale(*json.loads((entry / "scale.json").read_text())),
             pl.read_parquet(entry / "items.parquet"),
             _account_format().validate_json((entry / "account.json").read_bytes()),
+            withdrawn=pl.read_parquet(entry / "withdrawn.parquet"),
+            written=datetime.fromisoformat((entry / "written.txt").read_text()),
         )
 
 

@@ -32,7 +32,11 @@ ROLES = {
     "name": "product_name product_title item_name item_title movie_title book_title business_name app_name",
     "status": "status review_status moderation_status curated state",
     "published": "published is_published approved is_approved comment_approved",
+    "deleted": "deleted is_deleted deleted_at hidden is_hidden spam is_spam",
     "parent": "comment_parent",
+    "review_id": "review_id reviews.id comment_id review_uuid review_external_id",
+    "alias": """comment_author_email reviewer_email email customer_email author_email user_email email_address
+        consumer_email review_user_email user_id reviewer_id author_id customer_id consumer_id member_id""",
 }
 # In a list of products, a bare id, name or title can only be the product's.
 CATALOGUE_ROLES = {"item": ROLES["item"] + " id", "name": ROLES["name"] + " name title"}
@@ -87,6 +91,8 @@ LAYOUTS = (
     ),
     Layout("Google Play", "content score at", optional=("user", "item")),
     Layout("Trustpilot", "review_username review_stars", optional=("item",)),
+    Layout("WooCommerce", "comment_post_id rating", five_stars=True),
+    Layout("WooCommerce API", "date_created_gmt reviewer rating", five_stars=True),
     Layout("Okendo", "name body date_created", {"user": "email name"}),
 )
 

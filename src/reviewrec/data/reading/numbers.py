@@ -14,11 +14,14 @@ _RATING = (
 _WORDS = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5", "true": "1", "false": "0", "−": "-"}
 
 
-def parse_ratings(column: pl.Series) -> pl.Series:
-    """Null for a blank, and NaN for what cannot be read."""
+def parse_ratings(column: pl.Series, highest: float | None = None) -> pl.Series:
+    """Null for a blank, and NaN for what cannot be read. The ``highest`` rating is given if it is known."""
     if column.dtype.is_integer() or column.dtype == pl.Float64:
         return column.cast(pl.Float64).fill_nan(None)
     parts = on_distinct(column, _rating_parts).struct.unnest()
+    value = pl.col("value")
+    among_stars = pl.col("yes_or_no") & ((value.max() if highest is None else pl.lit(highest)) > 1)
+    parts = parts.with_columns(value=pl.when(among_stars).then(float("nan")).otherwise(value))
     tops = parts["top"].drop_nulls()
     if tops.n_unique() < 2:
         return parts["value"]
@@ -35,7 +38,8 @@ def _rating_parts(cells: pl.Series) -> pl.Series:
     )
     drawn = pl.when(cell.str.contains(r"^[★⭐][★⭐☆\x{fe0f}\s]*$")).then(cell.str.count_matches("[★⭐]"))
     value = pl.when(cell.is_not_null()).then(pl.coalesce(value, drawn, float("nan")))
-    return text.to_frame().select(pl.struct(value=value, top=top)).to_series()
+    yes_or_no = as_text(cells).is_in(["true", "false"])
+    return text.to_frame().select(pl.struct(value=value, top=top, yes_or_no=yes_or_no)).to_series()
 
 
 def parse_votes(columns: Columns) -> tuple[pl.Series, pl.Series]:

@@ -2,36 +2,40 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import polars as pl
 
-from reviewrec.data.guests import seen_before
 from reviewrec.data.reading.account import Account, TableRead, tally
 from reviewrec.data.reading.cached import cached_reviews
 from reviewrec.data.reading.catalogue import item_names, read_catalogue
 from reviewrec.data.reading.orders import check_same_catalogue, read_orders
 from reviewrec.data.reading.roles import Columns
-from reviewrec.data.reading.rows import NOTES, STRAY, parse_rows
-from reviewrec.data.reading.sources import Source, read_tables
-from reviewrec.data.reading.strays import plausible_range
+from reviewrec.data.reading.rows import EMPTY, NOTES, STRAY, WITHDRAWN, mark, parse_rows
+from reviewrec.data.reading.scales import plausible_range, usual_scale, zero_means_unrated
+from reviewrec.data.reading.sources import Source, paths_in, read_tables
 from reviewrec.data.reading.table import Request
-from reviewrec.data.reviews import SCHEMA, Reviews, Scale, united
+from reviewrec.data.reading.versions import with_one_version
+from reviewrec.data.reviews import HAS_TEXT, SCHEMA, Reviews, Scale, united
+from reviewrec.data.tombstones import now
 from reviewrec.errors import DataError, SettingsError
-
-REPEAT = "repeat of another row"
 
 
 class Parsed(NamedTuple):
-    """Every row that was read, as ``parse_rows`` gives them and with its ``file``."""
+    """Every row that was read, as ``parse_rows`` gives them and with its ``file``.
+
+    ``written`` is when the oldest of the files was last changed. A table in memory has no such time.
+    """
 
     rows: pl.DataFrame
     files: list[TableRead]
     skipped: list[str]
+    written: datetime | None
 
-    def checked(self, scale: tuple[float, float] | None) -> "Parsed":
-        """With stray ratings and repeats marked."""
-        return self._replace(rows=_mark_repeats(_mark_strays(self.rows, scale)))
+    def checked(self, scale: tuple[float, float] | None, zero_is_none: bool = False) -> "Parsed":
+        """With stray ratings, repeats and older versions marked."""
+        return self._replace(rows=with_one_version(_on_scale(self.rows, scale, zero_is_none)))
 
 
 def read_reviews(
@@ -87,41 +91,42 @@ def parse_source(source: Source, request: Request, scale: tuple[float, float] | 
     skipped: list[str] = []
     parts: list[pl.DataFrame] = []
     for found in read_tables(source, request, skipped):
-        part = parse_rows(found, request.day_first, five_stars=found.layout.five_stars and scale is None)
+        part = parse_rows(found, request, scale)
         rejected = (
             lines.to_frame("line").with_columns(reason=pl.lit(reason))
             for reason, lines in found.table.rejected.items()
         )
         part = pl.concat([part, *rejected], how="diagonal", rechunk=False)
-        if parts and part["anonymous"].any():
-            earlier = pl.concat(parts, rechunk=False).filter(pl.col("reason").is_null())
-            part = mark(part, REPEAT, pl.lit(pl.Series(seen_before(part, earlier))))
         parts.append(part.with_columns(file=len(files)))
         files.append(_describe(found, part.height))
     del found
-    return Parsed(pl.concat(parts, rechunk=False), files, skipped).checked(scale)
+    times = (datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in paths_in(source))
+    written = min((min(time.replace(tzinfo=None), now()) for time in times), default=None)
+    parsed = Parsed(pl.concat(parts, rechunk=False), files, skipped, written)
+    return parsed.checked(scale, zero_is_none=not request.posted)
 
 
 def sort_out(found: Parsed, scale: tuple[float, float] | None) -> tuple[Reviews, Account]:
     """The rows with no reason against them, which may be none, and the account of all."""
-    rows, files, skipped = found
-    kept, aside = rows.filter(pl.col("reason").is_null()), rows.drop_nulls("reason")
-    account = Account(
-        files,
-        [
-            tally(str(reason), group, files)
-            for (reason,), group in aside.group_by("reason", maintain_order=True)
-        ],
-        [
-            tally(note, kept.select("file", "line").filter(kept[flag]), files)
-            for flag, note in NOTES.items()
-            if kept[flag].any()
-        ],
-        skipped,
+    kept, account = found.rows.filter(pl.col("reason").is_null()), account_of(found)
+    reviews = Reviews(
+        kept.select(*SCHEMA),
+        Scale(*map(float, scale)) if scale else usual_scale(kept["rating"]),
+        item_names(kept),
+        account,
+        withdrawn=found.rows.filter(reason=WITHDRAWN).select(*SCHEMA),
+        written=found.written,
     )
-    clean = Reviews.from_clean(kept.select(*SCHEMA), Scale(*map(float, scale)) if scale else None)
-    names = item_names(kept)
-    return Reviews(clean.frame, clean.scale, names, account), account
+    return reviews, account
+
+
+def account_of(found: Parsed) -> Account:
+    rows, files = found.rows.select("file", "line", "reason", *NOTES), found.files
+    kept, aside = rows.filter(pl.col("reason").is_null()), rows.drop_nulls("reason")
+    groups = aside.group_by("reason", maintain_order=True)
+    set_aside = [tally(str(reason), group, files) for (reason,), group in groups]
+    notes = [tally(note, kept.filter(flag), files) for flag, note in NOTES.items() if kept[flag].any()]
+    return Account(files, set_aside, notes, found.skipped)
 
 
 def _with_choices(
@@ -153,29 +158,19 @@ def _describe(columns: Columns, rows: int) -> TableRead:
     return TableRead(table.name, rows, roles, table.unit, columns.layout.name or None, table.encoding)
 
 
-def mark(rows: pl.DataFrame, reason: str, applies: pl.Expr) -> pl.DataFrame:
-    return rows.with_columns(pl.col("reason").fill_null(pl.when(applies).then(pl.lit(reason))))
-
-
-def _mark_strays(rows: pl.DataFrame, scale: tuple[float, float] | None) -> pl.DataFrame:
-    low, high = scale or plausible_range(rows["rating"].filter(rows["reason"].is_null()))
-    return mark(rows, STRAY, ~pl.col("rating").is_between(low, high))
-
-
-def _mark_repeats(rows: pl.DataFrame) -> pl.DataFrame:
-    """The same review again under the same item, or again with its rating missing under any item.
-
-    The second kind would otherwise put a review's own words into the history that predicts its rating.
-    """
-    rating, review = pl.col("rating"), pl.col("review")
-    # Hashing a struct would copy its texts.
-    words = pl.col("title", "text").hash()
-    rows = rows.with_columns(review=pl.struct("user", "time", "reason", words).hash())
-    rows = mark(rows, REPEAT, ~pl.struct(review, "item", rating).is_first_distinct())
-    if not rows["unrated"].any():
-        return rows
-    rated = review.filter(rating.is_not_null()).implode()
-    return mark(rows, REPEAT, rating.is_null() & review.is_in(rated))
+def _on_scale(rows: pl.DataFrame, scale: tuple[float, float] | None, zero_is_none: bool) -> pl.DataFrame:
+    rating = pl.col("rating")
+    ratings = rows["rating"].filter(rows["reason"].is_null())
+    low, high = scale or plausible_range(ratings)
+    if (
+        zero_is_none
+        and (ratings == 0).any()
+        and zero_means_unrated(ratings.filter(ratings.is_between(low, high)), scale)
+    ):
+        zero = rating.eq_missing(0)
+        rows = rows.with_columns(pl.when(~zero).then(rating), pl.col("zero", "unrated") | zero)
+        rows = mark(rows, EMPTY, rating.is_null() & ~HAS_TEXT)
+    return mark(rows, STRAY, ~rating.is_between(low, high))
 
 
 def _no_reviews(account: Account) -> DataError:

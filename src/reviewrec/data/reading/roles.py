@@ -64,10 +64,32 @@ def find_columns(table: Table, request: Request) -> Columns:
         and names.get("helpful", names["votes"])[0] == names["votes"][0]
     ):
         del names["votes"]  # A lone count of votes is no total.
+    _settle_identity(table, names, given, by_plain_name.get("id"))
     missing = [role for role in request.required if role not in (*names, *given, *layout.optional)]
     if missing:
         raise _missing(table, missing, request)
     return Columns(table, layout, names)
+
+
+def _settle_identity(
+    table: Table, names: dict[str, list[str]], given: dict[str, list[str]], bare_id: str | None
+) -> None:
+    """Choose the columns that name a review, and its author in a second way."""
+    # Elsewhere a bare id is often the row's number, but a table with moderation comes from a review platform.
+    is_moderated = not names.keys().isdisjoint(("status", "published", "deleted"))
+    is_free = not any(bare_id in found for found in names.values())
+    if bare_id and is_free and is_moderated and "review_id" not in names | given:
+        names["review_id"] = [bare_id]
+    if "alias" in names and "alias" not in given:
+        by_address = "user" in names and _holds_addresses(table.frame[names["user"][0]])
+        columns = (table.frame[name] for name in names.pop("alias"))
+        others = [c.name for c in columns if not c.dtype.is_nested() and _holds_addresses(c) != by_address]
+        if others:
+            names["alias"] = others[:1]
+
+
+def _holds_addresses(column: pl.Series) -> bool:
+    return column.dtype == pl.String and bool(column.str.contains("@", literal=True).any())
 
 
 def _given_column(table: Table, role: str, name: str | None, by_plain_name: dict[str, str]) -> list[str]:

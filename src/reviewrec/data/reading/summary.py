@@ -44,7 +44,7 @@ def inspect(source: Source, **options: Any) -> dict[str, Any]:
             {"at_least": size} | {f"{side}s": int((counts[side] >= size).sum()) for side in SIDES}
             for size in HISTORY_SIZES
         ],
-        **asdict(account),
+        **{name: value for name, value in asdict(account).items() if name not in ("updated", "removed")},
     }
 
 

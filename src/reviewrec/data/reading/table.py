@@ -30,6 +30,7 @@ class Request:
     encoding: str | None = None
     allow_truncated: bool = False
     numbered_users: bool = False
+    posted: bool = False
 
     def __post_init__(self) -> None:
         for role in self.columns:

@@ -26,8 +26,8 @@ _STAR_TITLE = (
 )
 
 
-def parse_texts(columns: Columns, role: str) -> pl.Series:
-    """The clean titles or texts, "" where there is none."""
+def parse_texts(columns: Columns, role: str, plain: bool = False) -> pl.Series:
+    """The clean titles or texts, "" where there is none. In ``plain`` text, nothing is markup."""
     column = columns[role]
     if role not in columns:
         return pl.Series(role, [""]).new_from_index(0, len(column))
@@ -38,6 +38,11 @@ def parse_texts(columns: Columns, role: str) -> pl.Series:
     if too_long.any() and (too_long := texts.str.len_chars() > limits.FIELD_CHARACTERS).any():
         table = columns.table
         raise limits.long_field(f"{table.name}, {table.unit} {table.lines.filter(too_long)[0]}")
+    return _trimmed(texts) if plain else without_markup(texts)
+
+
+def without_markup(texts: pl.Series) -> pl.Series:
+    """With entities decoded, and without tags, control characters or outer spaces."""
     parts = [texts[some] for some in slices(len(texts), SLICE_ROWS)]
     if len(parts) < 2:
         return _clean(texts)
@@ -52,17 +57,20 @@ def without_star_titles(titles: pl.Series) -> pl.Series:
 
 def _clean(texts: pl.Series) -> pl.Series:
     texts = _change(texts, _ENTITY, _unescaped)
-    texts = _change(texts, r"<|\[\[", _without_markup)
+    texts = _trimmed(_change(texts, r"<|\[\[", _without_tags))
+    return _change(texts, r"^x{5,}$", lambda found: found.str.head(0))  # Filler in crawled hotel reviews.
+
+
+def _trimmed(texts: pl.Series) -> pl.Series:
     texts = _change(texts, r"[^\t\n -~]", _printable)
     texts = _change(texts, r"^\s", lambda found: found.str.strip_chars_start())
-    texts = _change(texts, r"\s$", lambda found: found.str.strip_chars_end())
-    return _change(texts, r"^x{5,}$", lambda found: found.str.head(0))  # Filler in crawled hotel reviews.
+    return _change(texts, r"\s$", lambda found: found.str.strip_chars_end())
 
 
 def _change(texts: pl.Series, sign: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Change only the texts that show the sign, as looking is much quicker than rewriting."""
     shown = texts.str.contains(sign)
-    return texts.scatter(shown.arg_true(), change(texts.filter(shown))) if shown.any() else texts
+    return texts.clone().scatter(shown.arg_true(), change(texts.filter(shown))) if shown.any() else texts
 
 
 def _unescaped(texts: pl.Series) -> pl.Series:
@@ -73,7 +81,7 @@ def _unescaped(texts: pl.Series) -> pl.Series:
     return texts.str.replace_many(characters, leftmost=True)
 
 
-def _without_markup(texts: pl.Series) -> pl.Series:
+def _without_tags(texts: pl.Series) -> pl.Series:
     texts = texts.str.replace_all(_BREAK, "\n").str.replace_all(_TAG, "")
     return texts.str.replace_all(r"\[\[(?:ASIN|VIDEOID):\S+?(?: ([^\]]*))?\]\]", "${1}")
 

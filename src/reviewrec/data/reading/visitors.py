@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from reviewrec.data.reading.reviews import REPEAT, parse_source, sort_out
+from reviewrec.data.reading.reviews import parse_source, sort_out
 from reviewrec.data.reading.sources import Source
 from reviewrec.data.reading.table import Request
+from reviewrec.data.reading.versions import REPEAT
 from reviewrec.data.reviews import Reviews, Scale
 from reviewrec.errors import DataError
 

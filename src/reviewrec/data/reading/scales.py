@@ -1,4 +1,4 @@
-"""Telling stray ratings from the rating scale."""
+"""Finding the rating scale, and telling stray ratings and "no rating" from it."""
 
 import numpy as np
 import polars as pl
@@ -7,6 +7,38 @@ from reviewrec.data.reviews import Scale
 
 USUAL_TOPS = (1, 5, 10, 20, 100)
 RARE = 0.05
+_MANY = 100
+
+
+def usual_scale(ratings: pl.Series) -> Scale:
+    """The usual scale that holds the ratings, though nobody may have given its lowest or its highest yet.
+
+    Many ratings that all stay far below its top are on a scale of their own, such as 1 to 7.
+    """
+    values = ratings.drop_nulls().to_numpy()
+    if not len(values):
+        return Scale(0.0, 0.0)
+    low, high = float(values.min()), float(values.max())
+    reach = max(high, -low)
+    top = float(next((top for top in USUAL_TOPS if reach <= top and not top == low == 1), 0))
+    if not top or -top / 2 < low < 0:
+        return Scale(low, high)
+    if len(values) >= _MANY and reach <= 0.7 * top and low < high:
+        top = reach
+    if low < 0:
+        return Scale(-top, top)
+    return Scale(1.0 if low >= 1 and top <= 10 else 0.5 if low == 0.5 and top > 1 else 0.0, top)
+
+
+def zero_means_unrated(ratings: pl.Series, scale: tuple[float, float] | None) -> bool:
+    """On a scale of 1 to 5, a few zeros are how a shop writes "no stars"."""
+    if scale:
+        return tuple(scale) == (1, 5)
+    values = ratings.drop_nulls().to_numpy()
+    stars, zeros = values[values != 0], (values == 0).sum()
+    return bool(
+        len(stars) and stars.min() >= 1 and 4 < stars.max() <= 5 and zeros <= max(2, len(values) / 10)
+    )
 
 
 def plausible_range(ratings: pl.Series) -> Scale:

@@ -1,0 +1,114 @@
+"""Changes to known reviews, by key: putting a review in, and removing one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.reviews import SCHEMA, Reviews, Scale, united
+from reviewrec.data.tombstones import TOMBSTONE_SCHEMA, by_erased_people
+
+PUT_SCHEMA = pl.Schema({**SCHEMA, "name": pl.String()})
+"""A review, and its item's name if that came with it."""
+
+
+class Changes(NamedTuple):
+    """Tombstones remove reviews. Then each put replaces the review that has its key, or else is new."""
+
+    puts: pl.DataFrame = PUT_SCHEMA.to_frame()
+    tombstones: pl.DataFrame = TOMBSTONE_SCHEMA.to_frame()
+
+    @property
+    def any(self) -> bool:
+        return bool(len(self.puts) or len(self.tombstones))
+
+
+class Revised(NamedTuple):
+    """What changes do to a table. Rows are numbered as they were before.
+
+    Attributes:
+        rest: The known reviews that stay, each in its place and in its latest version.
+        gone: Which rows do not stay.
+        reworded: The rows that stay with other words.
+        new: The reviews to append.
+        moved: How many of those are rows that have gone, under another user or item.
+    """
+
+    rest: Reviews
+    gone: np.ndarray
+    reworded: np.ndarray
+    new: Reviews
+    moved: int
+
+    @property
+    def lost(self) -> np.ndarray:
+        """The rows whose words are no longer there."""
+        return np.union1d(np.flatnonzero(self.gone), self.reworded)
+
+    @property
+    def reviews(self) -> Reviews:
+        return self.rest.extend(self.new) if len(self.new) else self.rest
+
+
+def apply(changes: Changes, known: Reviews, dropped: np.ndarray | None = None) -> Revised:
+    """Apply the changes, and leave out the ``dropped`` rows too.
+
+    Changes that the table has taken in already do nothing. If rows are only added, ``rest`` is ``known``.
+    """
+    puts, tombstones = changes.puts, unseen(changes.tombstones, known.tombstones)
+    rest, gone, reworded = known, np.zeros(len(known), dtype=bool), np.zeros(0, np.int64)
+    if len(tombstones):
+        gone = by_erased_people(known.frame, tombstones) | has_key(known.frame, tombstones["key"])
+        orders = known.orders.filter(~by_erased_people(known.orders, tombstones))
+        rest = replace(known, orders=orders, tombstones=united(known.tombstones, tombstones))
+    if len(rest.tombstones):
+        puts = puts.filter(~by_erased_people(puts, rest.tombstones))
+    arrivals, moved = _as_reviews(puts, known.scale), 0
+
+    if len(held := np.flatnonzero(has_key(known.frame, puts["key"]))):
+        # Under another user or item a review is appended, so that the trained rows keep their codes.
+        old = known.frame[held]
+        new = old.select("key", "user", "item").join(
+            puts.select(*SCHEMA), on=["key", "user", "item"], how="left", maintain_order="left"
+        )
+        stays = new["text"].is_not_null().to_numpy()
+        gone[held], moved = ~stays, int((~stays).sum())
+        held, old, new = held[stays], old.filter(stays), new.filter(stays).select(*SCHEMA)
+        if not new.equals(old):
+            reworded = held[((new["title"] != old["title"]) | (new["text"] != old["text"])).to_numpy()]
+            frame = with_rows(known.frame, held, new)
+            rest = replace(rest, frame=frame).extend(replace(arrivals, frame=frame.clear()))
+        arrivals = replace(arrivals, frame=arrivals.frame.filter(~has_key(arrivals.frame, new["key"])))
+    gone = gone if dropped is None else gone | dropped
+    return Revised(rest.without(gone), gone, reworded, arrivals, moved)
+
+
+def unseen(tombstones: pl.DataFrame, seen: pl.DataFrame) -> pl.DataFrame:
+    """The tombstones that are not among those seen."""
+    if not len(tombstones) or not len(seen):
+        return tombstones
+    return tombstones.join(seen, on=seen.columns, how="anti", nulls_equal=True, maintain_order="left")
+
+
+def has_key(frame: pl.DataFrame, keys: pl.Series) -> np.ndarray:
+    return np.isin(frame["key"].to_numpy(), keys.drop_nulls().to_numpy())
+
+
+def with_rows(frame: pl.DataFrame, rows: np.ndarray, versions: pl.DataFrame) -> pl.DataFrame:
+    """The table with other values in some rows."""
+    order = np.arange(len(frame))
+    order[rows] = len(frame) + np.arange(len(rows))
+    return pl.concat([frame, versions.select(frame.columns)], rechunk=False)[order]
+
+
+def as_puts(rows: pl.DataFrame, item_names: pl.DataFrame) -> pl.DataFrame:
+    return rows.select(*SCHEMA).join(item_names, on="item", how="left", maintain_order="left")
+
+
+def _as_reviews(puts: pl.DataFrame, scale: Scale) -> Reviews:
+    ratings = np.append(puts["rating"].drop_nulls().to_numpy(), scale)
+    names = puts.select("item", "name").drop_nulls().unique("item", keep="last", maintain_order=True)
+    return Reviews(puts.select(*SCHEMA), Scale(float(ratings.min()), float(ratings.max())), names)
