@@ -108,7 +108,7 @@ class _Linker:
     def by_content(self) -> None:
         """The same words and stars, at a time that is the same, less precise, in another zone, or missing."""
         new, old, content = self.new, self.old, ["author", "item", "words", "rating"]
-        if len(new["dated"]) and new["dated"].any() and old["dated"].any():
+        if new["dated"].any() and old["dated"].any():
             self._link_unless_ids([*content, "time"], "dated", "dated")
             for unit in ("second", "minute", "day"):
                 self._link_either_way([*content, unit], f"only_{unit}", "dated")
@@ -301,7 +301,9 @@ def _merged(new: pl.DataFrame, old: pl.DataFrame) -> pl.DataFrame:
     time, earlier = pl.col("time").dt.epoch(), was("time").dt.epoch()
     rounded = pl.any_horizontal(time == earlier // unit * unit for unit in (_SECOND, _MINUTE))
     date_of = (time % _DAY == 0) & (earlier % _DAY != 0) & (earlier - time).is_between(-_ZONE, _DAY + _ZONE)
-    no_better = time.is_null() | pl.col("stamped") | ((rounded | date_of) & ~was("stamped"))
+    no_better = (
+        time.is_null() | pl.col("stamped") | (time == earlier) | ((rounded | date_of) & ~was("stamped"))
+    )
     fillable = ("item", "rating", "helpful", "votes", "review_id", "alias")
     both = new.hstack(old.select(pl.all().name.suffix("_before")))
     return both.with_columns(

@@ -21,17 +21,17 @@ def with_one_version(rows: pl.DataFrame) -> pl.DataFrame:
 def _within_files(rows: pl.DataFrame) -> pl.DataFrame:
     """An export lists a review once. So only an id or an exact time makes two texts versions of one."""
     author, review_id = pl.when(~IS_GUEST).then("user"), pl.col("review_id")
-    review = (
-        pl.when(review_id.is_not_null())
-        .then(pl.struct(review_id, "item", author).hash())
-        .when(HAS_OWN_TIME & ~IS_GUEST & pl.col("key").is_unique())
-        .then(pl.struct("user", "item", "time").hash())
-        .otherwise(pl.col("key").hash())
-    )
+    by_id = pl.when(review_id.is_not_null()).then(pl.struct(review_id, "item", author).hash())
+    by_time = pl.when(HAS_OWN_TIME & ~IS_GUEST).then(pl.struct("user", "item", "time").hash())
+    return _newest_of_each(_newest_of_each(rows, pl.col("key")), pl.coalesce(by_id, by_time))
+
+
+def _newest_of_each(rows: pl.DataFrame, review: pl.Expr) -> pl.DataFrame:
+    review = pl.when(review.is_not_null()).then(pl.struct(review.alias("review"), "file").hash())
     numbered = rows.with_row_index().select(
-        "index", "key", "time", "helpful", "votes", "reason", review=pl.struct(review, "file").hash()
+        "index", "key", "time", "helpful", "votes", "reason", review=review
     )
-    twice = numbered.filter(STATES_A_REVIEW).filter(pl.col("review").is_duplicated())
+    twice = numbered.filter(STATES_A_REVIEW).drop_nulls("review").filter(pl.col("review").is_duplicated())
     if twice.is_empty():
         return rows
     is_repeat = ~pl.struct(pl.exclude("index")).is_first_distinct()
