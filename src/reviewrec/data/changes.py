@@ -79,8 +79,9 @@ def apply(changes: Changes, known: Reviews, dropped: np.ndarray | None = None) -
         held, old, new = held[stays], old.filter(stays), new.filter(stays).select(*SCHEMA)
         if not new.equals(old):
             reworded = held[((new["title"] != old["title"]) | (new["text"] != old["text"])).to_numpy()]
-            frame = with_rows(known.frame, held, new)
-            rest = replace(rest, frame=frame).extend(replace(arrivals, frame=frame.clear()))
+            names_and_scale = replace(arrivals, frame=new.clear())
+            rest = replace(rest, frame=with_rows(known.frame, held, new)).extend(names_and_scale)
+            rest.take_codes_of(known)
         arrivals = replace(arrivals, frame=arrivals.frame.filter(~has_key(arrivals.frame, new["key"])))
     gone = gone if dropped is None else gone | dropped
     return Revised(rest.without(gone), gone, reworded, arrivals, moved)
@@ -94,7 +95,10 @@ def unseen(tombstones: pl.DataFrame, seen: pl.DataFrame) -> pl.DataFrame:
 
 
 def has_key(frame: pl.DataFrame, keys: pl.Series) -> np.ndarray:
-    return np.isin(frame["key"].to_numpy(), keys.drop_nulls().to_numpy())
+    own, keys = frame["key"], keys.drop_nulls()
+    if len(keys) > len(own):  # the smaller side goes into the hash table
+        keys = keys.filter(keys.is_in(own.implode()))
+    return own.is_in(keys.implode()).to_numpy(writable=True)
 
 
 def with_rows(frame: pl.DataFrame, rows: np.ndarray, versions: pl.DataFrame) -> pl.DataFrame:

@@ -161,6 +161,10 @@ class Reviews:
             self._hand_on(longer, more)
         return longer
 
+    def take_codes_of(self, other: Reviews) -> None:
+        """Spare coding the ids again, where the other table has the same user and item in every row."""
+        vars(self)["ids"] = other.ids
+
     def without(self, gone: np.ndarray) -> Reviews:
         """The table without the rows of a mask. Codes stay, and a user with no review left loses the name."""
         if not gone.any():

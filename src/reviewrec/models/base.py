@@ -35,7 +35,7 @@ from reviewrec.explain.useful import Ranking, useful
 from reviewrec.explain.votes import VoteRanker
 from reviewrec.explain.why import explain
 from reviewrec.models import folder, journal
-from reviewrec.models.companions import Companions, fitted_part
+from reviewrec.models.companions import Companions
 from reviewrec.models.holdout import Holdout, Need, check_reviews
 from reviewrec.models.settings import Settings
 from reviewrec.ranking import lists
@@ -414,8 +414,9 @@ class Model(ABC, Generic[S]):
         model._fingerprint, model.scores = description["fingerprint"], description["scores"]
         model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
         model._history = History(contents.reviews, description["history"])
-        fitted = fitted_part(contents.reviews, description["fitted"])
-        model.companions = Companions(fitted, model.settings.seed, contents.arrays)
+        model.companions = Companions(
+            contents.reviews, model.settings.seed, contents.arrays, description["fitted"]
+        )
         model._restore(contents.arrays)
         return model
 
@@ -430,9 +431,7 @@ class Model(ABC, Generic[S]):
         from reviewrec.text.unique import without_own_words
 
         before, (rest, gone, reworded, new, _) = self.history, revision
-        extent = self.companions.extent
-        extent["reviews"] -= int(gone[: extent["reviews"]].sum())
-        if not extent["reviews"]:
+        if not (fitted := int((~gone[: self.companions.extent["reviews"]]).sum())):
             raise DataError(
                 "That would remove every review that the model learned from. Delete the model instead, "
                 "or train into a new folder."
@@ -449,7 +448,7 @@ class Model(ABC, Generic[S]):
             )
             if own.keys() & blanked.keys():
                 self._restore(own | blanked)
-        self.companions = self.companions.revised(fitted_part(rest, extent), blanked)
+        self.companions = self.companions.revised(rest, fitted, blanked)
 
     def _checked_predict(self, history: History, pairs: Pairs) -> np.ndarray:
         self._check_finite(ratings := self._predict(history, pairs))

@@ -32,18 +32,21 @@ _LEARNING = threading.RLock()
 class Companions:
     """Each is learned from the reviews that ``fit`` knew, so when it is asked for makes no difference."""
 
-    def __init__(self, reviews: Reviews, seed: int, saved: dict[str, np.ndarray] | None = None) -> None:
-        self.reviews, self._seed = reviews, seed
+    def __init__(
+        self,
+        reviews: Reviews,
+        seed: int,
+        saved: dict[str, np.ndarray] | None = None,
+        extent: dict[str, int] | None = None,
+    ) -> None:
+        """``extent`` says how many of the reviews, users and items ``fit`` knew: they come first."""
+        self.extent = extent or {
+            "reviews": len(reviews),
+            **{f"{side}s": len(ids) for side, ids in reviews.ids.items()},
+        }
+        self.reviews, self._seed = _fitted_part(reviews, extent) if extent else reviews, seed
         self._saved = {name: array for name, array in (saved or {}).items() if "/" in name}
         self._ready: dict[str, Any] = {}
-
-    @property
-    def extent(self) -> dict[str, int]:
-        """How many of the known reviews, users and items ``fit`` knew: they come first."""
-        return {
-            "reviews": len(self.reviews),
-            **{f"{side}s": len(ids) for side, ids in self.reviews.ids.items()},
-        }
 
     def get(self, kind: type[C]) -> C:
         if kind.name not in self._ready:
@@ -55,9 +58,11 @@ class Companions:
                         self._ready[kind.name] = kind.learn(self.reviews, self._seed)
         return self._ready[kind.name]
 
-    def revised(self, reviews: Reviews, arrays: dict[str, np.ndarray]) -> Companions:
-        """The same for other versions of those reviews, or fewer, and with some arrays replaced."""
-        revised = Companions(reviews, self._seed, self.to_arrays() | arrays)
+    def revised(self, reviews: Reviews, fitted: int, arrays: dict[str, np.ndarray]) -> Companions:
+        """The same for revised reviews, whose first ``fitted`` rows ``fit`` knew, and with other arrays."""
+        revised = Companions(
+            reviews, self._seed, self.to_arrays() | arrays, self.extent | {"reviews": fitted}
+        )
         stale = {name.partition("/")[0] for name in arrays}
         revised._ready = {name: ready for name, ready in self._ready.copy().items() if name not in stale}
         return revised
@@ -70,7 +75,7 @@ class Companions:
         }
 
 
-def fitted_part(known: Reviews, extent: dict[str, int]) -> Reviews:
+def _fitted_part(known: Reviews, extent: dict[str, int]) -> Reviews:
     roster = {side: names.head(extent[f"{side}s"]) for side, names in known.roster.items()}
     return replace(known, frame=known.frame.head(extent["reviews"]), roster=roster)
 

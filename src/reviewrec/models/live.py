@@ -19,6 +19,7 @@ from reviewrec.models import folder, journal, model_class
 from reviewrec.models.base import Model
 from reviewrec.models.manifest import read_manifest
 
+_MANY_ENTRIES = 10_000  # for every later load to go through
 NO_SUCH_REVIEW = (
     "Nothing was removed: no known review has that id. Reviews have the shop's ids only if the export had a "
     "column for them, which --column review_id=NAME names."
@@ -59,7 +60,7 @@ class LiveModel:
         self._open_if_replaced()
         found = propose(reviews, self.model.history.reviews, **options)
         account = self.store(found, complete=complete, confirm=confirm).account
-        if _holds_removed(self.path):
+        if account.kept >= _MANY_ENTRIES or _holds_removed(self.path):
             self.save()
         return account
 

@@ -20,11 +20,16 @@ def without_own_words(
     vocabularies = {
         name: Vocabulary.from_array(arrays[name]) for name in arrays if name.endswith("vocabulary")
     }
+    if not vocabularies:
+        return {}
     own = _words(erased) & set().union(*(vocabulary.words for vocabulary in vocabularies.values()))
-    for part in remaining.iter_slices(_ROWS_AT_ONCE):
-        if not own:
-            break
-        own -= _words(part)
+    # Searching is far quicker than tokenising, and finds nearly every other use. The second pass makes sure.
+    for searching in (True, False):
+        for part in remaining.iter_slices(_ROWS_AT_ONCE):
+            if not own:
+                return {}
+            spelled = pl.col("title", "text").str.contains_any(list(own), ascii_case_insensitive=True)
+            own -= _words(part.filter(pl.any_horizontal(spelled)) if searching else part)
     return {
         name: Vocabulary(["" if word in own else word for word in vocabulary.words[1:]]).to_array()
         for name, vocabulary in vocabularies.items()
