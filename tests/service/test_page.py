@@ -1,5 +1,6 @@
 """The web page in a real browser, against a real server."""
 
+import re
 from dataclasses import replace
 
 import httpx
@@ -7,6 +8,7 @@ import polars as pl
 import pytest
 
 import reviewrec as rr
+from tests import shops
 from tests.browser import HOSTILE, chromium, fits_the_width, tab_to, visit
 from tests.service.servers import Server
 
@@ -134,3 +136,20 @@ def test_search_finds_a_name_and_an_address(server, sample):
     server.post({"user": "Ann@shop.example", "item": item, "rating": 4}).raise_for_status()
     (found,) = server.get("/page/search", text="ann@shop.example")["users"]
     assert (found["id"], found["exact"]) == (rr.user_key("ann@shop.example"), True)
+
+
+def test_markup_is_shown_as_text_and_contacts_are_masked(browser, tmp_path):
+    typed = f'<b>Bold</b> <a href="https://quux.example/a">zelda@mail.example</a> 555-010-4477 {HOSTILE}'
+    shown = f'<b>Bold</b> <a href="•••">•••</a> ••• {HOSTILE}'
+    own = shops.table(["z", "z"], ["z", "y"], [5, 1], [3, 4], [typed, typed + " "])
+    rr.Bias().fit(shops.noise(items=5).extend(own)).save(tmp_path / "model")
+    with Server(tmp_path / "model") as server, visit(browser, server.url) as page:
+        assert server.get("/reviews", user="uz")[0]["text"] == typed
+        for subject, quote in (("user=uz", "#aside"), ("item=iz", "#view"), ("user=stranger", ".why")):
+            page.goto(f"{server.url}/#{subject}")
+            if quote == ".why":
+                assert "Bold</b>" in page.locator(".pick:has(a[href='#item=iz'])").text_content()
+                page.click(".pick:has(a[href='#item=iz']) summary")
+            assert shown in page.locator(f"{quote} blockquote:has-text('Bold')").last.text_content()
+            assert page.locator("main :is(b, img, script, blockquote a)").count() == 0
+            assert not re.search("quux|zelda|4477", page.content())

@@ -10,6 +10,7 @@ import polars as pl
 from reviewrec.data.history import History, Windows
 from reviewrec.data.reviews import HAS_TEXT, Reviews
 from reviewrec.explain.leanings import Leanings
+from reviewrec.text.masking import MASK, masked_reviews
 from reviewrec.text.sentences import sentences_of
 
 _REVIEWS_PER_ITEM = 8
@@ -54,6 +55,7 @@ def _quotes(
         .filter(HAS_TEXT)
         .sort("rating", "helpful", "time", descending=True, nulls_last=True, maintain_order=True)
         .filter(pl.int_range(pl.len()).over("owner") < _REVIEWS_PER_ITEM)
+        .pipe(masked_reviews)
     )
     found = sentences_of(pl.concat_str("title", "text", separator="\n").str.head(_CHARACTERS_READ))
     whole = pl.col("title").str.len_chars() + pl.col("text").str.len_chars() < _CHARACTERS_READ
@@ -66,9 +68,11 @@ def _quotes(
         .drop_nulls("sentence")
         .with_columns(sentence.str.strip_chars())
     )
+    # A sentence that held a link or a number is often an advertisement.
+    unmasked, handy = ~sentence.str.contains(MASK, literal=True), length.is_between(_SHORTEST, _LONGEST)
     chosen = (
         table.with_columns(warmth=leanings.warmth(table["sentence"]))
-        .sort(pl.col("warmth") >= 0, length.is_between(_SHORTEST, _LONGEST), "warmth", maintain_order=True)
+        .sort(pl.col("warmth") >= 0, unmasked, handy, "warmth", maintain_order=True)
         .unique("owner", keep="last")
         .with_columns(
             pl.when(length > _LONGEST)

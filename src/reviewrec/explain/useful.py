@@ -17,6 +17,7 @@ from reviewrec.errors import SettingsError
 from reviewrec.explain.items import as_given, known_items
 from reviewrec.explain.reader import Reader
 from reviewrec.explain.votes import VoteRanker
+from reviewrec.text.masking import masked_reviews
 
 Ranking = Literal["merit", "expected", "attention"]
 
@@ -51,7 +52,7 @@ def useful(
     best, offsets = ranges(
         starts, starts + np.bincount(place, minlength=len(starts)).clip(max=min(k, len(rows)))
     )
-    table = reviews.frame[rows[order[best]]]
+    table = masked_reviews(reviews.frame[rows[order[best]]])
     ranks = 1 + np.arange(len(best)) - np.repeat(offsets[:-1], np.diff(offsets))
     return (
         as_given(table, items)

@@ -15,6 +15,7 @@ from reviewrec.data.reviews import SIDES, Reviews, Side
 from reviewrec.explain.explanation import Explanation, Highlight, WeighedReview
 from reviewrec.explain.inquiry import Focus, Inquiry, Predict, Words
 from reviewrec.explain.leanings import Leanings
+from reviewrec.text.masking import masked_reviews, masked_with_spans
 from reviewrec.text.tokens import normalize, token_spans
 
 _CANDIDATES = 200  # of a long history, so many of the newest, the lowest and the highest are tried
@@ -139,13 +140,17 @@ def _shown(
     if not len(places):
         return []
     table = inquiry.history.reviews.frame[inquiry.rows[side][places]]
-    rows = table.select("user", "item", "rating", "time", "title", "text").rows()
     found = zip(
-        rows, effects.tolist(), inquiry.attention(side, places), inquiry.words(side, places), strict=True
+        masked_reviews(table).select("user", "item", "rating", "time", "title", "text").rows(),
+        table.select("title", "text").rows(),
+        effects.tolist(),
+        inquiry.attention(side, places),
+        inquiry.words(side, places),
+        strict=True,
     )
     shown = []
-    for (user, item, rating, time, title, text), effect, share, words in found:
-        marks = highlights(title, text, words, leanings, effect) if leanings else ([], [])
+    for (user, item, rating, time, title, text), typed, effect, share, words in found:
+        marks = highlights(typed[0], typed[1], words, leanings, effect) if leanings else ([], [])
         shown.append(
             WeighedReview(user, item, rating, time and time.isoformat(), effect, share, title, text, *marks)
         )
@@ -155,9 +160,14 @@ def _shown(
 def highlights(
     title: str, text: str, words: Words, leanings: Leanings, whole: float
 ) -> tuple[list[Highlight], list[Highlight]]:
-    """The strongest words of the title and of the text, in a review whose own effect is ``whole``."""
-    in_title = token_spans(title)
-    spans, strength = np.vstack([in_title, token_spans(text)]), np.abs(words.effects)
+    """The strongest words of the title and of the text, in a review whose own effect is ``whole``.
+
+    The model read the review as it was typed, and the places are those in the masked title and text.
+    """
+    (title, in_title), (text, in_text) = (
+        masked_with_spans(part, token_spans(part)) for part in (title, text)
+    )
+    spans, strength = np.vstack([in_title, in_text]), np.abs(words.effects)
     found: dict[int, Highlight] = {}
     least = _IDLE_WORD * abs(whole)
     for at in np.argsort(-strength, kind="stable").tolist():
@@ -165,7 +175,7 @@ def highlights(
             break
         start, end = spans[at].tolist()
         word = (title if at < len(in_title) else text)[start:end]
-        if not leanings.is_plain(normalize(word)):
+        if word and not leanings.is_plain(normalize(word)):
             attention = None if words.attention is None else float(words.attention[at])
             found[at] = Highlight(start, end, word, float(words.effects[at]), attention)
             least = max(least, _MINOR_WORD * strength[at])

@@ -21,6 +21,7 @@ from reviewrec.report.contents import item_pages, shortened
 from reviewrec.service import limits
 from reviewrec.service.bodies import Name
 from reviewrec.service.routes import answer
+from reviewrec.text.masking import masked_reviews
 
 router = APIRouter(include_in_schema=False)
 
@@ -60,7 +61,7 @@ async def search(
 async def user_page(request: Request, user: Name) -> Response:
     def call(model: Model[Any]) -> dict[str, Any]:
         own = model.reviews_by(user).with_row_index().sort("time", "index", descending=True, nulls_last=True)
-        latest = own.head(_LATEST).join(
+        latest = masked_reviews(own.head(_LATEST)).join(
             model.history.reviews.item_names, on="item", how="left", maintain_order="left"
         )
         cut = shortened(_CHARACTERS)

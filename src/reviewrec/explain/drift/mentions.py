@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.ragged import ranges
+from reviewrec.text.masking import MASK, masked
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents, Vocabulary
 
 # A term's two word numbers and a review's number share one sortable integer.
 _WORD_BITS, _REVIEW_BITS = 19, 25
-_CLAUSE_ENDS = r"[.,;:\n()。，、]"
+_CLAUSE_ENDS = rf"[.,;:\n()。，、{MASK[0]}]"
 
 
 @dataclass(frozen=True)
@@ -94,5 +95,5 @@ def starts_of_runs(values: np.ndarray) -> np.ndarray:
 
 
 def _marked(texts: pl.Series) -> pl.Series:
-    """With a token that no phrase crosses at the end of each clause, and so of each text."""
-    return texts.str.replace_all(_CLAUSE_ENDS, "!") + "!"
+    """Masked, and with a token that no phrase crosses at the end of each clause, and so of each text."""
+    return masked(texts).str.replace_all(_CLAUSE_ENDS, "!") + "!"

@@ -1,0 +1,119 @@
+"""Addresses, phone numbers and links reach nobody but their author, whole or in parts."""
+
+import json
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+
+import reviewrec as rr
+from reviewrec.data.reviews import SIDES
+from reviewrec.report.contents import gather
+from reviewrec.text.masking import MASK
+from tests import shops
+
+CONTACTS = "zelda.quux@mailbox.example.org or 555-867-5309 or https://cheapo.example/dealz"
+PARTS = re.compile(r"(?i)zelda|quux|mailbox|cheapo|dealz|(?<![\d.])(555|867|5309)\b")
+
+
+@cache
+def reviews():
+    """From one day on, item i0's reviews say "leaks" and give the contacts. Half of i1's always have."""
+    rng = np.random.default_rng(0)
+    items, days = np.r_[np.zeros(120, int), rng.integers(1, 12, 600)], rng.integers(0, 200, 720)
+    late = (items == 0) & (days >= 100)
+    ratings = np.where(late, 1, np.where(items == 1, 5, rng.integers(3, 6, 720)))
+    texts = [
+        f"{shops.sentence(rng)} {CONTACTS} {'leaks' if bad else 'superb'} {shops.sentence(rng, filler=3)}"
+        if bad or item == 1
+        else shops.sentence(rng, shops.STARS[rating - 1])
+        for bad, item, rating in zip(late, items, ratings, strict=True)
+    ]
+    frame = shops.table(np.arange(720) % 240, items, ratings, days, texts).frame
+    return rr.Reviews.from_clean(
+        frame.with_columns(title=frame["text"].str.extract(r"(\S+@\S+)").fill_null(""))
+    )
+
+
+@cache
+def model():
+    return rr.Blend(epochs=1).fit(reviews())
+
+
+def leaks(shown):
+    return [found[0] for found in PARTS.finditer(json.dumps(shown, default=str))]
+
+
+def test_reasons_and_useful_reviews():
+    (reason,) = model().recommend("stranger", allow="i1", reasons=True)["reason"]
+    useful = model().useful("i1")
+    assert not leaks([reason, useful.to_dicts()])
+    assert f"{MASK} or {MASK} or {MASK} superb" in useful["text"][0]
+    assert useful["title"][0] == MASK
+
+
+@pytest.mark.parametrize("before", [19, 39, 70])  # reasons, drift and the report cut at 140, 280 and 500
+def test_a_number_is_masked_before_the_text_is_cut(before):
+    text = "Lovely " * before + "555 867 5309 is mine" + " fine" * 50
+    shop = rr.Bias().fit(shops.noise().extend(shops.table([1], ["new"], [5], [3], [text])))
+    assert not leaks([shop.recommend("stranger", allow="inew", reasons=True).to_dicts(), gather(shop, 20)])
+
+
+def test_a_reason_is_rather_a_sentence_that_held_no_contact():
+    text = "Five stars five stars five stars at cheapo.example.com for five stars. It holds."
+    shop = rr.Bias().fit(shops.noise().extend(shops.table([1], ["new"], [5], [3], [text])))
+    assert shop.recommend("stranger", allow="inew", reasons=True)["reason"][0] == "“It holds” (rated 5)"
+
+
+@pytest.mark.parametrize("kind", [model, lambda: rr.MAHR(epochs=2, patience=None).fit(reviews())])
+def test_explanations_and_the_places_of_their_highlights(kind):
+    fitted, after_a_mask = kind(), 0
+    for user, item in [(f"u{user}", item) for user in range(6) for item in ("i0", "i1")]:
+        why = fitted.explain(user, item)
+        assert not leaks(why.to_dict())
+        for review in (review for side in SIDES for review in getattr(why, f"{side}_reviews")):
+            for text, marks in ((review.title, review.title_highlights), (review.text, review.highlights)):
+                for mark in marks:
+                    assert text[mark.start : mark.end] == mark.word
+                    assert mark.word in {token.word for token in rr.tokenize(text)}
+                    after_a_mask += MASK in text[: mark.start]
+    assert after_a_mask
+
+
+def test_drift_timelines_and_the_report():
+    changes, page = model().drift(), model().timelines("i0")
+    assert "leaks" in changes["word"]
+    assert not leaks([changes.to_dicts(), page, gather(model(), 20)])
+    quote = page["changes"][0]["after"][0]
+    assert MASK in quote["text"]
+    assert any("leaks" in quote["text"][start:end] for start, end in quote["marks"])
+    assert not any(model().timelines("i0", ["zelda"])["words"][0]["share"])
+
+
+@pytest.mark.parametrize("kind", [rr.DRRBoW, rr.DRRLMNC])
+def test_forecasts_made_up_reviews_and_attention(kind):
+    fitted = kind(epochs=2, patience=None).fit(reviews())
+    assert {"zelda", "5309"} <= set(fitted.vocabulary.words)
+    words = [fitted.forecast(item=f"i{item}", words=500)["words"] for item in range(12)]
+    if kind is rr.DRRLMNC:
+        words += [
+            fitted.sample_text(item="i0", count=50),
+            fitted.attention_timeline("i0", 500)["word"].to_list(),
+        ]
+    assert "leaks" in str(words)
+    assert not leaks(words)
+
+
+def test_the_commands_mask_and_the_author_gets_what_was_typed(cli):
+    model().save("model")
+    for command in (
+        "recommend model --user stranger -k 12 --reasons",
+        "explain model --item i1",
+        "useful model --item i1",
+        "drift model --item i0",
+    ):
+        status, out, _ = cli(*command.split())
+        assert (status, MASK in out, leaks(out)) == (0, True, []), command
+    user = reviews().frame.filter(item="i1")["user"][0]
+    assert CONTACTS in rr.load("model").reviews_by(user).filter(item="i1")["text"][0]
