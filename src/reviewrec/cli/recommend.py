@@ -37,6 +37,8 @@ def recommend(
 ) -> None:
     """List the items that a user has not reviewed or bought, and is likeliest to pick and like."""
     from reviewrec.data.reading import read_items, read_orders, read_users
+    from reviewrec.data.reading.table import quote
+    from reviewrec.ranking.notes import collected_notes
 
     if sum(map(bool, (user, users, everyone, visitor))) != 1:
         raise SettingsError("Say whom to recommend to, with one of --user, --users, --all and --visitor.")
@@ -49,22 +51,28 @@ def recommend(
         for name, path in (("allow", allow), ("exclude", exclude))
         if path
     } | {"reasons": reasons}
-    if visitor:
-        table = model.recommend_to_visitor(
-            visitor, k, orders=orders, columns=roles, day_first=day_first, encoding=encoding, **wishes
-        )
-    else:
-        if orders:
-            wishes["orders"] = read_orders(orders, known, day_first=day_first, encoding=encoding)
-            note_orders(wishes["orders"], known)
-        if workers is not None or ray_address is not None:
-            from reviewrec.models.on_ray import recommend_on_ray
-
-            table = recommend_on_ray(folder, asked, k, workers=workers, ray_address=ray_address, **wishes)
+    with collected_notes() as notes:
+        if visitor:
+            table = model.recommend_to_visitor(
+                visitor, k, orders=orders, columns=roles, day_first=day_first, encoding=encoding, **wishes
+            )
         else:
-            table = model.recommend(asked, k, **wishes)
-    if strangers := len(table.filter("fallback", rank=1)):
-        note(f"No review or order is known for {strangers:,} of the users. They get the fallback list.")
+            if orders:
+                wishes["orders"] = read_orders(orders, known, day_first=day_first, encoding=encoding)
+                note_orders(wishes["orders"], known)
+            if workers is not None or ray_address is not None:
+                from reviewrec.models.on_ray import recommend_on_ray
+
+                table = recommend_on_ray(folder, asked, k, workers=workers, ray_address=ray_address, **wishes)
+            else:
+                table = model.recommend(asked, k, **wishes)
+    for message in notes:
+        note(message)
+    if len(strangers := table.filter("fallback", rank=1)):
+        who = f"{len(strangers):,} of the users" + (
+            "" if visitor else f", such as {quote(strangers['user'][0])}"
+        )
+        note(f"No review or order is known for {who}. They get the fallback list.")
     emit(table, output, as_json)
 
 

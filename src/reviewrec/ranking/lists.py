@@ -19,6 +19,7 @@ from reviewrec.ranking.candidates import Shelf
 from reviewrec.ranking.catalogue import Catalogue, Purchases, check_length
 from reviewrec.ranking.events import LIKED, Events, Trails, liking
 from reviewrec.ranking.network import softmax
+from reviewrec.ranking.notes import warn
 
 Rate = Callable[[Pairs], np.ndarray]
 
@@ -26,6 +27,7 @@ _SHORTLIST = 20
 _PLACES_AT_ONCE = 2**13
 _USERS_RATED_AT_ONCE = 2**11
 _LIKING_SPREAD = 1 / 8
+_MOST_NAMED = 5
 
 
 class Wishes(NamedTuple):
@@ -52,6 +54,8 @@ def for_users(catalogue: Catalogue, rate: Rate, users: Any, wishes: Wishes) -> p
     check_length(wishes.k)
     reviews = catalogue.history.reviews
     shelf, purchases = _shelf(catalogue, wishes), _purchases(catalogue, wishes.orders)
+    if purchases and not len(purchases.trails.events.items):
+        _known(catalogue, purchases.orders["item"], "ordered")
     if users is None:
         names = given = everyone(catalogue, wishes.orders)
     else:
@@ -82,8 +86,7 @@ def for_visitor(catalogue: Catalogue, rate: Rate, own: Reviews, wishes: Wishes) 
     numbers = catalogue.items.lookup(own.frame["item"])
     picks = Events.of_reviews(own)._replace(items=numbers).take(numbers != UNKNOWN)
     if wishes.orders is not None:
-        bought = catalogue.items.lookup(read_items(wishes.orders, catalogue.history.reviews))
-        bought = bought[bought != UNKNOWN]
+        bought = _known(catalogue, read_items(wishes.orders, catalogue.history.reviews), "ordered")
         picks = Events.joined(picks, Events(0 * bought, bought, *np.full((2, len(bought)), np.nan)))
     code = len(catalogue.history.reviews.ids["user"]) if len(own) else UNKNOWN
     ranked = _rank(catalogue, rate, picks, np.array([code]), _shelf(catalogue, wishes), wishes.k)
@@ -127,18 +130,35 @@ def _shelf(catalogue: Catalogue, wishes: Wishes) -> Shelf:
     scene = catalogue.scene
     if wishes.allow is None and wishes.exclude is None:
         return scene.shelf
-    allowed = np.full(len(catalogue.items) + 1, wishes.allow is None)  # the last place takes unknown ids
+    allowed = np.full(len(catalogue.items), wishes.allow is None)
     if wishes.allow is not None:
         names = read_items(wishes.allow, catalogue.history.reviews)
-        allowed[catalogue.items.lookup(names)] = True
-        if len(names) and not allowed[:-1].any():
+        if len(names) and (catalogue.items.lookup(names) == UNKNOWN).all():
             raise DataError(
                 f"No allowed item, such as {quote(names[0])}, has a review or an order. "
                 f"Give ids as the reviews have them, such as {quote(catalogue.items.names[0])}."
             )
+        allowed[_known(catalogue, names, "allowed")] = True
     if wishes.exclude is not None:
-        allowed[catalogue.items.lookup(read_items(wishes.exclude, catalogue.history.reviews))] = False
+        allowed[_known(catalogue, read_items(wishes.exclude, catalogue.history.reviews), "excluded")] = False
     return scene.shelf_of(scene.demand.order[allowed[scene.demand.order]])
+
+
+def _known(catalogue: Catalogue, names: pl.Series, role: str) -> np.ndarray:
+    """The numbers of the known items. The others get a note and no error, as they may just be new."""
+    numbers = catalogue.items.lookup(names)
+    known = numbers != UNKNOWN
+    if not known.all():
+        unknown = names.filter(~known).unique(maintain_order=True)
+        named = ", ".join(map(quote, unknown.head(_MOST_NAMED))) + ", ..." * (len(unknown) > _MOST_NAMED)
+        if known.any():
+            warn(f"No review or order is known for {len(unknown):,} of the {role} items: {named}.")
+        else:
+            warn(
+                f"No review or order is known for any of the {role} items, so that list had no effect: "
+                f"{named}. Ids must be as the reviews have them, such as {quote(catalogue.items.names[0])}."
+            )
+    return numbers[known]
 
 
 def _purchases(catalogue: Catalogue, source: Any) -> Purchases | None:

@@ -1,5 +1,6 @@
 """What stands in front of every route: who may ask, how much they may send, and what is counted."""
 
+import asyncio
 import base64
 import hmac
 import ipaddress
@@ -10,12 +11,14 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from reviewrec.ranking.notes import collected_notes
 from reviewrec.service import limits
 from reviewrec.service.failures import described, log, refusal
 from reviewrec.service.metrics import Metrics
 
 _PAGES = ("/", "/docs")
 _TOO_LARGE = f"The body is larger than the limit of {limits.BODY_BYTES >> 20} MB. Send it in parts."
+_NOTE = b"reviewrec-note"
 _HEADERS = [
     (b"cache-control", b"no-store"),
     (b"cross-origin-resource-policy", b"same-origin"),
@@ -56,10 +59,16 @@ class Guard:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, message["headers"] = message["status"], [*message.get("headers", ()), *_HEADERS]
+                if notes:
+                    message["headers"].append((_NOTE, " ".join(notes).encode("ascii", "backslashreplace")))
             await send(message)
 
         try:
-            await (self._refusal(scope) or self._app)(scope, limited, marked)
+            with collected_notes() as notes:
+                await (self._refusal(scope) or self._app)(scope, limited, marked)
+        except asyncio.CancelledError:  # the server cancels the requests that outlast its stop
+            if not status:
+                await refusal(503, "The server is stopping. Send the request again.")(scope, receive, marked)
         except Exception as error:
             log.error("A request failed: %s", described(error))
             if not status:

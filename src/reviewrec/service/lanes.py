@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Executor
+from contextvars import copy_context
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from reviewrec.errors import StorageError
@@ -62,9 +64,14 @@ class Lane(Generic[Q]):
         self._worker = None
 
 
+class _Calls(Lane[Callable[[], Any]]):
+    async def ask(self, question: Callable[[], Any]) -> Any:
+        return await super().ask(partial(copy_context().run, question))
+
+
 def calls(thread: Executor) -> Lane[Callable[[], Any]]:
-    """A lane that runs functions, one after another."""
-    return Lane(thread, lambda functions: [functions[0]()], at_once=1)
+    """A lane that runs functions one after another, each in the context of the request that asked."""
+    return _Calls(thread, lambda functions: [functions[0]()], at_once=1)
 
 
 def sparing_the_others(answer: Callable[[list[Q]], Outcomes], questions: list[Q]) -> Outcomes:

@@ -17,9 +17,9 @@ import polars as pl
 
 from reviewrec.data import disk
 from reviewrec.data.reading import limits
-from reviewrec.data.reading.header import ROWS_SEARCHED, find_header, name_columns
+from reviewrec.data.reading.header import ROWS_SEARCHED, find_header, name_columns, wants_ids
 from reviewrec.data.reading.layouts import layout_of
-from reviewrec.data.reading.table import CUT_OFF, Request, Table
+from reviewrec.data.reading.table import CUT_OFF, Request, Table, numbered
 from reviewrec.data.writing import FORMULA
 from reviewrec.errors import DataError
 
@@ -49,6 +49,8 @@ def read_delimited(name: str, text: TextIO, request: Request) -> Table:
         dialect = _choose_dialect(sample, request)
         head = _parse_sample(sample, dialect, ROWS_SEARCHED)
         at, known = find_header(head, request)
+        if wants_ids(request) and not _is_table(head[at:], known, dialect):
+            return name_columns(_read_list(name, text), request)
         width = len(head[at]) if known else max(map(len, head), default=1)
         limits.check_width(name, width)
         grid = _read_grid(name, text, dialect, width)
@@ -101,6 +103,26 @@ def _tabs_are_quoted(lines: list[str], request: Request) -> bool:
         return not layout_of(header).unquoted or '""' in "".join(lines)
     # Where fields span lines, the sample may end inside one.
     return whole_bare <= whole_quoted + (whole_bare < len(bare))
+
+
+def _is_table(rows: list[list[str]], known: int, dialect: Dialect) -> bool:
+    """Whether a file of ids has columns, given its rows from the likeliest header on.
+
+    One known name is not enough, as "Book, Pen and Ink" has one too. No id holds a tab.
+    """
+    if not rows or len(rows[0]) < 2:
+        return False
+    fitting = sum(1 < len(row) <= len(rows[0]) for row in rows[1:])
+    return known > 1 or dialect.separator == "\t" or (known == 1 and 2 * fitting > len(rows[1:]))
+
+
+def _read_list(name: str, text: TextIO) -> Table:
+    """Each line is one id, whatever separators it holds."""
+    lines = pl.Series("0", [line.strip() for line in text], pl.String)
+    # A spreadsheet pads rows with empty cells, and quotes a cell that holds a separator.
+    lines = lines.str.strip_chars(",;\t")
+    quoted = lines.str.extract(r'^"((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
+    return Table(name, _without_formula_guard(quoted.fill_null(lines)).to_frame(), numbered(len(lines)))
 
 
 def _read_grid(name: str, text: TextIO, dialect: Dialect, width: int) -> Table:

@@ -23,12 +23,20 @@ def find_header(rows: Iterable[Row], request: Request) -> tuple[int, int]:
     return (scores.index(best) if best else 0), best
 
 
+def wants_ids(request: Request) -> bool:
+    """Whether only users or only items are asked for, from no column that the caller has named."""
+    return len(request.required) == 1 and not request.columns.get(request.required[0])
+
+
 def name_columns(grid: Table, request: Request) -> Table:
     """Name the columns by the header, leaving out what stands above it, empty rows and a totals row."""
     grid = _filter(grid, grid.frame.select(_any_filled(grid.frame.columns)).to_series())
     if grid.frame.is_empty():
         raise WrongTable(f"{grid.name} is empty. Export it again.")
-    at, known = find_header(grid.frame.head(ROWS_SEARCHED).rows(), request)
+    rows = grid.frame.head(ROWS_SEARCHED).rows()
+    # Further down a list, "Book" or "Customer" is an id, and the ids above it are no title.
+    is_list = wants_ids(request) and not any(any(row[1:]) for row in rows)
+    at, known = find_header(rows[:1] if is_list else rows, request)
     header = [(cell or "").strip() for cell in grid.frame.row(at)]
     by_position = any(str(name).isdecimal() for name in request.columns.values())
     if not known and (by_position or _looks_like_data(header)):

@@ -44,8 +44,7 @@ def read_items(source: Source, reviews: Reviews, *, encoding: str | None = None)
     if isinstance(source, str) or is_ids(source):
         return canonical_ids(as_series(source).alias("item")).drop_nulls()
     tables = read_whole_tables(source, Request(("item",), CATALOGUE_ROLES, encoding=encoding))
-    found = (_best([canonical_ids(ids) for ids in table.all("item")], reviews, "item") for table in tables)
-    return pl.concat(found).drop_nulls()
+    return pl.concat(_listed_items(table, reviews) for table in tables).drop_nulls()
 
 
 def check_same_catalogue(orders: pl.DataFrame, reviews: Reviews) -> None:
@@ -56,6 +55,15 @@ def check_same_catalogue(orders: pl.DataFrame, reviews: Reviews) -> None:
             f"must hold the same ids as the reviews, such as {quote(reviews.frame['item'][0])}, in a column "
             "named item."
         )
+
+
+def _listed_items(found: Columns, reviews: Reviews) -> pl.Series:
+    ids = _best([canonical_ids(column) for column in found.all("item")], reviews, "item")
+    # The first line of a list looks like a header if the shop sells a "Book".
+    headed_list = found.table.frame.width == 1 and not found.table.headerless
+    if headed_list and ids.name in reviews.ids["item"].names:
+        return pl.concat([pl.Series(ids.name, [ids.name]), ids])
+    return ids
 
 
 def _id_columns(found: Columns, role: str) -> list[pl.Series]:
