@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
@@ -17,6 +17,7 @@ from reviewrec.service.engine import Engine
 from reviewrec.service.guard import Guard
 from reviewrec.service.lanes import Overloaded
 from reviewrec.service.metrics import Metrics
+from reviewrec.service.queries import check_query
 
 
 class Refusal(BaseModel):
@@ -37,6 +38,7 @@ def create_app(engine: Engine, token: str | None = None, local: bool = True) -> 
         version=version("reviewrec"),
         description="Ratings, recommendations and explanations from a model that follows its folder.",
         responses={"4XX": {"model": Refusal, "description": "Refused. `detail` says why."}},
+        dependencies=[Depends(check_query)],
         exception_handlers=handlers,
         lifespan=_following,
         redoc_url=None,
@@ -44,6 +46,9 @@ def create_app(engine: Engine, token: str | None = None, local: bool = True) -> 
         redirect_slashes=False,
     )
     app.state.engine, app.state.metrics = engine, Metrics(engine)
+    # FastAPI's own route for the schema takes no dependencies.
+    app.router.routes[:] = [route for route in app.routes if getattr(route, "name", "") != "openapi"]
+    app.add_api_route("/openapi.json", app.openapi, include_in_schema=False, response_model=None)
     app.include_router(routes.router)
     app.include_router(page.router)
     app.add_middleware(Guard, token=token, local=local, metrics=app.state.metrics)
