@@ -1,6 +1,8 @@
 """Listening."""
 
 import gc
+import os
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -13,14 +15,22 @@ from reviewrec.service.engine import Engine
 from reviewrec.service.failures import log
 from reviewrec.service.guard import is_loopback
 
+_GRACE_SECONDS = 3
+
 
 def serve(path: Path, host: str, port: int, token: str | None, device: str = "cpu") -> None:
-    """Answer requests until interrupted. Port 0 takes any free one."""
+    """Answer requests until SIGTERM or SIGINT ends the process. Port 0 takes any free one.
+
+    Requests that are under way then get three seconds to finish.
+    """
     if not token and not is_loopback(host):
         raise SettingsError(
             f"Listening on {host!r} would let other machines read and erase reviews. "
             "Set REVIEWREC_TOKEN to a long random secret, or leave out --host."
         )
+    # Uvicorn takes these signals over while it runs, and passes them on once it has stopped.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, _exit)
     engine = Engine(path, device)
     app = create_app(engine, token, local=is_loopback(host))
     listener = _listen(host, port)
@@ -33,9 +43,20 @@ def serve(path: Path, host: str, port: int, token: str | None, device: str = "cp
     )
     # Queries hold ids, which may be e-mail addresses, so there is no access log.
     config = uvicorn.Config(
-        app, access_log=False, log_level="warning", server_header=False, proxy_headers=False, ws="none"
+        app,
+        access_log=False,
+        log_level="warning",
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     uvicorn.Server(config).run([listener])
+
+
+def _exit(number: int, frame: object) -> None:
+    """An ordinary exit would wait for a slow call's thread. What was acknowledged is on disk already."""
+    os._exit(0 if number == signal.SIGTERM else 128 + number)
 
 
 def _listen(host: str, port: int) -> socket.socket:
