@@ -148,7 +148,9 @@ def test_markup_is_shown_as_text_and_contacts_are_masked(browser, tmp_path):
         for subject, quote in (("user=uz", "#aside"), ("item=iz", "#view"), ("user=stranger", ".why")):
             page.goto(f"{server.url}/#{subject}")
             if quote == ".why":
-                assert "Bold</b>" in page.locator(".pick:has(a[href='#item=iz'])").text_content()
+                (pick,) = server.get("/recommend", user="stranger", allow="iz", reasons=True)
+                assert re.search("<[/a-z]", pick["reason"])
+                assert pick["reason"] in page.locator(".pick:has(a[href='#item=iz'])").text_content()
                 page.click(".pick:has(a[href='#item=iz']) summary")
             assert shown in page.locator(f"{quote} blockquote:has-text('Bold')").last.text_content()
             assert page.locator("main :is(b, img, script, blockquote a)").count() == 0

@@ -44,7 +44,6 @@ _LINK = rf"""
         (?:{_ENDINGS}) (?-i:\.[a-z]{{2}})? (?![{_LETTER}]) (?:(?::\d+)?[/?]{_PATH})?
       | (?-i:{_ENDINGS_BEFORE_A_PATH}) /{_PATH}
     )"""
-_ADDRESS_OR_LINK = [re.compile(pattern, re.IGNORECASE | re.VERBOSE) for pattern in (_ADDRESS, _LINK)]
 
 _GAP = r"[ \u00a0.\-\u2010-\u2013]"
 _NUMBER = re.compile(
@@ -85,20 +84,29 @@ _PRODUCT_WORDS = re.compile(
 )
 _LOOK_BACK = 40
 
-# Each match of the patterns above holds one of these signs, which Polars finds many times faster.
-_SIGNS_OF_ADDRESS_OR_LINK = (
-    rf"[@＠]|://|(?i-u:[(\[]at[)\]]|\sdot\s(?:com|net|org)|\sat\s(?:{_MAIL_HOSTS})|www\."
-    rf"|\.(?:{_ENDINGS})\b)|\.[a-z]{{2,6}}/"
-)
-_SIGNS = rf"{_SIGNS_OF_ADDRESS_OR_LINK}|[0-9０-９](?:(?:{_GAP}|[()/]){{0,3}}[0-9０-９]){{6}}"
+# Each match of a pattern holds its sign. Signs are found many times faster, by Python and by Polars alike.
+_ADDRESS_SIGN = rf"[@＠]|[(\[]at[)\]]| dot (?:com|net|org)| at (?:{_MAIL_HOSTS})"
+_LINK_SIGN = rf"://|www\.|\.(?:{_ENDINGS})(?:[^a-z]|$)|\.[a-z]{{2,6}}/"
+_NUMBER_SIGN = rf"[0-9０-９](?:(?:{_GAP}|[()/]){{0,3}}[0-9０-９]){{6}}"
+_SIGNS = f"(?i){_ADDRESS_SIGN}|{_LINK_SIGN}|{_NUMBER_SIGN}"
+_ADDRESSES_AND_LINKS = [
+    (re.compile(sign), re.compile(pattern, re.IGNORECASE | re.VERBOSE))
+    for sign, pattern in ((_ADDRESS_SIGN, _ADDRESS), (_LINK_SIGN, _LINK))
+]
+_HAS_NUMBER = re.compile(_NUMBER_SIGN).search
+
+
+def masked_text(text: str) -> str:
+    """The text with ``MASK`` in place of each e-mail address, phone number and link."""
+    return _without(text, contact_spans(text))
 
 
 def masked(texts: pl.Series) -> pl.Series:
-    """The texts with ``MASK`` in place of each e-mail address, phone number and link."""
+    """``masked_text`` of each of many texts."""
     rows = texts.str.contains(_SIGNS).arg_true()
     if rows.is_empty():
         return texts
-    return texts.clone().scatter(rows, [_without(text, contact_spans(text)) for text in texts[rows]])
+    return texts.clone().scatter(rows, list(map(masked_text, texts[rows])))
 
 
 def masked_reviews(table: pl.DataFrame) -> pl.DataFrame:
@@ -135,8 +143,11 @@ def contact_words(texts: pl.Series) -> set[str]:
 
 def contact_spans(text: str) -> list[tuple[int, int]]:
     """Where the addresses, phone numbers and links start and end, in order and without overlaps."""
-    found = [match.span() for pattern in _ADDRESS_OR_LINK for match in pattern.finditer(text)]
-    found += filter(None, map(_phone_number, _NUMBER.finditer(text)))
+    lower = text.lower()
+    patterns = (pattern for sign, pattern in _ADDRESSES_AND_LINKS if sign.search(lower))
+    found = [match.span() for pattern in patterns for match in pattern.finditer(text)]
+    if _HAS_NUMBER(text):
+        found += filter(None, map(_phone_number, _NUMBER.finditer(text)))
     spans: list[tuple[int, int]] = []
     for start, end in sorted(found):
         if spans and start <= spans[-1][1]:

@@ -31,13 +31,13 @@ class Mentions:
 
     @classmethod
     def of(cls, texts: pl.Series) -> Mentions:
-        vocabulary, documents = Vocabulary.learn(_marked(texts), 2**_WORD_BITS - 1, min_count=1)
+        vocabulary, documents = Vocabulary.learn(_marked(masked(texts)), 2**_WORD_BITS - 1, min_count=1)
         wanted = np.ones(len(vocabulary), dtype=bool)
         wanted[[vocabulary.numbers.get(mark, UNKNOWN_WORD) for mark in ("", "!", "?")]] = False
         return cls._index(vocabulary, documents, wanted)
 
     def elsewhere(self, texts: pl.Series, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """``pairs`` for some of these terms in other texts."""
+        """``pairs`` for some of these terms in other texts, which are only counted and so need no masking."""
         # Searching is far quicker than cutting tokens, and in ASCII it misses nothing.
         rarer = [self.vocabulary.words[number] for number in np.maximum(*words_of(terms))]
         hit = texts.str.contains_any(rarer, ascii_case_insensitive=True)
@@ -95,5 +95,5 @@ def starts_of_runs(values: np.ndarray) -> np.ndarray:
 
 
 def _marked(texts: pl.Series) -> pl.Series:
-    """Masked, and with a token that no phrase crosses at the end of each clause, and so of each text."""
-    return masked(texts).str.replace_all(_CLAUSE_ENDS, "!") + "!"
+    """With a token that no phrase crosses at the end of each clause, and so of each text."""
+    return texts.str.replace_all(_CLAUSE_ENDS, "!") + "!"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from reviewrec.data.reviews import Reviews
-from reviewrec.text.masking import masked_reviews
+from reviewrec.text.masking import masked_text
 from reviewrec.text.sentences import SENTENCE
 from reviewrec.text.tokens import normalize, tokenize
 
@@ -17,9 +17,10 @@ def quotes(reviews: Reviews, rows: Sequence[int], terms: Sequence[str] = ()) -> 
 
     The text is the sentence with the first of ``terms`` that occurs, or else the review's title and start.
     """
-    table = masked_reviews(reviews.frame.select("title", "text", "time", "rating")[list(rows)])
+    table = reviews.frame.select("title", "text", "time", "rating")[list(rows)]
     return [
-        _passage(title, text, terms) | {"time": time and time.date().isoformat(), "rating": rating}
+        _passage(masked_text(title), masked_text(text), terms)
+        | {"time": time and time.date().isoformat(), "rating": rating}
         for title, text, time, rating in table.iter_rows()
     ]
 
