@@ -50,6 +50,11 @@ def test_a_first_line_that_names_a_known_item_is_no_header(save):
     assert items(save("Product\nOak Tray\n")) == ["Oak Tray"]
 
 
+@pytest.mark.parametrize("above", ["sep=,\n", "# Exported today\n# From the shop\n"])
+def test_what_a_program_writes_above_the_header(above, save):
+    assert items(save(above + "item\nCaf&eacute;\nOak Tray\n")) == ["Caf&eacute;", "Oak Tray"]
+
+
 def test_a_header_alone_lists_nothing(save):
     assert items(save("sku,title\n")) == items(save("sku\n")) == []
 

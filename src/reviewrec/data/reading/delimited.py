@@ -118,9 +118,10 @@ def _is_table(rows: list[list[str]], known: int, dialect: Dialect) -> bool:
 
 def _read_list(name: str, text: TextIO) -> Table:
     """Each line is one id, whatever separators it holds."""
-    lines = pl.Series("0", [line.strip() for line in text], pl.String)
+    lines = pl.Series("0", [line.strip() for line in text], pl.String).str.replace("^(sep=.?|[,;]+)$", "")
     # A spreadsheet pads rows with empty cells, and quotes a cell that holds a separator.
-    lines = lines.str.strip_chars(",;\t")
+    if (lines.str.contains("^[,;]|[,;]$") | lines.str.contains("^$|^```")).all():
+        lines = lines.str.strip_chars(",;")
     quoted = lines.str.extract(r'^"((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
     return Table(name, _without_formula_guard(quoted.fill_null(lines)).to_frame(), numbered(len(lines)))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import polars as pl
 
@@ -35,8 +36,9 @@ def name_columns(grid: Table, request: Request) -> Table:
         raise WrongTable(f"{grid.name} is empty. Export it again.")
     rows = grid.frame.head(ROWS_SEARCHED).rows()
     # Further down a list, "Book" or "Customer" is an id, and the ids above it are no title.
-    is_list = wants_ids(request) and not any(any(row[1:]) for row in rows)
-    at, known = find_header(rows[:1] if is_list else rows, request)
+    if wants_ids(request) and not any(any(row[1:]) for row in rows):
+        rows = rows[: 1 + len(list(takewhile(lambda row: str(row[0]).startswith("# "), rows)))]
+    at, known = find_header(rows, request)
     header = [(cell or "").strip() for cell in grid.frame.row(at)]
     by_position = any(str(name).isdecimal() for name in request.columns.values())
     if not known and (by_position or _looks_like_data(header)):
