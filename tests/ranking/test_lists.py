@@ -66,7 +66,8 @@ def test_allow_and_exclude(model):
     usual = model.recommend("u0")["item"]
     assert not set(model.recommend("u0", exclude=usual)["item"]) & set(usual)
     seen = REVIEWS.frame.filter(user="u0")["item"][0]
-    chosen = model.recommend("u0", allow=["i79", usual[9], seen, "i78", "unheard-of"], exclude="i78")
+    with pytest.warns(UserWarning, match="unheard-of"):
+        chosen = model.recommend("u0", allow=["i79", usual[9], seen, "i78", "unheard-of"], exclude="i78")
     assert chosen["item"].to_list() == [usual[9], "i79"]
     assert model.recommend("u0", allow=[]).is_empty()
     with pytest.raises(rr.DataError, match="No allowed item"):
