@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.ragged import ranges
+from reviewrec.text.masking import MASK, masked
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents, Vocabulary
 
 # A term's two word numbers and a review's number share one sortable integer.
 _WORD_BITS, _REVIEW_BITS = 19, 25
-_CLAUSE_ENDS = r"[.,;:\n()。，、]"
+_CLAUSE_ENDS = rf"[.,;:\n()。，、{MASK[0]}]"
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ class Mentions:
 
     @classmethod
     def of(cls, texts: pl.Series) -> Mentions:
-        vocabulary, documents = Vocabulary.learn(_marked(texts), 2**_WORD_BITS - 1, min_count=1)
+        vocabulary, documents = Vocabulary.learn(_marked(masked(texts)), 2**_WORD_BITS - 1, min_count=1)
         wanted = np.ones(len(vocabulary), dtype=bool)
         wanted[[vocabulary.numbers.get(mark, UNKNOWN_WORD) for mark in ("", "!", "?")]] = False
         return cls._index(vocabulary, documents, wanted)
 
     def elsewhere(self, texts: pl.Series, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """``pairs`` for some of these terms in other texts."""
+        """``pairs`` for some of these terms in other texts, which are only counted and so need no masking."""
         # Searching is far quicker than cutting tokens, and in ASCII it misses nothing.
         rarer = [self.vocabulary.words[number] for number in np.maximum(*words_of(terms))]
         hit = texts.str.contains_any(rarer, ascii_case_insensitive=True)

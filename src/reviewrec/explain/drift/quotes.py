@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from reviewrec.data.reviews import Reviews
+from reviewrec.text.masking import masked_text
 from reviewrec.text.sentences import SENTENCE
 from reviewrec.text.tokens import normalize, tokenize
 
@@ -18,7 +19,8 @@ def quotes(reviews: Reviews, rows: Sequence[int], terms: Sequence[str] = ()) -> 
     """
     table = reviews.frame.select("title", "text", "time", "rating")[list(rows)]
     return [
-        _passage(title, text, terms) | {"time": time and time.date().isoformat(), "rating": rating}
+        _passage(masked_text(title), masked_text(text), terms)
+        | {"time": time and time.date().isoformat(), "rating": rating}
         for title, text, time, rating in table.iter_rows()
     ]
 
