@@ -55,10 +55,7 @@ class SecondOpinion:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, encoder: Encoder) -> SecondOpinion:
-        """Some folders hold the weights column by column. In the right order, the folds nearly agree."""
-        saved = arrays["encoder.weights"]
-        weights = min(saved, saved.reshape(saved.shape[::-1]).T, key=lambda each: each.var(axis=1).sum())
-        return cls(encoder, weights, arrays["encoder.fingerprint"])
+        return cls(encoder, arrays["encoder.weights"], arrays["encoder.fingerprint"])
 
 
 def _inputs(encoder: Encoder, texts: pl.Series) -> np.ndarray:
