@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from reviewrec.data.finite import finite
 from reviewrec.data.sequences import Waits
 from reviewrec.errors import SettingsError
 
@@ -41,7 +42,7 @@ class Gaps(NamedTuple):
         """The further days by which the review has come with at least this probability."""
         more = -torch.as_tensor(-share, dtype=self.rate.dtype).log1p()
         gap = (self.hazard(waited) + more).pow(1 / self.shape) / self.rate
-        return (gap.ceil().cpu().numpy() - waited).clip(1, HORIZON).astype(np.int64)
+        return finite((gap.ceil().cpu().numpy() - waited).clip(1, HORIZON), "forecasts").astype(np.int64)
 
     def interval(self, level: float, waited: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The first and the last further day of a span that holds the review with probability ``level``.

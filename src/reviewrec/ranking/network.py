@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reviewrec.data.finite import finite
 from reviewrec.ranking.features import FEATURES
 
 _HIDDEN = 16
@@ -106,7 +107,7 @@ class Network(NamedTuple):
         return cls(layers, np.stack([sample.min(axis=0), sample.max(axis=0)]))
 
     def score(self, features: np.ndarray) -> np.ndarray:
-        return features @ _PRIOR_WEIGHTS + self.layers(features.clip(*self.seen))
+        return finite(features @ _PRIOR_WEIGHTS + self.layers(features.clip(*self.seen)), "ranking scores")
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

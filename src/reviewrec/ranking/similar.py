@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.codes import UNKNOWN
+from reviewrec.data.finite import finite
 from reviewrec.data.ids import canonical_ids
 from reviewrec.data.ragged import slices
 from reviewrec.data.reading.sources import as_series
@@ -47,7 +48,7 @@ def likeness(catalogue: Catalogue, numbers: np.ndarray) -> np.ndarray:
     vectors = scene.vectors(numbers)
     for space, share in _SHARES:
         vectors[:, space] *= share
-    alike = np.hstack([vectors @ atlas.vectors.T, vectors @ scene.later.T])
+    alike = finite(np.hstack([vectors @ atlas.vectors.T, vectors @ scene.later.T]), "similarities")
     mapped = np.flatnonzero(numbers < len(atlas.vectors))
     closeness = atlas.closeness[numbers[mapped]]
     boost = _CLOSENESS_SHARE * closeness / closeness[:, :1].clip(min=0.05)

@@ -1,4 +1,4 @@
-"""The leading directions of a large matrix, and unit vectors."""
+"""The leading directions of a large matrix, dot products by row, and unit vectors."""
 
 from collections.abc import Callable
 
@@ -24,7 +24,14 @@ def leading(
     return np.pad(basis @ turn[:, kept], ((0, 0), missing)), np.pad(values[kept], missing)
 
 
+def row_dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The dot product of each two rows, which is 0 where they have no columns."""
+    if not first.shape[1]:  # einsum would multiply whatever lies in memory by 0, and that can be NaN
+        return np.zeros(len(first), first.dtype)
+    return np.einsum("rk,rk->r", first, second)
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Each row at length 1, unless it is zero to within rounding."""
-    lengths = np.sqrt(np.einsum("rk,rk->r", vectors, vectors))[:, None]
+    lengths = np.sqrt(row_dots(vectors, vectors))[:, None]
     return (vectors / np.where(lengths > 1e-5, lengths, np.inf)).astype(np.float32)
