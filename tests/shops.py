@@ -32,6 +32,13 @@ def noise(rows=300, users=30, items=15, days=40, seed=0, filler=8):
     return table(who, what, ratings, when, texts, Scale(1, 5))
 
 
+def distinct(reviews):
+    """The same rows with no repeats: a user's further reviews of an item go to their namesakes."""
+    turn = pl.int_range(pl.len()).over("user", "item")
+    user = pl.when(turn > 0).then(pl.format("{}-{}", "user", turn)).otherwise("user")
+    return Reviews.from_clean(reviews.frame.with_columns(user=user), reviews.scale)
+
+
 def signed(reviews, user, name):
     """One user gets a name, and signs each review with it."""
     theirs = pl.col("user") == user

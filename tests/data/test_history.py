@@ -15,8 +15,11 @@ def read_by(windows, pair):
 
 
 def allowed(reviews, rule, pair):
-    """The rule, row by row, for a table without copies."""
-    rows = enumerate(reviews.frame.iter_rows(named=True))
+    """The rule, row by row, for a table without copies. Of a user's reviews of an item, the first counts."""
+    first = {}
+    for at, row in sorted(enumerate(reviews.frame.to_dicts()), key=lambda each: each[1]["time"]):
+        first.setdefault((row["user"], row["item"]), (at, row))
+    rows = first.values()
     if rule == "past":
         return {at for at, row in rows if pair["time"] is None or row["time"].date() < pair["time"].date()}
     return {at for at, row in rows if (row["user"], row["item"]) != (pair["user"], pair["item"])}
@@ -41,7 +44,7 @@ def test_windows_and_stages_follow_the_rule(rule, seed):
     for members, rows in history.stages(pairs):
         staged += members.tolist()
         for at in members:
-            common = set(range(len(reviews)) if rows is None else rows)
+            common = set(range(len(reviews)) if rows is None else rows) & set(reviews.targets)
             assert common <= expected[at]
             assert len(common) >= 0.7 * len(expected[at])
     assert sorted(staged) == list(range(len(asked)))
@@ -64,6 +67,15 @@ def test_copies_are_hidden_together_and_count_once(rule):
     assert read_by(history.windows("user", pairs), 1) == (set() if rule == "past" else {0, 4})
 
 
+@pytest.mark.parametrize("rule", ["past", "others"])
+def test_the_earliest_rating_of_a_user_and_an_item_stands_for_the_rest(rule):
+    reviews = shops.table([0] * 5, [0] * 5, [5, np.nan, 1, np.nan, 2], [9, 1, 3, 4, 3], list("abcde"))
+    history = History(reviews, rule)
+    assert reviews.targets.tolist() == [2]
+    for side in SIDES:
+        assert set(history.whole_windows(side, np.array([0])).rows) == {1, 2}
+
+
 def test_an_undated_review_is_read_only_after_every_dated_one():
     frame = shops.table([0, 0, 0], [0, 1, 2], [1, 2, 3], [0, 1, 2]).frame
     reviews = Reviews.from_clean(frame.with_columns(pl.when(pl.col("item") != "i0").then("time")))
@@ -80,7 +92,7 @@ def test_the_default_rule_is_past_only_where_times_give_an_order():
 
 
 def test_a_time_split_holds_out_the_newest_whole_days():
-    kept, held_out = split(shops.noise(rows=1000, days=100), "time", 0.2)
+    kept, held_out = split(shops.distinct(shops.noise(rows=1000, days=100)), "time", 0.2)
     assert kept.days.max() < held_out.days.min()
     assert len(kept) + len(held_out) == 1000
     assert len(held_out) == pytest.approx(200, abs=10)
@@ -93,7 +105,7 @@ def test_a_random_split_keeps_repeats_and_copies_on_one_side(seed):
     reviews = shops.noise(rows=600, users=60, items=30).extend(with_copies())
     kept, held_out = split(reviews, "random", 0.3, seed)
     assert len(kept) + len(held_out) == len(reviews)
-    assert len(held_out) == pytest.approx(0.3 * len(reviews), abs=8)
+    assert len(held_out.targets) == pytest.approx(0.3 * len(reviews.targets), abs=2)
     assert kept.frame.join(held_out.frame, on=["user", "item"]).is_empty()
     assert (kept.frame["text"] == "Fits my odd left foot").sum() in (0, 3)
     assert not held_out.frame.equals(split(reviews, "random", 0.3, seed + 1)[1].frame)

@@ -70,15 +70,29 @@ def test_copies_follow_their_definition(seed):
     reviews = tangled(90, seed)
     rows, days = reviews.frame.to_dicts(), reviews.days
 
+    everyone = range(len(rows))
+
+    def counted(a):
+        pair = [b for b in everyone if all(rows[a][side] == rows[b][side] for side in SIDES)]
+        rivals = [b for b in pair if rows[a]["rating"] is None or rows[b]["rating"] is not None]
+        return min(rivals, key=lambda b: (rows[b]["time"] is None, days[b]))
+
+    repeats = [counted(a) != a for a in everyone]
+    assert reviews.copies.is_repeat.tolist() == repeats != [False] * len(rows)
+
     def same(a, b):
         one, other = rows[a], rows[b]
+        if repeats[a] or repeats[b]:
+            return False
         if not one["text"] or any(one[key] != other[key] for key in ("user", "text", "rating")):
             return False
         stock = any(row["text"] == one["text"] and row["user"] != one["user"] for row in rows)
         return not stock or (one["time"] is not None and one["time"] == other["time"])
 
-    everyone = range(len(rows))
-    original = [min((b for b in everyone if a == b or same(a, b)), key=lambda b: days[b]) for a in everyone]
+    original = [
+        min((b for b in everyone if a == b or same(a, b)), key=lambda b: days[b])
+        for a in map(counted, everyone)
+    ]
     assert reviews.copies.original.tolist() == original != list(everyone)
     group = np.arange(len(rows))
     for a, b in combinations(everyone, 2):

@@ -11,7 +11,9 @@ def biased_shop(user_spread, item_spread, rows=4000):
     rng = np.random.default_rng(0)
     users, items = rng.integers(0, 500, rows), rng.integers(0, 300, rows)
     ratings = rng.normal(0, user_spread, 500)[users] + rng.normal(0, item_spread, 300)[items]
-    return shops.table(users, items, 3 + ratings + rng.normal(0, 1, rows), rng.integers(0, 200, rows))
+    return shops.distinct(
+        shops.table(users, items, 3 + ratings + rng.normal(0, 1, rows), rng.integers(0, 200, rows))
+    )
 
 
 def test_bias_equals_ridge_regression_on_one_hot_ids():

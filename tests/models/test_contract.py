@@ -141,7 +141,8 @@ def test_the_score_is_that_of_the_kept_weights(name):
     train, held_out = rr.split(REVIEWS)
     patient = {"patience": 1} if "patience" in model_class(name).Settings.model_fields else {}
     model = model_class(name)(**patient).fit(train, held_out)
-    assert model.scores["mse"] == pytest.approx(shops.mse(model.knowing(train), held_out), abs=1e-5)
+    scored = held_out.take(held_out.targets)
+    assert model.scores["mse"] == pytest.approx(shops.mse(model.knowing(train), scored), abs=1e-5)
 
 
 def test_validation_is_scored_and_then_taken_in(name):
@@ -164,7 +165,7 @@ def test_data_without_text_or_times_works_or_is_refused(name, need, blank):
 
 
 ODD_DATA = {
-    "tiny": shops.noise(rows=10, users=3, items=3),
+    "tiny": shops.distinct(shops.noise(rows=10, users=3, items=3)),
     "one item": shops.noise(rows=40, users=10_000, items=1),
     "one rating value": rr.Reviews.from_clean(REVIEWS.frame.with_columns(rating=4.0)),
     "wide scale": rr.Reviews.from_clean(REVIEWS.frame.with_columns(pl.col("rating") * 500 - 1500)),

@@ -108,7 +108,8 @@ def test_timesvdpp_follows_what_moves_through_time(moves):
 
 
 def test_timesvdpp_computes_its_equation_from_earlier_days_only():
-    model = rr.TimeSVDpp(epochs=1, factors=3).fit(shops.noise(), shops.noise(rows=20, days=50, seed=1))
+    both = shops.distinct(shops.noise().extend(shops.noise(rows=20, days=50, seed=1)))
+    model = rr.TimeSVDpp(epochs=1, factors=3).fit(both.take(range(300)), both.take(range(300, 320)))
     torch.manual_seed(0)
     weights = {name: weight.data.normal_().numpy() for name, weight in model.network.named_parameters()}
     reviews, (first, last) = model.history.reviews, model.period

@@ -25,7 +25,7 @@ SMALL = {"filters": 12, "factors": 6, "vector_size": 10, "max_words": 2000, "reh
 
 def prepare(rule, seed=0, **settings):
     """A model with random weights and its training task, on reviews of 0, 1 and up to 1,500 words."""
-    reviews = shops.noise(rows=30, users=5, items=3, days=12, seed=seed)
+    reviews = shops.distinct(shops.noise(rows=30, users=5, items=3, days=12, seed=seed))
     texts = ["", "stars", "one two three four five " * 300, *reviews.frame["text"][3:]]
     history = History(replace(reviews, frame=reviews.frame.with_columns(text=pl.Series(texts))), rule)
     model = rr.MAHR(**SMALL | settings)

@@ -54,7 +54,7 @@ def test_a_rating_spelt_in_its_review_is_learned_only_by_reading_the_target(kind
 @pytest.mark.parametrize("rule", ["past", "others"])
 @pytest.mark.parametrize("kind", READERS)
 def test_with_fresh_caches_training_computes_what_is_served(kind, rule):
-    reviews = shops.noise(rows=64, users=5, items=3, days=12)
+    reviews = shops.distinct(shops.noise(rows=64, users=20, items=3, days=12))
     history, rows = History(reviews, rule), np.arange(len(reviews))
     model = small(kind, rehearse_future=False, batch_size=16)
     build = model._build

@@ -3,6 +3,10 @@
 Copies are the reviews that one user has under several items, with the same words and rating. A stock phrase,
 which other people wrote too, makes a copy only on the same day. Hiding every "Great!" of a user along with
 one of them would itself tell a model what the hidden review says.
+
+Repeats are a user's further reviews of an item, whatever they say. The earliest review stands for them all,
+so that a later one never changes what an earlier prediction read. If that one has no rating, the earliest
+with a rating is no repeat either.
 """
 
 from __future__ import annotations
@@ -31,9 +35,10 @@ class Copies(NamedTuple):
     """Per row of a table.
 
     Attributes:
-        original: The earliest row with the same review. Most rows are their own original.
+        original: The row that stands for a copy or a repeat. Most rows are their own original.
         group: Shared by a review's copies and by a user's reviews of one item.
-        is_copy: Whether it is not its own original.
+        is_copy: Whether it is not its own original, and so tells nothing new about its author.
+        is_repeat: Whether it tells nothing new about its item either. Such a row is stored, and never read.
         words: A hash of the title and the text.
         stock: Whether another user wrote those words too.
     """
@@ -41,6 +46,7 @@ class Copies(NamedTuple):
     original: np.ndarray
     group: np.ndarray
     is_copy: np.ndarray
+    is_repeat: np.ndarray
     words: np.ndarray
     stock: np.ndarray
 
@@ -61,18 +67,21 @@ class Copies(NamedTuple):
         touched[facts.users[np.concatenate([turned, moved, added])]] = True
         rows = np.flatnonzero(touched[facts.users])
         original, group = np.concatenate([self.original, added]), np.concatenate([self.group, added])
-        is_copy = np.concatenate([self.is_copy, np.zeros(len(more), dtype=bool)])
-        links = _link(Facts(*(column[rows] for column in facts)), words[rows], stock[rows])
+        is_copy, is_repeat = (
+            np.concatenate([flags, np.zeros(len(more), dtype=bool)])
+            for flags in (self.is_copy, self.is_repeat)
+        )
+        *links, is_repeat[rows] = _link(Facts(*(column[rows] for column in facts)), words[rows], stock[rows])
         original[rows], group[rows] = (rows[link] for link in links)
         is_copy[rows] = original[rows] != rows
-        return Copies(original, group, is_copy, words, stock)
+        return Copies(original, group, is_copy, is_repeat, words, stock)
 
 
 def find_copies(frame: pl.DataFrame, facts: Facts) -> Copies:
     words = _hash_words(frame)
     stock = _are_stock(words, facts.users)
-    original, group = _link(facts, words, stock)
-    return Copies(original, group, original != np.arange(len(original)), words, stock)
+    original, group, is_repeat = _link(facts, words, stock)
+    return Copies(original, group, original != np.arange(len(original)), is_repeat, words, stock)
 
 
 def _hash_words(frame: pl.DataFrame) -> np.ndarray:
@@ -89,11 +98,14 @@ def _are_stock(words: np.ndarray, users: np.ndarray) -> np.ndarray:
     return shared[one] & (words != _BLANK)
 
 
-def _link(facts: Facts, words: np.ndarray, stock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's original and group."""
-    original = np.arange(len(words))
+def _link(facts: Facts, words: np.ndarray, stock: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each row's original and group, and whether it is a repeat."""
+    original, pair = np.arange(len(words)), _one_alike(pair_keys(facts.users, facts.items))
+    counted = _counted_of_pair(facts, pair)
+    is_repeat = counted != original
     alike = _one_alike(words ^ facts.users.astype(np.uint64))
-    rows = np.flatnonzero((np.bincount(alike)[alike] > 1) & (words != _BLANK) & (facts.dated | ~stock))
+    telling = (words != _BLANK) & (facts.dated | ~stock) & ~is_repeat
+    rows = np.flatnonzero((np.bincount(alike)[alike] > 1) & telling)
     days = facts.days[rows]
     keys = (
         days * stock[rows],
@@ -107,10 +119,21 @@ def _link(facts: Facts, words: np.ndarray, stock: np.ndarray) -> tuple[np.ndarra
     original[rows[order]] = rows[order][starts][np.cumsum(starts) - 1]
 
     # Spread the lowest label along both kinds of link until the connected rows agree.
-    pair, group = _one_alike(pair_keys(facts.users, facts.items)), original
+    group = original = original[counted]
     while not np.array_equal(spread := _lowest(_lowest(group, pair), original), group):
         group = spread
-    return original, group
+    return original, group, is_repeat
+
+
+def _counted_of_pair(facts: Facts, pair: np.ndarray) -> np.ndarray:
+    """The earliest row of each row's user and item; for a rated row, the earliest that is rated."""
+    counted = np.arange(len(pair))
+    rows = np.flatnonzero(np.bincount(pair)[pair] > 1)
+    rows = rows[np.lexsort((facts.days[rows], ~facts.dated[rows]))]
+    for some in (rows, rows[~np.isnan(facts.ratings[rows])]):
+        _, first, inverse = np.unique(pair[some], return_index=True, return_inverse=True)
+        counted[some] = some[first[inverse]]
+    return counted
 
 
 def _one_alike(keys: np.ndarray) -> np.ndarray:

@@ -4,17 +4,20 @@
     The prediction for (user, item, time) reads reviews from strictly earlier days.
 ``others``
     It reads every review except that user's reviews of that item, and their copies.
+
+Under either rule a person's reviews of one item count once: no window holds a repeat (see ``copies``).
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from reviewrec.data.clock import Clock, clock_of, hand_on_clock
 from reviewrec.data.codes import UNKNOWN, pair_keys
 from reviewrec.data.index import Index
 from reviewrec.data.memo import Memo
@@ -36,6 +39,15 @@ def default_rule(reviews: Reviews) -> Rule:
     """``past`` where the reviews can be put in order: no one day holds most of them."""
     _, per_day = np.unique(reviews.days[reviews.targets], return_counts=True)
     return "past" if reviews.has_times and 2 * per_day.max(initial=0) <= per_day.sum() else "others"
+
+
+def without_repeats(reviews: Reviews) -> Reviews:
+    """The table with each person's reviews of an item counted once. Users and items keep their codes."""
+    is_repeat = reviews.copies.is_repeat
+    if not is_repeat.any():
+        return reviews
+    rest = reviews.take(np.flatnonzero(~is_repeat))
+    return replace(rest, roster={side: ids.names for side, ids in reviews.ids.items()})
 
 
 @dataclass(frozen=True)
@@ -156,6 +168,7 @@ class History:
         # A new row can make a copy of an old one, join two groups, or move the day of the undated ones.
         recast = np.flatnonzero(
             (new.is_copy[:known] != old.is_copy)
+            | (new.is_repeat[:known] != old.is_repeat)
             | (new.group[:known] != old.group)
             | (reviews.days[:known] != before.days)
         )
@@ -163,7 +176,7 @@ class History:
             longer._indexes = {
                 by: longer._indexed(by, index, known) for by, index in self._indexes.copy().items()
             }
-        changed = np.concatenate([recast, np.arange(known, len(reviews))])
+        changed = np.concatenate([recast, hand_on_clock(before, reviews), np.arange(known, len(reviews))])
         longer.per_review = self.per_review.after(len(reviews), changed[:0])
         for side, ids in reviews.ids.items():
             longer.per_entity[side] = self.per_entity[side].after(len(ids) + 1, ids.codes[changed] + 1)
@@ -199,9 +212,18 @@ class History:
             codes, days_of(table["time"], missing=LATEST), documents_of(table) if with_documents else None
         )
 
+    @property
+    def clock(self) -> Clock:
+        """The clock on which models measure the ages of the known reviews."""
+        return clock_of(self.reviews)
+
     def days_of(self, pairs: Pairs) -> np.ndarray:
-        """A pair with no time falls on the first day that can read every review."""
-        return np.where(pairs.days == LATEST, self.reviews.last_day + (self.rule == "past"), pairs.days)
+        """Each pair's day on the ``clock``. One with no time falls on the first that reads every review."""
+        clock, past = self.clock, self.rule == "past"
+        days = np.full(len(pairs), clock.last_day + past)
+        if (dated := pairs.days != LATEST).any():
+            days[dated] = clock.at(pairs.days[dated], inclusive=not past)
+        return days
 
     def own_pairs(self, rows: np.ndarray) -> Pairs:
         """The pairs of some known reviews, as they are predicted in training."""
@@ -246,7 +268,7 @@ class History:
 
     @property
     def by_day(self) -> tuple[np.ndarray, np.ndarray]:
-        """Every row, oldest first, and their days."""
+        """The rows that are no repeats, oldest first, and their days."""
         index = self._index("day")
         return index.rows, index.keys
 
@@ -258,13 +280,13 @@ class History:
     def _indexed(self, by: Order, index: Index, start: int) -> Index:
         """An index of the rows before ``start``, with the others put in."""
         reviews, rows = self.reviews, np.arange(start, len(self.reviews))
-        if by == "day":
-            return index.with_rows(rows, reviews.days[rows])
         if by == "pair":
             users, items = (reviews.ids[side].codes[rows] for side in SIDES)
             return index.with_rows(rows, pair_keys(users, items))
-        if by == "user":  # A copy tells about its item, but nothing new about its author.
-            rows = rows[~reviews.copies.is_copy[start:]]
+        # A copy tells about its item, but nothing new about its author.
+        rows = rows[~(reviews.copies.is_copy if by == "user" else reviews.copies.is_repeat)[start:]]
+        if by == "day":
+            return index.with_rows(rows, reviews.days[rows])
         codes = reviews.ids[by].codes[rows]
         hidden_by = reviews.days if self.rule == "past" else reviews.copies.group
         # One more entity, which owns nothing, stands for strangers.

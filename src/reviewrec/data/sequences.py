@@ -95,10 +95,11 @@ class Sequences(NamedTuple):
         return np.where(steps == NO_STEP, 0, days - np.append(self.days, 0)[steps])
 
     def waits(self, after: int, until: int) -> Waits:
-        """Each step's wait, watched from the end of day ``after`` to the end of the last day, ``until``.
+        """Each step's wait, watched from the end of day ``after`` to the end of day ``until``.
 
         A wait was open in that period if ``days > waited``.
         """
-        following = np.roll(self.gaps, -1)
-        days = np.where(following > 0, following, until - self.days)
-        return Waits(np.arange(len(days)), np.maximum(after - self.days, 0), days, following > 0)
+        following, left = np.roll(self.gaps, -1), np.maximum(until - self.days, 0)
+        arrived = (following > 0) & (following <= left)
+        days = np.where(arrived, following, left)
+        return Waits(np.arange(len(days)), np.maximum(after - self.days, 0), days, arrived)

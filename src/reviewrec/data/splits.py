@@ -27,8 +27,8 @@ def split_rows(reviews: Reviews, by: SplitKind, share: float = 0.1, seed: int = 
     """Hold out about ``share`` of the rated reviews.
 
     ``time`` holds out the newest, and never cuts inside a day. Undated reviews are in neither part, and nor
-    are late copies of a kept review. ``random`` keeps a review's copies, and a user's reviews of one item,
-    on one side.
+    are late copies or repeats of a kept review. ``random`` keeps a review's copies, and a user's reviews of
+    one item, on one side.
     """
     if by not in RULE_OF_SPLIT:
         raise SettingsError(f"Unknown split {by!r}. Choose 'time' or 'random'.")

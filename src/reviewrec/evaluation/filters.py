@@ -7,8 +7,8 @@ from reviewrec.data.reviews import SIDES, Reviews
 
 
 def k_core(reviews: Reviews, k: int) -> Reviews:
-    """The largest part in which every user and every item has ``k`` rated reviews or more."""
-    rated = ~np.isnan(reviews.ratings)
+    """The largest part in which every user and every item has ``k`` ratings or more, repeats aside."""
+    rated = ~np.isnan(reviews.ratings) & ~reviews.copies.is_repeat
     rows = np.arange(len(reviews))
     while True:
         keep = np.ones(len(rows), dtype=bool)

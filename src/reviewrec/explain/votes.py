@@ -15,7 +15,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
-from reviewrec.data.reviews import Reviews
+from reviewrec.data.clock import clock_of
+from reviewrec.data.finite import finite
+from reviewrec.data.reviews import Reviews, Side
 from reviewrec.training.trees import Rows, Trees
 
 _FEWEST_VOTED = 20
@@ -83,6 +85,7 @@ class VoteRanker:
             exposure = self._exposure(reviews, _timing(reviews), earned)
             content = _content(reviews, earned, exposure)
             merit = np.exp(_LENGTH_SLOPE * content[:, 0] + self.merit.predict(content))
+            finite(merit * exposure, "scores of usefulness")
             # A gamma prior around the learned merit, updated by the review's own votes.
             updated = (_REVIEW_PRIOR + earned) / (_REVIEW_PRIOR / merit + exposure) * _approval(reviews)
             self._worth[reviews] = Worth(
@@ -91,7 +94,7 @@ class VoteRanker:
         return self._worth[reviews]
 
     def _exposure(self, reviews: Reviews, timing: np.ndarray, earned: np.ndarray) -> np.ndarray:
-        by_age, items = np.exp(self.level + self.exposure.predict(timing)), reviews.ids["item"].codes
+        by_age, items = np.exp(self.level + self.exposure.predict(timing)), _codes(reviews, "item")
         got, due = _totals(items, earned, by_age)
         return by_age * (got + _ITEM_PRIOR) / (due + _ITEM_PRIOR)
 
@@ -105,16 +108,22 @@ class VoteRanker:
         return cls(arrays["level"].item(), *trees)
 
 
+def _codes(reviews: Reviews, side: Side) -> np.ndarray:
+    """Repeats get a spare code, so that they are in no item's and no author's figures."""
+    return np.where(reviews.copies.is_repeat, len(reviews.ids[side]), reviews.ids[side].codes)
+
+
 def _earned(reviews: Reviews) -> np.ndarray:
-    """log(1 + helpful votes), so that no one review outweighs the rest. NaN where they are unknown."""
-    helpful = reviews.frame["helpful"].cast(pl.Float64).to_numpy()
+    """log(1 + helpful votes), so that no one review outweighs the rest. NaN if unknown, or for a repeat."""
+    helpful = np.where(reviews.copies.is_repeat, np.nan, reviews.frame["helpful"].cast(pl.Float64).to_numpy())
     return np.log1p(helpful) if (helpful > 0).any() else np.full(len(helpful), np.nan)
 
 
 def _approval(reviews: Reviews) -> np.ndarray:
     """The share of a review's voters who found it helpful, shrunk towards the shop's and divided by that."""
     helpful, votes = pl.col("helpful").cast(pl.Float64), pl.col("votes").cast(pl.Float64)
-    usual = (helpful.filter(votes > 0).sum() + 1) / (votes.filter(helpful >= 0).sum() + 1)
+    counted = pl.lit(pl.Series(~reviews.copies.is_repeat))
+    usual = (helpful.filter(counted, votes > 0).sum() + 1) / (votes.filter(counted, helpful >= 0).sum() + 1)
     share = (helpful + _SHARE_PRIOR * usual) / (votes.clip(helpful) + _SHARE_PRIOR)
     return reviews.frame.select((share / usual).fill_null(1)).to_series().to_numpy()
 
@@ -126,8 +135,9 @@ def _totals(codes: np.ndarray, earned: np.ndarray, exposure: np.ndarray) -> tupl
 
 
 def _timing(reviews: Reviews) -> np.ndarray:
-    """When each review appeared: by the calendar, and among its item's reviews."""
-    days, items = reviews.days - reviews.days.min(), reviews.ids["item"].codes
+    """When each review appeared: by the shop's clock, and among its item's reviews."""
+    days, items = clock_of(reviews).days, _codes(reviews, "item")
+    days = days - days.min()
     counts = np.bincount(items)
     starts = np.cumsum(counts) - counts
     keys = items * (days.max() + 1) + days
@@ -143,7 +153,7 @@ def _timing(reviews: Reviews) -> np.ndarray:
 
 def _content(reviews: Reviews, earned: np.ndarray, exposure: np.ndarray) -> np.ndarray:
     """What is known of each review on the day that it is written. Column 0 is its relative log length."""
-    users, items = reviews.ids["user"].codes, reviews.ids["item"].codes
+    users, items = _codes(reviews, "user"), _codes(reviews, "item")
     title, text = (reviews.frame[name].str.len_bytes().to_numpy() for name in ("title", "text"))
     length, (low, high) = np.log1p(title + text), reviews.scale
     rating = (reviews.ratings - low) / (high - low or 1)

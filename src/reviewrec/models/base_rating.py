@@ -5,8 +5,8 @@ With e_l the residual of a review that the pair may read, net of both biases:
     recent(τ) = Σ w_l e_l / (Σ w_l + 3),  w_l = exp(-age_l / τ)     per side, under ``past`` only
     taste     = Σ e_l ⟨p_item(l), p_item⟩ / (n + 100)               over the user's n reviews
 
-An item's profile p comes from who reviewed it, and holds no rating and no text. A ridge regression weighs the
-signals, and validation may drop them.
+Ages are measured on the history's clock. An item's profile p comes from who reviewed it, and holds no rating
+and no text. A ridge regression weighs the signals, and validation may drop them.
 """
 
 from __future__ import annotations
@@ -96,9 +96,9 @@ class BaseRating:
                 ).sum(axis=1)
                 signals[seen.members, 0] = match * _share(level, 100)
             if history.rule == "past":
-                today = days[seen.members]
+                today, written = days[seen.members], history.clock.days[seen.windows.rows]
                 for number, scale in enumerate(_TIME_SCALES):
-                    means, level = _pool(reviews.days[seen.windows.rows] / scale, rated, values, seen.windows)
+                    means, level = _pool(written / scale, rated, values, seen.windows)
                     column = 1 + SIDES.index(seen.side) * len(_TIME_SCALES) + number
                     signals[seen.members, column] = (means - bias)[:, 0] * _share(level - today / scale, 3)
 
@@ -132,7 +132,7 @@ def _share(level: np.ndarray, prior: float) -> np.ndarray:
 
 def audience_profiles(reviews: Reviews) -> np.ndarray:
     """The leading singular vectors of the items × users matrix, normalised by both degrees."""
-    users, items = (reviews.ids[side].codes for side in SIDES)
+    users, items = (reviews.ids[side].codes[~reviews.copies.is_repeat] for side in SIDES)
     weights = (np.bincount(users)[users] * np.bincount(items)[items]) ** -0.5
     shape = len(reviews.ids["item"]), len(reviews.ids["user"])
     matrix = torch.sparse_coo_tensor(

@@ -5,7 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from reviewrec.data.history import History, Rule
+from reviewrec.data.finite import finite
+from reviewrec.data.history import History, Rule, without_repeats
 from reviewrec.data.reviews import Reviews
 from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
 from reviewrec.errors import DataError
@@ -37,7 +38,10 @@ def check_reviews(reviews: Reviews, model: str, needs: Collection[Need], rule: R
 
 
 class Holdout(NamedTuple):
-    """``known`` is all the reviews, with ``train`` first, so that ids keep their codes."""
+    """``known`` is all the reviews, with ``train`` first, so that ids keep their codes.
+
+    ``train`` holds no repeats, so nothing that is learned from it counts a person twice for one item.
+    """
 
     train: Reviews
     held_out: Reviews
@@ -47,12 +51,16 @@ class Holdout(NamedTuple):
     @classmethod
     def drawn(cls, reviews: Reviews, rule: Rule, settings: Settings) -> "Holdout":
         kept, held = split_rows(reviews, SPLIT_OF_RULE[rule], settings.validation_share, settings.seed)
+        kept = kept[~reviews.copies.is_repeat[kept]]
         train, rest = reviews.take(kept), np.setdiff1d(np.arange(len(reviews)), kept, assume_unique=True)
         return cls(train, reviews.take(held), train.extend(reviews.take(rest)), SPLIT_OF_RULE[rule])
 
     @classmethod
     def given(cls, train: Reviews, held_out: Reviews) -> "Holdout":
-        return cls(train, held_out, train.extend(held_out), "given")
+        known = counted = without_repeats(train)
+        if counted is not train:
+            known = counted.extend(train.take(np.flatnonzero(train.copies.is_repeat)))
+        return cls(counted, held_out, known.extend(held_out), "given")
 
     def validation(self, history: History, with_documents: bool) -> Validation:
         rows = self.held_out.targets
@@ -62,7 +70,7 @@ class Holdout(NamedTuple):
         return Validation(pairs, self.held_out.ratings[rows], self.known.scale, self.held_out)
 
     def scores(self, validation: Validation, predictions: np.ndarray) -> dict[str, Any]:
-        errors = predictions.clip(*self.train.scale) - validation.ratings
+        errors = finite(predictions, "validation predictions").clip(*self.train.scale) - validation.ratings
         of_mean = validation.mse(self.train.ratings[self.train.targets].mean())
         return {"split": self.split, "reviews": len(errors), **metrics(errors), "mse_of_mean": of_mean}
 

@@ -116,10 +116,11 @@ class TimeSVDpp(Model[TimeSVDppSettings]):
         reviews = history.reviews
         pairs, ratings = history.own_pairs(reviews.targets), reviews.ratings[reviews.targets]
         self.shrinkage, self.spread = tune_shrinkage(history, validation), float(ratings.std()) or 1.0
-        self.period = np.array([pairs.days.min(), pairs.days.max()])
-        users = reviews.ids["user"].codes
-        self.mean_days = np.append(np.bincount(users, reviews.days) / np.bincount(users), 0)
-        self.deviation_unit = float(self._deviations(pairs.codes["user"], pairs.days).std()) or 1.0
+        first, present = pairs.days.min(), history.clock.present
+        self.period = np.array([first, np.clip(present, first, pairs.days.max())])
+        users, days = reviews.ids["user"].codes, np.minimum(reviews.days, present)
+        self.mean_days = np.append(np.bincount(users, days) / np.bincount(users), 0)
+        self.deviation_unit = float(self._deviations(pairs.codes["user"], days[reviews.targets]).std()) or 1.0
 
         fitted = {side: effects(history, every_entity(reviews, side), self.shrinkage) for side in SIDES}
         static = (

@@ -15,7 +15,7 @@ from reviewrec.data.history import History, Windows
 from reviewrec.ranking.demand import Demand, merged, present_day, tally
 from reviewrec.ranking.events import Events, Trails
 from reviewrec.ranking.features import Scene
-from reviewrec.ranking.ranker import QUORUM, Ranker
+from reviewrec.ranking.ranker import QUORUM, Ranker, last_active_day, paced
 
 MOST_PER_LIST = 10_000
 
@@ -31,14 +31,23 @@ class Purchases:
         self.orders, self.buyers = orders, Ids(orders["user"])
         events = Events.of_orders(self.buyers.codes, items.lookup(orders["item"]), orders["time"])
         self.trails = Trails.grouped(events.take(events.items != UNKNOWN), len(self.buyers))
+        self._items = self.trails.events.items.max(initial=-1) + 1
+        self._tallies: dict[float, np.ndarray] = {}
 
     @cached_property
-    def tallies(self) -> np.ndarray:
-        """As far as the last item that was ordered."""
-        return tally(self.trails.events, self.trails.events.items.max(initial=-1) + 1)
+    def last_day(self) -> float:
+        """The last day that a quorum of the orders has reached."""
+        return present_day(self.trails.events.days, QUORUM)
+
+    def tallies(self, today: float) -> np.ndarray:
+        """As far as the last item that was ordered. The few orders after ``today`` count as of that day."""
+        if today not in self._tallies:
+            events = self.trails.events
+            self._tallies[today] = tally(events._replace(days=np.minimum(events.days, today)), self._items)
+        return self._tallies[today]
 
     def all_among(self, items: int) -> bool:
-        return len(self.trails.events.items) == len(self.orders) and len(self.tallies) <= items
+        return len(self.trails.events.items) == len(self.orders) and self._items <= items
 
     def by(self, users: pl.Series) -> Events:
         return self.trails.take(self.buyers.lookup(users)).events
@@ -71,26 +80,33 @@ class Catalogue:
         else:
             self.purchases = Purchases(reviews.orders, self.items)
 
+        self._fitted_day = last_active_day(ranker.today, history.clock, self.purchases.last_day)
         # An item's review that is a copy of another is missing from its author's windows.
-        self._copies = Events.of_reviews(reviews, np.flatnonzero(reviews.copies.is_copy))
+        self._copies = self._events(np.flatnonzero(reviews.copies.is_copy & ~reviews.copies.is_repeat))
         later = ranker.atlas.vectors[:0]
         if len(unmapped := self.codes[len(ranker.items) :]):
             read = partial(ranker.wording.read, reviews)
             later = history.whole("item", ranker.wording, unmapped, read) @ ranker.atlas.guess
-        self.scene = Scene(ranker.atlas, later, self._demand(ranker.today), reviews.scale)
+        self.scene = Scene(ranker.atlas, later, self._demand(), reviews.scale)
 
-    def _demand(self, fitted_day: float) -> Demand:
-        reviews = self.history.reviews
+    def _events(self, rows: np.ndarray) -> Events:
+        events = Events.of_reviews(self.history.reviews, rows)
+        return events._replace(days=paced(events.days, self.history.clock, self._fitted_day))
+
+    def _demand(self) -> Demand:
+        reviews, fitted_day = self.history.reviews, self._fitted_day
 
         def of_windows(windows: Windows) -> np.ndarray:
             owners = np.repeat(windows.entity, np.diff(windows.offsets))
-            return tally(Events.of_reviews(reviews, windows.rows)._replace(items=owners), len(windows.entity))
+            return tally(self._events(windows.rows)._replace(items=owners), len(windows.entity))
 
-        tallies = self.history.whole("item", tally, self.codes, of_windows)
+        key = tally, fitted_day, self.history.clock.at(np.array([int(fitted_day)])).item()
+        tallies = self.history.whole("item", key, self.codes, of_windows)
         if len(reviews.orders):
-            bought = self.purchases.tallies
+            bought = self.purchases.tallies(fitted_day)
             tallies[: len(bought)] = merged(tallies[: len(bought)], bought)
-        days = reviews.days[(reviews.days > fitted_day) & reviews.dated]
+        newer = np.flatnonzero((reviews.days > fitted_day) & reviews.dated & ~reviews.copies.is_repeat)
+        days = self._events(newer).days
         today = present_day(np.append(days, np.full(2 * QUORUM, fitted_day)), QUORUM)
         return Demand.of(tallies, today, reviews.scale.high - reviews.scale.low)
 
@@ -98,7 +114,7 @@ class Catalogue:
         """All that these users have reviewed or ordered, with the users numbered by their places."""
         windows = self.history.whole_windows("user", codes)
         owners = np.repeat(windows.entity, windows.offsets[1:] - windows.offsets[:-1])
-        events = Events.of_reviews(self.history.reviews, windows.rows)._replace(users=owners)
+        events = self._events(windows.rows)._replace(users=owners)
         if len(self._copies.users):
             events = Events.joined(events, self._copies_by_user.take(codes).events)
         events = events._replace(items=self.numbers[events.items])

@@ -10,8 +10,9 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
+from reviewrec.data.clock import Clock, clock_of
 from reviewrec.data.codes import Ids, pair_keys
-from reviewrec.data.history import default_rule
+from reviewrec.data.history import default_rule, without_repeats
 from reviewrec.data.reviews import Reviews, Scale
 from reviewrec.ranking.atlas import Atlas
 from reviewrec.ranking.demand import Demand, present_day, tally
@@ -50,8 +51,11 @@ class Ranker:
     @classmethod
     def learn(cls, reviews: Reviews, seed: int) -> Ranker:
         """Go back to a few earlier days, map the items as they stood, and learn what was picked next."""
-        rng = np.random.default_rng(seed)
+        rng, reviews = np.random.default_rng(seed), without_repeats(reviews)
         users, items, events = all_events(reviews)
+        clock, (written, ordered) = clock_of(reviews), np.split(events.days, [len(reviews)])
+        today = last_active_day(present_day(events.days, QUORUM), clock, present_day(ordered, QUORUM))
+        events = events._replace(days=np.r_[paced(written, clock, today), np.minimum(ordered, today)])
         wording, excerpts = Wording.learn(reviews, rng)
 
         def scene_of(known: np.ndarray) -> tuple[Scene, Trails]:
@@ -76,9 +80,7 @@ class Ranker:
         lists = Lists(*map(np.concatenate, zip(*parts, strict=True)))
         network = Network.learn(lists, rng)
         scene, _ = scene_of(np.ones(len(events.days), dtype=bool))
-        return cls(
-            Ids(items.names), len(reviews.ids["item"]), scene.demand.today, wording, scene.atlas, network
-        )
+        return cls(Ids(items.names), len(reviews.ids["item"]), today, wording, scene.atlas, network)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         words = {field.name: getattr(self.wording, field.name) for field in fields(Wording)}
@@ -99,6 +101,23 @@ class Ranker:
             Atlas(*(arrays[name] for name in Atlas._fields)),
             Network(Layers(*(arrays[name] for name in Layers._fields)), arrays["seen"]),
         )
+
+
+def last_active_day(day: float, clock: Clock, day_of_orders: float) -> float:
+    """That day, or an earlier one after which orders had stopped and reviews only trickled in."""
+    return min(day, max(float(clock.present), day_of_orders))
+
+
+def paced(days: np.ndarray, clock: Clock, fitted_day: float) -> np.ndarray:
+    """The days of some reviews as the ranker counts them: after ``fitted_day``, by the reviews' clock.
+
+    Up to that day the calendar holds, as orders may fill a time without reviews.
+    """
+    days, late = days.copy(), days > fitted_day
+    if late.any():
+        readings = clock.at(np.append(days[late], fitted_day).astype(np.int64))
+        days[late] = fitted_day + np.maximum(readings[:-1] - readings[-1], 0)
+    return days
 
 
 def _slices(

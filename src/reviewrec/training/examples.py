@@ -46,5 +46,7 @@ def training_examples(history: History, validation: Validation, rehearse_future:
     weights = np.searchsorted(np.sort(pairs.days), pairs.days, side="right") ** 2.0
     ahead = validation.pairs.days - min(pairs.days.max() + 1, validation.pairs.days.min())
     # Beyond a quarter of the training period, too many examples would have no history left.
-    lags = np.random.default_rng(seed).choice(ahead.clip(0, np.ptp(pairs.days) // 4), len(pairs))
+    lags = np.random.default_rng(seed).choice(
+        ahead.clip(0, np.ptp(history.clock.days[reviews.targets]) // 4), len(pairs)
+    )
     return Examples(Pairs(pairs.codes, pairs.days - lags), ratings, weights / weights.mean())

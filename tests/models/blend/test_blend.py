@@ -64,7 +64,7 @@ def test_hidden_reviews_do_not_reach_a_training_rows_features(rule):
         history = History(replace(reviews, frame=frame), rule)
         evidence = evidence_of(model.evidence, history, np.arange(len(reviews)))
         pairs = history.own_pairs(np.array([row]))
-        return _staged_features(model.ground, history, evidence, pairs, pairs.days)
+        return _staged_features(model.ground, history, evidence, pairs, history.days_of(pairs))
 
     for row in np.argsort(reviews.days)[[40, 90, 149]]:
         own = np.all([ids.codes == ids.codes[row] for ids in reviews.ids.values()], axis=0)

@@ -46,7 +46,7 @@ def case(monkeypatch, name, reviews, **settings):
 @pytest.mark.parametrize("name", FORMS)
 def test_ratings_text_scores_losses_and_gradients(monkeypatch, name, preset):
     monkeypatch.setattr(sequences, "_SLICES_PER_BATCH", 1)
-    reviews = uneven(shops.noise(rows=120, users=40, items=40, days=15))
+    reviews = uneven(shops.distinct(shops.noise(rows=120, users=40, items=40, days=15)))
     model, task, padded = case(monkeypatch, name, reviews, preset=preset)
     expected = padded.everything()
 
@@ -72,7 +72,10 @@ def test_ratings_text_scores_losses_and_gradients(monkeypatch, name, preset):
 @pytest.mark.parametrize("name", ["drr-bow", "drr-lm-c"])
 def test_a_long_sequence_is_cut_into_slices_that_go_on_from_each_other(monkeypatch, name):
     monkeypatch.setattr(sequences, "_REVIEWS_AT_ONCE", 7)
-    reviews = shops.noise(rows=100, users=30, items=2, days=70)
+    reviews = shops.distinct(shops.noise(rows=100, users=30, items=2, days=70))
+    # The padded model counts calendar days, which the shop's clock follows as long as no day is silent.
+    steady = pl.col("time").min() + pl.duration(days=pl.col("time").rank("dense"))
+    reviews = rr.Reviews.from_clean(reviews.frame.with_columns(time=steady))
     model, task, padded = case(monkeypatch, name, reviews, batch_size=32)
     expected = padded.everything()["item"].ratings.numpy()
     np.testing.assert_allclose(model.predict(reviews)["prediction"], expected.clip(1, 5), atol=2e-4)

@@ -197,12 +197,15 @@ def test_no_step_holds_more_than_a_few_batches_of_a_long_sequence(monkeypatch):
 
     monkeypatch.setattr(SequenceEncoder, "forward", measured)
     monkeypatch.setattr(sequences, "_REVIEWS_AT_ONCE", 500)
-    rr.DRRBoW(epochs=1, batch_size=256).fit(shops.noise(rows=3000, items=1, days=50_000, filler=1))
+    rr.DRRBoW(epochs=1, batch_size=256).fit(
+        shops.distinct(shops.noise(rows=3000, items=1, days=50_000, filler=1))
+    )
     assert 256 <= max(sizes) <= 2 * 256
 
 
 def test_the_token_budget_limits_the_epochs():
-    assert len(rr.DRRLMC(epochs=5, patience=None, token_budget=12_000).fit(REVIEWS).epochs) - 1 == 2
+    model = rr.DRRLMC(epochs=5, patience=None, token_budget=12_000)
+    assert len(model.fit(shops.distinct(REVIEWS)).epochs) - 1 == 2
 
 
 @pytest.mark.parametrize(

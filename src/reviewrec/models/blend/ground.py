@@ -7,6 +7,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from reviewrec.data.clock import clock_of
 from reviewrec.data.codes import row_of
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
 from reviewrec.models.base import Arrays
@@ -40,6 +41,7 @@ class Ground:
         users, items: Each one's bias in rating and in verdict, and its log count of reviews less the typical
             one, ``[ids + 1, 3]``. The last row is for newcomers.
         profiles: What each item is about and who reviews it, as two unit vectors. Zero for newcomers.
+        period: The first and the last day of the fitted reviews, on the shop's clock.
     """
 
     scale: np.ndarray
@@ -48,12 +50,14 @@ class Ground:
     users: np.ndarray
     items: np.ndarray
     profiles: np.ndarray
+    period: np.ndarray
 
     @classmethod
     def learn(cls, reviews: Reviews, scale: np.ndarray, evidence: np.ndarray, profiles: np.ndarray) -> Ground:
         """The shrinkage is the variance within an entity over that between entities."""
         rows, nothing = np.flatnonzero(~reviews.copies.is_copy), np.zeros(0)
-        ground = cls(scale, nothing, np.tile(np.array(_FIRST_GUESS)[:, None], 2), nothing, nothing, profiles)
+        guess = np.tile(np.array(_FIRST_GUESS)[:, None], 2)
+        ground = cls(scale, nothing, guess, nothing, nothing, profiles, _period(reviews))
         ground = ground.on(reviews, evidence, None)
         shrinkage = [
             [_variance_ratio(values, reviews.ids[side].codes[rows]) for values in residuals[:, :2].T]
@@ -119,8 +123,16 @@ class Ground:
         return {f"ground.{field.name}": getattr(self, field.name) for field in fields(self)}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> Ground:
+    def from_arrays(cls, arrays: Arrays, fitted: Reviews) -> Ground:
+        """Where the arrays lack the period, it is measured on the ``fitted`` reviews."""
+        if "ground.period" not in arrays:
+            arrays = arrays | {"ground.period": _period(fitted)}
         return cls(*(arrays[f"ground.{field.name}"] for field in fields(cls)))
+
+
+def _period(reviews: Reviews) -> np.ndarray:
+    clock = clock_of(reviews)
+    return np.array([clock.dates[0], clock.last_day], np.float32)
 
 
 def _variance_ratio(values: np.ndarray, codes: np.ndarray) -> float:

@@ -22,8 +22,9 @@ _MOST_DRAWS = 3
 
 
 def learn_ground(reviews: Reviews, scale: np.ndarray, evidence: np.ndarray, seed: int) -> Ground:
-    items, count = reviews.ids["item"].codes, len(reviews.ids["item"]) + 1
-    subjects = np.column_stack([np.bincount(items, column, count) for column in evidence[:, SUBJECT].T])
+    counted, count = ~reviews.copies.is_repeat, len(reviews.ids["item"]) + 1
+    items = reviews.ids["item"].codes[counted]
+    subjects = np.column_stack([np.bincount(items, each[counted], count) for each in evidence[:, SUBJECT].T])
     with seeded(seed, find_device("cpu")):
         profiles = np.hstack([unit(subjects), audience_profiles(reviews)], dtype=np.float32)
     return Ground.learn(reviews, scale, evidence, profiles)
@@ -41,7 +42,8 @@ def training_rows(
     own = history.own_pairs(np.tile(reviews.targets[chosen], draws))
     lagged = Pairs(own.codes, np.concatenate([each.pairs.days[chosen] for each in examples]))
     ratings, weights = (np.tile(values[chosen], draws) for values in examples[0][1:])
-    return Rows(_staged_features(ground, history, evidence, lagged, own.days), ratings, weights / draws)
+    today = history.days_of(own)
+    return Rows(_staged_features(ground, history, evidence, lagged, today), ratings, weights / draws)
 
 
 def _staged_features(

@@ -221,8 +221,8 @@ class Blend(Model[BlendSettings]):
         return arrays
 
     def _restore(self, arrays: Arrays) -> None:
-        self.ground, self.stars = Ground.from_arrays(arrays), Stars.from_arrays(arrays)
-        self.combiner = Combiner.from_arrays(arrays)
+        self.ground = Ground.from_arrays(arrays, self.companions.reviews)
+        self.combiner, self.stars = Combiner.from_arrays(arrays), Stars.from_arrays(arrays)
         if "evidence" in arrays:
             self.evidence = Evidence.from_arrays(arrays, self._encoder())
             self._remember(self.history, arrays["evidence"])

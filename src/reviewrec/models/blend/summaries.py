@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from reviewrec.data.clock import clock_of
 from reviewrec.data.codes import row_of
 from reviewrec.data.history import Windows
 from reviewrec.data.reviews import SIDES, Reviews, Side
@@ -47,7 +48,7 @@ def summarize(
     windows: Windows,
     today: np.ndarray | None = None,
 ) -> np.ndarray:
-    """A row for each window, as of its ``today``, or else as of its entity's last review."""
+    """A row for each window, as of its ``today`` on the clock, or else as of its entity's last review."""
     order, parts = [], []
     for members, some in windows.parts(_ROWS_AT_ONCE):
         days = _last_days(reviews, some) if today is None else today[members]
@@ -57,8 +58,8 @@ def summarize(
 
 
 def _last_days(reviews: Reviews, windows: Windows) -> np.ndarray:
-    last = np.zeros(len(windows.offsets) - 1, np.int64)
-    np.maximum.at(last, np.repeat(np.arange(len(last)), np.diff(windows.offsets)), reviews.days[windows.rows])
+    last, days = np.zeros(len(windows.offsets) - 1, np.int64), clock_of(reviews).days[windows.rows]
+    np.maximum.at(last, np.repeat(np.arange(len(last)), np.diff(windows.offsets)), days)
     return last[windows.entity]
 
 
@@ -73,7 +74,7 @@ def _summarize(
     # One opinion per review, from its stars and its words, and how much of one there is.
     shares = np.array([1 - _VERDICT_SHARE, _VERDICT_SHARE], np.float32)
     opinion, weight = (residuals[:, :2] * shares).sum(axis=1), (present * shares).sum(axis=1)
-    days, dated = reviews.days[rows], reviews.dated[rows]
+    days, dated = clock_of(reviews).days[rows], reviews.dated[rows]
 
     named = {
         "ratings": rated,

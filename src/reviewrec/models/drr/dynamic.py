@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from reviewrec.checks import check_number
+from reviewrec.data.finite import finite
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reading import read_pairs
 from reviewrec.data.reviews import SIDES, Reviews, Side, days_of
@@ -68,7 +69,7 @@ class DRR(SequenceModel[S]):
 
         Args:
             as_of: The forecast is made at the end of this day, and reads nothing later. By default it is the
-                day of the last known review.
+                shop's present day, or that of the item's or the user's own last review if that is later.
             words: How many words to list.
             level: The chance that the wait lies from ``low_days`` to ``high_days``.
 
@@ -89,14 +90,16 @@ class DRR(SequenceModel[S]):
                 "A forecast needs one: check the id and the day."
             )
         with torch.no_grad():
-            state, idle = self._state_before(known, side, pairs), sequences.days_since(last, today)
+            state = self._state_before(known, side, pairs)
+            # While the whole shop is silent, this one's silence says nothing about it.
+            idle = self._steps.days_since(known.history, sequences, last, known.history.clock.at(today))
             gaps = self.network.arrivals[side](state)
             low, high = gaps.interval(level, idle)
             chances, usual = self._word_chances(side, state)
         return {
             side: name,
             "as_of": _date(today[0]),
-            "idle_days": int(idle[0]),
+            "idle_days": int(sequences.days_since(last, today)[0]),
             "expected_days": float(gaps.mean(idle)[0]),
             "median_days": int(gaps.quantile(0.5, idle)[0]),
             "low_days": int(low[0]),
@@ -118,7 +121,7 @@ class DRR(SequenceModel[S]):
             user="given_user",
             item="given_item",
             tokens=pl.Series(tokens),
-            log_likelihood=pl.Series(likelihood),
+            log_likelihood=pl.Series(finite(likelihood, "text likelihoods")),
         ).with_columns(perplexity=(-pl.col("log_likelihood") / pl.col("tokens")).exp().fill_nan(None))
 
     def score_arrivals(self, after: Any, level: float = 0.8) -> pl.DataFrame:
@@ -126,7 +129,7 @@ class DRR(SequenceModel[S]):
 
         A wait is forecast from that day or, if later, from the review that began it. One row per wait:
         ``side``, ``id``, ``as_of``, ``idle_days``, ``days`` (the further wait), ``arrived`` (false: still
-        waiting at the last known day), ``log_likelihood``, ``low_days`` and ``high_days``.
+        waiting on the shop's present day), ``log_likelihood``, ``low_days`` and ``high_days``.
         """
         known, tables = self._known(self.history), []
         day = int(self._next_pair(None, None, after).days[0]) - 1
@@ -161,7 +164,7 @@ class DRR(SequenceModel[S]):
         reviews, other_loss = known.history.reviews, None
         documents = known.words(np.arange(len(reviews)))
         self.network.start_topics(documents, reviews)
-        task = self.Task(lesson, documents, reviews.days)
+        task = self.Task(lesson, documents, np.minimum(reviews.days, known.history.clock.present))
         if self.settings.stop_on == "all" and validation.reviews is not None:
             other_loss = self._other_loss(reviews, validation.reviews)
         return train(task, self._schedule(documents, progress), progress, other_loss, keeper_of(self.job))
@@ -202,20 +205,22 @@ class DRR(SequenceModel[S]):
     def _waits(self, known: Known, side: Side, after: int) -> tuple[Sequences, Waits, Gaps]:
         """The waits that were open after a day, and their distributions."""
         track = self._steps.whole_track(known, side)
-        waits = track.sequences.waits(after, known.history.reviews.last_day)
+        waits = track.sequences.waits(after, known.history.clock.present)
         waits = waits.take(waits.days > waits.waited)
         return track.sequences, waits, self.network.arrivals[side](self._states(side, track)[waits.steps])
 
     def _next_pair(self, user: Any, item: Any, as_of: Any) -> Pairs:
-        """A pair on the day after ``as_of``, which by default is the last known day."""
+        """A pair on the day after ``as_of``, whose default ``forecast`` describes."""
         names = {side: ["" if name is None else name] for side, name in zip(SIDES, (user, item), strict=True)}
         table = read_pairs(names if as_of is None else names | {"time": [as_of]})
-        days = days_of(table["time"], missing=self.history.reviews.last_day)
-        return Pairs(self.history.pairs(table).codes, days + 1)
+        history, codes = self.history, self.history.pairs(table).codes
+        rows = np.concatenate([history.whole_windows(side, codes[side]).rows for side in SIDES])
+        own = history.reviews.days[rows[history.reviews.dated[rows]]]
+        return Pairs(codes, days_of(table["time"], missing=own.max(initial=history.clock.present)) + 1)
 
     def _unusual_words(self, chances: Tensor, usual: Tensor, count: int) -> list[str]:
         """Ranked by excess over the root of the usual share: a ratio alone favours rare words, by chance."""
-        excess = ((chances - usual) / usual.sqrt()).cpu().numpy()
+        excess = finite(((chances - usual) / usual.sqrt()).cpu().numpy(), "word forecasts")
         best = np.argsort(-excess, kind="stable")[: np.count_nonzero(excess > 1e-6)]
         # The unknown word is blank, and so is an erased person's.
         return list(

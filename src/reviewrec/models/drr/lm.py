@@ -212,7 +212,7 @@ class DRRLMNC(DRRLM):
         reviews, code = self.history.reviews, self._next_pair(None, item, None).codes["item"][0]
         if code == UNKNOWN:
             raise DataError(f"The model knows no review of the item {item!r}. Check the id.")
-        rows = np.flatnonzero((reviews.ids["item"].codes == code) & reviews.dated)
+        rows = np.flatnonzero((reviews.ids["item"].codes == code) & reviews.dated & ~reviews.copies.is_repeat)
         return timeline(self.vocabulary, *self.word_attention(rows), reviews.days[rows], words, period)
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:

@@ -31,12 +31,19 @@ class Scaling(NamedTuple):
     user_gap: float
     item_gap: float
 
+    @property
+    def span(self) -> float:
+        """The days of the training period. Training saw no longer gap."""
+        return self.last_day - self.first_day + 1
+
     @classmethod
     def learn(cls, history: History, examples: Examples) -> Scaling:
-        gaps = [Sequences.of(history, side, examples.pairs)[0].gaps for side in SIDES]
-        days, ratings = history.reviews.days, examples.ratings
+        first, last, ratings = history.reviews.days.min(), history.clock.present, examples.ratings
+        gaps = [
+            Sequences.of(history, side, examples.pairs)[0].gaps.clip(max=last - first + 1) for side in SIDES
+        ]
         means = [(gap.sum() + 1) / (np.count_nonzero(gap) + 1) for gap in gaps]
-        return cls(*map(float, (ratings.mean(), ratings.std() or 1, days.min(), days.max(), *means)))
+        return cls(*map(float, (ratings.mean(), ratings.std() or 1, first, last, *means)))
 
 
 class Known(NamedTuple):
@@ -94,7 +101,14 @@ class StepMaker(NamedTuple):
         """The days since each pair's user and item last had a step, ``[B, 2]``."""
         days = history.days_of(pairs)
         placed = (Sequences.of(history, side, pairs, self.settings.step_days) for side in SIDES)
-        return self.tensor(np.column_stack([sequences.days_since(last, days) for sequences, last in placed]))
+        return self.tensor(np.column_stack([self.days_since(history, *each, days) for each in placed]))
+
+    def days_since(
+        self, history: History, sequences: Sequences, steps: np.ndarray, days: np.ndarray
+    ) -> np.ndarray:
+        """The days on the clock from each step to each day, and no more than training saw."""
+        began = history.clock.days[sequences.rows[sequences.row_offsets[:-1]]]
+        return sequences._replace(days=began).days_since(steps, days).clip(0, int(self.scaling.span))
 
     def standardized(self, ratings: np.ndarray) -> Tensor:
         return self.tensor((ratings - self.scaling.centre) / self.scaling.spread)
@@ -106,14 +120,16 @@ class StepMaker(NamedTuple):
         self, side: Side, sequences: Sequences, step: np.ndarray, ratings: np.ndarray
     ) -> dict[str, np.ndarray]:
         """The numbers that can describe each step. None depends on a later step."""
-        scaling, steps, gaps = self.scaling, len(sequences.days), sequences.gaps
-        time = (sequences.days - scaling.first_day) / (scaling.last_day - scaling.first_day + 1)
+        scaling, steps = self.scaling, len(sequences.days)
+        # A step begins up to a period before its first review.
+        early = self.settings.step_days - 1
+        gaps = sequences.gaps.clip(max=scaling.span + early)
+        time = (sequences.days - scaling.first_day).clip(-early, scaling.span) / scaling.span
         rated = np.bincount(step, ~np.isnan(ratings), steps)
         return {
             "time": time,
             "gap": gaps / (scaling.user_gap if side == "user" else scaling.item_gap),
             "first": sequences.positions == 0,
-            # Linear inputs take an LSTM out of the range that it was trained on, as time goes by.
             "bounded time": 2 * time.clip(0, 1) ** 2 - 1,
             "log gap": np.log1p(gaps) / 2 - 1,
             "log position": np.log1p(sequences.positions) / 2 - 1,

@@ -1,0 +1,127 @@
+"""The shop's clock: operational time, which follows the calendar for as long as reviews keep coming.
+
+Models measure every age on it, so that a silence of years, or one review after it, ages nobody's history.
+Each day with reviews moves the clock on by two rules, which read only that day's count and earlier days:
+
+- A silence counts for no more than the *horizon*: the time that the newest tenth of the reviews took, and at
+  most a quarter of the whole. That is about how stale a history gets in training and validation.
+- A review moves the clock by at most a few times the usual time between two reviews. What is left over is
+  the *backlog*, which the next reviews make up.
+
+So the clock equals the calendar in a shop that lives, nearly stands still while reviews only trickle in, and
+picks up where it stopped when they come again.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from reviewrec.data.reviews import Reviews
+
+_SLOWDOWN = 4  # a shop may get this many times quieter than usual before its clock falls behind
+_FEWEST_REVIEWS = 10  # that tell a usual pace
+_TICKS = 2**20  # in a day; sums of whole ticks are exact, so a clock that catches up lands on a whole day
+
+
+class Clock(NamedTuple):
+    """The clock of one table of reviews.
+
+    Attributes:
+        dates: The calendar days that have reviews, in rising order. Repeats do not count.
+        counts: How many each has.
+        states: The clock's reading, the backlog and the horizon at the end of each, in days, ``[dates, 3]``.
+        days: Each review's day on the clock. An undated one has the last.
+    """
+
+    dates: np.ndarray
+    counts: np.ndarray
+    states: np.ndarray
+    days: np.ndarray
+
+    @classmethod
+    def of(cls, reviews: Reviews, earlier: Clock | None = None) -> Clock:
+        """The clock of a table. The first days that it shares with ``earlier`` are not worked out again."""
+        counted = reviews.days[reviews.dated & ~reviews.copies.is_repeat]
+        if not len(counted):
+            return cls(np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros((1, 3)), reviews.days * 0)
+        first = counted.min()
+        per_day = np.bincount(counted - first)
+        places = np.flatnonzero(per_day)
+        dates, counts = first + places, per_day[places]
+        states = _advance(dates, counts, earlier._shared(dates, counts) if earlier else np.zeros((0, 3)))
+        by_date = np.repeat(np.floor(states[:, 0]).astype(np.int64), np.diff(places, append=len(per_day)))
+        return cls(dates, counts, states, by_date.take(reviews.days - first, mode="clip"))
+
+    @property
+    def last_day(self) -> int:
+        """The day of the newest review, on the clock."""
+        return int(np.floor(self.states[-1, 0]))
+
+    @property
+    def present(self) -> int:
+        """The last calendar day on which the clock kept up. Any later reviews have only trickled in."""
+        return int(self.dates[self.states[:, 1] < 1][-1])
+
+    def at(self, dates: np.ndarray, inclusive: bool = True) -> np.ndarray:
+        """The day on the clock at some calendar days. Unless ``inclusive``, it reads only earlier days."""
+        places = np.searchsorted(self.dates, dates, side="right" if inclusive else "left") - 1
+        (reading, backlog, horizon), since = self.states[places].T, dates - self.dates[places]
+        ahead = np.floor(reading + np.minimum(backlog + since, horizon) * (since > 0)).astype(np.int64)
+        return np.where(places < 0, self.dates[0], ahead)
+
+    def _shared(self, dates: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        size = min(len(dates), len(self.dates))
+        same = (dates[:size] == self.dates[:size]) & (counts[:size] == self.counts[:size])
+        return self.states[: np.append(same, False).argmin()]
+
+
+_clocks: WeakKeyDictionary[Reviews, Clock] = WeakKeyDictionary()
+
+
+def clock_of(reviews: Reviews) -> Clock:
+    """The clock of a table, which is remembered while the table lives."""
+    if (clock := _clocks.get(reviews)) is None:
+        clock = _clocks[reviews] = Clock.of(reviews)
+    return clock
+
+
+def hand_on_clock(reviews: Reviews, longer: Reviews) -> np.ndarray:
+    """Work out a longer table's clock from that of its first rows, and give those whose day has changed."""
+    earlier = clock_of(reviews)
+    clock = _clocks[longer] = Clock.of(longer, earlier)
+    return np.flatnonzero(clock.days[: len(reviews)] != earlier.days)
+
+
+def _advance(dates: np.ndarray, counts: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The states of all the dates, given those of the first few.
+
+    A plain loop is enough for one step a day, and spares the commands that need no Numba its import.
+    """
+    totals = np.cumsum(counts)
+    start = max(len(known) - 1, 0)
+    # The dates after which the newest half and the newest tenth of the reviews came.
+    halves, tenths = (
+        (np.searchsorted(totals, share * totals[start:]) - 1).clip(min=0) for share in (0.5, 0.9)
+    )
+    steps = zip(
+        *(each.tolist() for each in (totals[start:], totals[start:] - totals[halves], halves, tenths)),
+        np.diff(dates[start:], append=dates[-1]).tolist(),
+        np.append(counts[start + 1 :], 0).tolist(),
+        strict=True,
+    )
+    readings = known[:start, 0].tolist()
+    reading, backlog = known[-1, :2].tolist() if len(known) else (float(dates[0]), 0.0)
+    states = []
+    for total, recent, half, tenth, gap, count in steps:
+        readings.append(reading)
+        pace = math.ceil(_TICKS * _SLOWDOWN * (reading - readings[half] + 1) / (recent + 1)) / _TICKS
+        horizon = math.ceil(max(min(reading - readings[tenth], (reading - readings[0]) / 4), pace))
+        states.append((reading, backlog, horizon))
+        due = gap if total < _FEWEST_REVIEWS else min(backlog + gap, horizon)
+        step = due if total < _FEWEST_REVIEWS else min(due, pace * count)
+        reading, backlog = reading + step, due - step
+    return np.concatenate([known[:start], states])

@@ -1,0 +1,61 @@
+"""No answer holds NaN in silence."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from numpy.lib.stride_tricks import as_strided
+
+import reviewrec as rr
+from reviewrec.explain.votes import VoteRanker
+from reviewrec.models.blend import features
+from reviewrec.ranking.ranker import Ranker
+from reviewrec.ranking.spectra import row_dots
+from tests import shops
+
+
+def no_columns(rows):
+    """An array of zero width, in memory that holds NaN."""
+    return as_strided(np.full((rows, 4), np.nan, "f4"), (rows, 0), (0, 0))
+
+
+def test_rows_without_columns_have_a_dot_product_of_zero():
+    assert row_dots(no_columns(3), no_columns(3)).tolist() == [0, 0, 0]
+    assert row_dots(np.array([[1.0, 2]]), np.array([[3.0, 4]])).tolist() == [11]
+
+
+def test_a_shop_with_one_item_does_not_depend_on_what_lies_in_memory(monkeypatch):
+    model = rr.Blend(text=False).fit(shops.noise(rows=40, users=10_000, items=1))
+    expected = model.predict([("new", "i0")] * 3)
+    monkeypatch.setattr(features, "row_of", lambda table, codes: no_columns(len(codes)))
+    assert model.predict([("new", "i0")] * 3).equals(expected)
+
+
+def test_a_fit_with_no_number_for_validation_fails(monkeypatch):
+    monkeypatch.setattr(rr.Mean, "_predict", lambda self, history, pairs: np.full(len(pairs), np.nan))
+    with pytest.raises(rr.TrainingError, match="validation predictions are not all finite"):
+        rr.Mean().fit(shops.noise())
+
+
+def test_broken_ranking_weights_are_an_error():
+    model = rr.Bias().fit(shops.aisles())
+    ranker = model.companions.get(Ranker)
+    ranker.network.layers.linear[:] = np.nan
+    with pytest.raises(rr.TrainingError, match="ranking scores"):
+        model.recommend("u0")
+    ranker.atlas.vectors[3] = np.nan
+    with pytest.raises(rr.TrainingError, match="similarities"):
+        model.similar("i0")
+    with pytest.raises(rr.TrainingError, match="usefulness"):
+        replace(VoteRanker(), level=np.nan).worth(shops.noise())
+
+
+@pytest.mark.parametrize("part", ["arrivals", "content"])
+def test_broken_forecasting_weights_are_an_error(part):
+    model = rr.DRRBoW(epochs=1).fit(shops.noise())
+    with torch.no_grad():
+        for weight in getattr(model.network, part).parameters():
+            weight.fill_(np.nan)
+    with pytest.raises(rr.TrainingError, match="forecasts are not all finite"):
+        model.forecast(item="i1")
