@@ -86,7 +86,7 @@ BRIEF = {"epochs": 2, "patience": None, "residual": False}
     ],
 )
 def test_a_reviews_effect_is_what_its_removal_changes(kind, settings, tolerance, rule):
-    reviews = shops.noise()
+    reviews = shops.distinct(shops.noise())
     model = kind(history=rule, **settings).fit(
         replace(reviews, frame=reviews.frame.remove(user="u3", item="i5"))
     )
@@ -117,7 +117,7 @@ def test_the_planted_words_are_highlighted_on_the_original_text(name):
     texts = [f"{HOSTILE} bado ＦＬＩＭＳＹ cemi", "fora gune hado", "dilo cemi"]
     model = with_reviews(fitted(name), texts, title=pl.Series(["Kado Broke!", "", "Bora"]))
     strongest = {}
-    for review in model.explain("nobody", "inew").item_reviews:
+    for review in shown(model.explain("nobody", "inew")):
         for text, marks in ((review.title, review.title_highlights), (review.text, review.highlights)):
             assert all(text[mark.start : mark.end] == mark.word for mark in marks)
             strongest |= {mark.word: mark.effect for mark in marks}

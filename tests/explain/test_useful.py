@@ -75,7 +75,7 @@ def test_without_votes_the_longest_is_first_and_a_blank_is_left_out(helpful):
 
 
 def test_attention_is_the_item_towers_softmax():
-    mahr = rr.MAHR(epochs=2, patience=None).fit(shops.noise())
+    mahr = rr.MAHR(epochs=2, patience=None).fit(shops.distinct(shops.noise()))
     rows = np.flatnonzero(mahr.history.reviews.frame["item"] == "i1")
     weights = np.sort(np.exp(mahr.read("item", rows).scores))[::-1]
     np.testing.assert_allclose(mahr.useful("i1", 99, by="attention")["score"], weights / weights.sum(), 1e-5)

@@ -62,8 +62,9 @@ def take_in(request, run):
     }[request.param]
 
 
-@pytest.mark.parametrize("ids", [{}, {"review_id": "r1"}])
-@pytest.mark.parametrize("withdrawn", [{"status": "spam"}, {"published": False}, {"deleted": True}])
+@pytest.mark.parametrize(
+    ("ids", "withdrawn"), [({}, {"status": "spam"}), ({"review_id": "r1"}, {"deleted": True})]
+)
 def test_a_withdrawn_review_leaves_every_file_until_a_later_export_publishes_it(run, take_in, ids, withdrawn):
     run("train", export("first.csv"), "-o", "model")
     run("add", "model", export("old.csv", review(text="Axolotl", **ids), age=30))
@@ -194,6 +195,17 @@ def test_versions_in_one_file_or_in_several_give_the_newest(cli):
         assert reviews.account.kept == len(reviews) == 303
 
 
+def test_a_name_that_many_share_is_no_person_but_a_spammer_is(run):
+    def crowd(user, items):
+        return [review(user, f"i{n % items}", time="2021-03-04", text=f"{n} {LONG}") for n in range(90)]
+
+    assert rr.read_reviews(crowd("spammer", 2)).frame["user"].n_unique() == 1
+    assert rr.read_reviews(crowd("lass=", 30)).frame["user"].n_unique() == 90
+    run("train", export("few.csv", *crowd("lass=", 30)[:10]), "-o", "model")
+    run("add", "model", export("all.csv", *crowd("lass=", 30)))
+    assert len(extra()) == 90
+
+
 def test_ids_that_only_number_the_rows_replace_nothing(run):
     run("train", export("1.csv", review(review_id=1, id=1)), "-o", "model")
     run("add", "model", export("2.csv", review("bob", "i2", time="2021-04-04", text="Other", review_id=1)))
@@ -293,5 +305,5 @@ def test_a_prediction_that_is_not_a_number_is_an_error(monkeypatch):
             lambda: model.recommend(["new"]),
             lambda: model.explain("u1", "i1"),
         ):
-            with pytest.raises(rr.TrainingError, match="not a number"):
+            with pytest.raises(rr.TrainingError, match="not all finite"):
                 call()

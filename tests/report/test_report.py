@@ -121,7 +121,7 @@ def test_the_command(cli, model, tmp_path):
 
 def test_after_an_erasure_each_item_keeps_its_own_figures():
     first = shops.table(["gone", "gone"], ["only-theirs", 14], [1, 1], [-1, -1], ["bad", "worse"])
-    model = rr.Bias().fit(first.extend(shops.noise()))
+    model = rr.Bias().fit(first.extend(shops.distinct(shops.noise())))
     model.forget("ugone")
     report, frame = contents.gather(model, 20), model.history.reviews.frame
     expected = frame.group_by("item").agg(pl.len(), pl.col("rating").mean().round(2))

@@ -34,9 +34,11 @@ def answers(model):
 
 
 def save(name, folder):
-    kind, reviews = model_class(name), rr.synthetic_sample(80, items=6, words=20).reviews
+    kind, reviews = model_class(name), rr.synthetic_sample(100, items=6, words=20).reviews
+    firsts = reviews.frame.select(pl.struct("user", "item").is_first_distinct()).to_series().arg_true()
+    reviews = reviews.take(firsts.head(80))
     settings = {key: value for key, value in SMALL.items() if key in kind.Settings.model_fields}
-    kind(**settings).fit(reviews.take(range(76))).save(folder)
+    kind(**settings).fit(reviews.take(range(len(reviews) - 4))).save(folder)
     if name == "blend":  # one folder has a journal
         rr.forget(folder, reviews.frame["user"][0])
         rr.LiveModel(folder).add(reviews.frame.tail(4))

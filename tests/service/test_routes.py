@@ -74,8 +74,8 @@ def test_requests_that_share_a_batch_get_their_own_answers(server):
     users[5::16] = ["7.12346E+12"] * 3  # refused, as a spreadsheet has rounded it
 
     def ask(at):
-        query = {"user": users[at], "item": f"i{at}", "k": 2 + at % 3}
-        return [server.http.get(path, params=query) for path in ("/predict", "/recommend")]
+        queries = {"/predict": {"item": f"i{at}"}, "/recommend": {"k": 2 + at % 3}}
+        return [server.http.get(path, params={"user": users[at]} | more) for path, more in queries.items()]
 
     with ThreadPoolExecutor(16) as pool:
         for at, (rating, top) in enumerate(pool.map(ask, range(48))):
@@ -291,8 +291,10 @@ def test_odd_but_valid_reviews_are_stored_and_break_no_route(locked):
         )  # who may be other people the second time
         assert locked.post(*lot).is_success and locked.post(*lot).json()["added"] <= guests, lot
         assert locked.http.post("/recommend?reasons=1", json=lot).is_success, locked.log
-        query = {"user": lot[0]["user"], "item": lot[0]["item"], "reasons": True}
-        for path in ("/predict", "/recommend", "/similar", "/explain", "/useful", "/drift", "/reviews"):
+        user, item = {"user": lot[0]["user"]}, {"item": lot[0]["item"]}
+        queries = {"/predict": user | item, "/explain": user | item, "/recommend": user | {"reasons": True}}
+        queries |= {"/similar": item, "/useful": item, "/drift": item, "/reviews": user}
+        for path, query in queries.items():
             assert locked.http.get(path, params=query).is_success, (path, query, locked.log)
     assert len(rr.load(locked.folder).history.reviews) == locked.get("/health")["reviews"]
 

@@ -82,7 +82,7 @@ def _show_account(found: dict[str, Any]) -> None:
     say(f"\n{found['rows']:,} rows: {found['reviews']:,} kept, {aside:,} set aside")
     notes = [(tally["count"], tally["reason"], _places(tally, found)) for tally in found["notes"]]
     if found["copies"]:
-        notes.append((found["copies"], "copy of a review under another item: counted once", ""))
+        notes.append((found["copies"], "copy under another item, or further review of one: counted once", ""))
     reasons = [(tally["count"], tally["reason"], _places(tally, found)) for tally in found["set_aside"]]
     for heading, rows in (("set aside", reasons), ("kept, with a note", notes)):
         if rows:

@@ -116,7 +116,7 @@ def note_account(reviews: Reviews) -> None:
     if reviews.account:
         note_reading(reviews.account)
     if copies := int(reviews.copies.is_copy.sum()):
-        note(f"  Kept: {copies:,} × copy of a review under another item: counted once")
+        note(f"  Kept: {copies:,} × copy under another item, or further review of one: counted once")
     if len(reviews.orders):
         note_orders(reviews.orders, reviews)
 

@@ -62,6 +62,11 @@ class Clock(NamedTuple):
         return int(np.floor(self.states[-1, 0]))
 
     @property
+    def period(self) -> np.ndarray:
+        """The days of the oldest and the newest review, on the clock."""
+        return np.array([self.dates[0], self.last_day], np.float32)
+
+    @property
     def present(self) -> int:
         """The last calendar day on which the clock kept up. Any later reviews have only trickled in."""
         return int(self.dates[self.states[:, 1] < 1][-1])

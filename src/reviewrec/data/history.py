@@ -182,13 +182,6 @@ class History:
             longer.per_entity[side] = self.per_entity[side].after(len(ids) + 1, ids.codes[changed] + 1)
         return longer
 
-    def erase(self, erasures: pl.DataFrame) -> tuple[History, np.ndarray]:
-        """As ``Reviews.erase``. The other rows keep their ``per_review`` values under their new numbers."""
-        reviews, gone = self.reviews.erase(erasures)
-        shorter = History(reviews, self.rule)
-        shorter.per_review = self.per_review.take(np.flatnonzero(~gone))
-        return shorter, gone
-
     def whole(self, side: Side, key: Hashable, codes: np.ndarray, compute: Summary) -> np.ndarray:
         """``compute`` of each user's or item's window on all its reviews, remembered until it gets another.
 

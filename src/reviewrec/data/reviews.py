@@ -220,7 +220,7 @@ class Reviews:
 
     @cached_property
     def targets(self) -> np.ndarray:
-        """The rows that a model is trained or scored on: the rated ones, with copies counted once."""
+        """The rows that a model is trained or scored on: the rated ones, with copies and repeats once."""
         return np.flatnonzero(~np.isnan(self.ratings) & ~self.copies.is_copy)
 
     def _facts(self) -> Facts:

@@ -17,6 +17,7 @@ import polars as pl
 
 from reviewrec.data.changes import Changes, Revised, apply
 from reviewrec.data.fingerprint import fingerprint
+from reviewrec.data.finite import finite
 from reviewrec.data.history import History, Pairs, default_rule
 from reviewrec.data.reading import Account, read_pairs, read_reviews
 from reviewrec.data.reading.additions import admit, propose
@@ -176,7 +177,6 @@ class Model(ABC, Generic[S]):
             predictions = fresh._learn(history, checks, display)
         if predictions is None:
             predictions = fresh._predict(history, checks.pairs)
-        self._check_finite(predictions)
         fresh.scores |= parts.scores(checks, predictions)
         fresh._history = History(parts.known, rule)
         fresh.companions = Companions(parts.known, self.settings.seed)
@@ -195,7 +195,8 @@ class Model(ABC, Generic[S]):
         coded = history.pairs(table, with_documents=not self.causal)
         user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
         prediction, more = self._describe_ratings(coded)
-        self._check_finite(prediction, *more.values())
+        for column in (prediction, *more.values()):
+            finite(column, "predictions")
         return pl.DataFrame(
             {
                 "user": table["given_user"],
@@ -451,15 +452,7 @@ class Model(ABC, Generic[S]):
         self.companions = self.companions.revised(rest, fitted, blanked)
 
     def _checked_predict(self, history: History, pairs: Pairs) -> np.ndarray:
-        self._check_finite(ratings := self._predict(history, pairs))
-        return ratings
-
-    def _check_finite(self, *results: np.ndarray) -> None:
-        if not all(np.isfinite(result).all() for result in results):
-            raise TrainingError(
-                f"The {self.name} model gave a prediction that is not a number. Train it again, and if that "
-                "does not help, report it as a fault."
-            )
+        return finite(self._predict(history, pairs), "predictions")
 
     @abstractmethod
     def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:

@@ -144,7 +144,7 @@ def read(path: Path, weights: bool = True) -> Contents:
         position = log.position_of(manifest["stamp"])
         if manifest["format_version"] == 1:
             taken_in = log.changes(journal.START, position)[0].puts if position else None
-            migration.upgrade_model(path, manifest, tables, taken_in, log.is_on_disk)
+            migration.upgrade_model(path, manifest, tables, arrays, taken_in, log.is_on_disk)
     ids = tables["ids"]
     reviews = Reviews(
         tables["reviews"],

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from reviewrec.data.clock import clock_of
 from reviewrec.data.reading.identity import NONE, match
 from reviewrec.data.reading.scales import usual_scale
-from reviewrec.data.reviews import SCHEMA
+from reviewrec.data.reviews import SCHEMA, Reviews, Scale
 from reviewrec.data.tombstones import TOMBSTONE_SCHEMA
 from reviewrec.models.manifest import journal_lost
 
@@ -44,10 +45,11 @@ def upgrade_model(
     path: Path,
     manifest: dict[str, Any],
     tables: dict[str, pl.DataFrame],
+    arrays: dict[str, np.ndarray],
     taken_in: pl.DataFrame | None,
     has_journal: bool,
 ) -> None:
-    """Change a version 1 manifest and its tables in place. ``taken_in`` are the saved journal entries."""
+    """Change a version 1 manifest, tables and arrays in place. ``taken_in`` are the saved entries."""
     if tables["ids"]["name"].has_nulls() and not has_journal:  # only an erasure leaves a code with no name
         raise journal_lost(path)
     reviews = tables["reviews"]
@@ -70,6 +72,10 @@ def upgrade_model(
     ratings = reviews["rating"]
     if manifest["scale"] == [ratings.min(), ratings.max()]:
         manifest["scale"] = usual_scale(ratings)
+
+    if "ground.scale" in arrays:
+        fitted = Reviews(reviews.head(manifest["fitted"]["reviews"]), Scale(*manifest["scale"]))
+        arrays["ground.period"] = clock_of(fitted).period
 
 
 def _key_of(*values: object) -> int:

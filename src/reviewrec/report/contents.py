@@ -51,8 +51,9 @@ def gather(model: Model[Any], detailed: int) -> Json:
 
 def _items(reviews: Reviews) -> pl.DataFrame:
     """A row per item, in order of ``code``. ``standing`` is its rating, shrunk towards the shop's."""
-    rating, usual = pl.col("rating"), reviews.frame["rating"].mean()
-    figures = reviews.frame.group_by("item").agg(
+    counted = reviews.frame.filter(~reviews.copies.is_repeat)
+    rating, usual = pl.col("rating"), counted["rating"].mean()
+    figures = counted.group_by("item").agg(
         reviews=pl.len(),
         rating=rating.mean().round(2),
         standing=(rating - usual).sum() / (rating.count() + _PRIOR_REVIEWS),

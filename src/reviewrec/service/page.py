@@ -100,7 +100,8 @@ def _packed(name: str) -> bytes:
 def _matches(reviews: Reviews, side: Side, text: str) -> pl.DataFrame:
     """The users or items whose id or name holds the text: an exact id first, then the most reviewed."""
     ids, pattern = reviews.ids[side], "(?i)" + pl.escape_regex(text)
-    table = pl.DataFrame({"id": ids.names, "reviews": np.bincount(ids.codes, minlength=len(ids))})
+    counts = np.bincount(ids.codes[~reviews.copies.is_repeat], minlength=len(ids))
+    table = pl.DataFrame({"id": ids.names, "reviews": counts})
     holds = pl.col("id").str.contains(pattern)
     if side == "item":
         table = table.join(reviews.item_names, left_on="id", right_on="item", how="left")

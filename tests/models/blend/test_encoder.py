@@ -25,7 +25,8 @@ def write_encoder(folder, seed=0):
     bert = BertModel(BertConfig(vocab_size=len(words), **sizes))
     bert.embeddings.word_embeddings.weight.data[4:, 0] = torch.tensor([1.0, -1.0]).repeat(WORDS // 2)
     bert.save_pretrained(folder / "bert")
-    BertTokenizer(vocab={word: at for at, word in enumerate(words)}).save_pretrained(folder / "bert")
+    (folder / "bert" / "vocab.txt").write_text("\n".join(words))
+    BertTokenizer.from_pretrained(folder / "bert").save_pretrained(folder / "bert")
     SentenceTransformer(str(folder / "bert"), device="cpu").save(str(folder), create_model_card=False)
     return folder
 

@@ -13,6 +13,7 @@ _PLACEHOLDER = (
     r"(customer|buyer|shopper|travell?er|reviewer|user|member)|"
     r"(no-?reply|anonymous|guest|unknown|none|no-?email)@.*)$"
 )
+_TEXTS_PER_ITEM, _FEWEST_ITEMS = 3, 20
 
 
 def is_anonymous(ids: pl.Series, layout: Layout) -> pl.Series:
@@ -25,6 +26,18 @@ def _numbered_from_zero(ids: pl.Series, layout: Layout) -> bool:
     """Whether user 0 is a person like user 1, rather than every guest of a shop."""
     busiest_other = ids.filter(ids != "0").unique_counts().to_numpy().max(initial=0)
     return layout.numbered_users or bool((ids == "1").any() and (ids == "0").sum() <= 2 * busiest_other)
+
+
+def shared_names(rows: pl.DataFrame) -> pl.Series:
+    """The names that stand for many people, as a scraper's fault does. Nobody reviews most things thrice."""
+    counts = rows["user"].drop_nulls().value_counts()
+    busy = counts["user"].filter(counts["count"] >= _TEXTS_PER_ITEM * _FEWEST_ITEMS)
+    if busy.is_empty():
+        return busy
+    own = rows.filter(pl.col("user").is_in(busy.implode()))
+    texts = own.group_by("user", "item").agg(pl.col("text").hash().n_unique())
+    items = texts["user"].filter(texts["text"] >= _TEXTS_PER_ITEM).value_counts()
+    return items["user"].filter(items["count"] >= max(_FEWEST_ITEMS, rows["item"].n_unique() / 4))
 
 
 def with_one_off_users(frame: pl.DataFrame, unique: bool = False) -> pl.DataFrame:

@@ -114,6 +114,7 @@ class _Linker:
                 self._link_either_way([*content, unit], f"only_{unit}", "dated")
             self._link_unless_ids([*content, "day"], "told_apart", "told_apart", _both_dated)
             self._link_unless_ids(content, "told_apart", "told_apart", _in_another_zone)
+            self._link_unless_ids(["item", "words", "rating", "day"], "long_guest", "long", _both_dated)
             days = new["day"]
             for shift in (-1, 1):
                 new["day"] = days + shift
@@ -233,6 +234,8 @@ def _features(rows: pl.DataFrame, titled: bool) -> Columns:
         stamped=stamped,
         named=named,
         named_undated=named & time.is_null(),
+        long=IS_DISTINCTIVE,
+        long_guest=IS_DISTINCTIVE & ~named,
         told_apart=named | IS_DISTINCTIVE,
         # A guest who has just posted a few words is nobody whom we know.
         comparable=~(pl.col("posted") & ~named & ~IS_DISTINCTIVE) if "posted" in rows else True,
@@ -265,13 +268,13 @@ def _usable(rows: pl.DataFrame) -> np.ndarray:
 
 
 def _candidates(new: pl.DataFrame, old: pl.DataFrame) -> np.ndarray:
-    """The old rows that share with some new row a key, an id, or an item and an author."""
+    """The old rows that share with some new row a key, an id, or an item and perhaps an author."""
 
     def shared(name: str) -> pl.Expr:
         return pl.col(name).is_in(new[name].drop_nulls().implode())
 
-    author = shared("user") | IS_GUEST if new.select(IS_GUEST.any()).item() else shared("user")
-    near = shared("key") | (shared("item") & author)
+    has_guests = new.select(IS_GUEST.any()).item()
+    near = shared("key") | (shared("item") if has_guests else shared("item") & shared("user"))
     if new["review_id"].count():
         near |= shared("review_id")
     if "reason" in old:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.ids import canonical_ids, user_keys
-from reviewrec.data.reading.authors import is_anonymous, with_one_off_users
+from reviewrec.data.reading.authors import is_anonymous, shared_names, with_one_off_users
 from reviewrec.data.reading.cells import as_text, on_distinct
 from reviewrec.data.reading.numbers import parse_ratings, parse_votes
 from reviewrec.data.reading.roles import Columns, item_ids
@@ -72,6 +72,9 @@ def parse_rows(columns: Columns, request: Request, scale: tuple[float, float] | 
             "bad_time": bad_times,
         }
     )
+    if len(shared := shared_names(frame)):
+        is_shared = pl.col("user").is_in(shared.implode()).fill_null(False)
+        frame = frame.with_columns(pl.when(~is_shared).then("user"), pl.col("anonymous") | is_shared)
     rating = pl.col("rating")
     reasons = {
         "reply, not a review": _matches(columns, "parent", r"^0*[1-9]"),

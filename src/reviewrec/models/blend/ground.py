@@ -57,7 +57,7 @@ class Ground:
         """The shrinkage is the variance within an entity over that between entities."""
         rows, nothing = np.flatnonzero(~reviews.copies.is_copy), np.zeros(0)
         guess = np.tile(np.array(_FIRST_GUESS)[:, None], 2)
-        ground = cls(scale, nothing, guess, nothing, nothing, profiles, _period(reviews))
+        ground = cls(scale, nothing, guess, nothing, nothing, profiles, clock_of(reviews).period)
         ground = ground.on(reviews, evidence, None)
         shrinkage = [
             [_variance_ratio(values, reviews.ids[side].codes[rows]) for values in residuals[:, :2].T]
@@ -123,16 +123,8 @@ class Ground:
         return {f"ground.{field.name}": getattr(self, field.name) for field in fields(self)}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, fitted: Reviews) -> Ground:
-        """Where the arrays lack the period, it is measured on the ``fitted`` reviews."""
-        if "ground.period" not in arrays:
-            arrays = arrays | {"ground.period": _period(fitted)}
+    def from_arrays(cls, arrays: Arrays) -> Ground:
         return cls(*(arrays[f"ground.{field.name}"] for field in fields(cls)))
-
-
-def _period(reviews: Reviews) -> np.ndarray:
-    clock = clock_of(reviews)
-    return np.array([clock.dates[0], clock.last_day], np.float32)
 
 
 def _variance_ratio(values: np.ndarray, codes: np.ndarray) -> float:

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 from pydantic import Field, field_validator
 
-from reviewrec.data.erasures import covered
+from reviewrec.data.changes import Revised
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.ragged import slices
 from reviewrec.data.reviews import SIDES, Side
@@ -96,7 +95,7 @@ class Blend(Model[BlendSettings]):
 
     def save(self, path: str | PathLike[str]) -> None:
         self.prepare()
-        self.companions.get(VoteRanker)  # its library is loaded already
+        self.companions.get(VoteRanker)
         super().save(path)
 
     @property
@@ -196,11 +195,11 @@ class Blend(Model[BlendSettings]):
     def _encoder(self) -> Encoder | None:
         return Encoder(self.settings.encoder, self.device) if self.settings.encoder else None
 
-    def _erase(self, erasures: pl.DataFrame) -> None:
+    def _revise(self, revision: Revised) -> None:
         reviews = self.history.reviews
-        super()._erase(erasures)
+        super()._revise(revision)
         if self.settings.encoder:
-            forget_vectors(reviews.documents(np.flatnonzero(covered(reviews.frame, erasures))))
+            forget_vectors(reviews.documents(revision.lost))
 
     def _standardized(self, rows: Rows) -> Rows:
         centre, spread = self.ground.scale[:2]
@@ -221,7 +220,7 @@ class Blend(Model[BlendSettings]):
         return arrays
 
     def _restore(self, arrays: Arrays) -> None:
-        self.ground = Ground.from_arrays(arrays, self.companions.reviews)
+        self.ground = Ground.from_arrays(arrays)
         self.combiner, self.stars = Combiner.from_arrays(arrays), Stars.from_arrays(arrays)
         if "evidence" in arrays:
             self.evidence = Evidence.from_arrays(arrays, self._encoder())

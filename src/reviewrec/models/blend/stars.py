@@ -59,7 +59,8 @@ class Stars:
         slopes = fit.coef_.T / spread[:, None]
         stacked = np.vstack([slopes, fit.intercept_ - centre @ slopes], dtype=np.float32)
         # Of two levels, scikit-learn gives only the second one's weights.
-        return cls(levels, bounds, np.pad(stacked, ((0, 0), (len(levels) - stacked.shape[1], 0))))
+        padded = np.pad(stacked, ((0, 0), (len(levels) - stacked.shape[1], 0)))
+        return cls(levels, bounds, np.ascontiguousarray(padded))  # as when loaded, so that sums round alike
 
     @property
     def columns(self) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from itertools import islice
 from typing import Any, ClassVar, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,7 @@ from reviewrec.models.drr.tasks import DRRTask
 from reviewrec.models.sequential.model import SequenceModel
 from reviewrec.models.sequential.steps import Known
 from reviewrec.nn.arrivals import Gaps
+from reviewrec.text.masking import contact_words
 from reviewrec.text.vocabulary import Documents, Vocabulary
 from reviewrec.training.checkpoint import keeper_of
 from reviewrec.training.examples import Validation
@@ -37,6 +39,7 @@ from reviewrec.training.sequences import SequenceLesson
 _TEXTS_TO_VALIDATE = 400
 _SAY_IN_STOPPING = 0.1  # a heavier loss may steer the gradients, but the rating picks the epoch
 _DAY_ZERO = date(1970, 1, 1)
+_contact_words_in: WeakKeyDictionary[Reviews, set[str]] = WeakKeyDictionary()
 
 S = TypeVar("S", bound=DRRSettings)
 
@@ -105,7 +108,7 @@ class DRR(SequenceModel[S]):
             "low_days": int(low[0]),
             "high_days": int(high[0]),
             "level": level,
-            "words": self._unusual_words(chances, usual, words),
+            "words": self._unusual_words(chances, usual, words, self._contact_words(pairs)),
         }
 
     def score_text(self, pairs: Any) -> pl.DataFrame:
@@ -218,14 +221,21 @@ class DRR(SequenceModel[S]):
         own = history.reviews.days[rows[history.reviews.dated[rows]]]
         return Pairs(codes, days_of(table["time"], missing=own.max(initial=history.clock.present)) + 1)
 
-    def _unusual_words(self, chances: Tensor, usual: Tensor, count: int) -> list[str]:
+    def _contact_words(self, pair: Pairs) -> set[str]:
+        """The parts of addresses, phone numbers and links: the shop's, and those in a pair's own reviews."""
+        fitted, history = self.companions.reviews, self.history
+        if fitted not in _contact_words_in:
+            _contact_words_in[fitted] = contact_words(fitted.documents())
+        rows = np.concatenate([history.whole_windows(side, pair.codes[side]).rows for side in SIDES])
+        return _contact_words_in[fitted] | contact_words(history.reviews.documents(rows))
+
+    def _unusual_words(self, chances: Tensor, usual: Tensor, count: int, hidden: set[str]) -> list[str]:
         """Ranked by excess over the root of the usual share: a ratio alone favours rare words, by chance."""
         excess = finite(((chances - usual) / usual.sqrt()).cpu().numpy(), "word forecasts")
         best = np.argsort(-excess, kind="stable")[: np.count_nonzero(excess > 1e-6)]
         # The unknown word is blank, and so is an erased person's.
-        return list(
-            islice(filter(None, (self.vocabulary.words[number] for number in best)), min(count, len(best)))
-        )
+        words = (self.vocabulary.words[number] for number in best)
+        return list(islice((word for word in words if word and word not in hidden), min(count, len(best))))
 
     def _arrays(self) -> Arrays:
         return super()._arrays() | {"vocabulary": self.vocabulary.to_array()}

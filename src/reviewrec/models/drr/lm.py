@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -30,7 +31,8 @@ from reviewrec.models.sequential.steps import Known
 from reviewrec.models.words import learn_words
 from reviewrec.nn.bags import mean_groups
 from reviewrec.nn.language import Passage
-from reviewrec.text.vocabulary import Documents
+from reviewrec.text.masking import MASK, contact_words
+from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents
 from reviewrec.training.progress import Progress
 
 _DRAFTS, _DRAFT_WORDS = 12, 20
@@ -73,9 +75,10 @@ class DRRLM(DRR[LMSettings]):
         check_number("count", count, 1, _MOST_SAMPLES)
         check_number("temperature", temperature, 0.001, 1000, whole=False)
         check_number("seed", seed, 0)
-        states = self._states_before(self._known(self.history), self._next_pair(user, item, as_of))
+        pair = self._next_pair(user, item, as_of)
+        states, hidden = self._states_before(self._known(self.history), pair), self._contact_words(pair)
         written = self._write(states, count, self.settings.max_words, temperature, seed)
-        words = np.array(self.vocabulary.words, dtype=object)[written.ids]
+        words = np.array([MASK if w in hidden else w for w in self.vocabulary.words], object)[written.ids]
         return [" ".join(filter(None, review)) for review in np.split(words, written.ends[:-1])]
 
     @torch.no_grad()
@@ -213,7 +216,10 @@ class DRRLMNC(DRRLM):
         if code == UNKNOWN:
             raise DataError(f"The model knows no review of the item {item!r}. Check the id.")
         rows = np.flatnonzero((reviews.ids["item"].codes == code) & reviews.dated & ~reviews.copies.is_repeat)
-        return timeline(self.vocabulary, *self.word_attention(rows), reviews.days[rows], words, period)
+        documents, weights = self.word_attention(rows)
+        hidden = [self.vocabulary.numbers.get(word, -1) for word in contact_words(reviews.documents(rows))]
+        shown = replace(documents, ids=np.where(np.isin(documents.ids, hidden), UNKNOWN_WORD, documents.ids))
+        return timeline(self.vocabulary, shown, weights, reviews.days[rows], words, period)
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
         if pairs.documents is None or (pairs.documents == "").all():
