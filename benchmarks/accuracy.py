@@ -12,10 +12,10 @@ from contest import Contest
 
 import reviewrec as rr
 from reviewrec.data.splits import SplitKind
-from reviewrec.evaluation.entrants import Entrant
 from reviewrec.evaluation.folds import Fold, make_fold
+from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.evaluation.runs import fit
-from reviewrec.models.blend.stars import COVERAGE
+from reviewrec.models.blend.rating_distribution import COVERAGE
 
 # The MAHR that a blend carries has no part in its ratings, so one epoch of it is enough here.
 MODELS = {
@@ -74,7 +74,7 @@ def measure(
         tuned = Contest(fold, peer).tuned_surprise(["BaselineOnly", "SVD"])
         figures["surprise"] = min(each["mse"] for each in tuned.values())
     for name in names:
-        answer = fit(Entrant(name, (MODELS | SLOW)[name]), fold).predict(
+        answer = fit(ModelSpec(name, (MODELS | SLOW)[name]), fold).predict(
             fold.scored.select("user", "item", "time")
         )
         figures[name] = ((answer["prediction"] - fold.scored["rating"]) ** 2).mean()

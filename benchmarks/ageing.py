@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 import reviewrec as rr
-from reviewrec.evaluation.entrants import Entrant
 from reviewrec.evaluation.folds import make_fold
+from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.evaluation.runs import run
 from reviewrec.models import MODELS, model_class
 
@@ -71,7 +71,7 @@ def measure(reviews: rr.Reviews, name: str) -> dict[str, float]:
             kept = lists.join(each.recommend(asked), on=["user", "item"])
             figures[f"top 10 kept, {label}"] = 100 * len(kept) / len(lists)
     fold = make_fold(reviews, "time", replay=False, seed=0, part="test")
-    errors = run(Entrant(name, make(name)), fold).predictions - fold.scored["rating"].to_numpy()
+    errors = run(ModelSpec(name, make(name)), fold).predictions - fold.scored["rating"].to_numpy()
     return figures | {"test MSE": np.mean(errors**2), "test reviews": len(errors)}
 
 

@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 
 import reviewrec as rr
-from reviewrec.evaluation.design import PROTOCOLS
+from reviewrec.evaluation.protocol import PROTOCOLS
 
 SETS = {
     "instruments": "instruments.json.gz",

@@ -13,8 +13,8 @@ import polars as pl
 
 import reviewrec as rr
 from reviewrec.data.splits import SplitKind
-from reviewrec.evaluation.entrants import Entrant
 from reviewrec.evaluation.folds import Fold, make_fold
+from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.evaluation.runs import run
 from reviewrec.models import model_class
 
@@ -31,7 +31,7 @@ class Contest:
         return cls(make_fold(reviews, split, replay=False, seed=seed, part="test"), python)
 
     def ours(self, name: str, **settings: Any) -> dict[str, Any]:
-        finished = run(Entrant(name, model_class(name)(**settings)), self.fold)
+        finished = run(ModelSpec(name, model_class(name)(**settings)), self.fold)
         return {"seconds": finished.fit_seconds, "mse": self.mse(finished.predictions)}
 
     def peer(self, name: str, settings: dict[str, Any], with_validation: bool = True) -> dict[str, Any]:

@@ -20,8 +20,8 @@ import polars as pl
 import reviewrec as rr
 from reviewrec.data.reviews import SIDES
 from reviewrec.evaluation.comparison import Comparison
-from reviewrec.evaluation.entrants import Entrant
 from reviewrec.evaluation.folds import Fold
+from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.models.drr import DRR, DRRLM
 
 MODELS = ["rrn", "drr-bow", "drr-lm-c", "drr-lm-c:text_states=false", "drr-lm-nc"]
@@ -31,7 +31,7 @@ MOST_TEXTS = 2000
 trained: dict[str, rr.Model] = {}
 
 
-class Kept(Entrant):
+class Kept(ModelSpec):
     """Leaves the model that an experiment trains in ``trained``."""
 
     def fresh(self, rule, seed):

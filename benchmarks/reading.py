@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from reviewrec.data.reading import read_reviews
+from reviewrec.io.reading import read_reviews
 from reviewrec.text.vocabulary import Vocabulary
 
 WORDS_PER_REVIEW = 100

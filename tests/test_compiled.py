@@ -21,7 +21,7 @@ def package(folder, **modules):
     shutil.copy(Path(rr.__file__).with_name("compiled.py"), folder / "reviewrec")
     (folder / "reviewrec" / "__init__.py").touch()
     for name, code in modules.items():
-        (folder / "reviewrec" / f"{name}.py").write_text(f"from reviewrec.compiled import *\n{code}\n")
+        (folder / "reviewrec" / f"{name}.py").write_text(f"from reviewrec.kernels.jit import *\n{code}\n")
     return str(folder)
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 import polars as pl
 
 from reviewrec.cli.output import emit, note_account, print_table
-from reviewrec.data.reading import read_reviews
+from reviewrec.io.reading import read_reviews
 
 TABLE = pl.DataFrame({"user": ["[bold]a[/x] :smile:", "\x1b[2Jb"], "score": [1.23456, float("nan")]})
 

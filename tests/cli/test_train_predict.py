@@ -105,5 +105,5 @@ def test_light_commands_stay_light(tmp_path, arguments, unwanted):
 def test_a_trained_model_recommends_without_learning_anything(cli, monkeypatch):
     cli("sample", "--reviews", 200, "-o", "reviews.csv")
     cli("train", "reviews.csv", "-o", "model", "--model", "bias")
-    monkeypatch.delattr("reviewrec.ranking.ranker.Ranker.learn")
+    monkeypatch.delattr("reviewrec.recommend.ranker.Ranker.learn")
     assert cli("recommend", "model", "--all", "-o", "lists.csv")[0] == 0

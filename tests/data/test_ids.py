@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from reviewrec.data.ids import canonical_ids, user_key
-from reviewrec.data.reading import read_reviews
 from reviewrec.errors import DataError
+from reviewrec.io.reading import read_reviews
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from reviewrec.data.history import History, Pairs
-from reviewrec.data.sums import faded_sums, window_sums
+from reviewrec.data.window_sums import faded_sums, window_sums
 from tests import shops
 
 

@@ -3,9 +3,9 @@ import csv
 import polars as pl
 import pytest
 
-from reviewrec.data.reading import read_pairs
-from reviewrec.data.writing import write_table
 from reviewrec.errors import StorageError
+from reviewrec.io.reading import read_pairs
+from reviewrec.io.writing import write_table
 
 IDS = ["=1+1", "+1", "-abc", "@SUM(A1)", "\t=1", " =1", "'=1", "''-1", "'tis", "007", 'a,"b"', "plain"]
 TABLE = pl.DataFrame({"user": IDS, "item": IDS[::-1], "prediction": -1.5})

@@ -11,10 +11,10 @@ from scipy import stats
 from sklearn import metrics
 
 import reviewrec as rr
-from reviewrec.evaluation.design import PROTOCOLS
 from reviewrec.evaluation.filters import active_on, k_core
 from reviewrec.evaluation.memory import PeakMemory
 from reviewrec.evaluation.metrics import paired_intervals
+from reviewrec.evaluation.protocol import PROTOCOLS
 from reviewrec.models import MODELS
 from tests import shops
 

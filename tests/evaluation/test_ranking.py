@@ -8,16 +8,16 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import ndcg_score
 
 import reviewrec as rr
-from reviewrec.evaluation import recommenders
-from reviewrec.evaluation.picks import Question
-from reviewrec.evaluation.recommenders import RIVALS
+from reviewrec.evaluation import ranking_baselines
+from reviewrec.evaluation.ranking_baselines import RIVALS
+from reviewrec.evaluation.ranking_task import RankingTask
 from tests import shops
 
 
 def test_metrics_against_scikit_learn():
     known, held_out = rr.split(shops.noise(400, items=40), "time", 0.3)
     known = rr.read_reviews(known, orders=held_out.frame.head(9).select("user", "item"))
-    question = Question.of(known, held_out.frame)
+    question = RankingTask.of(known, held_out.frame)
     earlier = {*known.frame["user", "item"].rows(), *known.orders["user", "item"].rows()}
     liked = set(held_out.frame.filter(pl.col("rating") >= 4)["user", "item"].rows()) - earlier
     truth = np.array(
@@ -33,14 +33,14 @@ def test_metrics_against_scikit_learn():
 
 
 def test_an_item_launched_later_is_a_miss_and_a_repeat_counts_once():
-    question = Question.of(shops.table([0, 1], [0, 1], [1, 5]), shops.table([0, 0], [1, 9], [5, 5]).frame)
+    question = RankingTask.of(shops.table([0, 1], [0, 1], [1, 5]), shops.table([0, 0], [1, 9], [5, 5]).frame)
     answer = pl.DataFrame({"user": ["u0"] * 3, "rank": [1, 2, 3], "item": ["i1", "i1", "i9"]})
     assert question.scores(question.lists_in(answer, 3))["recall"] == [0.5]
 
 
 def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
     picks = (np.random.default_rng(0).random((40, 8)) < 0.4).astype(np.float32)
-    scores = recommenders.ease(csr_array(picks), 0, penalty=3)(np.arange(40))
+    scores = ranking_baselines.ease(csr_array(picks), 0, penalty=3)(np.arange(40))
     others = np.delete(picks, 2, axis=1)
     expected = Ridge(alpha=3, fit_intercept=False).fit(others, picks[:, 2]).predict(others)
     assert scores[:, 2] == pytest.approx(expected, abs=1e-4)
@@ -48,10 +48,10 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
 
 def test_trending_is_tuned_and_skips_what_was_seen():
     known = shops.table(range(30), [0] * 20 + [1] * 6 + [2] * 4, [5] * 30, [0] * 20 + [80] * 6 + [100] * 4)
-    question = Question.of(known, shops.table([50, 29], [2, 1], [5, 5]).frame)
-    settings = recommenders.tune(RIVALS["trending"], question, 1, 0)
+    question = RankingTask.of(known, shops.table([50, 29], [2, 1], [5, 5]).frame)
+    settings = ranking_baselines.tune(RIVALS["trending"], question, 1, 0)
     assert settings["decay_days"] < 90
-    lists = recommenders.recommend(RIVALS["trending"], question, 3, 0, settings)
+    lists = ranking_baselines.recommend(RIVALS["trending"], question, 3, 0, settings)
     assert lists.tolist() == [[2, 1, 0], [1, 0, -1]]
 
 

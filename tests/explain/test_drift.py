@@ -12,9 +12,9 @@ import pytest
 from scipy.stats import hypergeom
 
 import reviewrec as rr
-from reviewrec.explain.drift.mentions import Mentions
-from reviewrec.explain.drift.quotes import quotes
-from reviewrec.explain.drift.scan import _best_cuts, _tail
+from reviewrec.insights.drift.mentions import Mentions
+from reviewrec.insights.drift.quotes import quotes
+from reviewrec.insights.drift.scan_statistic import _best_cuts, _tail
 from tests.shops import FILLER, noise, table
 
 SIZE, ITEMS = 240, 6

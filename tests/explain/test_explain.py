@@ -13,8 +13,8 @@ from rich.console import Console
 
 import reviewrec as rr
 from reviewrec.data.reviews import SIDES
-from reviewrec.explain import why
-from reviewrec.models.mahr import READER_SETTINGS
+from reviewrec.explain import explainer
+from reviewrec.models.mahr.predictor import READER_SETTINGS
 from tests import shops
 
 TELLING = {"sturdy", "superb", "flimsy", "broke"}
@@ -178,7 +178,7 @@ def test_a_hidden_review_is_in_no_part_and_is_not_shown(rule):
 
 
 def test_a_long_history_is_searched_among_its_newest_and_its_extremes(monkeypatch):
-    monkeypatch.setattr(why, "_CANDIDATES", 5)
+    monkeypatch.setattr(explainer, "_CANDIDATES", 5)
     ratings = np.where(np.arange(200) == 77, 1, 5)
     model = rr.Bias().fit(shops.table(range(200), [0] * 200, ratings, range(200)))
     assert [review.user for review in model.explain(None, "i0").item_reviews] == ["u77"]
@@ -186,7 +186,7 @@ def test_a_long_history_is_searched_among_its_newest_and_its_extremes(monkeypatc
 
 def test_common_words_that_lean_neither_way_are_plain():
     model = rr.Bias().fit(shops.noise(rows=600))
-    leanings = model.companions.get(why.Leanings)
+    leanings = model.companions.get(explainer.Leanings)
     assert [leanings.is_plain(word) for word in ("stars", "five", "one", "unheard")] == [
         True,
         False,

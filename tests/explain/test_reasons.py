@@ -8,13 +8,13 @@ import polars as pl
 
 import reviewrec as rr
 from reviewrec.data.history import History
-from reviewrec.explain.leanings import Leanings
-from reviewrec.explain.reasons import with_reasons
+from reviewrec.features.sentiment_lexicon import SentimentLexicon
+from reviewrec.recommend.reasons import with_reasons
 from tests import shops
 
 
 def test_the_warmest_sentence_of_a_favourable_review_is_quoted_or_else_only_facts():
-    leanings = Leanings.learn(shops.noise(rows=600), seed=0)
+    leanings = SentimentLexicon.learn(shops.noise(rows=600), seed=0)
     rows = [
         (
             0,

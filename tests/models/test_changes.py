@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import reviewrec as rr
-from reviewrec.models import journal
+from reviewrec.storage import journal
 from tests import shops
 
 SECRET = "zebrafish"

@@ -8,10 +8,10 @@ import torch
 from numpy.lib.stride_tricks import as_strided
 
 import reviewrec as rr
-from reviewrec.explain.votes import VoteRanker
+from reviewrec.features.linalg import row_dots
+from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.models.blend import features
-from reviewrec.ranking.ranker import Ranker
-from reviewrec.ranking.spectra import row_dots
+from reviewrec.recommend.ranker import Ranker
 from tests import shops
 
 
@@ -48,7 +48,7 @@ def test_broken_ranking_weights_are_an_error():
     with pytest.raises(rr.TrainingError, match="similarities"):
         model.similar("i0")
     with pytest.raises(rr.TrainingError, match="usefulness"):
-        replace(VoteRanker(), level=np.nan).worth(shops.noise())
+        replace(HelpfulnessModel(), level=np.nan).worth(shops.noise())
 
 
 @pytest.mark.parametrize("part", ["arrivals", "content"])

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import reviewrec as rr
-from reviewrec.data.reading.additions import propose
+from reviewrec.storage.additions import propose
 from tests import shops
 
 LONG = "It arrived a day early, and it has worked without any fault since then."

@@ -10,7 +10,7 @@ import torch
 import reviewrec as rr
 from reviewrec.data.history import History
 from reviewrec.data.reviews import OTHER, SIDES
-from reviewrec.models.mahr import READER_SETTINGS
+from reviewrec.models.mahr.predictor import READER_SETTINGS
 from reviewrec.nn import towers
 from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.pooling import pool_with_torch

@@ -10,7 +10,7 @@ from torch import nn
 
 import reviewrec as rr
 from reviewrec.data.history import History
-from reviewrec.models.ahn import Level, SentenceEncoder
+from reviewrec.models.baselines.ahn import CoAttentionPooling, SentenceEncoder
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 from tests import shops
@@ -113,7 +113,7 @@ def test_the_sentence_encoder_equals_a_bidirectional_lstm():
 
 def test_ahns_attention_equals_its_equations_on_unpadded_reviews():
     torch.manual_seed(0)
-    level = Level(6, 4)
+    level = CoAttentionPooling(6, 4)
     for weight in level.parameters():
         weight.data.normal_()
     user, item = ([torch.randn(count, 6) for count in counts] for counts in ((3, 0, 1), (2, 4, 0)))

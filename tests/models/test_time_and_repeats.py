@@ -10,9 +10,10 @@ import pytest
 
 import reviewrec as rr
 from reviewrec.data.reviews import Scale
-from reviewrec.explain.votes import VoteRanker
-from reviewrec.models import MODELS, folder, model_class
+from reviewrec.insights.helpfulness import HelpfulnessModel
+from reviewrec.models import MODELS, model_class
 from reviewrec.models.blend.features import FEATURES
+from reviewrec.storage import folder
 from tests import shops
 
 DAYS, ITEMS = 60, 30
@@ -151,7 +152,7 @@ def test_demand_follows_a_shop_that_lives_on():
 
 
 def test_a_late_review_does_not_age_the_votes_of_the_others():
-    ranker = VoteRanker.learn(SHOP, 0)
+    ranker = HelpfulnessModel.learn(SHOP, 0)
     before, after = (ranker.worth(each).expected[: len(SHOP)] for each in (SHOP, SHOP.extend(strays([3650]))))
     np.testing.assert_allclose(after, before)
 

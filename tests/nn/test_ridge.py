@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import nnls
 
 from reviewrec.data.ragged import offsets_of
-from reviewrec.nn.kernels import ridge
+from reviewrec.kernels import ridge
 
 
 @pytest.mark.parametrize("non_negative", [False, True])

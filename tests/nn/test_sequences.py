@@ -7,7 +7,7 @@ from scipy import stats
 
 from reviewrec.data.ragged import offsets_of
 from reviewrec.data.sequences import Waits
-from reviewrec.nn.arrivals import HORIZON, Gaps
+from reviewrec.nn.arrivals import HORIZON, GapDistribution
 from reviewrec.nn.bags import embed_bags, leading_topics, sum_words, sum_words_with_torch
 from reviewrec.nn.language import WordSoftmax
 from reviewrec.nn.recurrent import RaggedLSTM, lstm_with_torch
@@ -73,7 +73,7 @@ def test_the_sampled_softmax_is_close_to_the_full_one_on_average():
 def test_gaps_are_a_weibull_rounded_up_given_the_days_waited(rate, shape, waited):
     law, further = stats.weibull_min(shape, scale=1 / rate), np.arange(HORIZON + 1)
     longer = law.sf(waited + further) / law.sf(waited)
-    gaps, idle = Gaps(*torch.tensor([[rate], [shape]], dtype=torch.float64)), np.array([waited])
+    gaps, idle = GapDistribution(*torch.tensor([[rate], [shape]], dtype=torch.float64)), np.array([waited])
     for arrived, chance in ((True, longer[4] - longer[5]), (False, longer[5])):
         waits = Waits(np.array([0]), idle, idle + 5, np.array([arrived]))
         assert gaps.log_likelihood(waits).item() == pytest.approx(np.log(chance))

@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import reviewrec as rr
-from reviewrec.ranking import lists
+from reviewrec.recommend import top_k
 from tests import shops
 from tests.models.test_contract import ODD_DATA
 
@@ -51,7 +51,7 @@ def test_everybody_gets_unseen_items_of_their_own_aisle_best_first(model):
 
 
 def test_a_list_does_not_depend_on_who_else_is_asked_about(model, monkeypatch):
-    monkeypatch.setattr(lists, "_USERS_RATED_AT_ONCE", 50)
+    monkeypatch.setattr(top_k, "_USERS_RATED_AT_ONCE", 50)
     everybody = model.recommend()
     for user in ("u0", "u77", "u239"):
         assert_frame_equal(model.recommend(user), everybody.filter(user=user))
@@ -97,7 +97,10 @@ def test_an_item_that_is_expected_to_disappoint_sinks(model):
         return np.where(pairs.codes["item"] == code, 1.5, 4.5)
 
     assert (
-        first not in lists.for_users(model.catalogue, rate, "u0", lists.Wishes(10, None, None, None))["item"]
+        first
+        not in top_k.for_users(model.catalogue, rate, "u0", top_k.RecommendOptions(10, None, None, None))[
+            "item"
+        ]
     )
 
 

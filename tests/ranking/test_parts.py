@@ -6,13 +6,13 @@ import torch
 from sklearn.preprocessing import normalize
 
 import reviewrec as rr
-from reviewrec.ranking import ranker
-from reviewrec.ranking.atlas import Atlas
-from reviewrec.ranking.demand import merged, tally
-from reviewrec.ranking.events import Events, Trails, all_events
-from reviewrec.ranking.network import Layers
-from reviewrec.ranking.spectra import leading
-from reviewrec.ranking.wording import SIZE, Wording
+from reviewrec.features.linalg import leading
+from reviewrec.recommend import ranker
+from reviewrec.recommend.demand import merged, tally
+from reviewrec.recommend.interactions import Interactions, UserInteractions, all_events
+from reviewrec.recommend.item_index import ItemIndex
+from reviewrec.recommend.item_text_vectors import SIZE, Wording
+from reviewrec.recommend.scoring_network import NetworkWeights
 from tests import shops
 
 
@@ -24,7 +24,7 @@ def rng():
 @pytest.fixture
 def events(rng):
     days, ratings = (np.where(rng.random(300) < 0.2, np.nan, rng.integers(1, top, 300)) for top in (200, 6))
-    return Events(rng.integers(0, 30, 300), rng.integers(0, 19, 300), days, ratings)
+    return Interactions(rng.integers(0, 30, 300), rng.integers(0, 19, 300), days, ratings)
 
 
 def test_leading_directions(rng):
@@ -48,13 +48,13 @@ def test_wording_keeps_the_angles_of_centred_tf_idf(rng):
 
 
 def test_neighbours(events, rng):
-    trails = Trails.of(events, 30)
+    trails = UserInteractions.of(events, 30)
     users, items, days, _ = trails.events
     nearness = np.nan_to_num(1 / (1 + np.abs(days[:, None] - days) / 30), nan=0.5)
     holds = np.eye(19)[items] / np.sqrt(np.bincount(items) + 3)
     expected = holds.T @ ((users[:, None] == users) * nearness / np.sqrt(trails.lengths[users])) @ holds
     np.fill_diagonal(expected, 0)
-    atlas = Atlas.learn(trails, np.zeros((19, SIZE), np.float32), rng)
+    atlas = ItemIndex.learn(trails, np.zeros((19, SIZE), np.float32), rng)
     assert np.allclose(atlas.closeness[:, :19], -np.sort(-expected), atol=1e-6)
     named, filled = np.take_along_axis(expected, atlas.neighbours, 1), atlas.closeness > 0
     assert np.allclose(named[filled], atlas.closeness[filled])
@@ -62,7 +62,9 @@ def test_neighbours(events, rng):
 
 def test_a_trail_holds_each_item_once_newest_first():
     days, ratings = np.array([1, 9, 5, np.nan, 2]), np.array([4, np.nan, 3, 2, 5])
-    trails = Trails.of(Events(np.array([1, 1, 1, 1, 0]), np.array([7, 7, 8, 9, 7]), days, ratings), 2)
+    trails = UserInteractions.of(
+        Interactions(np.array([1, 1, 1, 1, 0]), np.array([7, 7, 8, 9, 7]), days, ratings), 2
+    )
     assert trails.take(np.array([1, -1, 0])).events.ratings.tolist() == [2, 3, 4, 5]
     assert trails.take(np.array([1, -1, 0])).lengths.tolist() == [3, 0, 1]
 
@@ -74,7 +76,7 @@ def test_tallies_merge(events, rng):
 
 
 def test_gradients(rng):
-    net = Layers(*(rng.normal(size=shape) for shape in [5, (5, 3), 3, 3]))
+    net = NetworkWeights(*(rng.normal(size=shape) for shape in [5, (5, 3), 3, 3]))
     inputs, start, picks = rng.normal(size=(4, 6, 5)), rng.normal(size=(4, 6)), rng.random((4, 6))
     linear, inner, shift, outer = weights = [torch.tensor(each, requires_grad=True) for each in net]
     x = torch.tensor(inputs)

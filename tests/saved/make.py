@@ -11,7 +11,7 @@ import polars as pl
 
 import reviewrec as rr
 from reviewrec.models import MODELS, model_class
-from reviewrec.models.manifest import FORMAT_VERSION
+from reviewrec.storage.manifest import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 SMALL = {

@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 import reviewrec as rr
 from reviewrec.data.reviews import CONTENT_SCHEMA
 from reviewrec.models import MODELS
-from reviewrec.models.manifest import FORMAT_VERSION
+from reviewrec.storage.manifest import FORMAT_VERSION
 from tests import shops
 from tests.saved.make import HERE, answers
 

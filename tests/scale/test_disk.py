@@ -8,11 +8,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import reviewrec as rr
-from reviewrec.data import disk
-from reviewrec.data.reading import delimited, json_records, texts
+from reviewrec.data import memory_mapping
+from reviewrec.io.reading import delimited, json_records, texts
 from reviewrec.models import MODELS, model_class
 from reviewrec.text import tokens, vocabulary
-from reviewrec.training import costs
+from reviewrec.training import resource_estimate
 from tests import shops
 
 REVIEWS = shops.noise(rows=400)
@@ -21,8 +21,8 @@ REVIEWS = shops.noise(rows=400)
 @pytest.fixture
 def everything_is_large(monkeypatch):
     def shrink():
-        monkeypatch.setattr(disk, "LARGE", 2000)
-        monkeypatch.setattr(disk, "_PARQUET_ROWS_AT_ONCE", 70)
+        monkeypatch.setattr(memory_mapping, "LARGE", 2000)
+        monkeypatch.setattr(memory_mapping, "_PARQUET_ROWS_AT_ONCE", 70)
         monkeypatch.setattr(delimited, "BATCH_ROWS", 70)
         monkeypatch.setattr(json_records, "BATCH_RECORDS", 70)
         monkeypatch.setattr(texts, "SLICE_ROWS", 70)
@@ -38,9 +38,9 @@ def test_a_file_read_through_the_disk_is_the_same(name, packed, tmp_path, everyt
     if packed:
         path.write_bytes(gzip.compress(path.read_bytes()))
     everything_is_large()
-    before = set(disk._mappings)
+    before = set(memory_mapping._mappings)
     reviews = rr.read_reviews(path)
-    assert set(disk._mappings) - before
+    assert set(memory_mapping._mappings) - before
     assert_frame_equal(reviews.frame, REVIEWS.frame)
 
 
@@ -57,7 +57,7 @@ def test_a_temporary_folder_without_room_is_named(everything_is_large, monkeypat
     everything_is_large()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
     with pytest.raises(rr.StorageError, match="TMPDIR"):
-        disk.joined([np.zeros(1000)])
+        memory_mapping.joined([np.zeros(1000)])
 
 
 def test_a_second_run_skips_preparation_until_the_file_changes(cli, tmp_path, monkeypatch):
@@ -70,7 +70,7 @@ def test_a_second_run_skips_preparation_until_the_file_changes(cli, tmp_path, mo
     first, account = train()
     assert "repeat" in account
     with monkeypatch.context() as patched:
-        patched.delattr("reviewrec.data.reading.reviews.parse_source")
+        patched.delattr("reviewrec.io.reading.reviews.parse_source")
         patched.delattr(vocabulary.Vocabulary, "_count")
         again = train()
     assert_frame_equal(again[0], first)
@@ -81,10 +81,10 @@ def test_a_second_run_skips_preparation_until_the_file_changes(cli, tmp_path, mo
 
 
 def test_a_long_job_is_announced_or_refused(monkeypatch, capsys):
-    monkeypatch.setattr(costs, "LONG_JOB", 100)
+    monkeypatch.setattr(resource_estimate, "LONG_JOB", 100)
     rr.MAHR(epochs=1).fit(REVIEWS, progress=True)
     assert "GB of memory" in capsys.readouterr().err
-    monkeypatch.setattr(costs, "memory_limit", lambda: 10**8)
+    monkeypatch.setattr(resource_estimate, "memory_limit", lambda: 10**8)
     with pytest.raises(rr.TrainingError, match=r"GB of memory, and there are 0\.1 GB"):
         rr.MAHR().fit(REVIEWS)
 

@@ -24,10 +24,10 @@ from polars.testing import assert_frame_equal
 import reviewrec as rr
 from reviewrec.data.history import History
 from reviewrec.training.alternating import AlternatingTask
-from reviewrec.training.cluster import connected
+from reviewrec.training.data_parallel import DataParallelTask, ReviewShard
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
-from reviewrec.training.team import Share, TeamTask
+from reviewrec.training.ray_cluster import connected
 from tests import shops
 
 ISOLATED = [name for _, name in socket.if_nameindex()] == ["lo"] and "REVIEWREC_ISOLATED" in os.environ
@@ -104,9 +104,9 @@ def test_isolated_two_workers_have_the_gradients_and_caches_of_one(cluster, tmp_
 
         store = torch.distributed.FileStore(str(tmp_path / "meeting"), 2)
         torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=2)
-        return after_one_step(TeamTask(*ray.cloudpickle.loads(packed)))
+        return after_one_step(DataParallelTask(*ray.cloudpickle.loads(packed)))
 
-    lessons = (lesson._replace(source=Share.of(lesson, rank, 2)) for rank in range(2))
+    lessons = (lesson._replace(source=ReviewShard.of(lesson, rank, 2)) for rank in range(2))
     shares = [cluster.cloudpickle.dumps((model.network, each)) for each in lessons]
     together = cluster.get([cluster.remote(work).remote(*each) for each in enumerate(shares)])
     alone = after_one_step(AlternatingTask(model.network, lesson))
@@ -148,7 +148,9 @@ def test_isolated_commands_give_what_they_give_on_one_machine(cluster, cli):
 def test_a_worker_holds_only_the_words_of_its_own_users_and_items():
     reviews = shops.noise(rows=600, users=80, items=80)
     lesson, rows = lesson_of(rr.MAHR(), reviews), np.arange(600)
-    whole, share = (source("user", rows).documents for source in (lesson.source, Share.of(lesson, 3, 8)))
+    whole, share = (
+        source("user", rows).documents for source in (lesson.source, ReviewShard.of(lesson, 3, 8))
+    )
     own = (reviews.ids["user"].codes % 8 == 3) | (reviews.ids["item"].codes % 8 == 3)
     assert share.ids.tolist() == whole.ids[np.repeat(own, whole.lengths)].tolist()
     assert share.lengths.tolist() == (whole.lengths * own).tolist()

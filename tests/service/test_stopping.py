@@ -25,7 +25,7 @@ HALF_SENT = [
 # The server's Python runs this as it starts. ``/similar`` then computes for ``k`` seconds.
 SLOW_CALL = """
 import pathlib, time
-from reviewrec.models.base import Model
+from reviewrec.api.model import Model
 
 def similar(self, items, k):
     pathlib.Path(__file__).with_name("begun").touch()

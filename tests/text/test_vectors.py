@@ -6,8 +6,8 @@ import pytest
 import torch
 
 import reviewrec as rr
-from reviewrec.text.vector_files import read_vectors
-from reviewrec.text.vectors import learn_vectors
+from reviewrec.features.word_vector_files import read_vectors
+from reviewrec.features.word_vectors import learn_vectors
 from reviewrec.text.vocabulary import Vocabulary
 from tests import shops
 

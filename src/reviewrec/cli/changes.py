@@ -28,7 +28,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Take new and changed reviews into a saved model, and remove those that are marked as withdrawn."""
-    from reviewrec.models.live import LiveModel
+    from reviewrec.api.live import LiveModel
 
     live = LiveModel(folder)
     take_in = partial(
@@ -70,7 +70,7 @@ def remove(
     as_json: AsJson = False,
 ) -> None:
     """Remove one review from a saved model, and keep it out of later exports."""
-    from reviewrec.models import live
+    from reviewrec.api import live
 
     count = live.remove(folder, review)
     if as_json:
@@ -87,7 +87,7 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Erase a person's reviews, orders and id from a saved model, and keep them out of later training."""
-    from reviewrec.models import live
+    from reviewrec.api import live
 
     reviews, orders = live.LiveModel(folder).forget(user)
     if as_json:

@@ -57,7 +57,7 @@ def drift(
 
 def _show_changes(changes: pl.DataFrame) -> None:
     """A line per change. The file and the JSON have a row per word."""
-    from reviewrec.explain.drift.changes import leads
+    from reviewrec.insights.drift.changes import leads
 
     rows, groups = [], changes.partition_by("change", as_dict=True)
     for lead in leads(changes).head(MOST_ROWS_SHOWN).to_dicts():

@@ -50,13 +50,13 @@ AllowTruncated = Annotated[
 
 def read_files(files: list[Path], columns: list[str] | None = None, **options: Any) -> Reviews:
     """``read_reviews``, with ``columns`` as they are typed. A model folder stands for its reviews."""
-    from reviewrec.data.reading import read_reviews
+    from reviewrec.io.reading import read_reviews
 
     folders = model_folders(files)
     if not folders:
         return read_reviews(files, columns=parse_columns(columns), **options)
-    from reviewrec.data.reading.merging import union
-    from reviewrec.models.live import load_reviews
+    from reviewrec.api.live import load_reviews
+    from reviewrec.storage.merging import union
 
     whole = {name: options.pop(name, None) for name in ("items", "orders")}
     parts = [load_reviews(folder) for folder in folders]

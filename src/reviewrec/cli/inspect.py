@@ -20,7 +20,7 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Show what is read from review files, and what is set aside and why."""
-    from reviewrec.data import reading
+    from reviewrec.io import reading
 
     reviews = inputs.read_files(
         files,

@@ -17,15 +17,15 @@ from rich.text import Text
 if TYPE_CHECKING:
     import polars as pl
 
-    from reviewrec.data.reading import Account
     from reviewrec.data.reviews import Reviews
+    from reviewrec.io.reading import Account
 
 
 def _writable(path: Path | None) -> Path | None:
     """Refuse a table's path before any work is done."""
     if path is None:
         return None
-    from reviewrec.data.writing import TABLE_FORMATS, check_path
+    from reviewrec.io.writing import TABLE_FORMATS, check_path
 
     return check_path(path, TABLE_FORMATS)
 
@@ -95,7 +95,7 @@ def _shown(value: Any) -> str:
 
 def emit(frame: pl.DataFrame, output: Path | None, as_json: bool) -> None:
     """Write a table of results to the file, as a JSON list of rows, or both; with neither, show it."""
-    from reviewrec.data.writing import write_table
+    from reviewrec.io.writing import write_table
 
     if output is not None:
         write_table(frame, output)

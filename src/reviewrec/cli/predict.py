@@ -26,12 +26,12 @@ def predict(
 ) -> None:
     """Predict a rating for each row of PAIRS, in order."""
 
-    from reviewrec.data.reading import read_pairs
-    from reviewrec.models.folder import read_manifest
+    from reviewrec.io.reading import read_pairs
+    from reviewrec.storage.folder import read_manifest
 
     table = read_pairs(pairs, columns=inputs.parse_columns(columns), day_first=day_first, encoding=encoding)
     if workers is not None or ray_address is not None:
-        from reviewrec.models.on_ray import predict_on_ray
+        from reviewrec.api.ray_batch import predict_on_ray
 
         predictions = predict_on_ray(folder, table, workers=workers, ray_address=ray_address)
     else:

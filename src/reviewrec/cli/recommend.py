@@ -36,9 +36,9 @@ def recommend(
     as_json: AsJson = False,
 ) -> None:
     """List the items that a user has not reviewed or bought, and is likeliest to pick and like."""
-    from reviewrec.data.reading import read_items, read_orders, read_users
-    from reviewrec.data.reading.table import quote
-    from reviewrec.ranking.notes import collected_notes
+    from reviewrec.io.reading import read_items, read_orders, read_users
+    from reviewrec.io.reading.table import quote
+    from reviewrec.recommend.unknown_items import collected_notes
 
     if sum(map(bool, (user, users, everyone, visitor))) != 1:
         raise SettingsError("Say whom to recommend to, with one of --user, --users, --all and --visitor.")
@@ -61,7 +61,7 @@ def recommend(
                 wishes["orders"] = read_orders(orders, known, day_first=day_first, encoding=encoding)
                 note_orders(wishes["orders"], known)
             if workers is not None or ray_address is not None:
-                from reviewrec.models.on_ray import recommend_on_ray
+                from reviewrec.api.ray_batch import recommend_on_ray
 
                 table = recommend_on_ray(folder, asked, k, workers=workers, ray_address=ray_address, **wishes)
             else:

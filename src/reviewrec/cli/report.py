@@ -17,7 +17,7 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write one page, which works offline, on what the reviews are saying."""
-    from reviewrec.data.writing import check_path
+    from reviewrec.io.writing import check_path
     from reviewrec.report.document import EXTENSIONS, write_report
 
     path = check_path(output, EXTENSIONS)

@@ -55,9 +55,9 @@ def train(
 
     A model folder may stand among the files, for all the reviews that it knows.
     """
-    from reviewrec.data.cache import caching
-    from reviewrec.models import folder
-    from reviewrec.models.manifest import read_manifest
+    from reviewrec.data.disk_cache import caching
+    from reviewrec.storage import folder
+    from reviewrec.storage.manifest import read_manifest
 
     started = time.perf_counter()
     settings = models.parse_settings(assignments, history=history, seed=seed, encoder=encoder)
@@ -106,7 +106,7 @@ def train(
 
 
 def _with_changes(reviews: "Reviews", output: Path) -> "Reviews":
-    from reviewrec.models import folder
+    from reviewrec.storage import folder
 
     revision = folder.with_changes(output, reviews)[0]
     if gone := int(revision.gone.sum()) - revision.moved:

@@ -26,7 +26,7 @@ class Changes(NamedTuple):
         return bool(len(self.puts) or len(self.tombstones))
 
 
-class Revised(NamedTuple):
+class Revision(NamedTuple):
     """What changes do to a table. Rows are numbered as they were before.
 
     Attributes:
@@ -53,7 +53,7 @@ class Revised(NamedTuple):
         return self.rest.extend(self.new) if len(self.new) else self.rest
 
 
-def apply(changes: Changes, known: Reviews, dropped: np.ndarray | None = None) -> Revised:
+def apply(changes: Changes, known: Reviews, dropped: np.ndarray | None = None) -> Revision:
     """Apply the changes, and leave out the ``dropped`` rows too.
 
     Changes that the table has taken in already do nothing. If rows are only added, ``rest`` is ``known``.
@@ -84,7 +84,7 @@ def apply(changes: Changes, known: Reviews, dropped: np.ndarray | None = None) -
             rest.take_codes_of(known)
         arrivals = replace(arrivals, frame=arrivals.frame.filter(~has_key(arrivals.frame, new["key"])))
     gone = gone if dropped is None else gone | dropped
-    return Revised(rest.without(gone), gone, reworded, arrivals, moved)
+    return Revision(rest.without(gone), gone, reworded, arrivals, moved)
 
 
 def unseen(tombstones: pl.DataFrame, seen: pl.DataFrame) -> pl.DataFrame:

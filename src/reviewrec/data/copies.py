@@ -21,7 +21,7 @@ from reviewrec.data.codes import pair_keys
 _BLANK = 0
 
 
-class Facts(NamedTuple):
+class RowAttributes(NamedTuple):
     """Per row, what tells copies apart besides their words."""
 
     users: np.ndarray
@@ -50,7 +50,7 @@ class Copies(NamedTuple):
     words: np.ndarray
     stock: np.ndarray
 
-    def extend(self, more: pl.DataFrame, facts: Facts, moved: np.ndarray) -> Copies:
+    def extend(self, more: pl.DataFrame, facts: RowAttributes, moved: np.ndarray) -> Copies:
         """The copies in the table with ``more`` appended. ``moved`` are old rows that have a new day.
 
         Links stay within one user's rows, so only the users who are touched are looked at again.
@@ -71,13 +71,15 @@ class Copies(NamedTuple):
             np.concatenate([flags, np.zeros(len(more), dtype=bool)])
             for flags in (self.is_copy, self.is_repeat)
         )
-        *links, is_repeat[rows] = _link(Facts(*(column[rows] for column in facts)), words[rows], stock[rows])
+        *links, is_repeat[rows] = _link(
+            RowAttributes(*(column[rows] for column in facts)), words[rows], stock[rows]
+        )
         original[rows], group[rows] = (rows[link] for link in links)
         is_copy[rows] = original[rows] != rows
         return Copies(original, group, is_copy, is_repeat, words, stock)
 
 
-def find_copies(frame: pl.DataFrame, facts: Facts) -> Copies:
+def find_copies(frame: pl.DataFrame, facts: RowAttributes) -> Copies:
     words = _hash_words(frame)
     stock = _are_stock(words, facts.users)
     original, group, is_repeat = _link(facts, words, stock)
@@ -98,7 +100,7 @@ def _are_stock(words: np.ndarray, users: np.ndarray) -> np.ndarray:
     return shared[one] & (words != _BLANK)
 
 
-def _link(facts: Facts, words: np.ndarray, stock: np.ndarray) -> tuple[np.ndarray, ...]:
+def _link(facts: RowAttributes, words: np.ndarray, stock: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each row's original and group, and whether it is a repeat."""
     original, pair = np.arange(len(words)), _one_alike(pair_keys(facts.users, facts.items))
     counted = _counted_of_pair(facts, pair)
@@ -125,7 +127,7 @@ def _link(facts: Facts, words: np.ndarray, stock: np.ndarray) -> tuple[np.ndarra
     return original, group, is_repeat
 
 
-def _counted_of_pair(facts: Facts, pair: np.ndarray) -> np.ndarray:
+def _counted_of_pair(facts: RowAttributes, pair: np.ndarray) -> np.ndarray:
     """The earliest row of each row's user and item; for a rated row, the earliest that is rated."""
     counted = np.arange(len(pair))
     rows = np.flatnonzero(np.bincount(pair)[pair] > 1)

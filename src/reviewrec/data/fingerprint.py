@@ -4,7 +4,7 @@ import hashlib
 
 import polars as pl
 
-from reviewrec.data import disk
+from reviewrec.data import memory_mapping
 from reviewrec.data.reviews import CONTENT_SCHEMA, Reviews
 
 
@@ -13,5 +13,5 @@ def fingerprint(reviews: Reviews) -> str:
     digest = hashlib.sha256()
     for part in reviews.frame.select(*CONTENT_SCHEMA).iter_slices(20_000):
         digest.update(part.with_columns(pl.col("time").dt.epoch()).write_csv(include_header=False).encode())
-    disk.release()
+    memory_mapping.release()
     return digest.hexdigest()[:16]

@@ -19,10 +19,10 @@ import polars as pl
 
 from reviewrec.data.clock import Clock, clock_of, hand_on_clock
 from reviewrec.data.codes import UNKNOWN, pair_keys
-from reviewrec.data.index import Index
-from reviewrec.data.memo import Memo
+from reviewrec.data.history_cache import RowCache
 from reviewrec.data.ragged import ranges, runs
 from reviewrec.data.reviews import SIDES, Reviews, Side, days_of, documents_of
+from reviewrec.data.sorted_index import SortedIndex
 
 Rule = Literal["past", "others"]
 Order = Side | Literal["day", "pair"]
@@ -155,9 +155,9 @@ class History:
     def __init__(self, reviews: Reviews, rule: Rule) -> None:
         self.reviews = reviews
         self.rule = rule
-        self.per_review = Memo(len(reviews))
-        self.per_entity = {side: Memo(len(reviews.ids[side]) + 1) for side in SIDES}
-        self._indexes: dict[Order, Index] = {}
+        self.per_review = RowCache(len(reviews))
+        self.per_entity = {side: RowCache(len(reviews.ids[side]) + 1) for side in SIDES}
+        self._indexes: dict[Order, SortedIndex] = {}
 
     def extend(self, more: Reviews) -> History:
         """The history with more reviews. What was worked out and still holds is kept."""
@@ -265,12 +265,12 @@ class History:
         index = self._index("day")
         return index.rows, index.keys
 
-    def _index(self, by: Order) -> Index:
+    def _index(self, by: Order) -> SortedIndex:
         if by not in self._indexes:
-            self._indexes[by] = self._indexed(by, Index.empty(), 0)
+            self._indexes[by] = self._indexed(by, SortedIndex.empty(), 0)
         return self._indexes[by]
 
-    def _indexed(self, by: Order, index: Index, start: int) -> Index:
+    def _indexed(self, by: Order, index: SortedIndex, start: int) -> SortedIndex:
         """An index of the rows before ``start``, with the others put in."""
         reviews, rows = self.reviews, np.arange(start, len(self.reviews))
         if by == "pair":

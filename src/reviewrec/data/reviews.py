@@ -13,11 +13,11 @@ import polars as pl
 
 from reviewrec.data.chunks import appended
 from reviewrec.data.codes import Ids
-from reviewrec.data.copies import Copies, Facts, find_copies
+from reviewrec.data.copies import Copies, RowAttributes, find_copies
 from reviewrec.data.tombstones import TOMBSTONE_SCHEMA
 
 if TYPE_CHECKING:
-    from reviewrec.data.reading.account import Account
+    from reviewrec.data.account import Account
 
 Side = Literal["user", "item"]
 SIDES: tuple[Side, Side] = ("user", "item")
@@ -223,8 +223,10 @@ class Reviews:
         """The rows that a model is trained or scored on: the rated ones, with copies and repeats once."""
         return np.flatnonzero(~np.isnan(self.ratings) & ~self.copies.is_copy)
 
-    def _facts(self) -> Facts:
-        return Facts(self.ids["user"].codes, self.ids["item"].codes, self.ratings, self.days, self.dated)
+    def _facts(self) -> RowAttributes:
+        return RowAttributes(
+            self.ids["user"].codes, self.ids["item"].codes, self.ratings, self.days, self.dated
+        )
 
     def _hand_on(self, longer: Reviews, more: Reviews) -> None:
         """Fill the longer table's caches from this one's, working only on the new rows."""

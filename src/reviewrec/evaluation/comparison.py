@@ -11,10 +11,10 @@ import polars as pl
 
 from reviewrec.data.codes import Ids
 from reviewrec.errors import SettingsError
-from reviewrec.evaluation.entrants import Entrant
 from reviewrec.evaluation.metrics import metrics_by_history, paired_intervals
+from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.evaluation.runs import Run
-from reviewrec.models.holdout import metrics
+from reviewrec.training.holdout import metrics
 
 _METRICS = dict.fromkeys(("rmse", "mse", "mae"), pl.Float64)
 _BAND = pl.Struct({"side": pl.String, "history": pl.String, "rows": pl.Int64, **_METRICS})
@@ -33,7 +33,7 @@ class Comparison:
         record: The design, the seeds and the data's fingerprint.
     """
 
-    entrants: list[Entrant]
+    entrants: list[ModelSpec]
     rows: pl.DataFrame
     runs: dict[str, list[Run]]
     failures: dict[str, str]
@@ -69,7 +69,7 @@ class Comparison:
     def _errors(self, label: str) -> np.ndarray:
         return self.predictions(label) - self.rows["rating"].to_numpy()
 
-    def summary(self, entrant: Entrant) -> dict[str, Any]:
+    def summary(self, entrant: ModelSpec) -> dict[str, Any]:
         """One model's figures, with all seeds' rows pooled, or its error."""
         label = entrant.label
         row = {"model": label, "causal": entrant.causal, "settings": json.dumps(entrant.settings)}

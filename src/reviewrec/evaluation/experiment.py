@@ -15,19 +15,19 @@ import polars as pl
 from reviewrec.checks import MOST_COUNTED, check_number
 from reviewrec.data.fingerprint import fingerprint
 from reviewrec.data.history import default_rule
-from reviewrec.data.reading import read_reviews
 from reviewrec.data.reviews import Reviews
 from reviewrec.data.splits import RULE_OF_SPLIT, SPLIT_OF_RULE, SplitKind
 from reviewrec.errors import DataError, ReviewrecError, SettingsError
 from reviewrec.evaluation.comparison import Comparison
-from reviewrec.evaluation.design import Design, choose_design
-from reviewrec.evaluation.entrants import Entrant, Models, enter, listed
 from reviewrec.evaluation.filters import active_on, k_core
 from reviewrec.evaluation.folds import Fold, Part, make_fold
+from reviewrec.evaluation.model_specs import Models, ModelSpec, build_specs, listed
+from reviewrec.evaluation.protocol import ExperimentDesign, choose_design
 from reviewrec.evaluation.runs import Run, RunStore, run
+from reviewrec.io.reading import read_reviews
 from reviewrec.models import DEFAULT_MODEL, MODELS, model_class
-from reviewrec.models.bias import Bias
-from reviewrec.models.holdout import metrics
+from reviewrec.models.baselines.bias import BiasPredictor
+from reviewrec.training.holdout import metrics
 from reviewrec.training.progress import Progress
 
 MIN_RATINGS = 20
@@ -94,7 +94,7 @@ class Experiment:
         }
         self._last_fold: tuple[Any, Fold] | None = None
 
-    def enter(self, models: Models | None = None) -> list[Entrant]:
+    def build_specs(self, models: Models | None = None) -> list[ModelSpec]:
         """Build the models, and refuse any mistake in them before the first is trained."""
         if models is None:
             models = self.design.models or ("mean", DEFAULT_MODEL)
@@ -105,7 +105,7 @@ class Experiment:
             every = listed(self._suitable())
             given = every + [each for each in given if each not in [*every, ("all", "all")]]
         preset = {"preset": self.design.preset} if self.design.preset else {}
-        entrants = enter(given, preset | self.settings, self.device)
+        entrants = build_specs(given, preset | self.settings, self.device)
         named = [entrant for entrant, (_, m) in zip(entrants, given, strict=True) if isinstance(m, str)]
         for key, value in self.settings.items():
             if not any(entrant.has(key) for entrant in named):
@@ -120,11 +120,11 @@ class Experiment:
         """Train the models, and ``bias``, and predict the same rows with each."""
         return self.run(self.enter(models), part)
 
-    def run(self, entrants: list[Entrant], part: Part, with_bias: bool = True) -> Comparison:
+    def run(self, entrants: list[ModelSpec], part: Part, with_bias: bool = True) -> Comparison:
         """A model that fails is recorded, and the others go on. If ``bias`` fails, the data is at fault."""
         entrants = sorted(entrants, key=lambda entrant: entrant.label != "bias")
         if with_bias and entrants[0].label != "bias":
-            entrants.insert(0, Entrant("bias", Bias()))
+            entrants.insert(0, ModelSpec("bias", BiasPredictor()))
         runs: dict[str, list[Run]] = {entrant.label: [] for entrant in entrants}
         failures, rows = {}, []
         for seed in self.seeds:
@@ -141,7 +141,7 @@ class Experiment:
                     failures[entrant.label] = self.report_failure(entrant, error)
         return Comparison(entrants, pl.concat(rows), runs, failures, self.record | {"part": part})
 
-    def run_once(self, entrant: Entrant, seed: int, part: Part) -> Run:
+    def run_once(self, entrant: ModelSpec, seed: int, part: Part) -> Run:
         fold = self.fold(seed, part)
         # The user's own class is never looked up: its code is what changes between two runs.
         store = self.store if entrant.built_in else None
@@ -163,7 +163,7 @@ class Experiment:
             self._last_fold = key, make_fold(self.reviews, self.split, self.design.replay, seed, part)
         return self._last_fold[1]._replace(seed=seed)
 
-    def report_failure(self, entrant: Entrant, error: Exception) -> str:
+    def report_failure(self, entrant: ModelSpec, error: Exception) -> str:
         reason = str(error) if isinstance(error, ReviewrecError) else repr(error)
         log.debug("%s failed.", entrant.label, exc_info=error)
         self.progress.note(f"{entrant.label} failed: {reason}")
@@ -177,7 +177,7 @@ class Experiment:
                 self.progress.note(f"Left out for want of {lack}: {', '.join(left)}.")
         return [name for name in MODELS if all(met[need] for need in model_class(name).needs)]
 
-    def _check(self, entrant: Entrant) -> None:
+    def _check(self, entrant: ModelSpec) -> None:
         rule = RULE_OF_SPLIT[self.split]
         if entrant.has("history") and entrant.settings["history"] not in (None, rule):
             raise SettingsError(
@@ -207,7 +207,7 @@ def evaluate(reviews: Any, models: Models | None = None, **options: Any) -> pl.D
     return Experiment(reviews, **options).compare(models).table()
 
 
-def _filtered(reviews: Reviews, design: Design) -> Reviews:
+def _filtered(reviews: Reviews, design: ExperimentDesign) -> Reviews:
     if (design.split == "time" or design.min_days) and not reviews.has_times:
         raise DataError(
             "A split by time and min_days need times, and most of these reviews have none. "

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.reviews import SIDES
-from reviewrec.models.holdout import metrics
+from reviewrec.training.holdout import metrics
 
 RESAMPLES = 2000
 _HISTORY_FROM = {"0": 0, "1-4": 1, "5-19": 5, "20+": 20}

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from reviewrec.data.writing import check_path, replacing
 from reviewrec.errors import TrainingError
 from reviewrec.evaluation.ablation import ATTENTIONS, HEADS
 from reviewrec.evaluation.tables import method
 from reviewrec.extras import require
+from reviewrec.io.writing import check_path, replacing
 
 # A dollar sign in a label must not start a formula, and ticks show whole values.
 _STYLE = {"text.parse_math": False, "axes.formatter.useoffset": False}

@@ -13,16 +13,16 @@ import polars as pl
 
 from reviewrec.data.codes import Ids
 from reviewrec.errors import DataError, SettingsError
-from reviewrec.evaluation import recommenders
-from reviewrec.evaluation.entrants import Entrant, Models, listed
+from reviewrec.evaluation import ranking_baselines
 from reviewrec.evaluation.experiment import Experiment
 from reviewrec.evaluation.folds import Fold
 from reviewrec.evaluation.metrics import paired_intervals
-from reviewrec.evaluation.picks import Question
-from reviewrec.evaluation.recommenders import RIVALS
+from reviewrec.evaluation.model_specs import Models, ModelSpec, listed
+from reviewrec.evaluation.ranking_baselines import RIVALS
+from reviewrec.evaluation.ranking_task import RankingTask
 from reviewrec.evaluation.runs import fit
 from reviewrec.models import DEFAULT_MODEL
-from reviewrec.ranking.catalogue import check_length
+from reviewrec.recommend.catalogue import check_length
 
 _GROUPS = {"new": 0, "one": 1, "more": 2}
 """Users by how many items they had picked."""
@@ -72,8 +72,8 @@ def evaluate_ranking(
     failures, asked = {}, []
     for seed in experiment.seeds:
         fold = experiment.fold(seed, "test")
-        practice = Question.of(fold.train, fold.validation.frame[fold.validation.targets])
-        question = Question.of(fold.train.extend(fold.validation), fold.scored)
+        practice = RankingTask.of(fold.train, fold.validation.frame[fold.validation.targets])
+        question = RankingTask.of(fold.train.extend(fold.validation), fold.scored)
         if not len(question.users):
             raise DataError("No held-out review rates a new item in the top 40% of the scale. Add reviews.")
         picks = question.trails.take(question.codes).lengths
@@ -104,7 +104,7 @@ def _rival_names(rivals: str | Iterable[str] | None, experiment: Experiment) -> 
     return names
 
 
-def _entrants(models: Models | None, experiment: Experiment) -> list[Entrant]:
+def _entrants(models: Models | None, experiment: Experiment) -> list[ModelSpec]:
     entrants = experiment.enter(models or experiment.design.models or DEFAULT_MODEL)
     unable = [each.label for each in entrants if not (each.causal and hasattr(each.model, "recommend"))]
     if len(unable) == len(entrants):
@@ -114,21 +114,21 @@ def _entrants(models: Models | None, experiment: Experiment) -> list[Entrant]:
     return [entrant for entrant in entrants if entrant.label not in unable]
 
 
-def _ask_rival(name: str, practice: Question, question: Question, k: int, seed: int) -> _Answer:
+def _ask_rival(name: str, practice: RankingTask, question: RankingTask, k: int, seed: int) -> _Answer:
     started = time.perf_counter()
-    settings = recommenders.tune(RIVALS[name], practice, k, seed)
-    lists = recommenders.recommend(RIVALS[name], question, k, seed, settings)
+    settings = ranking_baselines.tune(RIVALS[name], practice, k, seed)
+    lists = ranking_baselines.recommend(RIVALS[name], question, k, seed, settings)
     return _answer(question, lists, time.perf_counter() - started, settings)
 
 
-def _ask_model(entrant: Entrant, fold: Fold, question: Question, k: int) -> _Answer:
+def _ask_model(entrant: ModelSpec, fold: Fold, question: RankingTask, k: int) -> _Answer:
     started = time.perf_counter()
     model = fit(entrant, fold)
     lists = question.lists_in(model.recommend(question.users.names, k), k)
     return _answer(question, lists, time.perf_counter() - started, entrant.settings)
 
 
-def _answer(question: Question, lists: np.ndarray, seconds: float, settings: dict[str, Any]) -> _Answer:
+def _answer(question: RankingTask, lists: np.ndarray, seconds: float, settings: dict[str, Any]) -> _Answer:
     scores = question.scores(lists)
     return _Answer(scores["ndcg"], scores["recall"], question.coverage(lists), seconds, settings)
 

@@ -15,14 +15,14 @@ import polars as pl
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from reviewrec.data.reading import read_pairs
+from reviewrec.api.model import Model
 from reviewrec.data.reviews import Reviews
-from reviewrec.data.writing import replacing
 from reviewrec.errors import StorageError, TrainingError
-from reviewrec.evaluation.entrants import Entrant
 from reviewrec.evaluation.folds import Fold
 from reviewrec.evaluation.memory import PeakMemory
-from reviewrec.models.base import Model
+from reviewrec.evaluation.model_specs import ModelSpec
+from reviewrec.io.reading import read_pairs
+from reviewrec.io.writing import replacing
 from reviewrec.training.progress import kept_epoch
 
 
@@ -35,7 +35,7 @@ class Run(NamedTuple):
     epoch: float
 
 
-def fit(entrant: Entrant, fold: Fold) -> Any:
+def fit(entrant: ModelSpec, fold: Fold) -> Any:
     model = entrant.fresh(fold.rule, fold.seed)
     # New wrappers, so that no model profits from another's cached arrays, or can spoil them.
     train, validation = replace(fold.train), replace(fold.validation)
@@ -46,7 +46,7 @@ def fit(entrant: Entrant, fold: Fold) -> Any:
     return model
 
 
-def run(entrant: Entrant, fold: Fold) -> Run:
+def run(entrant: ModelSpec, fold: Fold) -> Run:
     with PeakMemory() as memory:
         started = time.perf_counter()
         model = fit(entrant, fold)
@@ -65,7 +65,7 @@ def _kept_epoch(model: Any) -> float:
     return kept_epoch(model.epochs, getattr(model.settings, "patience", None)).number
 
 
-def _questions(entrant: Entrant, fold: Fold) -> pl.DataFrame:
+def _questions(entrant: ModelSpec, fold: Fold) -> pl.DataFrame:
     """Who, what and when. No model is handed the rating, and only a non-causal one the words."""
     pairs = fold.scored.select("user", "item", "time", *(() if entrant.causal else ("title", "text")))
     if isinstance(entrant.model, Model):  # these rows are clean, and must not be cleaned a second time

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 from reviewrec.errors import SettingsError
-from reviewrec.evaluation.entrants import Entrant, Models
 from reviewrec.evaluation.experiment import Experiment
+from reviewrec.evaluation.model_specs import Models, ModelSpec
 
 PAPER_VALUES: dict[str, Sequence[Any]] = {
     "dropout": (0.1, 0.3, 0.5, 0.7, 0.9),
@@ -36,7 +36,7 @@ def sweep(
     experiment = Experiment(reviews, **options)
     entrants = experiment.enter(models or experiment.design.models or "mahr")
     points = []
-    variants: dict[tuple[str, str], Entrant] = {}
+    variants: dict[tuple[str, str], ModelSpec] = {}
     for setting, values in (vary or PAPER_VALUES).items():
         if not (values := values or PAPER_VALUES.get(setting)):
             raise SettingsError(f"Give the values of {setting} to try, as in {setting}=1,2,4.")

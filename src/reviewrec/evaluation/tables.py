@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from reviewrec.data.writing import TABLE_FORMATS, check_path, replacing, write_table
+from reviewrec.io.writing import TABLE_FORMATS, check_path, replacing, write_table
 
 _HEADINGS = {
     "trial": "trial",
@@ -43,7 +43,7 @@ _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[":
 _LATEX |= {character: "\\" + character for character in "&%$#_{}"}
 
 
-class Display(NamedTuple):
+class TextTable(NamedTuple):
     """A table as text for people: its rows in titled sections, and sentences to go below it."""
 
     header: list[str]
@@ -52,7 +52,7 @@ class Display(NamedTuple):
     notes: list[str]
 
 
-def display(table: pl.DataFrame, without: Collection[str] = ()) -> Display:
+def display(table: pl.DataFrame, without: Collection[str] = ()) -> TextTable:
     done = table.filter(pl.col("error").is_null())
     headings = {name: text for name, text in _HEADINGS.items() if name in done and done[name].count()}
     headings = {name: text for name, text in headings.items() if name not in without}
@@ -70,7 +70,7 @@ def display(table: pl.DataFrame, without: Collection[str] = ()) -> Display:
     notes = [*failures, method(table)]
     if "epoch" in table and len(idle := table.filter(epoch=0)["model"].unique(maintain_order=True)):
         notes.insert(0, f"No epoch beat the untrained start, which was kept, in: {', '.join(idle)}.")
-    return Display(list(headings.values()), numeric, sections, notes)
+    return TextTable(list(headings.values()), numeric, sections, notes)
 
 
 def _cell(name: str, row: dict[str, Any]) -> str:

@@ -12,8 +12,8 @@ import polars as pl
 
 from reviewrec.checks import MOST_COUNTED, check_number
 from reviewrec.errors import SettingsError, TrainingError
-from reviewrec.evaluation.entrants import Entrant
 from reviewrec.evaluation.experiment import Experiment
+from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.evaluation.sweeps import PAPER_VALUES
 from reviewrec.extras import require
 
@@ -77,7 +77,7 @@ def tune(
 
     rows: dict[str, dict[str, Any]] = {}
 
-    def score(candidate: Entrant) -> float | None:
+    def score(candidate: ModelSpec) -> float | None:
         if (key := json.dumps(candidate.settings)) not in rows:
             comparison = experiment.run([candidate], "validation", with_bias=False)
             rows[key] = {"trial": len(rows), **comparison.summary(candidate)}
@@ -99,12 +99,12 @@ def tune(
     return _table(list(rows.values()), experiment)
 
 
-def _default_space(entrant: Entrant, experiment: Experiment) -> Space:
+def _default_space(entrant: ModelSpec, experiment: Experiment) -> Space:
     fixed = {*experiment.settings, *(part.partition("=")[0] for part in entrant.label.split(":"))}
     return {key: values for key, values in DEFAULT_SPACE.items() if entrant.has(key) and key not in fixed}
 
 
-def _checked(space: Space, entrant: Entrant) -> Space:
+def _checked(space: Space, entrant: ModelSpec) -> Space:
     """The space in the settings' own types. The model refuses what is out of its range."""
     if not space or not entrant.has("seed"):
         raise SettingsError(f"{entrant.label} has no setting to search. Name one, or tune another model.")

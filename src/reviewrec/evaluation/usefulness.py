@@ -13,11 +13,11 @@ from reviewrec.checks import MOST_COUNTED, check_number
 from reviewrec.data.reviews import Reviews
 from reviewrec.data.splits import RULE_OF_SPLIT
 from reviewrec.errors import DataError, SettingsError
-from reviewrec.evaluation.entrants import Entrant, Models, spell
 from reviewrec.evaluation.experiment import Experiment
 from reviewrec.evaluation.metrics import paired_intervals
-from reviewrec.explain.useful import attention_scores
-from reviewrec.explain.votes import VoteRanker
+from reviewrec.evaluation.model_specs import Models, ModelSpec, format_settings
+from reviewrec.insights.helpfulness import HelpfulnessModel
+from reviewrec.insights.useful_reviews import attention_scores
 
 _FOLDS = 5
 _SAME_AGE_DAYS = 30
@@ -71,13 +71,13 @@ def evaluate_useful(
 
 
 def _reader(experiment: Experiment) -> Models:
-    from reviewrec.models.mahr import READER_SETTINGS
+    from reviewrec.models.mahr.predictor import READER_SETTINGS
 
     own = {key: value for key, value in READER_SETTINGS.items() if key not in experiment.settings}
-    return {"mahr": "mahr" + spell({} if experiment.design.preset else own)}
+    return {"mahr": "mahr" + format_settings({} if experiment.design.preset else own)}
 
 
-def _attention(experiment: Experiment, entrant: Entrant, seed: int) -> tuple[Reviews, np.ndarray]:
+def _attention(experiment: Experiment, entrant: ModelSpec, seed: int) -> tuple[Reviews, np.ndarray]:
     """The reviews in the model's order, and their attention. No model reads votes."""
     experiment.progress.note(f"Training {entrant.label}, seed {seed}.")
     model = entrant.fresh(RULE_OF_SPLIT[experiment.split], seed).fit(experiment.reviews)
@@ -96,7 +96,7 @@ def _cross_fitted(reviews: Reviews, seed: int) -> dict[str, np.ndarray]:
         scored = folds == fold
         shown = pl.when(pl.Series(~np.isin(originals, originals[scored])))
         blind = replace(reviews, frame=reviews.frame.with_columns(shown.then("helpful"), shown.then("votes")))
-        worth = VoteRanker.learn(blind, seed).worth(blind)
+        worth = HelpfulnessModel.learn(blind, seed).worth(blind)
         for name, values in scores.items():
             values[scored] = getattr(worth, name)[scored]
     return scores

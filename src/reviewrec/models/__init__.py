@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from reviewrec.errors import SettingsError
 
 if TYPE_CHECKING:
-    from reviewrec.models.base import Model
+    from reviewrec.api.model import Model
 
 MODELS = {
     "blend": "blend.Blend",
@@ -45,6 +45,6 @@ def model_class(name: str) -> type[Model[Any]]:
 
 def load(path: str | PathLike[str], *, device: str = "cpu") -> Model[Any]:
     """Open a folder that ``Model.save`` wrote, with all that has been added to it since."""
-    from reviewrec.models.live import LiveModel
+    from reviewrec.api.live import LiveModel
 
     return LiveModel(path, device=device).model

@@ -16,13 +16,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from reviewrec.api.model import Arrays
 from reviewrec.data.codes import row_of
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import SIDES, Reviews
-from reviewrec.models.base import Arrays
-from reviewrec.models.effects import Residuals, Shrinkage, effects, tune_shrinkage
-from reviewrec.nn.kernels import attention
-from reviewrec.training.examples import Examples, Validation
+from reviewrec.features.biases import Residuals, Shrinkage, pair_biases, tune_shrinkage
+from reviewrec.kernels import attention
+from reviewrec.training.examples import TrainingExamples, Validation
 
 _TIME_SCALES = (30.0, 365.0)
 _SIGNALS = 1 + len(SIDES) * len(_TIME_SCALES)
@@ -45,7 +45,7 @@ class BaseRating:
 
     @classmethod
     def learn(
-        cls, history: History, examples: Examples, validation: Validation, signals: bool
+        cls, history: History, examples: TrainingExamples, validation: Validation, signals: bool
     ) -> tuple[BaseRating, np.ndarray]:
         """The fitted base rating, and its predictions for the examples. Draws on torch's generator."""
         plain = cls(tune_shrinkage(history, validation), np.zeros((1, 0), np.float32), np.zeros(_SIGNALS))
@@ -65,7 +65,7 @@ class BaseRating:
 
     def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         if not self.weights.any():
-            return effects(history, pairs, self.shrinkage).prediction
+            return pair_biases(history, pairs, self.shrinkage).prediction
         biased, signals = self._signals(history, pairs)
         return biased + self._weigh(signals)
 
@@ -102,7 +102,7 @@ class BaseRating:
                     column = 1 + SIDES.index(seen.side) * len(_TIME_SCALES) + number
                     signals[seen.members, column] = (means - bias)[:, 0] * _share(level - today / scale, 3)
 
-        return effects(history, pairs, self.shrinkage, observe).prediction, signals
+        return pair_biases(history, pairs, self.shrinkage, observe).prediction, signals
 
     def to_arrays(self) -> Arrays:
         return {

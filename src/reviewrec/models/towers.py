@@ -12,26 +12,26 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from reviewrec.api.model import Arrays, Model
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
-from reviewrec.explain.inquiry import Inquiry
-from reviewrec.models.base import Arrays, Model
+from reviewrec.models.attribution import Attributor
 from reviewrec.models.base_rating import BaseRating
-from reviewrec.models.networks import assign_rows, rows_of, saved_weights, weight_arrays
-from reviewrec.models.words import TextSettings, learn_words
+from reviewrec.models.network_weights import assign_rows, rows_of, saved_weights, weight_arrays
+from reviewrec.models.text_settings import TextSettings, learn_words
 from reviewrec.nn.towers import PairInputs, ReviewInputs
 from reviewrec.text.tokens import Texts
-from reviewrec.text.vocabulary import Documents, Tokenized, Vocabulary
+from reviewrec.text.vocabulary import Documents, LazyDocuments, Vocabulary
 from reviewrec.training.alternating import AlternatingTask
-from reviewrec.training.checkpoint import keeper_of
-from reviewrec.training.costs import TOWERS
+from reviewrec.training.checkpoint import checkpointer_of
 from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import Validation, training_examples
 from reviewrec.training.inference import Latents, latents, rate_latents
-from reviewrec.training.lesson import Exam, ReviewSource, TowerLesson
-from reviewrec.training.loop import Task, train
+from reviewrec.training.loop import TrainingTask, train
 from reviewrec.training.on_ray import train_on_ray
 from reviewrec.training.progress import Progress, kept_epoch
+from reviewrec.training.resource_estimate import TOWERS
+from reviewrec.training.tower_data import ReviewSource, TowerTrainingData, TowerValidationData
 
 
 class TowerSettings(TextSettings):
@@ -54,7 +54,7 @@ class TowerSettings(TextSettings):
 T = TypeVar("T", bound=TowerSettings)
 
 
-class Blueprint(NamedTuple):
+class NetworkSpec(NamedTuple):
     """What a network is built from: word vectors, embedding rows per side, and the standardised scale."""
 
     vectors: Tensor
@@ -62,18 +62,18 @@ class Blueprint(NamedTuple):
     scale: tuple[float, float]
 
 
-class TowerModel(Model[T]):
+class TowerPredictor(Model[T]):
     """A model that reads a user's and an item's reviews. A subclass only builds its network."""
 
     needs = frozenset({"text"})
     network: Any
     # These, and ``_serve``, suit histories that can be summed up.
-    _new_task: ClassVar[Callable[..., Task]] = AlternatingTask
+    _new_task: ClassVar[Callable[..., TrainingTask]] = AlternatingTask
     trains_on_workers = True
     cost = TOWERS
 
     @abstractmethod
-    def _build(self, blueprint: Blueprint) -> nn.Module:
+    def _build(self, blueprint: NetworkSpec) -> nn.Module:
         """A new network, which keeps ``blueprint.vectors`` as its ``vectors``."""
 
     def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
@@ -87,14 +87,14 @@ class TowerModel(Model[T]):
             else:
                 task = self._new_task(self.network, lesson)
                 del lesson  # its windows are large
-                self.epochs = train(task, self.settings, progress, other_loss, keeper_of(self.job))
+                self.epochs = train(task, self.settings, progress, other_loss, checkpointer_of(self.job))
         return marked.get(kept_epoch(self.epochs, self.settings.patience).validation_mse)
 
     def _other_loss(self, validation: Validation) -> Callable[[], float] | None:
         """What early stopping adds to the validation error."""
         return None
 
-    def _lesson(self, history: History, validation: Validation, progress: Progress) -> TowerLesson:
+    def _lesson(self, history: History, validation: Validation, progress: Progress) -> TowerTrainingData:
         """Also builds the network."""
         reviews, settings = history.reviews, self.settings
         examples = training_examples(history, validation, settings.rehearse_future, settings.seed)
@@ -110,7 +110,7 @@ class TowerModel(Model[T]):
         )
         own_reviews = None if self.causal else reviews.documents(reviews.targets)
         scorer = validation._replace(reviews=None)  # a worker needs none of their words
-        return TowerLesson(
+        return TowerTrainingData(
             source,
             len(reviews),
             *self._inputs(history, replace(examples.pairs, documents=own_reviews), base_rating),
@@ -118,19 +118,19 @@ class TowerModel(Model[T]):
             weights=torch.as_tensor(examples.weights, dtype=torch.float32, device=self.device),
             spread=self.spread,
             batch_size=settings.batch_size,
-            exam=Exam(*held_out, scorer, self._unstandardized, {}),
+            exam=TowerValidationData(*held_out, scorer, self._unstandardized, {}),
         )
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
         windows, inputs = self._inputs(history, pairs, self.base_rating.predict(history, pairs))
-        texts = Tokenized(lambda rows: self._encode(history.reviews.texts(rows)))
+        texts = LazyDocuments(lambda rows: self._encode(history.reviews.texts(rows)))
         return self._unstandardized(self._serve(history, pairs, texts, windows, inputs))
 
     def _serve(
         self,
         history: History,
         pairs: Pairs,
-        texts: Tokenized,
+        texts: LazyDocuments,
         windows: dict[Side, Windows],
         inputs: PairInputs,
     ) -> Tensor:
@@ -138,7 +138,7 @@ class TowerModel(Model[T]):
         return rate_latents(self.network, user, item, inputs)
 
     def _latents(
-        self, history: History, side: Side, codes: np.ndarray, texts: Tokenized, windows: Windows
+        self, history: History, side: Side, codes: np.ndarray, texts: LazyDocuments, windows: Windows
     ) -> Latents:
         """A whole history is encoded once and remembered. One with hidden reviews is encoded each time."""
 
@@ -156,8 +156,8 @@ class TowerModel(Model[T]):
             places[~whole] = len(entities) + inverse
         return torch.as_tensor(np.concatenate(vectors), device=self.device), places
 
-    def _inquiry(self, pair: Pairs) -> Inquiry:
-        return Inquiry(self.history, pair, self._predict)
+    def _inquiry(self, pair: Pairs) -> Attributor:
+        return Attributor(self.history, pair, self._predict)
 
     def _encode(self, texts: Texts) -> Documents:
         return self.vocabulary.encode(texts, self.settings.max_words)
@@ -190,7 +190,7 @@ class TowerModel(Model[T]):
     def _assemble(self, vectors: Tensor) -> None:
         low, high = ((self.scale - self.centre) / self.spread).tolist()
         ids = {side: int(rows.max()) + 1 for side, rows in self.id_rows.items()}
-        self.network = self._build(Blueprint(vectors, ids, (low, high))).to(self.device).eval()
+        self.network = self._build(NetworkSpec(vectors, ids, (low, high))).to(self.device).eval()
 
     def _arrays(self) -> Arrays:
         return {

@@ -17,7 +17,7 @@ HORIZON = 3650
 """Many users never come back, so a forecast counts any longer wait as this many days."""
 
 
-class Gaps(NamedTuple):
+class GapDistribution(NamedTuple):
     """B distributions over whole days from 1: P(gap > d) = exp(-(rate · d)^shape).
 
     This is the discrete Weibull. At shape 1 it is an exponential wait, rounded up; below 1, reviews come in
@@ -76,8 +76,8 @@ class ArrivalModel(nn.Module):
         self.output.bias.zero_()
         self.output.bias[0] = math.log((waits.arrived.sum() + 1) / (waits.days.sum() + 1))
 
-    def forward(self, states: Tensor) -> Gaps:
+    def forward(self, states: Tensor) -> GapDistribution:
         # In double precision: the chance of one late day is a small difference between two hazards.
         rate, shape = self.output(self.hidden(states).tanh()).double().unbind(1)
         shape = torch.ones_like(shape) if self.memoryless else 0.1 + 1.8 * shape.sigmoid()
-        return Gaps(nn.functional.softplus(rate) + 1e-9, shape)
+        return GapDistribution(nn.functional.softplus(rate) + 1e-9, shape)

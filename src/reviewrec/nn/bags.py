@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from reviewrec.data.ragged import ranges
-from reviewrec.nn.kernels import bags
+from reviewrec.kernels import bags
 from reviewrec.text.vocabulary import Documents
 
 _POWER_STEPS = 4

@@ -10,17 +10,17 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
-from reviewrec.compiled import thread_count
 from reviewrec.data.ragged import offsets_of
-from reviewrec.nn.kernels import convolution, occlusion
-from reviewrec.nn.kernels.lanes import LANES
+from reviewrec.kernels import convolution, occlusion
+from reviewrec.kernels.jit import thread_count
+from reviewrec.kernels.simd import LANES
 from reviewrec.text.vocabulary import Documents
 
 _GATES_SAMPLED = 1024
 _MAX_LOGIT = 60.0  # far into saturation, and a product of eleven exponentials still fits a double
 
 
-class Encoded(NamedTuple):
+class EncoderOutput(NamedTuple):
     """One feature vector per review ``[R, F]``, and each token's gate ``[T]``, without gradient."""
 
     features: Tensor
@@ -48,13 +48,13 @@ class TextEncoder(nn.Module):
         self.gate_weight = nn.Parameter(torch.empty(gate_width, vector_size).uniform_(-bound, bound) / 4)
         self.gate_bias = nn.Parameter(torch.zeros(()))
 
-    def forward(self, vectors: Tensor, documents: Documents, queries: Tensor | None = None) -> Encoded:
+    def forward(self, vectors: Tensor, documents: Documents, queries: Tensor | None = None) -> EncoderOutput:
         """Encode documents, given the whole vocabulary's ``vectors``."""
         return self.encode(vectors, documents, queries, fused=vectors.is_cpu)
 
     def encode(
         self, vectors: Tensor, documents: Documents, queries: Tensor | None = None, *, fused: bool
-    ) -> Encoded:
+    ) -> EncoderOutput:
         offsets = offsets_of(documents.lengths)
         words, tokens = convolution.renumber_words(
             documents.ids, documents.starts, documents.ends, offsets, len(vectors)
@@ -71,7 +71,7 @@ class TextEncoder(nn.Module):
             logits = table.gather(0, torch.from_numpy(places).to(vectors.device))[:, None]
         convolve = _convolve_fused if fused else _convolve_with_torch
         maxima, gates = convolve(vectors, self.weight, logits, gate_rows, tokens, offsets, self.threshold)
-        return Encoded(torch.relu(maxima + self.bias), gates.detach())
+        return EncoderOutput(torch.relu(maxima + self.bias), gates.detach())
 
     def mean_gate(self, vectors: Tensor, ids: np.ndarray) -> Tensor:
         """The mean gate at some random places in running text, with its gradient."""

@@ -92,7 +92,7 @@ class _LogSumExp(torch.autograd.Function):
         return ctx.saved_tensors[0].mul_(d_total[:, None])
 
 
-class Passage(NamedTuple):
+class TokenStates(NamedTuple):
     """N reviews, read: ``states [T, S]``, the word that follows each, and where each review starts.
 
     A review of n words has n + 1 states: one before any word, and one after each. ``shortcut [N, C]`` is what
@@ -157,7 +157,7 @@ class LanguageModel(nn.Module):
         self.query = nn.Parameter(torch.zeros(attention))
         self.dropout = Dropout(dropout)
 
-    def read(self, documents: Documents, user: Tensor, item: Tensor) -> Passage:
+    def read(self, documents: Documents, user: Tensor, item: Tensor) -> TokenStates:
         offsets = offsets_of(documents.lengths + 1)
         words = np.full(offsets[-1], self.edge, dtype=np.int32)
         words[ranges(offsets[:-1] + 1, offsets[1:])[0]] = documents.ids[
@@ -169,21 +169,21 @@ class LanguageModel(nn.Module):
         table = self.word_gates(self.dropout(vectors))
         gates, shortcut = self._context(user, item)
         states, _ = self.lstm(table, (np.cumsum(occurs) - 1)[words], offsets, gates)
-        return Passage(
+        return TokenStates(
             states, torch.as_tensor(np.roll(words, -1), device=user.device).long(), offsets, shortcut
         )
 
-    def scores(self, passage: Passage) -> Tensor:
+    def scores(self, passage: TokenStates) -> Tensor:
         """Each state's attention before the softmax, ``[T]``."""
         content, gate = self.content(passage.states), self.gate(passage.states)
         # This is tanh, at a third of the cost of torch's own.
         return ((2 * torch.sigmoid(2 * content) - 1) * gate.sigmoid()) @ self.query
 
-    def summarize(self, passage: Passage) -> Tensor:
+    def summarize(self, passage: TokenStates) -> Tensor:
         """s̄ ``[N, S]``, over the states that follow a word; zero for a review without words."""
         return pool(self.scores(passage), passage.states, passage.words).mean
 
-    def attention(self, passage: Passage) -> Tensor:
+    def attention(self, passage: TokenStates) -> Tensor:
         """α for each word, review after review."""
         scores, offsets = self.scores(passage), passage.offsets
         level = pool(scores, scores[:, None], passage.words).level

@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from reviewrec.data.history import Windows
-from reviewrec.nn.kernels import attention, maximum
-from reviewrec.nn.kernels.attention import EMPTY
+from reviewrec.kernels import attention, maximum
+from reviewrec.kernels.attention import EMPTY
 
 
-class Pooled(NamedTuple):
+class PooledReviews(NamedTuple):
     """Sets of reviews, each summed up so that sets can be joined without their reviews.
 
     Attributes:
@@ -25,17 +25,17 @@ class Pooled(NamedTuple):
     mean: Tensor
     level: Tensor
 
-    def join(self, other: Pooled) -> Pooled:
-        return Pooled(self.mean_with(other), torch.logaddexp(self.level, other.level))
+    def join(self, other: PooledReviews) -> PooledReviews:
+        return PooledReviews(self.mean_with(other), torch.logaddexp(self.level, other.level))
 
-    def mean_with(self, other: Pooled) -> Tensor:
+    def mean_with(self, other: PooledReviews) -> Tensor:
         return torch.lerp(self.mean, other.mean, torch.sigmoid(other.level - self.level).unsqueeze(-1))
 
-    def take(self, index: Tensor | np.ndarray | slice) -> Pooled:
-        return Pooled(self.mean[index], self.level[index])
+    def take(self, index: Tensor | np.ndarray | slice) -> PooledReviews:
+        return PooledReviews(self.mean[index], self.level[index])
 
 
-def pool(scores: Tensor, values: Tensor, windows: Windows) -> Pooled:
+def pool(scores: Tensor, values: Tensor, windows: Windows) -> PooledReviews:
     """Pool ``values [N, C]`` by ``scores [N]``, which follow ``windows.rows``, over each window."""
     return (pool_fused if values.is_cpu else pool_with_torch)(scores, values, windows)
 
@@ -50,8 +50,8 @@ def pool_maxima(values: Tensor, windows: Windows) -> Tensor:
     )
 
 
-def pool_fused(scores: Tensor, values: Tensor, windows: Windows) -> Pooled:
-    return Pooled(*_FusedPool.apply(scores.contiguous(), values.contiguous(), windows))
+def pool_fused(scores: Tensor, values: Tensor, windows: Windows) -> PooledReviews:
+    return PooledReviews(*_FusedPool.apply(scores.contiguous(), values.contiguous(), windows))
 
 
 class _FusedPool(torch.autograd.Function):
@@ -75,10 +75,10 @@ class _FusedPool(torch.autograd.Function):
         return torch.linalg.vecdot(d_values, values) + totals[:, -1], d_values, None
 
 
-def pool_with_torch(scores: Tensor, values: Tensor, windows: Windows) -> Pooled:
+def pool_with_torch(scores: Tensor, values: Tensor, windows: Windows) -> PooledReviews:
     """The same in torch operations, for a GPU: scans that double their reach at each step."""
     # One more row, which is empty, is what index -1 reads.
-    rows = Pooled(
+    rows = PooledReviews(
         torch.nn.functional.pad(values, (0, 0, 0, 1)), torch.cat([scores, scores.new_full([1], EMPTY)])
     )
     sizes = np.diff(windows.offsets)

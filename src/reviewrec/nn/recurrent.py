@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from reviewrec.compiled import thread_count
-from reviewrec.nn.kernels import bags, recurrence
+from reviewrec.kernels import bags, recurrence
+from reviewrec.kernels.jit import thread_count
 
 
 class RaggedLSTM(nn.Module):

@@ -47,7 +47,7 @@ class StepInputs(NamedTuple):
     documents: Documents | None
 
 
-class PairFacts(NamedTuple):
+class PairFeatures(NamedTuple):
     """What a head knows of B pairs besides their states, all under the history rule.
 
     Attributes:
@@ -60,8 +60,8 @@ class PairFacts(NamedTuple):
     ids: Tensor
     idle: Tensor
 
-    def take(self, index: np.ndarray | slice) -> PairFacts:
-        return PairFacts(*(column[index] for column in self))
+    def take(self, index: np.ndarray | slice) -> PairFeatures:
+        return PairFeatures(*(column[index] for column in self))
 
 
 class SequenceEncoder(nn.Module):
@@ -109,5 +109,5 @@ class SequenceNetwork(nn.Module, ABC):
         self.register_buffer("trust", torch.ones(()))
 
     @abstractmethod
-    def forward(self, user: Tensor, item: Tensor, pairs: PairFacts) -> Tensor:
+    def forward(self, user: Tensor, item: Tensor, pairs: PairFeatures) -> Tensor:
         """Standardised ratings ``[B]``."""

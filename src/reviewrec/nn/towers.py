@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from reviewrec.data.history import Windows
 from reviewrec.data.reviews import Side
 from reviewrec.nn.heads import zero_linear
-from reviewrec.nn.pooling import Pooled, pool
+from reviewrec.nn.pooling import PooledReviews, pool
 from reviewrec.text.vocabulary import Documents
 
 SHARED_ID = 0
@@ -51,7 +51,7 @@ class PairInputs(NamedTuple):
         return PairInputs(self.base_rating[index], self.ids[index], documents)
 
 
-class Reading(NamedTuple):
+class ReviewEncodings(NamedTuple):
     """N reviews, read: attention ``scores [N]``, ``values [N, C]`` to pool, and any side loss."""
 
     scores: Tensor
@@ -63,17 +63,17 @@ class TowerNetwork(nn.Module, ABC):
     """Reads reviews, turns each pooled history into a vector, and rates a pair of such vectors."""
 
     @abstractmethod
-    def read(self, side: Side, reviews: ReviewInputs) -> Reading: ...
+    def read(self, side: Side, reviews: ReviewInputs) -> ReviewEncodings: ...
 
-    def pool(self, scores: Tensor, values: Tensor, windows: Windows) -> Pooled:
+    def pool(self, scores: Tensor, values: Tensor, windows: Windows) -> PooledReviews:
         """Sum up each window's reviews. Pooling such summaries must equal pooling all their reviews."""
         return pool(scores, values, windows)
 
-    def join(self, first: Pooled, second: Pooled) -> Pooled:
+    def join(self, first: PooledReviews, second: PooledReviews) -> PooledReviews:
         return first.join(second)
 
     @abstractmethod
-    def latent(self, side: Side, history: Pooled) -> Tensor: ...
+    def latent(self, side: Side, history: PooledReviews) -> Tensor: ...
 
     @abstractmethod
     def forward(self, user: Tensor, item: Tensor, pairs: PairInputs) -> Tensor:

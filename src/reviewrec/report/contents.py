@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from reviewrec.api.model import Model
 from reviewrec.data.guests import ANONYMOUS
-from reviewrec.data.reading import inspect
 from reviewrec.data.reviews import Reviews
-from reviewrec.explain.drift.changes import lack_of
-from reviewrec.explain.drift.item_text import Json
-from reviewrec.explain.drift.timelines import changes_if_possible, describe_items
-from reviewrec.models.base import Model
+from reviewrec.insights.drift.changes import lack_of
+from reviewrec.insights.drift.item_text import Json
+from reviewrec.insights.drift.timelines import changes_if_possible, describe_items
+from reviewrec.io.reading import inspect
 
 MOST_LISTED, MOST_ALERTS = 10_000, 50
 _EXTREMES, _USEFUL, _MOST_CHARACTERS, _MOST_NAME, _MOST_MONTHS = 5, 3, 500, 200, 120

@@ -10,12 +10,12 @@ import jinja2
 from isal import igzip
 
 from reviewrec.checks import check_number
-from reviewrec.data.writing import check_path, replacing
+from reviewrec.io.writing import check_path, replacing
 from reviewrec.report.assets import SHARED_SCRIPTS, allowed, asset, plotly_script
 from reviewrec.report.contents import gather
 
 if TYPE_CHECKING:
-    from reviewrec.models.base import Model
+    from reviewrec.api.model import Model
 
 EXTENSIONS = (".html", ".htm")
 _MOST_DETAILED = 20_000

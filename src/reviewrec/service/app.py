@@ -12,32 +12,32 @@ from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 
 from reviewrec.errors import ReviewrecError, StorageError
-from reviewrec.service import failures, page, routes
-from reviewrec.service.engine import Engine
-from reviewrec.service.guard import Guard
-from reviewrec.service.lanes import Overloaded
+from reviewrec.service import error_handlers, page, routes
+from reviewrec.service.batching import Overloaded
+from reviewrec.service.engine import ServingEngine
 from reviewrec.service.metrics import Metrics
-from reviewrec.service.queries import check_query
+from reviewrec.service.middleware import AccessMiddleware
+from reviewrec.service.query_checks import check_query
 
 
-class Refusal(BaseModel):
+class ErrorResponse(BaseModel):
     detail: str
 
 
-def create_app(engine: Engine, token: str | None = None, local: bool = True) -> FastAPI:
+def create_app(engine: ServingEngine, token: str | None = None, local: bool = True) -> FastAPI:
     """``local`` says that the server listens on loopback only."""
     handlers: dict[Any, Any] = {
-        RequestValidationError: failures.malformed,
-        ReviewrecError: failures.mistaken,
-        Overloaded: failures.overloaded,
-        StorageError: failures.unstorable,
+        RequestValidationError: error_handlers.malformed,
+        ReviewrecError: error_handlers.mistaken,
+        Overloaded: error_handlers.overloaded,
+        StorageError: error_handlers.unstorable,
     }
     # FastAPI's own documentation page would run a script from another host, with access to the reviews.
     app = FastAPIOffline(
         title="reviewrec",
         version=version("reviewrec"),
         description="Ratings, recommendations and explanations from a model that follows its folder.",
-        responses={"4XX": {"model": Refusal, "description": "Refused. `detail` says why."}},
+        responses={"4XX": {"model": ErrorResponse, "description": "Refused. `detail` says why."}},
         dependencies=[Depends(check_query)],
         exception_handlers=handlers,
         lifespan=_following,
@@ -51,7 +51,7 @@ def create_app(engine: Engine, token: str | None = None, local: bool = True) -> 
     app.add_api_route("/openapi.json", app.openapi, include_in_schema=False, response_model=None)
     app.include_router(routes.router)
     app.include_router(page.router)
-    app.add_middleware(Guard, token=token, local=local, metrics=app.state.metrics)
+    app.add_middleware(AccessMiddleware, token=token, local=local, metrics=app.state.metrics)
     return app
 
 

@@ -1,6 +1,6 @@
 """The model behind the routes: on which threads it runs, and how it follows its folder.
 
-Readers take ``Engine.model`` and need no lock, as a model is replaced and never altered. Only the writer's
+Readers take ``ServingEngine.model`` and need no lock, as a model is replaced and never altered. Only the writer's
 thread replaces it.
 """
 
@@ -16,24 +16,24 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from reviewrec.api.live import DeletedCounts, LiveModel, purge
+from reviewrec.api.model import Model
 from reviewrec.data.ragged import offsets_of
-from reviewrec.data.reading.additions import propose
 from reviewrec.errors import ReviewrecError
-from reviewrec.models import journal
-from reviewrec.models.base import Model
-from reviewrec.models.live import Deleted, LiveModel, purge
-from reviewrec.models.manifest import MANIFEST
 from reviewrec.service import limits
-from reviewrec.service.bodies import Review, table_of
-from reviewrec.service.failures import described, log
-from reviewrec.service.lanes import Lane, Outcomes, calls, sparing_the_others
-from reviewrec.service.rehearsal import rehearse, try_out, work_out
+from reviewrec.service.batching import MicroBatcher, Outcomes, isolating_failures, serial_queue
+from reviewrec.service.error_handlers import described, log
+from reviewrec.service.schemas import Review, table_of
+from reviewrec.service.warmup import precompute, smoke_test, warm_up
+from reviewrec.storage import journal
+from reviewrec.storage.additions import propose
+from reviewrec.storage.manifest import MANIFEST
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.2
 
 
-class Engine:
+class ServingEngine:
     """One folder's model, for many requests at once.
 
     Attributes:
@@ -52,11 +52,11 @@ class Engine:
 
         self._threads = [ThreadPoolExecutor(1) for _ in range(6)]
         ratings, lists, brief, slow, writer, keeper = self._threads
-        self._ratings = Lane(ratings, partial(sparing_the_others, self._predict), at_once=256)
-        self._lists = Lane(lists, partial(sparing_the_others, self._recommend), at_once=32)
-        self._posts = Lane(writer, partial(sparing_the_others, self._store), at_once=64)
-        self._updates: Lane[None] = Lane(writer, self._update, at_once=limits.WAITING)
-        self._brief, self._slow, self._writer, self._keeper = map(calls, (brief, slow, writer, keeper))
+        self._ratings = MicroBatcher(ratings, partial(isolating_failures, self._predict), at_once=256)
+        self._lists = MicroBatcher(lists, partial(isolating_failures, self._recommend), at_once=32)
+        self._posts = MicroBatcher(writer, partial(isolating_failures, self._store), at_once=64)
+        self._updates: MicroBatcher[None] = MicroBatcher(writer, self._update, at_once=limits.WAITING)
+        self._brief, self._slow, self._writer, self._keeper = map(serial_queue, (brief, slow, writer, keeper))
 
     @property
     def problem(self) -> str | None:
@@ -86,12 +86,12 @@ class Engine:
     async def remove(self, review: str) -> int:
         return await self._delete(lambda live: live.remove(review))
 
-    async def forget(self, user: str) -> Deleted:
+    async def forget(self, user: str) -> DeletedCounts:
         return await self._delete(lambda live: live.forget(user))
 
     async def follow(self) -> None:
         """Until cancelled, take in what other processes do to the folder."""
-        rehearsal = asyncio.ensure_future(self._keeper.ask(lambda: _attempt(rehearse, self.model)))
+        rehearsal = asyncio.ensure_future(self._keeper.ask(lambda: _attempt(warm_up, self.model)))
         try:
             while True:
                 await asyncio.sleep(_POLL_SECONDS)
@@ -120,7 +120,7 @@ class Engine:
     def _store(self, posts: list[list[Review]]) -> Outcomes:
         reviews = list(chain(*posts))
         if posts[1:] and _may_overlap(reviews):  # a later post edits an earlier one, as a later row does not
-            return [sparing_the_others(self._store, [post])[0] for post in posts]
+            return [isolating_failures(self._store, [post])[0] for post in posts]
         try:
             done = self._live.store(propose(table_of(reviews), self._live.model.history.reviews, posted=True))
         finally:
@@ -161,7 +161,7 @@ class Engine:
             self._problems.pop("journal", None)
         except Exception as error:
             self._complain("journal", error)
-        _attempt(work_out, self._live.model, self.model)
+        _attempt(precompute, self._live.model, self.model)
         self.model, self._journal_seen = self._live.model, seen
 
     def _has_new_model(self) -> bool:
@@ -175,20 +175,20 @@ class Engine:
         self._manifest_seen, self._broken_files = self._state(MANIFEST), self._model_files()
         try:
             live = await self._keeper.ask(self._open)
-            await self._keeper.ask(lambda: _attempt(rehearse, live.model))
+            await self._keeper.ask(lambda: _attempt(warm_up, live.model))
             await self._writer.ask(lambda: self._take_over(live))
         except Exception as error:
             self._complain("model", error)
 
     def _open(self) -> LiveModel:
         live = LiveModel(self.path, device=self._device)
-        try_out(live.model, self.path)
+        smoke_test(live.model, self.path)
         return live
 
     def _take_over(self, live: LiveModel) -> None:
         rehearsed = live.model
         live.catch_up()
-        work_out(live.model, rehearsed)
+        precompute(live.model, rehearsed)
         self._live, self.model, self._broken_files = live, live.model, None
         self._problems.clear()
         self.switches += 1

@@ -10,17 +10,17 @@ import polars as pl
 from fastapi import APIRouter, Query, Request, Response
 from isal import igzip
 
+from reviewrec.api.model import Model
 from reviewrec.data.guests import ANONYMOUS
 from reviewrec.data.ids import user_keys
 from reviewrec.data.reviews import Reviews, Side
-from reviewrec.explain.drift.timelines import changes_if_possible
-from reviewrec.explain.items import known_items
-from reviewrec.models.base import Model
+from reviewrec.insights.drift.timelines import changes_if_possible
+from reviewrec.insights.item_lookup import known_items
 from reviewrec.report.assets import allowed, asset, plotly_script
 from reviewrec.report.contents import item_pages, shortened
 from reviewrec.service import limits
-from reviewrec.service.bodies import Name
 from reviewrec.service.routes import answer
+from reviewrec.service.schemas import Name
 from reviewrec.text.masking import masked_reviews
 
 router = APIRouter(include_in_schema=False)

@@ -8,11 +8,12 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic_core import to_json
 
+from reviewrec.api.live import NO_SUCH_PERSON, NO_SUCH_REVIEW
+from reviewrec.api.model import Model
 from reviewrec.errors import SettingsError
-from reviewrec.explain.useful import Ranking
-from reviewrec.models.base import Model
-from reviewrec.models.live import NO_SUCH_PERSON, NO_SUCH_REVIEW
-from reviewrec.service.bodies import (
+from reviewrec.insights.useful_reviews import Ranking
+from reviewrec.service.engine import ServingEngine
+from reviewrec.service.schemas import (
     Count,
     Name,
     Names,
@@ -23,12 +24,11 @@ from reviewrec.service.bodies import (
     VisitorBody,
     table_of,
 )
-from reviewrec.service.engine import Engine
 
 router = APIRouter()
 
 
-def engine_of(request: Request) -> Engine:
+def engine_of(request: Request) -> ServingEngine:
     return request.app.state.engine
 
 

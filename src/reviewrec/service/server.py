@@ -11,9 +11,9 @@ import uvicorn
 
 from reviewrec.errors import SettingsError
 from reviewrec.service.app import create_app
-from reviewrec.service.engine import Engine
-from reviewrec.service.failures import log
-from reviewrec.service.guard import is_loopback
+from reviewrec.service.engine import ServingEngine
+from reviewrec.service.error_handlers import log
+from reviewrec.service.middleware import is_loopback
 
 _GRACE_SECONDS = 3
 
@@ -31,7 +31,7 @@ def serve(path: Path, host: str, port: int, token: str | None, device: str = "cp
     # Uvicorn takes these signals over while it runs, and passes them on once it has stopped.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, _exit)
-    engine = Engine(path, device)
+    engine = ServingEngine(path, device)
     app = create_app(engine, token, local=is_loopback(host))
     listener = _listen(host, port)
     gc.freeze()  # a collection that walked all the loaded libraries would stall every request

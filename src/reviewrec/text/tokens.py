@@ -18,10 +18,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from reviewrec.compiled import kernel, thread_count
-from reviewrec.data import disk
+from reviewrec.data import memory_mapping
 from reviewrec.data.ragged import offsets_of, runs, slices
 from reviewrec.data.reviews import documents_of
+from reviewrec.kernels.jit import kernel, thread_count
 
 _UNSEEN, _GAP, _LETTER, _MARK, _APOSTROPHE, _ALONE = range(6)
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
@@ -98,7 +98,9 @@ def number_tokens(
         each = pool.map if parts[1:] else map  # starting a thread takes longer than cutting one review
         cut = partial(_cut_run, limit=limit or _NO_LIMIT)
         groups = (each(cut, parts[some]) for some in slices(len(parts), _RUNS_AHEAD))
-        ids = disk.joined(chain([np.empty(0, np.int32)], map(numbered, chain.from_iterable(groups))))
+        ids = memory_mapping.joined(
+            chain([np.empty(0, np.int32)], map(numbered, chain.from_iterable(groups)))
+        )
     return ids, np.concatenate(lengths)
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from reviewrec.data import disk
-from reviewrec.data.cache import cached
+from reviewrec.data import memory_mapping
+from reviewrec.data.disk_cache import cached
 from reviewrec.data.ragged import offsets_of
 from reviewrec.text.tokens import Texts, number_tokens
 
@@ -43,7 +43,7 @@ class Documents:
         return Documents(self.ids, self.starts[rows], self.ends[rows])
 
 
-class Tokenized:
+class LazyDocuments:
     """The rows of a table as documents. Each is tokenised once, and only if it is asked for."""
 
     def __init__(self, encode: Callable[[np.ndarray], Documents]) -> None:
@@ -56,7 +56,7 @@ class Tokenized:
             old, more, rows = self._documents, self._encode(new), np.r_[self._rows, new]
             shift, order = len(old.ids), np.argsort(rows)
             starts, ends = np.r_[old.starts, more.starts + shift], np.r_[old.ends, more.ends + shift]
-            ids = disk.joined([old.ids, more.ids]) if shift else more.ids
+            ids = memory_mapping.joined([old.ids, more.ids]) if shift else more.ids
             self._rows, self._documents = rows[order], Documents(ids, starts[order], ends[order])
 
     def take(self, rows: np.ndarray) -> Documents:

@@ -6,12 +6,12 @@ from torch import Tensor
 
 from reviewrec.data.history import Windows
 from reviewrec.data.reviews import OTHER, SIDES, Side
-from reviewrec.nn.pooling import EMPTY, Pooled
+from reviewrec.nn.pooling import EMPTY, PooledReviews
 from reviewrec.nn.towers import TowerNetwork
+from reviewrec.training.history_slices import HistorySlices, SliceBatch
 from reviewrec.training.inference import rate
-from reviewrec.training.lesson import TowerLesson
-from reviewrec.training.loop import Loss, Task
-from reviewrec.training.slices import SliceBatch, Slices
+from reviewrec.training.loop import Loss, TrainingTask
+from reviewrec.training.tower_data import TowerTrainingData
 
 _SLICES_PER_BATCH = 8
 _FEWEST_BATCHES = 5  # per tower, so that an epoch of a small file is enough steps to judge by
@@ -30,7 +30,7 @@ def interleave(dealt: dict[Side, list[np.ndarray]]) -> list[tuple[Side, np.ndarr
     return [(side, batch) for _, side, batch in sorted(timed, key=lambda entry: entry[0])]
 
 
-class AlternatingTask(Task):
+class AlternatingTask(TrainingTask):
     """A batch is some users, or some items, with all their reviews and ratings.
 
     The other tower's vectors, and the other slices of a long history, come from caches, as they were when
@@ -39,14 +39,16 @@ class AlternatingTask(Task):
 
     network: TowerNetwork
 
-    def __init__(self, network: TowerNetwork, lesson: TowerLesson) -> None:
+    def __init__(self, network: TowerNetwork, lesson: TowerTrainingData) -> None:
         self.network, self.source, self.pairs, self.exam = network, lesson.source, lesson.pairs, lesson.exam
         self.targets, self.weights, self.spread = lesson.targets, lesson.weights, lesson.spread
         self.batch_size = fitting_batch_size(lesson.batch_size, len(self.targets))
         size = max(1, self.batch_size // _SLICES_PER_BATCH)
         self.numbers = {side: self.own(lesson.windows[side]) for side in SIDES}
-        self.slices = {side: Slices(lesson.windows[side].take(self.numbers[side]), size) for side in SIDES}
-        self.summaries: dict[Side, Pooled] = {}
+        self.slices = {
+            side: HistorySlices(lesson.windows[side].take(self.numbers[side]), size) for side in SIDES
+        }
+        self.summaries: dict[Side, PooledReviews] = {}
         self.latents: dict[Side, Tensor] = {}
         self.refresh()
 
@@ -67,7 +69,7 @@ class AlternatingTask(Task):
         self.network.eval()
         for side, slices in self.slices.items():
             nothing = self.network.read(side, self.source(side, np.arange(0))).values
-            empty = Pooled(
+            empty = PooledReviews(
                 nothing.new_zeros(len(slices), nothing.shape[1]), nothing.new_full([len(slices)], EMPTY)
             )
             self.summaries[side] = empty

@@ -9,8 +9,8 @@ from reviewrec.data.ragged import slices
 from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.nn.capped import CappedNetwork
 from reviewrec.nn.towers import PairInputs
-from reviewrec.training.lesson import ReviewSource, TowerLesson
-from reviewrec.training.loop import Loss, Task
+from reviewrec.training.loop import Loss, TrainingTask
+from reviewrec.training.tower_data import ReviewSource, TowerTrainingData
 
 _REVIEWS_AT_ONCE = 1024
 _PAIRS_AT_ONCE = 512
@@ -19,7 +19,7 @@ _BLOCK = 32  # neighbouring pairs, whose histories overlap, stay together in run
 _FEWEST_BATCHES = 8
 
 
-class CappedTask(Task):
+class CappedTask(TrainingTask):
     """Batches alternate between the sides. One holds pairs whose histories on its side overlap.
 
     Those reviews are read afresh, and the other side's readings come from a cache, as they were when last
@@ -29,7 +29,7 @@ class CappedTask(Task):
 
     network: CappedNetwork
 
-    def __init__(self, network: CappedNetwork, lesson: TowerLesson) -> None:
+    def __init__(self, network: CappedNetwork, lesson: TowerTrainingData) -> None:
         self.network, self.source, self.pairs, self.exam = network, lesson.source, lesson.pairs, lesson.exam
         self.targets, self.weights, self.spread = lesson.targets, lesson.weights, lesson.spread
         self.batch_size = min(lesson.batch_size, -(-len(self.targets) // _FEWEST_BATCHES))

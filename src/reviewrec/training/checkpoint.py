@@ -10,12 +10,12 @@ import safetensors.torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from reviewrec.data.writing import replacing
 from reviewrec.errors import SettingsError, StorageError
-from reviewrec.training.job import Job
+from reviewrec.io.writing import replacing
+from reviewrec.training.job import TrainingJob
 
 
-class State(NamedTuple):
+class TrainingState(NamedTuple):
     """Lists of tensors by name, and plain JSON values."""
 
     tensors: dict[str, list[Tensor]]
@@ -30,7 +30,7 @@ class State(NamedTuple):
         safetensors.torch.save_file(flat, path, {"facts": json.dumps(self.facts)})
 
     @classmethod
-    def read(cls, path: Path) -> State:
+    def read(cls, path: Path) -> TrainingState:
         tensors: dict[str, list[Tensor]] = {}
         with safe_open(path, "pt") as file:
             for key in sorted(file.keys()):
@@ -38,20 +38,20 @@ class State(NamedTuple):
             return cls(tensors, json.loads(file.metadata()["facts"]))
 
 
-class Keeper(Protocol):
-    def save(self, state: State) -> None: ...
+class Checkpointer(Protocol):
+    def save(self, state: TrainingState) -> None: ...
 
-    def load(self) -> State | None:
+    def load(self) -> TrainingState | None:
         """The state to go on from, if there is one."""
 
 
-class FolderKeeper:
+class FolderCheckpointer:
     """Keeps a job's latest state. A kill while it is being written leaves the one before."""
 
-    def __init__(self, job: Job, folder: Path) -> None:
+    def __init__(self, job: TrainingJob, folder: Path) -> None:
         self._job, self._path = job, folder / "state.safetensors"
 
-    def save(self, state: State) -> None:
+    def save(self, state: TrainingState) -> None:
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(self._path) as draft:
@@ -61,11 +61,11 @@ class FolderKeeper:
                 f"Cannot keep a checkpoint. {error}. Make room, or choose another folder."
             ) from error
 
-    def load(self) -> State | None:
+    def load(self) -> TrainingState | None:
         if not (self._job.resume and self._path.exists()):
             return None
         try:
-            state = State.read(self._path)
+            state = TrainingState.read(self._path)
         except (OSError, SafetensorError) as error:
             raise StorageError(f"The checkpoint {self._path} is damaged. Train without --resume.") from error
         if state.facts["identity"] != self._job.identity:
@@ -73,8 +73,8 @@ class FolderKeeper:
         return state
 
 
-def keeper_of(job: Job) -> Keeper | None:
-    return FolderKeeper(job, job.checkpoint) if job.checkpoint else None
+def checkpointer_of(job: TrainingJob) -> Checkpointer | None:
+    return FolderCheckpointer(job, job.checkpoint) if job.checkpoint else None
 
 
 def other_run(folder: Path) -> SettingsError:

@@ -23,7 +23,7 @@ class Validation(NamedTuple):
         return float(np.mean((np.clip(predictions, *self.scale) - self.ratings) ** 2))
 
 
-class Examples(NamedTuple):
+class TrainingExamples(NamedTuple):
     """Training pairs, their ratings, and how much each counts (1 on average)."""
 
     pairs: Pairs
@@ -31,7 +31,9 @@ class Examples(NamedTuple):
     weights: np.ndarray
 
 
-def training_examples(history: History, validation: Validation, rehearse_future: bool, seed: int) -> Examples:
+def training_examples(
+    history: History, validation: Validation, rehearse_future: bool, seed: int
+) -> TrainingExamples:
     """One example per training target.
 
     Under ``past``, replaying the data is unlike using a model. The first reviews have almost no history, and
@@ -42,11 +44,11 @@ def training_examples(history: History, validation: Validation, rehearse_future:
     reviews = history.reviews
     pairs, ratings = history.own_pairs(reviews.targets), reviews.ratings[reviews.targets]
     if history.rule != "past" or not rehearse_future:
-        return Examples(pairs, ratings, np.ones(len(pairs)))
+        return TrainingExamples(pairs, ratings, np.ones(len(pairs)))
     weights = np.searchsorted(np.sort(pairs.days), pairs.days, side="right") ** 2.0
     ahead = validation.pairs.days - min(pairs.days.max() + 1, validation.pairs.days.min())
     # Beyond a quarter of the training period, too many examples would have no history left.
     lags = np.random.default_rng(seed).choice(
         ahead.clip(0, np.ptp(history.clock.days[reviews.targets]) // 4), len(pairs)
     )
-    return Examples(Pairs(pairs.codes, pairs.days - lags), ratings, weights / weights.mean())
+    return TrainingExamples(Pairs(pairs.codes, pairs.days - lags), ratings, weights / weights.mean())

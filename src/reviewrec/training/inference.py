@@ -8,7 +8,7 @@ from reviewrec.data.history import Windows
 from reviewrec.data.ragged import slices
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.nn.towers import PairInputs, TowerNetwork
-from reviewrec.training.lesson import ReviewSource
+from reviewrec.training.tower_data import ReviewSource
 
 _REVIEWS_AT_ONCE = 8192
 _PAIRS_AT_ONCE = 8192

@@ -10,7 +10,7 @@ MOST_WORKERS = 1024
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     """Where the state of training is kept, and who trains.
 
     Attributes:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from reviewrec.errors import Diverged
-from reviewrec.training.checkpoint import Keeper, State
+from reviewrec.training.checkpoint import Checkpointer, TrainingState
 from reviewrec.training.device import generators_of
 from reviewrec.training.optimizer import Adam
 from reviewrec.training.progress import Epoch, Progress, kept_epoch
@@ -45,7 +45,7 @@ class Loss(NamedTuple):
     errors: Tensor
 
 
-class Task(ABC):
+class TrainingTask(ABC):
     """A network with its data. ``spread`` is the standard deviation of the training ratings."""
 
     network: Any
@@ -75,7 +75,7 @@ class Task(ABC):
 
 
 @dataclass
-class Course:
+class EarlyStopping:
     """The epochs so far, and the number and the weights of the one to keep."""
 
     epochs: list[Epoch] = field(default_factory=list)
@@ -83,7 +83,7 @@ class Course:
     weights: list[Tensor] = field(default_factory=list)
 
     @classmethod
-    def of(cls, state: State) -> "Course":
+    def of(cls, state: TrainingState) -> "EarlyStopping":
         return cls(
             [Epoch(*each) for each in state.facts["epochs"]], state.facts["best"], state.tensors["best"]
         )
@@ -99,11 +99,11 @@ class Course:
 
 
 def train(
-    task: Task,
+    task: TrainingTask,
     schedule: Schedule,
     progress: Progress,
     other_loss: Callable[[], float] | None = None,
-    keeper: Keeper | None = None,
+    keeper: Checkpointer | None = None,
 ) -> list[Epoch]:
     """Train until validation stops improving, and leave the best weights in the network.
 
@@ -113,7 +113,7 @@ def train(
     """
     network = task.network
     optimizer = Adam(network.parameters(), schedule.learning_rate, schedule.weight_decay, schedule.averaging)
-    rng, course = np.random.default_rng(schedule.seed), Course()
+    rng, course = np.random.default_rng(schedule.seed), EarlyStopping()
     if keeper and (state := keeper.load()):
         course = _resume(state, task, optimizer, rng)
         progress.note(f"Resuming after epoch {len(course.epochs) - 1}.")
@@ -140,7 +140,7 @@ def train(
 
 
 def _run_epoch(
-    task: Task, optimizer: Adam, rng: np.random.Generator, number: int, progress: Progress
+    task: TrainingTask, optimizer: Adam, rng: np.random.Generator, number: int, progress: Progress
 ) -> float:
     task.network.train()
     total, count = 0.0, 0
@@ -154,14 +154,16 @@ def _run_epoch(
     return total / count * task.spread**2
 
 
-def _changing(task: Task, optimizer: Adam) -> list[Tensor]:
+def _changing(task: TrainingTask, optimizer: Adam) -> list[Tensor]:
     moments = (tensor for each in optimizer.moments for tensor in each)
     return [*task.network.state_dict().values(), *optimizer.averages, *moments, *task.caches]
 
 
-def _state(course: Course, task: Task, optimizer: Adam, rng: np.random.Generator) -> State:
+def _state(
+    course: EarlyStopping, task: TrainingTask, optimizer: Adam, rng: np.random.Generator
+) -> TrainingState:
     generators = [each.get_state() for each in generators_of(optimizer.weights[0].device)]
-    return State(
+    return TrainingState(
         {"live": _changing(task, optimizer), "best": course.weights, "generators": generators},
         {
             "epochs": course.epochs,
@@ -172,14 +174,16 @@ def _state(course: Course, task: Task, optimizer: Adam, rng: np.random.Generator
     )
 
 
-def _resume(state: State, task: Task, optimizer: Adam, rng: np.random.Generator) -> Course:
+def _resume(
+    state: TrainingState, task: TrainingTask, optimizer: Adam, rng: np.random.Generator
+) -> EarlyStopping:
     for live, saved in zip(_changing(task, optimizer), state.tensors["live"], strict=True):
         live.copy_(saved)
     generators = generators_of(optimizer.weights[0].device)
     for generator, saved in zip(generators, state.tensors["generators"], strict=True):
         generator.set_state(saved.clone())
     optimizer.steps, rng.bit_generator.state = state.facts["steps"], state.facts["rng"]
-    return Course.of(state)
+    return EarlyStopping.of(state)
 
 
 def _diverged(number: int, optimizer: Adam) -> Diverged:

@@ -13,16 +13,16 @@ from typing import Any
 
 import torch
 
-from reviewrec.compiled import limit_threads
 from reviewrec.errors import Diverged, TrainingError
+from reviewrec.kernels.jit import limit_threads
 from reviewrec.nn.towers import TowerNetwork
-from reviewrec.training.checkpoint import State, other_run
-from reviewrec.training.cluster import connected, cores_per_worker
-from reviewrec.training.job import Job
-from reviewrec.training.lesson import TowerLesson
-from reviewrec.training.loop import Course, Schedule, train
+from reviewrec.training.checkpoint import TrainingState, other_run
+from reviewrec.training.data_parallel import DataParallelTask, ReviewShard
+from reviewrec.training.job import TrainingJob
+from reviewrec.training.loop import EarlyStopping, Schedule, train
 from reviewrec.training.progress import Epoch, Progress
-from reviewrec.training.team import Share, TeamTask
+from reviewrec.training.ray_cluster import connected, cores_per_worker
+from reviewrec.training.tower_data import TowerTrainingData
 
 _RESTARTS = 3
 _FAILURE = "failure.json"
@@ -30,11 +30,11 @@ _FAILURE = "failure.json"
 
 def train_on_ray(
     network: TowerNetwork,
-    lesson: TowerLesson,
+    lesson: TowerTrainingData,
     schedule: Schedule,
     progress: Progress,
     other_loss: Callable[[], float] | None,
-    job: Job,
+    job: TrainingJob,
 ) -> list[Epoch]:
     """As ``train``. If a worker dies, all start again from the last epoch that they finished."""
     workers = job.workers or 1
@@ -46,7 +46,7 @@ def train_on_ray(
         run = _run_folder(job.checkpoint or Path(stack.enter_context(tempfile.TemporaryDirectory())), job)
         cores, shares = cores_per_worker(ray, workers), []
         for rank in range(workers):
-            part = lesson._replace(source=Share.of(lesson, rank, workers))
+            part = lesson._replace(source=ReviewShard.of(lesson, rank, workers))
             # Packed as one, so that ``other_loss`` and the worker see the same network.
             shares.append(ray.put(ray.cloudpickle.dumps((network, part, schedule, other_loss))))
         progress.note(f"Training on Ray: {workers} × {cores} cores. The epochs are listed at the end.")
@@ -69,8 +69,8 @@ def train_on_ray(
             raise Diverged(json.loads((run / _FAILURE).read_text()))
         assert result.checkpoint is not None
         with result.checkpoint.as_directory() as folder:
-            state = State.read(_file(folder, 0))
-    course = Course.of(state)
+            state = TrainingState.read(_file(folder, 0))
+    course = EarlyStopping.of(state)
     course.leave_best_in(network)
     for epoch in course.epochs:
         progress.epoch(epoch, best=epoch.number == course.best)
@@ -78,7 +78,7 @@ def train_on_ray(
     return course.epochs
 
 
-def _run_folder(checkpoint: Path, job: Job) -> Path:
+def _run_folder(checkpoint: Path, job: TrainingJob) -> Path:
     """Ray goes on from whatever it finds under a run's name."""
     run = checkpoint.resolve() / "ray" / job.identity
     if not job.resume:
@@ -93,13 +93,13 @@ def _file(folder: str, rank: int) -> Path:
     return Path(folder, f"worker-{rank}.safetensors")
 
 
-class _RayKeeper:
+class _RayCheckpointer:
     """Ray counts a checkpoint only once every worker has reported its file."""
 
-    def __init__(self, task: TeamTask) -> None:
+    def __init__(self, task: DataParallelTask) -> None:
         self._task = task
 
-    def save(self, state: State) -> None:
+    def save(self, state: TrainingState) -> None:
         from ray.train import Checkpoint, report
 
         traffic = {"bytes_per_step": self._task.sent / max(self._task.steps, 1)}
@@ -107,13 +107,13 @@ class _RayKeeper:
             state._replace(facts=state.facts | traffic).write(_file(folder, self._task.rank))
             report({}, checkpoint=Checkpoint.from_directory(folder))
 
-    def load(self) -> State | None:
+    def load(self) -> TrainingState | None:
         from ray.train import get_checkpoint
 
         if (checkpoint := get_checkpoint()) is None:
             return None
         with checkpoint.as_directory() as folder:
-            return State.read(_file(folder, self._task.rank))
+            return TrainingState.read(_file(folder, self._task.rank))
 
 
 def _work(config: dict[str, Any]) -> None:
@@ -129,9 +129,9 @@ def _work(config: dict[str, Any]) -> None:
     torch.set_num_threads(config["cores"])
     limit_threads(config["cores"])
     torch.manual_seed(schedule.seed + rank)
-    task = TeamTask(network, lesson)
+    task = DataParallelTask(network, lesson)
     try:
-        train(task, schedule, Progress(), other_loss, _RayKeeper(task))
+        train(task, schedule, Progress(), other_loss, _RayCheckpointer(task))
     except Diverged as error:  # all the workers get it at the same step, and would again after a restart
         if not rank:
             Path(config["run"], _FAILURE).write_text(json.dumps(str(error)))

@@ -12,15 +12,15 @@ from torch import Tensor
 from reviewrec.data.ragged import ranges, runs
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.data.sequences import NO_STEP, Sequences
-from reviewrec.nn.sequences import PairFacts, SequenceEncoder, SequenceNetwork, StepInputs
+from reviewrec.nn.sequences import PairFeatures, SequenceEncoder, SequenceNetwork, StepInputs
 from reviewrec.training.alternating import fitting_batch_size, interleave
-from reviewrec.training.loop import Loss, Task
+from reviewrec.training.loop import Loss, TrainingTask
 
 _REVIEWS_AT_ONCE = 8192
 _SLICES_PER_BATCH = 4
 
 
-class Track(NamedTuple):
+class SequenceInputs(NamedTuple):
     """One side's sequences with the inputs of all their steps, and the last step that some pairs may read."""
 
     sequences: Sequences
@@ -35,7 +35,7 @@ class Track(NamedTuple):
 
 
 @torch.no_grad()
-def absorb(encoder: SequenceEncoder, track: Track) -> Tensor:
+def run_lstm(encoder: SequenceEncoder, track: SequenceInputs) -> Tensor:
     """[h ; c] after every step, exactly, and then a row of zeros for ``NO_STEP``: ``[steps + 1, 2H]``."""
     positions = track.sequences.positions
     states = track.inputs.numbers.new_zeros(len(positions) + 1, 2 * encoder.lstm.size)
@@ -47,7 +47,7 @@ def absorb(encoder: SequenceEncoder, track: Track) -> Tensor:
     return states
 
 
-class Visit(NamedTuple):
+class SequenceBatch(NamedTuple):
     """A batch of slices of one side's sequences, after that side's LSTM has run over them.
 
     Attributes:
@@ -66,26 +66,26 @@ class Visit(NamedTuple):
     follows: np.ndarray
 
 
-class Targets(NamedTuple):
+class SequenceTargets(NamedTuple):
     """For each known review: its pair's facts, its standardised rating, and its weight (0: not a target)."""
 
-    facts: PairFacts
+    facts: PairFeatures
     ratings: Tensor
     weights: Tensor
 
 
-class SequenceLesson(NamedTuple):
+class SequenceTrainingData(NamedTuple):
     """A network, what it is trained on, and how it is checked. ``spread`` is that of the ratings."""
 
     network: SequenceNetwork
-    tracks: dict[Side, Track]
-    targets: Targets
+    tracks: dict[Side, SequenceInputs]
+    targets: SequenceTargets
     spread: float
     batch_size: int
     validation_mse: Callable[[], float]
 
 
-class SequenceTask(Task):
+class SequenceTask(TrainingTask):
     """A batch is slices of some users' sequences, or of some items', with the ratings given in them.
 
     The other side's states, and the state from which a later slice goes on, are read from a cache, as they
@@ -94,14 +94,14 @@ class SequenceTask(Task):
 
     network: SequenceNetwork
 
-    def __init__(self, lesson: SequenceLesson) -> None:
+    def __init__(self, lesson: SequenceTrainingData) -> None:
         network, tracks = lesson.network, lesson.tracks
         self.network, self.tracks, self.targets = network, tracks, lesson.targets
         self.spread, self._validate = lesson.spread, lesson.validation_mse
         self.batch_size = fitting_batch_size(lesson.batch_size, len(self.targets.ratings))
         self.slices = {side: _cut(tracks[side].sequences, self.batch_size) for side in SIDES}
         self.first = {side: tracks[side].sequences.positions == 0 for side in SIDES}
-        self.states = {side: absorb(network.encoders[side], tracks[side]) for side in SIDES}
+        self.states = {side: run_lstm(network.encoders[side], tracks[side]) for side in SIDES}
 
     @property
     def caches(self) -> list[Tensor]:
@@ -122,7 +122,7 @@ class SequenceTask(Task):
         visit = self.visit(*batch)
         return self.rating_loss(visit, *self.states_before(visit))
 
-    def visit(self, side: Side, slices: np.ndarray) -> Visit:
+    def visit(self, side: Side, slices: np.ndarray) -> SequenceBatch:
         track, cache, starts = self.tracks[side], self.states[side], self.slices[side][slices]
         steps, offsets = ranges(starts, self.slices[side][slices + 1])
         start = cache[np.where(self.first[side][starts], NO_STEP, starts - 1)]
@@ -132,14 +132,14 @@ class SequenceTask(Task):
         if len(places) > 2 * self.batch_size:  # one day has more reviews than a batch holds
             sample = torch.randperm(len(places))[: 2 * self.batch_size].sort().values.numpy()
             places, step = places[sample], step[sample]
-        return Visit(side, steps, states, track.sequences.rows[places], step, ~np.isin(step, offsets))
+        return SequenceBatch(side, steps, states, track.sequences.rows[places], step, ~np.isin(step, offsets))
 
-    def states_before(self, visit: Visit) -> list[Tensor]:
+    def states_before(self, visit: SequenceBatch) -> list[Tensor]:
         """The user's and the item's h from before the day of each review."""
         size = visit.states.shape[1]
         return self.before(visit, visit.states, {side: self.states[side][:, :size] for side in SIDES})
 
-    def before(self, visit: Visit, fresh: Tensor, caches: dict[Side, Tensor]) -> list[Tensor]:
+    def before(self, visit: SequenceBatch, fresh: Tensor, caches: dict[Side, Tensor]) -> list[Tensor]:
         """A value of the user's and the item's last step before each review: ``fresh``, or else cached."""
         values = {side: caches[side][self.tracks[side].last[visit.rows]] for side in SIDES}
         follows = torch.as_tensor(visit.follows, device=fresh.device)[:, None]
@@ -147,7 +147,7 @@ class SequenceTask(Task):
         values[visit.side] = torch.where(follows, fresh.index_select(0, previous), values[visit.side])
         return list(values.values())
 
-    def rating_loss(self, visit: Visit, user: Tensor, item: Tensor) -> Loss:
+    def rating_loss(self, visit: SequenceBatch, user: Tensor, item: Tensor) -> Loss:
         facts, ratings, weights = self.targets
         errors = self.network(user, item, facts.take(visit.rows)) - ratings[visit.rows]
         weights = weights[visit.rows]

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 import polars as pl
 import pytest
 
-from reviewrec.data.reading import read_reviews
 from reviewrec.errors import DataError
+from reviewrec.io.reading import read_reviews
 
 LONG_TEXT = "It boils a full litre in under three minutes, and the handle stays cool."
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 import xlsxwriter
 
-from reviewrec.data.reading import read_reviews
+from reviewrec.io.reading import read_reviews
 
 HEADER = ["user", "item", "rating", "time", "title", "text"]
 ROWS = [

@@ -9,7 +9,7 @@ from datetime import datetime
 import pytest
 
 from reviewrec.data.ids import user_key
-from reviewrec.data.reading import inspect, read_reviews
+from reviewrec.io.reading import inspect, read_reviews
 
 ANN = user_key("ann@example.com")
 # Each holds one review to keep, of 4 stars on 31 January 2024, and then any rows to set aside.
@@ -213,7 +213,7 @@ def test_real_file_agrees_with_the_json_module(shared_file):
 
 
 def test_reading_imports_no_heavy_library(save):
-    code = "import sys, reviewrec.data.reading as r; r.inspect(sys.argv[1]); print(*sys.modules)"
+    code = "import sys, reviewrec.io.reading as r; r.inspect(sys.argv[1]); print(*sys.modules)"
     path = save("user,item,rating\na,b,5\n")
     modules = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, check=True)
     assert not {"torch", "numba", "pandas", "pyarrow", "fastexcel"} & set(modules.stdout.split())

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import reviewrec as rr
-from reviewrec.data.reading import read_items, read_users
+from reviewrec.io.reading import read_items, read_users
 
 NAMES = ["Oak Tray", "Salt, Pepper and Oil Set", "Book", '12" Pan; black | red']
 REVIEWS = rr.Reviews.from_clean(pl.DataFrame({"user": "ann", "item": NAMES, "rating": 5}))

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from reviewrec.data.ids import user_key
-from reviewrec.data.reading import read_pairs, read_reviews, read_users
 from reviewrec.errors import DataError
+from reviewrec.io.reading import read_pairs, read_reviews, read_users
 
 DAY = datetime(2024, 1, 31)
 EXPECTED = [("42", "007", DAY), (None, "b", None), ("42", "007", DAY)]

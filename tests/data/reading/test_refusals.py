@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from reviewrec.data.reading import limits, read_reviews
 from reviewrec.errors import DataError, SettingsError
+from reviewrec.io.reading import limits, read_reviews
 
 CSV = "user,item,rating,text\n" + "".join(f"u{n},pot,4,fine\n" for n in range(30))
 RECORD = '{"user": "ann", "item": "pot", "rating": 4}'

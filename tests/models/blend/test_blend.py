@@ -9,12 +9,12 @@ import pytest
 import reviewrec as rr
 from reviewrec.data.history import History
 from reviewrec.data.reviews import Scale
-from reviewrec.models.blend.combiner import Combiner
-from reviewrec.models.blend.evidence import evidence_of
 from reviewrec.models.blend.features import FEATURES
-from reviewrec.models.blend.learning import _staged_features
+from reviewrec.models.blend.regressor import RatingRegressor
+from reviewrec.models.blend.text_features import evidence_of
+from reviewrec.models.blend.training_rows import _staged_features
 from reviewrec.text.vocabulary import Documents
-from reviewrec.training.trees import Rows
+from reviewrec.training.boosted_trees import TrainingRows
 from tests import shops
 from tests.shops import mse
 
@@ -28,15 +28,15 @@ def test_a_feature_that_training_hardly_saw_cannot_throw_a_rating_off():
     rng = np.random.default_rng(0)
     features = rng.normal(0, 0.2, (3000, len(FEATURES)))
     features[:, -1] = 0.01 * (rng.random(3000) < 0.01)
-    rows = Rows(features, rng.normal(size=3000) + 100 * features[:, -1], np.ones(3000))
-    assert abs(Combiner.learn(rows).weights[-2]) < 0.05
+    rows = TrainingRows(features, rng.normal(size=3000) + 100 * features[:, -1], np.ones(3000))
+    assert abs(RatingRegressor.learn(rows).weights[-2]) < 0.05
 
 
 def test_warmer_words_never_lower_a_rating():
     features = np.random.default_rng(0).normal(0, 0.2, (3000, len(FEATURES)))
     warmth, stars = FEATURES.index(("item", "verdict")), FEATURES.index(("item", "rating"))
-    weights = Combiner.learn(
-        Rows(features, features[:, stars] - 3 * features[:, warmth], np.ones(3000))
+    weights = RatingRegressor.learn(
+        TrainingRows(features, features[:, stars] - 3 * features[:, warmth], np.ones(3000))
     ).weights
     assert weights[warmth] == 0 < weights[stars]
 
@@ -184,7 +184,7 @@ def test_the_table_of_gates_is_the_carried_mahrs_attention(worded):
 
 
 def test_the_carried_mahr_stops_once_it_has_read_enough(monkeypatch, capsys):
-    monkeypatch.setattr("reviewrec.models.blend.carried.BLEND", rr.Blend.cost._replace(enough_reviews=300))
+    monkeypatch.setattr("reviewrec.models.attention_model.BLEND", rr.Blend.cost._replace(enough_reviews=300))
     rr.Blend().fit(rr.synthetic_sample(400, words=20).reviews, progress=True)
     said = capsys.readouterr().err
     assert ("Epoch  1" in said, "Epoch  2" in said) == (True, False)

@@ -8,7 +8,7 @@ import torch
 
 import reviewrec as rr
 from reviewrec.errors import SettingsError
-from reviewrec.text.pretrained import Encoder, cache_path
+from reviewrec.text.sentence_encoder import SentenceEncoder, cache_path
 from tests import shops
 
 WORDS = 3000
@@ -33,7 +33,7 @@ def write_encoder(folder, seed=0):
 
 @pytest.fixture(autouse=True)
 def own_cache(monkeypatch, tmp_path):
-    monkeypatch.setattr("reviewrec.text.pretrained.user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setattr("reviewrec.text.sentence_encoder.user_cache_path", lambda name: tmp_path / "cache")
 
 
 @pytest.fixture
@@ -72,9 +72,11 @@ def test_vectors_equal_the_librarys_and_are_worked_out_once(folder, monkeypatch)
 
     texts = pl.Series(["w1 w2", "w4", "w1 w2"])
     expected = SentenceTransformer(str(folder)).encode(texts.to_list(), normalize_embeddings=True)
-    np.testing.assert_allclose(Encoder(str(folder), "cpu").encode(texts), expected, atol=1e-3)
+    np.testing.assert_allclose(SentenceEncoder(str(folder), "cpu").encode(texts), expected, atol=1e-3)
     monkeypatch.delattr(SentenceTransformer, "encode")
-    np.testing.assert_allclose(Encoder(str(folder), "cpu").encode(texts[::-1]), expected[::-1], atol=1e-3)
+    np.testing.assert_allclose(
+        SentenceEncoder(str(folder), "cpu").encode(texts[::-1]), expected[::-1], atol=1e-3
+    )
 
 
 def test_a_saved_model_needs_its_encoder_only_for_new_reviews(folder, cli, tmp_path):

@@ -9,7 +9,7 @@ import reviewrec as rr
 from reviewrec.data.history import History
 from reviewrec.data.reviews import SIDES
 from reviewrec.models import model_class
-from reviewrec.models.drr import dynamic
+from reviewrec.models.drr import predictor
 from reviewrec.training import sequences
 from tests import shops
 from tests.padded_drr import PaddedDRR
@@ -27,7 +27,7 @@ def uneven(reviews):
 def case(monkeypatch, name, reviews, **settings):
     """A model with random weights, its training task with fresh caches, and its padded twin."""
     tasks = []
-    monkeypatch.setattr(dynamic, "train", lambda task, *_: tasks.append(task) or [])
+    monkeypatch.setattr(predictor, "train", lambda task, *_: tasks.append(task) or [])
     exact = {"softmax_samples": 0, "scored_share": 1, "vector_size": 12} if "lm" in name else {}
     model = model_class(name)(**exact, **settings).fit(reviews, shops.noise(rows=10, seed=9))
     model, (task,) = model.knowing(reviews), tasks
@@ -36,7 +36,7 @@ def case(monkeypatch, name, reviews, **settings):
         for weight in model.network.parameters():
             weight.normal_(std=0.2)
         for side in SIDES:
-            task.states[side] = sequences.absorb(model.network.encoders[side], task.tracks[side])
+            task.states[side] = sequences.run_lstm(model.network.encoders[side], task.tracks[side])
         for batch in task.batches(np.random.default_rng(0)):
             task.loss(batch)  # caches the summaries
     return model, task, PaddedDRR(model, History(reviews, "past"))

@@ -1,5 +1,5 @@
 """The blend, the default model. ``model.py`` says how its parts fit together."""
 
-from reviewrec.models.blend.model import Blend
+from reviewrec.models.blend.predictor import BlendPredictor
 
-__all__ = ["Blend"]
+__all__ = ["BlendPredictor"]

@@ -6,10 +6,10 @@ import numpy as np
 
 from reviewrec.data.codes import row_of
 from reviewrec.data.reviews import SIDES
-from reviewrec.models.blend.ground import Ground
-from reviewrec.models.blend.summaries import ACTIVITY, DAY, LATELY, MEAN_DAY, SPANS, TRAITS, VECTORS
-from reviewrec.ranking.spectra import row_dots
-from reviewrec.text import subjects
+from reviewrec.features import item_lsa
+from reviewrec.features.linalg import row_dots
+from reviewrec.models.blend.bias_statistics import BiasStatistics
+from reviewrec.models.blend.history_summaries import ACTIVITY, DAY, LATELY, MEAN_DAY, SPANS, TRAITS, VECTORS
 
 _OF_A_SIDE = (
     *TRAITS,
@@ -31,10 +31,10 @@ _SPANS = SPANS.astype(np.float32)
 
 
 def features(
-    ground: Ground, user: np.ndarray, item: np.ndarray, items: np.ndarray, today: np.ndarray
+    ground: BiasStatistics, user: np.ndarray, item: np.ndarray, items: np.ndarray, today: np.ndarray
 ) -> np.ndarray:
     """``[B, FEATURES]`` from the pairs' two summaries, their items' codes and their days on the clock."""
-    today, size = today.astype(np.float32), subjects.SIZE
+    today, size = today.astype(np.float32), item_lsa.SIZE
     subject, taste, habit = item[:, VECTORS:], user[:, VECTORS:-size], user[:, -size:]
     # An item with no review to read is a stranger, even if training knew it later.
     audience = row_of(ground.profiles[:, size:], np.where(item[:, _REVIEWS] > 0, items, -1))

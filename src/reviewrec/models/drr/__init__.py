@@ -1,7 +1,7 @@
 """DRR: the dynamic review-based recommender, in its three forms."""
 
-from reviewrec.models.drr.bow import DRRBoW
-from reviewrec.models.drr.dynamic import DRR
-from reviewrec.models.drr.lm import DRRLM, DRRLMC, DRRLMNC
+from reviewrec.models.drr.bow import DRRBoWPredictor
+from reviewrec.models.drr.lm import DRRLMCPredictor, DRRLMNCPredictor, DRRLMPredictor
+from reviewrec.models.drr.predictor import DRRPredictor
 
-__all__ = ["DRR", "DRRLM", "DRRLMC", "DRRLMNC", "DRRBoW"]
+__all__ = ["DRRPredictor", "DRRLMPredictor", "DRRLMCPredictor", "DRRLMNCPredictor", "DRRBoWPredictor"]

@@ -6,20 +6,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from reviewrec.api.model import Arrays
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES, Side
-from reviewrec.models.base import Arrays
-from reviewrec.models.drr.dynamic import DRR
 from reviewrec.models.drr.network import BagNetwork
+from reviewrec.models.drr.predictor import DRRPredictor
 from reviewrec.models.drr.settings import DRRSettings
 from reviewrec.models.drr.tasks import BagTask
-from reviewrec.models.sequential.steps import Known
+from reviewrec.models.sequential.steps import TokenizedHistory
 from reviewrec.text.vocabulary import Documents, Vocabulary
 from reviewrec.training.progress import Progress
 
 
-class DRRBoW(DRR[DRRSettings]):
-    """``DRR`` whose z_t reads the day's bag of words, and whose state predicts the next day's:
+class DRRBoWPredictor(DRRPredictor[DRRSettings]):
+    """``DRRPredictor`` whose z_t reads the day's bag of words, and whose state predicts the next day's:
 
         word ~ softmax(R h_t + b)     ``[V]``, with R and b of its own for users and for items
 
@@ -31,12 +31,12 @@ class DRRBoW(DRR[DRRSettings]):
     Task = BagTask
     network: BagNetwork
 
-    def _start(self, history: History, progress: Progress) -> Known:
+    def _start(self, history: History, progress: Progress) -> TokenizedHistory:
         texts, settings = history.reviews.texts(), self.settings
         self.vocabulary, documents = Vocabulary.learn(texts, settings.vocabulary_size, settings.max_words)
         counts = np.bincount(documents.ids, minlength=len(self.vocabulary))
         self.network = BagNetwork(settings, torch.tensor(counts, dtype=torch.float32))
-        return Known(history, documents.take)
+        return TokenizedHistory(history, documents.take)
 
     def _rebuild(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
         self.network = BagNetwork(self.settings, torch.ones(len(self.vocabulary)))
@@ -46,7 +46,9 @@ class DRRBoW(DRR[DRRSettings]):
         return content(state)[0].softmax(0), content.unigram
 
     @torch.no_grad()
-    def _text_scores(self, known: Known, pairs: Pairs, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
+    def _text_scores(
+        self, known: TokenizedHistory, pairs: Pairs, documents: Documents
+    ) -> tuple[np.ndarray, np.ndarray]:
         states = zip(SIDES, self._states_before(known, pairs), strict=True)
         scores = [self.network.content[side].bag_likelihood(state, documents) for side, state in states]
         return documents.lengths, torch.stack(scores).mean(0).cpu().double().numpy()

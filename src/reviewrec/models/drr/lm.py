@@ -13,24 +13,24 @@ import polars as pl
 import torch
 from torch import Tensor
 
+from reviewrec.api.model import Arrays
 from reviewrec.checks import check_number
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import History, Pairs
-from reviewrec.data.memo import Memo
+from reviewrec.data.history_cache import RowCache
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.data.sequences import NO_STEP, Sequences
 from reviewrec.errors import DataError
-from reviewrec.models.base import Arrays
-from reviewrec.models.drr.dynamic import DRR
 from reviewrec.models.drr.network import LanguageNetwork
+from reviewrec.models.drr.predictor import DRRPredictor
 from reviewrec.models.drr.settings import LMSettings
 from reviewrec.models.drr.tasks import LanguageTask
 from reviewrec.models.drr.timeline import timeline
-from reviewrec.models.sequential.model import parts_of
-from reviewrec.models.sequential.steps import Known
-from reviewrec.models.words import learn_words
+from reviewrec.models.sequential.predictor import parts_of
+from reviewrec.models.sequential.steps import TokenizedHistory
+from reviewrec.models.text_settings import learn_words
 from reviewrec.nn.bags import mean_groups
-from reviewrec.nn.language import Passage
+from reviewrec.nn.language import TokenStates
 from reviewrec.text.masking import MASK, contact_words
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents
 from reviewrec.training.progress import Progress
@@ -39,11 +39,11 @@ _DRAFTS, _DRAFT_WORDS = 12, 20
 _MOST_SAMPLES = 1000
 
 # A summary depends on two other histories, which any new review may change. So a longer history starts anew.
-_summaries_read: WeakKeyDictionary[History, Memo] = WeakKeyDictionary()
+_summaries_read: WeakKeyDictionary[History, RowCache] = WeakKeyDictionary()
 
 
-class DRRLM(DRR[LMSettings]):
-    """``DRR`` whose word LSTM reads each review with both states from before its day.
+class DRRLMPredictor(DRRPredictor[LMSettings]):
+    """``DRRPredictor`` whose word LSTM reads each review with both states from before its day.
 
     ``LanguageModel`` gives the equations of its summary s̄ ``[S]``. The rating is FM([h̃_user ; h̃_item]), with
     h̃ = W_3 [h ; s̄] ``[H']``. A text's score includes the token that ends it.
@@ -54,7 +54,7 @@ class DRRLM(DRR[LMSettings]):
     network: LanguageNetwork
 
     @property
-    def word_reader(self) -> DRRLM:
+    def word_reader(self) -> DRRLMPredictor:
         return self
 
     @torch.no_grad()
@@ -107,13 +107,13 @@ class DRRLM(DRR[LMSettings]):
         progress.note(f"An epoch reads {per_epoch:,} tokens, so the token_budget allows {epochs}.")
         return settings.model_copy(update={"epochs": epochs})
 
-    def _start(self, history: History, progress: Progress) -> Known:
+    def _start(self, history: History, progress: Progress) -> TokenizedHistory:
         self.vocabulary, documents, vectors = learn_words(history.reviews, self.settings, progress)
         counts = np.append(np.bincount(documents.ids, minlength=len(vectors)), len(documents))
         self.network = LanguageNetwork(
             self.settings, vectors, torch.tensor(counts, dtype=torch.float32), self.causal
         )
-        return Known(history, documents.take)
+        return TokenizedHistory(history, documents.take)
 
     def _rebuild(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
         vectors = weights["language.vectors"]
@@ -138,14 +138,16 @@ class DRRLM(DRR[LMSettings]):
         return self.network.language.softmax(passage.softmax_inputs()).softmax(1).mean(0)[:-1]
 
     @torch.no_grad()
-    def _text_scores(self, known: Known, pairs: Pairs, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
+    def _text_scores(
+        self, known: TokenizedHistory, pairs: Pairs, documents: Documents
+    ) -> tuple[np.ndarray, np.ndarray]:
         scores = []
         for passage in self._passages(documents, *self._states_before(known, pairs)):
             words = self.network.language.softmax.likelihood(passage.softmax_inputs(), passage.following)
             scores.append(np.add.reduceat(words.cpu().double().numpy(), passage.offsets[:-1]))
         return documents.lengths + 1, np.concatenate(scores)
 
-    def _passages(self, documents: Documents, user: Tensor, item: Tensor) -> Iterator[Passage]:
+    def _passages(self, documents: Documents, user: Tensor, item: Tensor) -> Iterator[TokenStates]:
         return (
             self.network.read(documents.take(part), user[part], item[part]) for part in parts_of(len(user))
         )
@@ -154,18 +156,18 @@ class DRRLM(DRR[LMSettings]):
         return torch.cat(list(map(self.network.language.summarize, self._passages(documents, user, item))))
 
 
-class DRRLMC(DRRLM):
+class DRRLMCPredictor(DRRLMPredictor):
     """The causal form: on each side, s̄ is the mean summary of the last earlier day's reviews."""
 
     name = "drr-lm-c"
 
-    def _represent(self, known: Known, pairs: Pairs) -> list[Tensor]:
+    def _represent(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
         return [
             torch.cat([self._state_before(known, side, pairs), self._last_day(known, side, pairs)], dim=1)
             for side in SIDES
         ]
 
-    def _last_day(self, known: Known, side: Side, pairs: Pairs) -> Tensor:
+    def _last_day(self, known: TokenizedHistory, side: Side, pairs: Pairs) -> Tensor:
         """s̄ of the last step before each pair, and zero where there is none."""
 
         def summarize(rows: np.ndarray) -> np.ndarray:
@@ -178,7 +180,7 @@ class DRRLMC(DRRLM):
         rows = sequences.rows[places]
         if known.settled:
             if known.history not in _summaries_read:
-                _summaries_read[known.history] = Memo(len(known.history.reviews))
+                _summaries_read[known.history] = RowCache(len(known.history.reviews))
             summaries = _summaries_read[known.history].get(self.network, rows, summarize)
         else:
             summaries = summarize(rows)
@@ -186,7 +188,7 @@ class DRRLMC(DRRLM):
         return days[np.where(last == NO_STEP, len(steps), steps.searchsorted(last))]
 
 
-class DRRLMNC(DRRLM):
+class DRRLMNCPredictor(DRRLMPredictor):
     """The non-causal form: s̄ is the summary of the very review whose rating is predicted.
 
     Its pairs therefore need their text, and it cannot recommend. It shows which words carry a rating.
@@ -229,7 +231,7 @@ class DRRLMNC(DRRLM):
             )
         return super()._predict(history, pairs)
 
-    def _represent(self, known: Known, pairs: Pairs) -> list[Tensor]:
+    def _represent(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
         states = self._states_before(known, pairs)
         summary = self._summaries(self._own_words(pairs), *states)
         return [torch.cat([state, summary], dim=1) for state in states]

@@ -1,4 +1,4 @@
-"""DRR's networks. ``DRR`` and its forms give the equations."""
+"""DRR's networks. ``DRRPredictor`` and its forms give the equations."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from reviewrec.models.drr.settings import DRRSettings, LMSettings
 from reviewrec.nn.arrivals import ArrivalModel
 from reviewrec.nn.bags import leading_topics
 from reviewrec.nn.heads import FactorizationMachine, zero_linear
-from reviewrec.nn.language import LanguageModel, Passage, WordSoftmax
-from reviewrec.nn.sequences import BySide, PairFacts, SequenceNetwork
+from reviewrec.nn.language import LanguageModel, TokenStates, WordSoftmax
+from reviewrec.nn.sequences import BySide, PairFeatures, SequenceNetwork
 from reviewrec.text.vocabulary import Documents
 
 # A history says little beyond the base rating, so the causal forms correct it in small steps.
@@ -38,7 +38,7 @@ class DRRNetwork(SequenceNetwork):
                 topics = leading_topics(documents, reviews.ids[side].codes, len(encoder.words), size)
                 encoder.words.detach()[:, :size] = topics / encoder.pace
 
-    def forward(self, user: Tensor, item: Tensor, pairs: PairFacts) -> Tensor:
+    def forward(self, user: Tensor, item: Tensor, pairs: PairFeatures) -> Tensor:
         figures = [pairs.idle.log1p() / 2 - 1, pairs.base_rating] if self.settings.step_figures else []
         output = self.head(torch.column_stack([user, item, *figures]))
         return self.settings.residual * pairs.base_rating + self.pace * output
@@ -78,8 +78,8 @@ class LanguageNetwork(DRRNetwork):
         self.own_rating = zero_linear(settings.text_size)
         self.register_buffer("typical", torch.zeros(2, settings.state_size))
 
-    def read(self, documents: Documents, user: Tensor, item: Tensor) -> Passage:
+    def read(self, documents: Documents, user: Tensor, item: Tensor) -> TokenStates:
         return self.language.read(documents, self.text_states * user, self.text_states * item)
 
-    def forward(self, user: Tensor, item: Tensor, pairs: PairFacts) -> Tensor:
+    def forward(self, user: Tensor, item: Tensor, pairs: PairFeatures) -> Tensor:
         return super().forward(self.joins.user(user), self.joins.item(item), pairs)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from reviewrec.models.sequential.settings import SequenceSettings
-from reviewrec.models.words import TextSettings
+from reviewrec.models.text_settings import TextSettings
 
 
 class DRRSettings(SequenceSettings):

@@ -14,7 +14,7 @@ from reviewrec.models.drr.network import BagNetwork, DRRNetwork, LanguageNetwork
 from reviewrec.nn.bags import embed_bags, mean_groups
 from reviewrec.text.vocabulary import Documents
 from reviewrec.training.loop import Loss
-from reviewrec.training.sequences import SequenceLesson, SequenceTask, Visit
+from reviewrec.training.sequences import SequenceBatch, SequenceTask, SequenceTrainingData
 
 
 class DRRTask(SequenceTask):
@@ -22,7 +22,7 @@ class DRRTask(SequenceTask):
 
     network: DRRNetwork
 
-    def __init__(self, lesson: SequenceLesson, documents: Documents, days: np.ndarray) -> None:
+    def __init__(self, lesson: SequenceTrainingData, documents: Documents, days: np.ndarray) -> None:
         super().__init__(lesson)
         self.documents, self.settings = documents, self.network.settings
         self.waits = {side: self.tracks[side].sequences.waits(days.min(), days.max()) for side in SIDES}
@@ -30,7 +30,7 @@ class DRRTask(SequenceTask):
             self.network.arrivals[side].start_from(self.waits[side])
 
     @abstractmethod
-    def read(self, visit: Visit, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def read(self, visit: SequenceBatch, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The text's weighted loss, and what the head reads of each review's user and item."""
 
     def loss(self, batch: tuple[Side, np.ndarray]) -> Loss:
@@ -47,7 +47,7 @@ class DRRTask(SequenceTask):
         # The last batch of an epoch may be small, and then counts for less.
         return Loss(rating.total + total * len(visit.rows) / self.batch_size, rating.errors)
 
-    def own_rating_loss(self, visit: Visit, implied: Tensor) -> Tensor:
+    def own_rating_loss(self, visit: SequenceBatch, implied: Tensor) -> Tensor:
         errors = (implied[:, 0] - self.targets.ratings[visit.rows]) * (self.targets.weights[visit.rows] > 0)
         return self.settings.review_rating_weight * errors.square().mean()
 
@@ -55,7 +55,7 @@ class DRRTask(SequenceTask):
 class BagTask(DRRTask):
     network: BagNetwork
 
-    def read(self, visit: Visit, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def read(self, visit: SequenceBatch, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         documents, states = self.documents.take(visit.rows), user if visit.side == "user" else item
         likelihood = (
             self.network.content[visit.side]
@@ -70,7 +70,7 @@ class LanguageTask(DRRTask):
 
     network: LanguageNetwork
 
-    def __init__(self, lesson: SequenceLesson, documents: Documents, days: np.ndarray) -> None:
+    def __init__(self, lesson: SequenceTrainingData, documents: Documents, days: np.ndarray) -> None:
         super().__init__(lesson, documents, days)
         size = self.network.language.lstm.size * self.network.causal
         self.summaries = {side: states.new_zeros(len(states), size) for side, states in self.states.items()}
@@ -79,7 +79,7 @@ class LanguageTask(DRRTask):
     def caches(self) -> list[Tensor]:
         return [*super().caches, *self.summaries.values()]
 
-    def read(self, visit: Visit, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def read(self, visit: SequenceBatch, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         network, settings = self.network, self.network.settings
         passage = network.read(self.documents.take(visit.rows), user, item)
         network.typical.lerp_(torch.stack([user.mean(0), item.mean(0)]).detach(), 0.05)

@@ -20,7 +20,7 @@ def timeline(
     words: Sequence[str] | int,
     period: str,
 ) -> pl.DataFrame:
-    """The table of ``DRRLMNC.attention_timeline``, from each token's attention."""
+    """The table of ``DRRLMNCPredictor.attention_timeline``, from each token's attention."""
     if period not in PERIODS:
         raise SettingsError(f"Unknown period {period!r}. Choose from: {', '.join(PERIODS)}.")
     times = pl.Series("time", days).cast(pl.Date).dt.truncate(PERIODS[period])

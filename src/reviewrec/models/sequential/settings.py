@@ -28,7 +28,7 @@ class SequenceSettings(NeuralSettings):
 
     @property
     def figures(self) -> tuple[str, ...]:
-        """Which of a step's figures the LSTMs read: see ``StepMaker``."""
+        """Which of a step's figures the LSTMs read: see ``StepBuilder``."""
         return ("time", "gap")
 
     @property

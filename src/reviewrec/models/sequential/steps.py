@@ -17,8 +17,8 @@ from reviewrec.data.sequences import Sequences, step_windows
 from reviewrec.models.sequential.settings import SequenceSettings
 from reviewrec.nn.sequences import StepInputs
 from reviewrec.text.vocabulary import Documents
-from reviewrec.training.examples import Examples
-from reviewrec.training.sequences import Track
+from reviewrec.training.examples import TrainingExamples
+from reviewrec.training.sequences import SequenceInputs
 
 
 class Scaling(NamedTuple):
@@ -37,7 +37,7 @@ class Scaling(NamedTuple):
         return self.last_day - self.first_day + 1
 
     @classmethod
-    def learn(cls, history: History, examples: Examples) -> Scaling:
+    def learn(cls, history: History, examples: TrainingExamples) -> Scaling:
         first, last, ratings = history.reviews.days.min(), history.clock.present, examples.ratings
         gaps = [
             Sequences.of(history, side, examples.pairs)[0].gaps.clip(max=last - first + 1) for side in SIDES
@@ -46,7 +46,7 @@ class Scaling(NamedTuple):
         return cls(*map(float, (ratings.mean(), ratings.std() or 1, first, last, *means)))
 
 
-class Known(NamedTuple):
+class TokenizedHistory(NamedTuple):
     """The known reviews, and a way to get some rows' words if the model reads any.
 
     Attributes:
@@ -65,7 +65,7 @@ class Known(NamedTuple):
         return self.history.own_pairs(np.arange(len(self.history.reviews)))
 
 
-class StepMaker(NamedTuple):
+class StepBuilder(NamedTuple):
     """Scales and hashes reviews for one fitted model. ``with_words`` says whether its LSTMs read text."""
 
     settings: SequenceSettings
@@ -76,7 +76,7 @@ class StepMaker(NamedTuple):
     def windows(self, history: History, side: Side, pairs: Pairs) -> Windows:
         return step_windows(history, side, pairs, self.settings.step_days)
 
-    def track(self, known: Known, side: Side, windows: Windows) -> Track:
+    def track(self, known: TokenizedHistory, side: Side, windows: Windows) -> SequenceInputs:
         """The sequences of these windows' users, or items, as the network reads them."""
         reviews = known.history.reviews
         sequences, last = Sequences.within(reviews, windows, self.settings.step_days)
@@ -91,9 +91,9 @@ class StepMaker(NamedTuple):
             self.tensor(np.nan_to_num(ratings) * np.where(hashes & 1, 1, -1)),
             known.words(rows) if self.with_words else None,
         )
-        return Track(sequences, inputs, last)
+        return SequenceInputs(sequences, inputs, last)
 
-    def whole_track(self, known: Known, side: Side) -> Track:
+    def whole_track(self, known: TokenizedHistory, side: Side) -> SequenceInputs:
         """Every user's or item's sequence, and the last step before each known review."""
         return self.track(known, side, self.windows(known.history, side, known.all_pairs()))
 

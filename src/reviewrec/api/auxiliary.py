@@ -1,0 +1,85 @@
+"""What a model learns besides ratings, such as what people will pick, and only once that is asked for."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import replace
+from typing import Any, ClassVar, Protocol, Self, TypeVar
+
+import numpy as np
+
+from reviewrec.data.reviews import Reviews
+
+
+class AuxiliaryModel(Protocol):
+    """Weights only: like a model, it takes the present reviews from its caller."""
+
+    name: ClassVar[str]
+
+    @classmethod
+    def learn(cls, reviews: Reviews, seed: int) -> Self: ...
+
+    def to_arrays(self) -> dict[str, np.ndarray]: ...
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self: ...
+
+
+C = TypeVar("C", bound=AuxiliaryModel)
+_LEARNING = threading.RLock()
+
+
+class AuxiliaryModels:
+    """Each is learned from the reviews that ``fit`` knew, so when it is asked for makes no difference."""
+
+    def __init__(
+        self,
+        reviews: Reviews,
+        seed: int,
+        saved: dict[str, np.ndarray] | None = None,
+        extent: dict[str, int] | None = None,
+    ) -> None:
+        """``extent`` says how many of the reviews, users and items ``fit`` knew: they come first."""
+        self.extent = extent or {
+            "reviews": len(reviews),
+            **{f"{side}s": len(ids) for side, ids in reviews.ids.items()},
+        }
+        self.reviews, self._seed = _fitted_part(reviews, extent) if extent else reviews, seed
+        self._saved = {name: array for name, array in (saved or {}).items() if "/" in name}
+        self._ready: dict[str, Any] = {}
+
+    def get(self, kind: type[C]) -> C:
+        if kind.name not in self._ready:
+            if saved := within(self._saved, f"{kind.name}/"):
+                self._ready[kind.name] = kind.from_arrays(saved)
+            else:
+                with _LEARNING:  # so that requests on several threads learn it once
+                    if kind.name not in self._ready:
+                        self._ready[kind.name] = kind.learn(self.reviews, self._seed)
+        return self._ready[kind.name]
+
+    def revised(self, reviews: Reviews, fitted: int, arrays: dict[str, np.ndarray]) -> AuxiliaryModels:
+        """The same for revised reviews, whose first ``fitted`` rows ``fit`` knew, and with other arrays."""
+        revised = AuxiliaryModels(
+            reviews, self._seed, self.to_arrays() | arrays, self.extent | {"reviews": fitted}
+        )
+        stale = {name.partition("/")[0] for name in arrays}
+        revised._ready = {name: ready for name, ready in self._ready.copy().items() if name not in stale}
+        return revised
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return self._saved | {
+            f"{kind}/{name}": array
+            for kind, ready in self._ready.copy().items()
+            for name, array in ready.to_arrays().items()
+        }
+
+
+def _fitted_part(known: Reviews, extent: dict[str, int]) -> Reviews:
+    roster = {side: names.head(extent[f"{side}s"]) for side, names in known.roster.items()}
+    return replace(known, frame=known.frame.head(extent["reviews"]), roster=roster)
+
+
+def within(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    """The arrays whose names start with ``prefix``, under the rest of their names."""
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

@@ -1,0 +1,157 @@
+"""A model that follows its folder, and changes to a folder that need no training."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from reviewrec.api.model import Model
+from reviewrec.data.account import Account
+from reviewrec.data.changes import Changes, apply
+from reviewrec.data.reviews import Reviews
+from reviewrec.io.reading.reviews import ParsedRows
+from reviewrec.models import model_class
+from reviewrec.storage import folder, journal
+from reviewrec.storage.additions import AdditionResult, admit, propose
+from reviewrec.storage.erasure import erasure_of, removal_of
+from reviewrec.storage.manifest import read_manifest
+
+_MANY_ENTRIES = 10_000  # for every later load to go through
+NO_SUCH_REVIEW = (
+    "Nothing was removed: no known review has that id. Reviews have the shop's ids only if the export had a "
+    "column for them, which --column review_id=NAME names."
+)
+NO_SUCH_PERSON = (
+    "Nothing was erased: no known review or order has that id or address. If the person is here under "
+    "another one, their data is still here. Rows that carry exactly this one, and are not dated after now, "
+    "will be left out of later exports."
+)
+
+
+class DeletedCounts(NamedTuple):
+    """How many reviews and orders went."""
+
+    reviews: int
+    orders: int
+
+
+class LiveModel:
+    """A saved model with all the changes to its folder. Several processes may each have one.
+
+    Attributes:
+        model: Replaced at each change and never altered, so other threads may go on using an earlier one.
+    """
+
+    model: Model[Any]
+
+    def __init__(self, path: str | PathLike[str], *, device: str = "cpu") -> None:
+        self.path, self._device = Path(path).expanduser(), device
+        self._open()
+
+    def catch_up(self) -> None:
+        """Take in what others have added to the folder, changed in it or removed from it."""
+        self._take_in(self.model, self._position)
+
+    def add(self, reviews: Any, *, complete: bool = False, confirm: bool = False, **options: Any) -> Account:
+        """As ``Model.add``. When it returns, the changes are on disk, and removed reviews are in no file."""
+        self._open_if_replaced()
+        found = propose(reviews, self.model.history.reviews, **options)
+        account = self.store(found, complete=complete, confirm=confirm).account
+        if account.kept >= _MANY_ENTRIES or _holds_removed(self.path):
+            self.save()
+        return account
+
+    def remove(self, review: Any) -> int:
+        """As ``Model.remove``, from every file of the folder."""
+        return self._delete(lambda known: removal_of(review, known)).reviews
+
+    def forget(self, user: Any) -> DeletedCounts:
+        """As ``Model.forget``, from every file of the folder."""
+        return self._delete(lambda known: erasure_of(user, known))
+
+    def store(self, found: ParsedRows, **choices: bool) -> AdditionResult:
+        """``admit`` rows that have been read. Other writers wait only for this part."""
+        with journal.writing(self.path) as log:
+            admitted = admit(found, self._known(log), **choices)
+            changed = self._write(log, admitted.changes)
+        self.model, self._position = changed
+        return admitted
+
+    def save(self) -> None:
+        """Write the folder's newest model again with all changes, so that no file holds what was removed."""
+        with folder.locked(self.path):
+            self._open_if_replaced()
+            self.catch_up()
+            folder.write(self.path, self.model.to_contents(self._position))
+            self._stamp = read_manifest(self.path)["stamp"]
+
+    def _delete(self, tombstones_of: Callable[[Reviews], pl.DataFrame]) -> DeletedCounts:
+        """It counts from the moment that it is in the journal. If the save then fails, run it again."""
+        with folder.locked(self.path):
+            self._open_if_replaced()
+            with journal.writing(self.path) as log:
+                before = self._known(log)
+                changed = self._write(log, Changes(tombstones=tombstones_of(before)))
+            self.model, self._position = changed
+            self.save()
+        after = changed[0].history.reviews
+        return DeletedCounts(len(before) - len(after), len(before.orders) - len(after.orders))
+
+    def _known(self, log: journal.Journal) -> Reviews:
+        changes, position = log.changes(self._position)
+        self.model, self._position = self._after(changes), position
+        return self.model.history.reviews
+
+    def _write(self, log: journal.Journal, changes: Changes) -> tuple[Model[Any], journal.JournalPosition]:
+        """The model and the position that will hold once the transaction is committed."""
+        return self._after(changes), log.write(changes)
+
+    def _after(self, changes: Changes) -> Model[Any]:
+        return self.model.revised(apply(changes, self.model.history.reviews)) if changes.any else self.model
+
+    def _open(self) -> None:
+        with folder.explaining_misfit(self.path):
+            contents = folder.read(self.path)
+            model = model_class(contents.description["model"]).from_contents(contents, self._device)
+        self._take_in(model, contents.position)
+        self._stamp = contents.description["stamp"]
+
+    def _open_if_replaced(self) -> None:
+        """A newer save may know reviews from another export."""
+        if read_manifest(self.path)["stamp"] != self._stamp:
+            self._open()
+
+    def _take_in(self, model: Model[Any], position: journal.JournalPosition | None) -> None:
+        revision, end = folder.caught_up(self.path, model.history.reviews, position)
+        self.model, self._position = model.revised(revision), end
+
+
+def forget(path: str | PathLike[str], user: Any) -> int:
+    """Erase a person from every file of a model folder, and say how many reviews that was."""
+    return LiveModel(path).forget(user).reviews
+
+
+def remove(path: str | PathLike[str], review: Any) -> int:
+    """Remove a review from every file of a model folder, and say how many rows that was."""
+    return LiveModel(path).remove(review)
+
+
+def load_reviews(path: str | PathLike[str]) -> Reviews:
+    """All the reviews that a model folder knows, additions included."""
+    return folder.known_reviews(Path(path).expanduser())[0].recoded()
+
+
+def purge(path: Path) -> None:
+    """Save a folder again if its files still hold reviews that have been removed."""
+    if _holds_removed(path):
+        LiveModel(path).save()
+
+
+def _holds_removed(path: Path) -> bool:
+    with journal.reading(path) as log:
+        saved = log.position_of(read_manifest(path)["stamp"]) or journal.START
+        return saved.tombstones < log.end().tombstones

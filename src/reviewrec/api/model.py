@@ -1,0 +1,489 @@
+"""What every model does: check the data, hold out a part, learn, predict for the user's own ids, save."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from reviewrec.api.auxiliary import AuxiliaryModels
+from reviewrec.data.changes import Changes, Revision, apply
+from reviewrec.data.fingerprint import fingerprint
+from reviewrec.data.finite import finite
+from reviewrec.data.history import History, Pairs, default_rule
+from reviewrec.data.reviews import CONTENT_SCHEMA, SHOWN_ID, SIDES, Reviews
+from reviewrec.errors import DataError, SettingsError, TrainingError
+from reviewrec.explain.explainer import explain
+from reviewrec.explain.explanation import Explanation
+from reviewrec.features.sentiment_lexicon import SentimentLexicon
+from reviewrec.insights.helpfulness import HelpfulnessModel
+from reviewrec.insights.item_lookup import as_given, known_items
+from reviewrec.insights.useful_reviews import Ranking, useful
+from reviewrec.io.reading import Account, read_pairs, read_reviews
+from reviewrec.io.reading.sources import as_series
+from reviewrec.io.reading.visitors import read_visitor
+from reviewrec.models.attention import AttentionReader, WordAttentionReader
+from reviewrec.models.attribution import Attributor
+from reviewrec.models.settings import Settings
+from reviewrec.recommend import top_k
+from reviewrec.recommend.catalogue import Catalogue, catalogue_of
+from reviewrec.recommend.ranker import Ranker
+from reviewrec.recommend.reasons import with_reasons
+from reviewrec.recommend.similar import similar_items
+from reviewrec.storage import folder, journal
+from reviewrec.storage.additions import admit, propose
+from reviewrec.storage.erasure import erasure_of, names_of, removal_of, written_by
+from reviewrec.training.examples import Validation
+from reviewrec.training.holdout import Holdout, Need, check_reviews
+from reviewrec.training.job import TrainingJob
+from reviewrec.training.progress import Epoch, Progress
+from reviewrec.training.resource_estimate import ANY_MODEL, ResourceCost, check_resources
+
+_BASIS = pl.Series(["none", "user", "item", "both"])
+
+Arrays = dict[str, np.ndarray]
+S = TypeVar("S", bound=Settings)
+
+
+class Model(ABC, Generic[S]):
+    """A rating model. Keyword arguments are its settings, apart from ``device``.
+
+    A subclass declares ``name``, ``Settings`` and ``needs``, and writes ``_learn`` and ``_predict``, and
+    ``_arrays`` and ``_restore`` if it has weights. Anything else that it needs of the known reviews, it
+    takes from the ``History`` that it is handed: that one grows after training.
+
+    Attributes:
+        settings: The checked settings.
+        history: The known reviews under the history rule, once fitted.
+        scores: The error on the held-out reviews, from before they were taken in.
+        epochs: The course of training, for a model that has one.
+        companions: What is learned besides ratings, on first use, once fitted.
+    """
+
+    name: ClassVar[str]
+    Settings: ClassVar[type[Any]] = Settings
+    needs: ClassVar[frozenset[Need]] = frozenset()
+    trains_on_workers: ClassVar[bool] = False
+    cost: ClassVar[ResourceCost] = ANY_MODEL
+    companions: AuxiliaryModels
+    job = TrainingJob()
+
+    def __init__(self, *, device: str = "cpu", **settings: Any) -> None:
+        self.settings: S = self.Settings.parse(settings, self.name)
+        if not re.fullmatch(r"cpu|cuda(:\d+)?", str(device)):
+            raise SettingsError(f"Unknown device {device!r}. Choose cpu, cuda or cuda:N.")
+        self.device = str(device)
+        self.scores: dict[str, Any] = {}
+        self.epochs: list[Epoch] = []
+        self._fingerprint: str | Reviews = ""
+        self._history: History | None = None
+
+    def __repr__(self) -> str:
+        changed = self.settings.model_dump(exclude_defaults=True)
+        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in changed.items())})"
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the reviews that ``fit`` was given. Worked out on first use: it can outlast a fit."""
+        if not isinstance(self._fingerprint, str):
+            self._fingerprint = fingerprint(self._fingerprint)
+        return self._fingerprint
+
+    @property
+    def causal(self) -> bool:
+        """False for a model that reads the very review whose rating it predicts."""
+        return True
+
+    def require_causal(self, action: str) -> None:
+        """Refuse an action, such as "recommend", that rates pairs whose reviews are not written yet."""
+        if not self.causal:
+            raise SettingsError(
+                f"The model {self.name} is non-causal: it reads the review whose rating it predicts. "
+                f"It cannot {action}, as that review does not exist yet. Train a causal model."
+            )
+
+    @property
+    def reader(self) -> AttentionReader | None:
+        """The MAHR whose attention can be shown, if this model is one or carries one."""
+        return None
+
+    @property
+    def leanings(self) -> SentimentLexicon:
+        """Which words go with good ratings in this shop, and which with bad ones."""
+        return self.companions.get(SentimentLexicon)
+
+    @property
+    def word_reader(self) -> WordAttentionReader | None:
+        """Whose attention to words drift follows: DRR's own, or else the ``reader``'s."""
+        return self.reader
+
+    @property
+    def history(self) -> History:
+        if self._history is None:
+            raise TrainingError(f"This {self.name} model is not fitted yet. Call fit(reviews) first.")
+        return self._history
+
+    def fit(
+        self,
+        reviews: Any,
+        validation: Any = None,
+        *,
+        progress: bool = False,
+        checkpoint: str | PathLike[str] | None = None,
+        resume: bool = False,
+        workers: int | None = None,
+        ray_address: str | None = None,
+    ) -> Self:
+        """Learn afresh from anything that ``read_reviews`` takes. If it fails, the model stays as it was.
+
+        Unless ``validation`` reviews are given, a part is held out: the newest under ``past``, a random one
+        under ``others``. It picks the epoch and the shrinkage, is scored, and then joins the known reviews.
+
+        A network's state is kept in the folder ``checkpoint`` after each epoch, and ``resume`` goes on from
+        there. With ``workers``, it trains on Ray: at ``ray_address``, or else on this machine.
+        """
+        job = TrainingJob(
+            None if checkpoint is None else Path(checkpoint).expanduser(), resume, "", workers, ray_address
+        )
+        if workers and not (self.trains_on_workers and self.device == "cpu"):
+            raise SettingsError("Workers train blend, mahr, narre and deepconn, on the CPU. Leave them out.")
+        reviews, display = read_reviews(reviews).recoded(), Progress(shown=progress)
+        rule = self.settings.history or default_rule(reviews)
+        check_reviews(reviews, self.name, self.needs, rule)
+        check_resources(self.cost, reviews, self.settings, display)
+        if validation is None:
+            parts = Holdout.drawn(reviews, rule, self.settings)
+        else:
+            parts = Holdout.given(reviews, read_reviews(validation))
+            reviews = parts.known
+        history = History(train := parts.train, rule)
+        checks = parts.validation(history, with_documents=not self.causal)
+
+        fresh = type(self)(device=self.device, **self.settings.model_dump())
+        fresh._fingerprint = reviews
+        if job.checkpoint or job.workers:
+            run = fresh.fingerprint, len(train), train.scale, self.name, self.settings, self.device, workers
+            fresh.job = replace(job, identity=hashlib.sha256(repr(run).encode()).hexdigest()[:16])
+        with display.explaining_compilation():
+            predictions = fresh._learn(history, checks, display)
+        if predictions is None:
+            predictions = fresh._predict(history, checks.pairs)
+        fresh.scores |= parts.scores(checks, predictions)
+        fresh._history = History(parts.known, rule)
+        fresh.companions = AuxiliaryModels(parts.known, self.settings.seed)
+        fresh._take_in(fresh._history)
+        self.__dict__ = fresh.__dict__
+        return self
+
+    def predict(self, pairs: Any) -> pl.DataFrame:
+        """One row per pair, in order: ``user``, ``item``, ``prediction`` and ``basis``.
+
+        ``pairs`` is a file, a table or a list of tuples, with user, item and optionally time (default: after
+        every known review). ``basis`` says which sides had reviews to read: ``both``, ``user``, ``item`` or
+        ``none``. Unknown ids get a prediction too.
+        """
+        history, table = self.history, read_pairs(pairs)
+        coded = history.pairs(table, with_documents=not self.causal)
+        user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
+        prediction, more = self._describe_ratings(coded)
+        for column in (prediction, *more.values()):
+            finite(column, "predictions")
+        return pl.DataFrame(
+            {
+                "user": table["given_user"],
+                "item": table["given_item"],
+                "prediction": pl.Series(prediction, dtype=pl.Float64),
+                "basis": _BASIS[user_read + 2 * item_read],
+                **more,
+            }
+        )
+
+    def rate(self, pairs: Pairs) -> np.ndarray:
+        """``predict`` for pairs that ``history.pairs`` has coded: the ratings alone."""
+        history = self.history
+        return (
+            self._checked_predict(history, pairs).clip(*history.reviews.scale) if len(pairs) else np.empty(0)
+        )
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """The items as recommendations see them. The ranker is learned on first use."""
+        history = self.history
+        return catalogue_of(self.companions.get(Ranker), history)
+
+    def recommend(
+        self,
+        users: Any = None,
+        k: int = 10,
+        *,
+        allow: Any = None,
+        exclude: Any = None,
+        orders: Any = None,
+        reasons: bool = False,
+    ) -> pl.DataFrame:
+        """The ``k`` items that each user is likeliest to pick and like, of those not reviewed or bought.
+
+        Args:
+            users: One id, a list of ids, a table or a ``Path``. By default, every known user.
+            allow: Only these items may be listed, given in the same ways.
+            exclude: These may not.
+            orders: More purchases, with user, item and optionally time, for this call only.
+            reasons: Add the column ``reason``: one line that quotes a review of the item.
+
+        Returns:
+            ``user``, ``rank``, ``item``, ``score`` and ``prediction``; ``fallback``, true where nothing is
+            known of the user; and the item's ``name``, if the reviews came with names.
+        """
+        self.require_causal("recommend")
+        table = top_k.for_users(
+            self.catalogue, self.rate, users, top_k.RecommendOptions(k, allow, exclude, orders)
+        )
+        return with_reasons(table, self.history, self.leanings) if reasons else table
+
+    def recommend_to_visitor(
+        self,
+        reviews: Any,
+        k: int = 10,
+        *,
+        allow: Any = None,
+        exclude: Any = None,
+        orders: Any = None,
+        reasons: bool = False,
+        **options: Any,
+    ) -> pl.DataFrame:
+        """``recommend``, less the column ``user``, for a person known only by some reviews. None is kept.
+
+        ``reviews`` have item, rating and optionally time and text, and ``orders`` are items. The options are
+        ``columns``, ``day_first`` and ``encoding``, as in ``read_reviews``.
+        """
+        self.require_causal("recommend")
+        own = read_visitor(reviews, self.history.reviews.scale, **options)
+        rate = self.extended(own).rate if len(own) else self.rate
+        table = top_k.for_visitor(
+            self.catalogue, rate, own, top_k.RecommendOptions(k, allow, exclude, orders)
+        )
+        return with_reasons(table, self.history, self.leanings) if reasons else table
+
+    def similar(self, items: Any, k: int = 10) -> pl.DataFrame:
+        """The ``k`` items most like one item, or like each of a list, by their reviews' words and authors.
+
+        The columns are ``item``, ``rank``, ``similar_item``, ``score`` and perhaps the latter's ``name``.
+        """
+        return similar_items(self.catalogue, items, k)
+
+    def drift(self, items: Any = None) -> pl.DataFrame:
+        """Changes in what the reviews of some items, or of all, talk about. The strongest come first.
+
+        A row per word or phrase: ``item``, ``word``, ``direction`` (``up`` or ``down``), ``time``,
+        ``strength`` (-log10 p), ``rating_before`` and ``rating_after``; the ``share_before`` and
+        ``share_after`` of reviews that use it, and their ``rating_with_word``; and ``change``, a number
+        that words which moved together share. False alarms are controlled over the items asked about.
+        """
+        from reviewrec.insights.drift.changes import find_changes
+
+        items = None if items is None else as_series(items)
+        return as_given(find_changes(self.history, known_items(self.history.reviews, items)), items)
+
+    def explain(self, user: Any, item: Any, time: Any = None, *, k: int = 3) -> Explanation:
+        """Why ``predict`` gives this pair its rating: parts that add up to it, up to ``k`` reviews on each
+        side that weighed most, and their telling words. It shows as HTML in a notebook; see ``to_dict``.
+        """
+        self.require_causal("explain a prediction")
+        history, asked = self.history, {"user": user, "item": item, "time": time}
+        leanings = self.leanings if self._reads_text else None
+        return explain(history, asked, k, self._checked_predict, self._inquiry, leanings)
+
+    def useful(self, items: Any = None, k: int = 3, *, by: Ranking = "merit") -> pl.DataFrame:
+        """The ``k`` most useful reviews of one item, of several, or of all: ``item``, ``rank``, ``user``,
+        ``score`` and ``text``, then ``title``, ``rating``, ``time`` and ``helpful``.
+
+        ``merit`` is learned from helpful votes and corrected for time on show; without votes it is length.
+        ``expected`` is the votes that such a review would have by now. ``attention`` is MAHR's.
+        """
+        return useful(
+            self.history, items, k, by, lambda: self.companions.get(HelpfulnessModel), lambda: self.reader
+        )
+
+    def timelines(self, item: Any, words: Sequence[str] | None = None) -> dict[str, Any]:
+        """One item through time, in plain JSON values: its ratings, volume, words, changes and quotations.
+
+        By default the words are those that changed, then its complaints and its praise. ``words`` names
+        others to follow. docs/explanations.md lists the keys.
+        """
+        from reviewrec.insights.drift.timelines import timelines
+
+        return timelines(self, item, words)
+
+    def knowing(self, reviews: Reviews) -> Self:
+        """A model with these weights whose histories are ``reviews``: the known ones, then any new ones."""
+        model = copy.copy(self)
+        model._history = History(reviews, self.history.rule)
+        return model
+
+    def add(self, reviews: Any, *, complete: bool = False, confirm: bool = False, **options: Any) -> Account:
+        """Take in new and changed reviews with no training, and say what became of each row.
+
+        A newer version of a known review replaces it, and one that is marked as spam, unpublished or deleted
+        is removed. Orders are not taken in. Only ``save`` changes a folder.
+
+        Args:
+            reviews: Anything that ``read_reviews`` takes, with its options. The rating scale is the model's.
+            complete: These are all the shop's reviews, so remove the known ones that they lack.
+            confirm: Go ahead even if that removes over a tenth of them, or if no item is a known one.
+        """
+        known = self.history.reviews
+        admitted = admit(propose(reviews, known, **options), known, complete=complete, confirm=confirm)
+        self._change(admitted.changes)
+        return admitted.account
+
+    def remove(self, review: Any) -> int:
+        """Remove the review with this ``review_id`` for good, and say how many rows that was.
+
+        What the weights have learned from it stays until the next training. Only ``save`` changes a folder.
+        """
+        return self._change(Changes(tombstones=removal_of(review, self.history.reviews)))
+
+    def forget(self, user: Any) -> int:
+        """Erase the reviews, orders and id of the person with this id or address, and count the reviews.
+
+        What the weights have learned from them stays until the next training. Only ``save`` changes a folder.
+        """
+        return self._change(Changes(tombstones=erasure_of(user, self.history.reviews)))
+
+    def reviews_by(self, user: Any) -> pl.DataFrame:
+        """A user's known reviews, under the id or address as it is given, each with a ``review_id``."""
+        reviews = self.history.reviews
+        own = written_by(names_of(user, reviews), reviews)
+        return own.select(*CONTENT_SCHEMA, SHOWN_ID).with_columns(user=pl.lit(user))
+
+    def extended(self, new: Reviews) -> Self:
+        """A model with these weights that also knows some clean reviews. This one stays as it is."""
+        model = copy.copy(self)
+        model._history = self.history.extend(new)
+        return model
+
+    def revised(self, revision: Revision) -> Self:
+        """A model with these weights whose known reviews have been changed. This one stays as it is."""
+        model = self
+        if revision.rest is not self.history.reviews:
+            model = copy.copy(self)
+            model._revise(revision)
+        return model.extended(revision.new) if len(revision.new) else model
+
+    def describe(self) -> dict[str, Any]:
+        """How the model was made and how it scored, in plain JSON values."""
+        return {
+            "model": self.name,
+            "causal": self.causal,
+            "settings": self.settings.model_dump(mode="json"),
+            "history": self.history.rule,
+            "fingerprint": self.fingerprint,
+            "scores": self.scores,
+            "epochs": [epoch._asdict() for epoch in self.epochs],
+        }
+
+    def prepare(self) -> None:
+        """Learn now what ``recommend`` and ``explain`` would on first use, so that ``save`` keeps it."""
+        if self.causal:
+            for kind in (Ranker, *([SentimentLexicon] if self._reads_text else [])):
+                self.companions.get(kind)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a folder that ``load`` needs nothing beside. A model already there is replaced atomically.
+
+        What was added to that folder, changed in it, or removed or erased from it, stays so.
+        """
+        path = Path(path).expanduser()
+        with folder.locked(path):
+            revision, position = folder.with_changes(path, self.history.reviews)
+            folder.write(path, self.revised(revision).to_contents(position))
+
+    def to_contents(self, position: journal.JournalPosition) -> folder.SavedModel:
+        description = self.describe() | {"fitted": self.companions.extent}
+        arrays = self._arrays() | self.companions.to_arrays()
+        return folder.SavedModel(description, arrays, self.history.reviews, position)
+
+    @classmethod
+    def from_contents(cls, contents: folder.SavedModel, device: str) -> Self:
+        description = contents.description
+        model = cls(device=device, **description["settings"])
+        model._fingerprint, model.scores = description["fingerprint"], description["scores"]
+        model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
+        model._history = History(contents.reviews, description["history"])
+        model.companions = AuxiliaryModels(
+            contents.reviews, model.settings.seed, contents.arrays, description["fitted"]
+        )
+        model._restore(contents.arrays)
+        return model
+
+    def _change(self, changes: Changes) -> int:
+        """Apply changes to this very model, and say how many rows went."""
+        revision = apply(changes, self.history.reviews)
+        self.__dict__ = self.revised(revision).__dict__
+        return int(revision.gone.sum())
+
+    def _revise(self, revision: Revision) -> None:
+        """Take the edits and removals of a revision. Words that no review holds any longer are blanked."""
+        from reviewrec.storage.word_erasure import without_own_words
+
+        before, (rest, gone, reworded, new, _) = self.history, revision
+        if not (fitted := int((~gone[: self.companions.extent["reviews"]]).sum())):
+            raise DataError(
+                "That would remove every review that the model learned from. Delete the model instead, "
+                "or train into a new folder."
+            )
+        self._fingerprint = self.fingerprint  # which lets go of the old table
+        self._history = History(rest, before.rule)
+        self._history.per_review = before.per_review.after(len(gone), reworded).take(np.flatnonzero(~gone))
+        blanked = {}
+        if len(lost := revision.lost):
+            own = self._arrays()
+            remaining = pl.concat([new.frame, rest.frame], rechunk=False)
+            blanked = without_own_words(
+                own | self.companions.to_arrays(), before.reviews.frame[lost], remaining
+            )
+            if own.keys() & blanked.keys():
+                self._restore(own | blanked)
+        self.companions = self.companions.revised(rest, fitted, blanked)
+
+    def _checked_predict(self, history: History, pairs: Pairs) -> np.ndarray:
+        return finite(self._predict(history, pairs), "predictions")
+
+    @abstractmethod
+    def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
+        """Fit the weights to ``history.reviews``. Predictions for the validation pairs may be handed back."""
+
+    def _describe_ratings(self, pairs: Pairs) -> tuple[np.ndarray, Arrays]:
+        """What ``rate`` gives, and any further columns for ``predict``."""
+        return self.rate(pairs), {}
+
+    def _take_in(self, history: History) -> None:
+        """Bring any weights up to date with the held-out reviews, once those have been scored."""
+
+    @abstractmethod
+    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+        """A rating, not yet clipped, for each of one or more pairs. Reads only what ``history`` allows."""
+
+    @property
+    def _reads_text(self) -> bool:
+        return "text" in self.needs
+
+    def _inquiry(self, pair: Pairs) -> Attributor | None:
+        """What tells which reviews one prediction rests on. ``None`` if they are spread over the weights."""
+        return None
+
+    def _arrays(self) -> Arrays:
+        """The weights to save."""
+        return {}
+
+    def _restore(self, arrays: Arrays) -> None:
+        """Take back what ``_arrays`` gave."""

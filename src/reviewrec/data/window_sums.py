@@ -1,0 +1,116 @@
+"""Sums over what each window of a history reads, for all of an entity's windows in one pass."""
+
+import numpy as np
+
+from reviewrec.data.history import Windows
+from reviewrec.kernels.jit import kernel
+
+
+def window_sums(values: np.ndarray, windows: Windows) -> np.ndarray:
+    """``[windows, C]`` from ``values [N, C]``, which follow ``windows.rows``. No hidden row is touched."""
+    return _prefix_plus_suffix(np.ascontiguousarray(values), windows.offsets, *windows.edges)
+
+
+def faded_sums(
+    values: np.ndarray, days: np.ndarray, windows: Windows, today: np.ndarray, spans: np.ndarray
+) -> np.ndarray:
+    """Σ exp(-|day - today| / span) · value, ``[windows, C, spans]``, with a ``today`` for each window."""
+    places = windows.offsets, windows.entity, windows.hide_from, windows.hide_to
+    owners = np.repeat(np.arange(len(windows.offsets) - 1), np.diff(windows.offsets))
+    by_time = not ((days[1:] < days[:-1]) & (owners[1:] == owners[:-1])).any()
+    order = np.arange(len(days)) if by_time else np.lexsort((days, owners))
+    sums = _faded(
+        np.ascontiguousarray(values, np.float64), days, order, days[order], by_time, *places, today, 1 / spans
+    )
+    return sums.round(9)  # taking a hidden row off again leaves a trace of it in the last digits
+
+
+@kernel
+def _prefix_plus_suffix(
+    values: np.ndarray, offsets: np.ndarray, before: np.ndarray, after: np.ndarray
+) -> np.ndarray:
+    columns = values.shape[1]
+    sums, running = np.zeros((len(before), columns), values.dtype), np.empty_like(values)
+    total = np.empty(columns)
+    for backward in range(2):
+        edges = after if backward else before
+        if not len(edges) or max(edges) < 0:
+            continue
+        for entity in range(len(offsets) - 1):
+            start, end = offsets[entity], offsets[entity + 1]
+            total[:] = 0
+            for step in range(end - start):
+                row = end - 1 - step if backward else start + step
+                for column in range(columns):
+                    total[column] += values[row, column]
+                    running[row, column] = total[column]
+        for window, row in enumerate(edges):
+            for column in range(columns if row >= 0 else 0):
+                sums[window, column] += running[row, column]
+    return sums
+
+
+@kernel
+def _faded(
+    values: np.ndarray,
+    days: np.ndarray,
+    order: np.ndarray,
+    timeline: np.ndarray,
+    by_time: bool,
+    offsets: np.ndarray,
+    entity: np.ndarray,
+    hide_from: np.ndarray,
+    hide_to: np.ndarray,
+    today: np.ndarray,
+    rates: np.ndarray,
+) -> np.ndarray:
+    """Running sums in order of time, from both ends, meet at a window's day.
+
+    ``order`` sorts each entity's rows by day, and ``timeline`` is their days in that order.
+    """
+    # Under `past` the rows are in order of time and a window is a prefix, so one sweep is enough.
+    prefixes = by_time
+    for window, owner in enumerate(entity):
+        last = hide_from[window] - 1
+        prefixes &= hide_to[window] == offsets[owner + 1]
+        prefixes &= last < offsets[owner] or days[last] <= today[window]
+    shape = values.shape[1], len(rates)
+    running, sums = np.zeros((2 - prefixes, len(days), *shape)), np.zeros((len(entity), *shape))
+    for backward in range(len(running)):
+        for owner in range(len(offsets) - 1):
+            start, end = offsets[owner], offsets[owner + 1]
+            for step in range(end - start):
+                at = end - 1 - step if backward else start + step
+                _add(running[backward, at], values[order[at]], 0, rates, 1.0)
+                if step:
+                    near = at + 1 if backward else at - 1
+                    _carry(
+                        running[backward, at], running[backward, near], timeline[at] - timeline[near], rates
+                    )
+    for window, owner in enumerate(entity):
+        start, end, day = offsets[owner], offsets[owner + 1], today[window]
+        cut = hide_from[window] if prefixes else start + np.searchsorted(timeline[start:end], day)
+        if cut > start:
+            _carry(sums[window], running[0, cut - 1], day - timeline[cut - 1], rates)
+        if not prefixes:
+            if cut < end:
+                _carry(sums[window], running[1, cut], day - timeline[cut], rates)
+            for row in range(hide_from[window], hide_to[window]):
+                _add(sums[window], values[row], day - days[row], rates, -1.0)
+    return sums
+
+
+@kernel
+def _add(sums: np.ndarray, row: np.ndarray, gap: int, rates: np.ndarray, sign: float) -> None:
+    for span, rate in enumerate(rates):
+        weight = sign * np.exp(-rate * abs(gap)) if gap else sign
+        for column, value in enumerate(row):
+            sums[column, span] += weight * value
+
+
+@kernel
+def _carry(sums: np.ndarray, others: np.ndarray, gap: int, rates: np.ndarray) -> None:
+    for span, rate in enumerate(rates):
+        weight = np.exp(-rate * abs(gap)) if gap else 1.0
+        for column in range(len(sums)):
+            sums[column, span] += weight * others[column, span]

@@ -1,0 +1,158 @@
+"""The usual recommenders that a ranking is held against, each with its settings chosen on validation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, csr_matrix
+
+from reviewrec.data.codes import UNKNOWN
+from reviewrec.data.ragged import slices
+from reviewrec.evaluation.ranking_task import RankingTask
+from reviewrec.extras import require
+from reviewrec.recommend.interactions import LIKED, Interactions, liking
+
+_EASE_ITEMS = 4_000
+_TUNING_USERS = 5_000
+_SCORES_AT_ONCE = 2**22
+
+Scorer = Callable[[np.ndarray], np.ndarray]
+"""Gives every item's score for each of some known users, ``[U, I]``."""
+
+
+def ease(picks: csr_array, seed: int, penalty: float) -> Scorer:
+    """Steck's EASE: B = -P / diag(P) off the diagonal, with P = (XᵀX + λI)⁻¹.
+
+    B is dense, so only the most picked items take part.
+    """
+    kept = np.argsort(-picks.sum(axis=0), kind="stable")[:_EASE_ITEMS]
+    table = picks[:, kept]
+    inverse = np.linalg.inv((table.T @ table).toarray() + penalty * np.eye(len(kept), dtype=np.float32))
+    weights = -inverse / np.diag(inverse)
+    np.fill_diagonal(weights, 0)
+
+    def score(users: np.ndarray) -> np.ndarray:
+        scores = np.zeros((len(users), picks.shape[1]), np.float32)
+        scores[:, kept] = table[users] @ weights
+        return scores
+
+    return score
+
+
+def als(picks: csr_array, seed: int, **settings: float) -> Scorer:
+    library = require("implicit.cpu.als", "als")  # first: a limit reaches only a BLAS that is loaded
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):  # as the library asks: it has threads of its own
+        model = library.AlternatingLeastSquares(random_state=seed, **settings)
+        model.fit(csr_matrix(picks), show_progress=False)
+    return lambda users: model.user_factors[users] @ model.item_factors.T
+
+
+class RankingBaseline(NamedTuple):
+    """Each setting's values, the first of which starts the search, and any model of personal taste.
+
+    Ties, and users whom the model does not know, go by Σ exp(-age / decay_days) over an item's picks.
+    """
+
+    choices: dict[str, tuple[Any, ...]]
+    fit: Callable[..., Scorer] | None = None
+
+
+_ALL = {"liked_only": (False, True)}
+_DECAY = {"decay_days": (90, 7, 14, 30, 180, 365, 730)}
+RIVALS = {
+    "popularity": RankingBaseline(_ALL),
+    "trending": RankingBaseline(_DECAY | _ALL),
+    "ease": RankingBaseline({"penalty": (300, 10, 30, 100, 1000, 3000, 10_000)} | _DECAY | _ALL, ease),
+    "als": RankingBaseline(
+        {"regularization": (30, 1, 10, 100, 300), "factors": (16, 4, 8, 32, 64), "alpha": (3, 1, 10, 30)}
+        | _DECAY
+        | _ALL,
+        als,
+    ),
+}
+
+
+def tune(rival: RankingBaseline, question: RankingTask, k: int, seed: int) -> dict[str, Any]:
+    """Try every value of one setting after another, until none raises the NDCG."""
+    users = np.random.default_rng(seed).permutation(len(question.users))[:_TUNING_USERS]
+    fitted: dict[str, Scorer] = {}
+
+    @cache
+    def ndcg(values: tuple[Any, ...]) -> float:
+        lists = recommend(
+            rival, question, k, seed, dict(zip(rival.choices, values, strict=True)), users, fitted
+        )
+        return question.scores(lists, users)["ndcg"].sum()
+
+    best, before = tuple(values[0] for values in rival.choices.values()), None
+    while best != before:
+        before = best
+        for at, values in enumerate(rival.choices.values()):
+            best = max([best, *((*best[:at], value, *best[at + 1 :]) for value in values)], key=ndcg)
+    return dict(zip(rival.choices, best, strict=True))
+
+
+def recommend(
+    rival: RankingBaseline,
+    question: RankingTask,
+    k: int,
+    seed: int,
+    settings: dict[str, Any],
+    users: np.ndarray | None = None,
+    fitted: dict[str, Scorer] | None = None,
+) -> np.ndarray:
+    """The lists ``[U, k]`` of the question's users, or of some. ``fitted`` keeps the latest model."""
+    own, events, size = dict(settings), question.trails.events, len(question.items)
+    if own.pop("liked_only"):
+        events = events.take(~(liking(events.ratings, question.known.scale) < LIKED))
+    order = np.argsort(-_trend(events, size, own.pop("decay_days", None)), kind="stable")
+    score = None
+    if rival.fit:
+        fitted, key = {} if fitted is None else fitted, repr((own, settings["liked_only"]))
+        if key not in fitted:
+            fitted.clear()
+            shape = len(question.trails.lengths), size
+            ones = np.ones(len(events.items), np.float32)
+            fitted[key] = rival.fit(
+                csr_array((ones, (events.users.astype(np.int32), events.items.astype(np.int32))), shape),
+                seed,
+                **own,
+            )
+        score = fitted[key]
+
+    codes = question.codes if users is None else question.codes[users]
+    lists, step = np.full((len(codes), k), UNKNOWN), max(1, _SCORES_AT_ONCE // size)
+    for some in slices(len(codes), step):
+        best = _best(question, codes[some], order, score, k)
+        lists[some, : best.shape[1]] = best
+    return lists
+
+
+def _trend(events: Interactions, items: int, decay_days: float | None) -> np.ndarray:
+    """In an undated table every pick counts alike."""
+    counts = np.bincount(events.items, minlength=items)
+    if decay_days is None:
+        return counts
+    ages = np.fmax.reduce(events.days, initial=-np.inf) - events.days
+    return np.bincount(events.items, np.nan_to_num(np.exp(-ages / decay_days)), items) + 1e-9 * counts
+
+
+def _best(
+    question: RankingTask, codes: np.ndarray, order: np.ndarray, score: Scorer | None, k: int
+) -> np.ndarray:
+    seen = question.trails.take(codes)
+    width = len(order) if score else min(len(order), k + seen.lengths.max())
+    # The columns are in ``order``, which breaks ties.
+    scores = np.tile(-1e-14 * np.arange(width), (len(codes), 1))
+    if score:
+        scores[codes != UNKNOWN] += score(codes[codes != UNKNOWN])[:, order]
+    places = np.argsort(order)[seen.events.items]
+    scores[seen.events.users[places < width], places[places < width]] = -np.inf
+    rows, top = np.arange(len(codes))[:, None], np.argpartition(-scores, min(k, width) - 1, axis=1)[:, :k]
+    top = top[rows, np.argsort(-scores[rows, top], axis=1)]
+    return np.where(np.isfinite(scores[rows, top]), order[top], UNKNOWN)

@@ -1,0 +1,187 @@
+"""User and item biases under the history rule: the bias model, and the ground that others build on.
+
+    minimise Σ (r - μ - b_u - b_i)² + λ_user Σ b_u² + λ_item Σ b_i²
+
+μ is the mean rating. A free μ would be that of the average item, and a newcomer's reviews, like all reviews,
+mostly go to items that are better liked than that.
+
+A pair that may read every review gets that fit. For any other pair a fitted bias would hold what it must not
+read. There, μ and the *other* side's biases are fitted on the rows of the pair's stage, and its own two are
+the shrunk means of the residuals in its windows.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from reviewrec.data.history import History, Pairs, Windows
+from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
+from reviewrec.data.window_sums import window_sums
+from reviewrec.kernels.jit import kernel
+from reviewrec.training.examples import Validation
+
+_SWEEPS = 12
+_CANDIDATES = 2.0 ** np.arange(-1, 8.5, 0.5)
+
+
+class Shrinkage(NamedTuple):
+    """λ for each side: the number of ratings at which an entity gets half of its mean residual."""
+
+    user: float
+    item: float
+
+
+class PairBiases(NamedTuple):
+    """Per pair: μ ``[B]``, and the user's and the item's bias and number of ratings, each ``[B, 2]``."""
+
+    mean: np.ndarray
+    biases: np.ndarray
+    counts: np.ndarray
+
+    @property
+    def prediction(self) -> np.ndarray:
+        return self.mean + self.biases.sum(axis=1)
+
+
+class Residuals(NamedTuple):
+    """Some pairs' windows and biases on one side, with each row's rating less μ and the other side's bias."""
+
+    members: np.ndarray
+    side: Side
+    windows: Windows
+    values: np.ndarray
+    bias: np.ndarray
+
+    def parts(self, rows: int) -> Iterator["Residuals"]:
+        for some, places in self.windows._replace(rows=np.arange(len(self.values))).parts(rows):
+            windows = places._replace(rows=self.windows.rows[places.rows])
+            yield Residuals(self.members[some], self.side, windows, self.values[places.rows], self.bias[some])
+
+
+class FittedBiases(NamedTuple):
+    mean: float
+    biases: dict[Side, np.ndarray]
+
+
+_whole_fits: WeakKeyDictionary[Reviews, tuple[Shrinkage, FittedBiases]] = WeakKeyDictionary()
+
+
+def pair_biases(
+    history: History, pairs: Pairs, shrinkage: Shrinkage, observe: Callable[[Residuals], None] | None = None
+) -> PairBiases:
+    """The pairs' effects. ``observe`` is shown the residuals behind them, to derive more from."""
+    reviews = history.reviews
+    result = PairBiases(np.empty(len(pairs)), np.empty((len(pairs), 2)), np.empty((len(pairs), 2)))
+    for members, rows in history.stages(pairs):
+        fit = _fit_whole(reviews, shrinkage) if rows is None else _fit(reviews, rows, shrinkage)
+        result.mean[members] = fit.mean
+        staged = pairs.take(members)
+        for column, side in enumerate(SIDES):
+            windows = history.windows(side, staged).take(trim=True)
+            others = reviews.ids[OTHER[side]].codes[windows.rows]
+            residuals = reviews.ratings[windows.rows] - fit.mean - fit.biases[OTHER[side]][others]
+            rated = ~np.isnan(residuals)
+            total, count = window_sums(np.column_stack([np.where(rated, residuals, 0), rated]), windows).T
+            result.biases[members, column] = bias = total / (count + shrinkage[column])
+            result.counts[members, column] = count
+            if observe:
+                observe(Residuals(members, side, windows, residuals, bias))
+    return result
+
+
+def tune_shrinkage(
+    history: History, validation: Validation, user: float | None = None, item: float | None = None
+) -> Shrinkage:
+    """Walk downhill in validation error over a grid, along each λ that is not given."""
+    errors: dict[Shrinkage, float] = {}
+
+    def error(shrinkage: Shrinkage) -> float:
+        if shrinkage not in errors:
+            predictions = pair_biases(history, validation.pairs, shrinkage).prediction
+            errors[shrinkage] = validation.mse(predictions)
+        return errors[shrinkage]
+
+    def near(value: float, given: float | None) -> list[float]:
+        return [] if given else _CANDIDATES[np.abs(np.log2(_CANDIDATES / value)) < 1.1].tolist()
+
+    best = Shrinkage(user or 4.0, item or 8.0)
+    while True:
+        steps = [best._replace(user=value) for value in near(best.user, user)]
+        steps += [best._replace(item=value) for value in near(best.item, item)]
+        step = min([best, *steps], key=error)
+        if step == best:
+            return best
+        best = step
+
+
+def mean_rating(reviews: Reviews, rows: np.ndarray | None) -> float:
+    """The mean of some rows' ratings (``None``: all), or the middle of the scale where there is none."""
+    ratings = reviews.ratings[_rated(reviews, rows)]
+    return float(ratings.mean()) if len(ratings) else sum(reviews.scale) / 2
+
+
+def fit_biases(reviews: Reviews, rows: np.ndarray, values: np.ndarray, shrinkage: Shrinkage) -> FittedBiases:
+    """μ and both sides' biases for some rows' values, which need not be ratings. All zero for no rows."""
+    codes = np.stack([reviews.ids[side].codes[rows] for side in SIDES])
+    counts = tuple(np.bincount(codes[at], minlength=len(reviews.ids[side])) for at, side in enumerate(SIDES))
+    biases = tuple(np.zeros(len(count)) for count in counts)
+    mean = float(values.mean(dtype=float)) if len(rows) else 0.0
+    if len(rows):
+        _alternate(codes, values.astype(float) - mean, np.array(shrinkage), counts, biases)
+    return FittedBiases(mean, dict(zip(SIDES, biases, strict=True)))
+
+
+def _rated(reviews: Reviews, rows: np.ndarray | None) -> np.ndarray:
+    if rows is None:
+        return reviews.targets
+    return rows[~np.isnan(reviews.ratings[rows]) & (reviews.copies.original[rows] == rows)]
+
+
+def _fit_whole(reviews: Reviews, shrinkage: Shrinkage) -> FittedBiases:
+    """Remembered, since nearly every call to a trained model needs it."""
+    last = _whole_fits.get(reviews)
+    if last is None or last[0] != shrinkage:
+        last = _whole_fits[reviews] = shrinkage, _fit(reviews, None, shrinkage)
+    return last[1]
+
+
+def _fit(reviews: Reviews, rows: np.ndarray | None, shrinkage: Shrinkage) -> FittedBiases:
+    rated = _rated(reviews, rows)
+    fit = fit_biases(reviews, rated, reviews.ratings[rated], shrinkage)
+    return fit if len(rated) else fit._replace(mean=mean_rating(reviews, rows))
+
+
+@kernel
+def _alternate(
+    codes: np.ndarray,
+    ratings: np.ndarray,
+    shrinkage: np.ndarray,
+    counts: tuple[np.ndarray, ...],
+    biases: tuple[np.ndarray, ...],
+) -> None:
+    """Fill ``biases`` from centred ratings.
+
+    Raising all of one side and lowering all of the other changes no residual, so plain alternation would
+    creep along that line. Each half-step solves for its side and for such a shift of the other together.
+    """
+    for step in range(2 * _SWEEPS):
+        side = 1 - step % 2
+        own, other, count = biases[side], biases[1 - side], counts[side]
+        own[:] = 0
+        for row in range(len(ratings)):
+            own[codes[side, row]] += ratings[row] - other[codes[1 - side, row]]
+        total = weight = 0.0
+        for entity in range(len(own)):
+            share = shrinkage[side] / (count[entity] + shrinkage[side])
+            total += share * own[entity]
+            weight += share * count[entity]
+        for entity in range(len(other)):
+            total -= shrinkage[1 - side] * other[entity]
+            weight += shrinkage[1 - side] * (counts[1 - side][entity] > 0)
+        shift = total / weight
+        for entity in range(len(own)):
+            own[entity] = (own[entity] - count[entity] * shift) / (count[entity] + shrinkage[side])
+        for entity in range(len(other)):
+            other[entity] += shift * (counts[1 - side][entity] > 0)

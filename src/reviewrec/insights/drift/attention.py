@@ -1,0 +1,64 @@
+"""How much of a model's attention each term draws in one item's reviews."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+
+from reviewrec.insights.drift.item_batches import evenly
+from reviewrec.models.attention import WordAttentionReader
+from reviewrec.text.vocabulary import UNKNOWN_WORD
+
+_MOST_READ = 200
+_ONE_AT_A_TIME = threading.Lock()  # a model's kernels use every core already
+
+
+@dataclass(frozen=True)
+class ItemAttention:
+    """Token t is word ``ids[t]`` in the item's review ``places[t]``. A review's ``shares`` add up to 1."""
+
+    numbers: dict[str, int]
+    ids: np.ndarray
+    places: np.ndarray
+    shares: np.ndarray
+
+    @classmethod
+    def read(cls, reader: WordAttentionReader, rows: np.ndarray) -> ItemAttention:
+        """From an even selection of the item's reviews."""
+        places = evenly(len(rows), _MOST_READ)
+        with _ONE_AT_A_TIME:
+            documents, weights = reader.word_attention(rows[places])
+        places = np.repeat(places, documents.lengths)
+        shares = weights / np.bincount(places, weights).clip(min=1e-30)[places]
+        return cls(reader.vocabulary.numbers, documents.ids, places, shares)
+
+    def emphasis(self, terms: list[str]) -> np.ndarray:
+        """The attention on each term's weightier word over an even share. 1 for a word that was not read."""
+        times_even = self.shares * np.bincount(self.places)[self.places]
+        size = len(self.numbers)
+        means = (np.bincount(self.ids, times_even, size) + 1) / (np.bincount(self.ids, minlength=size) + 1)
+        means[UNKNOWN_WORD] = 1
+        return np.array([means[self._numbers_of(term)].max() for term in terms])
+
+    def through_time(self, term: str, periods: np.ndarray, count: int) -> np.ndarray | None:
+        """The term's mean share of a review's attention in each period, given each review's period.
+
+        None for a term outside the model's vocabulary, and NaN for a period of which nothing was read.
+        """
+        numbers = self._numbers_of(term)
+        if UNKNOWN_WORD in numbers:
+            return None
+        at = np.flatnonzero(self.ids == numbers[0])
+        if len(numbers) > 1:
+            at = at[at + 1 < len(self.ids)]
+            at = at[(self.ids[at + 1] == numbers[1]) & (self.places[at + 1] == self.places[at])]
+            at = np.r_[at, at + 1]
+        owners = periods[self.places] + 1  # an undated review has period -1
+        drawn = np.bincount(owners[at], self.shares[at], count + 1)
+        with np.errstate(invalid="ignore"):
+            return (drawn / np.bincount(owners, self.shares, count + 1))[1:]
+
+    def _numbers_of(self, term: str) -> list[int]:
+        return [self.numbers.get(word, UNKNOWN_WORD) for word in term.split()]

@@ -1,0 +1,177 @@
+"""Learning from helpful votes what makes a review useful, apart from how long it has been on show.
+
+    E[log(1 + helpful votes)] = exposure · merit
+
+Exposure follows from when a review appeared, and from how much its item's other reviews are voted on. Merit
+follows from the review and its author. Each is fitted by boosted Poisson trees, merit on top of exposure.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.clock import clock_of
+from reviewrec.data.finite import finite
+from reviewrec.data.reviews import Reviews, Side
+from reviewrec.training.boosted_trees import BoostedTrees, TrainingRows
+
+_FEWEST_VOTED = 20
+_ENOUGH_ROWS = 200_000
+_LENGTH_SLOPE = 0.5  # merit starts from length to this power, which is all that it has without votes
+# How much evidence, in log votes, counts as much as the expectation.
+_ITEM_PRIOR, _AUTHOR_PRIOR, _REVIEW_PRIOR = 3.0, 2.0, 3.0
+_SHARE_PRIOR = 5.0
+_TREES, _DEPTH = 60, 4
+_EXPOSURE_DOUBT, _MERIT_DOUBT = 10, 300  # the log votes that it takes to half believe a leaf
+_BOOSTING: dict[str, Any] = {
+    "objective": "poisson",
+    "learning_rate": 0.12,
+    "min_data_in_leaf": 40,
+    "max_bin": 63,
+    "poisson_max_delta_step": 0.1,
+}
+
+
+class UsefulnessScores(NamedTuple):
+    """Per review.
+
+    Attributes:
+        merit: 1 is usual for its item and age. Its own votes count, if it has any.
+        expected: The helpful votes that such a review would have by now, whatever its own are.
+    """
+
+    merit: np.ndarray
+    expected: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class HelpfulnessModel:
+    """A companion of a model. ``level`` is the log of the mean of log(1 + votes)."""
+
+    name: ClassVar[str] = "useful"
+
+    level: float = 0.0
+    exposure: BoostedTrees = field(default_factory=BoostedTrees.none)
+    merit: BoostedTrees = field(default_factory=BoostedTrees.none)
+    _worth: WeakKeyDictionary[Reviews, UsefulnessScores] = field(
+        default_factory=WeakKeyDictionary, init=False
+    )
+
+    @classmethod
+    def learn(cls, reviews: Reviews, seed: int) -> HelpfulnessModel:
+        earned = _earned(reviews)
+        if (earned > 0).sum() < _FEWEST_VOTED:
+            return cls()
+        rows = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(earned)))[:_ENOUGH_ROWS]
+        level, timing = float(np.log(earned[rows].mean())), _timing(reviews)
+
+        def grow(features: np.ndarray, start: np.ndarray, doubt: float) -> BoostedTrees:
+            examples = TrainingRows(features[rows], earned[rows], start=start[rows])
+            return BoostedTrees.grow(examples, _TREES, _DEPTH, lambda_l2=doubt, **_BOOSTING)
+
+        ranker = cls(level, grow(timing, np.full(len(reviews), level), _EXPOSURE_DOUBT))
+        exposure = ranker._exposure(reviews, timing, earned)
+        content = _content(reviews, earned, exposure)
+        start = np.log(exposure) + _LENGTH_SLOPE * content[:, 0]
+        return replace(ranker, merit=grow(content, start, _MERIT_DOUBT))
+
+    def worth(self, reviews: Reviews) -> UsefulnessScores:
+        """Of every review at once, as an author's record spans items. Remembered while the table lives."""
+        if reviews not in self._worth:
+            earned = _earned(reviews)
+            exposure = self._exposure(reviews, _timing(reviews), earned)
+            content = _content(reviews, earned, exposure)
+            merit = np.exp(_LENGTH_SLOPE * content[:, 0] + self.merit.predict(content))
+            finite(merit * exposure, "scores of usefulness")
+            # A gamma prior around the learned merit, updated by the review's own votes.
+            updated = (_REVIEW_PRIOR + earned) / (_REVIEW_PRIOR / merit + exposure) * _approval(reviews)
+            self._worth[reviews] = UsefulnessScores(
+                np.where(np.isnan(earned), merit, updated), np.expm1(exposure * merit)
+            )
+        return self._worth[reviews]
+
+    def _exposure(self, reviews: Reviews, timing: np.ndarray, earned: np.ndarray) -> np.ndarray:
+        by_age, items = np.exp(self.level + self.exposure.predict(timing)), _codes(reviews, "item")
+        got, due = _totals(items, earned, by_age)
+        return by_age * (got + _ITEM_PRIOR) / (due + _ITEM_PRIOR)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        trees = self.exposure.to_arrays("exposure") | self.merit.to_arrays("merit")
+        return {"level": np.array([self.level])} | trees
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> HelpfulnessModel:
+        trees = BoostedTrees.from_arrays(arrays, "exposure"), BoostedTrees.from_arrays(arrays, "merit")
+        return cls(arrays["level"].item(), *trees)
+
+
+def _codes(reviews: Reviews, side: Side) -> np.ndarray:
+    """Repeats get a spare code, so that they are in no item's and no author's figures."""
+    return np.where(reviews.copies.is_repeat, len(reviews.ids[side]), reviews.ids[side].codes)
+
+
+def _earned(reviews: Reviews) -> np.ndarray:
+    """log(1 + helpful votes), so that no one review outweighs the rest. NaN if unknown, or for a repeat."""
+    helpful = np.where(reviews.copies.is_repeat, np.nan, reviews.frame["helpful"].cast(pl.Float64).to_numpy())
+    return np.log1p(helpful) if (helpful > 0).any() else np.full(len(helpful), np.nan)
+
+
+def _approval(reviews: Reviews) -> np.ndarray:
+    """The share of a review's voters who found it helpful, shrunk towards the shop's and divided by that."""
+    helpful, votes = pl.col("helpful").cast(pl.Float64), pl.col("votes").cast(pl.Float64)
+    counted = pl.lit(pl.Series(~reviews.copies.is_repeat))
+    usual = (helpful.filter(counted, votes > 0).sum() + 1) / (votes.filter(counted, helpful >= 0).sum() + 1)
+    share = (helpful + _SHARE_PRIOR * usual) / (votes.clip(helpful) + _SHARE_PRIOR)
+    return reviews.frame.select((share / usual).fill_null(1)).to_series().to_numpy()
+
+
+def _totals(codes: np.ndarray, earned: np.ndarray, exposure: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each review, what all its item's or author's reviews earned, and what they were due."""
+    got, due = np.nan_to_num(earned), exposure * ~np.isnan(earned)
+    return np.bincount(codes, got)[codes], np.bincount(codes, due)[codes]
+
+
+def _timing(reviews: Reviews) -> np.ndarray:
+    """When each review appeared: by the shop's clock, and among its item's reviews."""
+    days, items = clock_of(reviews).days, _codes(reviews, "item")
+    days = days - days.min()
+    counts = np.bincount(items)
+    starts = np.cumsum(counts) - counts
+    keys = items * (days.max() + 1) + days
+    order = np.argsort(keys)
+    ordered, earlier, later = keys[order], np.empty_like(keys), np.empty_like(keys)
+    earlier[order] = np.searchsorted(ordered, ordered) - np.repeat(starts, counts)
+    later[order] = np.repeat(starts + counts, counts) - np.searchsorted(ordered, ordered, side="right")
+    first, middle = ordered[starts][items], ordered[starts + counts // 2][items]
+    share = (1 + (earlier - later) / counts[items]) / 2
+    columns = days.max() - days, keys - first, middle - keys, earlier, later, counts[items], share
+    return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def _content(reviews: Reviews, earned: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+    """What is known of each review on the day that it is written. Column 0 is its relative log length."""
+    users, items = _codes(reviews, "user"), _codes(reviews, "item")
+    title, text = (reviews.frame[name].str.len_bytes().to_numpy() for name in ("title", "text"))
+    length, (low, high) = np.log1p(title + text), reviews.scale
+    rating = (reviews.ratings - low) / (high - low or 1)
+
+    def mean(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+        total, count = _totals(codes, values, np.ones(len(values)))
+        return total / count.clip(min=1)
+
+    got, due = _totals(users, earned, exposure)
+    others = (got - np.nan_to_num(earned) + _AUTHOR_PRIOR) / (
+        due - exposure * ~np.isnan(earned) + _AUTHOR_PRIOR
+    )
+    usual = mean(items, rating)
+    columns = (
+        *(length - mean(items, length), length, title),
+        *(np.nan_to_num(rating, nan=-1), np.nan_to_num(rating - usual), usual),
+        *(np.bincount(users)[users], mean(users, length), others),
+    )
+    return np.stack(columns, axis=1, dtype=np.float32)

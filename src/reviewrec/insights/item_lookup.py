@@ -1,0 +1,34 @@
+"""The items that a caller asks about."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.codes import UNKNOWN
+from reviewrec.data.ids import canonical_ids
+from reviewrec.data.reviews import Reviews
+from reviewrec.errors import DataError
+from reviewrec.io.reading.sources import as_series
+
+
+def known_items(reviews: Reviews, items: Any) -> np.ndarray:
+    """The codes of one id or of several, each once. ``None`` stands for every item."""
+    ids = reviews.ids["item"]
+    if items is None:
+        return np.arange(len(ids))
+    names = canonical_ids(as_series(items).alias("item")).unique(maintain_order=True)
+    codes = ids.lookup(names)
+    if (codes == UNKNOWN).any():
+        name = names.filter(codes == UNKNOWN)[0]
+        raise DataError(f"The model knows no review of the item {name or ''!r}. Check the id.")
+    return codes
+
+
+def as_given(table: pl.DataFrame, items: Any) -> pl.DataFrame:
+    """The table with the caller's own spelling of each id in its ``item`` column."""
+    if items is None:
+        return table
+    given = as_series(items).alias("given")
+    spellings = given.to_frame().with_columns(item=canonical_ids(given)).unique("item", keep="first")
+    return table.join(spellings, on="item", maintain_order="left").with_columns(item="given").drop("given")

@@ -1,0 +1,180 @@
+"""CSV, TSV and their kin.
+
+The standard parser is used as it takes what people type: a bare 5" in a field, a space after the separator,
+and rows of unequal length.
+"""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice, zip_longest
+from operator import itemgetter, methodcaller
+from typing import NamedTuple, TextIO
+
+import polars as pl
+
+from reviewrec.data import memory_mapping
+from reviewrec.errors import DataError
+from reviewrec.io.reading import limits
+from reviewrec.io.reading.header import ROWS_SEARCHED, find_header, name_columns, wants_ids
+from reviewrec.io.reading.layouts import layout_of
+from reviewrec.io.reading.table import CUT_OFF, RawTable, ReadOptions, numbered
+from reviewrec.io.writing import FORMULA
+
+SEPARATORS = (",", "\t", ";", "|", "::", " ")
+SAMPLE_CHARACTERS = 2**20
+BATCH_ROWS = 5_000
+
+
+class Dialect(NamedTuple):
+    separator: str
+    quoted: bool = True
+
+    def parse(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        separator = self.separator
+        if len(separator) > 1:
+            lines, separator = map(methodcaller("replace", separator, "\x1f"), lines), "\x1f"
+        quote = '"' if self.quoted else None
+        return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
+
+
+def read_delimited(name: str, text: TextIO, request: ReadOptions) -> RawTable:
+    sample = text.readlines(SAMPLE_CHARACTERS)
+    if sample and len(sample[-1]) > limits.LINE_CHARACTERS:
+        raise limits.long_field(f"{name}, line {len(sample)}")
+    text.seek(0)
+    with _field_limit():
+        dialect = _choose_dialect(sample, request)
+        head = _parse_sample(sample, dialect, ROWS_SEARCHED)
+        at, known = find_header(head, request)
+        if wants_ids(request) and not _is_table(head[at:], known, dialect):
+            return name_columns(_read_list(name, text), request)
+        width = len(head[at]) if known else max(map(len, head), default=1)
+        limits.check_width(name, width)
+        grid = _read_grid(name, text, dialect, width)
+    return name_columns(grid, request)
+
+
+@contextmanager
+def _field_limit() -> Iterator[None]:
+    before = csv.field_size_limit(limits.FIELD_CHARACTERS)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+def _take(reader: Iterator[list[str]], count: int | None) -> tuple[list[list[str]], str]:
+    """The next rows, up to the first that does not parse, and the parser's complaint about that one."""
+    rows: list[list[str]] = []
+    try:
+        rows.extend(islice(reader, count))
+    except csv.Error as error:
+        return rows, str(error)
+    return rows, ""
+
+
+def _parse_sample(lines: list[str], dialect: Dialect, count: int | None = None) -> list[list[str]]:
+    return _take(filter(None, dialect.parse(lines)), count)[0]
+
+
+def _choose_dialect(lines: list[str], request: ReadOptions) -> Dialect:
+    """The separator that brings out the most column names, or else the most rows of equal length."""
+
+    def fit(separator: str) -> tuple[int, int]:
+        rows = _parse_sample(lines, Dialect(separator, quoted=separator != "\t"), ROWS_SEARCHED)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if separator == " " and (len(request.required) == 1 or list(widths.values()) != [len(rows)]):
+            return -1, 0  # Spaces also split names and prose, so they count only in a regular grid.
+        return find_header(rows, request)[1], max(widths.values(), default=0)
+
+    separator = max(SEPARATORS, key=fit)
+    return Dialect(separator, quoted=separator != "\t" or _tabs_are_quoted(lines, request))
+
+
+def _tabs_are_quoted(lines: list[str], request: ReadOptions) -> bool:
+    """Many tab-separated files use no quoting, and heeding a stray mark would merge their rows."""
+    bare, quoted = (_parse_sample(lines, Dialect("\t", quoted)) for quoted in (False, True))
+    header = bare[find_header(bare[:ROWS_SEARCHED], request)[0]] if bare else []
+    whole_bare, whole_quoted = (list(map(len, rows)).count(len(header)) for rows in (bare, quoted))
+    if whole_bare == whole_quoted:
+        return not layout_of(header).unquoted or '""' in "".join(lines)
+    # Where fields span lines, the sample may end inside one.
+    return whole_bare <= whole_quoted + (whole_bare < len(bare))
+
+
+def _is_table(rows: list[list[str]], known: int, dialect: Dialect) -> bool:
+    """Whether a file of ids has columns, given its rows from the likeliest header on.
+
+    One known name is not enough, as "Book, Pen and Ink" has one too. No id holds a tab.
+    """
+    if not rows or len(rows[0]) < 2:
+        return False
+    fitting = sum(1 < len(row) <= len(rows[0]) for row in rows[1:])
+    return known > 1 or dialect.separator == "\t" or (known == 1 and 2 * fitting > len(rows[1:]))
+
+
+def _read_list(name: str, text: TextIO) -> RawTable:
+    """Each line is one id, whatever separators it holds."""
+    lines = pl.Series("0", [line.strip() for line in text], pl.String).str.replace("^(sep=.?|[,;]+)$", "")
+    # A spreadsheet pads rows with empty cells, and quotes a cell that holds a separator.
+    if (lines.str.contains("^[,;]|[,;]$") | lines.str.contains("^$|^```")).all():
+        lines = lines.str.strip_chars(",;")
+    quoted = lines.str.extract(r'^"((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
+    return RawTable(name, _without_formula_guard(quoted.fill_null(lines)).to_frame(), numbered(len(lines)))
+
+
+def _read_grid(name: str, text: TextIO, dialect: Dialect, width: int) -> RawTable:
+    reader = dialect.parse(text)
+    starts, line, failure = [], 1, ""
+
+    def batches() -> Iterator[pl.DataFrame]:
+        nonlocal line, failure
+        while True:
+            rows, failure = _take(reader, BATCH_ROWS)
+            limits.check_cells(name, text.buffer.tell(), width * line)
+            frame = _as_frame(rows, width)
+            line_breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+            spans = frame.select(line_breaks.cast(pl.Int64) + 1).to_series()
+            starts.append(spans.cum_sum() - spans + line)
+            line += int(spans.sum())
+            yield pl.DataFrame([_without_formula_guard(cells) for cells in frame])
+            if len(rows) < BATCH_ROWS:
+                return
+
+    frame, lines = memory_mapping.stacked(batches()), pl.concat(starts).alias("line")
+    if "field limit" in failure:
+        raise limits.long_field(f"{name}, line {line}")
+    if failure and "end of data" not in failure:
+        raise DataError(
+            f"{name}, line {line}: a quotation mark is out of place. "
+            'Put the whole field in quotes, and write each mark inside it as "".'
+        )
+    cut_off = [line] if failure else []
+    if not failure and _ends_mid_row(frame[:, :width], text):
+        frame, lines, cut_off = frame[:-1], lines[:-1], [lines[-1]]
+    return RawTable(name, frame, lines, rejected={CUT_OFF: pl.Series(cut_off, dtype=pl.Int64)})
+
+
+def _as_frame(rows: list[list[str]], width: int) -> pl.DataFrame:
+    """Whatever a row has beyond ``width`` goes into one more column."""
+    beyond = []
+    if max(map(len, rows), default=0) > width:
+        beyond = [tuple(map("".join, map(itemgetter(slice(width, None)), rows)))]
+    columns = [*islice(zip_longest(*rows), width), *beyond] or [("",) * len(rows)]
+    return pl.DataFrame({str(at): pl.Series(cells, dtype=pl.String) for at, cells in enumerate(columns)})
+
+
+def _ends_mid_row(frame: pl.DataFrame, text: TextIO) -> bool:
+    """Whether the last row has no line end, and fewer fields than each of the rows before it."""
+    widths = frame.tail(20).select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
+    if len(widths) < 2 or not (widths[:-1].filter(widths[:-1] > 1) > widths[-1]).all() or widths[-2] < 2:
+        return False
+    text.buffer.seek(-2, io.SEEK_END)
+    return not set(text.buffer.read()) & set(b"\r\n")
+
+
+def _without_formula_guard(cells: pl.Series) -> pl.Series:
+    return cells.str.replace(f"^'({FORMULA})", "${1}") if cells.str.starts_with("'").any() else cells

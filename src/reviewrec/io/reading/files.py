@@ -1,0 +1,195 @@
+"""From a path to the tables in it. The content decides the format, as extensions mislead."""
+
+import codecs
+import io
+import os
+import re
+import stat
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+from zipfile import BadZipFile, ZipFile
+
+import polars as pl
+from isal import igzip, isal_zlib
+
+from reviewrec.data import memory_mapping
+from reviewrec.errors import DataError, ReviewrecError, StorageError
+from reviewrec.io.reading import limits
+from reviewrec.io.reading.delimited import read_delimited
+from reviewrec.io.reading.json_records import read_json
+from reviewrec.io.reading.table import Opener, RawTable, ReadOptions, WrongTable, numbered
+from reviewrec.io.reading.workbook import open_sheets
+
+WINDOWS_CODE_PAGES = (1250, 1251, 1252, 1253, 1254, 1255, 1256, 932, 949)
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030", *(f"cp{n}" for n in WINDOWS_CODE_PAGES)]
+ENCODING_SAMPLE_BYTES = 2**24
+FORMATS = "CSV, TSV, JSON, Parquet or .xlsx, which may be in gzip or zip"
+_DAMAGE: tuple[type[Exception], ...] = (
+    EOFError,
+    OSError,
+    BadZipFile,
+    RuntimeError,
+    zlib.error,
+    isal_zlib.error,
+)  # type: ignore[assignment]
+
+
+def open_file(path: Path, request: ReadOptions) -> Iterator[Opener]:
+    """A function for each table in the file, which reads it. A zip or a workbook can hold several."""
+    name = str(path)
+    with ExitStack() as stack:
+        try:
+            file: IO[bytes] = stack.enter_context(path.open("rb"))
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                file = stack.enter_context(_spooled(name, file, None))
+        except StorageError:
+            raise
+        except OSError as error:
+            raise DataError(f"Cannot read {name}: {error.strerror}. Give the path of a file.") from None
+        size = _size(file)
+        limits.check_unpacked(name, size, size)
+        with _explaining_damage(name):
+            if not _starts_with(file, b"PK\x03\x04"):
+                yield partial(_read_table, name, file, request, size)
+                return
+            archive = ZipFile(file)
+            limits.check_unpacked(name, size, sum(member.file_size for member in archive.infolist()))
+            if "xl/workbook.xml" in archive.namelist():
+                file.seek(0)
+                yield from open_sheets(name, file.read(), archive, request)
+                return
+            for member in archive.infolist():
+                if not member.is_dir() and not PurePosixPath(member.filename).name.startswith("."):
+                    label = f"{name}/{member.filename}"
+                    with archive.open(member) as stream, _spooled(label, stream, None) as content:
+                        yield partial(_read_table, label, content, request, member.compress_size)
+
+
+def _damaged(name: str) -> DataError:
+    return DataError(f"{name} is cut off, damaged or locked by a password. Download or export it again.")
+
+
+@contextmanager
+def _explaining_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ReviewrecError:
+        raise
+    except _DAMAGE:
+        raise _damaged(name) from None
+
+
+def _size(file: IO[bytes]) -> int:
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    return size
+
+
+def _starts_with(file: IO[bytes], mark: bytes) -> bool:
+    file.seek(0)
+    start = file.read(len(mark))
+    file.seek(0)
+    return start == mark
+
+
+def _blocks(stream: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
+    return iter(partial(stream.read, 2**24), b"")
+
+
+@contextmanager
+def _spooled(
+    name: str, stream: IO[bytes] | io.BufferedIOBase, source: IO[bytes] | None
+) -> Iterator[IO[bytes]]:
+    """A copy that can be read twice. One that unpacks a ``source`` stops once it grows out of proportion."""
+    with tempfile.SpooledTemporaryFile(memory_mapping.LARGE // 4) as content:
+        for block in _blocks(stream):
+            try:
+                content.write(block)
+            except OSError as error:
+                raise memory_mapping.no_room(error) from error
+            limits.check_unpacked(name, (source or content).tell(), content.tell())
+        content.seek(0)
+        yield content
+
+
+def _read_table(name: str, file: IO[bytes], request: ReadOptions, packed: int) -> RawTable:
+    with ExitStack() as stack:
+        if _starts_with(file, b"\x1f\x8b"):
+            with _explaining_damage(name):
+                file = stack.enter_context(_spooled(name, igzip.IGzipFile(fileobj=file), file))
+        if _starts_with(file, b"PAR1"):
+            return _read_parquet(name, file, packed)
+        if limits.CELL_BYTES * _size(file) > limits.EXPANSION * packed:
+            limits.check_cells(name, packed, sum(b.count(b"\n") + b.count(b",") for b in _blocks(file)))
+        return _read_text(name, file, request)
+
+
+def _read_parquet(name: str, file: IO[bytes], packed: int) -> RawTable:
+    def checked(parts: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        total = 0
+        for part in parts:
+            sizes = part.select(pl.col(pl.String).str.len_bytes().cast(pl.Int64).sum())
+            limits.check_unpacked(name, packed, total := total + sum(column.item() for column in sizes))
+            yield part
+
+    try:
+        scan = pl.scan_parquet(file)
+        limits.check_width(name, len(scan.collect_schema()))
+        limits.check_cells(name, packed, scan.select(pl.len()).collect().item())
+        frame = memory_mapping.stacked(checked(memory_mapping.parquet_parts(scan)))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        raise _damaged(name) from None
+    return RawTable(name, frame, numbered(frame.height), "row")
+
+
+def _read_text(name: str, file: IO[bytes], request: ReadOptions) -> RawTable:
+    file.seek(0)
+    encoding = codecs.lookup(
+        request.encoding or _encoding_of(name, file.read(ENCODING_SAMPLE_BYTES + 4))
+    ).name
+    file.seek(0)
+    try:
+        text = io.TextIOWrapper(file, "utf-8-sig" if encoding == "utf-8" else encoding)
+        start = text.read(2**12)
+        text.seek(0)
+        if len(re.findall(r"[\x00-\x08\x0e-\x1a]", start)) > 4 + len(start) // 50:
+            raise _not_text(name)
+        if re.match(r"\s*<(!doctype|html|\?xml)", start, re.IGNORECASE):
+            raise WrongTable(f"{name} is a web page or XML, not a table. Give a file in {FORMATS}.")
+        is_json = re.match(r"(\s|//.*\n|```.*\n)*(\{|\[\s*[\[\]{])", start)
+        with text:
+            table = (read_json if is_json else read_delimited)(name, text, request)
+        return replace(table, encoding=encoding)
+    except UnicodeError as error:
+        if re.search("unexpected end|truncated data|incomplete", str(error)):
+            raise _damaged(name) from None
+        raise DataError(
+            f"{name} is not in the encoding {encoding} throughout. Save it as UTF-8, or name its encoding, "
+            "as in --encoding cp1252."
+        ) from None
+
+
+def _encoding_of(name: str, data: bytes) -> str:
+    if data[:ENCODING_SAMPLE_BYTES].isascii():
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(
+        data, max_bytes=ENCODING_SAMPLE_BYTES, include_encodings=ENCODINGS, no_match_encoding=None
+    )
+    if found["encoding"] is None:
+        raise _not_text(name)
+    return found["encoding"]
+
+
+def _not_text(name: str) -> WrongTable:
+    return WrongTable(
+        f"{name} is a binary file, or text in an unusual encoding. Give a file in {FORMATS}, "
+        "or name the encoding, as in --encoding cp1251."
+    )

@@ -1,0 +1,181 @@
+"""JSON lines, JSON arrays and the wrapped pages of an API."""
+
+import io
+import json
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
+from typing import Any, TextIO
+
+import polars as pl
+
+from reviewrec.data import memory_mapping
+from reviewrec.errors import DataError
+from reviewrec.io.reading import limits
+from reviewrec.io.reading.layouts import plain
+from reviewrec.io.reading.table import (
+    CUT_OFF,
+    MALFORMED,
+    RawTable,
+    ReadOptions,
+    WrongTable,
+    flattened,
+    numbered,
+)
+
+BATCH_RECORDS = 4_000
+MOST_NESTED_KEYS = 30
+_NEXT_VALUE = re.compile(r"[^\s,]")
+_STRING = r'"(?:[^"\\]|\\.)*"'
+
+
+def read_json(name: str, text: TextIO, request: ReadOptions) -> RawTable:
+    head = pl.Series(text.readlines(2**16), dtype=pl.String).str.strip_chars()
+    head = head.filter(head.str.contains(r"^[\[{]"))
+    text.seek(0)
+    if head[0].startswith("{") and (head[0].endswith(("}", "},")) or head[1:2].str.starts_with('{"').any()):
+        _check_nesting(name, head[:1])
+        if not _is_page(head[0], request):
+            return _read_lines(name, text, "line")
+    if text.seek(0, io.SEEK_END) > limits.DOCUMENT_BYTES:
+        raise DataError(
+            f"{name} is a JSON array of more than {limits.DOCUMENT_BYTES >> 30} GB, which is the limit. "
+            "Save it as JSON lines."
+        )
+    text.seek(0)
+    records = map(json.dumps, _records(name, text.read(), request))
+    return _read_lines(name, records, "record")
+
+
+def _is_page(line: str, request: ReadOptions) -> bool:
+    try:
+        document = json.loads(line)
+    except ValueError:
+        return False
+    return _unwrap(document, request) != [document]
+
+
+def _unwrap(document: Any, request: ReadOptions) -> list[Any]:
+    """The records of a document: an array, pandas' columns, an array in a wrapper, or the document itself."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    known = request.known_names()
+
+    def fit(records: list[Any]) -> int:
+        first = next(iter(records), None)
+        return len(known.intersection(map(plain, first))) if isinstance(first, dict) else -1
+
+    if fit([document]) > 1 and all(isinstance(value, dict) for value in document.values()):
+        rows = next(iter(document.values()))
+        return [{name: column.get(row) for name, column in document.items()} for row in rows]
+    return max([[document], *_arrays_in(document)], key=fit)
+
+
+def _arrays_in(document: dict[str, Any]) -> Iterator[list[Any]]:
+    for value in document.values():
+        if isinstance(value, list):
+            yield value
+        elif isinstance(value, dict):
+            yield from _arrays_in(value)
+
+
+def _records(name: str, content: str, request: ReadOptions) -> Iterator[Any]:
+    """The records of each document in turn, as several pages may follow one another."""
+    decoder = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+    end = 0
+    while start := _NEXT_VALUE.search(content, end):
+        try:
+            document, end = decoder.raw_decode(content, start.start())
+            yield from _unwrap(document, request)
+        except RecursionError:
+            raise limits.deep_nesting(name) from None
+        except json.JSONDecodeError as error:
+            place = f"{name}, line {error.lineno}"
+            if error.msg.startswith("Unterminated") or len(content) - error.pos < 10:
+                raise DataError(f"{place}: the file is cut off. Download it again.") from None
+            raise DataError(f"{place}: this is not valid JSON ({error.msg}). Correct it.") from None
+        except ValueError:
+            raise DataError(f"{name} holds a number with thousands of digits. Correct it.") from None
+
+
+def _read_lines(name: str, records: Iterator[str], unit: str) -> RawTable:
+    kept, broken = [], []
+
+    def batches() -> Iterator[pl.DataFrame]:
+        names: set[str] = set()
+        start, characters = 1, 0
+        while batch := list(islice(records, BATCH_RECORDS)):
+            lines = pl.DataFrame([pl.Series("json", batch), numbered(len(batch), start)])
+            start += len(batch)
+            lines = lines.filter(~pl.col("json").str.contains(r"^\s*($|//|```)"))
+            _check_nesting(name, lines["json"])
+            frame, valid = _parse_valid(name, lines["json"])
+            broken.append(lines["line"].filter(~valid))
+            names.update(frame.columns)
+            characters += sum(map(len, batch))
+            limits.check_width(name, len(names))
+            limits.check_cells(name, characters, len(names) * start)
+            if frame.width:
+                kept.append(lines["line"].filter(valid))
+                yield frame
+        if not kept:
+            raise WrongTable(
+                f"{name} holds no JSON records. Each must be an object with its keys and text in double "
+                'quotes, such as {"user": "ann", "item": "kettle", "rating": 5}.'
+            )
+
+    table = memory_mapping.stacked(batches())
+    found, malformed = pl.concat(kept), pl.concat(broken)
+    rejected = {MALFORMED: malformed}
+    if unit == "line" and (malformed > found[-1]).any():
+        rejected = {MALFORMED: malformed[:-1], CUT_OFF: malformed[-1:]}
+    return RawTable(name, table, found, unit, rejected)
+
+
+def _parse_valid(name: str, lines: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
+    """The records, and which of the lines gave one."""
+    try:
+        return _parse(name, lines), lines.is_not_null()
+    except (pl.exceptions.PolarsError, json.JSONDecodeError, TypeError):
+        # Forgive a comma after the last value, and the NaN that Python writes for a blank.
+        lines = lines.str.strip_chars().str.strip_chars_end(",").str.replace(r",\s*\}$", "}")
+        lines = lines.str.replace_all(r'([^\\]":\s*)(NaN|-?Infinity)\b', "${1}null")
+        valid = lines.str.starts_with("{") & lines.str.json_path_match("$").is_not_null()
+        return _parse(name, lines.filter(valid)), valid
+
+
+def _parse(name: str, lines: pl.Series) -> pl.DataFrame:
+    """Every value as text, so that no guess at a type can alter an id or refuse a later record."""
+    if lines.is_empty():
+        return pl.DataFrame()
+    content = lines.str.join("\n").cast(pl.Binary).item()
+    try:
+        schema = _as_text(pl.scan_ndjson(content, infer_schema_length=None).collect_schema())
+    except pl.exceptions.SchemaError:  # A key holds an object in one record, and something else in another.
+        schema = dict.fromkeys(chain.from_iterable(map(json.loads, lines)), pl.String)
+    limits.check_width(name, len(schema))
+    return flattened(name, pl.read_ndjson(content, schema=schema)) if schema else pl.DataFrame()
+
+
+def _as_text(schema: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: pl.Struct(_as_text(dtype.to_schema()))
+        if isinstance(dtype, pl.Struct) and 0 < len(dtype.fields) <= MOST_NESTED_KEYS
+        else pl.String
+        for key, dtype in schema.items()
+    }
+
+
+def _check_nesting(name: str, lines: pl.Series) -> None:
+    suspects = lines.filter(lines.str.count_matches(r"[\[{]") > limits.NESTING)
+    if suspects.is_empty():
+        return
+    # Each pass removes the innermost level, so a level that outlasts them all lies too deep.
+    brackets = suspects.str.replace_all(_STRING, "").str.replace_all(r"[^\[\]{}]+", "")
+    too_many = rf"[\[{{]{{{limits.NESTING + 1}}}"
+    for _ in range(limits.NESTING):
+        if brackets.str.contains(too_many).any():
+            raise limits.deep_nesting(name)
+        brackets = brackets.str.replace_many({"[]": "", "{}": ""})
+    if brackets.str.contains(r"\[\]|\{\}").any():
+        raise limits.deep_nesting(name)

@@ -1,0 +1,64 @@
+"""Cleaned reviews in the cache."""
+
+import json
+import os
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from reviewrec.data import memory_mapping
+from reviewrec.data.account import Account
+from reviewrec.data.disk_cache import cached
+from reviewrec.data.reviews import SCHEMA, Reviews, Scale
+from reviewrec.io.reading.sources import Source, paths_in
+
+
+def cached_reviews(source: Source, options: object, read: Callable[[], Reviews]) -> Reviews:
+    """A file counts as unchanged while its place, size and time of change are."""
+    paths = paths_in(source)
+    if not paths or not all(map(os.path.isfile, paths)):
+        return read()
+
+    def key() -> object:
+        facts = ((path, path.stat()) for path in paths)
+        return (
+            options,
+            SCHEMA,
+            [
+                (path, path.resolve(), each.st_size, each.st_ctime_ns, each.st_mtime_ns)
+                for path, each in facts
+            ],
+        )
+
+    return cached(key, read, _save, _load)
+
+
+def _save(reviews: Reviews, entry: Path) -> None:
+    assert reviews.account is not None
+    reviews.frame.write_ipc(entry / "reviews.arrow", compression="uncompressed")
+    reviews.withdrawn.write_parquet(entry / "withdrawn.parquet")
+    reviews.item_names.write_parquet(entry / "items.parquet")
+    (entry / "scale.json").write_text(json.dumps(reviews.scale))
+    (entry / "written.txt").write_text(str(reviews.written))
+    (entry / "account.json").write_bytes(_account_format().dump_json(reviews.account))
+
+
+def _load(entry: Path) -> Reviews:
+    with (entry / "reviews.arrow").open("rb") as file:
+        return Reviews(
+            memory_mapping.mapped_frame(file),
+            Scale(*json.loads((entry / "scale.json").read_text())),
+            pl.read_parquet(entry / "items.parquet"),
+            _account_format().validate_json((entry / "account.json").read_bytes()),
+            withdrawn=pl.read_parquet(entry / "withdrawn.parquet"),
+            written=datetime.fromisoformat((entry / "written.txt").read_text()),
+        )
+
+
+def _account_format() -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Account)

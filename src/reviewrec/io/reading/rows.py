@@ -1,0 +1,152 @@
+"""From one table's columns to candidate reviews, each with the reason, if any, to set it aside."""
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.ids import canonical_ids, user_keys
+from reviewrec.data.reviews import FIRST_KEY, HAS_TEXT, KEY_PREFIX, SCHEMA
+from reviewrec.errors import DataError
+from reviewrec.io.reading.authors import is_anonymous, shared_names, with_one_off_users
+from reviewrec.io.reading.cells import as_text, on_distinct
+from reviewrec.io.reading.numbers import parse_ratings, parse_votes
+from reviewrec.io.reading.roles import Columns, item_ids
+from reviewrec.io.reading.table import RawTable, ReadOptions
+from reviewrec.io.reading.texts import parse_texts, without_star_titles
+from reviewrec.io.reading.times import parse_times
+
+_NOT_SHOWN = (
+    r"^(post.|on.|marked.as.)?(spam|pending|reject|unpublish|unapproved|disapproved|not.?(published|approved)|"
+    r"hidden|trash|delet|remov|draft|inactive|disabled|declined|denied|archived|"
+    r"flagged|blocked|submitted|hold|awaiting)"
+)
+_NO_ID = r"(?i)^(0|-+|n/?a|nan|null|none|\\N)$"
+_SHOP_ITSELF = ["yotpo_site_reviews", "judgeme-shop-reviews"]
+STRAY = "rating outside the scale"
+WITHDRAWN = "spam or unpublished"
+EMPTY = "neither rating nor text"
+NOTES = {
+    "anonymous": "no known author: each counts as a different person",
+    "address": "e-mail address replaced by a key",
+    "zero": "0 on a scale of 1 to 5: taken as no rating",
+    "unrated": "no rating: the text still informs histories",
+    "bad_time": "unreadable time: kept as undated",
+    "star_title": "title only spells the rating: left out",
+}
+
+
+def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float] | None) -> pl.DataFrame:
+    """The columns of ``Reviews``, with ``name``, ``line``, ``reason`` and a flag for each of ``NOTES``.
+
+    The flags ``no_title`` and ``no_text`` say that the row is silent on these, which differs from a blank.
+    """
+    table, plain = columns.table, request.posted
+    five_stars = columns.layout.five_stars and scale is None
+    ratings = parse_ratings(columns["rating"], scale[1] if scale else None)
+    _refuse_mostly_unreadable(table, columns["rating"], ratings.is_finite(), ~ratings.is_finite(), "rating")
+    zero = (ratings == 0).fill_null(False) & columns.layout.five_stars
+    ratings = ratings.set(zero, None)
+    times, bad_times = parse_times(table, columns["time"], request.day_first)
+    _refuse_mostly_unreadable(table, columns["time"], times.is_not_null(), bad_times, "time")
+    authors = canonical_ids(columns["user"])
+    anonymous, users = is_anonymous(authors, columns.layout), user_keys(authors)
+    titles = parse_texts(columns, "title", plain)
+    helpful, votes = parse_votes(columns)
+    frame = pl.DataFrame(
+        {
+            "user": users.set(anonymous, None),
+            "item": item_ids(columns),
+            "rating": ratings,
+            "time": times,
+            "title": without_star_titles(titles),
+            "text": parse_texts(columns, "text", plain),
+            "helpful": helpful,
+            "votes": votes,
+            "review_id": _review_ids(columns),
+            "alias": _aliases(columns),
+            "name": parse_texts(columns, "name", plain),
+            "line": table.lines,
+            "anonymous": anonymous,
+            "address": (users != authors) & ~anonymous,
+            "zero": zero,
+            "unrated": ratings.is_null(),
+            "bad_time": bad_times,
+        }
+    )
+    if len(shared := shared_names(frame)):
+        is_shared = pl.col("user").is_in(shared.implode()).fill_null(False)
+        frame = frame.with_columns(pl.when(~is_shared).then("user"), pl.col("anonymous") | is_shared)
+    rating = pl.col("rating")
+    reasons = {
+        "reply, not a review": _matches(columns, "parent", r"^0*[1-9]"),
+        WITHDRAWN: _matches(columns, "status", _NOT_SHOWN)
+        | _matches(columns, "deleted", r"^(1(\.0)?|true|t|y(es)?)$|[0-9]{4}")
+        | _matches(columns, "published", rf"^(0(\.0)?|false|no?)$|{_NOT_SHOWN}"),
+        "no item": pl.col("item").is_null() | pl.col("item").is_in(_SHOP_ITSELF),
+        "unreadable rating": ~rating.is_finite(),
+        STRAY: ~rating.is_between(1, 5) & five_stars,
+        EMPTY: rating.is_null() & ~HAS_TEXT,
+    }
+    silent = {
+        f"no_{role}": columns[role].is_null() if plain else pl.lit(role not in columns)
+        for role in ("title", "text")
+    }
+    # The id that ``SHOWN_ID`` gives a review with none is read back as its key.
+    review_id = pl.col("review_id")
+    given_key = review_id.str.extract(f"^{KEY_PREFIX}(-?[0-9]+)$").cast(pl.Int64, strict=False)
+    return with_one_off_users(frame, unique=plain).with_columns(
+        review_id=pl.when(given_key.is_null()).then(review_id),
+        key=given_key.fill_null(FIRST_KEY),
+        stamped=False,
+        changed=pl.lit(None, SCHEMA["changed"]),
+        star_title=pl.col("title") != titles,
+        reason=pl.coalesce(pl.when(applies).then(pl.lit(reason)) for reason, applies in reasons.items()),
+        **silent,
+    )
+
+
+def mark(rows: pl.DataFrame, reason: str, applies: pl.Expr) -> pl.DataFrame:
+    """Give a reason to the rows that have none yet."""
+    return rows.with_columns(pl.col("reason").fill_null(pl.when(applies).then(pl.lit(reason))))
+
+
+def mark_rows(rows: pl.DataFrame, reason: str, numbers: np.ndarray) -> pl.DataFrame:
+    """Give some rows a reason, in place of any that they have."""
+    return (
+        rows.with_columns(rows["reason"].clone().scatter(np.sort(numbers), reason)) if len(numbers) else rows
+    )
+
+
+def _review_ids(columns: Columns) -> pl.Series:
+    ids = columns["review_id"]
+    if "review_id" not in columns:
+        return ids
+    ids = canonical_ids(ids)
+    return ids.set(ids.str.contains(_NO_ID).fill_null(False), None)
+
+
+def _aliases(columns: Columns) -> pl.Series:
+    if "alias" not in columns:
+        return columns["alias"]
+    ids = canonical_ids(columns["alias"])
+    return user_keys(ids).set(is_anonymous(ids, columns.layout), None)
+
+
+def _matches(columns: Columns, role: str, pattern: str) -> pl.Expr:
+    """Whether any column of the role says so."""
+    said = (
+        on_distinct(column, lambda cells: as_text(cells).str.contains(pattern))
+        for column in columns.all(role)
+    )
+    return pl.any_horizontal(False, *said)
+
+
+def _refuse_mostly_unreadable(
+    table: RawTable, column: pl.Series, readable: pl.Series, unreadable: pl.Series, role: str
+) -> None:
+    if unreadable.sum() > readable.sum():
+        example = {"rating": "4 or 4.5", "time": "2024-01-31"}[role]
+        raise DataError(
+            f"{table.cite(column, unreadable)} cannot be read as a {role}, nor can most of that column. "
+            f"Write it like {example}, choose another column with --column {role}=NAME, "
+            f"or none with --column {role}=."
+        )

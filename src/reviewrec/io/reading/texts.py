@@ -1,0 +1,102 @@
+"""Titles and texts without markup."""
+
+import html
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
+
+from reviewrec.data import memory_mapping
+from reviewrec.data.ragged import slices
+from reviewrec.io.reading import limits
+from reviewrec.io.reading.cells import strings
+from reviewrec.io.reading.roles import Columns
+
+SLICE_ROWS = 20_000
+_ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,9});"
+# Only known tags go, so that "<3" and "a <better> one" stay.
+_ATTRIBUTES = r"(?:\s+[-:\w]+\s*=[^<>]*)?\s*/?>"
+_BREAK = rf"[ \t]*(?:</?(?i:br|p|div|li|ul|ol|h[1-6]|hr|tr|blockquote){_ATTRIBUTES}\s*)+"
+_TAG = rf"</?(?i:a|b|i|u|s|em|strong|span|font|img|input|sub|sup|small|table|td|th|code|pre){_ATTRIBUTES}"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\u200b]"
+_STAR_TITLE = (
+    r"(?i)^(?:(?:one|two|three|four|five|[0-9]{1,2}(?:[.,]5|\.0)?)"
+    r"(?:[ -]*(?:stars?|[★⭐*])|(?: stars?)? ?(?:/|out of) ?(?:5|10|five|ten)(?: stars?)?)"
+    r"|[★☆⭐\x{fe0f} ]+)[.!]*$"
+)
+
+
+def parse_texts(columns: Columns, role: str, plain: bool = False) -> pl.Series:
+    """The clean titles or texts, "" where there is none. In ``plain`` text, nothing is markup."""
+    column = columns[role]
+    if role not in columns:
+        return pl.Series(role, [""]).new_from_index(0, len(column))
+    if column.name == "review_sentences":
+        column = _joined_sentences(column)
+    texts = strings(column).fill_null("")
+    too_long = texts.str.len_bytes() > limits.FIELD_CHARACTERS
+    if too_long.any() and (too_long := texts.str.len_chars() > limits.FIELD_CHARACTERS).any():
+        table = columns.table
+        raise limits.long_field(f"{table.name}, {table.unit} {table.lines.filter(too_long)[0]}")
+    return _trimmed(texts) if plain else without_markup(texts)
+
+
+def without_markup(texts: pl.Series) -> pl.Series:
+    """With entities decoded, and without tags, control characters or outer spaces."""
+    parts = [texts[some] for some in slices(len(texts), SLICE_ROWS)]
+    if len(parts) < 2:
+        return _clean(texts)
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return memory_mapping.stacked(part.to_frame() for part in pool.map(_clean, parts)).to_series()
+
+
+def without_star_titles(titles: pl.Series) -> pl.Series:
+    """A title such as "Five Stars" is the rating itself, not something that the reviewer said."""
+    return titles.str.replace(_STAR_TITLE, "")
+
+
+def _clean(texts: pl.Series) -> pl.Series:
+    texts = _change(texts, _ENTITY, _unescaped)
+    texts = _trimmed(_change(texts, r"<|\[\[", _without_tags))
+    return _change(texts, r"^x{5,}$", lambda found: found.str.head(0))  # Filler in crawled hotel reviews.
+
+
+def _trimmed(texts: pl.Series) -> pl.Series:
+    texts = _change(texts, r"[^\t\n -~]", _printable)
+    texts = _change(texts, r"^\s", lambda found: found.str.strip_chars_start())
+    return _change(texts, r"\s$", lambda found: found.str.strip_chars_end())
+
+
+def _change(texts: pl.Series, sign: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Change only the texts that show the sign, as looking is much quicker than rewriting."""
+    shown = texts.str.contains(sign)
+    return texts.clone().scatter(shown.arg_true(), change(texts.filter(shown))) if shown.any() else texts
+
+
+def _unescaped(texts: pl.Series) -> pl.Series:
+    entities = texts.str.extract_all(_ENTITY).explode().drop_nulls().unique().sort(descending=True)
+    # In that order, "&amp;quot;" is tried before "&amp;".
+    once_escaped = entities.str.replace("^&(amp;)+(.+;)", "&${2}")
+    characters = dict(zip(entities, map(html.unescape, once_escaped), strict=True))
+    return texts.str.replace_many(characters, leftmost=True)
+
+
+def _without_tags(texts: pl.Series) -> pl.Series:
+    texts = texts.str.replace_all(_BREAK, "\n").str.replace_all(_TAG, "")
+    return texts.str.replace_all(r"\[\[(?:ASIN|VIDEOID):\S+?(?: ([^\]]*))?\]\]", "${1}")
+
+
+def _printable(texts: pl.Series) -> pl.Series:
+    texts = _change(texts, rf"{_CONTROL}|[\u00a0\u202f]", _without_controls)
+    return _change(texts, r"[\p{M}\u1100-\u11ff]", lambda found: found.str.normalize("NFC"))
+
+
+def _without_controls(texts: pl.Series) -> pl.Series:
+    texts = texts.str.replace_many({"\r\n": "\n", "\r": "\n", "\u00a0": " ", "\u202f": " "}, leftmost=True)
+    return texts.str.replace_all(rf"\x1b\[[0-9;]*[a-zA-Z]|{_CONTROL}", "")
+
+
+def _joined_sentences(column: pl.Series) -> pl.Series:
+    """Goodreads' spoiler edition gives a review as pairs of a flag and a sentence."""
+    pairs = column.str.json_decode(pl.List(pl.List(pl.String))) if column.dtype == pl.String else column
+    return pairs.list.eval(pl.element().list.last()).list.join(" ")

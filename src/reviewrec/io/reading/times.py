@@ -1,0 +1,161 @@
+"""Times in UTC, from numbers and from the usual spellings. A time with no zone is taken as UTC."""
+
+from datetime import datetime
+
+import polars as pl
+
+from reviewrec.errors import DataError
+from reviewrec.io.reading.cells import as_text, nulls, on_distinct
+from reviewrec.io.reading.table import RawTable, quote
+
+TIME = pl.Datetime("us")
+FIRST_TIME, LAST_TIME = datetime(1899, 12, 31), datetime(2200, 1, 1)
+_SECOND = 10**6
+_SERIAL_OF_1970 = 25_569
+_ISO = {
+    r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$": "%Y-%m-%d",
+    r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:.]{8,}$": "%Y-%m-%d %H:%M:%S%.f",
+    r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,}$": "%Y-%m-%dT%H:%M:%S%.f",
+    r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,}Z$": "%Y-%m-%dT%H:%M:%S%.fZ",
+}
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
+_ZONE_HOURS |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "bst": 1, "jst": 9, "aest": 10, "aedt": 11}
+_CLOCK = (
+    r"(?:t|,?\s+(?:at\s+)?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2}(?:\.[0-9]+)?))?"
+    rf"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?<zone>{'|'.join(_ZONE_HOURS)})?"
+    r"\s*(?:(?<sign>[-+])(?<zone_hour>[0-9]{1,2}):?(?<zone_minute>[0-9]{2})?)?(?:\s*\(.*\)|\s+utc)?"
+)
+_WEEKDAY = r"^(.*\bon\s+)?((mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]*\s+)?"
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_DAY_AND_MONTH = r"^(?<first>[0-9]{1,2})[-/. ]+(?<second>[0-9]{1,2})[-/. ]+(?<year>[0-9]{4}|[0-9]{2})$"
+
+
+def parse_times(table: RawTable, column: pl.Series, day_first: bool | None) -> tuple[pl.Series, pl.Series]:
+    """The times, null where blank or unreadable, and which of them are unreadable."""
+    if column.null_count() == len(column):
+        times = nulls("time", TIME, len(column))
+    elif isinstance(column.dtype, pl.Datetime | pl.Date):
+        zoned = getattr(column.dtype, "time_zone", None)
+        times = (column.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if zoned else column).cast(
+            TIME
+        )
+    elif column.dtype.is_numeric():
+        times = _from_numbers(column.cast(pl.Float64).fill_nan(None))
+    else:
+        times = on_distinct(column, lambda cells: _from_text(table, cells, day_first))
+    plausible = pl.when(pl.col("time").is_between(FIRST_TIME, LAST_TIME)).then("time")
+    times = times.to_frame("time").select(plausible).to_series()
+    unreadable = times.is_null() & column.is_not_null()
+    if unreadable.any():
+        unreadable &= as_text(column).is_not_null()
+    return times, unreadable
+
+
+def _from_numbers(numbers: pl.Series) -> pl.Series:
+    """Their size says whether they are years, 20240131, spreadsheet days or Unix times."""
+    typical, number = numbers.median(), pl.col("number")
+    if not isinstance(typical, float):
+        return numbers.cast(TIME)
+    digits = number.cast(pl.Int64, strict=False).cast(pl.String)
+    if numbers.is_between(1900, 2100).all():
+        time = (digits + "0101").str.to_date("%Y%m%d", strict=False)
+    elif 1900_01_01 <= typical <= 2100_12_31 and (numbers % 100 <= 31).all():
+        time = digits.str.to_date("%Y%m%d", strict=False)
+    elif 1900_01_01_000000 <= typical <= 2100_12_31_235959:
+        time = digits.str.to_datetime("%Y%m%d%H%M%S", strict=False)
+    elif typical < 80_000 and (numbers < 1e6).all():
+        time = (((number - _SERIAL_OF_1970) * 86_400).round() * _SECOND).cast(pl.Int64, strict=False)
+    else:
+        size = number.abs()
+        unit = (
+            pl.when(size < 1e11)
+            .then(1e6)
+            .when(size < 1e14)
+            .then(1e3)
+            .when(size < 1e17)
+            .then(1)
+            .otherwise(1e-3)
+        )
+        # Among real Unix times, 0 and -1 stand for "none".
+        time = (
+            pl.when((number > 0) | (typical < 1e8)).then(number * unit).round().cast(pl.Int64, strict=False)
+        )
+    return numbers.to_frame("number").select(time.cast(TIME)).to_series()
+
+
+def _from_text(table: RawTable, cells: pl.Series, day_first: bool | None) -> pl.Series:
+    filled = len(cells) - cells.null_count()
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.count() == filled:
+        return _from_numbers(numbers.fill_nan(None))
+    for pattern, spelling in _ISO.items():
+        if cells.str.contains(pattern).all():
+            return cells.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
+    text = as_text(cells)
+    numbers = text.str.replace(r"^([0-9]+),([0-9]+)$", "${1}.${2}").cast(pl.Float64, strict=False)
+    dates = text.str.replace(_CLOCK, "").str.replace(_WEEKDAY, "").str.strip_chars(" ,.")
+    days = on_distinct(dates, lambda distinct: _days(table, cells.name, distinct, day_first))
+    return (days.cast(TIME) + _since_midnight(text)).fill_null(_from_numbers(numbers))
+
+
+def _since_midnight(text: pl.Series) -> pl.Series:
+    def number(part: str) -> pl.Expr:
+        return pl.col(part).cast(pl.Float64).fill_null(0)
+
+    half = pl.col("half")
+    hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * (half == "p"))
+    sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    offset = sign * (number("zone_hour") * 60 + number("zone_minute"))
+    offset += pl.col("zone").replace_strict(_ZONE_HOURS, default=0, return_dtype=pl.Int64) * 60
+    seconds = (hour * 60 + number("minute") - offset) * 60 + number("second")
+    valid = (number("hour") <= 24) & (number("minute") < 60)
+    duration = pl.when(valid).then(seconds * _SECOND).round().cast(pl.Int64).cast(pl.Duration("us"))
+    return text.str.extract_groups(_CLOCK).struct.unnest().select(duration).to_series()
+
+
+def _days(table: RawTable, column: str, dates: pl.Series, day_first: bool | None) -> pl.Series:
+    """Each spelling is rewritten as year, month and day, and parsed as that."""
+    month = rf"(?<month>{_MONTHS.replace(' ', '|')})[a-z]*"
+    day, year, gap = r"(?<day>[0-9]{1,2})(?:st|nd|rd|th)?", r"(?<year>[0-9]{4}|[0-9]{2})", r"[-/., ]+"
+    day_and_month = (
+        "${second} ${first}" if _is_day_first(table, column, dates, day_first) else "${first} ${second}"
+    )
+    rewrites = {
+        r"^([0-9]{4})[-/.年 ]+([0-9]{1,2})[-/.月 ]+([0-9]{1,2})日?$": "${1} ${2} ${3}",
+        r"^([0-9]{4})[-/]([0-9]{1,2})$": "${1} ${2} 1",
+        r"^([0-9]{1,2}) ([0-9]{1,2}), ([0-9]{4})$": "${3} ${1} ${2}",  # Amazon's, always month first.
+        _DAY_AND_MONTH: "${year} " + day_and_month,
+        rf"^{day}{gap}(?:of )?{month}{gap}{year}$": "${year} ${month} ${day}",
+        rf"^{month}{gap}{day}{gap}{year}$": "${year} ${month} ${day}",
+        rf"^{month}{gap}(?<year>[0-9]{{4}})$": "${year} ${month} 1",
+    }
+    date = pl.col("date")
+    ordered = pl.coalesce(date.str.extract(found, 0).str.replace(found, to) for found, to in rewrites.items())
+    ordered = ordered.str.replace_many({name: str(number) for number, name in enumerate(_MONTHS.split(), 1)})
+    short, full = (ordered.str.to_date(f"{year} %m %d", strict=False) for year in ("%y", "%Y"))
+    parsed = pl.when(ordered.str.contains("^.. ")).then(short).otherwise(full)
+    return dates.to_frame("date").select(parsed).to_series()
+
+
+def _is_day_first(table: RawTable, column: str, dates: pl.Series, answer: bool | None) -> bool:
+    """Decided once for the table: by a day above 12 if there is one, else by the caller."""
+    parts = dates.str.extract_groups(_DAY_AND_MONTH).struct.unnest().cast(pl.Int32)
+    first, second = parts["first"], parts["second"]
+    proofs = [
+        dates.filter((a > 12) & (a <= 31) & (b <= 12)).min() for a, b in ((first, second), (second, first))
+    ]
+    where = f"Column {column!r} of {table.name}"
+    if all(proofs):
+        raise DataError(
+            f"{where} mixes day-first dates, such as {quote(proofs[0])}, with month-first ones, such as "
+            f"{quote(proofs[1])}. Write them all one way, best as 2024-01-31."
+        )
+    if any(proofs):
+        return proofs[0] is not None
+    example = dates.filter((first != second) & (first <= 12) & (second <= 12)).min()
+    if example and answer is None:
+        raise DataError(
+            f"{where} has dates such as {quote(example)}, which could be day-first or month-first. "
+            "Say which with --day-first or --month-first (in Python, day_first=True or False)."
+        )
+    return bool(answer)

@@ -1,0 +1,100 @@
+"""Softmax-weighted means over prefixes and suffixes of ragged lists, for many windows at once.
+
+A set of rows is summed up by its mean vector and its *level*, the log of its summed exp(score). Every weight
+is the exponential of a score less a level that includes it, so nothing overflows, and nothing is subtracted.
+
+Shapes: N rows, Q windows, C columns. ``edges [2, Q]`` holds the last row of each window's prefix and the
+first row of its suffix, or -1. Direction 0 scans prefixes forwards; direction 1 scans suffixes backwards.
+"""
+
+import numpy as np
+
+from reviewrec.kernels.jit import kernel
+
+EMPTY = -1e30
+"""The level of no rows. It is finite, so that the difference of two is not NaN."""
+
+
+@kernel
+def _is_read(edges: np.ndarray) -> bool:
+    return len(edges) > 0 and max(edges) >= 0
+
+
+@kernel
+def scan_order(offsets: np.ndarray, entity: int, direction: int) -> range:
+    start, end = offsets[entity], offsets[entity + 1]
+    return range(end - 1, start - 1, -1) if direction else range(start, end, 1)
+
+
+@kernel
+def forward(
+    scores: np.ndarray, values: np.ndarray, offsets: np.ndarray, edges: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each window's mean ``[Q, C]`` and level ``[Q]``, and the running levels ``[2, N]``."""
+    columns, windows = values.shape[1], edges.shape[1]
+    means = np.zeros((windows, columns), dtype=np.float32)
+    levels = np.full(windows, EMPTY)
+    running_levels = np.empty((2, len(scores)))
+    for direction in range(2):
+        if not _is_read(edges[direction]):
+            continue
+        running = np.zeros_like(values)
+        for entity in range(len(offsets) - 1):
+            level, previous = EMPTY, -1
+            for row in scan_order(offsets, entity, direction):
+                level, kept, added = _join(level, scores[row])
+                running_levels[direction, row] = level
+                if previous >= 0:
+                    _add(running[row], kept, running[previous])
+                _add(running[row], added, values[row])
+                previous = row
+        for window, row in enumerate(edges[direction]):
+            if row >= 0:
+                levels[window], kept, added = _join(levels[window], running_levels[direction, row])
+                for column in range(columns):
+                    means[window, column] *= np.float32(kept)
+                _add(means[window], added, running[row])
+    return means, levels, running_levels
+
+
+@kernel
+def _join(first: float, second: float) -> tuple[float, float, float]:
+    """The level of two sets together, and each one's share of the weight."""
+    ratio = np.exp(-abs(first - second))
+    level, major = max(first, second) + np.log1p(ratio), 1 / (1 + ratio)
+    return (level, major, ratio * major) if first > second else (level, ratio * major, major)
+
+
+@kernel
+def backward(
+    scores: np.ndarray,
+    offsets: np.ndarray,
+    edges: np.ndarray,
+    levels: np.ndarray,
+    running_levels: np.ndarray,
+    upstream: np.ndarray,
+) -> np.ndarray:
+    """For each row, the sum of ``upstream [Q, C]`` over the windows that read it, by its weight in each."""
+    totals = np.zeros((len(scores), upstream.shape[1]), dtype=np.float32)
+    for direction in range(2):
+        if not _is_read(edges[direction]):
+            continue
+        running = running_levels[direction]
+        flow = np.zeros_like(totals)
+        for window, row in enumerate(edges[direction]):
+            if row >= 0:
+                _add(flow[row], np.exp(running[row] - levels[window]), upstream[window])
+        for entity in range(len(offsets) - 1):
+            previous = -1
+            for row in scan_order(offsets, entity, 1 - direction):
+                if previous >= 0:
+                    _add(flow[row], np.exp(running[row] - running[previous]), flow[previous])
+                _add(totals[row], np.exp(scores[row] - running[row]), flow[row])
+                previous = row
+    return totals
+
+
+@kernel
+def _add(out: np.ndarray, scale: float, row: np.ndarray) -> None:
+    for column in range(len(out)):
+        out[column] += np.float32(scale) * row[column]

@@ -1,0 +1,43 @@
+"""Sums of a table's rows over bags of ids, and the reverse. Bag ``b`` is ``ids[starts[b]:ends[b]]``."""
+
+import numpy as np
+
+from reviewrec.kernels.jit import kernel
+from reviewrec.kernels.simd import LANES, load, repeat, store
+
+
+@kernel
+def gather(table: np.ndarray, ids: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    width = table.shape[1]
+    sums = np.zeros((len(starts), width), dtype=np.float32)
+    for bag in range(len(starts)):
+        members = ids[starts[bag] : ends[bag]]
+        for lane in range(0, width - LANES + 1, LANES):
+            total = repeat(0)
+            for row in members:
+                total = total + load(table, row * width + lane)
+            store(sums, bag * width + lane, total)
+        for column in range(width - width % LANES, width):
+            rest = np.float32(0)
+            for row in members:
+                rest += table[row, column]
+            sums[bag, column] = rest
+    return sums
+
+
+@kernel
+def scatter(
+    values: np.ndarray, ids: np.ndarray, starts: np.ndarray, ends: np.ndarray, rows: int
+) -> np.ndarray:
+    """A table in which each row is the sum of the values of the bags that hold it."""
+    width = values.shape[1]
+    table = np.zeros((rows, width), dtype=np.float32)
+    for bag in range(len(starts)):
+        for place in range(starts[bag], ends[bag]):
+            row = ids[place]
+            for lane in range(0, width - LANES + 1, LANES):
+                at = row * width + lane
+                store(table, at, load(table, at) + load(values, bag * width + lane))
+            for column in range(width - width % LANES, width):
+                table[row, column] += values[bag, column]
+    return table

@@ -1,0 +1,100 @@
+"""Asking a model what one prediction would be without some of what it read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from reviewrec.data.history import LATEST, History, Pairs, Windows
+from reviewrec.data.ragged import ranges
+from reviewrec.data.reviews import SIDES, Side
+
+Predict = Callable[[History, Pairs], np.ndarray]
+"""A model's ratings before they are clipped to the scale."""
+
+
+class WordEffects(NamedTuple):
+    """The first tokens of one review: what each adds to the prediction, and its word attention, if any."""
+
+    effects: np.ndarray
+    attention: np.ndarray | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeaveOneOutPairs(Pairs):
+    """One pair again and again, each time without another review: the one at its place in ``rows``."""
+
+    side: Side
+    rows: np.ndarray
+    places: np.ndarray
+
+    def take(self, index: np.ndarray | slice) -> LeaveOneOutPairs:
+        return replace(self, **vars(super().take(index)), places=self.places[index])
+
+    @property
+    def windows(self) -> Windows:
+        return windows_of(self.rows, self.places, self.places + 1)
+
+
+def windows_of(rows: np.ndarray, hide_from: np.ndarray, hide_to: np.ndarray) -> Windows:
+    """Windows on the rows of one user or item."""
+    return Windows(rows, np.array([0, len(rows)]), np.zeros_like(hide_from), hide_from, hide_to)
+
+
+class Focus(History):
+    """A history that understands ``LeaveOneOutPairs``, and hides from every pair what it hides from one.
+
+    So a review that the rule ``others`` hides stays hidden when a stranger stands in for its user or item.
+    """
+
+    def __init__(self, history: History, pair: Pairs) -> None:
+        vars(self).update(vars(history))
+        self._group = history._groups(pair).item() if history.rule == "others" else LATEST
+
+    def windows(self, side: Side, pairs: Pairs) -> Windows:
+        if isinstance(pairs, LeaveOneOutPairs) and pairs.side == side:
+            return pairs.windows
+        return super().windows(side, pairs)
+
+    def _groups(self, pairs: Pairs) -> np.ndarray:
+        return np.full(len(pairs), self._group)
+
+
+class Attributor:
+    """Serves any model that reads its histories through windows. One that can show its words subclasses it.
+
+    Attributes:
+        rows: The reviews that the prediction reads on each side. A place is a position in these.
+    """
+
+    def __init__(self, history: History, pair: Pairs, predict: Predict) -> None:
+        self.history, self.pair, self.predict = Focus(history, pair), pair, predict
+        self.rows = {side: _readable(history.windows(side, pair)) for side in SIDES}
+
+    def without_reviews(self, side: Side, places: np.ndarray) -> np.ndarray:
+        """The prediction without each of some reviews in turn."""
+        return self.predict(self.history, self.probes(side, places))
+
+    def without_text(self) -> float | None:
+        """The prediction if the reviews that it reads had no words, where the model can tell."""
+        return None
+
+    def words(self, side: Side, places: np.ndarray) -> list[WordEffects]:
+        return [WordEffects(np.zeros(0))] * len(places)
+
+    def attention(self, side: Side, places: np.ndarray) -> list[float | None]:
+        """Each review's share of the review attention, where the model has any."""
+        return [None] * len(places)
+
+    def probes(self, side: Side, places: np.ndarray) -> LeaveOneOutPairs:
+        pairs = self.pair.take(np.zeros_like(places))
+        return LeaveOneOutPairs(**vars(pairs), side=side, rows=self.rows[side], places=places)
+
+
+def _readable(window: Windows) -> np.ndarray:
+    starts = np.r_[window.offsets[window.entity], window.hide_to]
+    ends = np.r_[window.hide_from, window.offsets[window.entity + 1]]
+    return window.rows[ranges(starts, ends)[0]]

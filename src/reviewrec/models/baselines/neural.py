@@ -1,0 +1,79 @@
+"""What the neural baselines share: their settings, and the step from a network's output to a rating."""
+
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from pydantic import Field
+from torch import Tensor
+
+from reviewrec.data.history import History, Pairs, Windows
+from reviewrec.data.reviews import SIDES, Side
+from reviewrec.models.mahr.predictor import RESIDUAL_SCALE, MAHRSettings
+from reviewrec.models.towers import TowerPredictor, TowerSettings
+from reviewrec.nn.towers import PairInputs
+from reviewrec.text.vocabulary import LazyDocuments
+from reviewrec.training import capped
+from reviewrec.training.resource_estimate import ANY_MODEL
+
+
+class BaselineSettings(TowerSettings):
+    paper: ClassVar[dict[str, Any]] = TowerSettings.paper | {
+        "vector_size": 300,
+        "factors": 60,
+        "dropout": 0.5,
+        "residual": False,
+    }
+
+    factors: int = MAHRSettings.with_default("factors", 32)
+    dropout: float = Field(0.5, ge=0, lt=1, description="Dropout on the features of a history.")
+    residual: bool = MAHRSettings.with_default("residual", True)
+    signals: bool = TowerSettings.with_default("signals", False)
+
+    def rating(self, output: Tensor, pairs: PairInputs) -> Tensor:
+        """Standardised ratings from a network's output ``[B]``."""
+        return pairs.base_rating + RESIDUAL_SCALE * output if self.residual else output
+
+
+class TargetSettings(BaselineSettings):
+    reads_target: bool = Field(
+        False,
+        description="Add the review that is being rated to both histories. The model is then non-causal.",
+    )
+
+
+R = TypeVar("R", bound=TargetSettings)
+
+
+class TargetPredictor(TowerPredictor[R]):
+    """A model that can be run as the DRR paper ran it, with the target review visible."""
+
+    @property
+    def causal(self) -> bool:
+        return not self.settings.reads_target
+
+
+class CappedSettings(TargetSettings):
+    max_reviews: int = Field(8, ge=1, le=200, description="The latest reviews to read of each history.")
+    batch_size: int = TowerSettings.with_default("batch_size", 512)
+
+
+C = TypeVar("C", bound=CappedSettings)
+
+
+class CappedPredictor(TargetPredictor[C]):
+    """A model whose network is a ``CappedNetwork``."""
+
+    _new_task = capped.CappedTask
+    trains_on_workers = False
+    cost = ANY_MODEL
+
+    def _serve(
+        self,
+        history: History,
+        pairs: Pairs,
+        texts: LazyDocuments,
+        windows: dict[Side, Windows],
+        inputs: PairInputs,
+    ) -> Tensor:
+        texts.prepare(np.concatenate([windows[side].take(trim=True).rows for side in SIDES]))
+        return capped.rate(self.network, self._source(history.reviews, texts.take), windows, inputs)

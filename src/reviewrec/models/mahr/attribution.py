@@ -1,0 +1,92 @@
+"""What one of MAHR's predictions owes to each review and word."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from reviewrec.data.history import Pairs
+from reviewrec.data.reviews import SIDES, Side
+from reviewrec.models.attribution import Attributor, WordEffects
+from reviewrec.nn.pooling import EMPTY, PooledReviews, pool
+from reviewrec.nn.towers import PairInputs, ReviewInputs
+from reviewrec.text.vocabulary import Documents
+
+if TYPE_CHECKING:
+    from reviewrec.models.mahr.predictor import MAHRPredictor
+
+_REVIEWS_AT_ONCE = 8192
+
+
+class MAHRAttributor(Attributor):
+    """Each review is encoded once and remembered. A word's effect is its features' fall times their slope."""
+
+    @torch.inference_mode(False)  # the readings will take part in gradients
+    def __init__(self, model: MAHRPredictor, pair: Pairs) -> None:
+        super().__init__(model.history, pair, model._predict)
+        self.model, self.network = model, model.network
+        self.base_rating = model.base_rating.predict(self.history, pair)
+        with torch.no_grad():
+            self.readings = {side: self._readings(side) for side in SIDES}
+            self.pooled = {side: _pool_all(*self.readings[side]) for side in SIDES}
+
+    @torch.no_grad()
+    def without_text(self) -> float:
+        pooled = {}
+        for side, rows in self.rows.items():
+            blank = Documents.from_lengths(np.zeros(0, np.int32), np.zeros_like(rows))
+            pooled[side] = _pool_all(*self.network.read(side, self._inputs(side, rows, blank))[:2])
+        return self.model._unstandardized(self._rate(pooled, self.base_rating)).item()
+
+    @torch.inference_mode(False)  # which also turns gradients on
+    def words(self, side: Side, places: np.ndarray) -> list[WordEffects]:
+        tower, reviews = self.network.tower(side), self._inputs(side, self.rows[side][places])
+        with torch.no_grad():
+            features, gates = tower.encoder(self.network.vectors, reviews.documents)
+        scores, values, _ = tower.weigh(features.requires_grad_(), reviews)
+        others = np.delete(np.arange(len(self.rows[side])), places)
+        pooled = _pool_all(scores, values).join(_pool_all(*(part[others] for part in self.readings[side])))
+        [slopes] = torch.autograd.grad(self._rate(self.pooled | {side: pooled}, self.base_rating), features)
+        effects = tower.encoder.word_effects(self.network.vectors, reviews.documents, gates, slopes)
+        parts = self.model.spread * effects, gates.cpu().numpy()
+        return list(map(WordEffects, *(np.split(part, reviews.documents.ends[:-1]) for part in parts)))
+
+    def attention(self, side: Side, places: np.ndarray) -> list[float | None]:
+        return self.readings[side][0].softmax(0)[places].tolist()
+
+    @torch.no_grad()
+    def without_reviews(self, side: Side, places: np.ndarray) -> np.ndarray:
+        probes = self.probes(side, places)
+        pooled = self.pooled | {side: pool(*self.readings[side], probes.windows)}
+        return self.model._unstandardized(
+            self._rate(pooled, self.model.base_rating.predict(self.history, probes))
+        )
+
+    def _rate(self, pooled: dict[Side, PooledReviews], base_rating: np.ndarray) -> Tensor:
+        user, item = torch.broadcast_tensors(*(self.network.latent(side, pooled[side]) for side in SIDES))
+        standardized = self.model._standardized(base_rating)
+        return self.network(user, item, PairInputs(standardized, ids=standardized[:0]))
+
+    def _readings(self, side: Side) -> tuple[Tensor, Tensor]:
+        """The attention score and the vector of each review that the prediction reads."""
+
+        def read(rows: np.ndarray) -> np.ndarray:
+            parts = np.array_split(rows, 1 + len(rows) // _REVIEWS_AT_ONCE)
+            readings = (self.network.read(side, self._inputs(side, part)) for part in parts)
+            return torch.cat([torch.column_stack(reading[:2]) for reading in readings]).cpu().numpy()
+
+        table = self.history.per_review.get((self.network, side), self.rows[side], read)
+        both = torch.as_tensor(table, device=self.model.device)
+        return both[:, 0], both[:, 1:]
+
+    def _inputs(self, side: Side, rows: np.ndarray, documents: Documents | None = None) -> ReviewInputs:
+        reviews = self.history.reviews
+        words = self.model._encode(reviews.documents(rows)) if documents is None else documents
+        return self.model._source(reviews, lambda _: words)(side, rows)
+
+
+def _pool_all(scores: Tensor, values: Tensor) -> PooledReviews:
+    return PooledReviews(scores.softmax(0)[None] @ values, scores.logsumexp(0).clamp(min=EMPTY)[None])

@@ -1,0 +1,197 @@
+"""A model whose states follow time: training it, predicting with it and saving it."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from reviewrec.api.model import Arrays, Model
+from reviewrec.data.history import History, Pairs, Windows
+from reviewrec.data.ragged import slices
+from reviewrec.data.reviews import SIDES, Side
+from reviewrec.models.base_rating import BaseRating
+from reviewrec.models.network_weights import saved_weights, weight_arrays
+from reviewrec.models.sequential.settings import SequenceSettings
+from reviewrec.models.sequential.steps import Scaling, StepBuilder, TokenizedHistory
+from reviewrec.nn.sequences import PairFeatures, SequenceNetwork
+from reviewrec.training.checkpoint import checkpointer_of
+from reviewrec.training.device import find_device, seeded
+from reviewrec.training.examples import TrainingExamples, Validation, training_examples
+from reviewrec.training.loop import train
+from reviewrec.training.progress import Epoch, Progress
+from reviewrec.training.sequences import (
+    SequenceInputs,
+    SequenceTargets,
+    SequenceTask,
+    SequenceTrainingData,
+    run_lstm,
+)
+
+PAIRS_AT_ONCE = 1024
+
+S = TypeVar("S", bound=SequenceSettings)
+
+
+class SequencePredictor(Model[S]):
+    """A model whose states absorb a user's and an item's reviews in time order.
+
+    The states come from the history and are not saved, so ``knowing`` replays later reviews through frozen
+    weights. A subclass builds the network.
+    """
+
+    needs: ClassVar = frozenset({"times"})
+    network: SequenceNetwork
+
+    @abstractmethod
+    def _start(self, history: History, progress: Progress) -> TokenizedHistory:
+        """Learn what the network is built from, and set a new ``network``."""
+
+    @abstractmethod
+    def _rebuild(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
+        """Take back what ``_start`` learned, and set a ``network`` that fits the saved weights."""
+
+    @property
+    def _steps(self) -> StepBuilder:
+        return StepBuilder(
+            self.settings, self.scaling, len(self.network.encoders.user.words) > 0, self.device
+        )
+
+    def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
+        settings, reviews = self.settings, history.reviews
+        weights = training_examples(history, validation, settings.favour_recent, settings.seed).weights
+        examples = TrainingExamples(
+            history.own_pairs(reviews.targets), reviews.ratings[reviews.targets], weights
+        )
+        with seeded(settings.seed, find_device(self.device)):
+            self.scaling = Scaling.learn(history, examples)
+            self.base_rating, biased = BaseRating.learn(history, examples, validation, settings.signals)
+            known = self._start(history, progress)
+            self.network.to(self.device).eval()
+            lesson = SequenceTrainingData(
+                self.network,
+                {side: self._steps.whole_track(known, side) for side in SIDES},
+                self._targets(known, examples, biased),
+                self.scaling.spread,
+                settings.batch_size,
+                self._validator(known, validation),
+            )
+            self.epochs = self._train(lesson, known, validation, progress)
+
+    def _train(
+        self,
+        lesson: SequenceTrainingData,
+        known: TokenizedHistory,
+        validation: Validation,
+        progress: Progress,
+    ) -> list[Epoch]:
+        return train(SequenceTask(lesson), self.settings, progress, keeper=checkpointer_of(self.job))
+
+    def _targets(
+        self, known: TokenizedHistory, examples: TrainingExamples, base_rating: np.ndarray
+    ) -> SequenceTargets:
+        reviews = known.history.reviews
+        columns = np.zeros((3, len(reviews)))
+        columns[:, reviews.targets] = base_rating, examples.ratings, examples.weights
+        facts = self._facts(known.history, known.all_pairs(), columns[0])
+        return SequenceTargets(facts, self._steps.standardized(columns[1]), self._steps.tensor(columns[2]))
+
+    def _validator(self, known: TokenizedHistory, validation: Validation) -> Callable[[], float]:
+        """Gives the validation error of the present weights, after setting the network's ``trust``."""
+        base_rating = self.base_rating.predict(known.history, validation.pairs)
+
+        def validation_mse() -> float:
+            ratings = self._rate(known, validation.pairs, base_rating)
+            if self.settings.residual and self.settings.patience is not None:
+                self.network.trust.fill_(_trust(base_rating, ratings, validation))
+            return validation.mse(self._trusted(base_rating, ratings))
+
+        return validation_mse
+
+    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+        base_rating = self.base_rating.predict(history, pairs)
+        return self._trusted(base_rating, self._rate(self._known(history), pairs, base_rating))
+
+    def _known(self, history: History) -> TokenizedHistory:
+        return TokenizedHistory(history, settled=True)
+
+    def _trusted(self, base_rating: np.ndarray, ratings: np.ndarray) -> np.ndarray:
+        return base_rating + float(self.network.trust) * (ratings - base_rating)
+
+    @torch.no_grad()
+    def _rate(self, known: TokenizedHistory, pairs: Pairs, base_rating: np.ndarray) -> np.ndarray:
+        user, item = self._represent(known, pairs)
+        facts = self._facts(known.history, pairs, base_rating)
+        ratings = torch.cat(
+            [self.network(user[part], item[part], facts.take(part)) for part in parts_of(len(pairs))]
+        )
+        return self.scaling.centre + self.scaling.spread * ratings.cpu().double().numpy()
+
+    def _represent(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
+        """What the head reads of each pair's user and item."""
+        return self._states_before(known, pairs)
+
+    def _states_before(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
+        """The user's and the item's h from before each pair's day."""
+        return [self._state_before(known, side, pairs) for side in SIDES]
+
+    def _state_before(self, known: TokenizedHistory, side: Side, pairs: Pairs) -> Tensor:
+        """A state that has read all of its reviews is remembered until there is another."""
+
+        def absorbed(windows: Windows) -> np.ndarray:
+            track = self._steps.track(known, side, windows)
+            return self._states(side, track)[track.last].cpu().numpy()
+
+        windows = self._steps.windows(known.history, side, pairs)
+        whole = known.settled & (windows.hide_from == windows.hide_to)
+        states = np.empty((len(pairs), self.settings.state_size), np.float32)
+        if whole.any():
+            states[whole] = known.history.whole(side, self.network, pairs.codes[side][whole], absorbed)
+        if not whole.all():
+            states[~whole] = absorbed(windows.take(~whole))
+        return self._steps.tensor(states)
+
+    def _states(self, side: Side, track: SequenceInputs) -> Tensor:
+        """h after every step, and then the zero state of an empty history."""
+        return run_lstm(self.network.encoders[side], track)[:, : self.settings.state_size]
+
+    def _facts(self, history: History, pairs: Pairs, base_rating: np.ndarray) -> PairFeatures:
+        steps = self._steps
+        return PairFeatures(steps.standardized(base_rating), self._ids(pairs), steps.idle(history, pairs))
+
+    def _ids(self, pairs: Pairs) -> Tensor:
+        """Each pair's embedding rows, for a network that has any."""
+        return torch.zeros(len(pairs), 0, dtype=torch.int64, device=self.device)
+
+    def _arrays(self) -> Arrays:
+        return (
+            self.base_rating.to_arrays() | weight_arrays(self.network) | {"scaling": np.array(self.scaling)}
+        )
+
+    def _restore(self, arrays: Arrays) -> None:
+        self.base_rating, self.scaling = BaseRating.from_arrays(arrays), Scaling(*arrays["scaling"].tolist())
+        weights = saved_weights(arrays)
+        with seeded(0, find_device(self.device)):
+            self._rebuild(arrays, weights)
+        self.network.to(self.device).eval().load_state_dict(weights)
+
+
+def parts_of(count: int) -> list[slice]:
+    """Runs of pairs or reviews that are small enough to compute at once. There is always at least one."""
+    return slices(max(count, 1), PAIRS_AT_ONCE)
+
+
+def _trust(base_rating: np.ndarray, ratings: np.ndarray, validation: Validation) -> float:
+    """The least-squares share of the correction, from 0 to 1, shrunk as far as it could be chance."""
+    base_rating = base_rating.clip(*validation.scale)
+    correction, wanted = ratings.clip(*validation.scale) - base_rating, validation.ratings - base_rating
+    agreement = float((correction * wanted).sum())
+    if not agreement > 0:
+        return 0.0
+    slope = agreement / np.square(correction).sum()
+    chance = np.square(correction * (wanted - slope * correction)).sum() / agreement**2
+    return float(np.clip(slope * (1 - chance), 0, 1))

@@ -1,0 +1,147 @@
+"""A ranker's weights joined to the reviews and orders that are known now."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from reviewrec.checks import check_number
+from reviewrec.data.codes import UNKNOWN, Ids
+from reviewrec.data.history import History, Windows
+from reviewrec.recommend.demand import Demand, merged, present_day, tally
+from reviewrec.recommend.features import CandidateFeatures
+from reviewrec.recommend.interactions import Interactions, UserInteractions
+from reviewrec.recommend.ranker import QUORUM, Ranker, last_active_day, paced
+
+MOST_PER_LIST = 10_000
+
+
+def check_length(k: Any) -> None:
+    check_number("k", k, 1, MOST_PER_LIST)
+
+
+class Purchases:
+    """A table of orders by buyer, without those of items that have no number."""
+
+    def __init__(self, orders: pl.DataFrame, items: Ids) -> None:
+        self.orders, self.buyers = orders, Ids(orders["user"])
+        events = Interactions.of_orders(self.buyers.codes, items.lookup(orders["item"]), orders["time"])
+        self.trails = UserInteractions.grouped(events.take(events.items != UNKNOWN), len(self.buyers))
+        self._items = self.trails.events.items.max(initial=-1) + 1
+        self._tallies: dict[float, np.ndarray] = {}
+
+    @cached_property
+    def last_day(self) -> float:
+        """The last day that a quorum of the orders has reached."""
+        return present_day(self.trails.events.days, QUORUM)
+
+    def tallies(self, today: float) -> np.ndarray:
+        """As far as the last item that was ordered. The few orders after ``today`` count as of that day."""
+        if today not in self._tallies:
+            events = self.trails.events
+            self._tallies[today] = tally(events._replace(days=np.minimum(events.days, today)), self._items)
+        return self._tallies[today]
+
+    def all_among(self, items: int) -> bool:
+        return len(self.trails.events.items) == len(self.orders) and self._items <= items
+
+    def by(self, users: pl.Series) -> Interactions:
+        return self.trails.take(self.buyers.lookup(users)).events
+
+
+class Catalogue:
+    """Every item that has been reviewed or ordered, numbered as in the ranker, with newer ones after those.
+
+    Attributes:
+        items: The ids of those numbers.
+        numbers: The number of each of the history's item codes.
+        codes: The reverse, with ``UNKNOWN`` for an item that nobody has reviewed.
+    """
+
+    purchases: Purchases
+
+    def __init__(self, ranker: Ranker, history: History, earlier: Catalogue | None) -> None:
+        # A reference back to the ranker would keep it in ``_latest`` for ever.
+        self.history, self.network = history, ranker.network
+        reviews = history.reviews
+        newer = reviews.ids["item"].names[ranker.reviewed :]
+        self.items = ranker.items.extend(newer) if len(newer) else ranker.items
+        self.numbers = np.concatenate([np.arange(ranker.reviewed), self.items.codes[len(ranker.items) :]])
+        self.codes = np.full(len(self.items), UNKNOWN)
+        self.codes[self.numbers] = np.arange(len(self.numbers))
+
+        kept = earlier.purchases if earlier else None
+        if kept and kept.orders is reviews.orders and kept.all_among(len(ranker.items)):
+            self.purchases = kept
+        else:
+            self.purchases = Purchases(reviews.orders, self.items)
+
+        self._fitted_day = last_active_day(ranker.today, history.clock, self.purchases.last_day)
+        # An item's review that is a copy of another is missing from its author's windows.
+        self._copies = self._events(np.flatnonzero(reviews.copies.is_copy & ~reviews.copies.is_repeat))
+        later = ranker.atlas.vectors[:0]
+        if len(unmapped := self.codes[len(ranker.items) :]):
+            read = partial(ranker.wording.read, reviews)
+            later = history.whole("item", ranker.wording, unmapped, read) @ ranker.atlas.guess
+        self.scene = CandidateFeatures(ranker.atlas, later, self._demand(), reviews.scale)
+
+    def _events(self, rows: np.ndarray) -> Interactions:
+        events = Interactions.of_reviews(self.history.reviews, rows)
+        return events._replace(days=paced(events.days, self.history.clock, self._fitted_day))
+
+    def _demand(self) -> Demand:
+        reviews, fitted_day = self.history.reviews, self._fitted_day
+
+        def of_windows(windows: Windows) -> np.ndarray:
+            owners = np.repeat(windows.entity, np.diff(windows.offsets))
+            return tally(self._events(windows.rows)._replace(items=owners), len(windows.entity))
+
+        key = tally, fitted_day, self.history.clock.at(np.array([int(fitted_day)])).item()
+        tallies = self.history.whole("item", key, self.codes, of_windows)
+        if len(reviews.orders):
+            bought = self.purchases.tallies(fitted_day)
+            tallies[: len(bought)] = merged(tallies[: len(bought)], bought)
+        newer = np.flatnonzero((reviews.days > fitted_day) & reviews.dated & ~reviews.copies.is_repeat)
+        days = self._events(newer).days
+        today = present_day(np.append(days, np.full(2 * QUORUM, fitted_day)), QUORUM)
+        return Demand.of(tallies, today, reviews.scale.high - reviews.scale.low)
+
+    def picks(self, users: pl.Series, codes: np.ndarray) -> Interactions:
+        """All that these users have reviewed or ordered, with the users numbered by their places."""
+        windows = self.history.whole_windows("user", codes)
+        owners = np.repeat(windows.entity, windows.offsets[1:] - windows.offsets[:-1])
+        events = self._events(windows.rows)._replace(users=owners)
+        if len(self._copies.users):
+            events = Interactions.joined(events, self._copies_by_user.take(codes).events)
+        events = events._replace(items=self.numbers[events.items])
+        return Interactions.joined(events, self.purchases.by(users)) if len(self.purchases.orders) else events
+
+    def named(self, columns: dict[str, Any], items: np.ndarray) -> pl.DataFrame:
+        """A table of results, with the items' names if any are known."""
+        if len(self.history.reviews.item_names):
+            columns["name"] = self._names[items]
+        return pl.DataFrame(columns)
+
+    @cached_property
+    def _copies_by_user(self) -> UserInteractions:
+        return UserInteractions.grouped(self._copies, len(self.history.reviews.ids["user"]))
+
+    @cached_property
+    def _names(self) -> pl.Series:
+        ids, names = self.items.names.to_frame("item"), self.history.reviews.item_names
+        return ids.join(names, on="item", how="left", maintain_order="left")["name"]
+
+
+_latest: WeakKeyDictionary[Ranker, Catalogue] = WeakKeyDictionary()
+
+
+def catalogue_of(ranker: Ranker, history: History) -> Catalogue:
+    """Kept from one call to the next, until the history changes."""
+    catalogue = _latest.get(ranker)
+    if catalogue is None or catalogue.history is not history:
+        catalogue = _latest[ranker] = Catalogue(ranker, history, catalogue)
+    return catalogue

@@ -1,0 +1,106 @@
+"""Reviews and orders as one kind of thing: a user picked an item."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.codes import Ids, pair_keys
+from reviewrec.data.ragged import offsets_of, ranges
+from reviewrec.data.reviews import SIDES, Reviews, Scale
+from reviewrec.kernels.jit import kernel
+
+LIKED = 0.6
+"""A rating in the top 40% of the scale says that the item was liked."""
+
+
+def liking(ratings: np.ndarray, scale: Scale) -> np.ndarray:
+    """Ratings from 0 to 1. Where the scale is a single mark, that mark is the top."""
+    return 1 - (scale.high - ratings) / (scale.high - scale.low or 1)
+
+
+class Interactions(NamedTuple):
+    """Per pick: two codes, the day (NaN: undated) and the rating (NaN: none, as in an order)."""
+
+    users: np.ndarray
+    items: np.ndarray
+    days: np.ndarray
+    ratings: np.ndarray
+
+    @classmethod
+    def of_reviews(cls, reviews: Reviews, rows: np.ndarray | slice = slice(None)) -> Interactions:
+        days = np.where(reviews.dated[rows], reviews.days[rows], np.nan)
+        ids = reviews.ids
+        return cls(ids["user"].codes[rows], ids["item"].codes[rows], days, reviews.ratings[rows])
+
+    @classmethod
+    def of_orders(cls, users: np.ndarray, items: np.ndarray, times: pl.Series) -> Interactions:
+        days = times.dt.date().cast(pl.Int64).cast(pl.Float64).to_numpy()
+        return cls(users, items, days, np.full(len(days), np.nan))
+
+    @classmethod
+    def joined(cls, *parts: Interactions) -> Interactions:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, index: np.ndarray) -> Interactions:
+        return Interactions(*(column[index] for column in self))
+
+
+def all_events(reviews: Reviews) -> tuple[Ids, Ids, Interactions]:
+    """The users, the items and the events of the reviews and then of their orders."""
+    orders, first = reviews.orders, len(reviews)
+    users, items = (reviews.ids[side].extend(orders[side]) for side in SIDES)
+    bought = Interactions.of_orders(users.codes[first:], items.codes[first:], orders["time"])
+    return users, items, Interactions.joined(Interactions.of_reviews(reviews), bought)
+
+
+class UserInteractions(NamedTuple):
+    """Events by user: user ``u`` owns those from ``offsets[u]`` to ``offsets[u + 1]``."""
+
+    events: Interactions
+    offsets: np.ndarray
+
+    @classmethod
+    def grouped(cls, events: Interactions, users: int) -> UserInteractions:
+        order = np.argsort(events.users, kind="stable")
+        return cls(events.take(order), offsets_of(np.bincount(events.users, minlength=users)))
+
+    @classmethod
+    def of(cls, events: Interactions, users: int) -> UserInteractions:
+        """Each user's items once, newest first. A rated pick stands for any others of that item."""
+        ages = np.where(np.isnan(events.days), -np.inf, -events.days)
+        pairs = pair_keys(events.users, events.items)
+        order = np.lexsort((ages, np.isnan(events.ratings), pairs))
+        first = np.ones(len(order), dtype=bool)
+        first[1:] = pairs[order[1:]] != pairs[order[:-1]]
+        kept = order[first]
+        return cls.grouped(events.take(kept[np.argsort(ages[kept], kind="stable")]), users)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def take(self, users: np.ndarray) -> UserInteractions:
+        """Some users' trails, with those users numbered afresh. ``UNKNOWN`` has an empty one."""
+        starts = self.offsets[users]
+        places, offsets = ranges(starts, np.maximum(starts, self.offsets[users + 1]))
+        owners = np.repeat(np.arange(len(users)), offsets[1:] - offsets[:-1])
+        return UserInteractions(self.events.take(places)._replace(users=owners), offsets)
+
+
+@kernel
+def weighted_sums(
+    table: np.ndarray, rows: np.ndarray, weights: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    """The sum of each list's rows of ``table [R, D]`` under each column of ``weights``: ``[L, W, D]``."""
+    sums = np.zeros((len(offsets) - 1, weights.shape[1], table.shape[1]), np.float32)
+    for owner in range(len(sums)):
+        for place in range(offsets[owner], offsets[owner + 1]):
+            row = table[rows[place]]
+            for kind in range(weights.shape[1]):
+                total, weight = sums[owner, kind], weights[place, kind]
+                for column in range(len(row)):
+                    total[column] += weight * row[column]
+    return sums

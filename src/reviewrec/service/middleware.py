@@ -1,0 +1,123 @@
+"""What stands in front of every route: who may ask, how much they may send, and what is counted."""
+
+import asyncio
+import base64
+import hmac
+import ipaddress
+import time
+from functools import lru_cache
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from reviewrec.recommend.unknown_items import collected_notes
+from reviewrec.service import limits
+from reviewrec.service.error_handlers import described, log, refusal
+from reviewrec.service.metrics import Metrics
+
+_PAGES = ("/", "/docs")
+_TOO_LARGE = f"The body is larger than the limit of {limits.BODY_BYTES >> 20} MB. Send it in parts."
+_NOTE = b"reviewrec-note"
+_HEADERS = [
+    (b"cache-control", b"no-store"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"x-frame-options", b"DENY"),
+]
+
+
+@lru_cache(64)
+def is_loopback(host: str) -> bool:
+    """Decided by spelling alone: whoever owns any other name can point it at this machine."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+class AccessMiddleware:
+    """With ``local``, only requests that call this machine by a loopback name get in."""
+
+    def __init__(self, app: ASGIApp, token: str | None, local: bool, metrics: Metrics) -> None:
+        self._app, self._token, self._local, self._metrics = app, token and token.encode(), local, metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, status, received = time.perf_counter(), 0, 0
+
+        async def limited() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limits.BODY_BYTES:
+                raise HTTPException(413, _TOO_LARGE)
+            return message
+
+        async def marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, message["headers"] = message["status"], [*message.get("headers", ()), *_HEADERS]
+                if notes:
+                    message["headers"].append((_NOTE, " ".join(notes).encode("ascii", "backslashreplace")))
+            await send(message)
+
+        try:
+            with collected_notes() as notes:
+                await (self._refusal(scope) or self._app)(scope, limited, marked)
+        except asyncio.CancelledError:  # the server cancels the requests that outlast its stop
+            if not status:
+                await refusal(503, "The server is stopping. Send the request again.")(scope, receive, marked)
+        except Exception as error:
+            log.error("A request failed: %s", described(error))
+            if not status:
+                await refusal(500, "The request failed. The server's log says where.")(scope, receive, marked)
+        self._metrics.count(scope, status, time.perf_counter() - started)
+
+    def _refusal(self, scope: Scope) -> Response | None:
+        headers = dict(scope["headers"])
+        host = headers.get(b"host", b"").decode("latin-1").lower()
+        if self._local and not is_loopback(_name_in(host)):
+            return refusal(403, "The Host header must be localhost or a loopback address.")
+        if _is_from_another_site(scope, headers, host):
+            return refusal(403, "Requests from another website are refused.")
+        scope["authorized"] = not self._token or hmac.compare_digest(_token_in(headers), self._token)
+        if not scope["authorized"] and scope["path"] != "/health":
+            reply = refusal(401, "Send the token as Authorization: Bearer. In a browser, it is the password.")
+            reply.headers.append("WWW-Authenticate", 'Bearer realm="reviewrec"')
+            reply.headers.append("WWW-Authenticate", 'Basic realm="reviewrec", charset="UTF-8"')
+            return reply
+        if int(headers.get(b"content-length", 0)) > limits.BODY_BYTES:
+            return refusal(413, _TOO_LARGE)
+        return None
+
+
+def _name_in(host: str) -> str:
+    name, _, port = host.rpartition(":")
+    return (name if port.isdigit() else host).removeprefix("[").removesuffix("]")
+
+
+def _is_from_another_site(scope: Scope, headers: dict[bytes, bytes], host: str) -> bool:
+    """Browsers say so in headers that a page cannot set. Following a link to one of the pages is harmless."""
+    site, origin = headers.get(b"sec-fetch-site"), headers.get(b"origin")
+    if site in (None, b"none"):
+        return origin is not None and origin.decode("latin-1").lower() not in (
+            f"http://{host}",
+            f"https://{host}",
+        )
+    link = (
+        headers.get(b"sec-fetch-dest") == b"document" and scope["method"] == "GET" and scope["path"] in _PAGES
+    )
+    return site != b"same-origin" and not link
+
+
+def _token_in(headers: dict[bytes, bytes]) -> bytes:
+    """A browser cannot send a bearer token for a page, but it can ask for a password and send that."""
+    scheme, _, value = headers.get(b"authorization", b"").partition(b" ")
+    if scheme.lower() == b"basic":
+        try:
+            return base64.b64decode(value).partition(b":")[2]
+        except ValueError:
+            return b""
+    return value.strip() if scheme.lower() == b"bearer" else b""

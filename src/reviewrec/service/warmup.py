@@ -1,0 +1,43 @@
+"""Doing ahead of time what would otherwise keep some request waiting."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from reviewrec.api.model import Model
+from reviewrec.storage import folder
+
+_MOST_PAIRS = 1_000
+_RECENT_PAIRS = 20_000
+
+
+def smoke_test(model: Model[Any], path: Path) -> None:
+    """Refuse a model that cannot answer."""
+    model.require_causal("be served")
+    with folder.explaining_misfit(path):
+        model.predict(_last_pairs(model, 1))
+
+
+def warm_up(model: Model[Any]) -> None:
+    """Make the first list and take in a first review, which load libraries and may learn a ranker. Then
+    sum up the users and items that were active lately.
+    """
+    reviews = model.history.reviews
+    model.recommend([reviews.frame["user"][-1]])
+    last = reviews.take([len(reviews) - 1])
+    precompute(model.extended(replace(last, frame=last.frame.with_columns(pl.col("text") + " again"))), model)
+    model.predict(reviews.frame.tail(_RECENT_PAIRS).select("user", "item"))
+
+
+def precompute(model: Model[Any], earlier: Model[Any]) -> None:
+    """Read the reviews that the earlier model lacks, and bring their users and items up to date."""
+    if model is not earlier:
+        added = len(model.history.reviews) - len(earlier.history.reviews)
+        model.predict(_last_pairs(model, min(max(added, 1), _MOST_PAIRS)))
+
+
+def _last_pairs(model: Model[Any], count: int) -> list[tuple[str, str]]:
+    last = model.history.reviews.frame.tail(count)
+    return list(zip(last["user"], last["item"], strict=True))

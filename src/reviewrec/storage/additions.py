@@ -1,0 +1,215 @@
+"""Reading reviews that are to join known ones, and working out what they change."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.account import Account, TableRead
+from reviewrec.data.changes import PUT_SCHEMA, Changes, as_puts, has_key, with_rows
+from reviewrec.data.codes import UNKNOWN
+from reviewrec.data.reviews import SCHEMA, Reviews
+from reviewrec.data.tombstones import FURTHEST_ZONE, by_erased_people, now, removed_before
+from reviewrec.errors import ConfirmationNeeded, DataError
+from reviewrec.io.reading.identity import NONE, STATES_A_REVIEW, compare, match
+from reviewrec.io.reading.reviews import ParsedRows, account_of, parse_source
+from reviewrec.io.reading.rows import NOTES, WITHDRAWN, mark, mark_rows
+from reviewrec.io.reading.sources import Source
+from reviewrec.io.reading.table import CUT_OFF, MALFORMED, ReadOptions, numbered, quote
+from reviewrec.io.reading.versions import REPEAT, REPLACED
+from reviewrec.storage.erasure import tombstones_for
+
+KNOWN = "already known"
+OUTDATED = "changed since this file was written"
+REMOVED = "removed earlier"
+ERASED = "by a person who was erased"
+FUTURE = "dated in the future"
+_HARMLESS = (KNOWN, OUTDATED, REMOVED, REPEAT, REPLACED, WITHDRAWN)
+_MOST_REMOVED = 0.1
+_FEW_ROWS = 20
+
+
+def propose(
+    source: Source,
+    known: Reviews,
+    *,
+    posted: bool = False,
+    columns: Mapping[str, str | None] | None = None,
+    day_first: bool | None = None,
+    encoding: str | None = None,
+    allow_truncated: bool = False,
+) -> ParsedRows:
+    """Read rows on the known rating scale. The options are those of ``read_reviews``.
+
+    Rows that are ``posted`` hold plain text, and were written just now if they have no time.
+    """
+    if isinstance(source, Reviews):
+        found = as_parsed(source).checked(known.scale)
+    else:
+        request = ReadOptions(
+            ("user", "item", "rating"),
+            columns=columns or {},
+            day_first=day_first,
+            encoding=encoding,
+            allow_truncated=allow_truncated,
+            # Among a few rows, nothing else tells user 0 from a guest.
+            numbered_users=bool(known.ids["user"].lookup(pl.Series(["0"]))[0] != UNKNOWN),
+            posted=posted,
+        )
+        found = parse_source(source, request, known.scale)
+    time, rows = pl.col("time"), found.rows
+    if posted:
+        rows = rows.with_columns(time.fill_null(now()), stamped=time.is_null(), posted=True)
+    return found._replace(rows=mark(rows, FUTURE, time > now() + FURTHEST_ZONE))
+
+
+class AdditionResult(NamedTuple):
+    """The changes, which may be none; what became of the rows; and which rows added, updated or removed."""
+
+    changes: Changes
+    account: Account
+    added: np.ndarray
+    updated: np.ndarray
+    removed: np.ndarray
+
+
+def admit(
+    found: ParsedRows, known: Reviews, *, complete: bool = False, confirm: bool = False
+) -> AdditionResult:
+    """New reviews are added, newer versions replace older ones, and withdrawn reviews are removed.
+
+    A post is taken whole or not at all. Other input is refused only if every row is faulty.
+
+    Args:
+        complete: Also remove the known reviews that the rows lack.
+        confirm: Go ahead even if the rows look like the wrong export.
+    """
+    posted, written = "posted" in found.rows, found.written or now()
+    rows = found.rows.with_columns(changed=pl.lit(written, SCHEMA["changed"]))
+    linked = link(rows, known.frame, known.tombstones, restore=posted)
+    rows, partners, is_kept = linked.rows, linked.partners, linked.rows["reason"].is_null().to_numpy()
+    added, updated = is_kept & (partners == NONE), is_kept & (partners != NONE)
+    account = account_of(found._replace(rows=rows))
+    _refuse_faults(account, known, posted)
+
+    gone = partners[linked.withdraws]
+    if complete:
+        lacking = _lacking(rows, partners, known, written)
+        if not confirm:
+            _check_complete(account, len(lacking), len(known))
+        gone = np.concatenate([gone, lacking])
+    if not confirm and not posted and (found.written or len(rows) > _FEW_ROWS):
+        _check_items(rows.filter(added), rows, known)
+    puts = rows.filter(is_kept).with_columns(pl.col("name").replace("", None)).select(*PUT_SCHEMA)
+    changes = Changes(_with_unused_keys(puts, added[is_kept], known))
+    if len(gone):
+        tombstones = tombstones_for(known.frame[gone], "withdrawn", written, known.tombstones)
+        changes = changes._replace(tombstones=tombstones)
+    account = replace(account, updated=int(updated.sum()), removed=len(gone))
+    return AdditionResult(changes, account, added, updated, linked.withdraws)
+
+
+class LinkedRows(NamedTuple):
+    """Rows, each completed from the known review that it is, and with any reason to pass it over.
+
+    Attributes:
+        partners: That known review's row, or ``NONE``.
+        withdraws: Which rows say that their partner must go.
+    """
+
+    rows: pl.DataFrame
+    partners: np.ndarray
+    withdraws: np.ndarray
+
+
+def link(
+    rows: pl.DataFrame, known: pl.DataFrame, tombstones: pl.DataFrame, restore: bool = False
+) -> LinkedRows:
+    """Of two versions of a review, the one with the later time ``changed`` wins, and else the row.
+
+    Removed reviews stay out, unless the rows are to ``restore`` them.
+    """
+    partners = np.full(len(rows), NONE)
+    if both := compare(rows, known):
+        partners[both.rows] = both.partners
+        is_live = both.merged["reason"].is_null().to_numpy()
+        newer = both.old["changed"] > both.merged["changed"].fill_null(datetime.min)
+        outdated = newer.fill_null(False).to_numpy() & (both.differs | ~is_live)
+        rows = mark_rows(with_rows(rows, both.rows, both.merged), OUTDATED, both.rows[outdated])
+    if len(tombstones):
+        usable = rows.select(STATES_A_REVIEW).to_series().to_numpy()
+        rows = mark_rows(rows, ERASED, np.flatnonzero(usable & by_erased_people(rows, tombstones)))
+        if not restore:
+            new = np.flatnonzero(rows["reason"].is_null().to_numpy() & (partners == NONE))
+            rows = mark_rows(rows, REMOVED, new[removed_before(rows[new], tombstones)])
+    if not both:
+        return LinkedRows(rows, partners, np.zeros(len(rows), dtype=bool))
+    reasons = rows["reason"]
+    withdraws = (partners != NONE) & reasons.is_in([WITHDRAWN, ERASED]).fill_null(False).to_numpy()
+    unchanged = both.rows[~both.differs & reasons.is_null().to_numpy()[both.rows]]
+    return LinkedRows(mark_rows(rows, KNOWN, unchanged), partners, withdraws)
+
+
+def as_parsed(reviews: Reviews) -> ParsedRows:
+    """Clean reviews, then the withdrawn ones. They are not cleaned again: that could decode a text twice."""
+    rows = pl.concat(
+        as_puts(frame, reviews.item_names).with_columns(reason=pl.lit(reason, pl.String))
+        for frame, reason in ((reviews.frame, None), (reviews.withdrawn, WITHDRAWN))
+    )
+    rows = rows.with_columns(
+        **dict.fromkeys(NOTES, False) | {"unrated": pl.col("rating").is_null()},
+        **{f"no_{name}": (pl.col(name) == "").all() for name in ("title", "text")},
+        line=numbered(len(rows)),
+        file=0,
+    )
+    return ParsedRows(rows, [TableRead("the table", len(rows), {}, "row", None, None)], [], reviews.written)
+
+
+def _with_unused_keys(puts: pl.DataFrame, is_new: np.ndarray, known: Reviews) -> pl.DataFrame:
+    """An edited review keeps the key of its first words, which a new one may repeat."""
+    while (clashes := is_new & has_key(puts, known.frame["key"])).any():
+        rehashed = pl.col("key").hash().reinterpret(signed=True)
+        puts = puts.with_columns(pl.when(pl.Series(clashes)).then(rehashed).otherwise("key"))
+    return puts
+
+
+def _lacking(rows: pl.DataFrame, partners: np.ndarray, known: Reviews, written: datetime) -> np.ndarray:
+    """The known reviews that no row stands for, not even a faulty one, and that the export could have had."""
+    lacks = ~(known.frame["changed"] > written).fill_null(False).to_numpy()
+    lacks[partners[partners != NONE]] = False
+    lacking = np.flatnonzero(lacks)
+    faulty = rows.filter(pl.Series(partners == NONE), ~pl.col("reason").is_in([*_HARMLESS, ERASED]))
+    listed = match(faulty.drop_nulls("key").drop("reason"), known.frame[lacking])
+    return np.delete(lacking, listed[listed != NONE])
+
+
+def _refuse_faults(account: Account, known: Reviews, posted: bool) -> None:
+    harmless = _HARMLESS if posted else (*_HARMLESS, ERASED)
+    faults = [aside for aside in account.set_aside if aside.reason not in harmless]
+    if faults and (posted or sum(fault.count for fault in faults) == account.rows):
+        unit, (low, high) = account.files[0].unit, known.scale
+        causes = (f"{f.count:,} × {f.reason} (first: {unit} {f.examples[0].line})" for f in faults)
+        raise DataError(
+            f"Nothing was added: {'; '.join(causes)}. A review needs an item, a rating from {low:g} to "
+            f"{high:g} or a text, and a time that has passed and follows any erasure of its author."
+        )
+
+
+def _check_complete(account: Account, lacking: int, known: int) -> None:
+    unread = sum(aside.count for aside in account.set_aside if aside.reason in (MALFORMED, CUT_OFF))
+    if lacking > _MOST_REMOVED * known or (lacking and unread):
+        raise ConfirmationNeeded(
+            f"The export lacks {lacking:,} of the {known:,} known reviews, which would be removed. "
+            + (f"They may be among its {unread:,} lines that cannot be read." if unread else "Is it whole?")
+        )
+
+
+def _check_items(new: pl.DataFrame, rows: pl.DataFrame, known: Reviews) -> None:
+    if len(new) and (known.ids["item"].lookup(rows["item"].drop_nulls().unique()) == UNKNOWN).all():
+        raise ConfirmationNeeded(
+            f"The model knows none of the items in this export, such as {quote(new['item'][0])}. Its own are "
+            f"like {quote(known.frame['item'][0])}. Is it the right shop, and the right item column?"
+        )

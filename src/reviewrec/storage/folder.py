@@ -1,0 +1,273 @@
+"""A model's folder on disk.
+
+The manifest names the other files, whose names are new at every save. Replacing the manifest is therefore
+the one step that switches from the old model to the new, and a crash before it leaves the old one whole.
+"""
+
+import io
+import json
+import os
+import re
+import secrets
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+import safetensors.numpy
+from filelock import FileLock
+
+from reviewrec.data import memory_mapping
+from reviewrec.data.changes import Changes, Revision, apply
+from reviewrec.data.reviews import SIDES, Reviews, Scale
+from reviewrec.errors import Diverged, StorageError
+from reviewrec.storage import journal, migration
+from reviewrec.storage.manifest import FORMAT, FORMAT_VERSION, MANIFEST, damaged, read_manifest
+from reviewrec.storage.merging import merge
+
+_LOCK, _CHECKPOINT = ".lock", ".checkpoint"
+_PART = re.compile(
+    r"(weights|reviews|items|orders|ids|tombstones|manifest)-[0-9a-f]{12}\.(safetensors|parquet|json)"
+)
+
+
+class SavedModel(NamedTuple):
+    """A saved model: its description (plain JSON values), its weights and the reviews that it knows.
+
+    ``position`` says how much of the folder's journal those reviews have taken in. It is ``None`` if the
+    journal does not know this save, as when the files were copied in from another folder.
+    """
+
+    description: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+    reviews: Reviews
+    position: journal.JournalPosition | None
+
+
+def check_target(path: Path) -> None:
+    """Refuse a place that holds anything but a model, before work is spent on one."""
+    try:
+        nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+        if not nearest.is_dir():
+            raise StorageError(f"{nearest} is a file, and a model needs a folder. Choose another path.")
+        if not os.access(nearest, os.W_OK):
+            raise StorageError(f"Cannot write in {nearest}. Choose another folder.")
+        names = {entry.name for entry in path.iterdir()} if path.exists() else set()
+    except StorageError:
+        raise
+    except OSError as error:
+        raise StorageError(
+            f"Cannot save a model in {path}: {error.strerror}. Choose another folder."
+        ) from error
+    if MANIFEST in names:
+        read_manifest(path)
+        with journal.reading(path):
+            pass
+    elif any(not name.startswith((".", journal.FILE)) and not _PART.fullmatch(name) for name in names):
+        raise StorageError(f"{path} holds other files and no model. Choose a new or empty folder.")
+
+
+def _check_scale(path: Path, reviews: Reviews, revised: Revision) -> None:
+    """Refuse a folder whose added reviews cannot be of the same shop."""
+    if not revised.rest.scale == revised.new.scale == reviews.scale:
+        raise StorageError(
+            f"{path} holds added reviews with ratings outside this model's scale of {reviews.scale.low:g} to "
+            f"{reviews.scale.high:g}, and they are never discarded. Choose a new folder, or widen --scale."
+        )
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """One save at a time. A thread that holds the lock may take it again. Adding reviews needs no lock."""
+    check_target(path)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.resolve() / _LOCK, is_singleton=True):
+            yield
+    except StorageError:
+        raise
+    except OSError as error:
+        raise StorageError(f"Cannot save the model in {path}: {error}. Any earlier one is intact.") from error
+
+
+@contextmanager
+def checkpoint_in(path: Path) -> Iterator[Path]:
+    """The place for the state of a training that will be saved here. It stays only if that is cut short."""
+    checkpoint, is_new = path / _CHECKPOINT, not path.exists()
+    try:
+        yield checkpoint
+    except Diverged:  # it would again
+        shutil.rmtree(checkpoint, ignore_errors=True)
+        if is_new:
+            with suppress(OSError):
+                path.rmdir()
+        raise
+    shutil.rmtree(checkpoint, ignore_errors=True)
+
+
+def write(path: Path, contents: SavedModel) -> None:
+    """The reviews must have taken in the journal up to ``contents.position``. It is given what it lacks."""
+    assert contents.position is not None
+    with locked(path):
+        stamp = secrets.token_hex(6)
+        try:
+            pending = _write_parts(path, contents, stamp)
+            with journal.writing(path) as log:
+                position = log.note_save(stamp, contents.reviews, contents.position)
+            pending.replace(path / MANIFEST)
+            _sync_folder(path)
+        finally:
+            _remove_unlisted(path)
+        journal.compact(path, stamp, contents.reviews, position)
+
+
+def read(path: Path, weights: bool = True) -> SavedModel:
+    manifest = read_manifest(path)
+    try:
+        files = {role: entry for role, entry in manifest["files"].items() if weights or role != "weights"}
+        parts = {role: _read_part(path, entry) for role, entry in files.items()}
+    except (OSError, ValueError) as error:
+        if read_manifest(path) != manifest:  # a save replaced the model meanwhile
+            return read(path, weights)
+        raise damaged(path, error) from error
+    arrays = safetensors.numpy.load(parts.pop("weights")) if weights else {}
+    tables = {
+        role: memory_mapping.stacked(memory_mapping.parquet_parts(pl.scan_parquet(data))).rechunk()
+        for role, data in parts.items()
+    }
+    with journal.reading(path) as log:
+        position = log.position_of(manifest["stamp"])
+        if manifest["format_version"] == 1:
+            taken_in = log.changes(journal.START, position)[0].puts if position else None
+            migration.upgrade_model(path, manifest, tables, arrays, taken_in, log.is_on_disk)
+    ids = tables["ids"]
+    reviews = Reviews(
+        tables["reviews"],
+        Scale(*manifest["scale"]),
+        tables["items"],
+        orders=tables["orders"],
+        tombstones=tables["tombstones"],
+        roster={side: ids["name"].filter(ids["side"] == side) for side in SIDES if len(ids)},
+    )
+    return SavedModel(manifest, arrays, reviews, position)
+
+
+def caught_up(
+    path: Path, reviews: Reviews, position: journal.JournalPosition | None
+) -> tuple[Revision, journal.JournalPosition]:
+    """What the journal does to reviews that have taken it in up to a position, and the position after."""
+    with journal.reading(path) as log:
+        changes, end = log.changes(position or journal.START)
+    if position:
+        return apply(changes, reviews), end
+    nothing = replace(reviews.take([]), tombstones=reviews.tombstones.clear())
+    return merge(reviews, apply(changes, nothing).reviews), end
+
+
+def known_reviews(path: Path) -> tuple[Reviews, journal.JournalPosition]:
+    """The saved reviews with all later changes, and the position after those."""
+    with explaining_misfit(path):
+        contents = read(path, weights=False)
+    revised, position = caught_up(path, contents.reviews, contents.position)
+    return revised.reviews, position
+
+
+def with_changes(path: Path, reviews: Reviews) -> tuple[Revision, journal.JournalPosition]:
+    """Bring what was added to a folder, changed in it or removed from it, into reviews from anywhere."""
+    with journal.reading(path) as log:
+        position = log.end()
+    revised = None
+    if (path / MANIFEST).exists():
+        if position == journal.START and not read_manifest(path).get("has_changes"):
+            return apply(Changes(), reviews), position
+        with suppress(StorageError):  # a damaged model can be replaced, as the journal has every change
+            known, position = known_reviews(path)
+            revised = merge(reviews, known)
+    if revised is None:
+        revised, position = caught_up(path, reviews, None if position != journal.START else position)
+    _check_scale(path, reviews, revised)
+    return revised, position
+
+
+@contextmanager
+def explaining_misfit(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, AttributeError, RuntimeError) as error:
+        raise damaged(path, f"its manifest does not fit its files ({error!r})") from error
+
+
+def _read_part(path: Path, entry: dict[str, Any]) -> bytes:
+    if not _PART.fullmatch(entry["name"]):
+        raise ValueError(f"{entry['name']!r} is not the name of a model's file")
+    data = (path / entry["name"]).read_bytes()
+    if zlib.crc32(data) != entry["crc32"]:
+        raise ValueError(f"{entry['name']} is cut short or changed")
+    return data
+
+
+def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
+    """Write everything under new names, and return the manifest's."""
+    rosters = (pl.DataFrame({"side": side, "name": names}) for side, names in contents.reviews.roster.items())
+    ids = pl.concat([pl.DataFrame(schema={"side": pl.String, "name": pl.String}), *rosters])
+    parts = {
+        "weights": ("safetensors", _safetensors(contents.arrays)),
+        "reviews": ("parquet", _parquet(contents.reviews.frame)),
+        "items": ("parquet", _parquet(contents.reviews.item_names)),
+        "orders": ("parquet", _parquet(contents.reviews.orders)),
+        "ids": ("parquet", _parquet(ids)),
+        "tombstones": ("parquet", _parquet(contents.reviews.tombstones)),
+    }
+    files = {}
+    for role, (extension, data) in parts.items():
+        files[role] = {"name": f"{role}-{stamp}.{extension}", "crc32": zlib.crc32(data)}
+        _write_through(path / f"{role}-{stamp}.{extension}", data)
+    manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **contents.description}
+    reviews = contents.reviews
+    has_changes = bool(len(reviews.tombstones) or reviews.frame["changed"].count())
+    manifest |= {"scale": reviews.scale, "has_changes": has_changes, "stamp": stamp, "files": files}
+    pending = path / f"manifest-{stamp}.json"
+    _write_through(pending, json.dumps(manifest, indent=2).encode())
+    _sync_folder(path)
+    return pending
+
+
+def _safetensors(arrays: dict[str, np.ndarray]) -> bytes:
+    """The library copies an array's memory as it lies, whatever its strides."""
+    return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
+
+
+def _parquet(frame: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer, compression_level=1, statistics=False, row_group_size=20_000)
+    return buffer.getvalue()
+
+
+def _write_through(path: Path, data: bytes) -> None:
+    with path.open("xb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync_folder(path: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _remove_unlisted(path: Path) -> None:
+    """Delete the replaced model's files, and any that a failed save left."""
+    files = read_manifest(path).get("files", {}) if (path / MANIFEST).exists() else {}
+    listed = {entry["name"] for entry in files.values()}
+    for entry in path.iterdir():
+        if _PART.fullmatch(entry.name) and entry.name not in listed:
+            entry.unlink()

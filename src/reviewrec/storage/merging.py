@@ -1,0 +1,75 @@
+"""Merging two tables of one shop's reviews, such as an export and what a model folder knows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.changes import PUT_SCHEMA, Changes, Revision, apply, as_puts, has_key, unseen
+from reviewrec.data.reviews import SCHEMA, Reviews
+from reviewrec.data.tombstones import by_erased_people, now, removed_before
+from reviewrec.storage.additions import ERASED, KNOWN, OUTDATED, REMOVED, as_parsed, link
+from reviewrec.storage.erasure import tombstones_for
+
+
+def merge(reviews: Reviews, other: Reviews, everything: bool = False) -> Revision:
+    """Bring into ``reviews`` what has happened to ``other``.
+
+    A review that both have takes the key that it has in ``other``, and the newer version. One that either has
+    removed goes. Of the rest of ``other``, those that were added or changed come too, or else ``everything``.
+    """
+    changed, written = pl.col("changed"), _written(reviews)
+    rows = as_parsed(reviews).rows.with_columns(changed.fill_null(written), own_change=changed)
+    theirs = unseen(other.tombstones, reviews.tombstones)
+    rows, partners, withdraws = link(rows, other.frame, theirs)
+    outdated, same, dropped = (
+        rows["reason"].is_in(reasons).fill_null(False).to_numpy()
+        for reasons in ([OUTDATED], [KNOWN], [REMOVED, ERASED])
+    )
+    stands = same | rows["reason"].is_null().to_numpy()
+
+    wanted = np.flatnonzero(other.frame["changed"].is_not_null().to_numpy() | everything)
+    alone = np.setdiff1d(wanted, partners)
+    alone = alone[~removed_before(other.frame[alone], unseen(reviews.tombstones, other.tombstones))]
+    from_other = other.frame[np.union1d(alone, partners[outdated])]
+
+    # A review counts as changed only if it did on one side: reading an export changes nothing.
+    shared = np.flatnonzero(stands & np.isin(partners, wanted))
+    their_change = other.frame["changed"].gather(partners[shared])
+    newest = pl.when(pl.Series(same[shared])).then(their_change).otherwise(changed)
+    merged = rows[shared].with_columns(
+        changed=pl.when(their_change.is_null()).then("own_change").otherwise(newest)
+    )
+
+    own = reviews.frame.with_columns(rows["key"].head(len(reviews)))
+    published_again = has_key(own, theirs["key"]) & stands[: len(own)] & ~has_key(own, merged["key"])
+    puts = [
+        merged.select(*PUT_SCHEMA),
+        as_puts(from_other, other.item_names),
+        as_puts(own.filter(published_again), reviews.item_names),
+    ]
+    until = reviews.written or now()
+    withdrawn = tombstones_for(other.frame[partners[withdraws]], "withdrawn", until, other.tombstones)
+    rekeyed = reviews if own["key"].equals(reviews.frame["key"]) else replace(reviews, frame=own)
+    return apply(Changes(pl.concat(puts), pl.concat([theirs, withdrawn])), rekeyed, dropped[: len(own)])
+
+
+def union(parts: Sequence[Reviews]) -> Reviews:
+    """Each review of several tables once, with their orders and names. Later tables win a tie."""
+    whole = parts[-1]
+    for part in reversed(parts[:-1]):
+        whole = merge(whole, part, everything=True).reviews
+        names = pl.concat([part.item_names, whole.item_names]).unique(
+            "item", keep="last", maintain_order=True
+        )
+        orders = part.orders.filter(~by_erased_people(part.orders, whole.tombstones))
+        whole = whole.extend(replace(part, frame=part.frame.clear(), item_names=names, orders=orders))
+    return whole.recoded()
+
+
+def _written(reviews: Reviews) -> pl.Expr:
+    """A table that was read from memory has no time of its own, but is no older than its newest review."""
+    if reviews.written is None and reviews.account:
+        return pl.col("time").filter(pl.col("changed").is_null()).max()
+    return pl.lit(reviews.written, SCHEMA["changed"])

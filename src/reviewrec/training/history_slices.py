@@ -1,0 +1,76 @@
+"""Cutting histories into slices, so that a batch holds whole users or items, or bounded parts of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reviewrec.data.history import Windows
+from reviewrec.data.ragged import offsets_of, ranges, runs
+
+
+class SliceBatch(NamedTuple):
+    """Some slices, with the training pairs whose own review lies in them.
+
+    Attributes:
+        slices: Their numbers.
+        pairs: The pairs' numbers.
+        slice_of_pair: Each pair's place in ``slices``.
+        inside: What each pair reads in its own slice, and then one window over the whole of each slice.
+        outside: For each slice, which other slices of its entity its pairs read; ``rows`` are slice numbers.
+    """
+
+    slices: np.ndarray
+    pairs: np.ndarray
+    slice_of_pair: np.ndarray
+    inside: Windows
+    outside: Windows
+
+
+class HistorySlices:
+    """One side's training windows, cut into slices of about ``size`` reviews at most. Each entity has a pair.
+
+    A cut falls only where a hidden range starts. A pair thus reads part of its own slice, and all or nothing
+    of each other one, which a cached summary can stand for.
+    """
+
+    def __init__(self, windows: Windows, size: int) -> None:
+        self.windows = windows
+        candidates = np.union1d(windows.offsets[:-1], windows.hide_from)
+        entity = np.searchsorted(windows.offsets, candidates, side="right") - 1
+        band = (candidates - windows.offsets[entity]) // size
+        opens = (np.diff(entity, prepend=-1) != 0) | (np.diff(band, prepend=-1) != 0)
+        self.offsets = np.append(candidates[opens], windows.offsets[-1])
+        entity = entity[opens]
+
+        own = np.searchsorted(self.offsets, windows.hide_from, side="right") - 1
+        self.pair_order = np.argsort(own, kind="stable")
+        self.pair_offsets = offsets_of(np.bincount(own, minlength=len(self)))
+        numbers = np.arange(len(self))
+        hide_to = numbers + 1
+        np.maximum.at(hide_to, own, np.searchsorted(self.offsets, windows.hide_to))
+        self.outside = Windows(numbers, offsets_of(np.bincount(entity)), entity, numbers, hide_to)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def deal(self, order: np.ndarray, batch_size: int) -> list[np.ndarray]:
+        """Share out the slices, in this order, into even batches of up to about ``batch_size`` reviews."""
+        reviews = int(self.offsets[-1])
+        batches = max(1, -(-reviews // batch_size))
+        return [order[run] for run in runs(np.diff(self.offsets)[order], max(1, -(-reviews // batches)))]
+
+    def batch(self, slices: np.ndarray) -> SliceBatch:
+        positions, offsets = ranges(self.offsets[slices], self.offsets[slices + 1])
+        places, pair_offsets = ranges(self.pair_offsets[slices], self.pair_offsets[slices + 1])
+        pairs = self.pair_order[places]
+        numbers = np.arange(len(slices))
+        own = np.repeat(numbers, np.diff(pair_offsets))
+        shift, ends = (offsets[:-1] - self.offsets[slices])[own], offsets[1:]
+        inside = Windows(
+            self.windows.rows[positions],
+            offsets,
+            np.concatenate([own, numbers]),
+            np.concatenate([self.windows.hide_from[pairs] + shift, ends]),
+            np.concatenate([np.minimum(self.windows.hide_to[pairs] + shift, ends[own]), ends]),
+        )
+        return SliceBatch(slices, pairs, own, inside, self.outside.take(slices))

@@ -1,0 +1,80 @@
+"""Saying what a long fit will take, and refusing one that cannot fit."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+import psutil
+
+from reviewrec.data import memory_mapping
+from reviewrec.data.reviews import Reviews
+from reviewrec.errors import TrainingError
+from reviewrec.training.progress import Progress
+
+LONG_JOB = 200_000
+"""Reviews."""
+
+_BYTES_PER_TOKEN = 5.5  # of English text
+_LIBRARIES = 0.6e9
+_GROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+class ResourceCost(NamedTuple):
+    """From benchmarks/scale.py, on two cores and with default settings. No seconds: they are not measured.
+
+    Attributes:
+        review_bytes: Of memory that cannot be left on disk.
+        review_seconds: For all but the epochs.
+        token_seconds: For an epoch and its validation.
+        enough_reviews: No epoch starts once so many have been read, if there is such a budget.
+    """
+
+    review_bytes: float
+    review_seconds: float = 0
+    token_seconds: float = 0
+    enough_reviews: int | None = None
+
+    def epochs(self, wanted: int, reviews: int) -> int:
+        return min(wanted, -(-self.enough_reviews // reviews)) if self.enough_reviews else wanted
+
+
+ANY_MODEL = ResourceCost(400)  # a floor: the table, its codes and its indexes
+TOWERS = ResourceCost(950, 60e-6, 0.28e-6)
+BLEND = ResourceCost(1800, 85e-6, 0.18e-6, enough_reviews=500_000)
+
+
+def check_resources(cost: ResourceCost, reviews: Reviews, settings: Any, progress: Progress) -> None:
+    if len(reviews) < LONG_JOB:
+        return
+    text = reviews.texts().select(pl.sum_horizontal(pl.all().str.len_bytes().cast(pl.Int64).sum())).item()
+    tokens = text / _BYTES_PER_TOKEN * bool(cost.token_seconds)
+    needed = _LIBRARIES + cost.review_bytes * len(reviews) + min(text, memory_mapping.LARGE)
+    _refuse_beyond(needed, memory_limit(), "memory", "Use a larger machine, or fewer reviews.")
+    if 4 * tokens >= memory_mapping.LARGE:
+        folder = tempfile.gettempdir()
+        _refuse_beyond(8 * tokens, shutil.disk_usage(folder).free, f"room in {folder}", "Set TMPDIR.")
+    estimate = f"This needs {needed / 1e9:.1f} GB of memory or more"
+    if cost.token_seconds:
+        epoch, rest = cost.token_seconds * tokens / 60, cost.review_seconds * len(reviews) / 60
+        estimate += (
+            f". On two cores it takes about {rest:.1f} minutes, and {epoch:.1f} more for each epoch "
+            f"(at most {cost.epochs(settings.epochs, len(reviews))})"
+        )
+    progress.note(f"{estimate}.")
+
+
+def memory_limit() -> int:
+    """The machine's, or its container's."""
+    limits = (Path(path).read_text().strip() for path in _GROUP_LIMITS if os.access(path, os.R_OK))
+    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
+
+
+def _refuse_beyond(needed: float, there: int, what: str, remedy: str) -> None:
+    if needed > there:
+        raise TrainingError(
+            f"Training on these reviews needs at least {needed / 1e9:.1f} GB of {what}, and there are "
+            f"{there / 1e9:.1f} GB. {remedy}"
+        )
