@@ -18,7 +18,7 @@ from reviewrec.evaluation.runs import fit
 from reviewrec.models.blend.rating_distribution import COVERAGE
 
 # The MAHR that a blend carries has no part in its ratings, so one epoch of it is enough here.
-MODELS = {
+PREDICTORS = {
     "mean": rr.Mean(),
     "bias": rr.Bias(),
     "mahr": rr.MAHR(),
@@ -74,7 +74,7 @@ def measure(
         tuned = Contest(fold, peer).tuned_surprise(["BaselineOnly", "SVD"])
         figures["surprise"] = min(each["mse"] for each in tuned.values())
     for name in names:
-        answer = fit(ModelSpec(name, (MODELS | SLOW)[name]), fold).predict(
+        answer = fit(ModelSpec(name, (PREDICTORS | SLOW)[name]), fold).predict(
             fold.scored.select("user", "item", "time")
         )
         figures[name] = ((answer["prediction"] - fold.scored["rating"]) ** 2).mean()
@@ -86,7 +86,7 @@ def measure(
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
-    parser.add_argument("--models", nargs="*", choices=MODELS | SLOW, default=list(MODELS))
+    parser.add_argument("--models", nargs="*", choices=PREDICTORS | SLOW, default=list(PREDICTORS))
     parser.add_argument("--peer", type=Path, help="a Python that has peers/requirements.txt")
     arguments = parser.parse_args()
     for path in arguments.files:

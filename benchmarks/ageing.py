@@ -12,10 +12,11 @@ import numpy as np
 import polars as pl
 
 import reviewrec as rr
+from reviewrec.api.models import model_class
 from reviewrec.evaluation.folds import make_fold
 from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.evaluation.runs import run
-from reviewrec.models import MODELS, model_class
+from reviewrec.models import PREDICTORS
 
 DAYS_LATER = (1, 3, 7, 30, 90, 365, 3650)
 PAIRS, LISTS, SPARSE_REVIEWS = 4000, 300, 100
@@ -78,7 +79,7 @@ def measure(reviews: rr.Reviews, name: str) -> dict[str, float]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
-    parser.add_argument("--models", nargs="*", choices=MODELS, default=["blend"])
+    parser.add_argument("--models", nargs="*", choices=PREDICTORS, default=["blend"])
     parser.add_argument("--item-column")
     parser.add_argument("--scale", type=float, nargs=2)
     arguments = parser.parse_args()

@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 
 import reviewrec as rr
+from reviewrec.api.models import model_class
 from reviewrec.data.splits import SplitKind
 from reviewrec.evaluation.folds import Fold, make_fold
 from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.evaluation.runs import run
-from reviewrec.models import model_class
 
 
 @dataclass

@@ -18,13 +18,13 @@ import numpy as np
 import polars as pl
 
 import reviewrec as rr
+from reviewrec.api.models import DRR, DRRLM
 from reviewrec.data.reviews import SIDES
 from reviewrec.evaluation.comparison import Comparison
 from reviewrec.evaluation.folds import Fold
 from reviewrec.evaluation.model_specs import ModelSpec
-from reviewrec.models.drr import DRR, DRRLM
 
-MODELS = ["rrn", "drr-bow", "drr-lm-c", "drr-lm-c:text_states=false", "drr-lm-nc"]
+PREDICTORS = ["rrn", "drr-bow", "drr-lm-c", "drr-lm-c:text_states=false", "drr-lm-nc"]
 CLAIMS = [("drr-bow", "rrn"), ("drr-lm-c", "rrn"), ("drr-bow", "drr-lm-c")]
 MOST_TEXTS = 2000
 
@@ -59,10 +59,10 @@ def report_text(model: DRR, fold: Fold) -> None:
         print(f"  perplexity {perplexity:.1f}")
         return
     seen, new = (
-        model.vocabulary.encode(reviews.documents(), model.settings.max_words).ids
+        model.predictor.vocabulary.encode(reviews.documents(), model.settings.max_words).ids
         for reviews in (fold.train, rr.Reviews.from_clean(asked))
     )
-    counts = np.bincount(seen, minlength=len(model.vocabulary)) + 1
+    counts = np.bincount(seen, minlength=len(model.predictor.vocabulary)) + 1
     print(f"  perplexity {perplexity:.1f}, unigram {np.exp(-np.log(counts / counts.sum())[new].mean()):.1f}")
 
 
@@ -125,7 +125,7 @@ def report_watch(reviews: rr.Reviews) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", help="a review file, or 'drift' for a synthetic sample that drifts")
-    parser.add_argument("--models", nargs="+", default=MODELS, metavar="NAME[:KEY=VALUE...]")
+    parser.add_argument("--models", nargs="+", default=PREDICTORS, metavar="NAME[:KEY=VALUE...]")
     parser.add_argument("--part", choices=["test", "validation"], default="test")
     parser.add_argument("--runs", type=Path)
     parser.add_argument("--show", nargs="+", choices=["ratings", "forecasts", "watch"])
@@ -134,7 +134,7 @@ def main() -> None:
     drifting = options.data == "drift"
     reviews = rr.synthetic_sample(20_000, drift=1.5, words=30).reviews if drifting else options.data
     experiment = rr.Experiment(reviews, protocol="drr", settings={"preset": "default"}, resume=options.runs)
-    entrants = [Kept(each.label, each.model) for each in experiment.enter(options.models)]
+    entrants = [Kept(each.label, each.model) for each in experiment.build_specs(options.models)]
     fold = experiment.fold(0, options.part)
     start = last_day(fold.train.extend(fold.validation) if options.part == "test" else fold.train)
     print(f"{len(fold.train):,} to train on, {len(fold.scored):,} from {start} to {last_day(fold.readable)}")
@@ -144,7 +144,9 @@ def main() -> None:
     for entrant in entrants:
         if "forecasts" in shown and isinstance(entrant.model, DRR):
             model = trained.get(entrant.label) or entrant.fresh("past", 0).fit(fold.train, fold.validation)
-            print(f"{entrant.label}: {len(model.epochs) - 1} epochs, trust {model.network.trust:.2f}")
+            print(
+                f"{entrant.label}: {len(model.epochs) - 1} epochs, trust {model.predictor.network.trust:.2f}"
+            )
             model = model.knowing(fold.readable)
             report_text(model, fold)
             report_arrivals(model, fold, start)

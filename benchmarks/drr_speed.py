@@ -22,19 +22,18 @@ import torch
 
 import reviewrec as rr
 from benchmarks.training_speed import run
+from reviewrec.api.models import DRR, model_class
 from reviewrec.data.history import History
 from reviewrec.data.ragged import runs
-from reviewrec.models import model_class
-from reviewrec.models.drr import DRR
 from tests.padded_drr import PaddedDRR
 
-MODELS = ["drr-bow", "drr-lm-c", "drr-lm-nc"]
+PREDICTORS = ["drr-bow", "drr-lm-c", "drr-lm-nc"]
 SHOWS = ["train", "epoch", "long"]
 
 
 def padded_epoch(model: DRR, reviews: rr.Reviews, seconds: float) -> float:
     padded, size = PaddedDRR(model, History(reviews, "past")), model.settings.batch_size
-    optimizer, total = torch.optim.Adam(model.network.train().parameters(), fused=True), 0.0
+    optimizer, total = torch.optim.Adam(model.predictor.network.train().parameters(), fused=True), 0.0
 
     def step(side: str, members: np.ndarray) -> int:
         outputs = padded.batch(side, members, size)
@@ -94,7 +93,7 @@ def report_long(name: str, days: int = 50_000) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
+    parser.add_argument("--models", nargs="+", choices=PREDICTORS, default=PREDICTORS)
     parser.add_argument("--show", nargs="+", choices=SHOWS, default=SHOWS[:2])
     parser.add_argument("--seconds", type=float, default=5)
     options = parser.parse_args()

@@ -58,17 +58,21 @@ class PaddedDRR:
     """Works on the reviews of ``history``. ``before`` keeps what each one reads of its user and its item."""
 
     def __init__(self, model, history):
-        self.network, self.settings, self.scaling = model.network, model.settings, model.scaling
-        self.language, self.causal = getattr(model.network, "language", None), model.causal
-        reviews, (centre, spread, *_) = history.reviews, model.scaling
-        base_rating = model.base_rating.predict(history, history.own_pairs(np.arange(len(reviews))))
+        self.network, self.settings, self.scaling = (
+            model.predictor.network,
+            model.settings,
+            model.predictor.scaling,
+        )
+        self.language, self.causal = getattr(model.predictor.network, "language", None), model.causal
+        reviews, (centre, spread, *_) = history.reviews, model.predictor.scaling
+        base_rating = model.predictor.base_rating.predict(history, history.own_pairs(np.arange(len(reviews))))
         self.base_rating, self.ratings = (
             torch.tensor((values - centre) / spread).float() for values in (base_rating, reviews.ratings)
         )
         self.rated, self.ratings = ~self.ratings.isnan(), self.ratings.nan_to_num()
-        documents = model.vocabulary.encode(reviews.documents(), self.settings.max_words)
+        documents = model.predictor.vocabulary.encode(reviews.documents(), self.settings.max_words)
         self.words, self.present = pad_documents(np.split(documents.ids, documents.ends[:-1]))
-        self.vocabulary_size = len(model.vocabulary)
+        self.vocabulary_size = len(model.predictor.vocabulary)
         self.entities, self.hashes, self.idle = {}, {}, {}
         for side, other in OTHER.items():
             days = defaultdict(lambda: defaultdict(list))

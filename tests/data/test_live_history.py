@@ -107,14 +107,14 @@ def test_erasing_keeps_codes_and_what_is_known_of_the_other_reviews():
     reviews = shops.table([0, 1, 0, 2], [0, 1, 2, 1], [1, 2, 3, 4], range(4))
     orders = reviews.frame.select("user", "item", "time")
     history = History(replace(reviews, orders=orders), "past")
-    history.per_review.get("rating", np.arange(3), reviews.ratings.take)
+    history.cache.per_review.get("rating", np.arange(3), reviews.ratings.take)
     rest, gone = history.erase(erasure_of("u0", reviews.erased))
     ids = rest.reviews.ids
     assert gone.tolist() == [True, False, True, False]
     assert (ids["user"].names.to_list(), ids["user"].codes.tolist()) == ([None, "u1", "u2"], [1, 2])
     assert (ids["item"].names.to_list(), ids["item"].codes.tolist()) == (["i0", "i1", "i2"], [1, 1])
     assert rest.reviews.orders["user"].to_list() == ["u1", "u2"]
-    assert rest.per_review.get("rating", np.arange(2), lambda rows: -1.0 * rows).tolist() == [2, -1]
+    assert rest.cache.per_review.get("rating", np.arange(2), lambda rows: -1.0 * rows).tolist() == [2, -1]
     for repeats in (1, 1000):
         names = pl.Series(["u0", None, "u2"] * repeats)
         assert ids["user"].lookup(names).tolist() == [UNKNOWN, UNKNOWN, 2] * repeats

@@ -15,7 +15,7 @@ from reviewrec.evaluation.filters import active_on, k_core
 from reviewrec.evaluation.memory import PeakMemory
 from reviewrec.evaluation.metrics import paired_intervals
 from reviewrec.evaluation.protocol import PROTOCOLS
-from reviewrec.models import MODELS
+from reviewrec.models import PREDICTORS
 from tests import shops
 
 ROOT = Path(__file__).parents[2]
@@ -192,7 +192,7 @@ def test_peak_memory_sees_what_was_freed_before_the_end():
 
 def test_labels_and_settings():
     models = [rr.Bias(user_shrinkage=2), "mahr:head=dot", rr.MAHR(factors=8), rr.MAHR(preset="paper")]
-    entrants = rr.Experiment(SAMPLE, settings={"head": "fm", "epochs": 2}).enter(models)
+    entrants = rr.Experiment(SAMPLE, settings={"head": "fm", "epochs": 2}).build_specs(models)
     labels = ["bias:user_shrinkage=2.0", "mahr:head=dot", "mahr:factors=8", "mahr:preset=paper"]
     assert [entrant.label for entrant in entrants] == labels
     assert (entrants[1].settings["head"], entrants[1].settings["epochs"]) == ("dot", 2)
@@ -227,8 +227,8 @@ def test_all_models_run_on_the_synthetic_sample(cli):
     SAMPLE.frame.write_parquet("sample.parquet")
     status, out, _ = cli("evaluate", "sample.parquet", "--models", "all", "--set", "epochs=1", "--json")
     rows = json.loads(out)
-    assert [each["error"] for each in rows] == [None] * len(MODELS)
-    assert (status, {each["model"] for each in rows}) == (0, set(MODELS))
+    assert [each["error"] for each in rows] == [None] * len(PREDICTORS)
+    assert (status, {each["model"] for each in rows}) == (0, set(PREDICTORS))
     assert all(0 < each["mse"] < 16 and each["peak_mb"] > 0 < each["fit_seconds"] for each in rows)
 
 
@@ -236,8 +236,8 @@ def test_all_leaves_out_what_the_data_cannot_feed():
     bare = rr.Reviews.from_clean(SAMPLE.frame.select("user", "item", "rating"))
     experiment = rr.Experiment(bare)
     assert experiment.split == "random"
-    assert {"mean", "bias"} <= {each.label for each in experiment.enter("all") if not each.model.needs}
-    assert not any(each.model.needs for each in experiment.enter("all"))
+    assert {"mean", "bias"} <= {each.label for each in experiment.build_specs("all") if not each.model.needs}
+    assert not any(each.model.needs for each in experiment.build_specs("all"))
     with pytest.raises(rr.DataError, match="Name the time column"):
         rr.evaluate(bare, "mean", split="time")
 
@@ -248,7 +248,7 @@ def test_all_leaves_out_what_the_data_cannot_feed():
 def test_a_protocol_sets_the_design_and_the_presets(protocol, design):
     experiment = rr.Experiment(shops.noise(), protocol=protocol)
     assert tuple(experiment.record[key] for key in ("split", "replay", "core", "min_days")) == design
-    assert experiment.enter("mahr")[0].settings["residual"] is False
+    assert experiment.build_specs("mahr")[0].settings["residual"] is False
     assert experiment.design.models == PROTOCOLS[protocol].models
     assert rr.Experiment(shops.noise(), protocol=protocol, core=0).record["core"] == 0
 

@@ -94,7 +94,7 @@ def test_drift_timelines_and_the_report():
 @pytest.mark.parametrize("kind", [rr.DRRBoW, rr.DRRLMNC])
 def test_forecasts_made_up_reviews_and_attention(kind):
     fitted = kind(epochs=2, patience=None).fit(reviews())
-    assert {"zelda", "5309"} <= set(fitted.vocabulary.words)
+    assert {"zelda", "5309"} <= set(fitted.predictor.vocabulary.words)
     words = [fitted.forecast(item=f"i{item}", words=500)["words"] for item in range(12)]
     if kind is rr.DRRLMNC:
         words += [

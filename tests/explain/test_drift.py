@@ -251,7 +251,9 @@ def test_timelines_follow_the_models_own_attention(model):
         pl.col("time").dt.to_string("%F") <= page["periods"][0]["last"], item="i0"
     )
     documents, weights = model.word_attention(first["index"].to_numpy())
-    drawn = (weights * (documents.ids == model.vocabulary.numbers["stars"])).reshape(first.height, -1)
+    drawn = (weights * (documents.ids == model.predictor.vocabulary.numbers["stars"])).reshape(
+        first.height, -1
+    )
     expected = np.mean(drawn.sum(axis=1) / weights.reshape(first.height, -1).sum(axis=1))
     assert page["words"][0]["attention"][0] == pytest.approx(expected, abs=1e-4)
     assert page["words"][1]["attention"] is None

@@ -33,8 +33,8 @@ def test_strangers_get_the_mean_rating_and_not_that_of_the_average_item():
 
 def test_shrinkage_is_strong_on_the_side_that_carries_nothing():
     users_matter, items_matter = (rr.Bias().fit(biased_shop(*spreads)) for spreads in [(1, 0), (0, 1)])
-    assert users_matter.shrinkage.user < 4 < 16 < users_matter.shrinkage.item
-    assert items_matter.shrinkage.item < 4 < 16 < items_matter.shrinkage.user
+    assert users_matter.predictor.shrinkage.user < 4 < 16 < users_matter.predictor.shrinkage.item
+    assert items_matter.predictor.shrinkage.item < 4 < 16 < items_matter.predictor.shrinkage.user
 
 
 def test_mean_and_its_scores():

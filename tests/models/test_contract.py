@@ -1,4 +1,4 @@
-"""What every model promises. A new entry in ``MODELS`` is tested here with no further work."""
+"""What every model promises. A new entry in ``PREDICTORS`` is tested here with no further work."""
 
 from copy import copy
 from dataclasses import replace
@@ -10,10 +10,11 @@ import pytest
 import torch
 
 import reviewrec as rr
-from reviewrec.models import MODELS, model_class
+from reviewrec.api.models import model_class
+from reviewrec.models import PREDICTORS
 from tests import shops
 
-pytestmark = pytest.mark.parametrize("name", MODELS)
+pytestmark = pytest.mark.parametrize("name", PREDICTORS)
 REVIEWS = shops.signed(shops.noise(), "u3", "zebrafish")
 
 

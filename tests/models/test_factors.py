@@ -111,7 +111,9 @@ def test_timesvdpp_computes_its_equation_from_earlier_days_only():
     both = shops.distinct(shops.noise().extend(shops.noise(rows=20, days=50, seed=1)))
     model = rr.TimeSVDpp(epochs=1, factors=3).fit(both.take(range(300)), both.take(range(300, 320)))
     torch.manual_seed(0)
-    weights = {name: weight.data.normal_().numpy() for name, weight in model.network.named_parameters()}
+    weights = {
+        name: weight.data.normal_().numpy() for name, weight in model.predictor.network.named_parameters()
+    }
     reviews, (first, last) = model.history.reviews, model.period
     users, items = (reviews.ids[side].codes for side in ("user", "item"))
     expected = []
@@ -124,5 +126,8 @@ def test_timesvdpp_computes_its_equation_from_earlier_days_only():
         )
         binned = weights["binned"][item, int((day - first) / (last - first + 1) * 30)]
         expected.append(binned + weights["alpha"][user] * deviation + taste @ weights["q"][item])
-    found = model._dynamic(model.history, model.history.own_pairs(np.arange(40))) / model.spread
+    found = (
+        model.predictor._dynamic(model.history, model.history.own_pairs(np.arange(40)))
+        / model.predictor.spread
+    )
     np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -40,7 +40,7 @@ def test_a_fit_with_no_number_for_validation_fails(monkeypatch):
 
 def test_broken_ranking_weights_are_an_error():
     model = rr.Bias().fit(shops.aisles())
-    ranker = model.companions.get(Ranker)
+    ranker = model.auxiliary.get(Ranker)
     ranker.network.layers.linear[:] = np.nan
     with pytest.raises(rr.TrainingError, match="ranking scores"):
         model.recommend("u0")
@@ -55,7 +55,7 @@ def test_broken_ranking_weights_are_an_error():
 def test_broken_forecasting_weights_are_an_error(part):
     model = rr.DRRBoW(epochs=1).fit(shops.noise())
     with torch.no_grad():
-        for weight in getattr(model.network, part).parameters():
+        for weight in getattr(model.predictor.network, part).parameters():
             weight.fill_(np.nan)
     with pytest.raises(rr.TrainingError, match="forecasts are not all finite"):
         model.forecast(item="i1")

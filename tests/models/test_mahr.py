@@ -10,7 +10,7 @@ import torch
 import reviewrec as rr
 from reviewrec.data.history import History
 from reviewrec.data.reviews import OTHER, SIDES
-from reviewrec.models.mahr.predictor import READER_SETTINGS
+from reviewrec.models.mahr.settings import READER_SETTINGS
 from reviewrec.nn import towers
 from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.pooling import pool_with_torch
@@ -31,9 +31,9 @@ def prepare(rule, seed=0, **settings):
     model = rr.MAHR(**SMALL | settings)
     torch.manual_seed(seed)
     validation = Validation(history.own_pairs(np.arange(3)), reviews.ratings[:3], reviews.scale)
-    lesson = model._lesson(history, validation, Progress())
-    task = model._new_task(model.network, lesson)
-    for name, weight in model.network.named_parameters():
+    lesson = model.predictor._training_data(history, validation, Progress())
+    task = model.predictor._new_task(model.predictor.network, lesson)
+    for name, weight in model.predictor.network.named_parameters():
         if name != "vectors":
             weight.data.normal_(std=0.15)
     return model, history, task
@@ -41,17 +41,17 @@ def prepare(rule, seed=0, **settings):
 
 def textbook_ratings(model, history, task):
     """Standardised ratings of all the rows at once, and each tower's side loss."""
-    network, settings, reviews = model.network, model.settings, history.reviews
+    network, settings, reviews = model.predictor.network, model.settings, history.reviews
     users, items = (reviews.ids[side].codes for side in SIDES)
     if history.rule == "past":
         readable = reviews.days[None, :] < reviews.days[:, None]
     else:
         readable = (users[None, :] != users[:, None]) | (items[None, :] != items[:, None])
     documents = [
-        [model.vocabulary.numbers.get(token.word, 0) for token in rr.tokenize(text)]
+        [model.predictor.vocabulary.numbers.get(token.word, 0) for token in rr.tokenize(text)]
         for text in reviews.frame["text"]
     ]
-    ratings = torch.tensor((reviews.ratings - model.centre) / model.spread)
+    ratings = torch.tensor((reviews.ratings - model.predictor.centre) / model.predictor.spread)
     latents, losses = {}, {}
     for side in SIDES:
         tower, codes = network.tower(side), reviews.ids[side].codes
@@ -74,8 +74,8 @@ def textbook_ratings(model, history, task):
     output = textbook.head(network.head, latents["user"], latents["item"])
     if settings.residual:
         return task.pairs.base_rating + 0.1 * output, losses
-    start = torch.logit(torch.tensor((model.centre - 1) / 4))
-    return (1 + 4 * torch.sigmoid(output + start) - model.centre) / model.spread, losses
+    start = torch.logit(torch.tensor((model.predictor.centre - 1) / 4))
+    return (1 + 4 * torch.sigmoid(output + start) - model.predictor.centre) / model.predictor.spread, losses
 
 
 VARIANTS = [
@@ -101,13 +101,18 @@ def test_outputs_and_gradients_equal_joint_textbook_training(path, rule, seed):
     model, history, task = prepare(rule, seed, batch_size=10_000, **VARIANTS[seed])
     expected, side_losses = textbook_ratings(model, history, task)
     served = model._predict(history, history.own_pairs(np.arange(30)))
-    np.testing.assert_allclose((served - model.centre) / model.spread, expected.detach(), atol=2e-5)
+    np.testing.assert_allclose(
+        (served - model.predictor.centre) / model.predictor.spread, expected.detach(), atol=2e-5
+    )
 
     # With fresh caches and uncut histories, a step on one tower is that tower's part of a joint step.
     task.slices = {side: alternating.Slices(task.slices[side].windows, 10_000) for side in SIDES}
     task.refresh()
     for side in SIDES:
-        weights = [*model.network.tower(side).parameters(), *model.network.head.parameters()]
+        weights = [
+            *model.predictor.network.tower(side).parameters(),
+            *model.predictor.network.head.parameters(),
+        ]
         loss = task.loss((side, np.arange(len(task.slices[side])))).total
         joint = ((expected - task.targets) ** 2).mean() + side_losses[side]
         ours, theirs = (
@@ -137,7 +142,9 @@ def test_slices_with_fresh_summaries_give_the_whole_history(path, rule):
 @pytest.mark.parametrize("rule", ["past", "others"])
 def test_hidden_reviews_do_not_reach_a_training_rows_baseline(rule):
     model, history, _ = prepare(rule)
-    base_rating = replace(model.base_rating, profiles=np.ones((4, 2), np.float32), weights=np.ones(5))
+    base_rating = replace(
+        model.predictor.base_rating, profiles=np.ones((4, 2), np.float32), weights=np.ones(5)
+    )
     reviews = history.reviews
     for row in range(len(reviews)):
         hidden = reviews.days >= reviews.days[row] if rule == "past" else np.arange(len(reviews)) == row
@@ -199,14 +206,16 @@ def test_words_alone_beat_bias_and_shuffled_words_do_not(early_rating):
 def test_a_whole_history_is_encoded_once(monkeypatch):
     model = rr.MAHR(epochs=2, patience=None).fit(shops.noise())
     first = model.predict([("u1", "i1"), ("u2", "i2")])
-    monkeypatch.setattr(model.network, "read", None)
+    monkeypatch.setattr(model.predictor.network, "read", None)
     assert model.predict([("u1", "i1"), ("u2", "i2")]).equals(first)
 
 
 @pytest.mark.parametrize("side", SIDES)
 def test_the_reader_finds_the_words_that_tell_the_rating(side):
     model = rr.MAHR(epochs=15, patience=None).fit(shops.noise(rows=1000))
-    seen = model.reader.read(side, pl.Series(["bado cemi five stars dilo", "", "one stars fora bado"]))
+    seen = model.attention_reader.read(
+        side, pl.Series(["bado cemi five stars dilo", "", "one stars fora bado"])
+    )
     assert seen.implied[0] > 4 > 2 > seen.implied[2]
     assert (seen.contributions.argmax(), seen.contributions.argmin()) == (2, 5)
     rows = np.array([7, 3])

@@ -57,7 +57,7 @@ def test_with_fresh_caches_training_computes_what_is_served(kind, rule):
     reviews = shops.distinct(shops.noise(rows=64, users=20, items=3, days=12))
     history, rows = History(reviews, rule), np.arange(len(reviews))
     model = small(kind, rehearse_future=False, batch_size=16)
-    build = model._build
+    build = model.predictor._build
 
     def scrambled(blueprint):
         network = build(blueprint)
@@ -65,13 +65,13 @@ def test_with_fresh_caches_training_computes_what_is_served(kind, rule):
             weight.data += 0.2 * torch.randn_like(weight)
         return network
 
-    model._build = scrambled
+    model.predictor._build = scrambled
     torch.manual_seed(0)
-    lesson = model._lesson(
+    lesson = model.predictor._training_data(
         history, Validation(history.own_pairs(rows), reviews.ratings, reviews.scale), Progress()
     )
-    task = model._new_task(model.network, lesson)
-    served = (model._predict(history, history.own_pairs(rows)) - reviews.ratings) / model.spread
+    task = model.predictor._new_task(model.predictor.network, lesson)
+    served = (model._predict(history, history.own_pairs(rows)) - reviews.ratings) / model.predictor.spread
     for _ in range(2):  # the first pass hands each slice the summaries of the later ones
         errors = torch.cat([task.loss(batch).errors for batch in task.batches(np.random.default_rng(0))])
     assert len(errors) >= len(rows)
@@ -94,7 +94,9 @@ def test_only_the_latest_reviews_are_read(kind):
 
 def test_dattns_global_filters_have_widths_two_to_four():
     weight = (
-        small(rr.DAttn, epochs=1, patience=None, filters=2).fit(shops.noise()).network.item.overall.weight
+        small(rr.DAttn, epochs=1, patience=None, filters=2)
+        .fit(shops.noise())
+        .predictor.network.item.overall.weight
     )
     assert weight.any(dim=2).sum(dim=0).tolist() == [2, 2, 3, 3, 4, 4]
 

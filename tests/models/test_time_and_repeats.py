@@ -9,15 +9,16 @@ import polars as pl
 import pytest
 
 import reviewrec as rr
+from reviewrec.api.models import model_class
 from reviewrec.data.reviews import Scale
 from reviewrec.insights.helpfulness import HelpfulnessModel
-from reviewrec.models import MODELS, model_class
+from reviewrec.models import PREDICTORS
 from reviewrec.models.blend.features import FEATURES
 from reviewrec.storage import folder
 from tests import shops
 
 DAYS, ITEMS = 60, 30
-every_model = pytest.mark.parametrize("name", MODELS)
+every_model = pytest.mark.parametrize("name", PREDICTORS)
 
 
 def young_shop(rows=900, first_user=0, first_day=0, seed=0):

@@ -166,7 +166,7 @@ def test_orders_in_training_bring_items_and_users_and_can_be_erased(tmp_path):
     model.forget("u123")
     assert model.recommend(["shopper7", "u123"])["fallback"].all()
     assert model.recommend()["user"].n_unique() == 239
-    assert not any(b"u123" in array.tobytes() for array in model.companions.to_arrays().values())
+    assert not any(b"u123" in array.tobytes() for array in model.auxiliary.to_arrays().values())
 
 
 def test_ids_are_echoed_and_names_are_shown():

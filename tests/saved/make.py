@@ -10,7 +10,8 @@ from pathlib import Path
 import polars as pl
 
 import reviewrec as rr
-from reviewrec.models import MODELS, model_class
+from reviewrec.api.models import model_class
+from reviewrec.models import PREDICTORS
 from reviewrec.storage.manifest import FORMAT_VERSION
 
 HERE = Path(__file__).parent
@@ -47,6 +48,6 @@ def save(name, folder):
 
 
 if __name__ == "__main__":
-    for name in MODELS:
+    for name in PREDICTORS:
         if not (folder := HERE / str(FORMAT_VERSION) / name).exists():
             save(name, folder)

@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 import reviewrec as rr
 from reviewrec.data.reviews import CONTENT_SCHEMA
-from reviewrec.models import MODELS
+from reviewrec.models import PREDICTORS
 from reviewrec.storage.manifest import FORMAT_VERSION
 from tests import shops
 from tests.saved.make import HERE, answers
@@ -16,7 +16,7 @@ FOLDERS = sorted(manifest.parent for manifest in HERE.glob("*/*/manifest.json"))
 
 
 def test_each_kind_of_model_is_kept():
-    assert {folder.name for folder in FOLDERS if folder.parent.name == str(FORMAT_VERSION)} == set(MODELS)
+    assert {folder.name for folder in FOLDERS if folder.parent.name == str(FORMAT_VERSION)} == set(PREDICTORS)
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: f"{folder.parent.name}-{folder.name}")

@@ -8,9 +8,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import reviewrec as rr
+from reviewrec.api.models import model_class
 from reviewrec.data import memory_mapping
 from reviewrec.io.reading import delimited, json_records, texts
-from reviewrec.models import MODELS, model_class
+from reviewrec.models import PREDICTORS
 from reviewrec.text import tokens, vocabulary
 from reviewrec.training import resource_estimate
 from tests import shops
@@ -89,7 +90,7 @@ def test_a_long_job_is_announced_or_refused(monkeypatch, capsys):
         rr.MAHR().fit(REVIEWS)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", PREDICTORS)
 def test_a_model_does_not_depend_on_how_its_work_is_cut_up(name, monkeypatch):
     """Every bound on the rows that are handled at once is brought below the size of the table."""
     brief = {"epochs": 1} if "epochs" in model_class(name).Settings.model_fields else {}

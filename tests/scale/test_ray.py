@@ -83,14 +83,14 @@ def kill_a_worker_after_an_epoch(checkpoint, killed, done):
 def lesson_of(model, reviews):
     history = History(reviews, "past")
     validation = Validation(history.own_pairs(np.arange(9)), reviews.ratings[:9], reviews.scale)
-    return model._lesson(history, validation, Progress())
+    return model.predictor._training_data(history, validation, Progress())
 
 
 @isolated
 def test_isolated_two_workers_have_the_gradients_and_caches_of_one(cluster, tmp_path):
     model = rr.MAHR(dropout=0, id_dropout=0, batch_size=10_000)
     lesson = lesson_of(model, shops.noise(rows=200, users=60, items=60))
-    for weight in model.network.parameters():
+    for weight in model.predictor.network.parameters():
         weight.data.normal_(std=0.15)
 
     def after_one_step(task):
@@ -107,9 +107,9 @@ def test_isolated_two_workers_have_the_gradients_and_caches_of_one(cluster, tmp_
         return after_one_step(DataParallelTask(*ray.cloudpickle.loads(packed)))
 
     lessons = (lesson._replace(source=ReviewShard.of(lesson, rank, 2)) for rank in range(2))
-    shares = [cluster.cloudpickle.dumps((model.network, each)) for each in lessons]
+    shares = [cluster.cloudpickle.dumps((model.predictor.network, each)) for each in lessons]
     together = cluster.get([cluster.remote(work).remote(*each) for each in enumerate(shares)])
-    alone = after_one_step(AlternatingTask(model.network, lesson))
+    alone = after_one_step(AlternatingTask(model.predictor.network, lesson))
     for each in together:
         torch.testing.assert_close(each, alone, atol=1e-4, rtol=1e-4)
 

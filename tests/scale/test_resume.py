@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import reviewrec as rr
-from reviewrec.models import model_class
+from reviewrec.api.models import model_class
 from reviewrec.training.progress import Progress
 from tests import shops
 

@@ -93,5 +93,5 @@ def test_a_saved_model_does_not_need_its_vector_file(tmp_path):
     model = rr.MAHR(word_vectors=tmp_path / "glove.txt", epochs=1, patience=None).fit(shops.noise())
     model.save(tmp_path / "model")
     (tmp_path / "glove.txt").unlink()
-    assert model.network.vectors.shape[1] == 3
+    assert model.predictor.network.vectors.shape[1] == 3
     assert rr.load(tmp_path / "model").predict([("u1", "i1")]).equals(model.predict([("u1", "i1")]))

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
+from reviewrec.data.arrays import within
+from reviewrec.data.changes import Revision
 from reviewrec.data.reviews import Reviews
+from reviewrec.errors import DataError
 
 
 class AuxiliaryModel(Protocol):
@@ -17,7 +21,7 @@ class AuxiliaryModel(Protocol):
     name: ClassVar[str]
 
     @classmethod
-    def learn(cls, reviews: Reviews, seed: int) -> Self: ...
+    def learn(cls, *arguments: Any, **options: Any) -> Self: ...
 
     def to_arrays(self) -> dict[str, np.ndarray]: ...
 
@@ -48,21 +52,26 @@ class AuxiliaryModels:
         self._saved = {name: array for name, array in (saved or {}).items() if "/" in name}
         self._ready: dict[str, Any] = {}
 
-    def get(self, kind: type[C]) -> C:
+    def get(self, kind: type[C], learn: Callable[[], C] | None = None) -> C:
+        """Give the saved model of a kind, or else learn one, by default from the reviews and the seed."""
         if kind.name not in self._ready:
             if saved := within(self._saved, f"{kind.name}/"):
-                self._ready[kind.name] = kind.from_arrays(saved)
+                self._ready.setdefault(kind.name, kind.from_arrays(saved))
             else:
                 with _LEARNING:  # so that requests on several threads learn it once
                     if kind.name not in self._ready:
-                        self._ready[kind.name] = kind.learn(self.reviews, self._seed)
+                        self._ready[kind.name] = learn() if learn else kind.learn(self.reviews, self._seed)
         return self._ready[kind.name]
 
-    def revised(self, reviews: Reviews, fitted: int, arrays: dict[str, np.ndarray]) -> AuxiliaryModels:
-        """The same for revised reviews, whose first ``fitted`` rows ``fit`` knew, and with other arrays."""
-        revised = AuxiliaryModels(
-            reviews, self._seed, self.to_arrays() | arrays, self.extent | {"reviews": fitted}
-        )
+    def revised(self, revision: Revision, arrays: dict[str, np.ndarray]) -> AuxiliaryModels:
+        """Give the same models for revised reviews, with some of their arrays replaced."""
+        if not (fitted := int((~revision.gone[: self.extent["reviews"]]).sum())):
+            raise DataError(
+                "That would remove every review that the model learned from. Delete the model instead, "
+                "or train into a new folder."
+            )
+        extent = self.extent | {"reviews": fitted}
+        revised = AuxiliaryModels(revision.rest, self._seed, self.to_arrays() | arrays, extent)
         stale = {name.partition("/")[0] for name in arrays}
         revised._ready = {name: ready for name, ready in self._ready.copy().items() if name not in stale}
         return revised
@@ -78,8 +87,3 @@ class AuxiliaryModels:
 def _fitted_part(known: Reviews, extent: dict[str, int]) -> Reviews:
     roster = {side: names.head(extent[f"{side}s"]) for side, names in known.roster.items()}
     return replace(known, frame=known.frame.head(extent["reviews"]), roster=roster)
-
-
-def within(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
-    """The arrays whose names start with ``prefix``, under the rest of their names."""
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

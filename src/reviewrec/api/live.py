@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from reviewrec.api.model import Model
+from reviewrec.api.models import model_class
 from reviewrec.data.account import Account
 from reviewrec.data.changes import Changes, apply
 from reviewrec.data.reviews import Reviews
 from reviewrec.io.reading.reviews import ParsedRows
-from reviewrec.models import model_class
 from reviewrec.storage import folder, journal
 from reviewrec.storage.additions import AdditionResult, admit, propose
 from reviewrec.storage.erasure import erasure_of, removal_of
@@ -128,6 +128,11 @@ class LiveModel:
     def _take_in(self, model: Model[Any], position: journal.JournalPosition | None) -> None:
         revision, end = folder.caught_up(self.path, model.history.reviews, position)
         self.model, self._position = model.revised(revision), end
+
+
+def load(path: str | PathLike[str], *, device: str = "cpu") -> Model[Any]:
+    """Open a folder that ``Model.save`` wrote, with all the changes since."""
+    return LiveModel(path, device=device).model
 
 
 def forget(path: str | PathLike[str], user: Any) -> int:

@@ -1,13 +1,13 @@
-"""What every model does: check the data, hold out a part, learn, predict for the user's own ids, save."""
+"""The documented ``Model`` class: a facade over a predictor, the features built on it, and storage."""
 
 from __future__ import annotations
 
 import copy
 import hashlib
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -16,12 +16,13 @@ import numpy as np
 import polars as pl
 
 from reviewrec.api.auxiliary import AuxiliaryModels
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.changes import Changes, Revision, apply
 from reviewrec.data.fingerprint import fingerprint
 from reviewrec.data.finite import finite
 from reviewrec.data.history import History, Pairs, default_rule
 from reviewrec.data.reviews import CONTENT_SCHEMA, SHOWN_ID, SIDES, Reviews
-from reviewrec.errors import DataError, SettingsError, TrainingError
+from reviewrec.errors import SettingsError, TrainingError
 from reviewrec.explain.explainer import explain
 from reviewrec.explain.explanation import Explanation
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
@@ -31,8 +32,10 @@ from reviewrec.insights.useful_reviews import Ranking, useful
 from reviewrec.io.reading import Account, read_pairs, read_reviews
 from reviewrec.io.reading.sources import as_series
 from reviewrec.io.reading.visitors import read_visitor
+from reviewrec.models import PREDICTORS
 from reviewrec.models.attention import AttentionReader, WordAttentionReader
 from reviewrec.models.attribution import Attributor
+from reviewrec.models.predictor import Predictor
 from reviewrec.models.settings import Settings
 from reviewrec.recommend import top_k
 from reviewrec.recommend.catalogue import Catalogue, catalogue_of
@@ -42,46 +45,68 @@ from reviewrec.recommend.similar import similar_items
 from reviewrec.storage import folder, journal
 from reviewrec.storage.additions import admit, propose
 from reviewrec.storage.erasure import erasure_of, names_of, removal_of, written_by
+from reviewrec.storage.word_erasure import without_own_words
 from reviewrec.training.examples import Validation
-from reviewrec.training.holdout import Holdout, Need, check_reviews
+from reviewrec.training.holdout import Holdout, check_reviews
 from reviewrec.training.job import TrainingJob
 from reviewrec.training.progress import Epoch, Progress
-from reviewrec.training.resource_estimate import ANY_MODEL, ResourceCost, check_resources
+from reviewrec.training.resource_estimate import check_resources
 
 _BASIS = pl.Series(["none", "user", "item", "both"])
 
-Arrays = dict[str, np.ndarray]
 S = TypeVar("S", bound=Settings)
 
 
-class Model(ABC, Generic[S]):
-    """A rating model. Keyword arguments are its settings, apart from ``device``.
+class _FromPredictor:
+    """A class attribute that is read off the predictor's class, which is imported only then."""
 
-    A subclass declares ``name``, ``Settings`` and ``needs``, and writes ``_learn`` and ``_predict``, and
-    ``_arrays`` and ``_restore`` if it has weights. Anything else that it needs of the known reviews, it
-    takes from the ``History`` that it is handed: that one grows after training.
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, model: object, owner: type[Model[Any]]) -> Any:
+        return getattr(owner.predictor_class(), self._name)
+
+
+class Model(Generic[S]):
+    """A rating model, with the reviews that it knows. Its keyword arguments are ``device`` and its settings.
+
+    A built-in model hands its work to a ``Predictor``. A model of your own declares ``name``, ``Settings``
+    and ``needs``, and writes ``_learn`` and ``_predict``, and ``_arrays`` and ``_restore`` if it has weights.
+    Anything else that it needs of the known reviews, it takes from the ``History`` that it is handed: that
+    one grows after training.
 
     Attributes:
         settings: The checked settings.
-        history: The known reviews under the history rule, once fitted.
         scores: The error on the held-out reviews, from before they were taken in.
         epochs: The course of training, for a model that has one.
-        companions: What is learned besides ratings, on first use, once fitted.
+        predictor: The weights that predict ratings.
+        auxiliary: The models that are learned besides, on first use, once fitted.
     """
 
     name: ClassVar[str]
-    Settings: ClassVar[type[Any]] = Settings
-    needs: ClassVar[frozenset[Need]] = frozenset()
-    trains_on_workers: ClassVar[bool] = False
-    cost: ClassVar[ResourceCost] = ANY_MODEL
-    companions: AuxiliaryModels
-    job = TrainingJob()
+    Settings: ClassVar[Any] = _FromPredictor()
+    needs: ClassVar[Any] = _FromPredictor()
+    auxiliary: AuxiliaryModels
+    _predictor_path: ClassVar[str] = "predictor.Predictor"
+
+    def __init_subclass__(cls, predictor: str | None = None) -> None:
+        """A built-in model gives the name under which its predictor is listed."""
+        super().__init_subclass__()
+        if predictor:
+            cls.name, cls._predictor_path = predictor, PREDICTORS[predictor]
+
+    @classmethod
+    def predictor_class(cls) -> type[Predictor[Any]]:
+        """Import the class of this model's predictor."""
+        module, _, name = cls._predictor_path.rpartition(".")
+        return getattr(import_module(f"reviewrec.models.{module}"), name)
 
     def __init__(self, *, device: str = "cpu", **settings: Any) -> None:
         self.settings: S = self.Settings.parse(settings, self.name)
         if not re.fullmatch(r"cpu|cuda(:\d+)?", str(device)):
             raise SettingsError(f"Unknown device {device!r}. Choose cpu, cuda or cuda:N.")
         self.device = str(device)
+        self.predictor = self.predictor_class()(self.settings, self.device)
         self.scores: dict[str, Any] = {}
         self.epochs: list[Epoch] = []
         self._fingerprint: str | Reviews = ""
@@ -101,7 +126,7 @@ class Model(ABC, Generic[S]):
     @property
     def causal(self) -> bool:
         """False for a model that reads the very review whose rating it predicts."""
-        return True
+        return self.predictor.causal
 
     def require_causal(self, action: str) -> None:
         """Refuse an action, such as "recommend", that rates pairs whose reviews are not written yet."""
@@ -112,19 +137,19 @@ class Model(ABC, Generic[S]):
             )
 
     @property
-    def reader(self) -> AttentionReader | None:
-        """The MAHR whose attention can be shown, if this model is one or carries one."""
-        return None
+    def attention_reader(self) -> AttentionReader | None:
+        """What shows the attention on reviews and words, if the model has any."""
+        return self.predictor.attention_reader(self.history)
 
     @property
-    def leanings(self) -> SentimentLexicon:
+    def word_attention_reader(self) -> WordAttentionReader | None:
+        """What shows the attention on words in timelines, if the model has any."""
+        return self.predictor.word_attention_reader(self.history)
+
+    @property
+    def lexicon(self) -> SentimentLexicon:
         """Which words go with good ratings in this shop, and which with bad ones."""
-        return self.companions.get(SentimentLexicon)
-
-    @property
-    def word_reader(self) -> WordAttentionReader | None:
-        """Whose attention to words drift follows: DRR's own, or else the ``reader``'s."""
-        return self.reader
+        return self.auxiliary.get(SentimentLexicon)
 
     @property
     def history(self) -> History:
@@ -154,14 +179,14 @@ class Model(ABC, Generic[S]):
         job = TrainingJob(
             None if checkpoint is None else Path(checkpoint).expanduser(), resume, "", workers, ray_address
         )
-        if workers and not (self.trains_on_workers and self.device == "cpu"):
+        if workers and not (self.predictor.trains_on_workers and self.device == "cpu"):
             raise SettingsError("Workers train blend, mahr, narre and deepconn, on the CPU. Leave them out.")
         reviews, display = read_reviews(reviews).recoded(), Progress(shown=progress)
         rule = self.settings.history or default_rule(reviews)
         check_reviews(reviews, self.name, self.needs, rule)
-        check_resources(self.cost, reviews, self.settings, display)
+        check_resources(self.predictor.cost, reviews, self.settings, display)
         if validation is None:
-            parts = Holdout.drawn(reviews, rule, self.settings)
+            parts = Holdout.drawn(reviews, rule, self.settings.validation_share, self.settings.seed)
         else:
             parts = Holdout.given(reviews, read_reviews(validation))
             reviews = parts.known
@@ -172,15 +197,18 @@ class Model(ABC, Generic[S]):
         fresh._fingerprint = reviews
         if job.checkpoint or job.workers:
             run = fresh.fingerprint, len(train), train.scale, self.name, self.settings, self.device, workers
-            fresh.job = replace(job, identity=hashlib.sha256(repr(run).encode()).hexdigest()[:16])
+            fresh.predictor.job = replace(job, identity=hashlib.sha256(repr(run).encode()).hexdigest()[:16])
         with display.explaining_compilation():
             predictions = fresh._learn(history, checks, display)
         if predictions is None:
             predictions = fresh._predict(history, checks.pairs)
-        fresh.scores |= parts.scores(checks, predictions)
+        fresh.epochs = fresh.epochs or fresh.predictor.epochs
+        fresh.scores |= fresh.predictor.scores | parts.scores(checks, predictions)
         fresh._history = History(parts.known, rule)
-        fresh.companions = AuxiliaryModels(parts.known, self.settings.seed)
+        fresh.auxiliary = AuxiliaryModels(parts.known, self.settings.seed)
         fresh._take_in(fresh._history)
+        fresh._fit_auxiliary(display)
+        fresh.predictor.job = TrainingJob()
         self.__dict__ = fresh.__dict__
         return self
 
@@ -194,14 +222,14 @@ class Model(ABC, Generic[S]):
         history, table = self.history, read_pairs(pairs)
         coded = history.pairs(table, with_documents=not self.causal)
         user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
-        prediction, more = self._describe_ratings(coded)
+        prediction, more = self.predictor.predict_distribution(history, coded) or (self.rate(coded), {})
         for column in (prediction, *more.values()):
             finite(column, "predictions")
         return pl.DataFrame(
             {
                 "user": table["given_user"],
                 "item": table["given_item"],
-                "prediction": pl.Series(prediction, dtype=pl.Float64),
+                "prediction": pl.Series(prediction.clip(*history.reviews.scale), dtype=pl.Float64),
                 "basis": _BASIS[user_read + 2 * item_read],
                 **more,
             }
@@ -218,7 +246,7 @@ class Model(ABC, Generic[S]):
     def catalogue(self) -> Catalogue:
         """The items as recommendations see them. The ranker is learned on first use."""
         history = self.history
-        return catalogue_of(self.companions.get(Ranker), history)
+        return catalogue_of(self.auxiliary.get(Ranker), history)
 
     def recommend(
         self,
@@ -247,7 +275,7 @@ class Model(ABC, Generic[S]):
         table = top_k.for_users(
             self.catalogue, self.rate, users, top_k.RecommendOptions(k, allow, exclude, orders)
         )
-        return with_reasons(table, self.history, self.leanings) if reasons else table
+        return with_reasons(table, self.history, self.lexicon) if reasons else table
 
     def recommend_to_visitor(
         self,
@@ -267,11 +295,11 @@ class Model(ABC, Generic[S]):
         """
         self.require_causal("recommend")
         own = read_visitor(reviews, self.history.reviews.scale, **options)
-        rate = self.extended(own).rate if len(own) else self.rate
+        rate = self.knowing(self.history.extend(own)).rate if len(own) else self.rate
         table = top_k.for_visitor(
             self.catalogue, rate, own, top_k.RecommendOptions(k, allow, exclude, orders)
         )
-        return with_reasons(table, self.history, self.leanings) if reasons else table
+        return with_reasons(table, self.history, self.lexicon) if reasons else table
 
     def similar(self, items: Any, k: int = 10) -> pl.DataFrame:
         """The ``k`` items most like one item, or like each of a list, by their reviews' words and authors.
@@ -299,7 +327,7 @@ class Model(ABC, Generic[S]):
         """
         self.require_causal("explain a prediction")
         history, asked = self.history, {"user": user, "item": item, "time": time}
-        leanings = self.leanings if self._reads_text else None
+        leanings = self.lexicon if self._reads_text else None
         return explain(history, asked, k, self._checked_predict, self._inquiry, leanings)
 
     def useful(self, items: Any = None, k: int = 3, *, by: Ranking = "merit") -> pl.DataFrame:
@@ -310,7 +338,12 @@ class Model(ABC, Generic[S]):
         ``expected`` is the votes that such a review would have by now. ``attention`` is MAHR's.
         """
         return useful(
-            self.history, items, k, by, lambda: self.companions.get(HelpfulnessModel), lambda: self.reader
+            self.history,
+            items,
+            k,
+            by,
+            lambda: self.auxiliary.get(HelpfulnessModel),
+            lambda: self.attention_reader,
         )
 
     def timelines(self, item: Any, words: Sequence[str] | None = None) -> dict[str, Any]:
@@ -323,10 +356,13 @@ class Model(ABC, Generic[S]):
 
         return timelines(self, item, words)
 
-    def knowing(self, reviews: Reviews) -> Self:
-        """A model with these weights whose histories are ``reviews``: the known ones, then any new ones."""
+    def knowing(self, reviews: Reviews | History) -> Self:
+        """Give a model with these weights that knows other reviews: the known ones, and then any new ones.
+
+        This one stays as it is.
+        """
         model = copy.copy(self)
-        model._history = History(reviews, self.history.rule)
+        model._history = reviews if isinstance(reviews, History) else History(reviews, self.history.rule)
         return model
 
     def add(self, reviews: Any, *, complete: bool = False, confirm: bool = False, **options: Any) -> Account:
@@ -365,19 +401,20 @@ class Model(ABC, Generic[S]):
         own = written_by(names_of(user, reviews), reviews)
         return own.select(*CONTENT_SCHEMA, SHOWN_ID).with_columns(user=pl.lit(user))
 
-    def extended(self, new: Reviews) -> Self:
-        """A model with these weights that also knows some clean reviews. This one stays as it is."""
-        model = copy.copy(self)
-        model._history = self.history.extend(new)
-        return model
-
     def revised(self, revision: Revision) -> Self:
-        """A model with these weights whose known reviews have been changed. This one stays as it is."""
-        model = self
-        if revision.rest is not self.history.reviews:
-            model = copy.copy(self)
-            model._revise(revision)
-        return model.extended(revision.new) if len(revision.new) else model
+        """Give the model that knows the revised reviews. Words that none of them holds are blanked."""
+        known, model = self.history.reviews, self.knowing(self.history.revised(revision))
+        if revision.rest is known:
+            return model
+        model._fingerprint, blanked = self.fingerprint, {}  # which lets go of the old table
+        if len(lost := revision.lost):
+            own, remaining = self._arrays(), model.history.reviews.frame
+            blanked = without_own_words(own | self.auxiliary.to_arrays(), known.frame[lost], remaining)
+            if own.keys() & blanked.keys():
+                model._load(own | blanked | self.predictor.review_arrays(model.history))
+        model.auxiliary = self.auxiliary.revised(revision, blanked)
+        self.predictor.forget_texts(known, lost)
+        return model
 
     def describe(self) -> dict[str, Any]:
         """How the model was made and how it scored, in plain JSON values."""
@@ -392,10 +429,9 @@ class Model(ABC, Generic[S]):
         }
 
     def prepare(self) -> None:
-        """Learn now what ``recommend`` and ``explain`` would on first use, so that ``save`` keeps it."""
-        if self.causal:
-            for kind in (Ranker, *([SentimentLexicon] if self._reads_text else [])):
-                self.companions.get(kind)
+        """Learn now what lists, explanations and useful reviews would on first use, as ``save`` does."""
+        for kind in (SentimentLexicon, HelpfulnessModel, *[Ranker] * self.causal):
+            self.auxiliary.get(kind)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a folder that ``load`` needs nothing beside. A model already there is replaced atomically.
@@ -403,26 +439,30 @@ class Model(ABC, Generic[S]):
         What was added to that folder, changed in it, or removed or erased from it, stays so.
         """
         path = Path(path).expanduser()
+        folder.check_target(path)
+        self.prepare()
         with folder.locked(path):
             revision, position = folder.with_changes(path, self.history.reviews)
             folder.write(path, self.revised(revision).to_contents(position))
 
     def to_contents(self, position: journal.JournalPosition) -> folder.SavedModel:
-        description = self.describe() | {"fitted": self.companions.extent}
-        arrays = self._arrays() | self.companions.to_arrays()
+        """Give all that a folder holds of the model, which has taken in its journal up to a position."""
+        description = self.describe() | {"fitted": self.auxiliary.extent}
+        arrays = self._arrays() | self.predictor.review_arrays(self.history) | self.auxiliary.to_arrays()
         return folder.SavedModel(description, arrays, self.history.reviews, position)
 
     @classmethod
     def from_contents(cls, contents: folder.SavedModel, device: str) -> Self:
+        """Make the model that ``to_contents`` gave."""
         description = contents.description
         model = cls(device=device, **description["settings"])
         model._fingerprint, model.scores = description["fingerprint"], description["scores"]
         model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
         model._history = History(contents.reviews, description["history"])
-        model.companions = AuxiliaryModels(
+        model.auxiliary = AuxiliaryModels(
             contents.reviews, model.settings.seed, contents.arrays, description["fitted"]
         )
-        model._restore(contents.arrays)
+        model._load(contents.arrays)
         return model
 
     def _change(self, changes: Changes) -> int:
@@ -431,59 +471,38 @@ class Model(ABC, Generic[S]):
         self.__dict__ = self.revised(revision).__dict__
         return int(revision.gone.sum())
 
-    def _revise(self, revision: Revision) -> None:
-        """Take the edits and removals of a revision. Words that no review holds any longer are blanked."""
-        from reviewrec.storage.word_erasure import without_own_words
+    def _fit_auxiliary(self, progress: Progress) -> None:
+        """Learn the auxiliary models that the settings ask ``fit`` for."""
 
-        before, (rest, gone, reworded, new, _) = self.history, revision
-        if not (fitted := int((~gone[: self.companions.extent["reviews"]]).sum())):
-            raise DataError(
-                "That would remove every review that the model learned from. Delete the model instead, "
-                "or train into a new folder."
-            )
-        self._fingerprint = self.fingerprint  # which lets go of the old table
-        self._history = History(rest, before.rule)
-        self._history.per_review = before.per_review.after(len(gone), reworded).take(np.flatnonzero(~gone))
-        blanked = {}
-        if len(lost := revision.lost):
-            own = self._arrays()
-            remaining = pl.concat([new.frame, rest.frame], rechunk=False)
-            blanked = without_own_words(
-                own | self.companions.to_arrays(), before.reviews.frame[lost], remaining
-            )
-            if own.keys() & blanked.keys():
-                self._restore(own | blanked)
-        self.companions = self.companions.revised(rest, fitted, blanked)
+    def _load(self, arrays: Arrays) -> None:
+        """Take weights into a new predictor, as other models may share the present one."""
+        self.predictor = self.predictor_class()(self.settings, self.device)
+        self._restore(arrays)
+        self.predictor.load_review_arrays(self.history, arrays)
 
     def _checked_predict(self, history: History, pairs: Pairs) -> np.ndarray:
         return finite(self._predict(history, pairs), "predictions")
 
-    @abstractmethod
-    def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
-        """Fit the weights to ``history.reviews``. Predictions for the validation pairs may be handed back."""
-
-    def _describe_ratings(self, pairs: Pairs) -> tuple[np.ndarray, Arrays]:
-        """What ``rate`` gives, and any further columns for ``predict``."""
-        return self.rate(pairs), {}
-
-    def _take_in(self, history: History) -> None:
-        """Bring any weights up to date with the held-out reviews, once those have been scored."""
-
-    @abstractmethod
-    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
-        """A rating, not yet clipped, for each of one or more pairs. Reads only what ``history`` allows."""
-
     @property
     def _reads_text(self) -> bool:
-        return "text" in self.needs
+        return "text" in self.needs or self.predictor.reads_text
+
+    # A model of your own overrides the methods below. ``Predictor`` says what each must do.
+
+    def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
+        return self.predictor.fit(history, validation, progress)
+
+    def _take_in(self, history: History) -> None:
+        self.predictor.refit(history)
+
+    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+        return self.predictor.predict(history, pairs)
 
     def _inquiry(self, pair: Pairs) -> Attributor | None:
-        """What tells which reviews one prediction rests on. ``None`` if they are spread over the weights."""
-        return None
+        return self.predictor.attributor(self.history, pair)
 
     def _arrays(self) -> Arrays:
-        """The weights to save."""
-        return {}
+        return self.predictor.to_arrays()
 
     def _restore(self, arrays: Arrays) -> None:
-        """Take back what ``_arrays`` gave."""
+        self.predictor.load_arrays(arrays)

@@ -9,10 +9,10 @@ from typing import Any
 
 import polars as pl
 
+from reviewrec.api.live import load
 from reviewrec.errors import TrainingError
 from reviewrec.io.reading import read_pairs, read_users
 from reviewrec.kernels.jit import limit_threads
-from reviewrec.models import load
 from reviewrec.recommend.top_k import everyone
 from reviewrec.training.job import TrainingJob
 from reviewrec.training.ray_cluster import connected, cores_per_worker

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import reviewrec as rr
 from reviewrec.cli import models
 from reviewrec.cli.output import MOST_ROWS_SHOWN, AsJson, Output, emit, note, print_json, print_table, say
 from reviewrec.errors import SettingsError
-from reviewrec.models import load
 
 if TYPE_CHECKING:
     import polars as pl
@@ -39,7 +39,7 @@ def drift(
         raise SettingsError("Give either --item ID or --all.")
     if (words or timelines) and (everything or output):
         raise SettingsError("--word and --timelines show one item. Use them with --item, and without -o.")
-    model = load(folder)
+    model = rr.load(folder)
     if timelines or (words and as_json):
         print_json(model.timelines(item, words))
         return

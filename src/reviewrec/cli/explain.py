@@ -7,10 +7,10 @@ import typer
 from rich.padding import Padding
 from rich.text import Text
 
+import reviewrec as rr
 from reviewrec.cli import models
 from reviewrec.cli.output import AsJson, Output, emit, print_json, printable, say, stdout
 from reviewrec.errors import SettingsError
-from reviewrec.models import load
 
 if TYPE_CHECKING:
     from reviewrec.explain.explanation import Highlight
@@ -29,7 +29,7 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show why a rating is predicted: its parts, and the reviews and words that weighed most."""
-    why = load(folder, device=device).explain(user, item, time, k=k)
+    why = rr.load(folder, device=device).explain(user, item, time, k=k)
     if as_json:
         print_json(why.to_dict())
         return
@@ -98,7 +98,7 @@ def useful(
     if every == (item is not None):
         raise SettingsError("Give either --item ID or --all.")
     ranking: Any = by
-    table = load(folder, device=device).useful(item, k, by=ranking)
+    table = rr.load(folder, device=device).useful(item, k, by=ranking)
     if output is None and not as_json:
         words = pl.concat_str("title", "text", separator="\n").str.replace_all(r"\s+", " ").str.strip_chars()
         short = pl.when(words.str.len_chars() > _CHARACTERS_SHOWN).then(

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+import reviewrec as rr
 from reviewrec.cli import models
 from reviewrec.cli.output import AsJson, Output, emit, print_json, say
 from reviewrec.errors import SettingsError
-from reviewrec.models import load
 
 
 def forecast(
@@ -28,9 +28,9 @@ def forecast(
     """Forecast when the next review comes, and what it will say. Needs a DRR model."""
     import polars as pl
 
-    from reviewrec.models.drr import DRR, DRRLM
+    from reviewrec.api.models import DRR, DRRLM
 
-    model = load(folder, device=device)
+    model = rr.load(folder, device=device)
     if not isinstance(model, DRR):
         raise _wrong_model(model.name, "forecast", "drr-bow")
     result = model.forecast(item=item, user=user, as_of=as_of, words=words, level=level)
@@ -69,9 +69,9 @@ def attention(
     as_json: AsJson = False,
 ) -> None:
     """Follow the attention on words through time, for one item. Needs drr-lm-nc."""
-    from reviewrec.models.drr import DRRLMNC
+    from reviewrec.api.models import DRRLMNC
 
-    model = load(folder, device=device)
+    model = rr.load(folder, device=device)
     if not isinstance(model, DRRLMNC):
         raise _wrong_model(model.name, "follow attention through time", "drr-lm-nc")
     table = model.attention_timeline(item, words or 10, period)

@@ -50,23 +50,9 @@ AllowTruncated = Annotated[
 
 def read_files(files: list[Path], columns: list[str] | None = None, **options: Any) -> Reviews:
     """``read_reviews``, with ``columns`` as they are typed. A model folder stands for its reviews."""
-    from reviewrec.io.reading import read_reviews
+    from reviewrec.api.training import read_sources
 
-    folders = model_folders(files)
-    if not folders:
-        return read_reviews(files, columns=parse_columns(columns), **options)
-    from reviewrec.api.live import load_reviews
-    from reviewrec.storage.merging import union
-
-    whole = {name: options.pop(name, None) for name in ("items", "orders")}
-    parts = [load_reviews(folder) for folder in folders]
-    if exports := [file for file in files if file not in folders]:
-        parts.append(read_reviews(exports, columns=parse_columns(columns), **options))
-    return read_reviews(union(parts), **whole, **options)
-
-
-def model_folders(files: list[Path]) -> list[Path]:
-    return [file for file in files if file.is_dir()]
+    return read_sources(files, parse_columns(columns), **options)
 
 
 def parse_columns(assignments: list[str] | None) -> dict[str, str]:

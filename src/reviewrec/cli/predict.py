@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+import reviewrec as rr
 from reviewrec.cli import inputs, models
 from reviewrec.cli.output import AsJson, Output, emit
-from reviewrec.models import load
 
 
 def predict(
@@ -35,7 +35,7 @@ def predict(
 
         predictions = predict_on_ray(folder, table, workers=workers, ray_address=ray_address)
     else:
-        predictions = load(folder, device=device).predict(table)
+        predictions = rr.load(folder, device=device).predict(table)
     saved = read_manifest(folder.expanduser())
     models.note_if_non_causal(saved["model"], saved["causal"])
     emit(predictions, output, as_json)

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
+import reviewrec as rr
 from reviewrec.cli import inputs, models
 from reviewrec.cli.output import AsJson, Output, emit, note, note_orders
 from reviewrec.errors import SettingsError
-from reviewrec.models import load
 
 Length = Annotated[int, typer.Option("-k", help="How many items to list for each.")]
 
@@ -44,7 +44,7 @@ def recommend(
         raise SettingsError("Say whom to recommend to, with one of --user, --users, --all and --visitor.")
     roles = inputs.parse_columns(columns)
     asked = read_users(users, columns=roles, encoding=encoding)["given_user"] if users else user
-    model = load(folder, device=device)
+    model = rr.load(folder, device=device)
     known = model.history.reviews
     wishes: dict[str, Any] = {
         name: read_items(path, known, encoding=encoding)
@@ -84,4 +84,4 @@ def similar(
     as_json: AsJson = False,
 ) -> None:
     """List the items most like an item, by what its reviews say and by who picks it."""
-    emit(load(folder).similar(item, k), output, as_json)
+    emit(rr.load(folder).similar(item, k), output, as_json)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+import reviewrec as rr
 from reviewrec.cli import models
 from reviewrec.cli.output import AsJson, note, print_json
-from reviewrec.models import load
 
 
 def report(
@@ -21,7 +21,7 @@ def report(
     from reviewrec.report.document import EXTENSIONS, write_report
 
     path = check_path(output, EXTENSIONS)
-    write_report(load(folder), path, items)
+    write_report(rr.load(folder), path, items)
     size = path.stat().st_size
     note(f"Wrote {path} ({size / 1e6:.1f} MB). Open it in a web browser.")
     if as_json:

@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
+from reviewrec.api.models import model_class
 from reviewrec.cli.output import AsJson, print_json, print_table
-from reviewrec.models import MODELS, model_class
+from reviewrec.models import PREDICTORS
 
 
 def settings(
-    name: Annotated[str, typer.Argument(metavar="MODEL", help=", ".join(MODELS))], as_json: AsJson = False
+    name: Annotated[str, typer.Argument(metavar="MODEL", help=", ".join(PREDICTORS))], as_json: AsJson = False
 ) -> None:
     """List what --set can change in a model, with the defaults and the paper preset's values."""
     rows = model_class(name).Settings.listing()

@@ -2,15 +2,16 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from reviewrec.cli import inputs, models
-from reviewrec.cli.output import AsJson, note, note_account, print_json, say
-from reviewrec.models import DEFAULT_MODEL, MODELS, model_class
+from reviewrec.cli.output import AsJson, note_account, print_json, say
+from reviewrec.models import DEFAULT_MODEL, PREDICTORS
 
 if TYPE_CHECKING:
+    from reviewrec.api.model import Model
     from reviewrec.data.reviews import Reviews
 
 
@@ -19,7 +20,7 @@ def train(
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The model folder to write.")],
     name: Annotated[
         str | None,
-        typer.Option("--model", help=f"{', '.join(MODELS)}. Default: {DEFAULT_MODEL}."),
+        typer.Option("--model", help=f"{', '.join(PREDICTORS)}. Default: {DEFAULT_MODEL}."),
     ] = None,
     history: Annotated[
         str | None,
@@ -55,41 +56,15 @@ def train(
 
     A model folder may stand among the files, for all the reviews that it knows.
     """
-    from reviewrec.data.disk_cache import caching
-    from reviewrec.storage import folder
-    from reviewrec.storage.manifest import read_manifest
+    from reviewrec.api import training
 
     started = time.perf_counter()
-    settings = models.parse_settings(assignments, history=history, seed=seed, encoder=encoder)
-    folder.check_target(output)
-    sources = inputs.model_folders(files)
-    if sources:  # Retraining makes the same kind of model, unless told otherwise.
-        earlier = read_manifest(sources[0])
-        name = name or earlier.get("model")
-        settings = (earlier.get("settings", {}) if name == earlier.get("model") else {}) | settings
-    # A mistake in the model's settings shows before the files are read.
-    model = model_class(name or DEFAULT_MODEL)(**{"device": device} | settings)
-    with caching(cache), folder.checkpoint_in(output) as checkpoint:
-        reviews = inputs.read_files(
-            files, columns, items=items, orders=orders, day_first=day_first, scale=scale, encoding=encoding,
-            allow_truncated=allow_truncated,
-        )  # fmt: skip
-        note_account(reviews)
-        reviews = _with_changes(reviews, output)
-        note(f"Training {model.name}.")
-        models.note_if_non_causal(model.name, model.causal)
-        if resume and not checkpoint.exists():
-            note(f"{output} holds no checkpoint, so training starts afresh.")
-        model.fit(
-            reviews,
-            progress=True,
-            checkpoint=checkpoint,
-            resume=resume,
-            workers=workers,
-            ray_address=ray_address,
-        )
-        model.prepare()
-        model.save(output)
+    model = training.train(
+        files, output, name, models.parse_settings(assignments, history=history, seed=seed, encoder=encoder),
+        device=device, progress=True, resume=resume, cache=cache, workers=workers, ray_address=ray_address,
+        on_read=_note_reading, columns=inputs.parse_columns(columns), items=items, orders=orders,
+        day_first=day_first, scale=scale, encoding=encoding, allow_truncated=allow_truncated,
+    )  # fmt: skip
     seconds = time.perf_counter() - started
     if as_json:
         print_json(model.describe() | {"folder": str(output), "seconds": seconds})
@@ -105,12 +80,6 @@ def train(
     say(f"Saved {label}, with the history rule {model.history.rule}, in {output} after {seconds:.1f} s.")
 
 
-def _with_changes(reviews: "Reviews", output: Path) -> "Reviews":
-    from reviewrec.storage import folder
-
-    revision = folder.with_changes(output, reviews)[0]
-    if gone := int(revision.gone.sum()) - revision.moved:
-        note(f"  Set aside: {gone:,} × removed from {output}, or by a person who was erased from it")
-    if added := len(revision.new) - revision.moved:
-        note(f"  Taken in too: {added:,} × added to {output}. To leave them out, train into a new folder.")
-    return revision.reviews.recoded()
+def _note_reading(reviews: "Reviews", model: "Model[Any]") -> None:
+    note_account(reviews)
+    models.note_if_non_causal(model.name, model.causal)

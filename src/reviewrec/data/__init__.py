@@ -1,1 +1,1 @@
-"""Reading files, the Reviews table, the history rule, splits and the synthetic sample."""
+"""The table of reviews, the history rule, splits and the synthetic sample."""

@@ -16,11 +16,8 @@ from __future__ import annotations
 
 import math
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
-
-from reviewrec.data.reviews import Reviews
 
 _SLOWDOWN = 4  # a shop may get this many times quieter than usual before its clock falls behind
 _FEWEST_REVIEWS = 10  # that tell a usual pace
@@ -43,18 +40,21 @@ class Clock(NamedTuple):
     days: np.ndarray
 
     @classmethod
-    def of(cls, reviews: Reviews, earlier: Clock | None = None) -> Clock:
-        """The clock of a table. The first days that it shares with ``earlier`` are not worked out again."""
-        counted = reviews.days[reviews.dated & ~reviews.copies.is_repeat]
+    def of(cls, days: np.ndarray, moves: np.ndarray, earlier: Clock | None = None) -> Clock:
+        """Build the clock from each review's calendar day, and whether the review moves it.
+
+        The first days that it shares with ``earlier`` are not worked out again.
+        """
+        counted = days[moves]
         if not len(counted):
-            return cls(np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros((1, 3)), reviews.days * 0)
+            return cls(np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros((1, 3)), days * 0)
         first = counted.min()
         per_day = np.bincount(counted - first)
         places = np.flatnonzero(per_day)
         dates, counts = first + places, per_day[places]
         states = _advance(dates, counts, earlier._shared(dates, counts) if earlier else np.zeros((0, 3)))
         by_date = np.repeat(np.floor(states[:, 0]).astype(np.int64), np.diff(places, append=len(per_day)))
-        return cls(dates, counts, states, by_date.take(reviews.days - first, mode="clip"))
+        return cls(dates, counts, states, by_date.take(days - first, mode="clip"))
 
     @property
     def last_day(self) -> int:
@@ -82,23 +82,6 @@ class Clock(NamedTuple):
         size = min(len(dates), len(self.dates))
         same = (dates[:size] == self.dates[:size]) & (counts[:size] == self.counts[:size])
         return self.states[: np.append(same, False).argmin()]
-
-
-_clocks: WeakKeyDictionary[Reviews, Clock] = WeakKeyDictionary()
-
-
-def clock_of(reviews: Reviews) -> Clock:
-    """The clock of a table, which is remembered while the table lives."""
-    if (clock := _clocks.get(reviews)) is None:
-        clock = _clocks[reviews] = Clock.of(reviews)
-    return clock
-
-
-def hand_on_clock(reviews: Reviews, longer: Reviews) -> np.ndarray:
-    """Work out a longer table's clock from that of its first rows, and give those whose day has changed."""
-    earlier = clock_of(reviews)
-    clock = _clocks[longer] = Clock.of(longer, earlier)
-    return np.flatnonzero(clock.days[: len(reviews)] != earlier.days)
 
 
 def _advance(dates: np.ndarray, counts: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ Under either rule a person's reviews of one item count once: no window holds a r
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -17,9 +18,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from reviewrec.data.clock import Clock, clock_of, hand_on_clock
+from reviewrec.data.changes import Revision
+from reviewrec.data.clock import Clock
 from reviewrec.data.codes import UNKNOWN, pair_keys
-from reviewrec.data.history_cache import RowCache
+from reviewrec.data.history_cache import HistoryCache, RowCache
 from reviewrec.data.ragged import ranges, runs
 from reviewrec.data.reviews import SIDES, Reviews, Side, days_of, documents_of
 from reviewrec.data.sorted_index import SortedIndex
@@ -67,6 +69,10 @@ class Pairs:
     def take(self, index: np.ndarray | slice) -> Pairs:
         documents = None if self.documents is None else self.documents[index]
         return Pairs({side: codes[index] for side, codes in self.codes.items()}, self.days[index], documents)
+
+    def own_windows(self, side: Side) -> Windows | None:
+        """Windows that stand in for those of the history rule. Ordinary pairs have none."""
+        return None
 
 
 class Windows(NamedTuple):
@@ -148,21 +154,21 @@ class History:
     """Known reviews, seen through a rule.
 
     Attributes:
-        per_review: For what follows from one review alone, by row.
-        per_entity: For what follows from all of one user's or one item's reviews, through ``whole``.
+        cache: What models have computed from these reviews.
     """
 
     def __init__(self, reviews: Reviews, rule: Rule) -> None:
         self.reviews = reviews
         self.rule = rule
-        self.per_review = RowCache(len(reviews))
-        self.per_entity = {side: RowCache(len(reviews.ids[side]) + 1) for side in SIDES}
+        per_entity = {side: RowCache(len(reviews.ids[side]) + 1) for side in SIDES}
+        self.cache = HistoryCache(RowCache(len(reviews)), per_entity)
+        self._hidden_group: int | None = None
         self._indexes: dict[Order, SortedIndex] = {}
 
     def extend(self, more: Reviews) -> History:
         """The history with more reviews. What was worked out and still holds is kept."""
         before = self.reviews
-        known, old = len(before), before.copies
+        known, old, old_days = len(before), before.copies, before.clock.days
         longer = History(before.extend(more), self.rule)
         reviews, new = longer.reviews, longer.reviews.copies
         # A new row can make a copy of an old one, join two groups, or move the day of the undated ones.
@@ -176,18 +182,40 @@ class History:
             longer._indexes = {
                 by: longer._indexed(by, index, known) for by, index in self._indexes.copy().items()
             }
-        changed = np.concatenate([recast, hand_on_clock(before, reviews), np.arange(known, len(reviews))])
-        longer.per_review = self.per_review.after(len(reviews), changed[:0])
+        retimed = np.flatnonzero(reviews.clock.days[:known] != old_days)
+        longer.cache.inherited = self.cache.inherited
+        changed = np.concatenate([recast, retimed, np.arange(known, len(reviews))])
+        longer.cache.per_review = self.cache.per_review.after(len(reviews), changed[:0])
         for side, ids in reviews.ids.items():
-            longer.per_entity[side] = self.per_entity[side].after(len(ids) + 1, ids.codes[changed] + 1)
+            longer.cache.per_entity[side] = self.cache.per_entity[side].after(
+                len(ids) + 1, ids.codes[changed] + 1
+            )
         return longer
+
+    def revised(self, revision: Revision) -> History:
+        """The history after edits, removals and additions. What is known of unchanged reviews is kept."""
+        history, gone = self, revision.gone
+        if revision.rest is not self.reviews:
+            history = History(revision.rest, self.rule)
+            unchanged = self.cache.per_review.after(len(gone), revision.reworded)
+            history.cache.per_review = unchanged.take(np.flatnonzero(~gone))
+        return history.extend(revision.new) if len(revision.new) else history
+
+    def hiding_as_for(self, pair: Pairs) -> History:
+        """A view that hides from every pair the reviews that the rule ``others`` hides from this one.
+
+        So those stay hidden when a stranger stands in for the pair's user or item.
+        """
+        view = copy.copy(self)
+        view._hidden_group = self._groups(pair).item() if self.rule == "others" else None
+        return view
 
     def whole(self, side: Side, key: Hashable, codes: np.ndarray, compute: Summary) -> np.ndarray:
         """``compute`` of each user's or item's window on all its reviews, remembered until it gets another.
 
         ``key`` stands for the computation and its weights. ``UNKNOWN`` has an empty window.
         """
-        return self.per_entity[side].get(
+        return self.cache.per_entity[side].get(
             key, codes + 1, lambda numbers: compute(self.whole_windows(side, numbers - 1))
         )
 
@@ -208,7 +236,7 @@ class History:
     @property
     def clock(self) -> Clock:
         """The clock on which models measure the ages of the known reviews."""
-        return clock_of(self.reviews)
+        return self.reviews.clock
 
     def days_of(self, pairs: Pairs) -> np.ndarray:
         """Each pair's day on the ``clock``. One with no time falls on the first that reads every review."""
@@ -224,6 +252,8 @@ class History:
 
     def windows(self, side: Side, pairs: Pairs) -> Windows:
         """The reviews by each pair's user, or of its item, that its prediction may read."""
+        if (own := pairs.own_windows(side)) is not None:
+            return own
         index = self._index(side)
         codes = pairs.codes[side]
         entity = np.where(codes == UNKNOWN, len(index.offsets) - 2, codes)
@@ -288,6 +318,8 @@ class History:
 
     def _groups(self, pairs: Pairs) -> np.ndarray:
         """The group of each pair's own review. A pair without one gets ``LATEST``, which hides nothing."""
+        if self._hidden_group is not None:
+            return np.full(len(pairs), self._hidden_group)
         rows, _, keys = self._index("pair")
         wanted = pair_keys(pairs.codes["user"], pairs.codes["item"])
         found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)

@@ -1,21 +1,56 @@
-"""Values worked out for reviews, users or items, each kept until the thing that it describes changes."""
+"""The cache of everything that models compute from a history. No other part keeps such values."""
 
 from __future__ import annotations
 
 import itertools
 import threading
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
+from reviewrec.data.reviews import Side
+
+T = TypeVar("T")
 _VERSIONS = itertools.count(1)
+
+
+@dataclass(eq=False)
+class HistoryCache:
+    """Values that are kept until the reviews that they describe change.
+
+    A key stands for a computation and for every weight that it uses. No value may refer to its history, as
+    that cycle would keep a replaced history in memory.
+
+    Attributes:
+        per_review: For what follows from one review alone, by row.
+        per_entity: For what follows from all of one user's or one item's reviews.
+        inherited: For what stays true when reviews are appended. Longer histories share it.
+    """
+
+    per_review: RowCache
+    per_entity: dict[Side, RowCache]
+    inherited: dict[Hashable, Any] = field(default_factory=dict)
+    _values: dict[Hashable, tuple[object, Any]] = field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[type[HistoryCache], tuple[object, ...]]:
+        """A deep copy starts empty."""
+        return HistoryCache, (self.per_review, self.per_entity)
+
+    def get(self, key: Hashable, compute: Callable[[], T], version: object = None) -> T:
+        """Give a value that depends on the whole history. Only its latest ``version`` is kept."""
+        found = self._values.get(key)
+        if found is None or found[0] != version:
+            found = self._values[key] = version, compute()
+        return found[1]
 
 
 class RowCache:
     """Remembers an array row for each of some numbered things.
 
-    A memo shares its tables with those made from it by ``after``. Each entry carries the version of its
-    thing, so an older and a newer memo can both be used, and neither sees the other's changes.
+    A cache shares its tables with those made from it by ``after``. Each entry carries the version of its
+    thing, so an older and a newer cache can both be used, and neither sees the other's changes.
     """
 
     def __init__(self, size: int) -> None:
@@ -56,23 +91,23 @@ class RowCache:
             table[numbers], versions[numbers] = values, self._versions[numbers]
 
     def after(self, size: int, changed: np.ndarray) -> RowCache:
-        """The memo for when there are ``size`` things, and some of the present ones have changed."""
-        memo = RowCache(size)
-        newest = memo._versions[:1]
-        memo._versions = np.concatenate([self._versions, memo._versions[len(self._versions) :]])
-        memo._versions[changed] = newest
-        memo._tables, memo._lock = self._tables, self._lock
-        return memo
+        """The cache for when there are ``size`` things, and some of the present ones have changed."""
+        cache = RowCache(size)
+        newest = cache._versions[:1]
+        cache._versions = np.concatenate([self._versions, cache._versions[len(self._versions) :]])
+        cache._versions[changed] = newest
+        cache._tables, cache._lock = self._tables, self._lock
+        return cache
 
     def take(self, numbers: np.ndarray) -> RowCache:
-        """The memo of some of the things, numbered afresh. It holds nothing of the others."""
-        memo = RowCache(len(numbers))
+        """The cache of some of the things, numbered afresh. It holds nothing of the others."""
+        cache = RowCache(len(numbers))
         with self._lock:
             for key in list(self._tables):
                 values, versions = self._table(key)
                 known = np.flatnonzero(versions[numbers] == self._versions[numbers])
-                memo.put(key, known, values[numbers[known]])
-        return memo
+                cache.put(key, known, values[numbers[known]])
+        return cache
 
     def _table(self, key: Hashable) -> tuple[np.ndarray, np.ndarray]:
         """The values and their versions, with room for every thing."""

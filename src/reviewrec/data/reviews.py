@@ -6,18 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from reviewrec.data.account import Account
 from reviewrec.data.chunks import appended
+from reviewrec.data.clock import Clock
 from reviewrec.data.codes import Ids
 from reviewrec.data.copies import Copies, RowAttributes, find_copies
 from reviewrec.data.tombstones import TOMBSTONE_SCHEMA
-
-if TYPE_CHECKING:
-    from reviewrec.data.account import Account
 
 Side = Literal["user", "item"]
 SIDES: tuple[Side, Side] = ("user", "item")
@@ -219,6 +218,11 @@ class Reviews:
         return find_copies(self.frame, self._facts())
 
     @cached_property
+    def clock(self) -> Clock:
+        """The clock on which models measure the ages of these reviews."""
+        return Clock.of(self.days, self.dated & ~self.copies.is_repeat)
+
+    @cached_property
     def targets(self) -> np.ndarray:
         """The rows that a model is trained or scored on: the rated ones, with copies and repeats once."""
         return np.flatnonzero(~np.isnan(self.ratings) & ~self.copies.is_copy)
@@ -239,6 +243,8 @@ class Reviews:
         )
         moved = np.flatnonzero(longer.days[: len(self)] != self.days)
         vars(longer)["copies"] = self.copies.extend(more.frame, longer._facts(), moved)
+        if "clock" in vars(self):
+            vars(longer)["clock"] = Clock.of(longer.days, dated & ~longer.copies.is_repeat, self.clock)
 
 
 def _with_last_day(days: np.ndarray, dated: np.ndarray) -> np.ndarray:

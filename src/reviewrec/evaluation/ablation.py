@@ -23,7 +23,7 @@ def ablate(reviews: Any, *, crossed: bool = True, **options: Any) -> pl.DataFram
         model with both attention levels and the hybrid head, bounded by ``vs_full_low`` and ``vs_full_high``.
     """
     experiment = Experiment(reviews, **options)
-    (mahr,) = experiment.enter("mahr")
+    (mahr,) = experiment.build_specs("mahr")
     parts = [
         {"attention": attention, "head": head}
         for attention, head in product(ATTENTIONS, HEADS)

@@ -12,6 +12,7 @@ from typing import Any
 
 import polars as pl
 
+from reviewrec.api.models import Bias, model_class
 from reviewrec.checks import MOST_COUNTED, check_number
 from reviewrec.data.fingerprint import fingerprint
 from reviewrec.data.history import default_rule
@@ -25,8 +26,7 @@ from reviewrec.evaluation.model_specs import Models, ModelSpec, build_specs, lis
 from reviewrec.evaluation.protocol import ExperimentDesign, choose_design
 from reviewrec.evaluation.runs import Run, RunStore, run
 from reviewrec.io.reading import read_reviews
-from reviewrec.models import DEFAULT_MODEL, MODELS, model_class
-from reviewrec.models.baselines.bias import BiasPredictor
+from reviewrec.models import DEFAULT_MODEL, PREDICTORS
 from reviewrec.training.holdout import metrics
 from reviewrec.training.progress import Progress
 
@@ -100,7 +100,7 @@ class Experiment:
             models = self.design.models or ("mean", DEFAULT_MODEL)
         given = listed(models)
         if not given:
-            raise SettingsError(f"No model is named. Choose all, or from: {', '.join(MODELS)}.")
+            raise SettingsError(f"No model is named. Choose all, or from: {', '.join(PREDICTORS)}.")
         if ("all", "all") in given:
             every = listed(self._suitable())
             given = every + [each for each in given if each not in [*every, ("all", "all")]]
@@ -118,13 +118,13 @@ class Experiment:
 
     def compare(self, models: Models | None = None, part: Part = "test") -> Comparison:
         """Train the models, and ``bias``, and predict the same rows with each."""
-        return self.run(self.enter(models), part)
+        return self.run(self.build_specs(models), part)
 
     def run(self, entrants: list[ModelSpec], part: Part, with_bias: bool = True) -> Comparison:
         """A model that fails is recorded, and the others go on. If ``bias`` fails, the data is at fault."""
         entrants = sorted(entrants, key=lambda entrant: entrant.label != "bias")
         if with_bias and entrants[0].label != "bias":
-            entrants.insert(0, ModelSpec("bias", BiasPredictor()))
+            entrants.insert(0, ModelSpec("bias", Bias()))
         runs: dict[str, list[Run]] = {entrant.label: [] for entrant in entrants}
         failures, rows = {}, []
         for seed in self.seeds:
@@ -173,9 +173,9 @@ class Experiment:
         """What ``all`` stands for: the models whose needs the data and the split meet."""
         met = {"text": self.reviews.has_text, "times": self.split == "time"}
         for need, lack in (("text", "review text"), ("times", "a split by time")):
-            if not met[need] and (left := [name for name in MODELS if need in model_class(name).needs]):
+            if not met[need] and (left := [name for name in PREDICTORS if need in model_class(name).needs]):
                 self.progress.note(f"Left out for want of {lack}: {', '.join(left)}.")
-        return [name for name in MODELS if all(met[need] for need in model_class(name).needs)]
+        return [name for name in PREDICTORS if all(met[need] for need in model_class(name).needs)]
 
     def _check(self, entrant: ModelSpec) -> None:
         rule = RULE_OF_SPLIT[self.split]

@@ -12,9 +12,9 @@ from importlib import import_module
 from typing import Any
 
 from reviewrec.api.model import Model
+from reviewrec.api.models import model_class
 from reviewrec.data.history import Rule
 from reviewrec.errors import SettingsError
-from reviewrec.models import model_class
 
 Models = str | Iterable[Any] | Mapping[str, Any]
 """Names with commas between them, a list of names and objects, or a dict that gives each a label."""

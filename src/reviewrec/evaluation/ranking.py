@@ -105,7 +105,7 @@ def _rival_names(rivals: str | Iterable[str] | None, experiment: Experiment) -> 
 
 
 def _entrants(models: Models | None, experiment: Experiment) -> list[ModelSpec]:
-    entrants = experiment.enter(models or experiment.design.models or DEFAULT_MODEL)
+    entrants = experiment.build_specs(models or experiment.design.models or DEFAULT_MODEL)
     unable = [each.label for each in entrants if not (each.causal and hasattr(each.model, "recommend"))]
     if len(unable) == len(entrants):
         raise SettingsError(f"{unable[0]} cannot recommend. Name a causal model with a method recommend.")

@@ -34,7 +34,7 @@ def sweep(
         The table of ``evaluate``, with a row per model, ``setting`` and ``value``, and one for ``bias``.
     """
     experiment = Experiment(reviews, **options)
-    entrants = experiment.enter(models or experiment.design.models or "mahr")
+    entrants = experiment.build_specs(models or experiment.design.models or "mahr")
     points = []
     variants: dict[tuple[str, str], ModelSpec] = {}
     for setting, values in (vary or PAPER_VALUES).items():

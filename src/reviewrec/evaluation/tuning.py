@@ -70,7 +70,7 @@ def tune(
         check_number("trials", trials, 1, MOST_COUNTED)
     optuna = require("optuna", "tune")
     experiment = Experiment(reviews, **options)
-    entrant, *others = experiment.enter([model or "mahr"])
+    entrant, *others = experiment.build_specs([model or "mahr"])
     if others:
         raise SettingsError("Tuning takes one model at a time. Name one.")
     space = _checked(space or _default_space(entrant, experiment), entrant)

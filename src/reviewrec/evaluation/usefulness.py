@@ -49,7 +49,7 @@ def evaluate_useful(
         raise DataError(
             f"No review has {min_votes} or more helpful votes. Name the helpful column, or lower min_votes."
         )
-    entrants = [] if models == [] else experiment.enter(models or _reader(experiment))
+    entrants = [] if models == [] else experiment.build_specs(models or _reader(experiment))
     lengths = reviews.documents().str.len_chars().to_numpy()
     simple = dict(zip(_RIVALS, (reviews.days, 0 * lengths, lengths, -reviews.days), strict=True))
     hits = {name: [_hits(reviews, scores, min_votes)] for name, scores in simple.items()}
@@ -71,7 +71,7 @@ def evaluate_useful(
 
 
 def _reader(experiment: Experiment) -> Models:
-    from reviewrec.models.mahr.predictor import READER_SETTINGS
+    from reviewrec.models.mahr.settings import READER_SETTINGS
 
     own = {key: value for key, value in READER_SETTINGS.items() if key not in experiment.settings}
     return {"mahr": "mahr" + format_settings({} if experiment.design.preset else own)}
@@ -81,10 +81,10 @@ def _attention(experiment: Experiment, entrant: ModelSpec, seed: int) -> tuple[R
     """The reviews in the model's order, and their attention. No model reads votes."""
     experiment.progress.note(f"Training {entrant.label}, seed {seed}.")
     model = entrant.fresh(RULE_OF_SPLIT[experiment.split], seed).fit(experiment.reviews)
-    if getattr(model, "reader", None) is None:
+    if getattr(model, "attention_reader", None) is None:
         raise SettingsError(f"{entrant.label} has no review attention to rank by. Name mahr, or no model.")
     known = model.history.reviews
-    return known, attention_scores(model.history, model.reader, np.arange(len(known)))
+    return known, attention_scores(model.history, model.attention_reader, np.arange(len(known)))
 
 
 def _cross_fitted(reviews: Reviews, seed: int) -> dict[str, np.ndarray]:

@@ -1,1 +1,1 @@
-"""What the reviews are saying: explanations, useful reviews and drift."""
+"""Explanations of single predictions."""

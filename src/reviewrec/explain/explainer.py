@@ -14,7 +14,7 @@ from reviewrec.data.reviews import SIDES, Reviews, Side
 from reviewrec.explain.explanation import Explanation, Highlight, WeighedReview
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
 from reviewrec.io.reading import read_pairs
-from reviewrec.models.attribution import Attributor, Focus, Predict, WordEffects
+from reviewrec.models.attribution import Attributor, Predict, WordEffects
 from reviewrec.text.masking import masked_reviews, masked_with_spans
 from reviewrec.text.tokens import normalize, token_spans
 
@@ -41,7 +41,7 @@ def explain(
         {name: [value] for name, value in asked.items() if value is not None or name != "time"}
     )
     pair, (low, high) = history.pairs(table), history.reviews.scale
-    parts = _parts(Focus(history, pair), pair, predict)
+    parts = _parts(history.hiding_as_for(pair), pair, predict)
     unclipped = sum(parts.values())
     prediction, width = min(max(unclipped, low), high), high - low or 1
     if prediction != unclipped:

@@ -12,7 +12,6 @@ the shrunk means of the residuals in its windows.
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -65,9 +64,6 @@ class FittedBiases(NamedTuple):
     biases: dict[Side, np.ndarray]
 
 
-_whole_fits: WeakKeyDictionary[Reviews, tuple[Shrinkage, FittedBiases]] = WeakKeyDictionary()
-
-
 def pair_biases(
     history: History, pairs: Pairs, shrinkage: Shrinkage, observe: Callable[[Residuals], None] | None = None
 ) -> PairBiases:
@@ -75,7 +71,7 @@ def pair_biases(
     reviews = history.reviews
     result = PairBiases(np.empty(len(pairs)), np.empty((len(pairs), 2)), np.empty((len(pairs), 2)))
     for members, rows in history.stages(pairs):
-        fit = _fit_whole(reviews, shrinkage) if rows is None else _fit(reviews, rows, shrinkage)
+        fit = _fit_whole(history, shrinkage) if rows is None else _fit(reviews, rows, shrinkage)
         result.mean[members] = fit.mean
         staged = pairs.take(members)
         for column, side in enumerate(SIDES):
@@ -139,12 +135,9 @@ def _rated(reviews: Reviews, rows: np.ndarray | None) -> np.ndarray:
     return rows[~np.isnan(reviews.ratings[rows]) & (reviews.copies.original[rows] == rows)]
 
 
-def _fit_whole(reviews: Reviews, shrinkage: Shrinkage) -> FittedBiases:
-    """Remembered, since nearly every call to a trained model needs it."""
-    last = _whole_fits.get(reviews)
-    if last is None or last[0] != shrinkage:
-        last = _whole_fits[reviews] = shrinkage, _fit(reviews, None, shrinkage)
-    return last[1]
+def _fit_whole(history: History, shrinkage: Shrinkage) -> FittedBiases:
+    """Cached, since nearly every call to a trained model needs it."""
+    return history.cache.get(FittedBiases, lambda: _fit(history.reviews, None, shrinkage), shrinkage)
 
 
 def _fit(reviews: Reviews, rows: np.ndarray | None, shrinkage: Shrinkage) -> FittedBiases:

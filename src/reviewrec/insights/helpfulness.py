@@ -10,12 +10,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
-from reviewrec.data.clock import clock_of
 from reviewrec.data.finite import finite
 from reviewrec.data.reviews import Reviews, Side
 from reviewrec.training.boosted_trees import BoostedTrees, TrainingRows
@@ -58,9 +56,6 @@ class HelpfulnessModel:
     level: float = 0.0
     exposure: BoostedTrees = field(default_factory=BoostedTrees.none)
     merit: BoostedTrees = field(default_factory=BoostedTrees.none)
-    _worth: WeakKeyDictionary[Reviews, UsefulnessScores] = field(
-        default_factory=WeakKeyDictionary, init=False
-    )
 
     @classmethod
     def learn(cls, reviews: Reviews, seed: int) -> HelpfulnessModel:
@@ -81,19 +76,15 @@ class HelpfulnessModel:
         return replace(ranker, merit=grow(content, start, _MERIT_DOUBT))
 
     def worth(self, reviews: Reviews) -> UsefulnessScores:
-        """Of every review at once, as an author's record spans items. Remembered while the table lives."""
-        if reviews not in self._worth:
-            earned = _earned(reviews)
-            exposure = self._exposure(reviews, _timing(reviews), earned)
-            content = _content(reviews, earned, exposure)
-            merit = np.exp(_LENGTH_SLOPE * content[:, 0] + self.merit.predict(content))
-            finite(merit * exposure, "scores of usefulness")
-            # A gamma prior around the learned merit, updated by the review's own votes.
-            updated = (_REVIEW_PRIOR + earned) / (_REVIEW_PRIOR / merit + exposure) * _approval(reviews)
-            self._worth[reviews] = UsefulnessScores(
-                np.where(np.isnan(earned), merit, updated), np.expm1(exposure * merit)
-            )
-        return self._worth[reviews]
+        """Of every review at once, as an author's record spans items."""
+        earned = _earned(reviews)
+        exposure = self._exposure(reviews, _timing(reviews), earned)
+        content = _content(reviews, earned, exposure)
+        merit = np.exp(_LENGTH_SLOPE * content[:, 0] + self.merit.predict(content))
+        finite(merit * exposure, "scores of usefulness")
+        # A gamma prior around the learned merit, updated by the review's own votes.
+        updated = (_REVIEW_PRIOR + earned) / (_REVIEW_PRIOR / merit + exposure) * _approval(reviews)
+        return UsefulnessScores(np.where(np.isnan(earned), merit, updated), np.expm1(exposure * merit))
 
     def _exposure(self, reviews: Reviews, timing: np.ndarray, earned: np.ndarray) -> np.ndarray:
         by_age, items = np.exp(self.level + self.exposure.predict(timing)), _codes(reviews, "item")
@@ -138,7 +129,7 @@ def _totals(codes: np.ndarray, earned: np.ndarray, exposure: np.ndarray) -> tupl
 
 def _timing(reviews: Reviews) -> np.ndarray:
     """When each review appeared: by the shop's clock, and among its item's reviews."""
-    days, items = clock_of(reviews).days, _codes(reviews, "item")
+    days, items = reviews.clock.days, _codes(reviews, "item")
     days = days - days.min()
     counts = np.bincount(items)
     starts = np.cumsum(counts) - counts

@@ -45,7 +45,7 @@ def useful(
     if by == "attention":
         scores = _shares(attention_scores(history, reader(), rows), place)
     else:
-        scores = getattr(ranker().worth(reviews), by)[rows]
+        scores = getattr(history.cache.get(model := ranker(), lambda: model.worth(reviews)), by)[rows]
 
     order = np.lexsort((-reviews.days[rows], -scores, place))
     starts = np.searchsorted(place, windows.entity)
@@ -70,7 +70,7 @@ def attention_scores(history: History, reader: AttentionReader | None, rows: np.
         parts = np.array_split(missing, 1 + len(missing) // _REVIEWS_AT_ONCE)
         return np.concatenate([reader.read("item", part).scores for part in parts], dtype=np.float64)
 
-    return history.per_review.get("review attention", rows, read)
+    return history.cache.per_review.get("review attention", rows, read)
 
 
 def _shares(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:

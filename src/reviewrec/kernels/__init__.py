@@ -1,1 +1,1 @@
-"""The fused CPU kernels, on NumPy arrays."""
+"""Numba kernels on NumPy arrays, and how they are compiled."""

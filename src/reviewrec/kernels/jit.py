@@ -69,5 +69,5 @@ def _start_threads() -> str:
 def _checksum_of_imports(module: str) -> int:
     """Of the files in this package from which a module has imported names."""
     origins = {str(getattr(value, "__module__", "")) for value in vars(sys.modules[module]).values()}
-    own = sorted(origin for origin in origins - {module} if origin.startswith(f"{__package__}."))
+    own = sorted(origin for origin in origins - {module} if origin.startswith("reviewrec."))
     return zlib.crc32(b"".join(Path(str(sys.modules[origin].__file__)).read_bytes() for origin in own))

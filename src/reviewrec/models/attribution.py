@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewrec.data.history import LATEST, History, Pairs, Windows
+from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.ragged import ranges
 from reviewrec.data.reviews import SIDES, Side
 
@@ -32,35 +32,20 @@ class LeaveOneOutPairs(Pairs):
     places: np.ndarray
 
     def take(self, index: np.ndarray | slice) -> LeaveOneOutPairs:
-        return replace(self, **vars(super().take(index)), places=self.places[index])
+        some = super().take(index)
+        return replace(self, codes=some.codes, days=some.days, places=self.places[index])
 
     @property
     def windows(self) -> Windows:
         return windows_of(self.rows, self.places, self.places + 1)
 
+    def own_windows(self, side: Side) -> Windows | None:
+        return self.windows if side == self.side else None
+
 
 def windows_of(rows: np.ndarray, hide_from: np.ndarray, hide_to: np.ndarray) -> Windows:
     """Windows on the rows of one user or item."""
     return Windows(rows, np.array([0, len(rows)]), np.zeros_like(hide_from), hide_from, hide_to)
-
-
-class Focus(History):
-    """A history that understands ``LeaveOneOutPairs``, and hides from every pair what it hides from one.
-
-    So a review that the rule ``others`` hides stays hidden when a stranger stands in for its user or item.
-    """
-
-    def __init__(self, history: History, pair: Pairs) -> None:
-        vars(self).update(vars(history))
-        self._group = history._groups(pair).item() if history.rule == "others" else LATEST
-
-    def windows(self, side: Side, pairs: Pairs) -> Windows:
-        if isinstance(pairs, LeaveOneOutPairs) and pairs.side == side:
-            return pairs.windows
-        return super().windows(side, pairs)
-
-    def _groups(self, pairs: Pairs) -> np.ndarray:
-        return np.full(len(pairs), self._group)
 
 
 class Attributor:
@@ -71,7 +56,7 @@ class Attributor:
     """
 
     def __init__(self, history: History, pair: Pairs, predict: Predict) -> None:
-        self.history, self.pair, self.predict = Focus(history, pair), pair, predict
+        self.history, self.pair, self.predict = history.hiding_as_for(pair), pair, predict
         self.rows = {side: _readable(history.windows(side, pair)) for side in SIDES}
 
     def without_reviews(self, side: Side, places: np.ndarray) -> np.ndarray:
@@ -91,7 +76,7 @@ class Attributor:
 
     def probes(self, side: Side, places: np.ndarray) -> LeaveOneOutPairs:
         pairs = self.pair.take(np.zeros_like(places))
-        return LeaveOneOutPairs(**vars(pairs), side=side, rows=self.rows[side], places=places)
+        return LeaveOneOutPairs(pairs.codes, pairs.days, side=side, rows=self.rows[side], places=places)
 
 
 def _readable(window: Windows) -> np.ndarray:

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from reviewrec.api.model import Arrays
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.codes import row_of
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import SIDES, Reviews

@@ -4,8 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from reviewrec.api.auxiliary import within
-from reviewrec.api.model import Arrays
+from reviewrec.data.arrays import Arrays, within
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.nn.towers import SHARED_ID
 

@@ -12,12 +12,13 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from reviewrec.api.model import Arrays, Model
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
 from reviewrec.models.attribution import Attributor
 from reviewrec.models.base_rating import BaseRating
 from reviewrec.models.network_weights import assign_rows, rows_of, saved_weights, weight_arrays
+from reviewrec.models.predictor import Predictor
 from reviewrec.models.text_settings import TextSettings, learn_words
 from reviewrec.nn.towers import PairInputs, ReviewInputs
 from reviewrec.text.tokens import Texts
@@ -62,7 +63,7 @@ class NetworkSpec(NamedTuple):
     scale: tuple[float, float]
 
 
-class TowerPredictor(Model[T]):
+class TowerPredictor(Predictor[T]):
     """A model that reads a user's and an item's reviews. A subclass only builds its network."""
 
     needs = frozenset({"text"})
@@ -76,9 +77,12 @@ class TowerPredictor(Model[T]):
     def _build(self, blueprint: NetworkSpec) -> nn.Module:
         """A new network, which keeps ``blueprint.vectors`` as its ``vectors``."""
 
-    def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
+    def fit(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
         with seeded(self.settings.seed, find_device(self.device)):
-            lesson, other_loss = self._lesson(history, validation, progress), self._other_loss(validation)
+            lesson, other_loss = (
+                self._training_data(history, validation, progress),
+                self._other_loss(validation),
+            )
             marked = lesson.exam.marked
             if self.job.workers:
                 self.epochs = train_on_ray(
@@ -94,7 +98,9 @@ class TowerPredictor(Model[T]):
         """What early stopping adds to the validation error."""
         return None
 
-    def _lesson(self, history: History, validation: Validation, progress: Progress) -> TowerTrainingData:
+    def _training_data(
+        self, history: History, validation: Validation, progress: Progress
+    ) -> TowerTrainingData:
         """Also builds the network."""
         reviews, settings = history.reviews, self.settings
         examples = training_examples(history, validation, settings.rehearse_future, settings.seed)
@@ -104,7 +110,7 @@ class TowerPredictor(Model[T]):
         self.id_rows = {side: assign_rows(reviews.ids[side].codes) for side in SIDES}
         self.vocabulary, documents, vectors = learn_words(reviews, settings, progress)
         self._assemble(vectors)
-        source = self._source(reviews, documents.take)
+        source = self.review_source(reviews, documents.take)
         held_out = self._inputs(
             history, validation.pairs, self.base_rating.predict(history, validation.pairs)
         )
@@ -114,17 +120,17 @@ class TowerPredictor(Model[T]):
             source,
             len(reviews),
             *self._inputs(history, replace(examples.pairs, documents=own_reviews), base_rating),
-            targets=self._standardized(examples.ratings),
+            targets=self.standardized(examples.ratings),
             weights=torch.as_tensor(examples.weights, dtype=torch.float32, device=self.device),
             spread=self.spread,
             batch_size=settings.batch_size,
-            exam=TowerValidationData(*held_out, scorer, self._unstandardized, {}),
+            exam=TowerValidationData(*held_out, scorer, self.unstandardized, {}),
         )
 
-    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+    def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         windows, inputs = self._inputs(history, pairs, self.base_rating.predict(history, pairs))
-        texts = LazyDocuments(lambda rows: self._encode(history.reviews.texts(rows)))
-        return self._unstandardized(self._serve(history, pairs, texts, windows, inputs))
+        texts = LazyDocuments(lambda rows: self.encode(history.reviews.texts(rows)))
+        return self.unstandardized(self._serve(history, pairs, texts, windows, inputs))
 
     def _serve(
         self,
@@ -144,7 +150,9 @@ class TowerPredictor(Model[T]):
 
         def encode(some: Windows) -> np.ndarray:
             texts.prepare(some.rows)
-            vectors, inverse = latents(self.network, self._source(history.reviews, texts.take), side, some)
+            vectors, inverse = latents(
+                self.network, self.review_source(history.reviews, texts.take), side, some
+            )
             return vectors.cpu().numpy()[inverse]
 
         whole, places = windows.hide_from == windows.hide_to, np.empty(len(codes), np.int64)
@@ -156,35 +164,35 @@ class TowerPredictor(Model[T]):
             places[~whole] = len(entities) + inverse
         return torch.as_tensor(np.concatenate(vectors), device=self.device), places
 
-    def _inquiry(self, pair: Pairs) -> Attributor:
-        return Attributor(self.history, pair, self._predict)
+    def attributor(self, history: History, pair: Pairs) -> Attributor:
+        return Attributor(history, pair, self.predict)
 
-    def _encode(self, texts: Texts) -> Documents:
+    def encode(self, texts: Texts) -> Documents:
         return self.vocabulary.encode(texts, self.settings.max_words)
 
-    def _unstandardized(self, ratings: Tensor) -> np.ndarray:
+    def unstandardized(self, ratings: Tensor) -> np.ndarray:
         return self.centre + self.spread * ratings.cpu().double().numpy()
 
     def _inputs(
         self, history: History, pairs: Pairs, base_rating: np.ndarray
     ) -> tuple[dict[Side, Windows], PairInputs]:
         """Everything that the pairs' predictions read."""
-        ids = torch.stack([self._embedding_rows(side, pairs.codes[side]) for side in SIDES], dim=1)
+        ids = torch.stack([self.embedding_rows(side, pairs.codes[side]) for side in SIDES], dim=1)
         windows = {side: history.windows(side, pairs) for side in SIDES}
-        own_reviews = None if pairs.documents is None else self._encode(pairs.documents)
-        return windows, PairInputs(self._standardized(base_rating), ids, own_reviews)
+        own_reviews = None if pairs.documents is None else self.encode(pairs.documents)
+        return windows, PairInputs(self.standardized(base_rating), ids, own_reviews)
 
-    def _source(self, reviews: Reviews, documents: Callable[[np.ndarray], Documents]) -> ReviewSource:
+    def review_source(self, reviews: Reviews, documents: Callable[[np.ndarray], Documents]) -> ReviewSource:
         def source(side: Side, rows: np.ndarray) -> ReviewInputs:
-            others = self._embedding_rows(OTHER[side], reviews.ids[OTHER[side]].codes[rows])
-            return ReviewInputs(documents(rows), others, self._standardized(reviews.ratings[rows]))
+            others = self.embedding_rows(OTHER[side], reviews.ids[OTHER[side]].codes[rows])
+            return ReviewInputs(documents(rows), others, self.standardized(reviews.ratings[rows]))
 
         return source
 
-    def _standardized(self, ratings: np.ndarray) -> Tensor:
+    def standardized(self, ratings: np.ndarray) -> Tensor:
         return torch.as_tensor((ratings - self.centre) / self.spread, dtype=torch.float32, device=self.device)
 
-    def _embedding_rows(self, side: Side, codes: np.ndarray) -> Tensor:
+    def embedding_rows(self, side: Side, codes: np.ndarray) -> Tensor:
         return torch.as_tensor(rows_of(codes, self.id_rows[side]), device=self.device)
 
     def _assemble(self, vectors: Tensor) -> None:
@@ -192,7 +200,7 @@ class TowerPredictor(Model[T]):
         ids = {side: int(rows.max()) + 1 for side, rows in self.id_rows.items()}
         self.network = self._build(NetworkSpec(vectors, ids, (low, high))).to(self.device).eval()
 
-    def _arrays(self) -> Arrays:
+    def to_arrays(self) -> Arrays:
         return {
             **self.base_rating.to_arrays(),
             "ratings": np.array([self.centre, self.spread, *self.scale]),
@@ -201,7 +209,7 @@ class TowerPredictor(Model[T]):
             **weight_arrays(self.network),
         }
 
-    def _restore(self, arrays: Arrays) -> None:
+    def load_arrays(self, arrays: Arrays) -> None:
         self.base_rating = BaseRating.from_arrays(arrays)
         (self.centre, self.spread), self.scale = arrays["ratings"][:2].tolist(), arrays["ratings"][2:]
         self.vocabulary = Vocabulary.from_array(arrays["vocabulary"])

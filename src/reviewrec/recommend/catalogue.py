@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import weakref
 from functools import cached_property, partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -64,9 +64,9 @@ class Catalogue:
 
     purchases: Purchases
 
-    def __init__(self, ranker: Ranker, history: History, earlier: Catalogue | None) -> None:
-        # A reference back to the ranker would keep it in ``_latest`` for ever.
-        self.history, self.network = history, ranker.network
+    def __init__(self, ranker: Ranker, history: History) -> None:
+        self.history: History = weakref.proxy(history)  # whose cache holds this catalogue
+        self.network = ranker.network
         reviews = history.reviews
         newer = reviews.ids["item"].names[ranker.reviewed :]
         self.items = ranker.items.extend(newer) if len(newer) else ranker.items
@@ -74,11 +74,13 @@ class Catalogue:
         self.codes = np.full(len(self.items), UNKNOWN)
         self.codes[self.numbers] = np.arange(len(self.numbers))
 
-        kept = earlier.purchases if earlier else None
+        kept = history.cache.inherited.get((Purchases, ranker))
         if kept and kept.orders is reviews.orders and kept.all_among(len(ranker.items)):
             self.purchases = kept
         else:
-            self.purchases = Purchases(reviews.orders, self.items)
+            self.purchases = history.cache.inherited[Purchases, ranker] = Purchases(
+                reviews.orders, self.items
+            )
 
         self._fitted_day = last_active_day(ranker.today, history.clock, self.purchases.last_day)
         # An item's review that is a copy of another is missing from its author's windows.
@@ -136,12 +138,6 @@ class Catalogue:
         return ids.join(names, on="item", how="left", maintain_order="left")["name"]
 
 
-_latest: WeakKeyDictionary[Ranker, Catalogue] = WeakKeyDictionary()
-
-
 def catalogue_of(ranker: Ranker, history: History) -> Catalogue:
-    """Kept from one call to the next, until the history changes."""
-    catalogue = _latest.get(ranker)
-    if catalogue is None or catalogue.history is not history:
-        catalogue = _latest[ranker] = Catalogue(ranker, history, catalogue)
-    return catalogue
+    """Give the catalogue of a history, which is built on first use and lasts as long as the history."""
+    return history.cache.get(ranker, lambda: Catalogue(ranker, history))

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from reviewrec.data.clock import Clock, clock_of
+from reviewrec.data.clock import Clock
 from reviewrec.data.codes import Ids, pair_keys
 from reviewrec.data.history import default_rule, without_repeats
 from reviewrec.data.reviews import Reviews, Scale
@@ -53,7 +53,7 @@ class Ranker:
         """Go back to a few earlier days, map the items as they stood, and learn what was picked next."""
         rng, reviews = np.random.default_rng(seed), without_repeats(reviews)
         users, items, events = all_events(reviews)
-        clock, (written, ordered) = clock_of(reviews), np.split(events.days, [len(reviews)])
+        clock, (written, ordered) = reviews.clock, np.split(events.days, [len(reviews)])
         today = last_active_day(present_day(events.days, QUORUM), clock, present_day(ordered, QUORUM))
         events = events._replace(days=np.r_[paced(written, clock, today), np.minimum(ordered, today)])
         wording, excerpts = Wording.learn(reviews, rng)

@@ -1,7 +1,7 @@
 """The model behind the routes: on which threads it runs, and how it follows its folder.
 
-Readers take ``ServingEngine.model`` and need no lock, as a model is replaced and never altered. Only the writer's
-thread replaces it.
+Readers take ``ServingEngine.model`` and need no lock, as a model is replaced and never altered. Only the
+writer's thread replaces it.
 """
 
 import asyncio

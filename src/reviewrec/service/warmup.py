@@ -27,7 +27,8 @@ def warm_up(model: Model[Any]) -> None:
     reviews = model.history.reviews
     model.recommend([reviews.frame["user"][-1]])
     last = reviews.take([len(reviews) - 1])
-    precompute(model.extended(replace(last, frame=last.frame.with_columns(pl.col("text") + " again"))), model)
+    again = replace(last, frame=last.frame.with_columns(pl.col("text") + " again"))
+    precompute(model.knowing(model.history.extend(again)), model)
     model.predict(reviews.frame.tail(_RECENT_PAIRS).select("user", "item"))
 
 

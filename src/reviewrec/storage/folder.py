@@ -29,6 +29,7 @@ from reviewrec.errors import Diverged, StorageError
 from reviewrec.storage import journal, migration
 from reviewrec.storage.manifest import FORMAT, FORMAT_VERSION, MANIFEST, damaged, read_manifest
 from reviewrec.storage.merging import merge
+from reviewrec.text.vocabulary import WordArray
 
 _LOCK, _CHECKPOINT = ".lock", ".checkpoint"
 _PART = re.compile(
@@ -145,6 +146,7 @@ def read(path: Path, weights: bool = True) -> SavedModel:
         if manifest["format_version"] == 1:
             taken_in = log.changes(journal.START, position)[0].puts if position else None
             migration.upgrade_model(path, manifest, tables, arrays, taken_in, log.is_on_disk)
+    arrays |= {name: arrays[name].view(WordArray) for name in manifest["word_arrays"] if weights}
     ids = tables["ids"]
     reviews = Reviews(
         tables["reviews"],
@@ -228,6 +230,9 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
         files[role] = {"name": f"{role}-{stamp}.{extension}", "crc32": zlib.crc32(data)}
         _write_through(path / f"{role}-{stamp}.{extension}", data)
     manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **contents.description}
+    manifest["word_arrays"] = [
+        name for name, array in contents.arrays.items() if isinstance(array, WordArray)
+    ]
     reviews = contents.reviews
     has_changes = bool(len(reviews.tombstones) or reviews.frame["changed"].count())
     manifest |= {"scale": reviews.scale, "has_changes": has_changes, "stamp": stamp, "files": files}

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from reviewrec.data.clock import clock_of
 from reviewrec.data.reviews import SCHEMA, Reviews, Scale
 from reviewrec.data.tombstones import TOMBSTONE_SCHEMA
 from reviewrec.io.reading.identity import NONE, match
@@ -73,9 +72,14 @@ def upgrade_model(
     if manifest["scale"] == [ratings.min(), ratings.max()]:
         manifest["scale"] = usual_scale(ratings)
 
+    # A version 1 blend always carried a MAHR, which is now an auxiliary model.
+    for name in [name for name in arrays if name.startswith("mahr.")]:
+        arrays[f"attention/{name.removeprefix('mahr.')}"] = arrays.pop(name)
+        manifest["settings"]["attention"] = True
+    manifest["word_arrays"] = [name for name in arrays if name.endswith("vocabulary")]
     if "ground.scale" in arrays:
         fitted = Reviews(reviews.head(manifest["fitted"]["reviews"]), Scale(*manifest["scale"]))
-        arrays["ground.period"] = clock_of(fitted).period
+        arrays["ground.period"] = fitted.clock.period
 
 
 def _key_of(*values: object) -> int:

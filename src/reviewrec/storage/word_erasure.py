@@ -5,7 +5,7 @@ import polars as pl
 
 from reviewrec.data.reviews import documents_of
 from reviewrec.text.tokens import number_tokens
-from reviewrec.text.vocabulary import Vocabulary
+from reviewrec.text.vocabulary import Vocabulary, WordArray
 
 _ROWS_AT_ONCE = 5_000
 
@@ -13,12 +13,12 @@ _ROWS_AT_ONCE = 5_000
 def without_own_words(
     arrays: dict[str, np.ndarray], erased: pl.DataFrame, remaining: pl.DataFrame
 ) -> dict[str, np.ndarray]:
-    """Those arrays named ``…vocabulary`` that spell a word found only in the erased reviews, with it blank.
+    """Give the word arrays that spell a word found only in the erased reviews, with it blank.
 
     The words keep their numbers. No remaining review holds them, so no prediction changes.
     """
     vocabularies = {
-        name: Vocabulary.from_array(arrays[name]) for name in arrays if name.endswith("vocabulary")
+        name: Vocabulary.from_array(arrays[name]) for name in arrays if isinstance(arrays[name], WordArray)
     }
     if not vocabularies:
         return {}

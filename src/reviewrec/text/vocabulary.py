@@ -64,6 +64,13 @@ class LazyDocuments:
         return self._documents.take(np.searchsorted(self._rows, rows))
 
 
+class WordArray(np.ndarray):
+    """A saved array that holds words, as UTF-8 lines.
+
+    By saving this type, under any name, a component declares that erasure must look at the array.
+    """
+
+
 class Vocabulary:
     """Words numbered from 1, commonest first. Any other word is ``UNKNOWN_WORD``, and keeps its place."""
 
@@ -109,9 +116,9 @@ class Vocabulary:
         ids, lengths = number_tokens(texts, limit, lambda word: self.numbers.get(word, UNKNOWN_WORD))
         return Documents.from_lengths(ids, lengths)
 
-    def to_array(self) -> np.ndarray:
+    def to_array(self) -> WordArray:
         """The words as UTF-8 lines, to be saved beside the weights."""
-        return np.frombuffer("\n".join(self.words).encode(), dtype=np.uint8)
+        return np.frombuffer("\n".join(self.words).encode(), dtype=np.uint8).view(WordArray)
 
     @classmethod
     def from_array(cls, array: np.ndarray) -> Vocabulary:

@@ -92,7 +92,7 @@ class BoostedTrees:
         validation: TrainingRows | None = None,
         **parameters: Any,
     ) -> BoostedTrees:
-        """At most ``count`` trees, fewer if ``validation`` stops improving. See ``BoostingParameters`` for the rest."""
+        """At most ``count`` trees, fewer if ``validation`` stops improving."""
         boosting, trees = BoostingParameters(**parameters), cls._blank(count, depth)
         grower = _Grower(rows.features, boosting)
         scores, losses = _starting_scores(rows), []

@@ -10,7 +10,6 @@ from reviewrec.data.history import History, Rule, without_repeats
 from reviewrec.data.reviews import Reviews
 from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
 from reviewrec.errors import DataError
-from reviewrec.models.settings import Settings
 from reviewrec.training.examples import Validation
 
 MIN_RATINGS = 10
@@ -49,8 +48,8 @@ class Holdout(NamedTuple):
     split: str
 
     @classmethod
-    def drawn(cls, reviews: Reviews, rule: Rule, settings: Settings) -> "Holdout":
-        kept, held = split_rows(reviews, SPLIT_OF_RULE[rule], settings.validation_share, settings.seed)
+    def drawn(cls, reviews: Reviews, rule: Rule, share: float, seed: int) -> "Holdout":
+        kept, held = split_rows(reviews, SPLIT_OF_RULE[rule], share, seed)
         kept = kept[~reviews.copies.is_repeat[kept]]
         train, rest = reviews.take(kept), np.setdiff1d(np.arange(len(reviews)), kept, assume_unique=True)
         return cls(train, reviews.take(held), train.extend(reviews.take(rest)), SPLIT_OF_RULE[rule])

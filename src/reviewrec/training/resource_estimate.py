@@ -29,21 +29,16 @@ class ResourceCost(NamedTuple):
         review_bytes: Of memory that cannot be left on disk.
         review_seconds: For all but the epochs.
         token_seconds: For an epoch and its validation.
-        enough_reviews: No epoch starts once so many have been read, if there is such a budget.
     """
 
     review_bytes: float
     review_seconds: float = 0
     token_seconds: float = 0
-    enough_reviews: int | None = None
-
-    def epochs(self, wanted: int, reviews: int) -> int:
-        return min(wanted, -(-self.enough_reviews // reviews)) if self.enough_reviews else wanted
 
 
 ANY_MODEL = ResourceCost(400)  # a floor: the table, its codes and its indexes
 TOWERS = ResourceCost(950, 60e-6, 0.28e-6)
-BLEND = ResourceCost(1800, 85e-6, 0.18e-6, enough_reviews=500_000)
+BLEND = ResourceCost(1800, 85e-6)
 
 
 def check_resources(cost: ResourceCost, reviews: Reviews, settings: Any, progress: Progress) -> None:
@@ -57,12 +52,11 @@ def check_resources(cost: ResourceCost, reviews: Reviews, settings: Any, progres
         folder = tempfile.gettempdir()
         _refuse_beyond(8 * tokens, shutil.disk_usage(folder).free, f"room in {folder}", "Set TMPDIR.")
     estimate = f"This needs {needed / 1e9:.1f} GB of memory or more"
+    if cost.review_seconds:
+        estimate += f". On two cores it takes about {cost.review_seconds * len(reviews) / 60:.1f} minutes"
     if cost.token_seconds:
-        epoch, rest = cost.token_seconds * tokens / 60, cost.review_seconds * len(reviews) / 60
-        estimate += (
-            f". On two cores it takes about {rest:.1f} minutes, and {epoch:.1f} more for each epoch "
-            f"(at most {cost.epochs(settings.epochs, len(reviews))})"
-        )
+        epoch = cost.token_seconds * tokens / 60
+        estimate += f", and {epoch:.1f} more for each epoch (at most {settings.epochs})"
     progress.note(f"{estimate}.")
 
 

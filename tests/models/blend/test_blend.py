@@ -62,9 +62,9 @@ def test_hidden_reviews_do_not_reach_a_training_rows_features(rule):
             text=pl.when(pl.lit(pl.Series(changed))).then(pl.col("text") + " one five").otherwise("text"),
         )
         history = History(replace(reviews, frame=frame), rule)
-        evidence = evidence_of(model.evidence, history, np.arange(len(reviews)))
+        evidence = evidence_of(model.predictor.evidence, history, np.arange(len(reviews)))
         pairs = history.own_pairs(np.array([row]))
-        return _staged_features(model.ground, history, evidence, pairs, history.days_of(pairs))
+        return _staged_features(model.predictor.ground, history, evidence, pairs, history.days_of(pairs))
 
     for row in np.argsort(reviews.days)[[40, 90, 149]]:
         own = np.all([ids.codes == ids.codes[row] for ids in reviews.ids.values()], axis=0)
@@ -161,7 +161,7 @@ def worded():
 
 @pytest.mark.parametrize("length", [0, 1, 2, 3, 40])
 def test_a_words_effects_are_those_of_reading_the_review_without_it(worded, length):
-    evidence, codes = worded.evidence, np.array([5, 2])
+    evidence, codes = worded.predictor.evidence, np.array([5, 2])
     ids = np.random.default_rng(length).integers(0, 60, length, dtype=np.int32)
     versions = [ids, *(np.delete(ids, at) for at in range(length))]
     documents = Documents.from_lengths(np.concatenate(versions), np.array(list(map(len, versions))))
@@ -176,7 +176,7 @@ def test_a_words_effects_are_those_of_reading_the_review_without_it(worded, leng
 def test_the_table_of_gates_is_the_carried_mahrs_attention(worded):
     rows = np.arange(0, 400, 7)
     (table, gates), (network, expected) = (
-        r.word_attention(rows) for r in (worded.word_reader, worded.reader)
+        r.word_attention(rows) for r in (worded.word_attention_reader, worded.attention_reader)
     )
     np.testing.assert_array_equal(table.ids, network.ids)
     np.testing.assert_allclose(gates, expected, atol=1e-5)

@@ -107,7 +107,7 @@ def test_a_saved_model_reads_new_reviews_as_the_fitted_one_does(folder, tmp_path
     fitted = rr.Blend(epochs=1, encoder=folder).fit(rare_words(100))
     fitted.save(tmp_path / "model")
     loaded = rr.load(tmp_path / "model")
-    np.testing.assert_array_equal(loaded.evidence.second.weights, fitted.evidence.second.weights)
+    np.testing.assert_array_equal(loaded.evidence.second.weights, fitted.predictor.evidence.second.weights)
     for model in (fitted, loaded):
         model.add(pl.DataFrame({"user": ["ann"], "item": "lamp", "rating": 5, "text": "w2 w4 w6"}))
     assert loaded.predict([("ann", "lamp")]).equals(fitted.predict([("ann", "lamp")]))

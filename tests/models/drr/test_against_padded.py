@@ -6,10 +6,9 @@ import pytest
 import torch
 
 import reviewrec as rr
+from reviewrec.api.models import model_class, predictor
 from reviewrec.data.history import History
 from reviewrec.data.reviews import SIDES
-from reviewrec.models import model_class
-from reviewrec.models.drr import predictor
 from reviewrec.training import sequences
 from tests import shops
 from tests.padded_drr import PaddedDRR
@@ -33,10 +32,10 @@ def case(monkeypatch, name, reviews, **settings):
     model, (task,) = model.knowing(reviews), tasks
     with torch.no_grad():
         torch.manual_seed(0)
-        for weight in model.network.parameters():
+        for weight in model.predictor.network.parameters():
             weight.normal_(std=0.2)
         for side in SIDES:
-            task.states[side] = sequences.run_lstm(model.network.encoders[side], task.tracks[side])
+            task.states[side] = sequences.run_lstm(model.predictor.network.encoders[side], task.tracks[side])
         for batch in task.batches(np.random.default_rng(0)):
             task.loss(batch)  # caches the summaries
     return model, task, PaddedDRR(model, History(reviews, "past"))
@@ -58,7 +57,7 @@ def test_ratings_text_scores_losses_and_gradients(monkeypatch, name, preset):
         _, weights = model.word_attention(np.arange(len(reviews)))
         np.testing.assert_allclose(weights, expected["user"].attention[padded.present], atol=1e-5)
 
-    weights = [weight for weight in model.network.parameters() if weight.requires_grad]
+    weights = [weight for weight in model.predictor.network.parameters() if weight.requires_grad]
     for side in SIDES:
         members = np.arange(3, 13)
         assert len(task.slices[side]) - 1 == len(padded.entities[side])  # no sequence is cut

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import reviewrec as rr
-from reviewrec.models import model_class
+from reviewrec.api.models import model_class
 from reviewrec.nn.sequences import SequenceEncoder
 from reviewrec.training import sequences
 from tests import shops
@@ -137,7 +137,7 @@ def test_the_likely_words_are_the_items_own(name):
 
 def test_an_erased_persons_word_is_not_forecast():
     model = rr.DRRBoW(epochs=1, patience=None).fit(shops.signed(REVIEWS, "u3", "zebrafish"))
-    model.network.content.item.bias.data[model.vocabulary.numbers["zebrafish"]] += 5
+    model.predictor.network.content.item.bias.data[model.predictor.vocabulary.numbers["zebrafish"]] += 5
     assert model.forecast(item="i1")["words"][0] == "zebrafish"
     model.forget("zebrafish")
     assert not {"zebrafish", ""} & set(model.forecast(item="i1")["words"])
@@ -179,7 +179,7 @@ def test_real_text_scores_above_shuffled_text_and_samples_repeat():
     texts = model.sample_text(item=sample().truth.change.item, count=3, seed=1)
     assert texts == model.sample_text(item=sample().truth.change.item, count=3, seed=1)
     assert len(set(texts)) == 3
-    assert set(" ".join(texts).split()) <= set(model.vocabulary.words)
+    assert set(" ".join(texts).split()) <= set(model.predictor.vocabulary.words)
 
 
 def test_drifting_tastes_and_quality_are_followed():

@@ -27,10 +27,10 @@ class DriftModel(Protocol):
     def history(self) -> History: ...
 
     @property
-    def leanings(self) -> SentimentLexicon: ...
+    def lexicon(self) -> SentimentLexicon: ...
 
     @property
-    def word_reader(self) -> WordAttentionReader | None: ...
+    def word_attention_reader(self) -> WordAttentionReader | None: ...
 
 
 class ItemText:
@@ -39,12 +39,16 @@ class ItemText:
     def __init__(self, model: DriftModel, batch: ItemBatch, item: int) -> None:
         self.reviews, self.leanings, self.batch, self.item = (
             model.history.reviews,
-            model.leanings,
+            model.lexicon,
             batch,
             item,
         )
         self.rows = batch.rows[batch.span(item)]
-        self.attention = ItemAttention.read(model.word_reader, self.rows) if model.word_reader else None
+        self.attention = (
+            ItemAttention.read(model.word_attention_reader, self.rows)
+            if model.word_attention_reader
+            else None
+        )
 
     def describe(self, changes: pl.DataFrame, periods: list[Json], words: list[str] | None) -> Json:
         chosen = moods(self.reviews, self.rows)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from reviewrec.data.reviews import SIDES, Reviews, documents_of
 from reviewrec.models.baselines.neural import CappedPredictor, CappedSettings
-from reviewrec.models.mahr.predictor import MAHRSettings
+from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import NetworkSpec
 from reviewrec.nn.capped import CappedNetwork, padded
 from reviewrec.nn.heads import Dropout, FactorizationMachine
@@ -119,7 +119,6 @@ class AHNPredictor(CappedPredictor[AHNSettings]):
     The rating follows from y as in ``DeepCoNNPredictor``. An empty history is a zero vector.
     """
 
-    name = "ahn"
     Settings = AHNSettings
 
     def _build(self, blueprint: NetworkSpec) -> CappedNetwork:
@@ -132,6 +131,6 @@ class AHNPredictor(CappedPredictor[AHNSettings]):
         words = padded(self.vocabulary.encode(first_sentences(texts, count), length), length) - 1
         return Documents.from_lengths(words.ravel(), np.full(len(texts), count * length))
 
-    def _source(self, reviews: Reviews, documents: Callable[[np.ndarray], Documents]) -> ReviewSource:
+    def review_source(self, reviews: Reviews, documents: Callable[[np.ndarray], Documents]) -> ReviewSource:
         # The documents that come with the vocabulary have no sentence ends.
-        return super()._source(reviews, lambda rows: self._encode(reviews.documents(rows)))
+        return super().review_source(reviews, lambda rows: self._encode(reviews.documents(rows)))

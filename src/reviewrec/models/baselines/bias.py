@@ -3,10 +3,11 @@
 import numpy as np
 from pydantic import Field
 
-from reviewrec.api.model import Arrays, Model
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History, Pairs
 from reviewrec.features.biases import Shrinkage, pair_biases, tune_shrinkage
 from reviewrec.models.attribution import Attributor
+from reviewrec.models.predictor import Predictor
 from reviewrec.models.settings import Settings
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
@@ -17,27 +18,26 @@ class BiasSettings(Settings):
     item_shrinkage: float | None = Field(None, gt=0, description="λ for items. Unset: chosen on validation.")
 
 
-class BiasPredictor(Model[BiasSettings]):
+class BiasPredictor(Predictor[BiasSettings]):
     """r = μ + b_u + b_i: who is generous and what is good, each shrunk towards zero.
 
     An unknown user or item has a bias of zero. ``pair_biases`` has the equations.
     """
 
-    name = "bias"
     Settings = BiasSettings
 
-    def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
+    def fit(self, history: History, validation: Validation, progress: Progress) -> None:
         given = self.settings.user_shrinkage, self.settings.item_shrinkage
         self.shrinkage = tune_shrinkage(history, validation, *given)
 
-    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+    def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         return pair_biases(history, pairs, self.shrinkage).prediction
 
-    def _inquiry(self, pair: Pairs) -> Attributor:
-        return Attributor(self.history, pair, self._predict)
+    def attributor(self, history: History, pair: Pairs) -> Attributor:
+        return Attributor(history, pair, self.predict)
 
-    def _arrays(self) -> Arrays:
+    def to_arrays(self) -> Arrays:
         return {"shrinkage": np.array(self.shrinkage)}
 
-    def _restore(self, arrays: Arrays) -> None:
+    def load_arrays(self, arrays: Arrays) -> None:
         self.shrinkage = Shrinkage(*arrays["shrinkage"].tolist())

@@ -17,11 +17,11 @@ class CTRSettings(LDASettings):
 class CTRPredictor(TopicPredictor[CTRSettings]):
     """r = μ + b_u + b_i + p_u · (θ_i + ε_i); the ``paper`` preset has no b_u or b_i.
 
-    θ_i ``[factors]`` is the item's topic mix, as in ``LDAPredictor``, and ε_i is what its ratings add. ``penalty`` is
-    λ_u. Unobserved pairs have weight 0, and the topics are fitted to the words first and then held fixed.
+    θ_i ``[factors]`` is the item's topic mix, as in ``LDAPredictor``, and ε_i is what its ratings add.
+    ``penalty`` is λ_u. Unobserved pairs have weight 0, and the topics are fitted to the words first and then
+    held fixed.
     """
 
-    name = "ctr"
     Settings = CTRSettings
 
     def _penalties(self, penalty: float) -> dict[Side, float]:

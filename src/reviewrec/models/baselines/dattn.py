@@ -9,7 +9,7 @@ from torch.nn.utils import parametrize
 
 from reviewrec.data.reviews import SIDES
 from reviewrec.models.baselines.neural import CappedPredictor, CappedSettings
-from reviewrec.models.mahr.predictor import MAHRSettings
+from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import NetworkSpec
 from reviewrec.nn.capped import CappedNetwork, padded
 from reviewrec.nn.encoder import TextEncoder
@@ -95,7 +95,6 @@ class DAttnPredictor(CappedPredictor[DAttnSettings]):
     The rating follows from y as in ``DeepCoNNPredictor``. An unknown user or item has an empty document.
     """
 
-    name = "dattn"
     Settings = DAttnSettings
 
     def _build(self, blueprint: NetworkSpec) -> CappedNetwork:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from reviewrec.data.history import Windows
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.baselines.neural import TargetPredictor, TargetSettings
-from reviewrec.models.mahr.predictor import MAHRSettings
+from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import NetworkSpec
 from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.heads import Dropout, FactorizationMachine
@@ -25,7 +25,7 @@ class DeepCoNNSettings(TargetSettings):
 
 
 class DeepCoNNNetwork(TowerNetwork):
-    """A history is summed up by its maxima, which take the place of ``PooledReviews.mean``. Levels are unused."""
+    """A history is summed up by its maxima, in place of ``PooledReviews.mean``. Levels are unused."""
 
     def __init__(self, settings: DeepCoNNSettings, blueprint: NetworkSpec) -> None:
         super().__init__()
@@ -69,7 +69,6 @@ class DeepCoNNPredictor(TargetPredictor[DeepCoNNSettings]):
     y of them. An empty history has O = 0.
     """
 
-    name = "deepconn"
     Settings = DeepCoNNSettings
 
     def _build(self, blueprint: NetworkSpec) -> TowerNetwork:

@@ -17,7 +17,7 @@ from typing import ClassVar, NamedTuple, TypeVar
 import numpy as np
 from pydantic import Field
 
-from reviewrec.api.model import Arrays, Model
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import LATEST, History, Pairs
 from reviewrec.data.ragged import offsets_of, runs
@@ -26,6 +26,7 @@ from reviewrec.features.biases import Residuals, Shrinkage, mean_rating, pair_bi
 from reviewrec.kernels import ridge
 from reviewrec.kernels.simd import LANES
 from reviewrec.models.baselines.bias import BiasSettings
+from reviewrec.models.predictor import Predictor
 from reviewrec.models.settings import PresetSettings
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
@@ -70,7 +71,7 @@ def every_entity(reviews: Reviews, side: Side) -> Pairs:
     return Pairs({side: np.arange(count), OTHER[side]: np.full(count, UNKNOWN)}, np.full(count, LATEST))
 
 
-class FactorPredictor(Model[F]):
+class FactorPredictor(Predictor[F]):
     """A subclass chooses the level, the priors' centres and the penalties.
 
     Attributes:
@@ -99,7 +100,7 @@ class FactorPredictor(Model[F]):
         """λ per side. An infinite one pins a side's vectors to their centres."""
         return dict.fromkeys(SIDES, penalty)
 
-    def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
+    def fit(self, history: History, validation: Validation, progress: Progress) -> None:
         reviews, settings = history.reviews, self.settings
         ratings = reviews.ratings[reviews.targets]
         self.level, self.spread = self._constant_level(reviews), float(ratings.std()) or 1.0
@@ -155,7 +156,7 @@ class FactorPredictor(Model[F]):
         if penalty < np.inf:
             ridge.improve(vectors, problem.centres, others, *problem[1:], penalty, self.non_negative, steps)
 
-    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+    def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         products, solved = np.empty(len(pairs)), {}
 
         def observe(seen: Residuals) -> None:
@@ -186,7 +187,7 @@ class FactorPredictor(Model[F]):
         return np.concatenate(parts), inverse
 
     def _levels(self, history: History, pairs: Pairs, observe: Callable[[Residuals], None]) -> np.ndarray:
-        """Each pair's level. ``observe`` is shown the pairs' windows, a side at a time, as in ``pair_biases``."""
+        """Give each pair's level. ``observe`` is shown the windows as in ``pair_biases``."""
         if self._biased:
             return pair_biases(history, pairs, self.shrinkage, observe).prediction
         for side in SIDES:
@@ -207,11 +208,11 @@ class FactorPredictor(Model[F]):
         partners = reviews.ids[OTHER[seen.side]].codes[rows[rated]]
         return RidgeProblem(centres, partners, targets[rated].astype(np.float32), offsets_of(rated)[offsets])
 
-    def _arrays(self) -> Arrays:
+    def to_arrays(self) -> Arrays:
         numbers = [self.level, self.spread, self.mean, self.penalty, *self.shrinkage]
         return {"numbers": np.array(numbers)} | {f"vectors.{side}": self.vectors[side] for side in SIDES}
 
-    def _restore(self, arrays: Arrays) -> None:
+    def load_arrays(self, arrays: Arrays) -> None:
         self.level, self.spread, self.mean, self.penalty, *shrinkage = arrays["numbers"].tolist()
         self.shrinkage = Shrinkage(*shrinkage)
         self.vectors = {side: np.array(arrays[f"vectors.{side}"]) for side in SIDES}

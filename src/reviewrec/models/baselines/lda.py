@@ -5,7 +5,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from pydantic import Field
 
-from reviewrec.api.model import Arrays
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History
 from reviewrec.data.reviews import Reviews, Side
 from reviewrec.features.lda import LDATopics
@@ -38,7 +38,7 @@ class TopicPredictor(FactorPredictor[L]):
     def _biased(self) -> bool:
         return self.settings.residual
 
-    def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
+    def fit(self, history: History, validation: Validation, progress: Progress) -> None:
         reviews, settings = history.reviews, self.settings
         self.topics = LDATopics.learn(
             reviews.documents(),
@@ -49,7 +49,7 @@ class TopicPredictor(FactorPredictor[L]):
             max_words=settings.max_words,
             seed=settings.seed,
         )
-        super()._learn(history, validation, progress)
+        super().fit(history, validation, progress)
 
     def _centres(
         self, reviews: Reviews, side: Side, rows: np.ndarray, offsets: np.ndarray
@@ -59,12 +59,12 @@ class TopicPredictor(FactorPredictor[L]):
         distinct, members = np.unique(rows, return_inverse=True)
         return self.topics.mixes(reviews.documents(distinct), members, offsets)
 
-    def _arrays(self) -> Arrays:
+    def to_arrays(self) -> Arrays:
         topics = {"vocabulary": self.topics.vocabulary.to_array(), "topics": self.topics.counts}
-        return super()._arrays() | topics
+        return super().to_arrays() | topics
 
-    def _restore(self, arrays: Arrays) -> None:
-        super()._restore(arrays)
+    def load_arrays(self, arrays: Arrays) -> None:
+        super().load_arrays(arrays)
         vocabulary = Vocabulary.from_array(arrays["vocabulary"])
         self.topics = LDATopics(vocabulary, arrays["topics"], self.settings.alpha, self.settings.max_words)
 
@@ -76,7 +76,6 @@ class LDAPredictor(TopicPredictor[LDASettings]):
     preference for each topic, by ridge regression. An item without words has an even mix.
     """
 
-    name = "lda"
     Settings = LDASettings
 
     def _penalties(self, penalty: float) -> dict[Side, float]:

@@ -14,7 +14,6 @@ class MFPredictor(FactorPredictor[MFSettings]):
     The biases are fitted first, as in ``BiasPredictor``, and the vectors on what they leave.
     """
 
-    name = "mf"
     Settings = MFSettings
 
     @property

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.models.baselines.neural import BaselineSettings
-from reviewrec.models.mahr.predictor import MAHRSettings
+from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import NetworkSpec, TowerPredictor
 from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.heads import Dropout, zero_linear
@@ -73,10 +73,10 @@ class NARREPredictor(TowerPredictor[NARRESettings]):
         X_u = W_0 Σ_l a_l O_l + b_0   ``[factors]``, and Y_i likewise
         r   = wᵀ((p_u + X_u) ⊙ (q_i + Y_i)) + b_u + b_i + μ
 
-    p_u and q_i are ID embeddings, which rare and unknown ids share. The biases are those of ``BiasPredictor``.
+    p_u and q_i are ID embeddings, which rare and unknown ids share. The biases are those of
+    ``BiasPredictor``.
     """
 
-    name = "narre"
     Settings = NARRESettings
 
     def _build(self, blueprint: NetworkSpec) -> TowerNetwork:

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import SIDES, Side
-from reviewrec.models.mahr.predictor import RESIDUAL_SCALE, MAHRSettings
+from reviewrec.models.mahr.network import RESIDUAL_SCALE
+from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import TowerPredictor, TowerSettings
 from reviewrec.nn.towers import PairInputs
 from reviewrec.text.vocabulary import LazyDocuments
@@ -76,4 +77,4 @@ class CappedPredictor(TargetPredictor[C]):
         inputs: PairInputs,
     ) -> Tensor:
         texts.prepare(np.concatenate([windows[side].take(trim=True).rows for side in SIDES]))
-        return capped.rate(self.network, self._source(history.reviews, texts.take), windows, inputs)
+        return capped.rate(self.network, self.review_source(history.reviews, texts.take), windows, inputs)

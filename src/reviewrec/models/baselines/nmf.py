@@ -9,5 +9,4 @@ class NMFPredictor(PMFPredictor):
     The priors are those of ``PMFPredictor``. A scale that reaches below zero is shifted to start there.
     """
 
-    name = "nmf"
     non_negative = True

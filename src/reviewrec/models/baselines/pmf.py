@@ -22,7 +22,6 @@ class PMFPredictor(FactorPredictor[PMFSettings]):
     ``paper`` preset centres them on zero, which drags every short history towards the lowest rating.
     """
 
-    name = "pmf"
     Settings = PMFSettings
 
     def _constant_level(self, reviews: Reviews) -> float:

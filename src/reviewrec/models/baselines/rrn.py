@@ -5,10 +5,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from reviewrec.api.model import Arrays
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES, Side
-from reviewrec.models.mahr.predictor import MAHRSettings
+from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.network_weights import assign_rows, rows_of
 from reviewrec.models.sequential.predictor import SequencePredictor
 from reviewrec.models.sequential.settings import SequenceSettings
@@ -67,7 +67,6 @@ class RRNPredictor(SequencePredictor[RRNSettings]):
     The biases are those of ``BiasPredictor``. Rare and unknown ids share one stationary vector per side.
     """
 
-    name = "rrn"
     Settings = RRNSettings
 
     def _start(self, history: History, progress: Progress) -> TokenizedHistory:
@@ -85,5 +84,5 @@ class RRNPredictor(SequencePredictor[RRNSettings]):
         rows = [rows_of(pairs.codes[side], self.id_rows[side]) for side in SIDES]
         return torch.as_tensor(np.column_stack(rows), device=self.device)
 
-    def _arrays(self) -> Arrays:
-        return super()._arrays() | {f"id_rows.{side}": rows for side, rows in self.id_rows.items()}
+    def to_arrays(self) -> Arrays:
+        return super().to_arrays() | {f"id_rows.{side}": rows for side, rows in self.id_rows.items()}

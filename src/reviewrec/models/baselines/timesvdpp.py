@@ -9,12 +9,13 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from reviewrec.api.model import Arrays, Model
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.features.biases import Shrinkage, pair_biases, tune_shrinkage
 from reviewrec.models.baselines.factors import FactorSettings, every_entity
+from reviewrec.models.predictor import Predictor
 from reviewrec.models.settings import NeuralSettings
 from reviewrec.nn.pooling import pool
 from reviewrec.training.checkpoint import checkpointer_of
@@ -99,20 +100,20 @@ class _Task(TrainingTask):
         return Loss(errors.square().mean() + self.network.penalty() / len(self.targets), errors)
 
 
-class TimeSVDppPredictor(Model[TimeSVDppSettings]):
+class TimeSVDppPredictor(Predictor[TimeSVDppSettings]):
     """With vectors ``[factors]``, and dev = sign(t - t̄_u) |t - t̄_u|^0.4 around the user's mean day t̄_u:
 
         r = μ + b_u + α_u dev + b_i + b_{i,bin(t)} + q_i · (p_u + a_u dev + |N(u)|^-½ Σ_{j∈N(u)} y_j)
 
-    The static biases are fitted first, as in ``BiasPredictor``. They and N(u) follow the known reviews; the rest is
-    fixed by training, and zero for an unknown id. A day outside the training period counts as its nearer end.
+    The static biases are fitted first, as in ``BiasPredictor``. They and N(u) follow the known reviews; the
+    rest is fixed by training, and zero for an unknown id. A day outside the training period counts as its
+    nearer end.
     """
 
-    name = "timesvdpp"
     Settings = TimeSVDppSettings
     needs = frozenset({"times"})
 
-    def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
+    def fit(self, history: History, validation: Validation, progress: Progress) -> None:
         reviews = history.reviews
         pairs, ratings = history.own_pairs(reviews.targets), reviews.ratings[reviews.targets]
         self.shrinkage, self.spread = tune_shrinkage(history, validation), float(ratings.std()) or 1.0
@@ -140,7 +141,7 @@ class TimeSVDppPredictor(Model[TimeSVDppSettings]):
             )
             self.epochs = train(task, self.settings, progress, keeper=checkpointer_of(self.job))
 
-    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+    def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         return pair_biases(history, pairs, self.shrinkage).prediction + self._dynamic(history, pairs)
 
     @torch.no_grad()
@@ -170,7 +171,7 @@ class TimeSVDppPredictor(Model[TimeSVDppSettings]):
         gaps = days - self.mean_days[users]
         return np.sign(gaps) * np.abs(gaps) ** _DRIFT_POWER
 
-    def _arrays(self) -> Arrays:
+    def to_arrays(self) -> Arrays:
         return {
             "numbers": np.array([self.spread, self.deviation_unit, *self.shrinkage]),
             "period": self.period,
@@ -178,7 +179,7 @@ class TimeSVDppPredictor(Model[TimeSVDppSettings]):
             **{key: value.cpu().numpy() for key, value in self.network.state_dict().items()},
         }
 
-    def _restore(self, arrays: Arrays) -> None:
+    def load_arrays(self, arrays: Arrays) -> None:
         self.spread, self.deviation_unit, *shrinkage = arrays["numbers"].tolist()
         self.shrinkage = Shrinkage(*shrinkage)
         self.period, self.mean_days = arrays["period"], arrays["mean_days"]

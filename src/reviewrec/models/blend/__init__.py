@@ -1,5 +1,1 @@
-"""The blend, the default model. ``model.py`` says how its parts fit together."""
-
-from reviewrec.models.blend.predictor import BlendPredictor
-
-__all__ = ["BlendPredictor"]
+"""The blend, which is the default model. ``predictor.py`` says how its parts fit together."""

@@ -7,8 +7,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from reviewrec.api.model import Arrays
-from reviewrec.data.clock import clock_of
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.codes import row_of
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
 from reviewrec.features.biases import Shrinkage, fit_biases
@@ -59,7 +58,7 @@ class BiasStatistics:
         """The shrinkage is the variance within an entity over that between entities."""
         rows, nothing = np.flatnonzero(~reviews.copies.is_copy), np.zeros(0)
         guess = np.tile(np.array(_FIRST_GUESS)[:, None], 2)
-        ground = cls(scale, nothing, guess, nothing, nothing, profiles, clock_of(reviews).period)
+        ground = cls(scale, nothing, guess, nothing, nothing, profiles, reviews.clock.period)
         ground = ground.on(reviews, evidence, None)
         shrinkage = [
             [_variance_ratio(values, reviews.ids[side].codes[rows]) for values in residuals[:, :2].T]

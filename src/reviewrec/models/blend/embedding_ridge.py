@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from reviewrec.api.model import Arrays
+from reviewrec.data.arrays import Arrays
 from reviewrec.errors import SettingsError
 from reviewrec.features.text_rating import FOLDS, folds_of
 from reviewrec.text.sentence_encoder import SentenceEncoder

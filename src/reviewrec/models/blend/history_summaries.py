@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from reviewrec.data.clock import clock_of
 from reviewrec.data.codes import row_of
 from reviewrec.data.history import Windows
 from reviewrec.data.reviews import SIDES, Reviews, Side
@@ -58,7 +57,7 @@ def summarize(
 
 
 def _last_days(reviews: Reviews, windows: Windows) -> np.ndarray:
-    last, days = np.zeros(len(windows.offsets) - 1, np.int64), clock_of(reviews).days[windows.rows]
+    last, days = np.zeros(len(windows.offsets) - 1, np.int64), reviews.clock.days[windows.rows]
     np.maximum.at(last, np.repeat(np.arange(len(last)), np.diff(windows.offsets)), days)
     return last[windows.entity]
 
@@ -79,7 +78,7 @@ def _summarize(
     # One opinion per review, from its stars and its words, and how much of one there is.
     shares = np.array([1 - _VERDICT_SHARE, _VERDICT_SHARE], np.float32)
     opinion, weight = (residuals[:, :2] * shares).sum(axis=1), (present * shares).sum(axis=1)
-    days, dated = clock_of(reviews).days[rows], reviews.dated[rows]
+    days, dated = reviews.clock.days[rows], reviews.dated[rows]
 
     named = {
         "ratings": rated,

@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator
 from functools import partial
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from reviewrec.api.auxiliary import within
-from reviewrec.api.model import Arrays, Model
-from reviewrec.data.changes import Revision
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.ragged import slices
-from reviewrec.data.reviews import SIDES, Side
+from reviewrec.data.reviews import SIDES, Reviews, Side
 from reviewrec.features.biases import pair_biases, tune_shrinkage
-from reviewrec.insights.helpfulness import HelpfulnessModel
-from reviewrec.models.attention_model import AttentionModel, WordGateTable
 from reviewrec.models.blend.attribution import BlendAttributor
 from reviewrec.models.blend.bias_statistics import BiasStatistics
 from reviewrec.models.blend.features import features
@@ -28,6 +21,7 @@ from reviewrec.models.blend.history_summaries import DAY, summarize
 from reviewrec.models.blend.rating_distribution import RatingDistribution
 from reviewrec.models.blend.regressor import RatingRegressor
 from reviewrec.models.blend.text_features import ReviewTextFeatures, evidence_of
+from reviewrec.models.predictor import Predictor
 from reviewrec.models.settings import Settings
 from reviewrec.text.sentence_encoder import SentenceEncoder, forget_vectors
 from reviewrec.training.boosted_trees import TrainingRows
@@ -35,17 +29,15 @@ from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 from reviewrec.training.resource_estimate import BLEND
 
-if TYPE_CHECKING:
-    from reviewrec.models.mahr.predictor import MAHRPredictor
-
 _PAIRS_SUMMARIZED_AT_ONCE = 2**18
 _PAIRS_AT_ONCE = 2**11  # whose features stay in a core's cache
 
 
 class BlendSettings(Settings):
-    text: bool = Field(True, description="Read the reviews' words. Off, the blend carries no MAHR either.")
+    text: bool = Field(True, description="Read the reviews' words.")
+    attention: bool = Field(False, description="Train a small MAHR too, so that timelines show attention.")
     trees: int = Field(200, ge=0, le=5000, description="The most boosted trees. Validation picks how many.")
-    epochs: int = Field(6, ge=1, description="The most passes of the carried MAHR over the training reviews.")
+    epochs: int = Field(6, ge=1, description="The most passes of that MAHR over the training reviews.")
     encoder: str | None = Field(
         None, min_length=1, description="The name or the folder of a pretrained sentence-transformers model."
     )
@@ -58,7 +50,7 @@ class BlendSettings(Settings):
         return name
 
 
-class BlendPredictor(Model[BlendSettings]):
+class BlendPredictor(Predictor[BlendSettings]):
     """The default model: who is generous and what is good, told from stars and words, now and lately.
 
         1. evidence   per review: the rating that its words imply, its length, its subject ``[48]``
@@ -71,38 +63,19 @@ class BlendPredictor(Model[BlendSettings]):
 
     ``predict`` adds ``low`` and ``high``, an 80% interval, and a probability for each rating, as ``p_1`` to
     ``p_5``. Without text or times, the features that need them are zero. An unknown user or item has an empty
-    summary. The blend carries a MAHR for its attention, as ``reader``.
+    summary.
     """
 
-    name = "blend"
     Settings = BlendSettings
     trains_on_workers = True
     cost = BLEND
     evidence: ReviewTextFeatures | None = None
-    _carried: AttentionModel | None = None
 
     @property
-    def reader(self) -> MAHRPredictor | None:
-        if self._carried is None:
-            return None
-        reader = copy.copy(self._carried.mahr)
-        reader._history = self.history
-        return reader
-
-    @property
-    def word_reader(self) -> WordGateTable | None:
-        return self._carried.gates_in(self.history.reviews) if self._carried else None
-
-    def save(self, path: str | PathLike[str]) -> None:
-        self.prepare()
-        self.companions.get(HelpfulnessModel)
-        super().save(path)
-
-    @property
-    def _reads_text(self) -> bool:
+    def reads_text(self) -> bool:
         return self.evidence is not None
 
-    def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray:
+    def fit(self, history: History, validation: Validation, progress: Progress) -> np.ndarray:
         from reviewrec.models.blend.training_rows import learn_ground, training_rows
 
         reviews, settings, seed = history.reviews, self.settings, self.settings.seed
@@ -112,10 +85,6 @@ class BlendPredictor(Model[BlendSettings]):
             progress.note("Weighing words.")
             self.evidence = ReviewTextFeatures.learn(
                 history, (reviews.ratings - centre) / spread, seed, self._encoder()
-            )
-            progress.note("Training the MAHR that explains.")
-            self._carried = AttentionModel.learn(
-                history, validation, progress, self.device, self.job, seed=seed, epochs=settings.epochs
             )
         progress.note("Blending.")
         evidence = evidence_of(self.evidence, history, np.arange(len(reviews)))
@@ -129,7 +98,7 @@ class BlendPredictor(Model[BlendSettings]):
         self._held_over = evidence, validation
         return self.ground.unstandardized(self.combiner.predict(held_out))
 
-    def _take_in(self, history: History) -> None:
+    def refit(self, history: History) -> None:
         """Everything but the text models is learned again, with as many trees as validation chose."""
         from reviewrec.models.blend.training_rows import learn_ground, training_rows
 
@@ -146,21 +115,21 @@ class BlendPredictor(Model[BlendSettings]):
         self.combiner = RatingRegressor.learn(rows).with_trees(rows, len(self.combiner.trees), seed)
         self.stars = RatingDistribution.learn(examples, self.combiner.predict(rows.features), reviews.scale)
 
-    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+    def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         parts = map(self.combiner.predict, self._features(history, pairs))
         return self.ground.unstandardized(np.concatenate(list(parts)))
 
-    def _describe_ratings(self, pairs: Pairs) -> tuple[np.ndarray, Arrays]:
+    def predict_distribution(self, history: History, pairs: Pairs) -> tuple[np.ndarray, Arrays]:
         table, start = np.empty((1 + len(self.stars.columns), len(pairs))), 0
-        for part in self._features(self.history, pairs):
+        for part in self._features(history, pairs):
             columns = table[:, start : (start := start + len(part))]
             columns[0] = self.combiner.predict(part)
             columns[1:] = self.stars.predict(part, columns[0])
-        ratings = self.ground.unstandardized(table[0]).clip(*self.history.reviews.scale)
+        ratings = self.ground.unstandardized(table[0])
         return ratings, dict(zip(self.stars.columns, table[1:], strict=True))
 
-    def _inquiry(self, pair: Pairs) -> BlendAttributor:
-        return BlendAttributor(self, pair)
+    def attributor(self, history: History, pair: Pairs) -> BlendAttributor:
+        return BlendAttributor(history, pair, self.predict, self.evidence, self.ground, self.combiner)
 
     def _features(self, history: History, pairs: Pairs) -> Iterator[np.ndarray]:
         """Of each run of pairs in turn."""
@@ -195,11 +164,9 @@ class BlendPredictor(Model[BlendSettings]):
     def _encoder(self) -> SentenceEncoder | None:
         return SentenceEncoder(self.settings.encoder, self.device) if self.settings.encoder else None
 
-    def _revise(self, revision: Revision) -> None:
-        reviews = self.history.reviews
-        super()._revise(revision)
+    def forget_texts(self, reviews: Reviews, rows: np.ndarray) -> None:
         if self.settings.encoder:
-            forget_vectors(reviews.documents(revision.lost))
+            forget_vectors(reviews.documents(rows))
 
     def _standardized(self, rows: TrainingRows) -> TrainingRows:
         centre, spread = self.ground.scale[:2]
@@ -207,25 +174,25 @@ class BlendPredictor(Model[BlendSettings]):
 
     def _remember(self, history: History, evidence: np.ndarray) -> None:
         if self.evidence:
-            history.per_review.put(self.evidence, np.arange(len(evidence)), evidence)
+            history.cache.per_review.put(self.evidence, np.arange(len(evidence)), evidence)
 
-    def _arrays(self) -> Arrays:
+    def to_arrays(self) -> Arrays:
         arrays = self.ground.to_arrays() | self.combiner.to_arrays() | self.stars.to_arrays()
-        if self.evidence and self._carried:
-            arrays |= self.evidence.to_arrays()
-            arrays["evidence"] = evidence_of(
-                self.evidence, self.history, np.arange(len(self.history.reviews))
-            )
-            arrays |= {f"mahr.{name}": array for name, array in self._carried.arrays.items()}
-        return arrays
+        return arrays | (self.evidence.to_arrays() if self.evidence else {})
 
-    def _restore(self, arrays: Arrays) -> None:
+    def load_arrays(self, arrays: Arrays) -> None:
         self.ground = BiasStatistics.from_arrays(arrays)
         self.combiner, self.stars = (
             RatingRegressor.from_arrays(arrays),
             RatingDistribution.from_arrays(arrays),
         )
-        if "evidence" in arrays:
+        if "vocabulary" in arrays:
             self.evidence = ReviewTextFeatures.from_arrays(arrays, self._encoder())
-            self._remember(self.history, arrays["evidence"])
-            self._carried = AttentionModel(within(arrays, "mahr."), self.device)
+
+    def review_arrays(self, history: History) -> Arrays:
+        rows = np.arange(len(history.reviews))
+        return {"evidence": evidence_of(self.evidence, history, rows)} if self.evidence else {}
+
+    def load_review_arrays(self, history: History, arrays: Arrays) -> None:
+        if self.evidence:
+            self._remember(history, arrays["evidence"])

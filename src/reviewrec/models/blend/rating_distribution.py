@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewrec.api.model import Arrays
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.reviews import Scale
 from reviewrec.models.blend.features import FEATURES
 from reviewrec.models.blend.regressor import moments

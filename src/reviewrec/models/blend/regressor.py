@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reviewrec.api.model import Arrays
+from reviewrec.data.arrays import Arrays
 from reviewrec.models.blend.features import FEATURES
 from reviewrec.training.boosted_trees import BoostedTrees, TrainingRows
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewrec.api.model import Arrays
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History
 from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.features import item_lsa
@@ -55,7 +55,7 @@ class ReviewTextFeatures:
             ItemLSA.learn(documents, len(vocabulary), codes[:, 1], seed),
             second,
         )
-        history.per_review.put(evidence, rows, evidence.read(reviews, rows, documents))
+        history.cache.per_review.put(evidence, rows, evidence.read(reviews, rows, documents))
         return evidence
 
     def read(self, reviews: Reviews, rows: np.ndarray, documents: Documents) -> np.ndarray:
@@ -109,7 +109,7 @@ def evidence_of(evidence: ReviewTextFeatures | None, history: History, rows: np.
         reviews, parts = history.reviews, np.array_split(unread, 1 + len(unread) // _REVIEWS_AT_ONCE)
         return np.concatenate([evidence.read(reviews, p, evidence.encode(reviews, p)) for p in parts])
 
-    return history.per_review.get(evidence, rows, read)
+    return history.cache.per_review.get(evidence, rows, read)
 
 
 def codes_of(reviews: Reviews, rows: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from reviewrec.api.model import Arrays
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.drr.network import BagNetwork
@@ -26,7 +26,6 @@ class DRRBoWPredictor(DRRPredictor[DRRSettings]):
     A text's score is the mean of the two sides' log-likelihoods.
     """
 
-    name = "drr-bow"
     Settings = DRRSettings
     Task = BagTask
     network: BagNetwork
@@ -41,14 +40,14 @@ class DRRBoWPredictor(DRRPredictor[DRRSettings]):
     def _rebuild(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
         self.network = BagNetwork(self.settings, torch.ones(len(self.vocabulary)))
 
-    def _word_chances(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
+    def word_chances(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
         content = self.network.content[side]
         return content(state)[0].softmax(0), content.unigram
 
     @torch.no_grad()
-    def _text_scores(
+    def text_scores(
         self, known: TokenizedHistory, pairs: Pairs, documents: Documents
     ) -> tuple[np.ndarray, np.ndarray]:
-        states = zip(SIDES, self._states_before(known, pairs), strict=True)
+        states = zip(SIDES, self.states_before(known, pairs), strict=True)
         scores = [self.network.content[side].bag_likelihood(state, documents) for side, state in states]
         return documents.lengths, torch.stack(scores).mean(0).cpu().double().numpy()

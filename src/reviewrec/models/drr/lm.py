@@ -2,44 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cached_property
-from typing import Any
-from weakref import WeakKeyDictionary
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 import torch
 from torch import Tensor
 
-from reviewrec.api.model import Arrays
-from reviewrec.checks import check_number
-from reviewrec.data.codes import UNKNOWN
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.history_cache import RowCache
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.data.sequences import NO_STEP, Sequences
 from reviewrec.errors import DataError
+from reviewrec.models.attention import WordAttentionReader
 from reviewrec.models.drr.network import LanguageNetwork
 from reviewrec.models.drr.predictor import DRRPredictor
 from reviewrec.models.drr.settings import LMSettings
 from reviewrec.models.drr.tasks import LanguageTask
-from reviewrec.models.drr.timeline import timeline
 from reviewrec.models.sequential.predictor import parts_of
 from reviewrec.models.sequential.steps import TokenizedHistory
 from reviewrec.models.text_settings import learn_words
 from reviewrec.nn.bags import mean_groups
 from reviewrec.nn.language import TokenStates
-from reviewrec.text.masking import MASK, contact_words
-from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents
+from reviewrec.text.vocabulary import Documents, Vocabulary
 from reviewrec.training.progress import Progress
 
 _DRAFTS, _DRAFT_WORDS = 12, 20
-_MOST_SAMPLES = 1000
 
-# A summary depends on two other histories, which any new review may change. So a longer history starts anew.
-_summaries_read: WeakKeyDictionary[History, RowCache] = WeakKeyDictionary()
+
+class _WordAttention(NamedTuple):
+    vocabulary: Vocabulary
+    word_attention: Callable[[np.ndarray], tuple[Documents, np.ndarray]]
 
 
 class DRRLMPredictor(DRRPredictor[LMSettings]):
@@ -53,47 +48,22 @@ class DRRLMPredictor(DRRPredictor[LMSettings]):
     Task = LanguageTask
     network: LanguageNetwork
 
-    @property
-    def word_reader(self) -> DRRLMPredictor:
-        return self
+    def word_attention_reader(self, history: History) -> WordAttentionReader:
+        return _WordAttention(self.vocabulary, partial(self.word_attention, history))
 
     @torch.no_grad()
-    def sample_text(
-        self,
-        *,
-        item: Any = None,
-        user: Any = None,
-        as_of: Any = None,
-        count: int = 1,
-        temperature: float = 1.0,
-        seed: int = 0,
-    ) -> list[str]:
-        """Make up reviews of an item by a user, as lower-case tokens. Either may be left out, or unknown.
-
-        ``as_of`` is as in ``forecast``. A ``temperature`` below 1 favours likelier words.
-        """
-        check_number("count", count, 1, _MOST_SAMPLES)
-        check_number("temperature", temperature, 0.001, 1000, whole=False)
-        check_number("seed", seed, 0)
-        pair = self._next_pair(user, item, as_of)
-        states, hidden = self._states_before(self._known(self.history), pair), self._contact_words(pair)
-        written = self._write(states, count, self.settings.max_words, temperature, seed)
-        words = np.array([MASK if w in hidden else w for w in self.vocabulary.words], object)[written.ids]
-        return [" ".join(filter(None, review)) for review in np.split(words, written.ends[:-1])]
-
-    @torch.no_grad()
-    def word_attention(self, rows: np.ndarray) -> tuple[Documents, np.ndarray]:
+    def word_attention(self, history: History, rows: np.ndarray) -> tuple[Documents, np.ndarray]:
         """Some known reviews' words, and each word's attention α, which adds up to 1 in a review.
 
         ``rows`` index ``history.reviews``. The weights lie as the documents' ``ids`` do, and ``vocabulary``
         names those. Each review is read with its user's and its item's state from before its day.
         """
-        known = self._known(self.history)
+        known = self.tokenized(history)
         documents = known.words(rows)
-        passages = self._passages(documents, *self._states_before(known, self.history.own_pairs(rows)))
+        passages = self._passages(documents, *self.states_before(known, history.own_pairs(rows)))
         return documents, torch.cat(list(map(self.network.language.attention, passages))).cpu().numpy()
 
-    def _write(
+    def write(
         self, states: list[Tensor], count: int, length: int, temperature: float, seed: int
     ) -> Documents:
         user, item = (self.network.text_states * state.expand(count, -1) for state in states)
@@ -119,7 +89,7 @@ class DRRLMPredictor(DRRPredictor[LMSettings]):
         vectors = weights["language.vectors"]
         self.network = LanguageNetwork(self.settings, vectors[:-1], torch.ones(len(vectors)), self.causal)
 
-    def _word_chances(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
+    def word_chances(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
         """The same drafts are read with this state and with the typical one, so only the state differs."""
         drafts, usual = self._drafts
         states = [
@@ -130,7 +100,7 @@ class DRRLMPredictor(DRRPredictor[LMSettings]):
     @cached_property
     def _drafts(self) -> tuple[Documents, Tensor]:
         typical = list(self.network.typical)
-        drafts = self._write(typical, _DRAFTS, _DRAFT_WORDS, temperature=1, seed=0)
+        drafts = self.write(typical, _DRAFTS, _DRAFT_WORDS, temperature=1, seed=0)
         return drafts, self._next_words(drafts, typical)
 
     def _next_words(self, drafts: Documents, states: list[Tensor]) -> Tensor:
@@ -138,11 +108,11 @@ class DRRLMPredictor(DRRPredictor[LMSettings]):
         return self.network.language.softmax(passage.softmax_inputs()).softmax(1).mean(0)[:-1]
 
     @torch.no_grad()
-    def _text_scores(
+    def text_scores(
         self, known: TokenizedHistory, pairs: Pairs, documents: Documents
     ) -> tuple[np.ndarray, np.ndarray]:
         scores = []
-        for passage in self._passages(documents, *self._states_before(known, pairs)):
+        for passage in self._passages(documents, *self.states_before(known, pairs)):
             words = self.network.language.softmax.likelihood(passage.softmax_inputs(), passage.following)
             scores.append(np.add.reduceat(words.cpu().double().numpy(), passage.offsets[:-1]))
         return documents.lengths + 1, np.concatenate(scores)
@@ -159,11 +129,9 @@ class DRRLMPredictor(DRRPredictor[LMSettings]):
 class DRRLMCPredictor(DRRLMPredictor):
     """The causal form: on each side, s̄ is the mean summary of the last earlier day's reviews."""
 
-    name = "drr-lm-c"
-
     def _represent(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
         return [
-            torch.cat([self._state_before(known, side, pairs), self._last_day(known, side, pairs)], dim=1)
+            torch.cat([self.state_before(known, side, pairs), self._last_day(known, side, pairs)], dim=1)
             for side in SIDES
         ]
 
@@ -171,7 +139,7 @@ class DRRLMCPredictor(DRRLMPredictor):
         """s̄ of the last step before each pair, and zero where there is none."""
 
         def summarize(rows: np.ndarray) -> np.ndarray:
-            states = self._states_before(known, known.history.own_pairs(rows))
+            states = self.states_before(known, known.history.own_pairs(rows))
             return self._summaries(known.words(rows), *states).cpu().numpy()
 
         sequences, last = Sequences.of(known.history, side, pairs)
@@ -179,12 +147,12 @@ class DRRLMCPredictor(DRRLMPredictor):
         places, step = sequences.places(steps)
         rows = sequences.rows[places]
         if known.settled:
-            if known.history not in _summaries_read:
-                _summaries_read[known.history] = RowCache(len(known.history.reviews))
-            summaries = _summaries_read[known.history].get(self.network, rows, summarize)
+            # A summary depends on two other histories, which any new review may change.
+            cache = known.history.cache.get(self.network, lambda: RowCache(len(known.history.reviews)))
+            summaries = cache.get(self.network, rows, summarize)
         else:
             summaries = summarize(rows)
-        days = mean_groups(self._steps.tensor(summaries), step, len(steps) + 1)
+        days = mean_groups(self.steps.tensor(summaries), step, len(steps) + 1)
         return days[np.where(last == NO_STEP, len(steps), steps.searchsorted(last))]
 
 
@@ -194,44 +162,19 @@ class DRRLMNCPredictor(DRRLMPredictor):
     Its pairs therefore need their text, and it cannot recommend. It shows which words carry a rating.
     """
 
-    name = "drr-lm-nc"
-
     @property
     def causal(self) -> bool:
         return False
 
-    def attention_timeline(
-        self, item: Any, words: Sequence[str] | int = 10, period: str = "quarter"
-    ) -> pl.DataFrame:
-        """The attention that words drew in an item's reviews, through time.
-
-        Args:
-            words: The words to follow, or how many to pick: those whose attention changed most.
-            period: ``day``, ``week``, ``month``, ``quarter`` or ``year``.
-
-        Returns:
-            A row per word and period with reviews: ``word``, ``time`` (the period's first day), ``reviews``,
-            ``mentions``, ``weight`` (the word's mean share of a review's attention) and ``even_weight`` (what
-            that would be if all words drew the same).
-        """
-        reviews, code = self.history.reviews, self._next_pair(None, item, None).codes["item"][0]
-        if code == UNKNOWN:
-            raise DataError(f"The model knows no review of the item {item!r}. Check the id.")
-        rows = np.flatnonzero((reviews.ids["item"].codes == code) & reviews.dated & ~reviews.copies.is_repeat)
-        documents, weights = self.word_attention(rows)
-        hidden = [self.vocabulary.numbers.get(word, -1) for word in contact_words(reviews.documents(rows))]
-        shown = replace(documents, ids=np.where(np.isin(documents.ids, hidden), UNKNOWN_WORD, documents.ids))
-        return timeline(self.vocabulary, shown, weights, reviews.days[rows], words, period)
-
-    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+    def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         if pairs.documents is None or (pairs.documents == "").all():
             raise DataError(
-                f"The model {self.name} is non-causal: it reads the review whose rating it predicts, "
+                "The model drr-lm-nc is non-causal: it reads the review whose rating it predicts, "
                 "and these pairs have no text. Add a text column, or use drr-lm-c."
             )
-        return super()._predict(history, pairs)
+        return super().predict(history, pairs)
 
     def _represent(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
-        states = self._states_before(known, pairs)
-        summary = self._summaries(self._own_words(pairs), *states)
+        states = self.states_before(known, pairs)
+        summary = self._summaries(self.own_words(pairs), *states)
         return [torch.cat([state, summary], dim=1) for state in states]

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from reviewrec.data.history import Pairs
+from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.attribution import Attributor, WordEffects
+from reviewrec.models.towers import TowerPredictor
 from reviewrec.nn.pooling import EMPTY, PooledReviews, pool
 from reviewrec.nn.towers import PairInputs, ReviewInputs
 from reviewrec.text.vocabulary import Documents
-
-if TYPE_CHECKING:
-    from reviewrec.models.mahr.predictor import MAHRPredictor
 
 _REVIEWS_AT_ONCE = 8192
 
@@ -25,8 +23,8 @@ class MAHRAttributor(Attributor):
     """Each review is encoded once and remembered. A word's effect is its features' fall times their slope."""
 
     @torch.inference_mode(False)  # the readings will take part in gradients
-    def __init__(self, model: MAHRPredictor, pair: Pairs) -> None:
-        super().__init__(model.history, pair, model._predict)
+    def __init__(self, model: TowerPredictor[Any], history: History, pair: Pairs) -> None:
+        super().__init__(history, pair, model.predict)
         self.model, self.network = model, model.network
         self.base_rating = model.base_rating.predict(self.history, pair)
         with torch.no_grad():
@@ -39,7 +37,7 @@ class MAHRAttributor(Attributor):
         for side, rows in self.rows.items():
             blank = Documents.from_lengths(np.zeros(0, np.int32), np.zeros_like(rows))
             pooled[side] = _pool_all(*self.network.read(side, self._inputs(side, rows, blank))[:2])
-        return self.model._unstandardized(self._rate(pooled, self.base_rating)).item()
+        return self.model.unstandardized(self._rate(pooled, self.base_rating)).item()
 
     @torch.inference_mode(False)  # which also turns gradients on
     def words(self, side: Side, places: np.ndarray) -> list[WordEffects]:
@@ -61,13 +59,13 @@ class MAHRAttributor(Attributor):
     def without_reviews(self, side: Side, places: np.ndarray) -> np.ndarray:
         probes = self.probes(side, places)
         pooled = self.pooled | {side: pool(*self.readings[side], probes.windows)}
-        return self.model._unstandardized(
+        return self.model.unstandardized(
             self._rate(pooled, self.model.base_rating.predict(self.history, probes))
         )
 
     def _rate(self, pooled: dict[Side, PooledReviews], base_rating: np.ndarray) -> Tensor:
         user, item = torch.broadcast_tensors(*(self.network.latent(side, pooled[side]) for side in SIDES))
-        standardized = self.model._standardized(base_rating)
+        standardized = self.model.standardized(base_rating)
         return self.network(user, item, PairInputs(standardized, ids=standardized[:0]))
 
     def _readings(self, side: Side) -> tuple[Tensor, Tensor]:
@@ -78,14 +76,14 @@ class MAHRAttributor(Attributor):
             readings = (self.network.read(side, self._inputs(side, part)) for part in parts)
             return torch.cat([torch.column_stack(reading[:2]) for reading in readings]).cpu().numpy()
 
-        table = self.history.per_review.get((self.network, side), self.rows[side], read)
+        table = self.history.cache.per_review.get((self.network, side), self.rows[side], read)
         both = torch.as_tensor(table, device=self.model.device)
         return both[:, 0], both[:, 1:]
 
     def _inputs(self, side: Side, rows: np.ndarray, documents: Documents | None = None) -> ReviewInputs:
         reviews = self.history.reviews
-        words = self.model._encode(reviews.documents(rows)) if documents is None else documents
-        return self.model._source(reviews, lambda _: words)(side, rows)
+        words = self.model.encode(reviews.documents(rows)) if documents is None else documents
+        return self.model.review_source(reviews, lambda _: words)(side, rows)
 
 
 def _pool_all(scores: Tensor, values: Tensor) -> PooledReviews:

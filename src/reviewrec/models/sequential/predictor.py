@@ -10,12 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from reviewrec.api.model import Arrays, Model
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.ragged import slices
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.base_rating import BaseRating
 from reviewrec.models.network_weights import saved_weights, weight_arrays
+from reviewrec.models.predictor import Predictor
 from reviewrec.models.sequential.settings import SequenceSettings
 from reviewrec.models.sequential.steps import Scaling, StepBuilder, TokenizedHistory
 from reviewrec.nn.sequences import PairFeatures, SequenceNetwork
@@ -37,7 +38,7 @@ PAIRS_AT_ONCE = 1024
 S = TypeVar("S", bound=SequenceSettings)
 
 
-class SequencePredictor(Model[S]):
+class SequencePredictor(Predictor[S]):
     """A model whose states absorb a user's and an item's reviews in time order.
 
     The states come from the history and are not saved, so ``knowing`` replays later reviews through frozen
@@ -56,12 +57,12 @@ class SequencePredictor(Model[S]):
         """Take back what ``_start`` learned, and set a ``network`` that fits the saved weights."""
 
     @property
-    def _steps(self) -> StepBuilder:
+    def steps(self) -> StepBuilder:
         return StepBuilder(
             self.settings, self.scaling, len(self.network.encoders.user.words) > 0, self.device
         )
 
-    def _learn(self, history: History, validation: Validation, progress: Progress) -> None:
+    def fit(self, history: History, validation: Validation, progress: Progress) -> None:
         settings, reviews = self.settings, history.reviews
         weights = training_examples(history, validation, settings.favour_recent, settings.seed).weights
         examples = TrainingExamples(
@@ -74,7 +75,7 @@ class SequencePredictor(Model[S]):
             self.network.to(self.device).eval()
             lesson = SequenceTrainingData(
                 self.network,
-                {side: self._steps.whole_track(known, side) for side in SIDES},
+                {side: self.steps.whole_track(known, side) for side in SIDES},
                 self._targets(known, examples, biased),
                 self.scaling.spread,
                 settings.batch_size,
@@ -98,7 +99,7 @@ class SequencePredictor(Model[S]):
         columns = np.zeros((3, len(reviews)))
         columns[:, reviews.targets] = base_rating, examples.ratings, examples.weights
         facts = self._facts(known.history, known.all_pairs(), columns[0])
-        return SequenceTargets(facts, self._steps.standardized(columns[1]), self._steps.tensor(columns[2]))
+        return SequenceTargets(facts, self.steps.standardized(columns[1]), self.steps.tensor(columns[2]))
 
     def _validator(self, known: TokenizedHistory, validation: Validation) -> Callable[[], float]:
         """Gives the validation error of the present weights, after setting the network's ``trust``."""
@@ -112,11 +113,11 @@ class SequencePredictor(Model[S]):
 
         return validation_mse
 
-    def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
+    def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         base_rating = self.base_rating.predict(history, pairs)
-        return self._trusted(base_rating, self._rate(self._known(history), pairs, base_rating))
+        return self._trusted(base_rating, self._rate(self.tokenized(history), pairs, base_rating))
 
-    def _known(self, history: History) -> TokenizedHistory:
+    def tokenized(self, history: History) -> TokenizedHistory:
         return TokenizedHistory(history, settled=True)
 
     def _trusted(self, base_rating: np.ndarray, ratings: np.ndarray) -> np.ndarray:
@@ -133,46 +134,46 @@ class SequencePredictor(Model[S]):
 
     def _represent(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
         """What the head reads of each pair's user and item."""
-        return self._states_before(known, pairs)
+        return self.states_before(known, pairs)
 
-    def _states_before(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
+    def states_before(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
         """The user's and the item's h from before each pair's day."""
-        return [self._state_before(known, side, pairs) for side in SIDES]
+        return [self.state_before(known, side, pairs) for side in SIDES]
 
-    def _state_before(self, known: TokenizedHistory, side: Side, pairs: Pairs) -> Tensor:
+    def state_before(self, known: TokenizedHistory, side: Side, pairs: Pairs) -> Tensor:
         """A state that has read all of its reviews is remembered until there is another."""
 
         def absorbed(windows: Windows) -> np.ndarray:
-            track = self._steps.track(known, side, windows)
+            track = self.steps.track(known, side, windows)
             return self._states(side, track)[track.last].cpu().numpy()
 
-        windows = self._steps.windows(known.history, side, pairs)
+        windows = self.steps.windows(known.history, side, pairs)
         whole = known.settled & (windows.hide_from == windows.hide_to)
         states = np.empty((len(pairs), self.settings.state_size), np.float32)
         if whole.any():
             states[whole] = known.history.whole(side, self.network, pairs.codes[side][whole], absorbed)
         if not whole.all():
             states[~whole] = absorbed(windows.take(~whole))
-        return self._steps.tensor(states)
+        return self.steps.tensor(states)
 
     def _states(self, side: Side, track: SequenceInputs) -> Tensor:
         """h after every step, and then the zero state of an empty history."""
         return run_lstm(self.network.encoders[side], track)[:, : self.settings.state_size]
 
     def _facts(self, history: History, pairs: Pairs, base_rating: np.ndarray) -> PairFeatures:
-        steps = self._steps
+        steps = self.steps
         return PairFeatures(steps.standardized(base_rating), self._ids(pairs), steps.idle(history, pairs))
 
     def _ids(self, pairs: Pairs) -> Tensor:
         """Each pair's embedding rows, for a network that has any."""
         return torch.zeros(len(pairs), 0, dtype=torch.int64, device=self.device)
 
-    def _arrays(self) -> Arrays:
+    def to_arrays(self) -> Arrays:
         return (
             self.base_rating.to_arrays() | weight_arrays(self.network) | {"scaling": np.array(self.scaling)}
         )
 
-    def _restore(self, arrays: Arrays) -> None:
+    def load_arrays(self, arrays: Arrays) -> None:
         self.base_rating, self.scaling = BaseRating.from_arrays(arrays), Scaling(*arrays["scaling"].tolist())
         weights = saved_weights(arrays)
         with seeded(0, find_device(self.device)):

@@ -1,0 +1,107 @@
+"""Training from exports and model folders into a folder, without losing that folder's changes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from reviewrec.api.live import load_reviews
+from reviewrec.api.model import Model
+from reviewrec.api.models import model_class
+from reviewrec.data.disk_cache import caching
+from reviewrec.data.reviews import Reviews
+from reviewrec.io.reading import read_reviews
+from reviewrec.models import DEFAULT_MODEL
+from reviewrec.storage import folder
+from reviewrec.storage.manifest import read_manifest
+from reviewrec.storage.merging import union
+from reviewrec.training.progress import Progress
+
+Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
+
+
+def train(
+    sources: Paths,
+    output: str | PathLike[str],
+    model: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    device: str = "cpu",
+    progress: bool = False,
+    resume: bool = False,
+    cache: str | PathLike[str] | None = None,
+    workers: int | None = None,
+    ray_address: str | None = None,
+    on_read: Callable[[Reviews, Model[Any]], None] | None = None,
+    **options: Any,
+) -> Model[Any]:
+    """Fit a model to review files, or to what model folders know, and save it in the folder ``output``.
+
+    What was added to that folder, changed in it or removed from it is trained on as it now stands.
+
+    Args:
+        model: The model's name. By default it is that of the first folder among the sources, whose settings
+            are then kept too, or else the blend.
+        cache: A folder that keeps the prepared reviews for the next run.
+        on_read: Is shown the reviews as they were read, and the model before it is fitted.
+        options: Those of ``read_reviews``. The other arguments are those of ``Model.fit``.
+    """
+    paths, output, display = _as_paths(sources), Path(output).expanduser(), Progress(shown=progress)
+    folder.check_target(output)
+    # A mistake in the model's settings shows before the files are read.
+    fresh = _new_model(paths, model, {"device": device, **(settings or {})})
+    with caching(cache), folder.checkpoint_in(output) as checkpoint:
+        reviews = read_sources(paths, **options)
+        if on_read:
+            on_read(reviews, fresh)
+        reviews = _with_changes(reviews, output, display)
+        display.note(f"Training {fresh.name}.")
+        if resume and not checkpoint.exists():
+            display.note(f"{output} holds no checkpoint, so training starts afresh.")
+        fresh.fit(
+            reviews,
+            progress=progress,
+            checkpoint=checkpoint,
+            resume=resume,
+            workers=workers,
+            ray_address=ray_address,
+        )
+        fresh.save(output)
+    return fresh
+
+
+def read_sources(sources: Paths, columns: Mapping[str, str | None] | None = None, **options: Any) -> Reviews:
+    """Do as ``read_reviews`` does, where a model folder stands for all the reviews that it knows."""
+    paths = _as_paths(sources)
+    folders, exports = ([path for path in paths if path.is_dir() == wanted] for wanted in (True, False))
+    if not folders:
+        return read_reviews(exports, columns=columns, **options)
+    for_all = {name: options.pop(name, None) for name in ("items", "orders")}
+    parts = [load_reviews(path) for path in folders]
+    if exports:
+        parts.append(read_reviews(exports, columns=columns, **options))
+    return read_reviews(union(parts), **for_all, **options)
+
+
+def _as_paths(sources: Paths) -> list[Path]:
+    return [
+        Path(path).expanduser() for path in ([sources] if isinstance(sources, str | PathLike) else sources)
+    ]
+
+
+def _new_model(sources: list[Path], name: str | None, settings: dict[str, Any]) -> Model[Any]:
+    earlier = next((read_manifest(path) for path in sources if path.is_dir()), {})
+    name = name or earlier.get("model") or DEFAULT_MODEL
+    kept = earlier.get("settings", {}) if name == earlier.get("model") else {}
+    return model_class(name)(**kept | settings)
+
+
+def _with_changes(reviews: Reviews, output: Path, progress: Progress) -> Reviews:
+    revision = folder.with_changes(output, reviews)[0]
+    if gone := int(revision.gone.sum()) - revision.moved:
+        progress.note(f"  Set aside: {gone:,} × removed from {output}, or by a person who was erased from it")
+    if added := len(revision.new) - revision.moved:
+        progress.note(
+            f"  Taken in too: {added:,} × added to {output}. To leave them out, train into a new folder."
+        )
+    return revision.reviews.recoded()

@@ -1,0 +1,1 @@
+"""Reading review files and tables, and writing tables of results."""

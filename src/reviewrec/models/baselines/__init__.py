@@ -1,0 +1,1 @@
+"""The baseline predictors that the two papers compare against, one in each file."""

@@ -1,0 +1,1 @@
+"""MAHR, the multi-level attentional and hybrid-prediction-based recommender."""

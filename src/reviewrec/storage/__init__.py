@@ -1,0 +1,1 @@
+"""The model folder: its files, its journal, erasure and migrations."""
