@@ -124,7 +124,7 @@ class AHNPredictor(CappedPredictor[AHNSettings]):
     def _build(self, blueprint: NetworkSpec) -> CappedNetwork:
         return AHNNetwork(self.settings, blueprint)
 
-    def _encode(self, texts: Texts) -> Documents:
+    def encode(self, texts: Texts) -> Documents:
         """Each review as ``max_sentences`` rows of ``sentence_words`` words, filled up with -1."""
         texts = documents_of(texts)
         count, length = self.settings.max_sentences, self.settings.sentence_words
@@ -133,4 +133,4 @@ class AHNPredictor(CappedPredictor[AHNSettings]):
 
     def review_source(self, reviews: Reviews, documents: Callable[[np.ndarray], Documents]) -> ReviewSource:
         # The documents that come with the vocabulary have no sentence ends.
-        return super().review_source(reviews, lambda rows: self._encode(reviews.documents(rows)))
+        return super().review_source(reviews, lambda rows: self.encode(reviews.documents(rows)))

@@ -84,8 +84,8 @@ class ReviewTextFeatures:
         arrays = {
             "vocabulary": self.vocabulary.to_array(),
             "verdicts": self.verdicts.weights,
-            "item_lsa.rarity": self.subjects.rarity,
-            "item_lsa.vectors": self.subjects.vectors,
+            "subjects.rarity": self.subjects.rarity,
+            "subjects.vectors": self.subjects.vectors,
         }
         return arrays | (self.second.to_arrays() if self.second else {})
 
@@ -95,7 +95,7 @@ class ReviewTextFeatures:
         return cls(
             vocabulary,
             TextRatingRegressor(arrays["verdicts"], len(vocabulary)),
-            ItemLSA(arrays["item_lsa.rarity"], arrays["item_lsa.vectors"]),
+            ItemLSA(arrays["subjects.rarity"], arrays["subjects.vectors"]),
             EmbeddingRidge.from_arrays(arrays, encoder) if encoder else None,
         )
 
