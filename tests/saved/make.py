@@ -30,15 +30,20 @@ def answers(model):
     if model.name == "blend":
         user, item = known.row(0)[:2]
         tables += [model.recommend([user], 3, reasons=True), model.similar(item, 3), model.useful(item)]
-        tables += [model.useful(item, by="attention"), pl.DataFrame(model.explain(user, item).parts)]
+        tables += [
+            model.useful(item, by="attention"),
+            pl.DataFrame({"part": list(model.explain(user, item).parts.values())}),
+        ]
     return pl.concat([table.drop("rank", strict=False) for table in tables], how="diagonal_relaxed")
 
 
 def save(name, folder):
     kind, reviews = model_class(name), rr.synthetic_sample(100, items=6, words=20).reviews
     firsts = reviews.frame.select(pl.struct("user", "item").is_first_distinct()).to_series().arg_true()
-    reviews = reviews.take(firsts.head(80))
+    daily = pl.datetime(2024, 1, 1) + pl.duration(days=pl.int_range(pl.len()))
+    reviews = rr.Reviews.from_clean(reviews.frame[firsts.head(80)].with_columns(time=daily), reviews.scale)
     settings = {key: value for key, value in SMALL.items() if key in kind.Settings.model_fields}
+    settings |= {"attention": True} if name == "blend" else {}
     kind(**settings).fit(reviews.take(range(len(reviews) - 4))).save(folder)
     if name == "blend":  # one folder has a journal
         rr.forget(folder, reviews.frame["user"][0])

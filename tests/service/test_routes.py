@@ -145,7 +145,9 @@ def test_one_faulty_review_refuses_the_whole_post(server, change, complaint):
     assert server.get("/reviews", user="refused") == []
 
 
-@pytest.mark.parametrize("time", [20240131, "20240131", 20240131000000, 1706659200, 1706659200000])
+@pytest.mark.parametrize(
+    "time", [20240131, "20240131", 202401310000, 20240131000000, 1706659200, 1706659200000]
+)
 def test_a_time_in_digits_is_read_as_in_an_export(server, time):
     server.post(REVIEW | {"user": f"at {time!r}", "time": time}).raise_for_status()
     assert server.get("/reviews", user=f"at {time!r}")[0]["time"] == "2024-01-31T00:00:00"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import time
 from datetime import datetime
@@ -13,6 +14,7 @@ import reviewrec as rr
 from reviewrec.storage.additions import propose
 from tests import shops
 
+pytestmark = pytest.mark.usefixtures("without_rankers")
 LONG = "It arrived a day early, and it has worked without any fault since then."
 BASE = shops.noise().frame.select("user", "item", "rating", pl.col("time").dt.to_string("%F"), "text")
 
@@ -284,6 +286,83 @@ def test_erasing_one_id_spares_the_others_under_a_shops_own_address():
     rows = BASE.with_columns(email=pl.when(pl.col("user") < "u2").then(pl.lit("shop@example.com")))
     model = rr.Bias().fit(rows)
     assert model.forget("u1") == len(BASE.filter(user="u1"))
+
+
+@pytest.mark.parametrize("text", ["Fine", LONG])
+def test_a_review_that_the_shop_makes_anonymous_is_the_same_one_and_stays_erased(run, take_in, text):
+    run("train", export("1.csv", review(text=text), review("bob", "i2", text=text)), "-o", "model")
+    rr.forget("model", "ann")
+    take_in(export("2.csv", review(None, text=text), review(None, "i2", text=text)))
+    assert extra("item") == [("i2",)]
+
+
+def test_an_older_export_undoes_nothing_that_training_saw(run):
+    old = export("old.csv", review(review_id=1), review("bob", review_id=2), age=9000)
+    now = (
+        review(review_id=1, text="Broke"),
+        review("bob", review_id=2, status="spam"),
+        review("cy", review_id=3),
+    )
+    run("train", export("new.csv", *now), "-o", "model")
+    for step in (["add", "model", old, "--complete"], ["train", "model", old, "-o", "model"]):
+        run(*step)
+        assert extra("user", "text") == [("ann", "Broke"), ("cy", "Lasted well")]
+    assert rr.read_reviews(["new.csv", old]).frame.filter(user="ann")["text"].to_list() == ["Broke"]
+
+
+@pytest.mark.parametrize("command", [["add", "model"], ["train", "-o", "model"]])
+def test_each_of_several_files_is_as_new_as_its_own_time(run, command):
+    run("train", export("archive.csv", review(review_id=1), age=9000), "-o", "model")
+    post(review(review_id=1, text="Broke"), review("bob", review_id=2))
+    time.sleep(0.02)  # a file's time can lag the clock by a tick
+    run(*command, "archive.csv", export("tonight.csv", review("bob", review_id=2, status="withdrawn")))
+    assert extra() == [("Broke",)]
+
+
+def test_an_id_and_an_address_are_one_person(run, take_in):
+    rows = BASE.with_columns(email=pl.col("user") + "@example.com")
+    rows.drop("user").write_csv("addresses.csv")
+    run("train", "addresses.csv", "-o", "model")
+    post(review("u1@example.com", time=None))
+    guest = [review(None, "i2", time=f"2021-04-0{day}", email="u2@example.com") for day in (1, 2)]
+    more = pl.DataFrame([review("u1", email="u1@example.com"), *guest])
+    pl.concat([rows, more], how="vertical_relaxed").write_csv("both.csv")
+    take_in("both.csv")
+    known = rr.load_reviews("model")
+    assert (len(known), len(known.ids["user"])) == (303, 30)
+
+
+def test_a_review_from_after_an_erasure_outlasts_an_export_that_has_only_its_date(run):
+    run("train", export("1.csv", review()), "-o", "model")
+    rr.forget("model", "ann")
+    post(review(item="i2", time=None, text="Back again", review_id=9))
+    today = str(rr.load("model").reviews_by("ann")["time"].item().date())
+    time.sleep(0.02)
+    run("add", "model", export("2.csv", review(item="i2", time=today, text="Back again", review_id=9)))
+    assert extra() == [("Back again",)]
+
+
+def test_times_in_another_zone_double_nothing(run):
+    run("train", export("1.csv", review(), review("Guest", text="Great")), "-o", "model")
+    shifted = {"time": "2021-03-04 19:11:12"}
+    run("add", "model", export("2.csv", review(**shifted), review("Guest", text="Great", **shifted)))
+    assert len(extra()) == 2
+
+
+def test_an_id_that_two_sources_use_is_not_removed_blindly(run, cli):
+    other = review("bob", "i2", time="2021-04-04", text="Other", review_id=1)
+    run("train", export("1.csv", review(review_id=1), other), "-o", "model")
+    status, _, err = cli("remove", "model", "--review", 1)
+    assert status == 2 and len(extra()) == 2
+    run("remove", "model", "--review", re.search(r"key:-?\d+", err)[0])
+    assert len(extra()) == 1
+
+
+def test_zeros_that_a_folder_took_as_ratings_do_not_block_training(run):
+    run("train", export("1.csv", review(rating=0)), "-o", "model", "--scale", 0, 5)
+    post(review("bob", rating=0))
+    run("train", "model", export("2.csv", review(rating=0)), "-o", "model")
+    assert (rr.load_reviews("model").scale, extra("rating")) == ((1, 5), [(None,), (None,)])
 
 
 def test_a_shop_with_no_low_rating_yet_takes_its_first(run):

@@ -13,6 +13,7 @@ import reviewrec as rr
 from reviewrec.storage.additions import propose
 from tests import shops
 
+pytestmark = pytest.mark.usefixtures("without_rankers")
 START = datetime(2024, 1, 1)
 SHOWN = ("item", "rating", "text", "helpful")
 

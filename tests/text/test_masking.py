@@ -103,3 +103,11 @@ def test_the_longest_post_takes_no_quadratic_time(unit):
     started = time.process_time()
     mask("@ " + unit * (100_000 // len(unit)) + "1")
     assert time.process_time() - started < 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["WhatsApp to order +44 20 7946 0958", "Call to order: (555) 010-4477", "Thanks a lot 555-010-4477"],
+)
+def test_a_phone_number_is_masked_after_a_word_that_could_name_a_part_number(text):
+    assert not any(character.isdigit() for character in masked(pl.Series([text])).item())

@@ -44,6 +44,7 @@ SCHEMA = pl.Schema(
         "changed": pl.Datetime("us"),  # when it was posted, or exported for ``add``; null: never
     }
 )
+WRITTEN_SCHEMA = pl.Schema({"key": SCHEMA["key"], "written": SCHEMA["changed"]})
 ORDER_SCHEMA = pl.Schema({name: SCHEMA[name] for name in ("user", "item", "time")})
 
 HAS_TEXT = (pl.col("text") != "") | (pl.col("title") != "")
@@ -54,7 +55,8 @@ FIRST_KEY = (
     .reinterpret(signed=True)
 )
 KEY_PREFIX = "key:"
-SHOWN_ID = pl.col("review_id").fill_null(KEY_PREFIX + pl.col("key").cast(pl.String))
+SHOWN_KEY = KEY_PREFIX + pl.col("key").cast(pl.String)
+SHOWN_ID = pl.col("review_id").fill_null(SHOWN_KEY)
 """What users call a review: the shop's id, or else its key."""
 
 
@@ -104,7 +106,8 @@ class Reviews:
         tombstones: Of erased people and removed reviews, with the columns of ``TOMBSTONE_SCHEMA``.
         roster: Per side, the ids that hold the first codes. It keeps codes stable when rows are removed.
         withdrawn: The rows that the export marks as spam, unpublished or deleted. They are never saved.
-        written: When the export was written, if it was a file.
+        written: When the export was written, if it was a file. Of several files, it is the newest one's time.
+        written_earlier: The ``key`` and ``written`` of the rows that came from the older files.
     """
 
     frame: pl.DataFrame
@@ -116,6 +119,7 @@ class Reviews:
     roster: dict[Side, pl.Series] = field(default_factory=dict)
     withdrawn: pl.DataFrame = field(default_factory=SCHEMA.to_frame)
     written: datetime | None = None
+    written_earlier: pl.DataFrame = field(default_factory=WRITTEN_SCHEMA.to_frame)
 
     @classmethod
     def from_clean(cls, frame: pl.DataFrame, scale: Scale | None = None) -> Reviews:

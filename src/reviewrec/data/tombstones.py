@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from reviewrec.data.guests import IS_DISTINCTIVE, IS_GUEST
+from reviewrec.data.guests import ANONYMOUS, IS_DISTINCTIVE, IS_GUEST
 
 Kind = Literal["person", "removed", "withdrawn"]
 """An erased person; a review that was removed for good; or one that a later export may publish again."""
@@ -40,7 +40,9 @@ def person_tombstones(names: Collection[str], until: datetime, earlier: pl.DataF
 
 def review_tombstones(rows: pl.DataFrame, kind: Kind, until: datetime, earlier: pl.DataFrame) -> pl.DataFrame:
     """Tombstones that recognise these reviews by their ids and, in a table with no ids, by their content."""
-    rows = rows.with_columns(has_id=pl.col("review_id").is_not_null())
+    # A shop may make a review anonymous, above all when its author asks to be erased.
+    nameless = rows.remove(IS_GUEST).with_columns(user=pl.lit(ANONYMOUS))
+    rows = pl.concat([rows, nameless]).with_columns(has_id=pl.col("review_id").is_not_null())
     # Short words alone would also cover the same words from other guests, or a ratings-only review.
     tells_apart = pl.when(IS_GUEST).then(IS_DISTINCTIVE).otherwise(pl.col("text") != "")
     on_any_day = tells_apart | pl.col("time").is_null() | pl.col("stamped")
@@ -49,7 +51,7 @@ def review_tombstones(rows: pl.DataFrame, kind: Kind, until: datetime, earlier: 
         rows.select("key", name=_dated_name(pl.col("has_id"))),
         rows.filter(on_any_day).select("key", name=_undated_name(pl.col("has_id"))),
     ]
-    return _tombstones(pl.concat(names).drop_nulls(), kind, until, earlier)
+    return _tombstones(pl.concat(names).drop_nulls().unique(maintain_order=True), kind, until, earlier)
 
 
 def by_erased_people(table: pl.DataFrame, tombstones: pl.DataFrame) -> np.ndarray:
@@ -105,7 +107,7 @@ def _name(*parts: pl.Expr | str) -> pl.Expr:
     return pl.concat_str(*parts, separator="\n")
 
 
-_ID_NAME = _name(pl.lit("review"), "review_id")
+_ID_NAME = _name(pl.lit("review"), "review_id", "item")
 _GUEST_NAME = pl.concat_str(pl.col("time").dt.epoch(), "title", "text", separator="\n", ignore_nulls=True)
 _WORDS = _name(pl.col("rating").fill_null(np.nan), "text")
 

@@ -27,8 +27,8 @@ def _not_seconds_in_1970(value: object) -> object:
     digits = str(_not_a_flag(value)).strip()
     if not re.fullmatch(r"[-+]?[0-9]+(\.[0-9]*)?", digits):
         return value
-    if found := re.fullmatch(r"((?:19|20)[0-9]{6})([0-9]{6})?(\.0*)?", digits):
-        return datetime.strptime(found[1] + (found[2] or "000000"), "%Y%m%d%H%M%S")
+    if found := re.fullmatch(r"((?:19|20)[0-9]{6})([0-9]{4}|[0-9]{6})?(\.0*)?", digits):
+        return datetime.fromisoformat(f"{found[1]}T{found[2] or '0000'}")
     if float(digits) < _EARLIEST_UNIX_TIME:
         raise ValueError("that number is neither a date nor a Unix time after 1973; write it like 2024-01-31")
     return value

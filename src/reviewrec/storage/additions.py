@@ -14,12 +14,13 @@ from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.reviews import SCHEMA, Reviews
 from reviewrec.data.tombstones import FURTHEST_ZONE, by_erased_people, now, removed_before
 from reviewrec.errors import ConfirmationNeeded, DataError
+from reviewrec.io.reading.authors import with_users_of
 from reviewrec.io.reading.identity import NONE, STATES_A_REVIEW, compare, match
 from reviewrec.io.reading.reviews import ParsedRows, account_of, parse_source
 from reviewrec.io.reading.rows import NOTES, WITHDRAWN, mark, mark_rows
 from reviewrec.io.reading.sources import Source
 from reviewrec.io.reading.table import CUT_OFF, MALFORMED, ReadOptions, numbered, quote
-from reviewrec.io.reading.versions import REPEAT, REPLACED
+from reviewrec.io.reading.versions import REPEAT, REPLACED, SAME_MOMENT
 from reviewrec.storage.erasure import tombstones_for
 
 KNOWN = "already known"
@@ -88,8 +89,9 @@ def admit(
         confirm: Go ahead even if the rows look like the wrong export.
     """
     posted, written = "posted" in found.rows, found.written or now()
-    rows = found.rows.with_columns(changed=pl.lit(written, SCHEMA["changed"]))
-    linked = link(rows, known.frame, known.tombstones, restore=posted)
+    rows = with_users_of(known.frame, found.rows).with_columns(changed=pl.col("written").fill_null(written))
+    dated = with_export_time(known)
+    linked = link(rows, dated, known.tombstones, restore=posted)
     rows, partners, is_kept = linked.rows, linked.partners, linked.rows["reason"].is_null().to_numpy()
     added, updated = is_kept & (partners == NONE), is_kept & (partners != NONE)
     account = account_of(found._replace(rows=rows))
@@ -97,7 +99,7 @@ def admit(
 
     gone = partners[linked.withdraws]
     if complete:
-        lacking = _lacking(rows, partners, known, written)
+        lacking = _lacking(rows, partners, dated, written)
         if not confirm:
             _check_complete(account, len(lacking), len(known))
         gone = np.concatenate([gone, lacking])
@@ -153,13 +155,22 @@ def link(
     return LinkedRows(mark_rows(rows, KNOWN, unchanged), partners, withdraws)
 
 
+def with_export_time(known: Reviews) -> pl.DataFrame:
+    """Give the reviews with the time of their export as ``changed``, where they have not changed since."""
+    if known.written is None:
+        return known.frame
+    return known.frame.with_columns(pl.col("changed").fill_null(known.written - SAME_MOMENT))
+
+
 def as_parsed(reviews: Reviews) -> ParsedRows:
     """Clean reviews, then the withdrawn ones. They are not cleaned again: that could decode a text twice."""
     rows = pl.concat(
         as_puts(frame, reviews.item_names).with_columns(reason=pl.lit(reason, pl.String))
         for frame, reason in ((reviews.frame, None), (reviews.withdrawn, WITHDRAWN))
     )
-    rows = rows.with_columns(
+    earlier = reviews.written_earlier.unique("key")
+    rows = rows.join(earlier, on="key", how="left", maintain_order="left").with_columns(
+        pl.col("written").fill_null(pl.lit(reviews.written, SCHEMA["changed"])),
         **dict.fromkeys(NOTES, False) | {"unrated": pl.col("rating").is_null()},
         **{f"no_{name}": (pl.col(name) == "").all() for name in ("title", "text")},
         line=numbered(len(rows)),
@@ -176,13 +187,13 @@ def _with_unused_keys(puts: pl.DataFrame, is_new: np.ndarray, known: Reviews) ->
     return puts
 
 
-def _lacking(rows: pl.DataFrame, partners: np.ndarray, known: Reviews, written: datetime) -> np.ndarray:
+def _lacking(rows: pl.DataFrame, partners: np.ndarray, known: pl.DataFrame, written: datetime) -> np.ndarray:
     """The known reviews that no row stands for, not even a faulty one, and that the export could have had."""
-    lacks = ~(known.frame["changed"] > written).fill_null(False).to_numpy()
+    lacks = ~(known["changed"] > written).fill_null(False).to_numpy()
     lacks[partners[partners != NONE]] = False
     lacking = np.flatnonzero(lacks)
     faulty = rows.filter(pl.Series(partners == NONE), ~pl.col("reason").is_in([*_HARMLESS, ERASED]))
-    listed = match(faulty.drop_nulls("key").drop("reason"), known.frame[lacking])
+    listed = match(faulty.drop_nulls("key").drop("reason"), known[lacking])
     return np.delete(lacking, listed[listed != NONE])
 
 

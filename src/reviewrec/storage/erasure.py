@@ -6,7 +6,7 @@ import polars as pl
 
 from reviewrec.data.guests import IS_GUEST
 from reviewrec.data.ids import canonical_ids, user_key
-from reviewrec.data.reviews import SHOWN_ID, Reviews
+from reviewrec.data.reviews import SHOWN_KEY, Reviews
 from reviewrec.data.tombstones import Kind, guest_names, now, person_tombstones, review_tombstones
 from reviewrec.errors import DataError
 from reviewrec.io.reading.texts import without_markup
@@ -36,9 +36,7 @@ def erasure_of(user: object, known: Reviews) -> pl.DataFrame:
     own, orders = written_by(names, known), known.orders.filter(pl.col("user").is_in(names))
     until = max([now(), *own["time"].drop_nulls().top_k(1), *orders["time"].drop_nulls().top_k(1)])
     person = person_tombstones(names.union(guest_names(own)), until, known.tombstones)
-    # An export may show these under another name, or under none.
-    nameless = own.filter(IS_GUEST | pl.col("review_id").is_not_null())
-    return pl.concat([person, tombstones_for(nameless, "removed", until, person)])
+    return pl.concat([person, tombstones_for(own, "removed", until, person)])
 
 
 def removal_of(review: object, known: Reviews) -> pl.DataFrame:
@@ -46,7 +44,13 @@ def removal_of(review: object, known: Reviews) -> pl.DataFrame:
     wanted = canonical_ids(pl.Series("review", [review])).item()
     if wanted is None:
         raise DataError("The review id is blank. Give the review_id of a known review.")
-    return tombstones_for(known.frame.filter(SHOWN_ID.eq(wanted)), "removed", now(), known.tombstones)
+    rows = known.frame.filter((pl.col("review_id") == wanted) | (wanted == SHOWN_KEY))
+    if rows.n_unique("text") > 1 and rows.n_unique("user") > 1:
+        choices = ", ".join(
+            f"{key} (item {item!r})" for key, item in rows.head(5).select(SHOWN_KEY, "item").rows()
+        )
+        raise DataError(f"Reviews by different people have that id. Name the one to remove: {choices}.")
+    return tombstones_for(rows, "removed", now(), known.tombstones)
 
 
 def tombstones_for(rows: pl.DataFrame, kind: Kind, until: datetime, earlier: pl.DataFrame) -> pl.DataFrame:

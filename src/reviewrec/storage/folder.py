@@ -14,6 +14,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -154,6 +155,7 @@ def read(path: Path, weights: bool = True) -> SavedModel:
         tables["items"],
         orders=tables["orders"],
         tombstones=tables["tombstones"],
+        written=datetime.fromisoformat(manifest["exported"]) if manifest.get("exported") else None,
         roster={side: ids["name"].filter(ids["side"] == side) for side in SIDES if len(ids)},
     )
     return SavedModel(manifest, arrays, reviews, position)
@@ -183,15 +185,16 @@ def with_changes(path: Path, reviews: Reviews) -> tuple[Revision, journal.Journa
     """Bring what was added to a folder, changed in it or removed from it, into reviews from anywhere."""
     with journal.reading(path) as log:
         position = log.end()
-    revised = None
-    if (path / MANIFEST).exists():
-        if position == journal.START and not read_manifest(path).get("has_changes"):
-            return apply(Changes(), reviews), position
+    known = None
+    if (path / MANIFEST).exists() and (position != journal.START or read_manifest(path).get("has_changes")):
         with suppress(StorageError):  # a damaged model can be replaced, as the journal has every change
             known, position = known_reviews(path)
-            revised = merge(reviews, known)
-    if revised is None:
-        revised, position = caught_up(path, reviews, None if position != journal.START else position)
+    if known is not None:
+        revised = merge(reviews, known)
+    elif position != journal.START or len(reviews.withdrawn):
+        revised, position = caught_up(path, reviews, None)
+    else:
+        revised = apply(Changes(), reviews)
     _check_scale(path, reviews, revised)
     return revised, position
 
@@ -234,6 +237,7 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
         name for name, array in contents.arrays.items() if isinstance(array, WordArray)
     ]
     reviews = contents.reviews
+    manifest["exported"] = reviews.written and reviews.written.isoformat()
     has_changes = bool(len(reviews.tombstones) or reviews.frame["changed"].count())
     manifest |= {"scale": reviews.scale, "has_changes": has_changes, "stamp": stamp, "files": files}
     pending = path / f"manifest-{stamp}.json"

@@ -7,9 +7,13 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.changes import PUT_SCHEMA, Changes, Revision, apply, as_puts, has_key, unseen
-from reviewrec.data.reviews import SCHEMA, Reviews
+from reviewrec.data.reviews import SCHEMA, Reviews, united
 from reviewrec.data.tombstones import by_erased_people, now, removed_before
-from reviewrec.storage.additions import ERASED, KNOWN, OUTDATED, REMOVED, as_parsed, link
+from reviewrec.io.reading.authors import with_users_of
+from reviewrec.io.reading.identity import NONE
+from reviewrec.io.reading.rows import WITHDRAWN
+from reviewrec.io.reading.versions import SAME_MOMENT
+from reviewrec.storage.additions import ERASED, KNOWN, OUTDATED, REMOVED, as_parsed, link, with_export_time
 from reviewrec.storage.erasure import tombstones_for
 
 
@@ -20,9 +24,10 @@ def merge(reviews: Reviews, other: Reviews, everything: bool = False) -> Revisio
     removed goes. Of the rest of ``other``, those that were added or changed come too, or else ``everything``.
     """
     changed, written = pl.col("changed"), _written(reviews)
+    other = _as_in(reviews, other)
     rows = as_parsed(reviews).rows.with_columns(changed.fill_null(written), own_change=changed)
     theirs = unseen(other.tombstones, reviews.tombstones)
-    rows, partners, withdraws = link(rows, other.frame, theirs)
+    rows, partners, withdraws = link(rows, with_export_time(other) if everything else other.frame, theirs)
     outdated, same, dropped = (
         rows["reason"].is_in(reasons).fill_null(False).to_numpy()
         for reasons in ([OUTDATED], [KNOWN], [REMOVED, ERASED])
@@ -51,25 +56,46 @@ def merge(reviews: Reviews, other: Reviews, everything: bool = False) -> Revisio
     ]
     until = reviews.written or now()
     withdrawn = tombstones_for(other.frame[partners[withdraws]], "withdrawn", until, other.tombstones)
+    # The export's other withdrawn rows get tombstones too, so that an older export cannot publish them.
+    unknown = rows.filter(pl.Series(partners == NONE), reason=WITHDRAWN).with_columns(
+        changed=pl.lit(None, SCHEMA["changed"])
+    )
+    earlier = united(other.tombstones, reviews.tombstones)
+    unknown = unknown.filter(~removed_before(unknown, earlier) & ~has_key(unknown, own["key"]))
+    noted = tombstones_for(unknown, "withdrawn", until - SAME_MOMENT, earlier)
     rekeyed = reviews if own["key"].equals(reviews.frame["key"]) else replace(reviews, frame=own)
-    return apply(Changes(pl.concat(puts), pl.concat([theirs, withdrawn])), rekeyed, dropped[: len(own)])
+    return apply(
+        Changes(pl.concat(puts), pl.concat([theirs, withdrawn, noted])), rekeyed, dropped[: len(own)]
+    )
 
 
 def union(parts: Sequence[Reviews]) -> Reviews:
     """Each review of several tables once, with their orders and names. Later tables win a tie."""
     whole = parts[-1]
     for part in reversed(parts[:-1]):
+        part = _as_in(whole, part)
+        written = max(filter(None, (whole.written, part.written)), default=None)
         whole = merge(whole, part, everything=True).reviews
         names = pl.concat([part.item_names, whole.item_names]).unique(
             "item", keep="last", maintain_order=True
         )
         orders = part.orders.filter(~by_erased_people(part.orders, whole.tombstones))
-        whole = whole.extend(replace(part, frame=part.frame.clear(), item_names=names, orders=orders))
+        whole = replace(whole, written=written).extend(
+            replace(part, frame=part.frame.clear(), item_names=names, orders=orders)
+        )
     return whole.recoded()
+
+
+def _as_in(reviews: Reviews, other: Reviews) -> Reviews:
+    """Name the other table's people as ``reviews`` does, and take 0 as no rating if the scale is 1 to 5."""
+    frame, scale = with_users_of(reviews.frame, other.frame), other.scale
+    if reviews.scale == (1, 5) and scale == (0, 5) and not frame["rating"].is_between(0, 1, "none").any():
+        frame, scale = frame.with_columns(pl.col("rating").replace(0, None)), reviews.scale
+    return replace(other, frame=frame, scale=scale)
 
 
 def _written(reviews: Reviews) -> pl.Expr:
     """A table that was read from memory has no time of its own, but is no older than its newest review."""
     if reviews.written is None and reviews.account:
         return pl.col("time").filter(pl.col("changed").is_null()).max()
-    return pl.lit(reviews.written, SCHEMA["changed"])
+    return pl.col("written")

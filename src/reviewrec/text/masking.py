@@ -78,10 +78,12 @@ _PHONE_WORDS = re.compile(
     re.IGNORECASE,
 )
 _PRODUCT_WORDS = re.compile(
-    r"\b(?:isbn(?:-?1[03])?|upc|ean|asin|sku|model|part|p/?n|oem|item|serial|order|tracking|batch|lot)"
+    r"\b(?:isbn(?:-?1[03])?|upc|ean|asin|sku|model|part|p/?n|oem|item|serial|order|tracking|batch"
+    r"|(?<!\ba )lot)"
     r"[ :#(]{0,3}(?:(?:number|no\.?|is)[ :#(]{1,3}){0,2}$",
     re.IGNORECASE,
 )
+_TO_ORDER = re.compile(r"\bto order\W*$", re.IGNORECASE)
 _LOOK_BACK = 40
 
 # Each match of a pattern holds its sign. Signs are found many times faster, by Python and by Polars alike.
@@ -160,9 +162,14 @@ def contact_spans(text: str) -> list[tuple[int, int]]:
 def _phone_number(match: re.Match[str]) -> tuple[int, int] | None:
     """The span of a run of digit groups, if its form or the words before it say that it holds one."""
     number, before = match[0], match.string[max(0, match.start() - _LOOK_BACK) : match.start()]
-    if _PRODUCT_WORDS.search(before) or _DATE_OR_AMOUNT.fullmatch(number):
+    if _DATE_OR_AMOUNT.fullmatch(number):
         return None
-    if _PHONE_WORDS.search(before) and not _is_isbn_13(number):
+    after_phone_word = _PHONE_WORDS.search(before)
+    # "Call to order" leads up to a phone number, and no part number starts with a country or an area code.
+    to_order = after_phone_word and _TO_ORDER.search(before)
+    if _PRODUCT_WORDS.search(before) and not to_order and not number.startswith(("+", "(")):
+        return None
+    if after_phone_word and not _is_isbn_13(number):
         return match.span()
     if not _is_isbn_10(number) and _PHONE_FORMS.fullmatch(number):
         return match.span()

@@ -246,4 +246,5 @@ def test_repeats_go_while_copies_and_second_thoughts_stay():
     )
     reviews = read_reviews(table.with_columns(user=pl.lit("ann")))
     assert set_aside(reviews) == {"repeat of another row": [2, 4]}
-    assert reviews.copies.is_copy.tolist() == [False, True, False]
+    assert reviews.copies.is_copy.tolist() == [False, True, True]
+    assert reviews.copies.is_repeat.tolist() == [False, False, True]

@@ -28,6 +28,30 @@ def _numbered_from_zero(ids: pl.Series, layout: Layout) -> bool:
     return layout.numbered_users or bool((ids == "1").any() and (ids == "0").sum() <= 2 * busiest_other)
 
 
+def with_aliases_as_users(rows: pl.DataFrame) -> pl.DataFrame:
+    """Name an author who lacks one of id and address by the other, or by the name that goes with it."""
+    user, alias = pl.col("user"), pl.col("alias")
+    only_user = pl.when(user.drop_nulls().n_unique() == 1).then(user.drop_nulls().first()).over(alias)
+    named = rows.with_columns(user.fill_null(pl.when(alias.is_not_null()).then(only_user.fill_null(alias))))
+    return named.with_columns(pl.when(alias != user).then(alias), anonymous=user.is_null())
+
+
+def with_users_of(known: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """Swap a row's user and alias where the known reviews have that person the other way round."""
+    if not known["alias"].count() and not rows["alias"].count():
+        return rows
+    user, alias = pl.col("user"), pl.col("alias")
+    names = pl.concat([rows["user"], rows["alias"]]).drop_nulls().unique().implode()
+    people = known.select(user, alias).filter(user.is_in(names) | alias.is_in(names)).unique()
+    owners, users = people.drop_nulls().filter(alias.is_unique()), people["user"].implode()
+    by_user = user.replace_strict(owners["alias"], owners["user"], default=None, return_dtype=pl.String)
+    by_alias = pl.when(alias.is_in(users) & (user.n_unique().over(alias) == 1)).then(alias)
+    own = pl.when(~user.is_in(users)).then(pl.coalesce(by_user, by_alias))
+    return rows.with_columns(
+        user=own.fill_null(user), alias=pl.when(own.is_null()).then(alias).otherwise(user)
+    )
+
+
 def shared_names(rows: pl.DataFrame) -> pl.Series:
     """The names that stand for many people, as a scraper's fault does. Nobody reviews most things thrice."""
     counts = rows["user"].drop_nulls().value_counts()

@@ -51,7 +51,7 @@ class MatchedRows(NamedTuple):
 
 
 def compare(new: pl.DataFrame, old: pl.DataFrame) -> MatchedRows | None:
-    """``None`` if no review is in both. ``new`` has the flags ``no_title`` and ``no_text`` too."""
+    """``None`` if no review is in both. ``new`` has the flags ``no_title``, ``no_text`` and ``zero`` too."""
     partners = match(new, old)
     if not len(rows := np.flatnonzero(partners != NONE)):
         return None
@@ -114,7 +114,9 @@ class _Linker:
                 self._link_either_way([*content, unit], f"only_{unit}", "dated")
             self._link_unless_ids([*content, "day"], "told_apart", "told_apart", _both_dated)
             self._link_unless_ids(content, "told_apart", "told_apart", _in_another_zone)
-            self._link_unless_ids(["item", "words", "rating", "day"], "long_guest", "long", _both_dated)
+            self._link_unless_ids([*content, "offset"], "own_time", "own_time", _in_another_zone)
+            self._link_either_way(["item", "words", "rating", "day"], "long_guest", "long", _both_dated)
+            self._link_either_way(["item", "words", "rating", "time"], "guest", "own_time")
             days = new["day"]
             for shift in (-1, 1):
                 new["day"] = days + shift
@@ -133,7 +135,10 @@ class _Linker:
         self._link_unless_ids(["author", "item", "words"], "told_apart", "told_apart", _on_one_day_or_none)
         for moment in ("time", "day"):
             self._link_unless_ids(["author", "item", moment], "named", "named", _both_dated)
-        if self.overlap:  # so an old version that is still unpaired is missing from the new table
+        if (
+            self.overlap and not self.new["posted"].any()
+        ):  # so an old version that is still unpaired is missing from the new table
+            self._link_either_way(["item", "words", "rating", "day"], "guest", "named", _both_dated)
             self._link_unless_ids(["author", "item", "time"], "own_time", "own_time")
             self._link_unless_ids(["author", "item"], "named_undated", "named_undated")
 
@@ -177,7 +182,8 @@ def _not_a_clash(new: Columns, old: Columns) -> np.ndarray:
         (new["day"] != old["day"]) & ~new["timeless"] & ~old["timeless"],
         (new["words"] != old["words"]) & new["has_words"],
     ]
-    return np.sum(clashes, axis=0) < 3
+    # A shop may blank out a review that it withdraws.
+    return (np.sum(clashes, axis=0) < 3) | (new["withdrawn"] & ~clashes[0])
 
 
 def _both_dated(new: Columns, old: Columns) -> np.ndarray:
@@ -218,6 +224,7 @@ def _features(rows: pl.DataFrame, titled: bool) -> Columns:
         words=words,
         rating=pl.col("rating").hash(),
         time=time,
+        offset=time % (15 * _MINUTE),  # which no time zone changes
         second=time // _SECOND,
         minute=time // _MINUTE,
         day=time // _DAY,
@@ -233,12 +240,15 @@ def _features(rows: pl.DataFrame, titled: bool) -> Columns:
         timeless=time.is_null() | stamped,
         stamped=stamped,
         named=named,
+        guest=~named,
+        withdrawn=pl.col("reason") == WITHDRAWN if "reason" in rows else False,
         named_undated=named & time.is_null(),
         long=IS_DISTINCTIVE,
         long_guest=IS_DISTINCTIVE & ~named,
         told_apart=named | IS_DISTINCTIVE,
         # A guest who has just posted a few words is nobody whom we know.
         comparable=~(pl.col("posted") & ~named & ~IS_DISTINCTIVE) if "posted" in rows else True,
+        posted="posted" in rows,
         any=True,
     )
     return {column.name: column.fill_null(strategy="zero").to_numpy() for column in table}
@@ -274,7 +284,7 @@ def _candidates(new: pl.DataFrame, old: pl.DataFrame) -> np.ndarray:
         return pl.col(name).is_in(new[name].drop_nulls().implode())
 
     has_guests = new.select(IS_GUEST.any()).item()
-    near = shared("key") | (shared("item") if has_guests else shared("item") & shared("user"))
+    near = shared("key") | (shared("item") if has_guests else shared("item") & (shared("user") | IS_GUEST))
     if new["review_id"].count():
         near |= shared("review_id")
     if "reason" in old:
@@ -304,15 +314,23 @@ def _merged(new: pl.DataFrame, old: pl.DataFrame) -> pl.DataFrame:
     time, earlier = pl.col("time").dt.epoch(), was("time").dt.epoch()
     rounded = pl.any_horizontal(time == earlier // unit * unit for unit in (_SECOND, _MINUTE))
     date_of = (time % _DAY == 0) & (earlier % _DAY != 0) & (earlier - time).is_between(-_ZONE, _DAY + _ZONE)
-    no_better = (
-        time.is_null() | pl.col("stamped") | (time == earlier) | ((rounded | date_of) & ~was("stamped"))
-    )
-    fillable = ("item", "rating", "helpful", "votes", "review_id", "alias")
+    no_better = time.is_null() | pl.col("stamped") | (time == earlier) | rounded | date_of
+    fillable = ("item", "helpful", "votes", "review_id", "alias")
     both = new.hstack(old.select(pl.all().name.suffix("_before")))
-    return both.with_columns(
-        kept_if(IS_GUEST, "user"),
-        *(kept_if(pl.col(name).is_null(), name) for name in fillable),
-        *(kept_if(no_better, name) for name in ("time", "stamped")),
-        *(kept_if(pl.col(f"no_{name}") | only_lost_markup(name), name) for name in ("title", "text")),
-        key=was("key"),
-    ).select(new.columns)
+    return (
+        both.with_columns(
+            kept_if(IS_GUEST, "user"),
+            kept_if(pl.col("rating").is_null() & ~pl.col("zero"), "rating"),
+            *(kept_if(pl.col(name).is_null(), name) for name in fillable),
+            *(kept_if(no_better, name) for name in ("time", "stamped")),
+            *(kept_if(pl.col(f"no_{name}") | only_lost_markup(name), name) for name in ("title", "text")),
+            key=was("key"),
+        )
+        .with_columns(
+            pl.when(pl.col("helpful").ne_missing(was("helpful")) & (pl.col("votes") < pl.col("helpful")))
+            .then("helpful")
+            .otherwise("votes")
+            .alias("votes")
+        )
+        .select(new.columns)
+    )

@@ -40,6 +40,7 @@ def _save(reviews: Reviews, entry: Path) -> None:
     assert reviews.account is not None
     reviews.frame.write_ipc(entry / "reviews.arrow", compression="uncompressed")
     reviews.withdrawn.write_parquet(entry / "withdrawn.parquet")
+    reviews.written_earlier.write_parquet(entry / "written.parquet")
     reviews.item_names.write_parquet(entry / "items.parquet")
     (entry / "scale.json").write_text(json.dumps(reviews.scale))
     (entry / "written.txt").write_text(str(reviews.written))
@@ -54,6 +55,7 @@ def _load(entry: Path) -> Reviews:
             pl.read_parquet(entry / "items.parquet"),
             _account_format().validate_json((entry / "account.json").read_bytes()),
             withdrawn=pl.read_parquet(entry / "withdrawn.parquet"),
+            written_earlier=pl.read_parquet(entry / "written.parquet"),
             written=datetime.fromisoformat((entry / "written.txt").read_text()),
         )
 

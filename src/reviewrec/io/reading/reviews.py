@@ -1,6 +1,6 @@
 """Reading reviews."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from reviewrec.data.account import Account, TableRead, tally
-from reviewrec.data.reviews import HAS_TEXT, SCHEMA, Reviews, Scale, united
+from reviewrec.data.reviews import HAS_TEXT, SCHEMA, WRITTEN_SCHEMA, Reviews, Scale, united
 from reviewrec.data.tombstones import now
 from reviewrec.errors import DataError, SettingsError
 from reviewrec.io.reading.catalogue import item_names, read_catalogue
@@ -23,9 +23,9 @@ from reviewrec.io.reading.versions import with_one_version
 
 
 class ParsedRows(NamedTuple):
-    """Every row that was read, as ``parse_rows`` gives them and with its ``file``.
+    """Every row that was read, as ``parse_rows`` gives them with its ``file`` and when that was ``written``.
 
-    ``written`` is when the oldest of the files was last changed. A table in memory has no such time.
+    ``written`` is when the newest of the files was last changed. A table in memory has no such time.
     """
 
     rows: pl.DataFrame
@@ -90,20 +90,30 @@ def parse_source(source: Source, request: ReadOptions, scale: tuple[float, float
     files: list[TableRead] = []
     skipped: list[str] = []
     parts: list[pl.DataFrame] = []
-    for found in read_tables(source, request, skipped):
+    for found, written in _tables(source, request, skipped):
         part = parse_rows(found, request, scale)
         rejected = (
             lines.to_frame("line").with_columns(reason=pl.lit(reason))
             for reason, lines in found.table.rejected.items()
         )
         part = pl.concat([part, *rejected], how="diagonal", rechunk=False)
-        parts.append(part.with_columns(file=len(files)))
+        parts.append(part.with_columns(file=len(files), written=pl.lit(written, SCHEMA["changed"])))
         files.append(_describe(found, part.height))
     del found
-    times = (datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in paths_in(source))
-    written = min((min(time.replace(tzinfo=None), now()) for time in times), default=None)
-    parsed = ParsedRows(pl.concat(parts, rechunk=False), files, skipped, written)
+    rows = pl.concat(parts, rechunk=False)
+    parsed = ParsedRows(rows, files, skipped, rows.select(pl.col("written").max()).item())
     return parsed.checked(scale, zero_is_none=not request.posted)
+
+
+def _tables(
+    source: Source, request: ReadOptions, skipped: list[str]
+) -> Iterator[tuple[Columns, datetime | None]]:
+    """Give each table with the time at which its file was last changed."""
+    if not (paths := paths_in(source)):
+        yield from ((found, None) for found in read_tables(source, request, skipped))
+    for path in paths:
+        for found in read_tables(path, request, skipped):
+            yield found, min(datetime.fromtimestamp(path.stat().st_mtime, UTC).replace(tzinfo=None), now())
 
 
 def sort_out(found: ParsedRows, scale: tuple[float, float] | None) -> tuple[Reviews, Account]:
@@ -116,6 +126,9 @@ def sort_out(found: ParsedRows, scale: tuple[float, float] | None) -> tuple[Revi
         account,
         withdrawn=found.rows.filter(reason=WITHDRAWN).select(*SCHEMA),
         written=found.written,
+        written_earlier=found.rows.select(*WRITTEN_SCHEMA).filter(
+            pl.col("written") < pl.col("written").max()
+        ),
     )
     return reviews, account
 

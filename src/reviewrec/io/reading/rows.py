@@ -6,7 +6,7 @@ import polars as pl
 from reviewrec.data.ids import canonical_ids, user_keys
 from reviewrec.data.reviews import FIRST_KEY, HAS_TEXT, KEY_PREFIX, SCHEMA
 from reviewrec.errors import DataError
-from reviewrec.io.reading.authors import is_anonymous, shared_names, with_one_off_users
+from reviewrec.io.reading.authors import is_anonymous, shared_names, with_aliases_as_users, with_one_off_users
 from reviewrec.io.reading.cells import as_text, on_distinct
 from reviewrec.io.reading.numbers import parse_ratings, parse_votes
 from reviewrec.io.reading.roles import Columns, item_ids
@@ -17,7 +17,7 @@ from reviewrec.io.reading.times import parse_times
 _NOT_SHOWN = (
     r"^(post.|on.|marked.as.)?(spam|pending|reject|unpublish|unapproved|disapproved|not.?(published|approved)|"
     r"hidden|trash|delet|remov|draft|inactive|disabled|declined|denied|archived|"
-    r"flagged|blocked|submitted|hold|awaiting)"
+    r"flagged|blocked|submitted|hold|awaiting|withdraw|banned|suspended|under.?review|in.?review|not.?yet|false$)"
 )
 _NO_ID = r"(?i)^(0|-+|n/?a|nan|null|none|\\N)$"
 _SHOP_ITSELF = ["yotpo_site_reviews", "judgeme-shop-reviews"]
@@ -72,6 +72,8 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
             "bad_time": bad_times,
         }
     )
+    if "alias" in columns:
+        frame = with_aliases_as_users(frame)
     if len(shared := shared_names(frame)):
         is_shared = pl.col("user").is_in(shared.implode()).fill_null(False)
         frame = frame.with_columns(pl.when(~is_shared).then("user"), pl.col("anonymous") | is_shared)

@@ -1,5 +1,7 @@
 """Keeping one row for each review, where the input holds it twice or in several versions."""
 
+from datetime import timedelta
+
 import numpy as np
 import polars as pl
 
@@ -10,10 +12,12 @@ from reviewrec.io.reading.rows import mark, mark_rows
 
 REPEAT = "repeat of another row"
 REPLACED = "replaced by a newer version"
+SAME_MOMENT = timedelta(minutes=1)
+"""Files that were written this close together may just have been copied together, in any order."""
 
 
 def with_one_version(rows: pl.DataFrame) -> pl.DataFrame:
-    """Mark all rows of a review but its newest: the one with the latest time, or else the last."""
+    """Mark all rows of a review but its newest: by its file's time, then its own, then its place."""
     rows = _without_unrated_twins(_within_files(rows))
     return _across_files(rows) if rows["file"].n_unique() > 1 else rows
 
@@ -58,7 +62,15 @@ def _across_files(rows: pl.DataFrame) -> pl.DataFrame:
         if not items.isdisjoint(own_items) and (both := compare(part, earlier)):
             same_status = part["reason"].gather(both.rows).eq_missing(earlier["reason"].gather(both.partners))
             same = ~both.differs & same_status.to_numpy()
-            older = ~same & (both.merged["time"] < both.old["time"]).fill_null(False).to_numpy()
+            their_file = earlier["written"].gather(both.partners)
+            later_by = (both.merged["written"] - their_file).fill_null(timedelta(0))
+            by_date = (both.merged["time"] < both.old["time"]).fill_null(False) & (later_by <= SAME_MOMENT)
+            older = ~same & (by_date | (later_by < -SAME_MOMENT)).to_numpy()
+            if (confirmed := same & (later_by > timedelta(0)).to_numpy()).any():
+                written = earlier.select("written")
+                earlier = earlier.with_columns(
+                    with_rows(written, both.partners[confirmed], both.merged.filter(confirmed))
+                )
             newer = np.flatnonzero(~same & ~older)
             part = with_rows(part, both.rows[newer], both.merged[newer])
             part = mark_rows(mark_rows(part, REPEAT, both.rows[same]), REPLACED, both.rows[older])
