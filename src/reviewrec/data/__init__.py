@@ -1,1 +1,1 @@
-"""The table of reviews, the history rule, splits and the synthetic sample."""
+"""This package holds the table of reviews, the history rule, splits and the synthetic sample."""

@@ -1,4 +1,4 @@
-"""Named arrays, the form in which every learned component is saved."""
+"""Every learned component is saved as a dict of named arrays."""
 
 import numpy as np
 
@@ -6,5 +6,5 @@ Arrays = dict[str, np.ndarray]
 
 
 def within(arrays: Arrays, prefix: str) -> Arrays:
-    """The arrays whose names start with ``prefix``, under the rest of their names."""
+    """Select the arrays whose names start with ``prefix``, and strip it from their names."""
     return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

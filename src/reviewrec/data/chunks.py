@@ -1,4 +1,4 @@
-"""Appending to a Polars table again and again, without its chunks piling up."""
+"""This module appends to a Polars table repeatedly, without letting its chunks pile up."""
 
 import io
 
@@ -11,7 +11,10 @@ _SMALL_ROWS = 1_000
 
 
 def appended(frame: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
-    """Once there are many chunks, the last ones are merged, so that sizes fall off geometrically."""
+    """Append rows to a table.
+
+    Once there are many chunks, the last ones are merged, so that sizes fall off geometrically.
+    """
     frame = frame.vstack(more)
     if frame.n_chunks() <= _MOST_CHUNKS:
         return frame

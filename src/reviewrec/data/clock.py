@@ -1,4 +1,4 @@
-"""The shop's clock: operational time, which follows the calendar for as long as reviews keep coming.
+"""The shop's clock measures operational time, which follows the calendar while reviews keep coming.
 
 Models measure every age on it, so that a silence of years, or one review after it, ages nobody's history.
 Each day with reviews moves the clock on by two rules, which read only that day's count and earlier days:
@@ -8,7 +8,7 @@ Each day with reviews moves the clock on by two rules, which read only that day'
 - A review moves the clock by at most a few times the usual time between two reviews. What is left over is
   the *backlog*, which the next reviews make up.
 
-So the clock equals the calendar in a shop that lives, nearly stands still while reviews only trickle in, and
+So the clock equals the calendar in an active shop, nearly stands still while reviews only trickle in, and
 picks up where it stopped when they come again.
 """
 
@@ -20,12 +20,12 @@ from typing import NamedTuple
 import numpy as np
 
 _SLOWDOWN = 4  # a shop may get this many times quieter than usual before its clock falls behind
-_FEWEST_REVIEWS = 10  # that tell a usual pace
+_FEWEST_REVIEWS = 10  # needed to estimate the usual time between two reviews
 _TICKS = 2**20  # in a day; sums of whole ticks are exact, so a clock that catches up lands on a whole day
 
 
 class Clock(NamedTuple):
-    """The clock of one table of reviews.
+    """A clock maps calendar days to operational time, for one table of reviews.
 
     Attributes:
         dates: The calendar days that have reviews, in rising order. Repeats do not count.
@@ -52,40 +52,45 @@ class Clock(NamedTuple):
         per_day = np.bincount(counted - first)
         places = np.flatnonzero(per_day)
         dates, counts = first + places, per_day[places]
-        states = _advance(dates, counts, earlier._shared(dates, counts) if earlier else np.zeros((0, 3)))
+        states = _advance(
+            dates, counts, earlier._shared_states(dates, counts) if earlier else np.zeros((0, 3))
+        )
         by_date = np.repeat(np.floor(states[:, 0]).astype(np.int64), np.diff(places, append=len(per_day)))
         return cls(dates, counts, states, by_date.take(days - first, mode="clip"))
 
     @property
     def last_day(self) -> int:
-        """The day of the newest review, on the clock."""
+        """Return the day of the newest review, on the clock."""
         return int(np.floor(self.states[-1, 0]))
 
     @property
     def period(self) -> np.ndarray:
-        """The days of the oldest and the newest review, on the clock."""
+        """Return the days of the oldest and the newest review, on the clock."""
         return np.array([self.dates[0], self.last_day], np.float32)
 
     @property
     def present(self) -> int:
-        """The last calendar day on which the clock kept up. Any later reviews have only trickled in."""
+        """Return the last calendar day on which the clock kept up.
+
+        Any later reviews have only trickled in.
+        """
         return int(self.dates[self.states[:, 1] < 1][-1])
 
     def at(self, dates: np.ndarray, inclusive: bool = True) -> np.ndarray:
-        """The day on the clock at some calendar days. Unless ``inclusive``, it reads only earlier days."""
+        """Convert calendar days to days on the clock. Unless ``inclusive``, only earlier days are read."""
         places = np.searchsorted(self.dates, dates, side="right" if inclusive else "left") - 1
         (reading, backlog, horizon), since = self.states[places].T, dates - self.dates[places]
         ahead = np.floor(reading + np.minimum(backlog + since, horizon) * (since > 0)).astype(np.int64)
         return np.where(places < 0, self.dates[0], ahead)
 
-    def _shared(self, dates: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    def _shared_states(self, dates: np.ndarray, counts: np.ndarray) -> np.ndarray:
         size = min(len(dates), len(self.dates))
         same = (dates[:size] == self.dates[:size]) & (counts[:size] == self.counts[:size])
         return self.states[: np.append(same, False).argmin()]
 
 
 def _advance(dates: np.ndarray, counts: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The states of all the dates, given those of the first few.
+    """Compute the states of all the dates, given those of the first few.
 
     A plain loop is enough for one step a day, and spares the commands that need no Numba its import.
     """
@@ -106,10 +111,10 @@ def _advance(dates: np.ndarray, counts: np.ndarray, known: np.ndarray) -> np.nda
     states = []
     for total, recent, half, tenth, gap, count in steps:
         readings.append(reading)
-        pace = math.ceil(_TICKS * _SLOWDOWN * (reading - readings[half] + 1) / (recent + 1)) / _TICKS
-        horizon = math.ceil(max(min(reading - readings[tenth], (reading - readings[0]) / 4), pace))
+        max_step = math.ceil(_TICKS * _SLOWDOWN * (reading - readings[half] + 1) / (recent + 1)) / _TICKS
+        horizon = math.ceil(max(min(reading - readings[tenth], (reading - readings[0]) / 4), max_step))
         states.append((reading, backlog, horizon))
         due = gap if total < _FEWEST_REVIEWS else min(backlog + gap, horizon)
-        step = due if total < _FEWEST_REVIEWS else min(due, pace * count)
+        step = due if total < _FEWEST_REVIEWS else min(due, max_step * count)
         reading, backlog = reading + step, due - step
     return np.concatenate([known[:start], states])

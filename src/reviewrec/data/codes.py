@@ -1,4 +1,4 @@
-"""Numbering users and items."""
+"""This module encodes user and item ids as consecutive integer codes."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ import polars as pl
 UNKNOWN = -1
 """The code of an id that the table does not hold."""
 
-_FEW = 1_000  # up to here a dictionary is quicker than setting up a join
+_MAX_DICT_LOOKUPS = 1_000  # up to here a dictionary is quicker than setting up a join
 
 
 class Ids:
-    """One side's ids, coded 0, 1, 2… in order of first appearance, so appending rows renumbers nothing.
+    """This index codes one side's ids 0, 1, 2… by first appearance, so appending rows renumbers nothing.
 
     Attributes:
         names: The id of each code, starting with the ``roster``. Null where a person has been erased.
@@ -34,40 +34,40 @@ class Ids:
         return len(self.names)
 
     def lookup(self, names: pl.Series) -> np.ndarray:
-        """The code of each name, or ``UNKNOWN``."""
-        if len(names) > _FEW:
+        """Return the code of each name, or ``UNKNOWN``."""
+        if len(names) > _MAX_DICT_LOOKUPS:
             return _find(names, self.names)
         return np.array([self._code_of.get(name, UNKNOWN) for name in names.to_list()], dtype=np.int64)
 
     def extend(self, column: pl.Series) -> Ids:
-        """The ids of the table with these rows appended."""
-        longer, codes = copy.copy(self), self.lookup(column)
+        """Return the ids of the table with these rows appended."""
+        extended, codes = copy.copy(self), self.lookup(column)
         if (new := codes == UNKNOWN).any():
-            arrivals = column.filter(new)
-            names = arrivals.unique(maintain_order=True)
-            longer.names = pl.concat([self.names, names], rechunk=True)
+            unseen = column.filter(new)
+            names = unseen.unique(maintain_order=True)
+            extended.names = pl.concat([self.names, names], rechunk=True)
             if "_code_of" in vars(self):
-                longer._code_of = self._code_of | _numbered(names, start=len(self))
-            codes[new] = longer.lookup(arrivals)
-        longer.codes = np.concatenate([self.codes, codes])
-        return longer
+                extended._code_of = self._code_of | _code_map(names, start=len(self))
+            codes[new] = extended.lookup(unseen)
+        extended.codes = np.concatenate([self.codes, codes])
+        return extended
 
     @cached_property
     def _code_of(self) -> dict[str, int]:
-        return _numbered(self.names, start=0)
+        return _code_map(self.names, start=0)
 
 
 def pair_keys(users: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """One sortable integer for each two codes. It is negative if either is ``UNKNOWN``."""
+    """Pack each user and item code into one sortable integer. It is negative if either is ``UNKNOWN``."""
     return users << 32 | items
 
 
 def row_of(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The last row stands for every newer id, and for ``UNKNOWN``."""
+    """Look up each code's row of a table. The last row stands for every newer id, and for ``UNKNOWN``."""
     return table[np.minimum(codes, len(table) - 1)]
 
 
-def _numbered(names: pl.Series, start: int) -> dict[str, int]:
+def _code_map(names: pl.Series, start: int) -> dict[str, int]:
     numbers = dict(zip(names.to_list(), range(start, start + len(names)), strict=True))
     numbers.pop(None, None)
     return numbers

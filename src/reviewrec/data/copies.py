@@ -1,4 +1,4 @@
-"""Which rows are one review, or give one another's rating away.
+"""This module finds duplicate reviews: rows that are one review, or that leak one another's rating.
 
 Copies are the reviews that one user has under several items, with the same words and rating. A stock phrase,
 which other people wrote too, makes a copy only on the same day. Hiding every "Great!" of a user along with
@@ -22,7 +22,7 @@ _BLANK = 0
 
 
 class RowAttributes(NamedTuple):
-    """Per row, what tells copies apart besides their words."""
+    """These arrays hold, for each row, what tells copies apart besides their words."""
 
     users: np.ndarray
     items: np.ndarray
@@ -32,7 +32,7 @@ class RowAttributes(NamedTuple):
 
 
 class Copies(NamedTuple):
-    """Per row of a table.
+    """These arrays mark the duplicates in a table, with one entry for each row.
 
     Attributes:
         original: The row that stands for a copy or a repeat. Most rows are their own original.
@@ -50,8 +50,8 @@ class Copies(NamedTuple):
     words: np.ndarray
     stock: np.ndarray
 
-    def extend(self, more: pl.DataFrame, facts: RowAttributes, moved: np.ndarray) -> Copies:
-        """The copies in the table with ``more`` appended. ``moved`` are old rows that have a new day.
+    def extend(self, more: pl.DataFrame, attributes: RowAttributes, moved: np.ndarray) -> Copies:
+        """Update the duplicates after ``more`` is appended. ``moved`` are old rows that have a new day.
 
         Links stay within one user's rows, so only the users who are touched are looked at again.
         """
@@ -59,30 +59,31 @@ class Copies(NamedTuple):
         words = np.concatenate([self.words, hashes])
         stock = np.concatenate([self.stock, np.zeros(len(more), dtype=bool)])
         alike = np.flatnonzero(np.isin(words, hashes[hashes != _BLANK]))
-        turned = alike[_are_stock(words[alike], facts.users[alike]) & ~stock[alike]]
-        stock[turned] = True
+        newly_stock = alike[_are_stock_phrases(words[alike], attributes.users[alike]) & ~stock[alike]]
+        stock[newly_stock] = True
 
         added = np.arange(known, len(words))
-        touched = np.zeros(facts.users.max(initial=0) + 1, dtype=bool)
-        touched[facts.users[np.concatenate([turned, moved, added])]] = True
-        rows = np.flatnonzero(touched[facts.users])
+        touched = np.zeros(attributes.users.max(initial=0) + 1, dtype=bool)
+        touched[attributes.users[np.concatenate([newly_stock, moved, added])]] = True
+        rows = np.flatnonzero(touched[attributes.users])
         original, group = np.concatenate([self.original, added]), np.concatenate([self.group, added])
         is_copy, is_repeat = (
             np.concatenate([flags, np.zeros(len(more), dtype=bool)])
             for flags in (self.is_copy, self.is_repeat)
         )
         *links, is_repeat[rows] = _link(
-            RowAttributes(*(column[rows] for column in facts)), words[rows], stock[rows]
+            RowAttributes(*(column[rows] for column in attributes)), words[rows], stock[rows]
         )
         original[rows], group[rows] = (rows[link] for link in links)
         is_copy[rows] = original[rows] != rows
         return Copies(original, group, is_copy, is_repeat, words, stock)
 
 
-def find_copies(frame: pl.DataFrame, facts: RowAttributes) -> Copies:
+def find_copies(frame: pl.DataFrame, attributes: RowAttributes) -> Copies:
+    """Find a table's copies and repeats, and group them into connected components."""
     words = _hash_words(frame)
-    stock = _are_stock(words, facts.users)
-    original, group, is_repeat = _link(facts, words, stock)
+    stock = _are_stock_phrases(words, attributes.users)
+    original, group, is_repeat = _link(attributes, words, stock)
     return Copies(original, group, original != np.arange(len(original)), is_repeat, words, stock)
 
 
@@ -93,27 +94,27 @@ def _hash_words(frame: pl.DataFrame) -> np.ndarray:
     return hashes
 
 
-def _are_stock(words: np.ndarray, users: np.ndarray) -> np.ndarray:
-    one = _one_alike(words)
+def _are_stock_phrases(words: np.ndarray, users: np.ndarray) -> np.ndarray:
+    one = _representatives(words)
     shared = np.zeros(len(words), dtype=bool)
     shared[one[users != users[one]]] = True
     return shared[one] & (words != _BLANK)
 
 
-def _link(facts: RowAttributes, words: np.ndarray, stock: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each row's original and group, and whether it is a repeat."""
-    original, pair = np.arange(len(words)), _one_alike(pair_keys(facts.users, facts.items))
-    counted = _counted_of_pair(facts, pair)
+def _link(attributes: RowAttributes, words: np.ndarray, stock: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return each row's original and group, and whether it is a repeat."""
+    original, pair = np.arange(len(words)), _representatives(pair_keys(attributes.users, attributes.items))
+    counted = _first_of_pair(attributes, pair)
     is_repeat = counted != original
-    alike = _one_alike(words ^ facts.users.astype(np.uint64))
-    telling = (words != _BLANK) & (facts.dated | ~stock) & ~is_repeat
-    rows = np.flatnonzero((np.bincount(alike)[alike] > 1) & telling)
-    days = facts.days[rows]
+    alike = _representatives(words ^ attributes.users.astype(np.uint64))
+    comparable = (words != _BLANK) & (attributes.dated | ~stock) & ~is_repeat
+    rows = np.flatnonzero((np.bincount(alike)[alike] > 1) & comparable)
+    days = attributes.days[rows]
     keys = (
         days * stock[rows],
-        np.nan_to_num(facts.ratings[rows], nan=np.inf),
+        np.nan_to_num(attributes.ratings[rows], nan=np.inf),
         words[rows],
-        facts.users[rows],
+        attributes.users[rows],
     )
     order = np.lexsort((days, *keys))
     starts = np.ones(len(rows), dtype=bool)
@@ -122,31 +123,31 @@ def _link(facts: RowAttributes, words: np.ndarray, stock: np.ndarray) -> tuple[n
 
     # Spread the lowest label along both kinds of link until the connected rows agree.
     group = original = original[counted]
-    while not np.array_equal(spread := _lowest(_lowest(group, pair), original), group):
+    while not np.array_equal(spread := _min_per_set(_min_per_set(group, pair), original), group):
         group = spread
     return original, group, is_repeat
 
 
-def _counted_of_pair(facts: RowAttributes, pair: np.ndarray) -> np.ndarray:
-    """The earliest row of each row's user and item; for a rated row, the earliest that is rated."""
+def _first_of_pair(attributes: RowAttributes, pair: np.ndarray) -> np.ndarray:
+    """Return the earliest row of each row's user and item; for a rated row, the earliest that is rated."""
     counted = np.arange(len(pair))
     rows = np.flatnonzero(np.bincount(pair)[pair] > 1)
-    rows = rows[np.lexsort((facts.days[rows], ~facts.dated[rows]))]
-    for some in (rows, rows[~np.isnan(facts.ratings[rows])]):
+    rows = rows[np.lexsort((attributes.days[rows], ~attributes.dated[rows]))]
+    for some in (rows, rows[~np.isnan(attributes.ratings[rows])]):
         _, first, inverse = np.unique(pair[some], return_index=True, return_inverse=True)
         counted[some] = some[first[inverse]]
     return counted
 
 
-def _one_alike(keys: np.ndarray) -> np.ndarray:
-    """For each row, one row that stands for all those with its key."""
+def _representatives(keys: np.ndarray) -> np.ndarray:
+    """Choose, for each row, one row that stands for all those with its key."""
     distinct, inverse = np.unique(keys, return_inverse=True)
     chosen = np.empty(len(distinct), dtype=np.int64)
     chosen[inverse] = np.arange(len(keys))
     return chosen[inverse]
 
 
-def _lowest(labels: np.ndarray, sets: np.ndarray) -> np.ndarray:
+def _min_per_set(labels: np.ndarray, sets: np.ndarray) -> np.ndarray:
     lowest = np.full(len(labels), len(labels))
     np.minimum.at(lowest, sets, labels)
     return lowest[sets]

@@ -1,4 +1,4 @@
-"""An optional folder that keeps prepared reviews from one run to the next."""
+"""An optional disk cache keeps prepared reviews from one run to the next."""
 
 import hashlib
 import os
@@ -35,7 +35,10 @@ def cached(
     save: Callable[[T, Path], None],
     load: Callable[[Path], T],
 ) -> T:
-    """What ``make`` gives. The ``repr`` of the key must tell all that it depends on."""
+    """Return ``make()``, through the disk cache if one is active.
+
+    The ``repr`` of the key must cover all that the value depends on.
+    """
     if (folder := _folder.get()) is None:
         return make()
     try:

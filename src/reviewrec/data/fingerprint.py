@@ -1,4 +1,4 @@
-"""A short name for a table's exact contents."""
+"""A fingerprint is a short hash of a table's exact contents."""
 
 import hashlib
 
@@ -9,7 +9,10 @@ from reviewrec.data.reviews import CONTENT_SCHEMA, Reviews
 
 
 def fingerprint(reviews: Reviews) -> str:
-    """The start of a SHA-256 over the rows in order. Polars' own hashes change between its versions."""
+    """Return the start of a SHA-256 over the rows in order.
+
+    Polars' own hashes change between its versions.
+    """
     digest = hashlib.sha256()
     for part in reviews.frame.select(*CONTENT_SCHEMA).iter_slices(20_000):
         digest.update(part.with_columns(pl.col("time").dt.epoch()).write_csv(include_header=False).encode())

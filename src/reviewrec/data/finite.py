@@ -1,4 +1,4 @@
-"""The check that a model's output is made of numbers."""
+"""This module checks that a model's output is finite."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from reviewrec.errors import TrainingError
 
 
 def finite(values: np.ndarray, what: str) -> np.ndarray:
-    """The values as they are. NaN or infinity among them is an error that names them as ``what``."""
+    """Return the values unchanged, or raise an error that calls them ``what`` if any is NaN or infinite."""
     if not np.isfinite(values).all():
         raise TrainingError(f"The model's {what} are not all finite. Train it again.")
     return values

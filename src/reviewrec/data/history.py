@@ -1,4 +1,4 @@
-"""The history rule: which reviews a prediction may read. Every model asks here, in training too.
+"""The history rule decides which reviews a prediction may read. Every model asks here, in training too.
 
 ``past``
     The prediction for (user, item, time) reads reviews from strictly earlier days.
@@ -30,21 +30,21 @@ Rule = Literal["past", "others"]
 Order = Side | Literal["day", "pair"]
 
 LATEST = 2**30
-"""The day of a pair that gives no time: after every review."""
+"""A pair that gives no time has this day, which is after every review."""
 
 _KEY_RANGE = 2**32  # an entity and a day or group share one sortable integer
 _FOLDS = 10
-_MILESTONES = np.unique(np.r_[0, np.floor(1.15 ** np.arange(160))]).astype(np.int64)
+_STAGE_SIZES = np.unique(np.r_[0, np.floor(1.15 ** np.arange(160))]).astype(np.int64)
 
 
 def default_rule(reviews: Reviews) -> Rule:
-    """``past`` where the reviews can be put in order: no one day holds most of them."""
+    """Choose ``past`` if the reviews are dated and no one day holds most of them, else ``others``."""
     _, per_day = np.unique(reviews.days[reviews.targets], return_counts=True)
     return "past" if reviews.has_times and 2 * per_day.max(initial=0) <= per_day.sum() else "others"
 
 
 def without_repeats(reviews: Reviews) -> Reviews:
-    """The table with each person's reviews of an item counted once. Users and items keep their codes."""
+    """Drop repeats, so that a person's reviews of an item count once. Users and items keep their codes."""
     is_repeat = reviews.copies.is_repeat
     if not is_repeat.any():
         return reviews
@@ -54,7 +54,7 @@ def without_repeats(reviews: Reviews) -> Reviews:
 
 @dataclass(frozen=True)
 class Pairs:
-    """What to predict: user and item codes (``UNKNOWN`` for a stranger) and days.
+    """Pairs are the queries to predict: user and item codes (``UNKNOWN`` for a new id) and days.
 
     ``documents`` holds the very reviews whose ratings are asked for. Only a non-causal model is given them.
     """
@@ -67,16 +67,17 @@ class Pairs:
         return len(self.days)
 
     def take(self, index: np.ndarray | slice) -> Pairs:
+        """Select some of the pairs."""
         documents = None if self.documents is None else self.documents[index]
         return Pairs({side: codes[index] for side, codes in self.codes.items()}, self.days[index], documents)
 
     def own_windows(self, side: Side) -> Windows | None:
-        """Windows that stand in for those of the history rule. Ordinary pairs have none."""
+        """Return windows that override those of the history rule. Ordinary pairs have none."""
         return None
 
 
 class Windows(NamedTuple):
-    """What some pairs may read on one side.
+    """Windows say which reviews each of some pairs may read, on one side.
 
     Entity ``e`` owns ``rows[offsets[e]:offsets[e + 1]]``. Pair ``p`` reads all that ``entity[p]`` owns,
     apart from ``rows[hide_from[p]:hide_to[p]]``. So a history is a prefix plus a suffix, and two running
@@ -91,19 +92,19 @@ class Windows(NamedTuple):
 
     @property
     def counts(self) -> np.ndarray:
-        """How many reviews each pair reads."""
+        """Count the reviews that each pair reads."""
         owned = self.offsets[self.entity + 1] - self.offsets[self.entity]
         return owned - (self.hide_to - self.hide_from)
 
     @property
     def edges(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where each pair's prefix ends and where its suffix starts, inclusive; -1 for an empty one."""
+        """Return where each pair's prefix ends and its suffix starts, inclusive; -1 for an empty one."""
         before = np.where(self.hide_from > self.offsets[self.entity], self.hide_from - 1, -1)
         after = np.where(self.hide_to < self.offsets[self.entity + 1], self.hide_to, -1)
         return before, after
 
     def take(self, pairs: np.ndarray | slice = slice(None), trim: bool = False) -> Windows:
-        """The windows of some pairs, keeping only the entities that those pairs need.
+        """Select the windows of some pairs, keeping only the entities that those pairs need.
 
         ``trim`` also leaves out an entity's last rows, if none of the pairs reads them.
         """
@@ -119,7 +120,7 @@ class Windows(NamedTuple):
         return Windows(self.rows[positions], offsets, entity, hide_from + shift, hide_to + shift)
 
     def parts(self, rows: int) -> Iterator[tuple[np.ndarray, Windows]]:
-        """Some of the pairs at a time, and their windows, on about so many rows or on one entity's."""
+        """Yield batches of pairs and their windows, each on about ``rows`` rows or on one entity's."""
         order = np.argsort(self.entity, kind="stable")
         ordered = self.entity[order]
         firsts = np.append(np.flatnonzero(np.diff(ordered, prepend=-1)), len(order))
@@ -129,7 +130,7 @@ class Windows(NamedTuple):
             yield members, self.take(members, trim=True)
 
     def latest(self, limit: int) -> tuple[np.ndarray, np.ndarray]:
-        """The last ``limit`` places in ``rows`` that each pair reads, laid end to end, and their offsets.
+        """Return the last ``limit`` positions in ``rows`` that each pair reads, flat, with offsets.
 
         Under ``past`` these are the newest reviews, and under ``others`` the last ones in the table.
         """
@@ -140,18 +141,18 @@ class Windows(NamedTuple):
         return places + (places >= self.hide_from[pair]) * (self.hide_to - self.hide_from)[pair], offsets
 
     def distinct(self) -> tuple[Windows, np.ndarray]:
-        """Each different window once, in order of entity, and the one that each pair has."""
+        """Return each distinct window once, in order of entity, and each pair's index among them."""
         # A pair's hidden range follows from where it starts. Adding the entity keeps neighbours apart.
         _, first, inverse = np.unique(self.hide_from + self.entity, return_index=True, return_inverse=True)
         return self.take(first), inverse
 
 
 Summary = Callable[[Windows], np.ndarray]
-"""Gives an array row for each window."""
+"""A summary gives an array row for each window."""
 
 
 class History:
-    """Known reviews, seen through a rule.
+    """A history holds the known reviews, and applies the rule for which of them a prediction may read.
 
     Attributes:
         cache: What models have computed from these reviews.
@@ -166,34 +167,37 @@ class History:
         self._indexes: dict[Order, SortedIndex] = {}
 
     def extend(self, more: Reviews) -> History:
-        """The history with more reviews. What was worked out and still holds is kept."""
+        """Return a history with more reviews. Indexes and cached values that still hold are kept."""
         before = self.reviews
         known, old, old_days = len(before), before.copies, before.clock.days
-        longer = History(before.extend(more), self.rule)
-        reviews, new = longer.reviews, longer.reviews.copies
+        extended = History(before.extend(more), self.rule)
+        reviews, new = extended.reviews, extended.reviews.copies
         # A new row can make a copy of an old one, join two groups, or move the day of the undated ones.
-        recast = np.flatnonzero(
+        regrouped = np.flatnonzero(
             (new.is_copy[:known] != old.is_copy)
             | (new.is_repeat[:known] != old.is_repeat)
             | (new.group[:known] != old.group)
             | (reviews.days[:known] != before.days)
         )
-        if not len(recast):
-            longer._indexes = {
-                by: longer._indexed(by, index, known) for by, index in self._indexes.copy().items()
+        if not len(regrouped):
+            extended._indexes = {
+                by: extended._extend_index(by, index, known) for by, index in self._indexes.copy().items()
             }
         retimed = np.flatnonzero(reviews.clock.days[:known] != old_days)
-        longer.cache.inherited = self.cache.inherited
-        changed = np.concatenate([recast, retimed, np.arange(known, len(reviews))])
-        longer.cache.per_review = self.cache.per_review.after(len(reviews), changed[:0])
+        extended.cache.inherited = self.cache.inherited
+        changed = np.concatenate([regrouped, retimed, np.arange(known, len(reviews))])
+        extended.cache.per_review = self.cache.per_review.after(len(reviews), changed[:0])
         for side, ids in reviews.ids.items():
-            longer.cache.per_entity[side] = self.cache.per_entity[side].after(
+            extended.cache.per_entity[side] = self.cache.per_entity[side].after(
                 len(ids) + 1, ids.codes[changed] + 1
             )
-        return longer
+        return extended
 
     def revised(self, revision: Revision) -> History:
-        """The history after edits, removals and additions. What is known of unchanged reviews is kept."""
+        """Return the history after edits, removals and additions.
+
+        Cached values of unchanged reviews are kept.
+        """
         history, gone = self, revision.gone
         if revision.rest is not self.reviews:
             history = History(revision.rest, self.rule)
@@ -202,16 +206,16 @@ class History:
         return history.extend(revision.new) if len(revision.new) else history
 
     def hiding_as_for(self, pair: Pairs) -> History:
-        """A view that hides from every pair the reviews that the rule ``others`` hides from this one.
+        """Return a view that hides from every pair what the rule ``others`` hides from this one.
 
-        So those stay hidden when a stranger stands in for the pair's user or item.
+        So those stay hidden when an unknown id stands in for the pair's user or item.
         """
         view = copy.copy(self)
         view._hidden_group = self._groups(pair).item() if self.rule == "others" else None
         return view
 
     def whole(self, side: Side, key: Hashable, codes: np.ndarray, compute: Summary) -> np.ndarray:
-        """``compute`` of each user's or item's window on all its reviews, remembered until it gets another.
+        """Apply ``compute`` to each user's or item's full history, cached until it gets another review.
 
         ``key`` stands for the computation and its weights. ``UNKNOWN`` has an empty window.
         """
@@ -220,14 +224,14 @@ class History:
         )
 
     def whole_windows(self, side: Side, codes: np.ndarray) -> Windows:
-        """Windows that hide nothing, one for each code and in their order."""
+        """Return windows that hide nothing, one for each code and in their order."""
         index = self._index(side)
         entity = np.where(codes == UNKNOWN, len(index.offsets) - 2, codes)
         positions, offsets = ranges(index.offsets[entity], index.offsets[entity + 1])
         return Windows(index.rows[positions], offsets, np.arange(len(codes)), offsets[1:], offsets[1:])
 
     def pairs(self, table: pl.DataFrame, with_documents: bool = False) -> Pairs:
-        """Code a table's ``user``, ``item`` and ``time`` columns, and perhaps its ``title`` and ``text``."""
+        """Encode a table's ``user``, ``item`` and ``time``, and optionally its ``title`` and ``text``."""
         codes = {side: self.reviews.ids[side].lookup(table[side]) for side in SIDES}
         return Pairs(
             codes, days_of(table["time"], missing=LATEST), documents_of(table) if with_documents else None
@@ -235,11 +239,14 @@ class History:
 
     @property
     def clock(self) -> Clock:
-        """The clock on which models measure the ages of the known reviews."""
+        """Return the clock on which models measure the ages of the known reviews."""
         return self.reviews.clock
 
     def days_of(self, pairs: Pairs) -> np.ndarray:
-        """Each pair's day on the ``clock``. One with no time falls on the first that reads every review."""
+        """Return each pair's day on the ``clock``.
+
+        A pair with no time falls on the first day that reads every review.
+        """
         clock, past = self.clock, self.rule == "past"
         days = np.full(len(pairs), clock.last_day + past)
         if (dated := pairs.days != LATEST).any():
@@ -247,11 +254,11 @@ class History:
         return days
 
     def own_pairs(self, rows: np.ndarray) -> Pairs:
-        """The pairs of some known reviews, as they are predicted in training."""
+        """Return the pairs of some known reviews, as they are predicted in training."""
         return Pairs({side: self.reviews.ids[side].codes[rows] for side in SIDES}, self.reviews.days[rows])
 
     def windows(self, side: Side, pairs: Pairs) -> Windows:
-        """The reviews by each pair's user, or of its item, that its prediction may read."""
+        """Return the reviews by each pair's user, or of its item, that its prediction may read."""
         if (own := pairs.own_windows(side)) is not None:
             return own
         index = self._index(side)
@@ -275,7 +282,7 @@ class History:
         if self.rule == "past":
             order, days = self.by_day
             readable = np.searchsorted(days, pairs.days)
-            stage = _MILESTONES[np.searchsorted(_MILESTONES, readable, side="right") - 1]
+            stage = _STAGE_SIZES[np.searchsorted(_STAGE_SIZES, readable, side="right") - 1]
             stage[readable == len(days)] = -1
         else:
             groups = self._groups(pairs)
@@ -291,17 +298,17 @@ class History:
 
     @property
     def by_day(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that are no repeats, oldest first, and their days."""
+        """Return the rows that are no repeats, oldest first, and their days."""
         index = self._index("day")
         return index.rows, index.keys
 
     def _index(self, by: Order) -> SortedIndex:
         if by not in self._indexes:
-            self._indexes[by] = self._indexed(by, SortedIndex.empty(), 0)
+            self._indexes[by] = self._extend_index(by, SortedIndex.empty(), 0)
         return self._indexes[by]
 
-    def _indexed(self, by: Order, index: SortedIndex, start: int) -> SortedIndex:
-        """An index of the rows before ``start``, with the others put in."""
+    def _extend_index(self, by: Order, index: SortedIndex, start: int) -> SortedIndex:
+        """Insert the rows from ``start`` on into an index of the earlier ones."""
         reviews, rows = self.reviews, np.arange(start, len(self.reviews))
         if by == "pair":
             users, items = (reviews.ids[side].codes[rows] for side in SIDES)
@@ -312,12 +319,12 @@ class History:
             return index.with_rows(rows, reviews.days[rows])
         codes = reviews.ids[by].codes[rows]
         hidden_by = reviews.days if self.rule == "past" else reviews.copies.group
-        # One more entity, which owns nothing, stands for strangers.
+        # One more entity, which owns nothing, stands for unknown ids.
         counts = np.bincount(codes, minlength=len(reviews.ids[by]) + 1)
         return index.with_rows(rows, codes * _KEY_RANGE + hidden_by[rows], counts)
 
     def _groups(self, pairs: Pairs) -> np.ndarray:
-        """The group of each pair's own review. A pair without one gets ``LATEST``, which hides nothing."""
+        """Return the group of each pair's own review, or ``LATEST``, which hides nothing, if it has none."""
         if self._hidden_group is not None:
             return np.full(len(pairs), self._hidden_group)
         rows, _, keys = self._index("pair")

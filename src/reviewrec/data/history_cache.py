@@ -1,4 +1,4 @@
-"""The cache of everything that models compute from a history. No other part keeps such values."""
+"""This module caches everything that models compute from a history. No other part keeps such values."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _VERSIONS = itertools.count(1)
 
 @dataclass(eq=False)
 class HistoryCache:
-    """Values that are kept until the reviews that they describe change.
+    """This cache keeps values until the reviews that they describe change.
 
     A key stands for a computation and for every weight that it uses. No value may refer to its history, as
     that cycle would keep a replaced history in memory.
@@ -39,7 +39,7 @@ class HistoryCache:
         return HistoryCache, (self.per_review, self.per_entity)
 
     def get(self, key: Hashable, compute: Callable[[], T], version: object = None) -> T:
-        """Give a value that depends on the whole history. Only its latest ``version`` is kept."""
+        """Get or compute a value that depends on the whole history. Only its latest ``version`` is kept."""
         found = self._values.get(key)
         if found is None or found[0] != version:
             found = self._values[key] = version, compute()
@@ -47,10 +47,10 @@ class HistoryCache:
 
 
 class RowCache:
-    """Remembers an array row for each of some numbered things.
+    """This cache memoises one array row for each index, such as a review's row or a user's code.
 
     A cache shares its tables with those made from it by ``after``. Each entry carries the version of its
-    thing, so an older and a newer cache can both be used, and neither sees the other's changes.
+    index, so an older and a newer cache can both be used, and neither sees the other's changes.
     """
 
     def __init__(self, size: int) -> None:
@@ -63,20 +63,20 @@ class RowCache:
         return RowCache, (len(self._versions),)
 
     def get(
-        self, key: Hashable, numbers: np.ndarray, compute: Callable[[np.ndarray], np.ndarray]
+        self, key: Hashable, indices: np.ndarray, compute: Callable[[np.ndarray], np.ndarray]
     ) -> np.ndarray:
-        """The values of some things. ``compute`` is given those that are not known yet, in rising order.
+        """Return the values at some indices. ``compute`` is given the missing ones, in rising order.
 
         ``key`` stands for the computation and for every weight that it uses.
         """
         with self._lock:
             table, versions = self._table(key) if key in self._tables else (None, None)
             if table is not None and versions is not None:
-                values, stale = table[numbers], versions[numbers] != self._versions[numbers]
+                values, stale = table[indices], versions[indices] != self._versions[indices]
                 if not stale.any():
                     return values
         # Computing holds no lock, so that a long job on one thread does not keep another waiting.
-        missing, inverse = np.unique(numbers if table is None else numbers[stale], return_inverse=True)
+        missing, inverse = np.unique(indices if table is None else indices[stale], return_inverse=True)
         computed = compute(missing)
         self.put(key, missing, computed)
         if table is None:
@@ -84,14 +84,15 @@ class RowCache:
         values[stale] = computed[inverse]
         return values
 
-    def put(self, key: Hashable, numbers: np.ndarray, values: np.ndarray) -> None:
+    def put(self, key: Hashable, indices: np.ndarray, values: np.ndarray) -> None:
+        """Store the values at some indices, under their current versions."""
         with self._lock:
             self._tables.setdefault(key, (values[:0], np.zeros(0, np.int64)))
             table, versions = self._table(key)
-            table[numbers], versions[numbers] = values, self._versions[numbers]
+            table[indices], versions[indices] = values, self._versions[indices]
 
     def after(self, size: int, changed: np.ndarray) -> RowCache:
-        """The cache for when there are ``size`` things, and some of the present ones have changed."""
+        """Derive a cache of ``size`` indices, in which the ``changed`` ones are invalid."""
         cache = RowCache(size)
         newest = cache._versions[:1]
         cache._versions = np.concatenate([self._versions, cache._versions[len(self._versions) :]])
@@ -99,23 +100,23 @@ class RowCache:
         cache._tables, cache._lock = self._tables, self._lock
         return cache
 
-    def take(self, numbers: np.ndarray) -> RowCache:
-        """The cache of some of the things, numbered afresh. It holds nothing of the others."""
-        cache = RowCache(len(numbers))
+    def take(self, indices: np.ndarray) -> RowCache:
+        """Copy the entries at some indices into a new cache, renumbered. It holds nothing of the others."""
+        cache = RowCache(len(indices))
         with self._lock:
             for key in list(self._tables):
                 values, versions = self._table(key)
-                known = np.flatnonzero(versions[numbers] == self._versions[numbers])
-                cache.put(key, known, values[numbers[known]])
+                known = np.flatnonzero(versions[indices] == self._versions[indices])
+                cache.put(key, known, values[indices[known]])
         return cache
 
     def _table(self, key: Hashable) -> tuple[np.ndarray, np.ndarray]:
-        """The values and their versions, with room for every thing."""
+        """Return the values and their versions, with room for every index."""
         values, versions = self._tables[key]
         if len(versions) < len(self._versions):
             # Zeros take no memory until they are written.
             size = len(self._versions) * 9 // 8 + 8
-            wider = np.zeros((size, *values.shape[1:]), values.dtype), np.zeros(size, np.int64)
-            wider[0][: len(values)], wider[1][: len(values)] = values, versions
-            self._tables[key] = wider
+            grown = np.zeros((size, *values.shape[1:]), values.dtype), np.zeros(size, np.int64)
+            grown[0][: len(values)], grown[1][: len(values)] = values, versions
+            self._tables[key] = grown
         return self._tables[key]

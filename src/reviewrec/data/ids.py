@@ -1,4 +1,4 @@
-"""One spelling for each id, whatever type it arrives in, with e-mail addresses replaced by keys."""
+"""This module normalises ids of any type to one spelling, and replaces e-mail addresses by hashed keys."""
 
 import hashlib
 import re
@@ -15,12 +15,12 @@ _PLAIN = re.compile(r"(?![-0-9.,E+]*[.+])[!-?A-~]+( [!-?A-~]+)*")
 
 
 def is_plain(name: object) -> bool:
-    """A quick test for an id that stays as it is: printable ASCII, and neither address nor decimal."""
+    """Test quickly whether an id needs no cleaning: printable ASCII, and neither address nor decimal."""
     return isinstance(name, str) and _PLAIN.fullmatch(name) is not None
 
 
 def canonical_ids(ids: pl.Series) -> pl.Series:
-    """Ids as text: 42, 42.0 and " 42" become "42", "007" stays "007", and a blank becomes null."""
+    """Normalise ids as text: 42, 42.0 and " 42" become "42", "007" stays "007", and a blank becomes null."""
     if ids.dtype.is_nested() or ids.dtype == pl.Object:
         raise DataError(f"Column {ids.name!r} holds {ids.dtype} values. An id must be text or a number.")
     if ids.dtype.is_float():
@@ -35,7 +35,7 @@ def canonical_ids(ids: pl.Series) -> pl.Series:
 
 
 def user_keys(ids: pl.Series) -> pl.Series:
-    """Canonical ids, with a key in place of each one that holds an e-mail address."""
+    """Normalise user ids, and replace each one that holds an e-mail address by a hashed key."""
     ids = canonical_ids(ids)
     if not ids.str.contains("@", literal=True).any():
         return ids
@@ -46,7 +46,9 @@ def user_keys(ids: pl.Series) -> pl.Series:
 
 
 def user_key(user: object) -> str:
-    """The id under which a user is stored and listed: a key for an e-mail address, else the id as text.
+    """Return the id under which a user is stored and listed.
+
+    That is a hashed key for an e-mail address, and otherwise the id as text.
 
     The key hides the address from a reader, but whoever knows an address can work out its key.
     """

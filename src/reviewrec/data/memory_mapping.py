@@ -1,4 +1,4 @@
-"""Keeping large arrays and tables in mapped files, whose pages the system can take back.
+"""This module spills large arrays and tables to memory-mapped files, whose pages the system can reclaim.
 
 The files are temporary and have no name, so they go with the process, however it ends. This suits only
 what is written once: scattered writes would have the system saving the whole file again and again.
@@ -25,7 +25,7 @@ _mappings: WeakSet[mmap.mmap] = WeakSet()
 
 
 def joined(parts: Iterable[np.ndarray]) -> np.ndarray:
-    """One or more flat arrays of one type, end to end."""
+    """Concatenate one or more flat arrays of one type, in a mapped file if the result is large."""
     parts, held, size = iter(parts), [], 0
     for part in parts:
         held.append(part)
@@ -42,7 +42,7 @@ def joined(parts: Iterable[np.ndarray]) -> np.ndarray:
 
 
 def stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """One or more tables, one below the other, with all the columns that any of them has."""
+    """Concatenate one or more tables, with the union of their columns, in mapped files if they are large."""
     kept, held, size = [], [], 0.0
     for frame in frames:
         held.append(frame)
@@ -56,13 +56,13 @@ def stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 
 def parquet_parts(scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """A Parquet file's rows, to be ``stacked``."""
+    """Yield a Parquet file's rows in batches."""
     for start in range(0, max(scan.select(pl.len()).collect().item(), 1), _PARQUET_ROWS_AT_ONCE):
         yield scan.slice(start, _PARQUET_ROWS_AT_ONCE).collect()
 
 
 def mapped_frame(file: IO[bytes]) -> pl.DataFrame:
-    """An uncompressed Arrow file, without a copy. Polars' own reader would make one."""
+    """Map an uncompressed Arrow file without a copy. Polars' own reader would make one."""
     import pyarrow
 
     table = pyarrow.ipc.open_file(pyarrow.py_buffer(_mapped(file, mmap.ACCESS_READ))).read_all()
@@ -88,10 +88,11 @@ def _temporary() -> Iterator[IO[bytes]]:
         with tempfile.TemporaryFile() as file:
             yield file
     except OSError as error:
-        raise no_room(error) from error
+        raise disk_full_error(error) from error
 
 
-def no_room(error: OSError) -> StorageError:
+def disk_full_error(error: OSError) -> StorageError:
+    """Build the error for a temporary file that cannot be written."""
     return StorageError(
         f"Cannot write a temporary file in {tempfile.gettempdir()}: {error}. "
         "Set TMPDIR to a folder on a disk with more room."

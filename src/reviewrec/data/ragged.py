@@ -1,17 +1,17 @@
-"""Lists of unequal length, kept as one flat array with offsets."""
+"""A ragged array keeps lists of unequal length as one flat array with offsets."""
 
 import numpy as np
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    """Where each list starts, followed by where the last one ends."""
+    """Return where each list starts, followed by where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
 
 
 def ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every ``range(start, end)`` laid end to end, and their offsets."""
+    """Concatenate every ``range(start, end)``, and return the result with its offsets."""
     lengths = ends - starts
     offsets = offsets_of(lengths)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), offsets

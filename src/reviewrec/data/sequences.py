@@ -1,4 +1,7 @@
-"""Users and items as sequences of steps: the days, or longer periods, on which they have reviews."""
+"""This module arranges each user's or item's reviews as a sequence of time steps.
+
+A step is a day, or a longer period, that has reviews.
+"""
 
 from __future__ import annotations
 
@@ -14,12 +17,12 @@ NO_STEP = -1
 
 
 def step_windows(history: History, side: Side, pairs: Pairs, period: int) -> Windows:
-    """A step spans ``period`` days, and a pair reads only the steps that had ended before its day."""
+    """Return windows in which a pair reads only the ``period``-day steps that had ended before its day."""
     return history.windows(side, Pairs(pairs.codes, pairs.days // period * period))
 
 
 class Waits(NamedTuple):
-    """The wait after each of some steps, as it was watched through a period.
+    """Waits are the inter-arrival times after some steps, as observed during a period.
 
     Attributes:
         steps: The step at which each wait began.
@@ -34,11 +37,12 @@ class Waits(NamedTuple):
     arrived: np.ndarray
 
     def take(self, index: np.ndarray) -> Waits:
+        """Select some of the waits."""
         return Waits(*(column[index] for column in self))
 
 
 class Sequences(NamedTuple):
-    """Some users' or some items' steps, laid end to end.
+    """This ragged array holds the time steps of some users or of some items.
 
     Entity ``e`` has the steps ``offsets[e]`` to ``offsets[e + 1]``, oldest first. Step ``s`` begins on
     ``days[s]``, and has the reviews ``rows[row_offsets[s]:row_offsets[s + 1]]``.
@@ -51,12 +55,15 @@ class Sequences(NamedTuple):
 
     @classmethod
     def of(cls, history: History, side: Side, pairs: Pairs, period: int = 1) -> tuple[Sequences, np.ndarray]:
-        """The sequences of the pairs' entities, and the last step that each pair may read, or ``NO_STEP``."""
+        """Build the sequences of the pairs' entities.
+
+        Also returns the last step that each pair may read, or ``NO_STEP``.
+        """
         return cls.within(history.reviews, step_windows(history, side, pairs, period), period)
 
     @classmethod
     def within(cls, reviews: Reviews, windows: Windows, period: int) -> tuple[Sequences, np.ndarray]:
-        """As ``of``, for the pairs' ``step_windows``. An undated review is in no step: it did not arrive."""
+        """Do as ``of``, given the pairs' ``step_windows``. An undated review is in no step."""
         rows, offsets, entity, hide_from, hide_to = windows.take()
         dated = reviews.dated[rows]
         place = offsets_of(dated)
@@ -72,30 +79,30 @@ class Sequences(NamedTuple):
 
     @property
     def sizes(self) -> np.ndarray:
-        """Each step's number of reviews."""
+        """Count each step's reviews."""
         return np.diff(self.row_offsets)
 
     @property
     def positions(self) -> np.ndarray:
-        """Each step's number of earlier steps."""
+        """Return each step's position in its sequence, from 0."""
         return np.arange(len(self.days)) - np.repeat(self.offsets[:-1], np.diff(self.offsets))
 
     @property
     def gaps(self) -> np.ndarray:
-        """The days since the step before; 0 at an entity's first."""
+        """Return the days since the step before; 0 at an entity's first."""
         return np.where(self.positions > 0, self.days - np.roll(self.days, 1), 0)
 
     def places(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Where some steps' reviews are in ``rows``, and which of those steps each belongs to."""
+        """Return where some steps' reviews are in ``rows``, and which of those steps each belongs to."""
         places, offsets = ranges(self.row_offsets[steps], self.row_offsets[steps + 1])
         return places, np.repeat(np.arange(len(steps)), np.diff(offsets))
 
     def days_since(self, steps: np.ndarray, days: np.ndarray) -> np.ndarray:
-        """The days from each step to each day; 0 for ``NO_STEP``."""
+        """Return the days from each step to each day; 0 for ``NO_STEP``."""
         return np.where(steps == NO_STEP, 0, days - np.append(self.days, 0)[steps])
 
     def waits(self, after: int, until: int) -> Waits:
-        """Each step's wait, watched from the end of day ``after`` to the end of day ``until``.
+        """Return each step's wait, observed from the end of day ``after`` to the end of day ``until``.
 
         A wait was open in that period if ``days > waited``.
         """

@@ -1,4 +1,4 @@
-"""Rows in order of a key, kept in order as more arrive."""
+"""A sorted index keeps rows in order of a key as more arrive."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ from reviewrec.data.ragged import offsets_of
 
 
 class SortedIndex(NamedTuple):
-    """Rows sorted by key and then by number. ``offsets`` bounds each entity's, if keys start with one."""
+    """This index sorts rows by key, then by number.
+
+    ``offsets`` bounds each entity's rows, if keys start with an entity.
+    """
 
     rows: np.ndarray
     offsets: np.ndarray
@@ -18,10 +21,11 @@ class SortedIndex(NamedTuple):
 
     @classmethod
     def empty(cls) -> SortedIndex:
+        """Return an index with no rows."""
         return cls(np.zeros(0, np.int64), np.zeros(1, np.int64), np.zeros(0, np.int64))
 
     def with_rows(self, rows: np.ndarray, keys: np.ndarray, counts: np.ndarray | None = None) -> SortedIndex:
-        """Put in rows that come after all present ones. ``counts`` says how many each entity gains."""
+        """Insert rows that come after all present ones. ``counts`` says how many each entity gains."""
         order = np.argsort(keys, kind="stable")
         rows, keys = rows[order], keys[order]
         if len(self.rows):

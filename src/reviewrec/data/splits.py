@@ -1,4 +1,4 @@
-"""Holding out reviews, by time or at random."""
+"""This module splits reviews into kept and held-out parts, by time or at random."""
 
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -17,7 +17,10 @@ SPLIT_OF_RULE: dict[Rule, SplitKind] = {rule: kind for kind, rule in RULE_OF_SPL
 
 
 class Split(NamedTuple):
-    """The row numbers of the two parts. A time split leaves a few rows in neither: see ``split_rows``."""
+    """A split holds the row numbers of both parts.
+
+    A time split leaves a few in neither: see ``split_rows``.
+    """
 
     kept: np.ndarray
     held_out: np.ndarray
@@ -56,15 +59,15 @@ def split_rows(reviews: Reviews, by: SplitKind, share: float = 0.1, seed: int = 
 def split(
     reviews: Reviews, by: SplitKind = "time", share: float = 0.1, seed: int = 0
 ) -> tuple[Reviews, Reviews]:
-    """The kept and the held-out reviews, as ``split_rows`` divides them.
+    """Split reviews into a kept and a held-out table, as ``split_rows`` divides them.
 
     Orders that would give the held-out part away go with it: by time, all but those from before its first
     day; at random, those of its pairs of user and item.
     """
     kept, held_out = map(reviews.take, split_rows(reviews, by, share, seed))
     if by == "time":
-        telling = (pl.col("time").dt.date() >= held_out.frame["time"].dt.date().min()).fill_null(True)
+        leaking = (pl.col("time").dt.date() >= held_out.frame["time"].dt.date().min()).fill_null(True)
     else:
-        telling = pl.struct("user", "item").is_in(held_out.frame.select("user", "item").to_struct().implode())
+        leaking = pl.struct("user", "item").is_in(held_out.frame.select("user", "item").to_struct().implode())
     orders = reviews.orders
-    return replace(kept, orders=orders.remove(telling)), replace(held_out, orders=orders.filter(telling))
+    return replace(kept, orders=orders.remove(leaking)), replace(held_out, orders=orders.filter(leaking))

@@ -1,4 +1,4 @@
-"""Sums over what each window of a history reads, for all of an entity's windows in one pass."""
+"""These kernels sum values over history windows, sharing prefix and suffix sums within an entity."""
 
 import numpy as np
 
@@ -7,19 +7,26 @@ from reviewrec.kernels.jit import kernel
 
 
 def window_sums(values: np.ndarray, windows: Windows) -> np.ndarray:
-    """``[windows, C]`` from ``values [N, C]``, which follow ``windows.rows``. No hidden row is touched."""
+    """Sum ``values [N, C]``, which follow ``windows.rows``, over each window, giving ``[windows, C]``.
+
+    No hidden row is touched.
+    """
     return _prefix_plus_suffix(np.ascontiguousarray(values), windows.offsets, *windows.edges)
 
 
 def faded_sums(
     values: np.ndarray, days: np.ndarray, windows: Windows, today: np.ndarray, spans: np.ndarray
 ) -> np.ndarray:
-    """Σ exp(-|day - today| / span) · value, ``[windows, C, spans]``, with a ``today`` for each window."""
+    """Sum values over each window with exponential time decay.
+
+    The result is Σ exp(-|day - today| / span) · value, ``[windows, C, spans]``, with a ``today`` for each
+    window.
+    """
     places = windows.offsets, windows.entity, windows.hide_from, windows.hide_to
     owners = np.repeat(np.arange(len(windows.offsets) - 1), np.diff(windows.offsets))
     by_time = not ((days[1:] < days[:-1]) & (owners[1:] == owners[:-1])).any()
     order = np.arange(len(days)) if by_time else np.lexsort((days, owners))
-    sums = _faded(
+    sums = _decayed_sums(
         np.ascontiguousarray(values, np.float64), days, order, days[order], by_time, *places, today, 1 / spans
     )
     return sums.round(9)  # taking a hidden row off again leaves a trace of it in the last digits
@@ -51,7 +58,7 @@ def _prefix_plus_suffix(
 
 
 @kernel
-def _faded(
+def _decayed_sums(
     values: np.ndarray,
     days: np.ndarray,
     order: np.ndarray,
@@ -81,27 +88,27 @@ def _faded(
             start, end = offsets[owner], offsets[owner + 1]
             for step in range(end - start):
                 at = end - 1 - step if backward else start + step
-                _add(running[backward, at], values[order[at]], 0, rates, 1.0)
+                _add_row(running[backward, at], values[order[at]], 0, rates, 1.0)
                 if step:
                     near = at + 1 if backward else at - 1
-                    _carry(
+                    _add_sums(
                         running[backward, at], running[backward, near], timeline[at] - timeline[near], rates
                     )
     for window, owner in enumerate(entity):
         start, end, day = offsets[owner], offsets[owner + 1], today[window]
         cut = hide_from[window] if prefixes else start + np.searchsorted(timeline[start:end], day)
         if cut > start:
-            _carry(sums[window], running[0, cut - 1], day - timeline[cut - 1], rates)
+            _add_sums(sums[window], running[0, cut - 1], day - timeline[cut - 1], rates)
         if not prefixes:
             if cut < end:
-                _carry(sums[window], running[1, cut], day - timeline[cut], rates)
+                _add_sums(sums[window], running[1, cut], day - timeline[cut], rates)
             for row in range(hide_from[window], hide_to[window]):
-                _add(sums[window], values[row], day - days[row], rates, -1.0)
+                _add_row(sums[window], values[row], day - days[row], rates, -1.0)
     return sums
 
 
 @kernel
-def _add(sums: np.ndarray, row: np.ndarray, gap: int, rates: np.ndarray, sign: float) -> None:
+def _add_row(sums: np.ndarray, row: np.ndarray, gap: int, rates: np.ndarray, sign: float) -> None:
     for span, rate in enumerate(rates):
         weight = sign * np.exp(-rate * abs(gap)) if gap else sign
         for column, value in enumerate(row):
@@ -109,7 +116,7 @@ def _add(sums: np.ndarray, row: np.ndarray, gap: int, rates: np.ndarray, sign: f
 
 
 @kernel
-def _carry(sums: np.ndarray, others: np.ndarray, gap: int, rates: np.ndarray) -> None:
+def _add_sums(sums: np.ndarray, others: np.ndarray, gap: int, rates: np.ndarray) -> None:
     for span, rate in enumerate(rates):
         weight = np.exp(-rate * abs(gap)) if gap else 1.0
         for column in range(len(sums)):

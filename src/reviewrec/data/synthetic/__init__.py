@@ -1,4 +1,4 @@
-"""Synthetic shop reviews of any size, with planted truth to test models against."""
+"""This package generates synthetic shop reviews of any size, with ground truth to test models against."""
 
 from reviewrec.data.synthetic.sample import Sample, synthetic_sample
 from reviewrec.data.synthetic.truth import Change, Truth

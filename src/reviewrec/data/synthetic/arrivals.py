@@ -1,4 +1,4 @@
-"""Who reviews what, and when."""
+"""This module samples who reviews what, and when."""
 
 from typing import NamedTuple
 
@@ -15,18 +15,22 @@ REPICK_SHARPNESS = (1.0, 1.0, 0.5, 0.5, *[0.0] * 8)
 
 
 class Arrivals(NamedTuple):
-    """One entry per review, in time order. Days count from the shop's opening, with fractions."""
+    """Arrivals give each review's user, item and day, in time order.
+
+    Days count from the shop's opening, with fractions.
+    """
 
     users: np.ndarray
     items: np.ndarray
     days: np.ndarray
 
     def part(self, rows: slice) -> "Arrivals":
+        """Select a slice of the reviews."""
         return Arrivals(self.users[rows], self.items[rows], self.days[rows])
 
 
 def draw_arrivals(rng: np.random.Generator, shop: Shop, size: Size) -> Arrivals:
-    """Every user and every item gets at least one review."""
+    """Sample each review's user, item and day. Every user and every item gets at least one review."""
     users = np.repeat(np.arange(size.users), _reviews_per_user(rng, size))
     days = _draw_days(rng, users)
     order = np.argsort(days, kind="stable")
@@ -55,25 +59,25 @@ def _reviews_per_user(rng: np.random.Generator, size: Size) -> np.ndarray:
 def _draw_days(rng: np.random.Generator, users: np.ndarray) -> np.ndarray:
     """Users, given in order, write in bursts of a few days. The shop grows, and has busy weeks."""
     weeks = np.arange(DAYS) // 7
-    trade = np.linspace(1, 2, DAYS) * rng.lognormal(0, 0.3, weeks[-1] + 1)[weeks]
+    intensity = np.linspace(1, 2, DAYS) * rng.lognormal(0, 0.3, weeks[-1] + 1)[weeks]
     starts_burst = (np.diff(users, prepend=-1) != 0) | (rng.random(len(users)) < 0.6)
-    starts = rng.choice(DAYS, size=starts_burst.sum(), p=trade / trade.sum())
+    starts = rng.choice(DAYS, size=starts_burst.sum(), p=intensity / intensity.sum())
     return (starts[starts_burst.cumsum() - 1] + rng.exponential(3, len(users))) % DAYS
 
 
 def _changed_item_rows(rng: np.random.Generator, users: np.ndarray, count: int) -> np.ndarray:
-    """Random rows, all of different users."""
+    """Draw random rows, all of different users."""
     rows = rng.permutation(len(users))
     return rows[pl.Series(users[rows]).is_first_distinct().to_numpy()][:count]
 
 
 def _pick_items(rng: np.random.Generator, shop: Shop, users: np.ndarray, days: np.ndarray) -> np.ndarray:
-    """Each review's item: one that is on sale, popular, new, and strong where the user cares."""
+    """Draw each review's item: one that is on sale, popular, new, and strong where the user cares."""
     quality = shop.quality.centre[1:]  # all but the changed item
     launches = _launch_rows(rng, len(users), len(quality))
     on_sale = np.searchsorted(launches, np.arange(len(users)), side="right")
-    fame = -0.8 * np.log(5 + rng.permutation(len(quality))) + days[launches] / NOVELTY_DAYS
-    appeal = fame[:, None] + 1.5 * (quality - quality.mean(axis=1, keepdims=True))
+    log_popularity = -0.8 * np.log(5 + rng.permutation(len(quality))) + days[launches] / NOVELTY_DAYS
+    appeal = log_popularity[:, None] + 1.5 * (quality - quality.mean(axis=1, keepdims=True))
     wanted = draw_aspects(rng, shop.tastes(users, days))
 
     items = _draw_by_appeal(rng, appeal, wanted, on_sale)
@@ -87,7 +91,7 @@ def _pick_items(rng: np.random.Generator, shop: Shop, users: np.ndarray, days: n
 
 
 def _launch_rows(rng: np.random.Generator, rows: int, items: int) -> np.ndarray:
-    """The row of each item's first review, ascending. A third of the items are there from the start."""
+    """Draw the row of each item's first review, ascending. A third of the items are there from the start."""
     stock = 1 + items // 3
     later = stock + rng.choice(rows - stock, size=items - stock, replace=False)
     return np.concatenate([np.arange(stock), np.sort(later)])
@@ -96,7 +100,7 @@ def _launch_rows(rng: np.random.Generator, rows: int, items: int) -> np.ndarray:
 def _draw_by_appeal(
     rng: np.random.Generator, appeal: np.ndarray, wanted: np.ndarray, on_sale: np.ndarray
 ) -> np.ndarray:
-    """For each row, one of the first ``on_sale`` items, in proportion to exp(appeal) in the wanted aspect."""
+    """Draw one of the first ``on_sale`` items per row, in proportion to exp(appeal) in its wanted aspect."""
     items = np.empty(len(wanted), dtype=np.int64)
     for aspect, totals in enumerate(np.exp(appeal.T).cumsum(axis=1)):
         rows = np.flatnonzero(wanted == aspect)

@@ -1,4 +1,4 @@
-"""Ids, and made-up but pronounceable brand names."""
+"""This module makes ids, and made-up but pronounceable brand names."""
 
 from functools import cache
 from itertools import product
@@ -17,14 +17,14 @@ _ENDINGS = "vex trix zor plex dyn tek lux nox qor zax flo tron vox mek zix quon"
 
 @cache
 def _brands() -> pl.Series:
-    """64,000 names. The order is mixed, so that the common ones do not look alike."""
+    """Make 64,000 names. The order is mixed, so that the common ones do not look alike."""
     syllables = product(_ONSETS, "aeiou", "bdfklmrstv", "aeiou", _ENDINGS.split())
     brands = pl.Series(["".join(parts).capitalize() for parts in syllables])
     return brands.gather(np.random.default_rng(0).permutation(len(brands)))
 
 
 def draw_brands(rng: np.random.Generator, count: int) -> pl.Series:
-    """Brand names that follow Zipf's law, as the rare words of real reviews do."""
+    """Draw brand names that follow Zipf's law, as the rare words of real reviews do."""
     brands = _brands()
     # A log-uniform rank has a density of 1 / rank. The offset keeps any one brand from being everywhere.
     offset = 20
@@ -33,13 +33,13 @@ def draw_brands(rng: np.random.Generator, count: int) -> pl.Series:
 
 
 def make_ids(side: Side, count: int) -> pl.Series:
-    """``synthetic-user-001`` and so on, padded so that they sort."""
+    """Make ids such as ``synthetic-user-001``, padded so that they sort."""
     numbers = pl.int_range(1, count + 1, eager=True).cast(pl.String).str.zfill(len(str(count)))
     return (f"synthetic-{side}-" + numbers).alias(side)
 
 
 def name_items(rng: np.random.Generator, count: int) -> pl.DataFrame:
-    """The columns ``item``, ``product`` (what kind of thing it is) and ``name``."""
+    """Make a catalogue with the columns ``item``, ``product`` (what kind of thing it is) and ``name``."""
     products = pl.Series(phrases.PRODUCTS).gather(rng.integers(len(phrases.PRODUCTS), size=count))
     products[CHANGED_ITEM] = phrases.CHANGED_PRODUCT
     table = pl.DataFrame(

@@ -1,18 +1,18 @@
-"""What the synthetic reviews say.
+"""The synthetic reviews are written from these templates.
 
 ``{product}``, ``{brand}`` and ``{number}`` are filled in for each review. Tuples of five run from the
-worst mood to the best. A telling word or a complaint's word must appear nowhere else in this file.
+worst sentiment to the best. A sentiment word or a complaint's word must appear nowhere else in this file.
 """
 
 from typing import NamedTuple
 
 
 class Aspect(NamedTuple):
-    """How people write about one side of a product.
+    """An aspect holds the phrases in which people write about one side of a product.
 
     Attributes:
         subjects: Singular nouns, each of which suits every adjective.
-        adjectives: For each of the five moods, separated by commas.
+        adjectives: For each of the five sentiment levels, separated by commas.
         faults: Specific findings of a useful review, when they are bad.
         merits: The same, when they are not.
     """

@@ -1,4 +1,4 @@
-"""The synthetic sample, put together from its parts."""
+"""This module assembles the synthetic sample."""
 
 from dataclasses import dataclass, replace
 
@@ -20,7 +20,7 @@ WORDS_PER_BATCH = 2_000_000  # bounds the memory that writing needs beyond the f
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Synthetic reviews in time order, and the truth that was planted in them."""
+    """A sample holds synthetic reviews in time order, and the ground truth that was planted in them."""
 
     reviews: Reviews
     truth: Truth
@@ -85,5 +85,5 @@ def synthetic_sample(
 
 
 def _times(days: np.ndarray) -> np.ndarray:
-    """Days since the opening as timestamps, in whole seconds."""
+    """Convert days since the opening to timestamps, in whole seconds."""
     return np.datetime64(OPENING_DATE, "us") + (days * 86_400).astype("timedelta64[s]")

@@ -1,4 +1,4 @@
-"""Every sentence that the phrases can make, in groups that a review draws from."""
+"""This module expands the templates into every possible sentence, in groups that a review draws from."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -9,20 +9,24 @@ import polars as pl
 
 from reviewrec.data.synthetic import phrases
 
-MOODS = range(5)
+SENTIMENT_LEVELS = range(5)
 NEUTRAL = 2
 # A prime above any group's size: stepping by it visits a whole group before repeating a sentence.
 _STRIDE = 1_000_003
 
 
 class Sentences:
-    """The sentences, and the number of each group, by aspect and mood where those apply."""
+    """This table holds the sentences, and each group's number, by aspect and sentiment where those apply."""
 
     def __init__(self) -> None:
         self._groups: list[Sequence[str]] = []
         aspects = phrases.ASPECTS.values()
-        self.opinion = np.array([[self._add(_opinions(a, mood)) for mood in MOODS] for a in aspects])
-        self.finding = np.array([[self._add(_findings(a, mood)) for mood in MOODS] for a in aspects])
+        self.opinion = np.array(
+            [[self._add(_opinions(a, sentiment)) for sentiment in SENTIMENT_LEVELS] for a in aspects]
+        )
+        self.finding = np.array(
+            [[self._add(_findings(a, sentiment)) for sentiment in SENTIMENT_LEVELS] for a in aspects]
+        )
         self.title = np.array([self._add(titles) for titles in phrases.TITLES])
         self.verdict = np.array([self._add(verdicts) for verdicts in phrases.VERDICTS])
         self.opening = self._add(phrases.OPENINGS)
@@ -35,9 +39,12 @@ class Sentences:
         self._starts = self._sizes.cumsum() - self._sizes
         self.mean_words = float(self._texts.str.count_matches(" ").to_numpy().mean() + 1)
 
-    def pick(self, groups: np.ndarray, turns: np.ndarray) -> pl.Series:
-        """One sentence from each group, with its blanks unfilled. Consecutive turns give different ones."""
-        return self._texts.gather(self._starts[groups] + turns * _STRIDE % self._sizes[groups])
+    def pick(self, groups: np.ndarray, counters: np.ndarray) -> pl.Series:
+        """Pick one sentence from each group, with its blanks unfilled.
+
+        Consecutive ``counters`` give different ones.
+        """
+        return self._texts.gather(self._starts[groups] + counters * _STRIDE % self._sizes[groups])
 
     def _add(self, texts: Sequence[str]) -> int:
         self._groups.append(texts)
@@ -46,23 +53,27 @@ class Sentences:
 
 @cache
 def all_sentences() -> Sentences:
+    """Return the table of sentences, which is built once."""
     return Sentences()
 
 
-def adjectives(aspect: phrases.Aspect, mood: int) -> list[str]:
-    return aspect.adjectives[mood].split(", ")
+def adjectives(aspect: phrases.Aspect, sentiment: int) -> list[str]:
+    """List an aspect's adjectives for one sentiment level."""
+    return aspect.adjectives[sentiment].split(", ")
 
 
-def _opinions(aspect: phrases.Aspect, mood: int) -> list[str]:
+def _opinions(aspect: phrases.Aspect, sentiment: int) -> list[str]:
     parts = product(
-        phrases.OPINION_ENDINGS[mood], adjectives(aspect, mood), aspect.subjects, phrases.OPINIONS
+        phrases.OPINION_ENDINGS[sentiment], adjectives(aspect, sentiment), aspect.subjects, phrases.OPINIONS
     )
     return [
-        frame.format(subject=subject, adjective=adjective, aside=aside)
-        for aside, adjective, subject, frame in parts
+        template.format(subject=subject, adjective=adjective, aside=aside)
+        for aside, adjective, subject, template in parts
     ]
 
 
-def _findings(aspect: phrases.Aspect, mood: int) -> list[str]:
-    parts = product(phrases.PERIODS, aspect.faults if mood < NEUTRAL else aspect.merits, phrases.FINDINGS)
-    return [frame.format(period=period, finding=finding) for period, finding, frame in parts]
+def _findings(aspect: phrases.Aspect, sentiment: int) -> list[str]:
+    parts = product(
+        phrases.PERIODS, aspect.faults if sentiment < NEUTRAL else aspect.merits, phrases.FINDINGS
+    )
+    return [template.format(period=period, finding=finding) for period, finding, template in parts]

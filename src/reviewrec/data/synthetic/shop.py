@@ -1,4 +1,4 @@
-"""The hidden traits of the synthetic shop's users and items, and how they move through time."""
+"""This module samples the latent factors of the synthetic users and items, which drift through time."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -16,27 +16,27 @@ CHANGED_ITEM = 0
 
 @dataclass(frozen=True)
 class Trait:
-    """One value per user or item and aspect, which swings slowly about its centre.
+    """A trait has one value per user or item and aspect, which follows a slow sine about its centre.
 
     Attributes:
-        centre: Shape (entities, aspects), and so is ``swing``.
+        centre: Shape (entities, aspects), and so is ``amplitude``.
         period: Days per cycle, shape (entities,), and so is ``phase``.
     """
 
     centre: np.ndarray
-    swing: np.ndarray
+    amplitude: np.ndarray
     period: np.ndarray
     phase: np.ndarray
 
     def at(self, entities: np.ndarray, days: np.ndarray) -> np.ndarray:
-        """Each entity's values on the matching day, shape (rows, aspects)."""
+        """Return each entity's values on the matching day, shape (rows, aspects)."""
         wave = np.sin(2 * np.pi * (days / self.period[entities] + self.phase[entities]))
-        return self.centre[entities] + wave[:, None] * self.swing[entities]
+        return self.centre[entities] + wave[:, None] * self.amplitude[entities]
 
 
 @dataclass(frozen=True)
 class Shop:
-    """Who the users are and how good the items are.
+    """A shop holds the latent factors of its users and items.
 
     Attributes:
         generosity: Stars that each user adds to every rating.
@@ -49,26 +49,28 @@ class Shop:
     quality: Trait
 
     def tastes(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
-        """The share of each user's attention that each aspect has on the matching day."""
+        """Return the share of each user's attention that each aspect has on the matching day."""
         return softmax(self.interest.at(users, days))
 
 
 def make_shop(rng: np.random.Generator, users: int, items: int, drift: float) -> Shop:
+    """Sample the latent factors of a shop. ``drift`` scales how far they move through time."""
     interest = _draw_trait(rng, users, drift, overall=0.0, per_aspect=1.5)
     quality = _draw_trait(rng, items, drift, overall=0.5, per_aspect=0.6)
     # Good and steady, so that the planted change is all that happens to it.
     quality.centre[CHANGED_ITEM] = 0.6
-    quality.swing[CHANGED_ITEM] = 0.0
+    quality.amplitude[CHANGED_ITEM] = 0.0
     return Shop(rng.normal(0, 0.4, users), interest, quality)
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
+    """Compute the softmax of each row."""
     weights = np.exp(scores - scores.max(axis=1, keepdims=True))
     return weights / weights.sum(axis=1, keepdims=True)
 
 
 def draw_aspects(rng: np.random.Generator, tastes: np.ndarray) -> np.ndarray:
-    """One aspect for each row of tastes, in proportion to them."""
+    """Draw one aspect for each row of tastes, in proportion to them."""
     return (tastes[:, :-1].cumsum(axis=1) < rng.random((len(tastes), 1))).sum(axis=1)
 
 

@@ -1,4 +1,4 @@
-"""The checked arguments of ``synthetic_sample``."""
+"""This module validates the counts that ``synthetic_sample`` is given."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ MIN_REVIEWS = 10
 
 
 class Size(NamedTuple):
-    """How many of everything the shop has."""
+    """A size says how many reviews, users and items the shop has."""
 
     reviews: int
     users: int

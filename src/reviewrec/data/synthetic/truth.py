@@ -1,4 +1,4 @@
-"""What was planted in a synthetic sample, in the sample's own ids."""
+"""The ground truth records what was planted in a synthetic sample, in the sample's own ids."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -8,13 +8,13 @@ import polars as pl
 
 from reviewrec.data.synthetic import phrases
 from reviewrec.data.synthetic.opinions import Opinions
-from reviewrec.data.synthetic.sentences import MOODS, NEUTRAL, adjectives
+from reviewrec.data.synthetic.sentences import NEUTRAL, SENTIMENT_LEVELS, adjectives
 from reviewrec.data.synthetic.shop import CHANGE_DATE, CHANGED_ITEM, Shop, softmax
 
 
 @dataclass(frozen=True)
 class Change:
-    """A well-reviewed item whose complaints change, and whose rating drops, from ``date`` on."""
+    """From ``date`` on, this well-reviewed item's complaints change and its rating drops."""
 
     item: str
     date: date
@@ -24,7 +24,9 @@ class Change:
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """The planted truth. Where there is drift, ``users`` and ``items`` hold the centres of the swings.
+    """This is a sample's ground truth.
+
+    Under drift, ``users`` and ``items`` hold the values about which the traits oscillate.
 
     Attributes:
         users: ``user``, ``generosity`` in stars, and a column per aspect: tastes, which add up to 1.
@@ -33,7 +35,7 @@ class Truth:
             and clipping; the item's ``quality`` then; and ``focus``, the aspect that the user cared most
             about then.
         aspects: Each aspect's name, and the nouns that mark a sentence as being about it.
-        positive_words: The telling words of praise, as ``negative_words`` are of blame.
+        positive_words: The sentiment words of praise, as ``negative_words`` are of blame.
     """
 
     users: pl.DataFrame
@@ -46,7 +48,7 @@ class Truth:
 
 
 def review_truth(opinions: Opinions) -> pl.DataFrame:
-    """Rows of ``Truth.reviews``."""
+    """Build the rows of ``Truth.reviews`` for one batch."""
     names = list(phrases.ASPECTS)
     return pl.DataFrame(
         {
@@ -59,14 +61,15 @@ def review_truth(opinions: Opinions) -> pl.DataFrame:
 
 
 def gather_truth(shop: Shop, user_ids: pl.Series, item_names: pl.DataFrame, reviews: pl.DataFrame) -> Truth:
+    """Assemble the ground truth from the shop's latent factors and the rows for each review."""
     tastes, quality = softmax(shop.interest.centre), shop.quality.centre
     return Truth(
         users=pl.DataFrame({"user": user_ids, "generosity": shop.generosity, **_by_aspect(tastes)}),
         items=item_names.with_columns(quality=quality.mean(axis=1), **_by_aspect(quality)),
         reviews=reviews,
         aspects={name: aspect.subjects for name, aspect in phrases.ASPECTS.items()},
-        positive_words=_telling_words(MOODS[NEUTRAL + 1 :]),
-        negative_words=_telling_words(MOODS[:NEUTRAL]),
+        positive_words=_sentiment_words(SENTIMENT_LEVELS[NEUTRAL + 1 :]),
+        negative_words=_sentiment_words(SENTIMENT_LEVELS[:NEUTRAL]),
         change=Change(
             item_names["item"][CHANGED_ITEM],
             CHANGE_DATE,
@@ -80,6 +83,8 @@ def _by_aspect(values: np.ndarray) -> dict[str, np.ndarray]:
     return dict(zip(phrases.ASPECTS, values.T, strict=True))
 
 
-def _telling_words(moods: range) -> tuple[str, ...]:
+def _sentiment_words(sentiments: range) -> tuple[str, ...]:
     aspects = phrases.ASPECTS.values()
-    return tuple(word for aspect in aspects for mood in moods for word in adjectives(aspect, mood))
+    return tuple(
+        word for aspect in aspects for sentiment in sentiments for word in adjectives(aspect, sentiment)
+    )

@@ -1,4 +1,4 @@
-"""Opinions put into words."""
+"""This module turns sampled opinions into review text."""
 
 import numpy as np
 import polars as pl
@@ -14,23 +14,26 @@ USEFUL_LENGTH = 1.15  # only a little longer, so that length alone does not give
 def write_reviews(
     rng: np.random.Generator, opinions: Opinions, products: pl.Series, words: float
 ) -> dict[str, pl.Series]:
-    """The columns ``title`` and ``text``. ``products`` says what kind of thing each review is about."""
+    """Generate the columns ``title`` and ``text``.
+
+    ``products`` says what kind of thing each review is about.
+    """
     sentences = all_sentences()
     counts = _count_sentences(rng, opinions, words / sentences.mean_words)
     review = np.repeat(np.arange(len(counts)), counts)
     position = np.arange(len(review)) - (counts.cumsum() - counts)[review]
     verdicts = opinions.stars.astype(np.int64) - 1
-    turns = rng.integers(2**31, size=len(counts))
+    counters = rng.integers(2**31, size=len(counts))
 
     groups = _choose_groups(rng, opinions, review, position, counts[review], verdicts[review])
-    body = _fill(rng, sentences.pick(groups, turns[review] + position), products.gather(review))
+    body = _fill(rng, sentences.pick(groups, counters[review] + position), products.gather(review))
     texts = pl.DataFrame({"review": review, "text": body}).group_by("review", maintain_order=True)
     titles = sentences.pick(sentences.title[verdicts], rng.integers(2**31, size=len(counts)))
     return {"title": _fill(rng, titles, products), "text": texts.agg(pl.col("text").str.join(" "))["text"]}
 
 
 def _count_sentences(rng: np.random.Generator, opinions: Opinions, mean: float) -> np.ndarray:
-    """At least two, which leaves room for both a complaint and a finding."""
+    """Draw each review's number of sentences: at least two, for a complaint and a finding."""
     length = rng.lognormal(0, 0.5, len(opinions.stars)) * np.where(opinions.useful, USEFUL_LENGTH, 1)
     return 2 + rng.poisson(max(mean - 2, 0) * length / length.mean())
 
@@ -43,10 +46,10 @@ def _choose_groups(
     count: np.ndarray,
     verdict: np.ndarray,
 ) -> np.ndarray:
-    """What each sentence is for. Every argument but ``opinions`` has one entry per sentence."""
+    """Choose each sentence's group. Every array argument has one entry per sentence."""
     sentences = all_sentences()
     aspect = draw_aspects(rng, opinions.tastes[review])
-    mood = opinions.moods[review, aspect]
+    sentiment = opinions.sentiments[review, aspect]
     chance = rng.random(len(review))
     # A longer review may open with its story and close with a verdict. The body lies between.
     margin = (count >= 4).astype(np.int64)
@@ -56,11 +59,11 @@ def _choose_groups(
         (first & opinions.new_complaint[review], sentences.new_complaint),
         ((position < margin) & (chance < 0.7), sentences.opening),
         ((position == count - margin) & (chance < 0.7), sentences.verdict[verdict]),
-        (opinions.useful[review] & (last | (chance < 0.2)), sentences.finding[aspect, mood]),
+        (opinions.useful[review] & (last | (chance < 0.2)), sentences.finding[aspect, sentiment]),
         (~first & (chance > 0.68), sentences.remark),
     ]
     conditions, groups = zip(*rules, strict=True)
-    return np.select(conditions, groups, default=sentences.opinion[aspect, mood])
+    return np.select(conditions, groups, default=sentences.opinion[aspect, sentiment])
 
 
 def _fill(rng: np.random.Generator, texts: pl.Series, products: pl.Series) -> pl.Series:

@@ -1,4 +1,4 @@
-"""From a path to the tables in it. The content decides the format, as extensions mislead."""
+"""This module opens the tables in a file. The content decides the format, as extensions mislead."""
 
 import codecs
 import io
@@ -30,7 +30,7 @@ WINDOWS_CODE_PAGES = (1250, 1251, 1252, 1253, 1254, 1255, 1256, 932, 949)
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030", *(f"cp{n}" for n in WINDOWS_CODE_PAGES)]
 ENCODING_SAMPLE_BYTES = 2**24
 FORMATS = "CSV, TSV, JSON, Parquet or .xlsx, which may be in gzip or zip"
-_DAMAGE: tuple[type[Exception], ...] = (
+_CORRUPTION_ERRORS: tuple[type[Exception], ...] = (
     EOFError,
     OSError,
     BadZipFile,
@@ -40,8 +40,8 @@ _DAMAGE: tuple[type[Exception], ...] = (
 )  # type: ignore[assignment]
 
 
-def open_file(path: Path, request: ReadOptions) -> Iterator[Opener]:
-    """A function for each table in the file, which reads it. A zip or a workbook can hold several."""
+def open_file(path: Path, options: ReadOptions) -> Iterator[Opener]:
+    """Yield a function for each table in the file, which reads it. A zip or a workbook can hold several."""
     name = str(path)
     with ExitStack() as stack:
         try:
@@ -56,19 +56,19 @@ def open_file(path: Path, request: ReadOptions) -> Iterator[Opener]:
         limits.check_unpacked(name, size, size)
         with _explaining_damage(name):
             if not _starts_with(file, b"PK\x03\x04"):
-                yield partial(_read_table, name, file, request, size)
+                yield partial(_read_table, name, file, options, size)
                 return
             archive = ZipFile(file)
             limits.check_unpacked(name, size, sum(member.file_size for member in archive.infolist()))
             if "xl/workbook.xml" in archive.namelist():
                 file.seek(0)
-                yield from open_sheets(name, file.read(), archive, request)
+                yield from open_sheets(name, file.read(), archive, options)
                 return
             for member in archive.infolist():
                 if not member.is_dir() and not PurePosixPath(member.filename).name.startswith("."):
                     label = f"{name}/{member.filename}"
                     with archive.open(member) as stream, _spooled(label, stream, None) as content:
-                        yield partial(_read_table, label, content, request, member.compress_size)
+                        yield partial(_read_table, label, content, options, member.compress_size)
 
 
 def _damaged(name: str) -> DataError:
@@ -81,7 +81,7 @@ def _explaining_damage(name: str) -> Iterator[None]:
         yield
     except ReviewrecError:
         raise
-    except _DAMAGE:
+    except _CORRUPTION_ERRORS:
         raise _damaged(name) from None
 
 
@@ -106,19 +106,19 @@ def _blocks(stream: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
 def _spooled(
     name: str, stream: IO[bytes] | io.BufferedIOBase, source: IO[bytes] | None
 ) -> Iterator[IO[bytes]]:
-    """A copy that can be read twice. One that unpacks a ``source`` stops once it grows out of proportion."""
+    """Make a seekable copy. One that unpacks a ``source`` stops once it grows out of proportion."""
     with tempfile.SpooledTemporaryFile(memory_mapping.LARGE // 4) as content:
         for block in _blocks(stream):
             try:
                 content.write(block)
             except OSError as error:
-                raise memory_mapping.no_room(error) from error
+                raise memory_mapping.disk_full_error(error) from error
             limits.check_unpacked(name, (source or content).tell(), content.tell())
         content.seek(0)
         yield content
 
 
-def _read_table(name: str, file: IO[bytes], request: ReadOptions, packed: int) -> RawTable:
+def _read_table(name: str, file: IO[bytes], options: ReadOptions, packed: int) -> RawTable:
     with ExitStack() as stack:
         if _starts_with(file, b"\x1f\x8b"):
             with _explaining_damage(name):
@@ -127,7 +127,7 @@ def _read_table(name: str, file: IO[bytes], request: ReadOptions, packed: int) -
             return _read_parquet(name, file, packed)
         if limits.CELL_BYTES * _size(file) > limits.EXPANSION * packed:
             limits.check_cells(name, packed, sum(b.count(b"\n") + b.count(b",") for b in _blocks(file)))
-        return _read_text(name, file, request)
+        return _read_text(name, file, options)
 
 
 def _read_parquet(name: str, file: IO[bytes], packed: int) -> RawTable:
@@ -148,10 +148,10 @@ def _read_parquet(name: str, file: IO[bytes], packed: int) -> RawTable:
     return RawTable(name, frame, numbered(frame.height), "row")
 
 
-def _read_text(name: str, file: IO[bytes], request: ReadOptions) -> RawTable:
+def _read_text(name: str, file: IO[bytes], options: ReadOptions) -> RawTable:
     file.seek(0)
     encoding = codecs.lookup(
-        request.encoding or _encoding_of(name, file.read(ENCODING_SAMPLE_BYTES + 4))
+        options.encoding or _encoding_of(name, file.read(ENCODING_SAMPLE_BYTES + 4))
     ).name
     file.seek(0)
     try:
@@ -164,7 +164,7 @@ def _read_text(name: str, file: IO[bytes], request: ReadOptions) -> RawTable:
             raise WrongTable(f"{name} is a web page or XML, not a table. Give a file in {FORMATS}.")
         is_json = re.match(r"(\s|//.*\n|```.*\n)*(\{|\[\s*[\[\]{])", start)
         with text:
-            table = (read_json if is_json else read_delimited)(name, text, request)
+            table = (read_json if is_json else read_delimited)(name, text, options)
         return replace(table, encoding=encoding)
     except UnicodeError as error:
         if re.search("unexpected end|truncated data|incomplete", str(error)):
