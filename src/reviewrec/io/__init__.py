@@ -1,1 +1,1 @@
-"""Reading review files and tables, and writing tables of results."""
+"""This package reads review files and tables, and writes tables of results."""

@@ -1,4 +1,4 @@
-"""Writing a table of results to a file."""
+"""This module writes tables of results to files, atomically."""
 
 import os
 import tempfile
@@ -55,7 +55,7 @@ def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes the place of ``path`` once it is whole."""
+    """Yield a temporary path to write, which atomically replaces ``path`` when the block succeeds."""
     target = path.resolve()
     try:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".reviewrec-") as folder:

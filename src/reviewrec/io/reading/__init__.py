@@ -1,4 +1,4 @@
-"""Reading the files and tables that people have: see docs/data.md.
+"""This package reads the files and tables that people have: see docs/data.md.
 
 ``sources`` and ``files`` turn an input into tables, ``roles`` finds their columns by the names in
 ``layouts``, ``rows`` parses the cells, and ``reviews`` or ``pairs`` puts the result together.

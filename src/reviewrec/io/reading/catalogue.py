@@ -1,4 +1,4 @@
-"""Item names for display."""
+"""This module reads item names for display."""
 
 import polars as pl
 
@@ -11,13 +11,13 @@ from reviewrec.io.reading.texts import parse_texts
 
 
 def item_names(*tables: pl.DataFrame) -> pl.DataFrame:
-    """The first name that each item has in some tables of ``item`` and ``name``."""
+    """Return the first name that each item has in some tables of ``item`` and ``name``."""
     names = pl.concat(table.select("item", "name") for table in tables)
     return names.filter(pl.col("name") != "").unique("item", keep="first", maintain_order=True)
 
 
 def read_catalogue(source: Source, items: pl.Series, encoding: str | None) -> pl.DataFrame:
-    """The ``item`` and ``name`` of those of ``items`` that a list of products has."""
+    """Read the ``item`` and ``name`` of those of ``items`` that a product catalogue has."""
     parts = []
     for columns in read_whole_tables(
         source, ReadOptions(("item", "name"), CATALOGUE_ROLES, encoding=encoding)

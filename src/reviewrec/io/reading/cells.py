@@ -1,4 +1,4 @@
-"""What the parsers of ratings, counts and times share."""
+"""The parsers of ratings, counts and times share these helpers."""
 
 from collections.abc import Callable
 
@@ -27,11 +27,15 @@ _BLANKS = [
 
 
 def nulls(name: str, dtype: pl.DataType | type[pl.DataType], count: int) -> pl.Series:
-    """Twenty times as quick as ``Series.clear``, which matters when one review is read."""
+    """Make a series of nulls.
+
+    This is twenty times as quick as ``Series.clear``, which matters when one review is read.
+    """
     return pl.Series(name, [None], dtype).new_from_index(0, count)
 
 
 def strings(column: pl.Series) -> pl.Series:
+    """Cast a column to strings, and refuse types that have no text form."""
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration):
         raise DataError(f"Column {column.name!r} holds {column.dtype} values. Choose another with --column.")
     return column.cast(pl.String)
@@ -49,5 +53,5 @@ def on_distinct(column: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> p
 
 
 def as_text(cells: pl.Series) -> pl.Series:
-    """In lower case, with ordinary digits and spaces, and null for each way of writing "no value"."""
+    """Normalise cells to lower case, ordinary digits and spaces, and null for each spelling of "no value"."""
     return strings(cells).str.normalize("NFKC").str.strip_chars().str.to_lowercase().replace(_BLANKS, None)

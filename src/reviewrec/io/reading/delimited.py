@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin.
+"""This module reads CSV, TSV and other delimited text.
 
 The standard parser is used as it takes what people type: a bare 5" in a field, a space after the separator,
 and rows of unequal length.
@@ -29,10 +29,13 @@ BATCH_ROWS = 5_000
 
 
 class Dialect(NamedTuple):
+    """A dialect gives a file's separator, and whether its fields may be quoted."""
+
     separator: str
     quoted: bool = True
 
     def parse(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        """Split lines into rows of fields with the standard CSV parser."""
         separator = self.separator
         if len(separator) > 1:
             lines, separator = map(methodcaller("replace", separator, "\x1f"), lines), "\x1f"
@@ -40,21 +43,22 @@ class Dialect(NamedTuple):
         return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
 
 
-def read_delimited(name: str, text: TextIO, request: ReadOptions) -> RawTable:
+def read_delimited(name: str, text: TextIO, options: ReadOptions) -> RawTable:
+    """Detect a delimited file's dialect and header, and read it as a table of strings."""
     sample = text.readlines(SAMPLE_CHARACTERS)
     if sample and len(sample[-1]) > limits.LINE_CHARACTERS:
         raise limits.long_field(f"{name}, line {len(sample)}")
     text.seek(0)
     with _field_limit():
-        dialect = _choose_dialect(sample, request)
+        dialect = _choose_dialect(sample, options)
         head = _parse_sample(sample, dialect, ROWS_SEARCHED)
-        at, known = find_header(head, request)
-        if wants_ids(request) and not _is_table(head[at:], known, dialect):
-            return name_columns(_read_list(name, text), request)
+        at, known = find_header(head, options)
+        if wants_ids(options) and not _is_table(head[at:], known, dialect):
+            return name_columns(_read_list(name, text), options)
         width = len(head[at]) if known else max(map(len, head), default=1)
         limits.check_width(name, width)
         grid = _read_grid(name, text, dialect, width)
-    return name_columns(grid, request)
+    return name_columns(grid, options)
 
 
 @contextmanager
@@ -67,7 +71,7 @@ def _field_limit() -> Iterator[None]:
 
 
 def _take(reader: Iterator[list[str]], count: int | None) -> tuple[list[list[str]], str]:
-    """The next rows, up to the first that does not parse, and the parser's complaint about that one."""
+    """Read the next rows, up to the first that does not parse, and the parser's complaint about that one."""
     rows: list[list[str]] = []
     try:
         rows.extend(islice(reader, count))
@@ -80,24 +84,24 @@ def _parse_sample(lines: list[str], dialect: Dialect, count: int | None = None) 
     return _take(filter(None, dialect.parse(lines)), count)[0]
 
 
-def _choose_dialect(lines: list[str], request: ReadOptions) -> Dialect:
-    """The separator that brings out the most column names, or else the most rows of equal length."""
+def _choose_dialect(lines: list[str], options: ReadOptions) -> Dialect:
+    """Choose the separator that brings out the most column names, or else the most rows of equal length."""
 
     def fit(separator: str) -> tuple[int, int]:
         rows = _parse_sample(lines, Dialect(separator, quoted=separator != "\t"), ROWS_SEARCHED)
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if separator == " " and (len(request.required) == 1 or list(widths.values()) != [len(rows)]):
+        if separator == " " and (len(options.required) == 1 or list(widths.values()) != [len(rows)]):
             return -1, 0  # Spaces also split names and prose, so they count only in a regular grid.
-        return find_header(rows, request)[1], max(widths.values(), default=0)
+        return find_header(rows, options)[1], max(widths.values(), default=0)
 
     separator = max(SEPARATORS, key=fit)
-    return Dialect(separator, quoted=separator != "\t" or _tabs_are_quoted(lines, request))
+    return Dialect(separator, quoted=separator != "\t" or _tabs_are_quoted(lines, options))
 
 
-def _tabs_are_quoted(lines: list[str], request: ReadOptions) -> bool:
+def _tabs_are_quoted(lines: list[str], options: ReadOptions) -> bool:
     """Many tab-separated files use no quoting, and heeding a stray mark would merge their rows."""
     bare, quoted = (_parse_sample(lines, Dialect("\t", quoted)) for quoted in (False, True))
-    header = bare[find_header(bare[:ROWS_SEARCHED], request)[0]] if bare else []
+    header = bare[find_header(bare[:ROWS_SEARCHED], options)[0]] if bare else []
     whole_bare, whole_quoted = (list(map(len, rows)).count(len(header)) for rows in (bare, quoted))
     if whole_bare == whole_quoted:
         return not layout_of(header).unquoted or '""' in "".join(lines)
@@ -106,7 +110,7 @@ def _tabs_are_quoted(lines: list[str], request: ReadOptions) -> bool:
 
 
 def _is_table(rows: list[list[str]], known: int, dialect: Dialect) -> bool:
-    """Whether a file of ids has columns, given its rows from the likeliest header on.
+    """Tell whether a file of ids has columns, given its rows from the likeliest header on.
 
     One known name is not enough, as "Book, Pen and Ink" has one too. No id holds a tab.
     """
@@ -168,7 +172,7 @@ def _as_frame(rows: list[list[str]], width: int) -> pl.DataFrame:
 
 
 def _ends_mid_row(frame: pl.DataFrame, text: TextIO) -> bool:
-    """Whether the last row has no line end, and fewer fields than each of the rows before it."""
+    """Tell whether the last row has no line end, and fewer fields than each of the rows before it."""
     widths = frame.tail(20).select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
     if len(widths) < 2 or not (widths[:-1].filter(widths[:-1] > 1) > widths[-1]).all() or widths[-2] < 2:
         return False

@@ -1,4 +1,4 @@
-"""Finding the table in a grid of cells, as a delimited file or a worksheet gives it."""
+"""This module finds the header and the table in a grid of cells, from a delimited file or a worksheet."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -14,9 +14,9 @@ ROWS_SEARCHED = 50
 Row = Sequence[str | None]
 
 
-def find_header(rows: Iterable[Row], request: ReadOptions) -> tuple[int, int]:
-    """The first row with the most known column names, and their number."""
-    known = request.known_names()
+def find_header(rows: Iterable[Row], options: ReadOptions) -> tuple[int, int]:
+    """Return the index of the first row with the most known column names, and their number."""
+    known = options.known_names()
     scores = [
         len(known.intersection(plain(cell) for cell in row if cell and len(cell) < 200)) for row in rows
     ]
@@ -24,23 +24,23 @@ def find_header(rows: Iterable[Row], request: ReadOptions) -> tuple[int, int]:
     return (scores.index(best) if best else 0), best
 
 
-def wants_ids(request: ReadOptions) -> bool:
-    """Whether only users or only items are asked for, from no column that the caller has named."""
-    return len(request.required) == 1 and not request.columns.get(request.required[0])
+def wants_ids(options: ReadOptions) -> bool:
+    """Tell whether only users or only items are asked for, from no column that the caller has named."""
+    return len(options.required) == 1 and not options.columns.get(options.required[0])
 
 
-def name_columns(grid: RawTable, request: ReadOptions) -> RawTable:
+def name_columns(grid: RawTable, options: ReadOptions) -> RawTable:
     """Name the columns by the header, leaving out what stands above it, empty rows and a totals row."""
     grid = _filter(grid, grid.frame.select(_any_filled(grid.frame.columns)).to_series())
     if grid.frame.is_empty():
         raise WrongTable(f"{grid.name} is empty. Export it again.")
     rows = grid.frame.head(ROWS_SEARCHED).rows()
     # Further down a list, "Book" or "Customer" is an id, and the ids above it are no title.
-    if wants_ids(request) and not any(any(row[1:]) for row in rows):
+    if wants_ids(options) and not any(any(row[1:]) for row in rows):
         rows = rows[: 1 + len(list(takewhile(lambda row: str(row[0]).startswith("# "), rows)))]
-    at, known = find_header(rows, request)
+    at, known = find_header(rows, options)
     header = [(cell or "").strip() for cell in grid.frame.row(at)]
-    by_position = any(str(name).isdecimal() for name in request.columns.values())
+    by_position = any(str(name).isdecimal() for name in options.columns.values())
     if not known and (by_position or _looks_like_data(header)):
         used = [column for column in grid.frame if (column.str.strip_chars() != "").any()]
         frame = pl.DataFrame({str(position): column for position, column in enumerate(used, 1)})

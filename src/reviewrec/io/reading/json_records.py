@@ -1,4 +1,4 @@
-"""JSON lines, JSON arrays and the wrapped pages of an API."""
+"""This module reads JSON lines, JSON arrays and the wrapped pages of an API."""
 
 import io
 import json
@@ -29,13 +29,14 @@ _NEXT_VALUE = re.compile(r"[^\s,]")
 _STRING = r'"(?:[^"\\]|\\.)*"'
 
 
-def read_json(name: str, text: TextIO, request: ReadOptions) -> RawTable:
+def read_json(name: str, text: TextIO, options: ReadOptions) -> RawTable:
+    """Read JSON lines or JSON documents as a table of strings, with nested objects flattened."""
     head = pl.Series(text.readlines(2**16), dtype=pl.String).str.strip_chars()
     head = head.filter(head.str.contains(r"^[\[{]"))
     text.seek(0)
     if head[0].startswith("{") and (head[0].endswith(("}", "},")) or head[1:2].str.starts_with('{"').any()):
         _check_nesting(name, head[:1])
-        if not _is_page(head[0], request):
+        if not _is_page(head[0], options):
             return _read_lines(name, text, "line")
     if text.seek(0, io.SEEK_END) > limits.DOCUMENT_BYTES:
         raise DataError(
@@ -43,23 +44,23 @@ def read_json(name: str, text: TextIO, request: ReadOptions) -> RawTable:
             "Save it as JSON lines."
         )
     text.seek(0)
-    records = map(json.dumps, _records(name, text.read(), request))
+    records = map(json.dumps, _records(name, text.read(), options))
     return _read_lines(name, records, "record")
 
 
-def _is_page(line: str, request: ReadOptions) -> bool:
+def _is_page(line: str, options: ReadOptions) -> bool:
     try:
         document = json.loads(line)
     except ValueError:
         return False
-    return _unwrap(document, request) != [document]
+    return _unwrap(document, options) != [document]
 
 
-def _unwrap(document: Any, request: ReadOptions) -> list[Any]:
-    """The records of a document: an array, pandas' columns, an array in a wrapper, or the document itself."""
+def _unwrap(document: Any, options: ReadOptions) -> list[Any]:
+    """Extract the records from an array, pandas' columns, an array in a wrapper, or a lone record."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    known = request.known_names()
+    known = options.known_names()
 
     def fit(records: list[Any]) -> int:
         first = next(iter(records), None)
@@ -79,14 +80,14 @@ def _arrays_in(document: dict[str, Any]) -> Iterator[list[Any]]:
             yield from _arrays_in(value)
 
 
-def _records(name: str, content: str, request: ReadOptions) -> Iterator[Any]:
-    """The records of each document in turn, as several pages may follow one another."""
+def _records(name: str, content: str, options: ReadOptions) -> Iterator[Any]:
+    """Yield the records of each document in turn, as several pages may follow one another."""
     decoder = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
     end = 0
     while start := _NEXT_VALUE.search(content, end):
         try:
             document, end = decoder.raw_decode(content, start.start())
-            yield from _unwrap(document, request)
+            yield from _unwrap(document, options)
         except RecursionError:
             raise limits.deep_nesting(name) from None
         except json.JSONDecodeError as error:
@@ -133,7 +134,7 @@ def _read_lines(name: str, records: Iterator[str], unit: str) -> RawTable:
 
 
 def _parse_valid(name: str, lines: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
-    """The records, and which of the lines gave one."""
+    """Return the records, and which of the lines gave one."""
     try:
         return _parse(name, lines), lines.is_not_null()
     except (pl.exceptions.PolarsError, json.JSONDecodeError, TypeError):
@@ -145,7 +146,7 @@ def _parse_valid(name: str, lines: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
 
 
 def _parse(name: str, lines: pl.Series) -> pl.DataFrame:
-    """Every value as text, so that no guess at a type can alter an id or refuse a later record."""
+    """Read every value as text, so that no guess at a type can alter an id or refuse a later record."""
     if lines.is_empty():
         return pl.DataFrame()
     content = lines.str.join("\n").cast(pl.Binary).item()

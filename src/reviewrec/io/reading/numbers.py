@@ -1,4 +1,4 @@
-"""Ratings and counts of votes, as people spell them."""
+"""This module parses ratings and counts of votes, as people spell them."""
 
 import polars as pl
 
@@ -15,7 +15,10 @@ _WORDS = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5", "true"
 
 
 def parse_ratings(column: pl.Series, highest: float | None = None) -> pl.Series:
-    """Null for a blank, and NaN for what cannot be read. The ``highest`` rating is given if it is known."""
+    """Parse ratings, giving null for a blank and NaN for what cannot be read.
+
+    ``highest`` is the top of the scale, if it is known.
+    """
     if column.dtype.is_integer() or column.dtype == pl.Float64:
         return column.cast(pl.Float64).fill_nan(None)
     parts = on_distinct(column, _rating_parts).struct.unnest()
@@ -43,7 +46,7 @@ def _rating_parts(cells: pl.Series) -> pl.Series:
 
 
 def parse_votes(columns: Columns) -> tuple[pl.Series, pl.Series]:
-    """The votes for "helpful", and all votes."""
+    """Parse each review's helpful votes and total votes."""
     given = columns["helpful"]
     if isinstance(given.dtype, pl.List | pl.Array):
         given = given.cast(pl.List(pl.String)).list.join(", ").str.replace(r"^.*$", "[${0}]")

@@ -1,4 +1,4 @@
-"""Reading who bought what, and lists of items."""
+"""This module reads purchases and lists of items."""
 
 from collections.abc import Mapping
 
@@ -23,14 +23,14 @@ def read_orders(
     day_first: bool | None = None,
     encoding: str | None = None,
 ) -> pl.DataFrame:
-    """The ``user``, ``item`` and ``time`` of each purchase. Rows that name no buyer or no item are left out.
+    """Read each purchase's ``user``, ``item`` and ``time``. Rows with no buyer or no item are left out.
 
     An export may have a customer number and an address, or a product id and a SKU. The columns that share
     the most ids with ``reviews`` are taken. The options are those of ``read_reviews``.
     """
-    request = ReadOptions(("user", "item"), ORDER_ROLES, columns or {}, day_first, encoding)
+    options = ReadOptions(("user", "item"), ORDER_ROLES, columns or {}, day_first, encoding)
     parts = []
-    for found in read_whole_tables(source, request):
+    for found in read_whole_tables(source, options):
         users = [_buyers(column, found) for column in _id_columns(found, "user")]
         items = [canonical_ids(column) for column in _id_columns(found, "item")]
         times = strict_times(found, day_first, "if it is not known")
@@ -40,7 +40,7 @@ def read_orders(
 
 
 def read_items(source: Source, reviews: Reviews, *, encoding: str | None = None) -> pl.Series:
-    """Item ids from one id, a list of ids, a table or a ``Path``. A string is an id."""
+    """Read item ids from one id, a list of ids, a table or a ``Path``. A string is an id."""
     if isinstance(source, str) or is_ids(source):
         return canonical_ids(as_series(source).alias("item")).drop_nulls()
     tables = read_whole_tables(source, ReadOptions(("item",), CATALOGUE_ROLES, encoding=encoding))
@@ -48,7 +48,10 @@ def read_items(source: Source, reviews: Reviews, *, encoding: str | None = None)
 
 
 def check_same_catalogue(orders: pl.DataFrame, reviews: Reviews) -> None:
-    """Orders under other item ids would exclude nothing, and would fill the lists with unknown items."""
+    """Refuse orders that share no item id with the reviews.
+
+    They would exclude nothing, and would fill the lists with unknown items.
+    """
     if len(orders) and not orders["item"].is_in(reviews.ids["item"].names.implode()).any():
         raise DataError(
             f"No ordered item, such as {quote(orders['item'][0])}, is among the reviewed ones. The orders "

@@ -1,4 +1,4 @@
-"""Reading the users, or the pairs of user and item, that a model is asked about."""
+"""This module reads the users, or the user-item pairs, that a model is asked about."""
 
 import os
 from collections.abc import Mapping
@@ -15,8 +15,8 @@ from reviewrec.io.reading.table import ReadOptions
 from reviewrec.io.reading.texts import parse_texts, without_star_titles
 from reviewrec.io.reading.times import TIME, parse_times
 
-_READ = ["user", "item", "time", "title", "text", "given_user", "given_item"]
-_FEW = 1_000
+_PAIR_COLUMNS = ["user", "item", "time", "title", "text", "given_user", "given_item"]
+_MAX_FAST_PATH_ROWS = 1_000
 
 
 def read_pairs(
@@ -27,7 +27,7 @@ def read_pairs(
     encoding: str | None = None,
     allow_truncated: bool = False,
 ) -> pl.DataFrame:
-    """One row per input row, in order. The options are those of ``read_reviews``.
+    """Read user-item pairs, one per input row and in order. The options are those of ``read_reviews``.
 
     Args:
         source: What ``read_reviews`` takes, a dict of columns, or a list of dicts or of (user, item[, time]).
@@ -41,34 +41,34 @@ def read_pairs(
         return source.frame.select(
             "user", "item", "time", "title", "text", given_user="user", given_item="item"
         )
-    if isinstance(source, pl.DataFrame) and source.columns == _READ:
+    if isinstance(source, pl.DataFrame) and source.columns == _PAIR_COLUMNS:
         return source
     if not columns and _are_plain_pairs(source):
         users, items = (pl.Series(ids, dtype=pl.String) for ids in zip(*source, strict=True))
         blank, no_time = pl.Series([""] * len(users)), nulls("time", TIME, len(users))
         return pl.DataFrame(
-            dict(zip(_READ, (users, items, no_time, blank, blank, users, items), strict=True))
+            dict(zip(_PAIR_COLUMNS, (users, items, no_time, blank, blank, users, items), strict=True))
         )
-    request = ReadOptions(
+    options = ReadOptions(
         ("user", "item"),
         columns=columns or {},
         day_first=day_first,
         encoding=encoding,
         allow_truncated=allow_truncated,
     )
-    return _joined([_pairs(found, day_first) for found in read_whole_tables(source, request)])
+    return _joined([_pairs(found, day_first) for found in read_whole_tables(source, options)])
 
 
 def read_users(
     source: Source, *, columns: Mapping[str, str | None] | None = None, encoding: str | None = None
 ) -> pl.DataFrame:
-    """``user`` and ``given_user`` as in ``read_pairs``, from a path, a table, or a list of ids.
+    """Read ``user`` and ``given_user`` as in ``read_pairs``, from a path, a table, or a list of ids.
 
     A string on its own is a path, but the strings in a list are ids.
     """
     if isinstance(source, Reviews):
         source = source.ids["user"].names.drop_nulls()
-    if isinstance(source, list) and 0 < len(source) <= _FEW and all(map(is_plain, source)):
+    if isinstance(source, list) and 0 < len(source) <= _MAX_FAST_PATH_ROWS and all(map(is_plain, source)):
         return pl.DataFrame(dict.fromkeys(("user", "given_user"), pl.Series(source, dtype=pl.String)))
     if is_ids(source):
         source = {"user": as_series(source)}
@@ -78,15 +78,16 @@ def read_users(
 
 
 def _are_plain_pairs(source: Source) -> bool:
-    """A short list of pairs that need no cleaning, for which the general reader would be most of the time."""
+    """Spot a short list of clean pairs, for which the general reader would take most of the time."""
     return (
         isinstance(source, list)
-        and 0 < len(source) <= _FEW
+        and 0 < len(source) <= _MAX_FAST_PATH_ROWS
         and all(isinstance(pair, tuple) and len(pair) == 2 and all(map(is_plain, pair)) for pair in source)
     )
 
 
 def is_ids(source: Source) -> bool:
+    """Tell whether the source is a numeric id or a flat collection of ids, rather than a path or a table."""
     if isinstance(source, list | tuple):
         return not (source and isinstance(source[0], os.PathLike | Mapping | tuple | list))
     return isinstance(source, pl.Series | int | float | range | set) or getattr(source, "ndim", 2) < 2
@@ -112,6 +113,7 @@ def _pairs(columns: Columns, day_first: bool | None) -> pl.DataFrame:
 
 
 def strict_times(columns: Columns, day_first: bool | None, when_blank: str) -> pl.Series:
+    """Parse the time column, and refuse any unreadable value. ``when_blank`` ends the error's advice."""
     if "time" not in columns:
         return nulls("time", TIME, columns.table.frame.height)
     times, unreadable = parse_times(columns.table, columns["time"], day_first)

@@ -1,4 +1,4 @@
-"""From whatever the caller passes to tables whose columns have roles."""
+"""This module turns any supported source into tables whose columns have roles."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,21 +23,24 @@ from reviewrec.io.reading.table import (
 )
 
 Source = Any
-"""A path, a list of paths, a pandas, Polars or Arrow table, a dict of columns, or a list of rows."""
+"""A source is a path, a list of paths, a pandas, Polars or Arrow table, a dict of columns, or a row list."""
 
 
-def read_tables(source: Source, request: ReadOptions, skipped: list[str] | None = None) -> Iterator[Columns]:
-    """Each table of the kind asked for. Why other sheets or zip members were not is added to ``skipped``."""
+def read_tables(source: Source, options: ReadOptions, skipped: list[str] | None = None) -> Iterator[Columns]:
+    """Yield each table of the kind asked for.
+
+    The reasons for passing over other sheets or zip members are added to ``skipped``.
+    """
     if not (paths := paths_in(source)):
-        yield _with_roles(_in_memory(source, request), request)
+        yield _with_roles(_in_memory(source, options), options)
         return
     from reviewrec.io.reading.files import open_file
 
     for path in paths:
         found, refusals = [], []
-        for read in open_file(path, request):
+        for read in open_file(path, options):
             try:
-                found.append(_with_roles(read(), request))
+                found.append(_with_roles(read(), options))
             except WrongTable as refusal:
                 refusals.append(str(refusal))
             del read  # It may hold the bytes of the file.
@@ -50,25 +53,25 @@ def read_tables(source: Source, request: ReadOptions, skipped: list[str] | None 
 
 
 def paths_in(source: Source) -> list[Path]:
-    """None, if the source is a table or rows."""
+    """List the paths that a source names. A table or a list of rows names none."""
     sources = [source] if isinstance(source, str | os.PathLike) else source
     if isinstance(sources, list | tuple) and sources and isinstance(sources[0], str | os.PathLike):
         return [Path(each).expanduser() for each in sources]
     return []
 
 
-def read_whole_tables(source: Source, request: ReadOptions) -> Iterator[Columns]:
-    """As ``read_tables``, for input that has no account in which to report a row as set aside."""
-    for columns in read_tables(source, request):
+def read_whole_tables(source: Source, options: ReadOptions) -> Iterator[Columns]:
+    """Do as ``read_tables``, but refuse malformed lines, as this input has no report of rows set aside."""
+    for columns in read_tables(source, options):
         if len(columns.table.rejected.get(MALFORMED, ())):
             raise _malformed_lines(columns.table)
         yield columns
 
 
-def _with_roles(table: RawTable, request: ReadOptions) -> Columns:
-    columns = find_columns(replace(table, frame=flattened(table.name, table.frame)), request)
+def _with_roles(table: RawTable, options: ReadOptions) -> Columns:
+    columns = find_columns(replace(table, frame=flattened(table.name, table.frame)), options)
     cut_off, malformed = (table.rejected.get(reason, numbered(0)) for reason in (CUT_OFF, MALFORMED))
-    if len(cut_off) and not request.allow_truncated:
+    if len(cut_off) and not options.allow_truncated:
         raise DataError(
             f"{table.name} is cut off in the middle of the record at line {cut_off[0]}, or a quotation mark "
             "there is never closed. Download it again, or read the lines before it with --allow-truncated."
@@ -86,9 +89,9 @@ def _malformed_lines(table: RawTable) -> DataError:
     )
 
 
-def _in_memory(source: Source, request: ReadOptions) -> RawTable:
+def _in_memory(source: Source, options: ReadOptions) -> RawTable:
     try:
-        frame = _as_frame(source, request)
+        frame = _as_frame(source, options)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise DataError(
             f"Cannot read this {type(source).__name__} as a table ({type(error).__name__}). Give a path, "
@@ -100,7 +103,7 @@ def _in_memory(source: Source, request: ReadOptions) -> RawTable:
     return RawTable("the table", frame, numbered(frame.height), "row", headerless=headerless)
 
 
-def _as_frame(source: Source, request: ReadOptions) -> pl.DataFrame:
+def _as_frame(source: Source, options: ReadOptions) -> pl.DataFrame:
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         return source.collect() if isinstance(source, pl.LazyFrame) else source
     if hasattr(source, "reset_index"):
@@ -111,13 +114,13 @@ def _as_frame(source: Source, request: ReadOptions) -> pl.DataFrame:
         return pl.DataFrame({str(name): as_series(values) for name, values in source.items()})
     rows = list(source)
     if not rows:
-        return pl.DataFrame(schema=dict.fromkeys(request.required, pl.String))
+        return pl.DataFrame(schema=dict.fromkeys(options.required, pl.String))
     if isinstance(rows[0], Mapping):
         names = dict.fromkeys(chain.from_iterable(rows))
-        return _as_frame({name: [row.get(name) for row in rows] for name in names}, request)
+        return _as_frame({name: [row.get(name) for row in rows] for name in names}, options)
     if isinstance(rows[0], str | bytes):
         raise TypeError("a row must be a dict or a tuple")
-    return _as_frame(dict(enumerate(zip_longest(*rows))), request)
+    return _as_frame(dict(enumerate(zip_longest(*rows))), options)
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
@@ -129,7 +132,7 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
 
 
 def as_series(values: Any) -> pl.Series:
-    """One column. Values of mixed types become text, and a lone value is a column of one."""
+    """Convert values to one column. Mixed types become text, and a lone value is a column of one."""
     if isinstance(values, pl.Series):
         return values
     if hasattr(values, "notna"):

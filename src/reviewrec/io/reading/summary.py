@@ -1,4 +1,4 @@
-"""The figures that ``inspect`` shows."""
+"""This module computes the summary statistics that ``inspect`` shows."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -17,7 +17,7 @@ MOST_BARS = 21
 
 
 def inspect(source: Source, **options: Any) -> dict[str, Any]:
-    """What ``read_reviews(source, **options)`` finds and sets aside, as plain values that JSON can hold."""
+    """Summarise what ``read_reviews(source, **options)`` finds and sets aside, as plain JSON values."""
     reviews = read_reviews(source, **options)
     account = reviews.account or Account([], [], [], [])
     ratings, times = reviews.frame["rating"].drop_nulls(), reviews.frame["time"]
@@ -53,7 +53,7 @@ def _iso(time: object) -> str | None:
 
 
 def _histogram(ratings: pl.Series) -> list[dict[str, Any]]:
-    """A bar for each rating, or ten equal ranges where there are many."""
+    """Make a bar for each rating, or ten equal ranges where there are many."""
     lows, counts = np.unique(ratings.to_numpy(), return_counts=True)
     highs = lows
     if len(lows) > MOST_BARS:

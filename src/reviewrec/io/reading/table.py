@@ -1,4 +1,4 @@
-"""What every format is read into, and what the caller asked for."""
+"""This module defines the raw table that every format is read into, and the options for reading."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -21,7 +21,7 @@ class WrongTable(DataError):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The table to look for, with the caller's answers to what a file cannot say for itself."""
+    """These options name the columns to look for, and settle what a file cannot say for itself."""
 
     required: tuple[str, ...]
     roles: Mapping[str, str] = field(default_factory=lambda: ROLES)
@@ -42,14 +42,14 @@ class ReadOptions:
             raise SettingsError(f"There is no encoding {self.encoding!r}. Try utf-8 or cp1252.") from None
 
     def known_names(self) -> set[str]:
-        """The names that mark a row as the header. A number given as a name is a position."""
+        """Return the names that mark a row as the header. A number given as a name is a position."""
         given = {plain(str(name)) for name in self.columns.values() if name and not str(name).isdigit()}
         return given.union(*map(cached_names, self.roles.values()))
 
 
 @dataclass(frozen=True)
 class RawTable:
-    """Rows as they were found, before any column has a role.
+    """A raw table holds rows as they were found, before any column has a role.
 
     Attributes:
         name: What messages call it.
@@ -68,7 +68,7 @@ class RawTable:
     encoding: str | None = None
 
     def cite(self, values: pl.Series, where: pl.Series) -> str:
-        """The first value at which ``where`` holds, with its place, for a message."""
+        """Quote the first value at which ``where`` holds, with its place, for a message."""
         row = int(where.arg_true()[0])
         return f"{self.name}, {self.unit} {self.lines[row]}: {quote(values[row])} in column {values.name!r}"
 
@@ -81,11 +81,12 @@ TOTALS = "totals row"
 
 
 def numbered(rows: int, start: int = 1) -> pl.Series:
+    """Make a ``line`` column of consecutive numbers."""
     return pl.int_range(start, start + rows, eager=True).alias("line")
 
 
 def flattened(name: str, frame: pl.DataFrame) -> pl.DataFrame:
-    """Nested records as columns named like ``reviewer.name``."""
+    """Flatten nested records into columns named like ``reviewer.name``."""
     for _ in range(limits.NESTING + 1):
         if not any(isinstance(dtype, pl.Struct) for dtype in frame.dtypes):
             return frame
@@ -101,5 +102,5 @@ def flattened(name: str, frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def quote(value: object) -> str:
-    """A value from a file, short and with no e-mail address, for a message."""
+    """Quote a value from a file for a message, shortened and with no e-mail address."""
     return repr(re.sub(ADDRESS, "<address>", str(value)[:300])[:50])

@@ -1,4 +1,4 @@
-"""Titles and texts without markup."""
+"""This module strips markup from titles and texts."""
 
 import html
 from collections.abc import Callable
@@ -27,7 +27,7 @@ _STAR_TITLE = (
 
 
 def parse_texts(columns: Columns, role: str, plain: bool = False) -> pl.Series:
-    """The clean titles or texts, "" where there is none. In ``plain`` text, nothing is markup."""
+    """Return the clean titles or texts, "" where there is none. In ``plain`` text, nothing is markup."""
     column = columns[role]
     if role not in columns:
         return pl.Series(role, [""]).new_from_index(0, len(column))
@@ -42,7 +42,7 @@ def parse_texts(columns: Columns, role: str, plain: bool = False) -> pl.Series:
 
 
 def without_markup(texts: pl.Series) -> pl.Series:
-    """With entities decoded, and without tags, control characters or outer spaces."""
+    """Decode HTML entities, and remove tags, control characters and outer spaces."""
     parts = [texts[some] for some in slices(len(texts), SLICE_ROWS)]
     if len(parts) < 2:
         return _clean(texts)
@@ -51,26 +51,30 @@ def without_markup(texts: pl.Series) -> pl.Series:
 
 
 def without_star_titles(titles: pl.Series) -> pl.Series:
-    """A title such as "Five Stars" is the rating itself, not something that the reviewer said."""
+    """Blank titles such as "Five Stars", which leak the rating and are not the reviewer's words."""
     return titles.str.replace(_STAR_TITLE, "")
 
 
 def _clean(texts: pl.Series) -> pl.Series:
-    texts = _change(texts, _ENTITY, _unescaped)
-    texts = _trimmed(_change(texts, r"<|\[\[", _without_tags))
-    return _change(texts, r"^x{5,}$", lambda found: found.str.head(0))  # Filler in crawled hotel reviews.
+    texts = _apply_where(texts, _ENTITY, _unescaped)
+    texts = _trimmed(_apply_where(texts, r"<|\[\[", _without_tags))
+    return _apply_where(
+        texts, r"^x{5,}$", lambda found: found.str.head(0)
+    )  # Filler in crawled hotel reviews.
 
 
 def _trimmed(texts: pl.Series) -> pl.Series:
-    texts = _change(texts, r"[^\t\n -~]", _printable)
-    texts = _change(texts, r"^\s", lambda found: found.str.strip_chars_start())
-    return _change(texts, r"\s$", lambda found: found.str.strip_chars_end())
+    texts = _apply_where(texts, r"[^\t\n -~]", _printable)
+    texts = _apply_where(texts, r"^\s", lambda found: found.str.strip_chars_start())
+    return _apply_where(texts, r"\s$", lambda found: found.str.strip_chars_end())
 
 
-def _change(texts: pl.Series, sign: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Change only the texts that show the sign, as looking is much quicker than rewriting."""
-    shown = texts.str.contains(sign)
-    return texts.clone().scatter(shown.arg_true(), change(texts.filter(shown))) if shown.any() else texts
+def _apply_where(texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Change only the texts that match the pattern, as searching is much quicker than rewriting."""
+    matches = texts.str.contains(pattern)
+    return (
+        texts.clone().scatter(matches.arg_true(), change(texts.filter(matches))) if matches.any() else texts
+    )
 
 
 def _unescaped(texts: pl.Series) -> pl.Series:
@@ -87,8 +91,8 @@ def _without_tags(texts: pl.Series) -> pl.Series:
 
 
 def _printable(texts: pl.Series) -> pl.Series:
-    texts = _change(texts, rf"{_CONTROL}|[\u00a0\u202f]", _without_controls)
-    return _change(texts, r"[\p{M}\u1100-\u11ff]", lambda found: found.str.normalize("NFC"))
+    texts = _apply_where(texts, rf"{_CONTROL}|[\u00a0\u202f]", _without_controls)
+    return _apply_where(texts, r"[\p{M}\u1100-\u11ff]", lambda found: found.str.normalize("NFC"))
 
 
 def _without_controls(texts: pl.Series) -> pl.Series:

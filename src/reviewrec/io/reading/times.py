@@ -1,4 +1,7 @@
-"""Times in UTC, from numbers and from the usual spellings. A time with no zone is taken as UTC."""
+"""This module parses times to UTC, from numbers and the usual spellings.
+
+A time with no zone is taken as UTC.
+"""
 
 from datetime import datetime
 
@@ -31,7 +34,7 @@ _DAY_AND_MONTH = r"^(?<first>[0-9]{1,2})[-/. ]+(?<second>[0-9]{1,2})[-/. ]+(?<ye
 
 
 def parse_times(table: RawTable, column: pl.Series, day_first: bool | None) -> tuple[pl.Series, pl.Series]:
-    """The times, null where blank or unreadable, and which of them are unreadable."""
+    """Return the parsed times, null where blank or unreadable, and a mask of the unreadable ones."""
     if column.null_count() == len(column):
         times = nulls("time", TIME, len(column))
     elif isinstance(column.dtype, pl.Datetime | pl.Date):
@@ -138,7 +141,7 @@ def _days(table: RawTable, column: str, dates: pl.Series, day_first: bool | None
 
 
 def _is_day_first(table: RawTable, column: str, dates: pl.Series, answer: bool | None) -> bool:
-    """Decided once for the table: by a day above 12 if there is one, else by the caller."""
+    """Decide once for the table: by a day above 12 if there is one, else by the caller."""
     parts = dates.str.extract_groups(_DAY_AND_MONTH).struct.unnest().cast(pl.Int32)
     first, second = parts["first"], parts["second"]
     proofs = [

@@ -1,4 +1,4 @@
-"""Reading the reviews of one person who has no account."""
+"""This module reads the reviews of a visitor, a person who has no account."""
 
 import secrets
 from collections.abc import Mapping
@@ -22,13 +22,13 @@ def read_visitor(
     day_first: bool | None = None,
     encoding: str | None = None,
 ) -> Reviews:
-    """Rows with item, rating and optionally time and text, under one new user id. There may be none."""
+    """Read rows with item, rating and optionally time and text, under one new user id. There may be none."""
     if isinstance(source, Reviews):
         source = source.frame
-    request = ReadOptions(
+    options = ReadOptions(
         ("item", "rating"), columns={**(columns or {}), "user": None}, day_first=day_first, encoding=encoding
     )
-    own, account = sort_out(parse_source(source, request, scale), scale)
+    own, account = sort_out(parse_source(source, options, scale), scale)
     for fault in account.set_aside:
         if fault.reason != REPEAT:
             raise DataError(

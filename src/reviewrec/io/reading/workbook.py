@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""This module reads Excel workbooks."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,8 @@ from reviewrec.io.reading.header import name_columns
 from reviewrec.io.reading.table import Opener, RawTable, ReadOptions, numbered
 
 
-def open_sheets(name: str, data: bytes, archive: ZipFile, request: ReadOptions) -> Iterator[Opener]:
+def open_sheets(name: str, data: bytes, archive: ZipFile, options: ReadOptions) -> Iterator[Opener]:
+    """Yield a function for each worksheet, which reads it."""
     import fastexcel
 
     for member in archive.namelist():
@@ -26,7 +27,7 @@ def open_sheets(name: str, data: bytes, archive: ZipFile, request: ReadOptions) 
         except fastexcel.FastExcelError as error:
             raise damaged from error
         grid = cells if cells.width else pl.DataFrame(schema={"cell": pl.String})
-        return name_columns(RawTable(label, grid, numbered(grid.height), "row"), request)
+        return name_columns(RawTable(label, grid, numbered(grid.height), "row"), options)
 
     damaged = DataError(f"{name} is a damaged workbook. Save it again as .xlsx or as CSV.")
     try:
