@@ -1,1 +1,1 @@
-"""Tokens with their character spans, the vocabulary and word vectors."""
+"""This package tokenises, masks and encodes review text."""

@@ -1,4 +1,4 @@
-"""A pretrained sentence encoder, whose vector for each text is worked out once on a machine."""
+"""This module embeds texts with a pretrained sentence encoder, and caches the vectors on disk."""
 
 from __future__ import annotations
 
@@ -23,27 +23,30 @@ _TEXTS_AT_ONCE = 998  # with the encoder, the 999 values that SQLite before 3.32
 
 
 class SentenceEncoder:
-    """A sentence-transformers model, by its Hugging Face name or its folder. Loaded on first use."""
+    """This wraps a sentence-transformers model, named as on Hugging Face or by its folder.
+
+    It is loaded on first use.
+    """
 
     def __init__(self, name: str, device: str) -> None:
         self.name, self._device = name, device
 
     @cached_property
     def fingerprint(self) -> bytes:
-        """Of the weights, since a name or a folder may come to hold other ones."""
+        """Hash the weights, since a name or a folder may come to hold other ones."""
         digest = hashlib.sha256()
         for weights in self._model.parameters():
             digest.update(weights.detach().float().cpu().numpy().tobytes())
         return digest.digest()
 
     def encode(self, texts: pl.Series) -> np.ndarray:
-        """A unit vector in half precision for each of one or more texts."""
+        """Embed each of one or more texts as a unit vector in half precision."""
         return np.concatenate([self._cached(texts[part]) for part in slices(len(texts), _TEXTS_AT_ONCE)])
 
     def _cached(self, texts: pl.Series) -> np.ndarray:
         keys, encoder = _keys(texts), self.fingerprint
         with _cache() as cache:
-            query = f"SELECT text, vector FROM vectors WHERE encoder = ? AND text IN ({_marks(keys)})"
+            query = f"SELECT text, vector FROM vectors WHERE encoder = ? AND text IN ({_placeholders(keys)})"
             known = dict(cache.execute(query, [encoder, *keys]))
         if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
             vectors = self._model.encode(list(missing.values()), normalize_embeddings=True)
@@ -70,11 +73,13 @@ class SentenceEncoder:
 
 
 def forget_vectors(texts: pl.Series) -> None:
+    """Delete these texts' vectors from the disk cache, for every encoder."""
     with _cache() as cache:
         cache.executemany("DELETE FROM vectors WHERE text = ?", zip(_keys(texts)))
 
 
 def cache_path() -> Path:
+    """Return the path of the SQLite file that caches the vectors."""
     return user_cache_path("reviewrec") / "vectors.sqlite"
 
 
@@ -97,5 +102,5 @@ def _keys(texts: pl.Series) -> list[bytes]:
     return [hashlib.sha256(text.encode()).digest() for text in texts]
 
 
-def _marks(values: list[bytes]) -> str:
+def _placeholders(values: list[bytes]) -> str:
     return ",".join("?" * len(values))

@@ -1,4 +1,4 @@
-"""Cutting texts into sentences."""
+"""This module splits texts into sentences with a regular expression."""
 
 import polars as pl
 
@@ -6,12 +6,12 @@ SENTENCE = r"\w[^.!?。！？\n]*(?:\.\w[^.!?。！？\n]*)*[!?！？]*"  # a po
 
 
 def sentences_of(texts: pl.Expr) -> pl.Expr:
-    """A list for each text."""
+    """Split each text into a list of sentences."""
     return texts.str.extract_all(SENTENCE)
 
 
 def first_sentences(texts: pl.Series, count: int) -> pl.Series:
-    """Each text's first ``count`` sentences, end to end, with "" in the place of any that it lacks."""
+    """Return each text's first ``count`` sentences as one flat series, padded with ""."""
     sentences = texts.str.extract_all(SENTENCE)
     return (
         sentences.list.gather(list(range(count)), null_on_oob=True)

@@ -1,4 +1,4 @@
-"""Cutting text in any script into tokens.
+"""This module tokenises text in any script.
 
 A token is a run of letters and digits, with any apostrophes inside it. In scripts that are written without
 spaces each character is a token, and so is each emoji, currency sign, ``!`` and ``?``. Combining marks stay
@@ -23,30 +23,30 @@ from reviewrec.data.ragged import offsets_of, runs, slices
 from reviewrec.data.reviews import documents_of
 from reviewrec.kernels.jit import kernel, thread_count
 
-_UNSEEN, _GAP, _LETTER, _MARK, _APOSTROPHE, _ALONE = range(6)
+_UNSEEN, _GAP, _LETTER, _MARK, _APOSTROPHE, _STANDALONE = range(6)
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
 _HASH_START, _HASH_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 _BYTES_AT_ONCE = 2**21
-_RUNS_AHEAD = 64
+_BATCHES_AHEAD = 64
 _NO_LIMIT = sys.maxsize
 
 Texts = pl.Series | pl.DataFrame
-"""Documents, or a table with their ``title`` and ``text``, which spares a large one the joined copy."""
+"""Texts are documents, or a table of ``title`` and ``text``, which spares a large one the joined copy."""
 
 # Filled as characters are met: classing all of Unicode would take longer than reading a small file.
 _classes = np.zeros(sys.maxunicode + 1, dtype=np.uint8)
 
 
 class Token(NamedTuple):
-    """A normalised word, and where it stands: ``text[start:end]``."""
+    """A token is a normalised word and its character span, ``text[start:end]``."""
 
     word: str
     start: int
     end: int
 
 
-class _Run(NamedTuple):
-    """Some documents' UTF-8, each token's place among the distinct spellings, and those spellings."""
+class _Batch(NamedTuple):
+    """A batch holds some documents' UTF-8, their distinct spellings, and each token's index among those."""
 
     data: bytes
     lengths: np.ndarray
@@ -56,61 +56,63 @@ class _Run(NamedTuple):
 
 
 def tokenize(text: str) -> list[Token]:
-    """The tokens of one text with their character spans, just as the models read them."""
+    """Split one text into tokens with their character spans, just as the models read them."""
     return [Token(normalize(text[start:end]), start, end) for start, end in token_spans(text).tolist()]
 
 
 def token_spans(text: str) -> np.ndarray:
-    """Where each token starts and ends, in characters, ``[T, 2]``."""
+    """Return where each token starts and ends, in characters, ``[T, 2]``."""
     data = np.frombuffer(text.encode(errors="surrogatepass"), dtype=np.uint8)
     _, spans, _ = _find_tokens(data, np.array([0, len(data)]), _NO_LIMIT)
     return offsets_of(data & 0xC0 != 0x80)[spans]
 
 
 def normalize(word: str) -> str:
+    """Apply NFKC normalisation and case folding, and straighten apostrophes."""
     return unicodedata.normalize("NFKC", word).casefold().replace("’", "'")
 
 
 def number_tokens(
     documents: Texts, limit: int | None, number_of: Callable[[str], int]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """``number_of`` the first ``limit`` tokens of each document, end to end, and how many each has.
+    """Map each document's first ``limit`` tokens to ids with ``number_of``.
 
-    Runs of documents are cut on every core. Python sees each spelling once.
+    Returns the flat ids and each document's length. Batches of documents are tokenised on every core, and
+    Python sees each spelling once.
     """
     columns = [documents] if isinstance(documents, pl.Series) else [documents["title"], documents["text"]]
     sizes = np.sum([column.str.len_bytes().to_numpy() for column in columns], axis=0)
-    parts = [documents[run] for run in runs(sizes, _BYTES_AT_ONCE)]
+    parts = [documents[batch] for batch in runs(sizes, _BYTES_AT_ONCE)]
     numbers: dict[int, int] = {}
     lengths = [np.empty(0, dtype=np.int64)]
 
-    def numbered(run: _Run) -> np.ndarray:
-        found = np.fromiter(map(numbers.get, run.hashes.tolist(), repeat(-1)), dtype=np.int32)
+    def numbered(batch: _Batch) -> np.ndarray:
+        found = np.fromiter(map(numbers.get, batch.hashes.tolist(), repeat(-1)), dtype=np.int32)
         new = np.flatnonzero(found < 0)
         if len(new):  # normalised as one text, which is safe as no token holds or becomes a line break
-            words = b"\n".join(map(run.data.__getitem__, map(slice, *run.spans[new].T.tolist())))
+            words = b"\n".join(map(batch.data.__getitem__, map(slice, *batch.spans[new].T.tolist())))
             found[new] = list(map(number_of, normalize(words.decode()).split("\n")))
-            numbers.update(zip(run.hashes[new].tolist(), found[new].tolist(), strict=True))
-        lengths.append(run.lengths)
-        return found.take(run.spellings, out=run.spellings)
+            numbers.update(zip(batch.hashes[new].tolist(), found[new].tolist(), strict=True))
+        lengths.append(batch.lengths)
+        return found.take(batch.spellings, out=batch.spellings)
 
     with ThreadPoolExecutor(thread_count()) as pool:
-        each = pool.map if parts[1:] else map  # starting a thread takes longer than cutting one review
-        cut = partial(_cut_run, limit=limit or _NO_LIMIT)
-        groups = (each(cut, parts[some]) for some in slices(len(parts), _RUNS_AHEAD))
+        each = pool.map if parts[1:] else map  # starting a thread takes longer than tokenising one review
+        tokenize_batch = partial(_tokenize_batch, limit=limit or _NO_LIMIT)
+        groups = (each(tokenize_batch, parts[some]) for some in slices(len(parts), _BATCHES_AHEAD))
         ids = memory_mapping.joined(
             chain([np.empty(0, np.int32)], map(numbered, chain.from_iterable(groups)))
         )
     return ids, np.concatenate(lengths)
 
 
-def _cut_run(texts: Texts, limit: int) -> _Run:
+def _tokenize_batch(texts: Texts, limit: int) -> _Batch:
     documents = documents_of(texts)
     data = documents.str.join("").cast(pl.Binary).item()
     offsets = offsets_of(documents.str.len_bytes().to_numpy())
     hashes, spans, lengths = _find_tokens(np.frombuffer(data, dtype=np.uint8), offsets, limit)
     spellings, firsts = _number_distinct(hashes)
-    return _Run(data, lengths, spellings, hashes[firsts], spans[firsts])
+    return _Batch(data, lengths, spellings, hashes[firsts], spans[firsts])
 
 
 def _find_tokens(
@@ -118,7 +120,7 @@ def _find_tokens(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     for point in set(_unseen_points(data, _classes).tolist()):
         _classes[point] = _class_of(chr(point))
-    return _cut(data, offsets, _classes, limit)
+    return _scan_tokens(data, offsets, _classes, limit)
 
 
 def _class_of(character: str) -> int:
@@ -129,11 +131,11 @@ def _class_of(character: str) -> int:
     if category[0] == "M":
         return _MARK
     if category[0] in "LN":
-        return _ALONE if name.startswith(_UNSPACED) else _LETTER
+        return _STANDALONE if name.startswith(_UNSPACED) else _LETTER
     if character in "'’\u00ad\u200c\u200d":  # soft hyphens and joiners also stand inside words
         return _APOSTROPHE
     # Unassigned code points are emoji newer than this Python's Unicode tables.
-    return _ALONE if category in ("So", "Sc", "Cn") or character in "!?！？؟" else _GAP
+    return _STANDALONE if category in ("So", "Sc", "Cn") or character in "!?！？؟" else _GAP
 
 
 _classes[:128] = [_class_of(chr(point)) for point in range(128)]
@@ -141,7 +143,7 @@ _classes[:128] = [_class_of(chr(point)) for point in range(128)]
 
 @kernel
 def _decode(data: np.ndarray, at: int) -> tuple[int, int]:
-    """The code point whose UTF-8 starts here, and where the next one starts."""
+    """Return the code point whose UTF-8 starts here, and where the next one starts."""
     lead = int(data[np.uint64(at)])
     if lead < 0x80:
         return lead, at + 1
@@ -163,10 +165,10 @@ def _unseen_points(data: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _cut(
+def _scan_tokens(
     data: np.ndarray, offsets: np.ndarray, classes: np.ndarray, limit: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each token's FNV-1a hash and span in bytes, and each document's number of tokens."""
+    """Return each token's FNV-1a hash and span in bytes, and each document's number of tokens."""
     hashes = np.empty(len(data), dtype=np.uint64)
     spans = np.empty((len(data), 2), dtype=np.int32)
     lengths = np.zeros(len(offsets) - 1, dtype=np.int64)
@@ -177,7 +179,7 @@ def _cut(
             spans[count, 0] = at
             point, at = _decode(data, at)
             opener = classes[np.uint64(point)]
-            if opener != _LETTER and opener != _ALONE:
+            if opener != _LETTER and opener != _STANDALONE:
                 continue
             digest = (_HASH_START ^ np.uint64(point)) * _HASH_PRIME
             while at < end:

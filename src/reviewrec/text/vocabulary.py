@@ -1,4 +1,4 @@
-"""The words that a model knows, and documents as word numbers."""
+"""A vocabulary maps the words that a model knows to ids, and encodes documents with them."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ UNKNOWN_WORD = 0
 
 @dataclass(frozen=True)
 class Documents:
-    """Documents as word numbers, unpadded: document ``d`` is ``ids[starts[d]:ends[d]]``."""
+    """This ragged array holds documents as word ids: document ``d`` is ``ids[starts[d]:ends[d]]``."""
 
     ids: np.ndarray
     starts: np.ndarray
@@ -28,6 +28,7 @@ class Documents:
 
     @classmethod
     def from_lengths(cls, ids: np.ndarray, lengths: np.ndarray) -> Documents:
+        """Build documents from their concatenated word ids and their lengths."""
         offsets = offsets_of(lengths)
         return cls(ids, offsets[:-1], offsets[1:])
 
@@ -36,21 +37,23 @@ class Documents:
 
     @property
     def lengths(self) -> np.ndarray:
+        """Count each document's tokens."""
         return self.ends - self.starts
 
     def take(self, rows: np.ndarray | slice) -> Documents:
-        """Some of the documents. No token is copied."""
+        """Select some of the documents. No token is copied."""
         return Documents(self.ids, self.starts[rows], self.ends[rows])
 
 
 class LazyDocuments:
-    """The rows of a table as documents. Each is tokenised once, and only if it is asked for."""
+    """This tokenises a table's rows on demand, each at most once."""
 
     def __init__(self, encode: Callable[[np.ndarray], Documents]) -> None:
         self._encode, self._rows = encode, np.empty(0, np.int64)
         self._documents = Documents.from_lengths(np.empty(0, np.int32), self._rows)
 
     def prepare(self, rows: np.ndarray) -> None:
+        """Tokenise those of the rows that have not been tokenised yet."""
         new = np.setdiff1d(rows, self._rows)
         if len(new):
             old, more, rows = self._documents, self._encode(new), np.r_[self._rows, new]
@@ -60,19 +63,22 @@ class LazyDocuments:
             self._rows, self._documents = rows[order], Documents(ids, starts[order], ends[order])
 
     def take(self, rows: np.ndarray) -> Documents:
-        """Rows that have been prepared."""
+        """Return the documents of rows that have been prepared."""
         return self._documents.take(np.searchsorted(self._rows, rows))
 
 
 class WordArray(np.ndarray):
-    """A saved array that holds words, as UTF-8 lines.
+    """This type marks a saved array that holds words, as UTF-8 lines.
 
     By saving this type, under any name, a component declares that erasure must look at the array.
     """
 
 
 class Vocabulary:
-    """Words numbered from 1, commonest first. Any other word is ``UNKNOWN_WORD``, and keeps its place."""
+    """A vocabulary numbers words from 1, commonest first.
+
+    Any other word is ``UNKNOWN_WORD``, and keeps its place in a document.
+    """
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = ["", *words]
@@ -85,7 +91,7 @@ class Vocabulary:
     def learn(
         cls, texts: Texts, size: int, limit: int | None = None, min_count: int = 2
     ) -> tuple[Vocabulary, Documents]:
-        """The ``size`` commonest words among each text's first ``limit``, and the texts in those words."""
+        """Learn the ``size`` commonest words among each text's first ``limit``, and encode the texts."""
 
         def key() -> object:
             hashes = pl.DataFrame(texts).select(pl.all().hash()).to_numpy()
@@ -112,16 +118,17 @@ class Vocabulary:
         return cls([words[number] for number in kept]), Documents.from_lengths(ids, lengths)
 
     def encode(self, texts: Texts, limit: int | None = None) -> Documents:
-        """The first ``limit`` words of each text."""
+        """Encode the first ``limit`` words of each text as word ids."""
         ids, lengths = number_tokens(texts, limit, lambda word: self.numbers.get(word, UNKNOWN_WORD))
         return Documents.from_lengths(ids, lengths)
 
     def to_array(self) -> WordArray:
-        """The words as UTF-8 lines, to be saved beside the weights."""
+        """Serialise the words as UTF-8 lines, to be saved beside the weights."""
         return np.frombuffer("\n".join(self.words).encode(), dtype=np.uint8).view(WordArray)
 
     @classmethod
     def from_array(cls, array: np.ndarray) -> Vocabulary:
+        """Restore a vocabulary from the result of ``to_array``."""
         return cls(array.tobytes().decode().split("\n")[1:])
 
 
