@@ -1,4 +1,4 @@
-"""The commands that show what a model makes of reviews: ``explain`` and ``useful``."""
+"""The ``explain`` and ``useful`` commands show which reviews matter, to a prediction and to readers."""
 
 import re
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from reviewrec.explain.explanation import Highlight
 
 _CHARACTERS_SHOWN = 240
-_EXCERPT = 400
+_EXCERPT_CHARACTERS = 400
 
 
 def explain(
@@ -29,16 +29,16 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show why a rating is predicted: its parts, and the reviews and words that weighed most."""
-    why = rr.load(folder, device=device).explain(user, item, time, k=k)
+    explanation = rr.load(folder, device=device).explain(user, item, time, k=k)
     if as_json:
-        print_json(why.to_dict())
+        print_json(explanation.to_dict())
         return
-    stdout.print(Text(printable(why.headline), "bold"))
-    for label, value in why.part_lines():
+    stdout.print(Text(printable(explanation.headline), "bold"))
+    for label, value in explanation.part_lines():
         say(f"  {label:<18}{value:>6}")
-    for note in why.notes:
+    for note in explanation.notes:
         say(note)
-    for side, heading, reviews in why.sections():
+    for side, heading, reviews in explanation.sections():
         stdout.print(Text(f"\n{heading}", "bold"))
         for review in reviews:
             say(f"  {review.caption(side)}")
@@ -51,21 +51,29 @@ def explain(
 
 
 def _excerpt(text: str, highlights: "list[Highlight]") -> Text:
-    """The stretch with the strongest words: in colour, or as [+word] and [-word] where there is none."""
-    from reviewrec.explain.explanation import pieces
+    """Cut out the passage with the strongest words.
+
+    They are marked in colour, or as [+word] and [-word] where there is none.
+    """
+    from reviewrec.explain.explanation import split_at_highlights
 
     def strength(start: int) -> float:
         return sum(
-            abs(each.effect) for each in highlights if start <= each.start and each.end <= start + _EXCERPT
+            abs(each.effect)
+            for each in highlights
+            if start <= each.start and each.end <= start + _EXCERPT_CHARACTERS
         )
 
     starts = [
-        min(text.rfind(" ", 0, max(0, each.start - 30)) + 1, len(text) - _EXCERPT) for each in highlights
+        min(text.rfind(" ", 0, max(0, each.start - 30)) + 1, len(text) - _EXCERPT_CHARACTERS)
+        for each in highlights
     ]
     start = max([0, *(at for at in starts if at > 0)], key=strength)
     shown, at = Text(printable("…") * (start > 0)), 0
-    for whole, effect in pieces(text, highlights):
-        piece = re.sub(r"\s+", " ", printable(whole[max(0, start - at) : max(0, start + _EXCERPT - at)]))
+    for whole, effect in split_at_highlights(text, highlights):
+        piece = re.sub(
+            r"\s+", " ", printable(whole[max(0, start - at) : max(0, start + _EXCERPT_CHARACTERS - at)])
+        )
         at += len(whole)
         if not (piece and effect):
             shown.append(piece)
@@ -73,7 +81,7 @@ def _excerpt(text: str, highlights: "list[Highlight]") -> Text:
             shown.append(piece, "bold green" if effect > 0 else "bold red underline")
         else:
             shown.append(f"[{'+' if effect > 0 else '-'}{piece}]")
-    return shown.append(printable("…") * (start + _EXCERPT < len(text)))
+    return shown.append(printable("…") * (start + _EXCERPT_CHARACTERS < len(text)))
 
 
 def useful(

@@ -1,1 +1,1 @@
-"""Explanations of single predictions."""
+"""This package explains single predictions."""

@@ -1,4 +1,4 @@
-"""An explanation, as plain values and as HTML."""
+"""This module defines an explanation, and renders it as plain values and as HTML."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _HEADINGS: dict[Side, str] = {"user": "This user's reviews", "item": "This item'
 
 @dataclass(frozen=True)
 class Highlight:
-    """``text[start:end]``, in characters, with what it adds to the prediction and any word attention."""
+    """A highlight is the word ``text[start:end]``, with its effect on the prediction and any attention."""
 
     start: int
     end: int
@@ -30,8 +30,8 @@ class Highlight:
 
 
 @dataclass(frozen=True)
-class WeighedReview:
-    """A review. ``effect`` is the prediction less the prediction without it."""
+class InfluentialReview:
+    """This review moved the prediction. ``effect`` is the prediction less the prediction without it."""
 
     user: str
     item: str
@@ -45,6 +45,7 @@ class WeighedReview:
     highlights: list[Highlight]
 
     def caption(self, side: Side) -> str:
+        """Describe the review in one line: its effect, its item or author, its rating and its date."""
         rating = "unrated" if self.rating is None else f"rated {self.rating:g}"
         other = f"of {self.item}" if side == "user" else f"by {self.user}"
         return ", ".join(filter(None, [f"{self.effect:+.3f}  {other}", rating, (self.time or "")[:10]]))
@@ -52,7 +53,7 @@ class WeighedReview:
 
 @dataclass(frozen=True)
 class Explanation:
-    """Why a user is expected to give an item a rating.
+    """An explanation says why a user is expected to give an item a rating.
 
     Attributes:
         parts: They add up to the prediction: ``typical``, ``user``, ``item`` and ``match``, and ``limit`` if
@@ -68,35 +69,37 @@ class Explanation:
     item: Any
     prediction: float
     parts: dict[str, float]
-    user_reviews: list[WeighedReview]
-    item_reviews: list[WeighedReview]
-    user_counterweight: WeighedReview | None
-    item_counterweight: WeighedReview | None
+    user_reviews: list[InfluentialReview]
+    item_reviews: list[InfluentialReview]
+    user_counterweight: InfluentialReview | None
+    item_counterweight: InfluentialReview | None
     reviews_read: dict[Side, int]
     text_effect: float | None
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        """In plain JSON values."""
+        """Convert the explanation to plain JSON values."""
         return asdict(self)
 
     @property
     def headline(self) -> str:
+        """State the user, the item and the predicted rating in one line."""
         user = "a stranger" if self.user is None else self.user
         return f"Predicted rating of {self.item} by {user}: {self.prediction:.2f}"
 
     def part_lines(self) -> list[tuple[str, str]]:
+        """Return each part's label and formatted value."""
         return [
             (PART_LABELS[name], format(value, ".2f" if name == "typical" else "+z.2f"))
             for name, value in self.parts.items()
         ]
 
-    def sections(self) -> list[tuple[Side, str, list[WeighedReview]]]:
-        """The reviews to show, under headings."""
-        sections: list[tuple[Side, str, list[WeighedReview]]] = []
+    def sections(self) -> list[tuple[Side, str, list[InfluentialReview]]]:
+        """Group the reviews to show by side and direction, each group with a heading."""
+        sections: list[tuple[Side, str, list[InfluentialReview]]] = []
         for side in SIDES:
-            against = getattr(self, f"{side}_counterweight")
-            for reviews in filter(None, [getattr(self, f"{side}_reviews"), against and [against]]):
+            opposing = getattr(self, f"{side}_counterweight")
+            for reviews in filter(None, [getattr(self, f"{side}_reviews"), opposing and [opposing]]):
                 verb = "raised" if reviews[0].effect > 0 else "lowered"
                 heading = f"{_HEADINGS[side]} that {verb} it most, of {self.reviews_read[side]:,} read"
                 sections.append((side, heading, reviews))
@@ -112,8 +115,8 @@ class Explanation:
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
 
 
-def pieces(text: str, highlights: list[Highlight]) -> list[tuple[str, float]]:
-    """The whole text in order, each piece with its effect: zero where it is not highlighted."""
+def split_at_highlights(text: str, highlights: list[Highlight]) -> list[tuple[str, float]]:
+    """Split a text into consecutive pieces, each with its effect: zero where it is not highlighted."""
     found, done = [], 0
     for highlight in highlights:
         found += [(text[done : highlight.start], 0.0), (highlight.word, highlight.effect)]
@@ -121,7 +124,7 @@ def pieces(text: str, highlights: list[Highlight]) -> list[tuple[str, float]]:
     return [*found, (text[done:], 0.0)]
 
 
-def _review_html(side: Side, review: WeighedReview) -> str:
+def _review_html(side: Side, review: InfluentialReview) -> str:
     strongest = max((abs(each.effect) for each in review.title_highlights + review.highlights), default=1)
 
     def marked(piece: str, effect: float) -> str:
@@ -135,7 +138,7 @@ def _review_html(side: Side, review: WeighedReview) -> str:
         return f'<mark style="{style}" title="{effect:+.4f}">{piece}</mark>'
 
     title, text = (
-        "".join(marked(*piece) for piece in pieces(*part))
+        "".join(marked(*piece) for piece in split_at_highlights(*part))
         for part in ((review.title, review.title_highlights), (review.text, review.highlights))
     )
     return (
