@@ -1,4 +1,4 @@
-"""The ``drift`` command."""
+"""The ``drift`` command lists change points in what reviews talk about."""
 
 from __future__ import annotations
 
@@ -56,15 +56,15 @@ def drift(
 
 
 def _show_changes(changes: pl.DataFrame) -> None:
-    """A line per change. The file and the JSON have a row per word."""
-    from reviewrec.insights.drift.changes import leads
+    """Print a line per change. The file and the JSON have a row per word."""
+    from reviewrec.insights.drift.changes import representative_rows
 
     rows, groups = [], changes.partition_by("change", as_dict=True)
-    for lead in leads(changes).head(MOST_ROWS_SHOWN).to_dicts():
-        words = groups[(lead["change"],)].head(_WORDS_SHOWN).select("direction", "word").rows()
-        rating = " to ".join(_rating(lead[f"rating_{side}"]) for side in ("before", "after"))
+    for change in representative_rows(changes).head(MOST_ROWS_SHOWN).to_dicts():
+        words = groups[(change["change"],)].head(_WORDS_SHOWN).select("direction", "word").rows()
+        rating = " to ".join(_rating(change[f"rating_{side}"]) for side in ("before", "after"))
         signed = [_SIGNS[direction] + word for direction, word in words]
-        rows.append([lead["item"], lead["time"], signed, rating, round(lead["strength"])])
+        rows.append([change["item"], change["time"], signed, rating, round(change["strength"])])
     print_table(["item", "from", "words", "rating", "strength"], rows)
     note(f"Shown: {len(rows):,} of {len(groups):,} changes. For every word, use -o FILE or --json.")
 
@@ -84,7 +84,8 @@ def _show_timelines(page: dict[str, Any]) -> None:
     step = sum(period["reviews"] for period in periods) // len(periods)
     say(f"\n{first[0]} to {last[-1]}, in steps of about {step} reviews:")
     print_table(
-        ["", "timeline", "range"], [[name, *_sparkline(values, form)] for name, values, form in lines]
+        ["", "timeline", "range"],
+        [[name, *_sparkline(values, number_format)] for name, values, number_format in lines],
     )
     for change in page["changes"]:
         for side in ("before", "after"):
@@ -93,12 +94,12 @@ def _show_timelines(page: dict[str, Any]) -> None:
                 say(f"  {quote['time']}, rated {_rating(quote['rating'])}: {' '.join(quote['text'].split())}")
 
 
-def _sparkline(values: list[float | None], form: str) -> tuple[str, str]:
+def _sparkline(values: list[float | None], number_format: str) -> tuple[str, str]:
     known = [value for value in values if value is not None] or [0.0]
     low, high = min(known), max(known)
     step = (len(_BARS) - 1) / (high - low or 1)
     bars = "".join(" " if value is None else _BARS[round((value - low) * step)] for value in values)
-    return bars, f"{low:{form}} to {high:{form}}"
+    return bars, f"{low:{number_format}} to {high:{number_format}}"
 
 
 def _rating(value: float | None) -> str:

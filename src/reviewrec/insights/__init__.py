@@ -1,1 +1,1 @@
-"""What an item's reviews say: the most useful ones, and drift in their words."""
+"""This package finds an item's most useful reviews, and drift in their words."""

@@ -1,4 +1,4 @@
-"""Learning from helpful votes what makes a review useful, apart from how long it has been on show.
+"""This model learns from helpful votes what makes a review useful, apart from its time on show.
 
     E[log(1 + helpful votes)] = exposure · merit
 
@@ -19,13 +19,13 @@ from reviewrec.data.reviews import Reviews, Side
 from reviewrec.training.boosted_trees import BoostedTrees, TrainingRows
 
 _FEWEST_VOTED = 20
-_ENOUGH_ROWS = 200_000
+_MAX_ROWS = 200_000
 _LENGTH_SLOPE = 0.5  # merit starts from length to this power, which is all that it has without votes
 # How much evidence, in log votes, counts as much as the expectation.
 _ITEM_PRIOR, _AUTHOR_PRIOR, _REVIEW_PRIOR = 3.0, 2.0, 3.0
 _SHARE_PRIOR = 5.0
 _TREES, _DEPTH = 60, 4
-_EXPOSURE_DOUBT, _MERIT_DOUBT = 10, 300  # the log votes that it takes to half believe a leaf
+_EXPOSURE_L2, _MERIT_L2 = 10, 300  # the log votes at which a leaf's value is shrunk by half
 _BOOSTING: dict[str, Any] = {
     "objective": "poisson",
     "learning_rate": 0.12,
@@ -36,7 +36,7 @@ _BOOSTING: dict[str, Any] = {
 
 
 class UsefulnessScores(NamedTuple):
-    """Per review.
+    """These scores have one entry for each review.
 
     Attributes:
         merit: 1 is usual for its item and age. Its own votes count, if it has any.
@@ -49,7 +49,10 @@ class UsefulnessScores(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class HelpfulnessModel:
-    """A companion of a model. ``level`` is the log of the mean of log(1 + votes)."""
+    """This auxiliary model predicts helpful votes with gradient-boosted Poisson trees.
+
+    ``level`` is the log of the mean of log(1 + votes).
+    """
 
     name: ClassVar[str] = "useful"
 
@@ -59,44 +62,51 @@ class HelpfulnessModel:
 
     @classmethod
     def learn(cls, reviews: Reviews, seed: int) -> HelpfulnessModel:
-        earned = _earned(reviews)
-        if (earned > 0).sum() < _FEWEST_VOTED:
+        """Fit exposure, then merit. With too few voted reviews there are no trees, and merit is by length."""
+        log_votes = _log_votes(reviews)
+        if (log_votes > 0).sum() < _FEWEST_VOTED:
             return cls()
-        rows = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(earned)))[:_ENOUGH_ROWS]
-        level, timing = float(np.log(earned[rows].mean())), _timing(reviews)
+        rows = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(log_votes)))[:_MAX_ROWS]
+        level, timing = float(np.log(log_votes[rows].mean())), _timing_features(reviews)
 
-        def grow(features: np.ndarray, start: np.ndarray, doubt: float) -> BoostedTrees:
-            examples = TrainingRows(features[rows], earned[rows], start=start[rows])
-            return BoostedTrees.grow(examples, _TREES, _DEPTH, lambda_l2=doubt, **_BOOSTING)
+        def grow(features: np.ndarray, start: np.ndarray, l2: float) -> BoostedTrees:
+            examples = TrainingRows(features[rows], log_votes[rows], start=start[rows])
+            return BoostedTrees.grow(examples, _TREES, _DEPTH, lambda_l2=l2, **_BOOSTING)
 
-        ranker = cls(level, grow(timing, np.full(len(reviews), level), _EXPOSURE_DOUBT))
-        exposure = ranker._exposure(reviews, timing, earned)
-        content = _content(reviews, earned, exposure)
+        model = cls(level, grow(timing, np.full(len(reviews), level), _EXPOSURE_L2))
+        exposure = model._exposure(reviews, timing, log_votes)
+        content = _content_features(reviews, log_votes, exposure)
         start = np.log(exposure) + _LENGTH_SLOPE * content[:, 0]
-        return replace(ranker, merit=grow(content, start, _MERIT_DOUBT))
+        return replace(model, merit=grow(content, start, _MERIT_L2))
 
     def worth(self, reviews: Reviews) -> UsefulnessScores:
-        """Of every review at once, as an author's record spans items."""
-        earned = _earned(reviews)
-        exposure = self._exposure(reviews, _timing(reviews), earned)
-        content = _content(reviews, earned, exposure)
+        """Score every review. All are scored at once, as an author's record spans items."""
+        log_votes = _log_votes(reviews)
+        exposure = self._exposure(reviews, _timing_features(reviews), log_votes)
+        content = _content_features(reviews, log_votes, exposure)
         merit = np.exp(_LENGTH_SLOPE * content[:, 0] + self.merit.predict(content))
         finite(merit * exposure, "scores of usefulness")
         # A gamma prior around the learned merit, updated by the review's own votes.
-        updated = (_REVIEW_PRIOR + earned) / (_REVIEW_PRIOR / merit + exposure) * _approval(reviews)
-        return UsefulnessScores(np.where(np.isnan(earned), merit, updated), np.expm1(exposure * merit))
+        updated = (
+            (_REVIEW_PRIOR + log_votes)
+            / (_REVIEW_PRIOR / merit + exposure)
+            * _relative_helpful_share(reviews)
+        )
+        return UsefulnessScores(np.where(np.isnan(log_votes), merit, updated), np.expm1(exposure * merit))
 
-    def _exposure(self, reviews: Reviews, timing: np.ndarray, earned: np.ndarray) -> np.ndarray:
+    def _exposure(self, reviews: Reviews, timing: np.ndarray, log_votes: np.ndarray) -> np.ndarray:
         by_age, items = np.exp(self.level + self.exposure.predict(timing)), _codes(reviews, "item")
-        got, due = _totals(items, earned, by_age)
-        return by_age * (got + _ITEM_PRIOR) / (due + _ITEM_PRIOR)
+        observed, expected = _totals(items, log_votes, by_age)
+        return by_age * (observed + _ITEM_PRIOR) / (expected + _ITEM_PRIOR)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """Return the level and the trees as named arrays."""
         trees = self.exposure.to_arrays("exposure") | self.merit.to_arrays("merit")
         return {"level": np.array([self.level])} | trees
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> HelpfulnessModel:
+        """Restore a model from the result of ``to_arrays``."""
         trees = BoostedTrees.from_arrays(arrays, "exposure"), BoostedTrees.from_arrays(arrays, "merit")
         return cls(arrays["level"].item(), *trees)
 
@@ -106,14 +116,17 @@ def _codes(reviews: Reviews, side: Side) -> np.ndarray:
     return np.where(reviews.copies.is_repeat, len(reviews.ids[side]), reviews.ids[side].codes)
 
 
-def _earned(reviews: Reviews) -> np.ndarray:
-    """log(1 + helpful votes), so that no one review outweighs the rest. NaN if unknown, or for a repeat."""
+def _log_votes(reviews: Reviews) -> np.ndarray:
+    """Return log(1 + helpful votes), so that no review outweighs the rest.
+
+    It is NaN if unknown, or for a repeat.
+    """
     helpful = np.where(reviews.copies.is_repeat, np.nan, reviews.frame["helpful"].cast(pl.Float64).to_numpy())
     return np.log1p(helpful) if (helpful > 0).any() else np.full(len(helpful), np.nan)
 
 
-def _approval(reviews: Reviews) -> np.ndarray:
-    """The share of a review's voters who found it helpful, shrunk towards the shop's and divided by that."""
+def _relative_helpful_share(reviews: Reviews) -> np.ndarray:
+    """Return the share of helpful votes on each review, shrunk towards the shop's and divided by that."""
     helpful, votes = pl.col("helpful").cast(pl.Float64), pl.col("votes").cast(pl.Float64)
     counted = pl.lit(pl.Series(~reviews.copies.is_repeat))
     usual = (helpful.filter(counted, votes > 0).sum() + 1) / (votes.filter(counted, helpful >= 0).sum() + 1)
@@ -121,14 +134,14 @@ def _approval(reviews: Reviews) -> np.ndarray:
     return reviews.frame.select((share / usual).fill_null(1)).to_series().to_numpy()
 
 
-def _totals(codes: np.ndarray, earned: np.ndarray, exposure: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each review, what all its item's or author's reviews earned, and what they were due."""
-    got, due = np.nan_to_num(earned), exposure * ~np.isnan(earned)
-    return np.bincount(codes, got)[codes], np.bincount(codes, due)[codes]
+def _totals(codes: np.ndarray, log_votes: np.ndarray, exposure: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sum the observed and the expected log votes of each review's item or author."""
+    observed, expected = np.nan_to_num(log_votes), exposure * ~np.isnan(log_votes)
+    return np.bincount(codes, observed)[codes], np.bincount(codes, expected)[codes]
 
 
-def _timing(reviews: Reviews) -> np.ndarray:
-    """When each review appeared: by the shop's clock, and among its item's reviews."""
+def _timing_features(reviews: Reviews) -> np.ndarray:
+    """Describe when each review appeared: by the shop's clock, and among its item's reviews."""
     days, items = reviews.clock.days, _codes(reviews, "item")
     days = days - days.min()
     counts = np.bincount(items)
@@ -144,8 +157,11 @@ def _timing(reviews: Reviews) -> np.ndarray:
     return np.stack(columns, axis=1, dtype=np.float32)
 
 
-def _content(reviews: Reviews, earned: np.ndarray, exposure: np.ndarray) -> np.ndarray:
-    """What is known of each review on the day that it is written. Column 0 is its relative log length."""
+def _content_features(reviews: Reviews, log_votes: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+    """Describe what is known of each review on the day that it is written.
+
+    Column 0 is its relative log length.
+    """
     users, items = _codes(reviews, "user"), _codes(reviews, "item")
     title, text = (reviews.frame[name].str.len_bytes().to_numpy() for name in ("title", "text"))
     length, (low, high) = np.log1p(title + text), reviews.scale
@@ -155,9 +171,9 @@ def _content(reviews: Reviews, earned: np.ndarray, exposure: np.ndarray) -> np.n
         total, count = _totals(codes, values, np.ones(len(values)))
         return total / count.clip(min=1)
 
-    got, due = _totals(users, earned, exposure)
-    others = (got - np.nan_to_num(earned) + _AUTHOR_PRIOR) / (
-        due - exposure * ~np.isnan(earned) + _AUTHOR_PRIOR
+    observed, expected = _totals(users, log_votes, exposure)
+    others = (observed - np.nan_to_num(log_votes) + _AUTHOR_PRIOR) / (
+        expected - exposure * ~np.isnan(log_votes) + _AUTHOR_PRIOR
     )
     usual = mean(items, rating)
     columns = (

@@ -1,4 +1,4 @@
-"""The items that a caller asks about."""
+"""This module maps the item ids that a caller gives to codes, and back."""
 
 from typing import Any
 
@@ -13,7 +13,10 @@ from reviewrec.io.reading.sources import as_series
 
 
 def known_items(reviews: Reviews, items: Any) -> np.ndarray:
-    """The codes of one id or of several, each once. ``None`` stands for every item."""
+    """Look up the codes of one id or of several, each once.
+
+    ``None`` stands for every item, and an unknown id is an error.
+    """
     ids = reviews.ids["item"]
     if items is None:
         return np.arange(len(ids))
@@ -26,7 +29,7 @@ def known_items(reviews: Reviews, items: Any) -> np.ndarray:
 
 
 def as_given(table: pl.DataFrame, items: Any) -> pl.DataFrame:
-    """The table with the caller's own spelling of each id in its ``item`` column."""
+    """Restore the caller's own spelling of each id in the table's ``item`` column."""
     if items is None:
         return table
     given = as_series(items).alias("given")

@@ -1,4 +1,4 @@
-"""An item's most useful reviews."""
+"""This module ranks an item's reviews by usefulness."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ def useful(
     ranker: Callable[[], HelpfulnessModel],
     reader: Callable[[], AttentionReader | None],
 ) -> pl.DataFrame:
-    """See ``Model.useful``. The ranker and the reader are asked for only if ``by`` needs them."""
+    """List the top ``k`` reviews of each item: see ``Model.useful``.
+
+    ``ranker`` and ``reader`` are called only if ``by`` needs them.
+    """
     items = None if items is None else as_series(items)  # an iterator can be read only once
     check_number("k", k, 1)
     if by not in get_args(Ranking):
@@ -43,7 +46,7 @@ def useful(
     written = reviews.frame[rows].select(HAS_TEXT).to_series()
     rows, place = rows[written.to_numpy()], place[written.to_numpy()]
     if by == "attention":
-        scores = _shares(attention_scores(history, reader(), rows), place)
+        scores = _group_softmax(attention_scores(history, reader(), rows), place)
     else:
         scores = getattr(history.cache.get(model := ranker(), lambda: model.worth(reviews)), by)[rows]
 
@@ -62,7 +65,7 @@ def useful(
 
 
 def attention_scores(history: History, reader: AttentionReader | None, rows: np.ndarray) -> np.ndarray:
-    """The item tower's review attention before the softmax."""
+    """Return the item tower's review attention logits, before the softmax."""
     if reader is None:
         raise SettingsError("This model has no review attention. Rank by merit, or train the model mahr.")
 
@@ -73,8 +76,8 @@ def attention_scores(history: History, reader: AttentionReader | None, rows: np.
     return history.cache.per_review.get("review attention", rows, read)
 
 
-def _shares(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """A softmax within each group."""
+def _group_softmax(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Compute a softmax within each group."""
     weight = (pl.col("score") - pl.col("score").max().over("group")).exp()
     table = pl.DataFrame({"score": scores, "group": groups}).with_columns(weight)
     return table.select(pl.col("score") / pl.col("score").sum().over("group")).to_series().to_numpy()

@@ -1,4 +1,4 @@
-"""What the report says, in plain JSON values."""
+"""This module computes the report's contents, as plain JSON values."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ import polars as pl
 from reviewrec.api.model import Model
 from reviewrec.data.guests import ANONYMOUS
 from reviewrec.data.reviews import Reviews
-from reviewrec.insights.drift.changes import lack_of
+from reviewrec.insights.drift.changes import missing_input
 from reviewrec.insights.drift.item_text import Json
 from reviewrec.insights.drift.timelines import changes_if_possible, describe_items
 from reviewrec.io.reading import inspect
@@ -19,12 +19,15 @@ _PRIOR_REVIEWS = 10  # one bad review does not make an item the worst
 
 
 def gather(model: Model[Any], detailed: int) -> Json:
-    """Items with an alert are described first, then the worst and the best rated, then the most reviewed."""
+    """Compute the report's data, with a full page for each of the first ``detailed`` items.
+
+    Items with an alert are described first, then the worst and the best rated, then the most reviewed.
+    """
     history, reviews = model.history, model.history.reviews
     changes = changes_if_possible(history, np.arange(len(reviews.ids["item"])))
     items = _items(reviews)
     alerted = reviews.ids["item"].lookup(changes["item"].unique(maintain_order=True))
-    rated = items.drop_nulls("rating").sort("standing", "code")["code"].to_numpy()
+    rated = items.drop_nulls("rating").sort("shrunk_rating", "code")["code"].to_numpy()
     extremes = min(_EXTREMES, len(rated) // 2)
     worst, best = rated[:extremes], rated[::-1][:extremes]
     by_size = items.filter(pl.col("reviews") > 0).sort("reviews", descending=True, maintain_order=True)
@@ -37,7 +40,7 @@ def gather(model: Model[Any], detailed: int) -> Json:
         "scale": list(reviews.scale),
         "data": _data(reviews),
         "accuracy": _accuracy(model),
-        "lacks": lack_of(reviews),
+        "lacks": missing_input(reviews),
         "changed_items": len(alerted),
         "alerts": _alerts(pages[: min(MOST_ALERTS, len(alerted))], reviews),
         "worst": [place[code] for code in worst.tolist()],
@@ -50,13 +53,13 @@ def gather(model: Model[Any], detailed: int) -> Json:
 
 
 def _items(reviews: Reviews) -> pl.DataFrame:
-    """A row per item, in order of ``code``. ``standing`` is its rating, shrunk towards the shop's."""
+    """Tabulate the items in order of ``code``. ``shrunk_rating`` is the shrunk mean less the shop's mean."""
     counted = reviews.frame.filter(~reviews.copies.is_repeat)
     rating, usual = pl.col("rating"), counted["rating"].mean()
     figures = counted.group_by("item").agg(
         reviews=pl.len(),
         rating=rating.mean().round(2),
-        standing=(rating - usual).sum() / (rating.count() + _PRIOR_REVIEWS),
+        shrunk_rating=(rating - usual).sum() / (rating.count() + _PRIOR_REVIEWS),
     )
     items = reviews.ids["item"].names.to_frame("item").with_row_index("code")
     for more in (figures, reviews.item_names):
@@ -65,7 +68,10 @@ def _items(reviews: Reviews) -> pl.DataFrame:
 
 
 def item_pages(model: Model[Any], codes: np.ndarray, changes: pl.DataFrame) -> list[Json]:
-    """Each item's timelines and useful reviews. No page says who wrote what: a report gets passed around."""
+    """Build each item's timelines and useful reviews.
+
+    No page names an author, as a report gets passed around.
+    """
     history = model.history
     useful = model.useful(history.reviews.ids["item"].names[codes], _USEFUL).select(
         "item",
@@ -82,14 +88,14 @@ def item_pages(model: Model[Any], codes: np.ndarray, changes: pl.DataFrame) -> l
 
 
 def shortened(characters: int) -> pl.Expr:
-    """The title and the text, each cut at a space if it is longer."""
+    """Truncate the title and the text, each at a space, if it is longer than ``characters``."""
     text = pl.col("title", "text")
     start = text.str.head(characters).str.replace(r"\s\S{0,30}$", "") + "…"
     return pl.when(text.str.len_chars() > characters).then(start).otherwise(text)
 
 
 def _alerts(pages: list[Json], reviews: Reviews) -> list[Json]:
-    """Each item's chief change. New words that come with low ratings go first, as they ask for action."""
+    """Pick each item's chief change. New words with low ratings go first, as they ask for action."""
     width = reviews.scale.high - reviews.scale.low
 
     def is_worrying(change: Json) -> bool:
@@ -107,7 +113,7 @@ def _alerts(pages: list[Json], reviews: Reviews) -> list[Json]:
 
 
 def _data(reviews: Reviews) -> Json:
-    facts = inspect(reviews)
+    summary = inspect(reviews)
     times = reviews.frame["time"].drop_nulls()
     every = "1mo" if times.dt.truncate("1mo").n_unique() <= _MOST_MONTHS else "1y"
     volume = times.dt.truncate(every).dt.to_string("%F").value_counts().sort("time")
@@ -123,7 +129,7 @@ def _data(reviews: Reviews) -> Json:
         "copies",
     ]
     anonymous = reviews.ids["user"].names.str.starts_with(ANONYMOUS)
-    return {name: facts[name] for name in [*kept, "histogram"]} | {
+    return {name: summary[name] for name in [*kept, "histogram"]} | {
         "users": int((~anonymous).sum()),
         "anonymous": int(reviews.frame["user"].str.starts_with(ANONYMOUS).sum()),
         "volume": {"every": "month" if every == "1mo" else "year", "rows": volume.rows()},
@@ -132,10 +138,10 @@ def _data(reviews: Reviews) -> Json:
 
 def _accuracy(model: Model[Any]) -> Json:
     scores = model.scores
-    rivals = {"bias": "Who is generous and what is good", "mean": "Always the mean rating"}
+    baselines = {"bias": "Who is generous and what is good", "mean": "Always the mean rating"}
     errors = [[f"This model ({model.name})", scores["rmse"]]] + [
         [label, scores[f"mse_of_{name}"] ** 0.5]
-        for name, label in rivals.items()
+        for name, label in baselines.items()
         if f"mse_of_{name}" in scores and name != model.name
     ]
     return {"errors": errors, "causal": model.causal} | {

@@ -1,1 +1,1 @@
-"""What items' reviews talk about, and how that changes through time."""
+"""This package detects change points in what items' reviews talk about."""

@@ -1,4 +1,4 @@
-"""How much of a model's attention each term draws in one item's reviews."""
+"""This module measures the share of a model's word attention that each term gets in one item's reviews."""
 
 from __future__ import annotations
 
@@ -7,17 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewrec.insights.drift.item_batches import evenly
+from reviewrec.insights.drift.item_batches import evenly_spaced
 from reviewrec.models.attention import WordAttentionReader
 from reviewrec.text.vocabulary import UNKNOWN_WORD
 
-_MOST_READ = 200
-_ONE_AT_A_TIME = threading.Lock()  # a model's kernels use every core already
+_MAX_REVIEWS = 200
+_MODEL_LOCK = threading.Lock()  # a model's kernels use every core already
 
 
 @dataclass(frozen=True)
 class ItemAttention:
-    """Token t is word ``ids[t]`` in the item's review ``places[t]``. A review's ``shares`` add up to 1."""
+    """This holds the word attention on a sample of one item's reviews.
+
+    Token t is word ``ids[t]`` in the item's review ``places[t]``. A review's ``shares`` add up to 1.
+    """
 
     numbers: dict[str, int]
     ids: np.ndarray
@@ -26,26 +29,26 @@ class ItemAttention:
 
     @classmethod
     def read(cls, reader: WordAttentionReader, rows: np.ndarray) -> ItemAttention:
-        """From an even selection of the item's reviews."""
-        places = evenly(len(rows), _MOST_READ)
-        with _ONE_AT_A_TIME:
+        """Compute the word attention on an evenly spaced sample of the item's reviews."""
+        places = evenly_spaced(len(rows), _MAX_REVIEWS)
+        with _MODEL_LOCK:
             documents, weights = reader.word_attention(rows[places])
         places = np.repeat(places, documents.lengths)
         shares = weights / np.bincount(places, weights).clip(min=1e-30)[places]
         return cls(reader.vocabulary.numbers, documents.ids, places, shares)
 
-    def emphasis(self, terms: list[str]) -> np.ndarray:
-        """The attention on each term's weightier word over an even share. 1 for a word that was not read."""
-        times_even = self.shares * np.bincount(self.places)[self.places]
+    def relative_attention(self, terms: list[str]) -> np.ndarray:
+        """Return the mean attention on each term's stronger word, relative to uniform; 1 if unread."""
+        relative = self.shares * np.bincount(self.places)[self.places]
         size = len(self.numbers)
-        means = (np.bincount(self.ids, times_even, size) + 1) / (np.bincount(self.ids, minlength=size) + 1)
+        means = (np.bincount(self.ids, relative, size) + 1) / (np.bincount(self.ids, minlength=size) + 1)
         means[UNKNOWN_WORD] = 1
         return np.array([means[self._numbers_of(term)].max() for term in terms])
 
-    def through_time(self, term: str, periods: np.ndarray, count: int) -> np.ndarray | None:
-        """The term's mean share of a review's attention in each period, given each review's period.
+    def share_by_period(self, term: str, periods: np.ndarray, count: int) -> np.ndarray | None:
+        """Return the term's mean share of a review's attention in each period, given each review's period.
 
-        None for a term outside the model's vocabulary, and NaN for a period of which nothing was read.
+        Gives None for a term outside the model's vocabulary, and NaN for a period of which nothing was read.
         """
         numbers = self._numbers_of(term)
         if UNKNOWN_WORD in numbers:

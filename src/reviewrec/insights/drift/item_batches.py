@@ -1,4 +1,4 @@
-"""The reviews that count for each item, read a few items at a time, and the terms that each item uses."""
+"""This module deduplicates each item's reviews and counts their terms, a batch of items at a time."""
 
 from __future__ import annotations
 
@@ -22,14 +22,14 @@ from reviewrec.text.vocabulary import UNKNOWN_WORD
 MIN_MENTIONS = 3
 _BYTES_AT_ONCE = 2**23
 _SAMPLE_BYTES, _SAMPLE_REVIEWS = 2**19, 2000
-_GRAMMAR_WORDS, _WORDS_PER_GRAMMAR_WORD = 120, 5  # the second spares a small vocabulary
+_MAX_STOP_WORDS, _WORDS_PER_STOP_WORD = 120, 5  # the second spares a small vocabulary
 _MOST_THREADS = 8  # each holds a batch
 
 T = TypeVar("T")
 
 
 class TermRanges(NamedTuple):
-    """One entry for each item and term: the range of its reviews in ``Mentions.reviews``.
+    """For each item and term, these arrays give the range of its reviews in ``Mentions.reviews``.
 
     ``lift`` is how many times as often the item's reviews have the term as the shop's, allowing for length.
     """
@@ -41,32 +41,35 @@ class TermRanges(NamedTuple):
     lift: np.ndarray
 
     def take(self, index: np.ndarray | slice) -> TermRanges:
+        """Select some of the entries."""
         return TermRanges(*(column[index] for column in self))
 
 
 @dataclass(frozen=True)
 class ItemBatch:
-    """Item ``codes[i]`` has the reviews ``rows[offsets[i]:offsets[i + 1]]``, oldest first.
+    """In a batch, item ``codes[i]`` has the reviews ``rows[offsets[i]:offsets[i + 1]]``, oldest first.
 
     ``mentions`` numbers reviews by their place in ``rows``, and goes on with a sample of the whole
-    shop. ``grammar`` marks the words that reviews need whatever they say, in any language.
+    shop. ``is_stop_word`` marks the commonest words in that sample, so it works in any language.
     """
 
     codes: np.ndarray
     offsets: np.ndarray
     rows: np.ndarray
     mentions: Mentions
-    uses: TermRanges
-    grammar: np.ndarray
+    term_ranges: TermRanges
+    is_stop_word: np.ndarray
 
     def span(self, item: int) -> slice:
+        """Return the slice of ``rows`` that holds an item's reviews."""
         return slice(*self.offsets[item : item + 2])
 
-    def uses_of(self, item: int) -> TermRanges:
-        return self.uses.take(slice(*self.uses.item.searchsorted([item, item + 1])))
+    def term_ranges_of(self, item: int) -> TermRanges:
+        """Select the entries of ``term_ranges`` that belong to one item."""
+        return self.term_ranges.take(slice(*self.term_ranges.item.searchsorted([item, item + 1])))
 
     def places(self, item: int, term: int) -> np.ndarray:
-        """Which of an item's reviews mention a term, counted from its first."""
+        """Find which of an item's reviews mention a term, counted from its first."""
         (start,), (end,) = self.mentions.find(np.array([term]))
         reviews = self.mentions.reviews[start:end]
         return reviews[slice(*reviews.searchsorted(self.offsets[item : item + 2]))] - self.offsets[item]
@@ -79,12 +82,12 @@ def map_batches(
     min_reviews: int,
     dated: bool = True,
 ) -> list[T]:
-    """Work, on every core, through those of some items that have enough reviews that count."""
+    """Apply ``work`` in parallel to batches of the items that have ``min_reviews`` after deduplication."""
     reviews = history.reviews
     windows = history.whole_windows("item", codes)
     sizes = np.diff(windows.offsets)
     table = pl.DataFrame({"row": windows.rows, "place": np.repeat(np.arange(len(codes)), sizes)})
-    table = _counted(reviews, table.filter(np.repeat(sizes >= min_reviews, sizes)), dated)
+    table = _deduplicated(reviews, table.filter(np.repeat(sizes >= min_reviews, sizes)), dated)
     table = table.filter(pl.len().over("place") >= min_reviews)
     items = table.group_by("place", maintain_order=True).agg(pl.len(), pl.col("bytes").sum())
     places, sizes, rows = items["place"].to_numpy(), items["len"].to_numpy(), table["row"].to_numpy()
@@ -93,14 +96,14 @@ def map_batches(
     def read(run: slice) -> list[T]:
         own, bounds = rows[offsets[run.start] : offsets[run.stop]], offsets_of(sizes[run])
         mentions = Mentions.of(reviews.documents(np.r_[own, sample]))
-        return work(ItemBatch(codes[places[run]], bounds, own, mentions, *_count(mentions, bounds)))
+        return work(ItemBatch(codes[places[run]], bounds, own, mentions, *_count_terms(mentions, bounds)))
 
     with ThreadPoolExecutor(min(thread_count(), _MOST_THREADS)) as pool:
         return list(chain.from_iterable(pool.map(read, runs(items["bytes"].to_numpy(), _BYTES_AT_ONCE))))
 
 
-def _count(mentions: Mentions, offsets: np.ndarray) -> tuple[TermRanges, np.ndarray]:
-    """The terms that are in at least ``MIN_MENTIONS`` of an item's reviews, by item; and the grammar."""
+def _count_terms(mentions: Mentions, offsets: np.ndarray) -> tuple[TermRanges, np.ndarray]:
+    """Find the terms in at least ``MIN_MENTIONS`` of an item's reviews, by item, and the stop words."""
     sizes = np.diff(offsets, append=len(mentions.lengths))
     shop = len(sizes) - 1
     owners = np.repeat(np.arange(shop + 1), sizes)
@@ -114,20 +117,20 @@ def _count(mentions: Mentions, offsets: np.ndarray) -> tuple[TermRanges, np.ndar
     starts, counts, terms, items = starts[kept], counts[kept], terms[kept], items[kept]
     tokens = np.bincount(owners, mentions.lengths)
     lift = counts / tokens[items] / ((in_shop[terms] + 0.5) / tokens[shop])
-    return TermRanges(items, mentions.terms[terms], starts, starts + counts, lift), _grammar(
+    return TermRanges(items, mentions.terms[terms], starts, starts + counts, lift), _stop_words(
         mentions, in_shop
     )
 
 
-def _grammar(mentions: Mentions, in_shop: np.ndarray) -> np.ndarray:
+def _stop_words(mentions: Mentions, in_shop: np.ndarray) -> np.ndarray:
     first, second = words_of(mentions.terms)
     counts = np.bincount(first, in_shop * (second == UNKNOWN_WORD), len(mentions.vocabulary))
-    commonest = min(_GRAMMAR_WORDS, int(np.sum(counts >= MIN_MENTIONS)) // _WORDS_PER_GRAMMAR_WORD)
+    commonest = min(_MAX_STOP_WORDS, int(np.sum(counts >= MIN_MENTIONS)) // _WORDS_PER_STOP_WORD)
     return counts > np.sort(counts)[::-1][commonest]
 
 
-def _counted(reviews: Reviews, table: pl.DataFrame, dated: bool) -> pl.DataFrame:
-    """A person counts once for an item, with their last review. So does a text that was pasted many times."""
+def _deduplicated(reviews: Reviews, table: pl.DataFrame, dated: bool) -> pl.DataFrame:
+    """Keep each person's last review of an item, and one of each text that was pasted many times."""
     rows, text = table["row"].to_numpy(), pl.col("text")
     facts = reviews.frame.select("user", "time", "title", "text")[rows].select(
         "user",
@@ -145,13 +148,13 @@ def _counted(reviews: Reviews, table: pl.DataFrame, dated: bool) -> pl.DataFrame
 
 
 def _sample(reviews: Reviews) -> np.ndarray:
-    """Rows from all over the table, to tell ordinary words from an item's own."""
-    rows = evenly(len(reviews), _SAMPLE_REVIEWS)
+    """Sample rows from all over the table, to tell ordinary words from an item's own."""
+    rows = evenly_spaced(len(reviews), _SAMPLE_REVIEWS)
     size = reviews.documents(rows[::10]).str.len_bytes().to_numpy().mean()
-    return rows[evenly(len(rows), 1 + int(_SAMPLE_BYTES / (1 + size)))]
+    return rows[evenly_spaced(len(rows), 1 + int(_SAMPLE_BYTES / (1 + size)))]
 
 
-def evenly(size: int, most: int) -> np.ndarray:
-    """At most so many of the numbers below ``size``, evenly spread."""
+def evenly_spaced(size: int, most: int) -> np.ndarray:
+    """Return at most ``most`` evenly spaced indices below ``size``."""
     count = min(size, most)
     return (2 * np.arange(count) + 1) * size // max(2 * count, 1)

@@ -1,4 +1,7 @@
-"""Which reviews mention which terms. A term is a word, or two words in a row within one clause."""
+"""This module builds an inverted index from terms to reviews.
+
+A term is a word, or a bigram within one clause.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ _CLAUSE_ENDS = rf"[.,;:\n()。，、{MASK[0]}]"
 
 @dataclass(frozen=True)
 class Mentions:
-    """Term ``terms[t]`` is in the reviews ``reviews[offsets[t]:offsets[t + 1]]``. Both arrays rise.
+    """In this inverted index, ``terms[t]`` is in ``reviews[offsets[t]:offsets[t + 1]]``. Both arrays rise.
 
     The words are the texts' own and are read to the end, so a model's vocabulary and limits hide nothing.
     """
@@ -31,13 +34,17 @@ class Mentions:
 
     @classmethod
     def of(cls, texts: pl.Series) -> Mentions:
+        """Index the words and bigrams of some texts, after masking contact details."""
         vocabulary, documents = Vocabulary.learn(_marked(masked(texts)), 2**_WORD_BITS - 1, min_count=1)
         wanted = np.ones(len(vocabulary), dtype=bool)
         wanted[[vocabulary.numbers.get(mark, UNKNOWN_WORD) for mark in ("", "!", "?")]] = False
         return cls._index(vocabulary, documents, wanted)
 
-    def elsewhere(self, texts: pl.Series, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """``pairs`` for some of these terms in other texts, which are only counted and so need no masking."""
+    def pairs_in(self, texts: pl.Series, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Find some of these terms in other texts, as ``pairs``.
+
+        The texts are only counted, so need no masking.
+        """
         # Searching is far quicker than cutting tokens, and in ASCII it misses nothing.
         rarer = [self.vocabulary.words[number] for number in np.maximum(*words_of(terms))]
         hit = texts.str.contains_any(rarer, ascii_case_insensitive=True)
@@ -65,35 +72,36 @@ class Mentions:
         return cls(vocabulary, terms[starts], np.append(starts, len(keys)), reviews, documents.lengths)
 
     def find(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Where each term's reviews start and end in ``reviews``."""
+        """Return where each term's reviews start and end in ``reviews``."""
         return self.offsets[self.terms.searchsorted(terms)], self.offsets[self.terms.searchsorted(terms + 1)]
 
     def pairs(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each mention in some ranges of ``reviews``: the number of its range, and its review."""
+        """Expand ranges of ``reviews`` into each mention's range number and review."""
         return np.repeat(np.arange(len(starts)), ends - starts), self.reviews[ranges(starts, ends)[0]]
 
     def term(self, words: list[str]) -> int:
-        """The term for one or two words. If one is unknown, a term that no review mentions."""
+        """Encode one or two words as a term. If one is unknown, no review mentions the result."""
         numbers = [self.vocabulary.numbers.get(word, UNKNOWN_WORD) for word in words]
         return 0 if UNKNOWN_WORD in numbers else numbers[0] << _WORD_BITS | sum(numbers[1:])
 
     def spell(self, terms: np.ndarray) -> list[str]:
+        """Decode terms into their words."""
         words = self.vocabulary.words
         return [f"{words[a]} {words[b]}".strip() for a, b in zip(*words_of(terms), strict=True)]
 
 
 def words_of(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each term's first and second word. A single word has ``UNKNOWN_WORD`` as its second."""
+    """Unpack each term's first and second word id. A single word has ``UNKNOWN_WORD`` as its second."""
     return terms >> _WORD_BITS, terms & 2**_WORD_BITS - 1
 
 
 def starts_of_runs(values: np.ndarray) -> np.ndarray:
-    """Where each run of equal values starts."""
+    """Find where each run of equal values starts."""
     new = np.ones(len(values), dtype=bool)
     np.not_equal(values[1:], values[:-1], out=new[1:])
     return np.flatnonzero(new)
 
 
 def _marked(texts: pl.Series) -> pl.Series:
-    """With a token that no phrase crosses at the end of each clause, and so of each text."""
+    """End each clause, and so each text, with a token that no phrase crosses."""
     return texts.str.replace_all(_CLAUSE_ENDS, "!") + "!"

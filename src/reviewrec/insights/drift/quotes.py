@@ -1,4 +1,4 @@
-"""Quoting the part of a review that has some terms."""
+"""This module extracts the snippet of a review that contains some terms."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _MOST_CHARACTERS = 280
 
 
 def quotes(reviews: Reviews, rows: Sequence[int], terms: Sequence[str] = ()) -> list[dict[str, Any]]:
-    """For each row: ``title``, ``text``, the terms' character spans as ``marks``, ``time`` and ``rating``.
+    """Quote each row as ``title``, ``text``, ``time``, ``rating`` and the terms' character spans, ``marks``.
 
     The text is the sentence with the first of ``terms`` that occurs, or else the review's title and start.
     """
@@ -40,7 +40,7 @@ def _passage(title: str, text: str, terms: Sequence[str]) -> dict[str, Any]:
 
 
 def _spans(text: str, terms: Sequence[str]) -> list[tuple[int, int]]:
-    """Where the terms stand. Neighbours are joined."""
+    """Find the terms' character spans, and join neighbours."""
     tokens, wanted = tokenize(text), set(terms)
     marked = {at for at, token in enumerate(tokens) if token.word in wanted}
     for at in range(1, len(tokens)):
@@ -51,7 +51,7 @@ def _spans(text: str, terms: Sequence[str]) -> list[tuple[int, int]]:
 
 
 def _shortened(text: str, spans: list[tuple[int, int]], keep: int) -> dict[str, Any]:
-    """A stretch around the character ``keep``, cut at spaces where there are any."""
+    """Cut out a passage around the character ``keep``, at spaces where there are any."""
     start = max(0, min(keep - _MOST_CHARACTERS // 2, len(text) - _MOST_CHARACTERS))
     end = start + _MOST_CHARACTERS
     if start:

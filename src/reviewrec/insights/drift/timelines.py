@@ -1,4 +1,4 @@
-"""One item through time, in plain JSON values: what the command, the report and the web page show."""
+"""This module describes items through time, as the JSON that the command, report and web page show."""
 
 from __future__ import annotations
 
@@ -11,9 +11,15 @@ import polars as pl
 
 from reviewrec.data.history import History
 from reviewrec.errors import SettingsError
-from reviewrec.insights.drift.changes import SCHEMA, find_changes, lack_of, leads, means
+from reviewrec.insights.drift.changes import (
+    SCHEMA,
+    find_changes,
+    group_means,
+    missing_input,
+    representative_rows,
+)
 from reviewrec.insights.drift.item_batches import ItemBatch, map_batches
-from reviewrec.insights.drift.item_text import DriftModel, ItemText, Json, mean_rating, plain
+from reviewrec.insights.drift.item_text import DriftModel, ItemText, Json, json_floats, mean_rating
 from reviewrec.insights.item_lookup import known_items
 from reviewrec.text.tokens import tokenize
 
@@ -21,20 +27,21 @@ _MOST_PERIODS, _MOST_NAMED = 24, 50
 
 
 def timelines(model: DriftModel, item: Any, words: Sequence[str] | None) -> Json:
-    """See ``Model.timelines``."""
+    """Describe one item through time: see ``Model.timelines``."""
     codes = known_items(model.history.reviews, [item])
     terms = None if words is None else _terms(words)
     return describe_items(model, codes, changes_if_possible(model.history, codes), terms)[0] | {"item": item}
 
 
 def changes_if_possible(history: History, codes: np.ndarray) -> pl.DataFrame:
-    return SCHEMA.to_frame() if lack_of(history.reviews) else find_changes(history, codes)
+    """Run ``find_changes``, or return an empty table if the reviews lack text or times."""
+    return SCHEMA.to_frame() if missing_input(history.reviews) else find_changes(history, codes)
 
 
 def describe_items(
     model: DriftModel, codes: np.ndarray, changes: pl.DataFrame, words: list[str] | None = None
 ) -> list[Json]:
-    """The timelines of some items, given what ``find_changes`` found."""
+    """Build the timelines of some items, given what ``find_changes`` found."""
     history, reviews = model.history, model.history.reviews
     names = reviews.ids["item"].names
     titles = names[codes].replace_strict(*reviews.item_names, default=None, return_dtype=pl.String)
@@ -65,7 +72,10 @@ def _terms(words: Sequence[str]) -> list[str]:
 
 
 def _overview(history: History, code: int, changes: pl.DataFrame) -> Json:
-    """What needs no text. Periods hold about as many reviews each, and the strongest change starts one."""
+    """Summarise what needs no text.
+
+    Periods hold about as many reviews each, and the strongest change starts one.
+    """
     reviews = history.reviews
     rows = history.whole_windows("item", np.array([code])).rows
     dated = rows[reviews.dated[rows]]
@@ -73,7 +83,7 @@ def _overview(history: History, code: int, changes: pl.DataFrame) -> Json:
     count = min(round(math.sqrt(len(days))), _MOST_PERIODS)
     starts = np.unique(days[np.arange(count) * len(days) // max(count, 1)])
     if changes.height:
-        day = leads(changes)["time"].to_physical()[0]
+        day = representative_rows(changes)["time"].to_physical()[0]
         if len(starts) > 1:
             starts = np.delete(
                 starts, 1 + np.argmin(abs(days.searchsorted(starts[1:]) - days.searchsorted(day)))
@@ -84,7 +94,7 @@ def _overview(history: History, code: int, changes: pl.DataFrame) -> Json:
         "first": starts.astype("datetime64[D]").astype(str).tolist(),
         "last": np.r_[starts[1:] - 1, days[-1:]].astype("datetime64[D]").astype(str).tolist(),
         "reviews": np.bincount(periods).tolist(),
-        "rating": plain(means(periods, reviews.ratings[dated], len(starts))),
+        "rating": json_floats(group_means(periods, reviews.ratings[dated], len(starts))),
     }
     return {
         "reviews": len(rows),
