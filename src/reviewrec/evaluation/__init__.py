@@ -1,1 +1,1 @@
-"""Comparing models on the same rows, and the experiments built on that: tuning, ablations and sweeps."""
+"""This package compares models on the same rows, and runs tuning, ablations and sweeps."""

@@ -1,4 +1,4 @@
-"""What each part of MAHR is worth."""
+"""The ablation study measures what each part of MAHR contributes."""
 
 from itertools import product
 from typing import Any

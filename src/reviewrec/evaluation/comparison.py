@@ -1,4 +1,4 @@
-"""Several models' predictions for the same rows, and the tables that sum them up."""
+"""This module compares several models' predictions for the same rows, and summarises them in tables."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ from reviewrec.evaluation.runs import Run
 from reviewrec.training.holdout import metrics
 
 _METRICS = dict.fromkeys(("rmse", "mse", "mae"), pl.Float64)
-_BAND = pl.Struct({"side": pl.String, "history": pl.String, "rows": pl.Int64, **_METRICS})
-_COURSE = dict.fromkeys(("mse_sd", "fit_seconds", "peak_mb", "epoch"), pl.Float64)
+_HISTORY_BIN = pl.Struct({"side": pl.String, "history": pl.String, "rows": pl.Int64, **_METRICS})
+_RUN_STATISTICS = dict.fromkeys(("mse_sd", "fit_seconds", "peak_mb", "epoch"), pl.Float64)
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """What ``Experiment.compare`` gives.
+    """A comparison holds the result of ``Experiment.compare``.
 
     Attributes:
         rows: The scored reviews of each seed in turn: ``seed``, ``user``, ``item``, ``time``, ``rating``,
@@ -33,46 +33,54 @@ class Comparison:
         record: The design, the seeds and the data's fingerprint.
     """
 
-    entrants: list[ModelSpec]
+    specs: list[ModelSpec]
     rows: pl.DataFrame
     runs: dict[str, list[Run]]
     failures: dict[str, str]
     record: dict[str, Any]
 
     def predictions(self, label: str) -> np.ndarray:
-        """A model's prediction for each of ``rows``."""
+        """Return a model's prediction for each of ``rows``."""
         if label not in self.runs:
             raise SettingsError(f"There are no results for {label}. Choose from: {', '.join(self.runs)}.")
         return np.concatenate([run.predictions for run in self.runs[label]])
 
-    def against(self, rival: str, name: str = "gap") -> pl.DataFrame:
-        """Each model's MSE less the rival's, and a paired 95% interval in ``…_low`` and ``…_high``."""
-        base = self._errors(rival) ** 2
+    def against(self, baseline: str, name: str = "gap") -> pl.DataFrame:
+        """Compute each model's MSE less the baseline's.
+
+        A paired 95% bootstrap interval is in the columns ``…_low`` and ``…_high``.
+        """
+        base = self._errors(baseline) ** 2
         gaps = np.stack([self._errors(label) ** 2 - base for label in self.runs])
         low, high = paired_intervals(gaps, Ids(self.rows["user"]).codes).T
         columns = {name: gaps.mean(axis=1), f"{name}_low": low, f"{name}_high": high}
         return pl.DataFrame({"model": list(self.runs), **columns})
 
     def table(self) -> pl.DataFrame:
-        """A row per model: the causal ones best first, then the non-causal ones."""
-        schema: dict[str, Any] = {"model": pl.String, "causal": pl.Boolean, **_METRICS, **_COURSE}
-        schema |= {"error": pl.String, "rows": pl.Int64, "settings": pl.String, "by_history": pl.List(_BAND)}
-        scores = pl.DataFrame([self.summary(entrant) for entrant in self.entrants], schema)
+        """Tabulate a row per model: the causal ones best first, then the non-causal ones."""
+        schema: dict[str, Any] = {"model": pl.String, "causal": pl.Boolean, **_METRICS, **_RUN_STATISTICS}
+        schema |= {
+            "error": pl.String,
+            "rows": pl.Int64,
+            "settings": pl.String,
+            "by_history": pl.List(_HISTORY_BIN),
+        }
+        scores = pl.DataFrame([self.summary(spec) for spec in self.specs], schema)
         first = pl.col("model", "causal", *_METRICS, "^vs_bias.*$")
         record = (pl.lit(value).alias(key) for key, value in self.record.items())
         return (
             scores.join(self.against("bias", "vs_bias"), on="model", how="left", maintain_order="left")
-            .select(first, *_COURSE, "error", "rows", *record, "settings", "by_history")
+            .select(first, *_RUN_STATISTICS, "error", "rows", *record, "settings", "by_history")
             .sort(~pl.col("causal"), "mse", nulls_last=True, maintain_order=True)
         )
 
     def _errors(self, label: str) -> np.ndarray:
         return self.predictions(label) - self.rows["rating"].to_numpy()
 
-    def summary(self, entrant: ModelSpec) -> dict[str, Any]:
-        """One model's figures, with all seeds' rows pooled, or its error."""
-        label = entrant.label
-        row = {"model": label, "causal": entrant.causal, "settings": json.dumps(entrant.settings)}
+    def summary(self, spec: ModelSpec) -> dict[str, Any]:
+        """Return one model's metrics, with all seeds' rows pooled, or its error."""
+        label = spec.label
+        row = {"model": label, "causal": spec.causal, "settings": json.dumps(spec.settings)}
         if label in self.failures:
             return row | {"error": self.failures[label]}
         errors, runs = self._errors(label), self.runs[label]
@@ -91,5 +99,5 @@ class Comparison:
 
 def by_history(table: pl.DataFrame) -> pl.DataFrame:
     """Spread a table from ``evaluate`` into a row per model, side and length of history."""
-    whole = pl.exclude(*_METRICS, *_COURSE, "^vs_bias.*$", "rows", "model", "causal", "by_history")
+    whole = pl.exclude(*_METRICS, *_RUN_STATISTICS, "^vs_bias.*$", "rows", "model", "causal", "by_history")
     return table.select("model", "causal", "by_history", whole).explode("by_history").unnest("by_history")

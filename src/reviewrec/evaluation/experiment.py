@@ -1,4 +1,4 @@
-"""An experiment: filtered reviews, a design and seeds. It puts models through the same folds."""
+"""An experiment filters the reviews, and trains and scores models on the same folds for each seed."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ log = logging.getLogger("reviewrec")
 
 
 class Experiment:
-    """The options that ``evaluate``, ``tune``, ``ablate`` and ``sweep`` share.
+    """An experiment holds the options that ``evaluate``, ``tune``, ``ablate`` and ``sweep`` share.
 
     Args:
         reviews: Anything that ``read_reviews`` takes.
@@ -105,88 +105,93 @@ class Experiment:
             every = listed(self._suitable())
             given = every + [each for each in given if each not in [*every, ("all", "all")]]
         preset = {"preset": self.design.preset} if self.design.preset else {}
-        entrants = build_specs(given, preset | self.settings, self.device)
-        named = [entrant for entrant, (_, m) in zip(entrants, given, strict=True) if isinstance(m, str)]
+        specs = build_specs(given, preset | self.settings, self.device)
+        named = [spec for spec, (_, m) in zip(specs, given, strict=True) if isinstance(m, str)]
         for key, value in self.settings.items():
-            if not any(entrant.has(key) for entrant in named):
+            if not any(spec.has(key) for spec in named):
                 if len(named) == 1 and named[0].built_in:
                     named[0].changed(**{key: value})  # the model's own refusal suggests a spelling
                 raise SettingsError(f"None of the named models has the setting {key!r}. Check its spelling.")
-        for entrant in entrants:
-            self._check(entrant)
-        return entrants
+        for spec in specs:
+            self._check(spec)
+        return specs
 
     def compare(self, models: Models | None = None, part: Part = "test") -> Comparison:
         """Train the models, and ``bias``, and predict the same rows with each."""
         return self.run(self.build_specs(models), part)
 
-    def run(self, entrants: list[ModelSpec], part: Part, with_bias: bool = True) -> Comparison:
-        """A model that fails is recorded, and the others go on. If ``bias`` fails, the data is at fault."""
-        entrants = sorted(entrants, key=lambda entrant: entrant.label != "bias")
-        if with_bias and entrants[0].label != "bias":
-            entrants.insert(0, ModelSpec("bias", Bias()))
-        runs: dict[str, list[Run]] = {entrant.label: [] for entrant in entrants}
+    def run(self, specs: list[ModelSpec], part: Part, with_bias: bool = True) -> Comparison:
+        """Train and score each model on each seed's fold.
+
+        A model that fails is recorded, and the others go on. If ``bias`` fails, the data is at fault.
+        """
+        specs = sorted(specs, key=lambda spec: spec.label != "bias")
+        if with_bias and specs[0].label != "bias":
+            specs.insert(0, ModelSpec("bias", Bias()))
+        runs: dict[str, list[Run]] = {spec.label: [] for spec in specs}
         failures, rows = {}, []
         for seed in self.seeds:
             fold = self.fold(seed, part)
             scored = fold.scored.select("user", "item", "time", "rating", "user_history", "item_history")
             rows.append(scored.insert_column(0, pl.lit(seed).alias("seed")))
-            for entrant in [entrant for entrant in entrants if entrant.label in runs]:
+            for spec in [spec for spec in specs if spec.label in runs]:
                 try:
-                    runs[entrant.label].append(self.run_once(entrant, seed, part))
+                    runs[spec.label].append(self.run_once(spec, seed, part))
                 except Exception as error:
-                    if entrant.label == "bias":
+                    if spec.label == "bias":
                         raise
-                    del runs[entrant.label]
-                    failures[entrant.label] = self.report_failure(entrant, error)
-        return Comparison(entrants, pl.concat(rows), runs, failures, self.record | {"part": part})
+                    del runs[spec.label]
+                    failures[spec.label] = self.report_failure(spec, error)
+        return Comparison(specs, pl.concat(rows), runs, failures, self.record | {"part": part})
 
-    def run_once(self, entrant: ModelSpec, seed: int, part: Part) -> Run:
+    def run_once(self, spec: ModelSpec, seed: int, part: Part) -> Run:
+        """Train and score one model with one seed, or reuse the stored run."""
         fold = self.fold(seed, part)
         # The user's own class is never looked up: its code is what changes between two runs.
-        store = self.store if entrant.built_in else None
+        store = self.store if spec.built_in else None
         key = self.record | {"seed": seed, "seeds": 1, "part": part, "scale": list(self.reviews.scale)}
-        key |= {"model": type(entrant.model).__name__, "settings": entrant.settings}
+        key |= {"model": type(spec.model).__name__, "settings": spec.settings}
         kept = store.get(key) if store else None
-        finished = kept or run(entrant, fold)
+        finished = kept or run(spec, fold)
         if store and not kept:
             store.put(key, finished)
         mse = metrics(finished.predictions - fold.scored["rating"].to_numpy())["mse"]
         how = "kept from an earlier run" if kept else f"fitted in {finished.fit_seconds:.1f} s"
-        self.progress.note(f"{entrant.label}, seed {seed}: {part} MSE {mse:.4f}, {how}.")
+        self.progress.note(f"{spec.label}, seed {seed}: {part} MSE {mse:.4f}, {how}.")
         return finished
 
     def fold(self, seed: int, part: Part) -> Fold:
-        """Only the latest fold is kept, as each is the size of the data."""
+        """Return a seed's fold. Only the latest fold is kept, as each is the size of the data."""
         key = (seed if self.split == "random" else None, part)
         if self._last_fold is None or self._last_fold[0] != key:
             self._last_fold = key, make_fold(self.reviews, self.split, self.design.replay, seed, part)
         return self._last_fold[1]._replace(seed=seed)
 
-    def report_failure(self, entrant: ModelSpec, error: Exception) -> str:
+    def report_failure(self, spec: ModelSpec, error: Exception) -> str:
+        """Log a model's failure, and return the reason for the results table."""
         reason = str(error) if isinstance(error, ReviewrecError) else repr(error)
-        log.debug("%s failed.", entrant.label, exc_info=error)
-        self.progress.note(f"{entrant.label} failed: {reason}")
+        log.debug("%s failed.", spec.label, exc_info=error)
+        self.progress.note(f"{spec.label} failed: {reason}")
         return reason
 
     def _suitable(self) -> list[str]:
-        """What ``all`` stands for: the models whose needs the data and the split meet."""
+        """List what ``all`` stands for: the models whose needs the data and the split meet."""
         met = {"text": self.reviews.has_text, "times": self.split == "time"}
         for need, lack in (("text", "review text"), ("times", "a split by time")):
             if not met[need] and (left := [name for name in PREDICTORS if need in model_class(name).needs]):
                 self.progress.note(f"Left out for want of {lack}: {', '.join(left)}.")
         return [name for name in PREDICTORS if all(met[need] for need in model_class(name).needs)]
 
-    def _check(self, entrant: ModelSpec) -> None:
+    def _check(self, spec: ModelSpec) -> None:
         rule = RULE_OF_SPLIT[self.split]
-        if entrant.has("history") and entrant.settings["history"] not in (None, rule):
+        if spec.has("history") and spec.settings["history"] not in (None, rule):
             raise SettingsError(
-                f"{entrant.label} has the history rule {entrant.settings['history']}, and a {self.split} "
+                f"{spec.label} has the history rule {spec.settings['history']}, and a {self.split} "
                 f"split needs the rule {rule}. Leave the rule unset, or choose the other split."
             )
-        if self.design.replay and not hasattr(entrant.model, "knowing"):
+        if self.design.replay and not hasattr(spec.model, "knowing"):
             raise SettingsError(
-                f"{entrant.label} cannot replay the test period. Give it a method knowing(reviews), "
+                f"{spec.label} cannot replay the test period. Give it a method knowing(reviews), "
                 "or leave the period frozen."
             )
 

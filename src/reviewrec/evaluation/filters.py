@@ -1,4 +1,4 @@
-"""The papers' ways of leaving out rare users and items."""
+"""These filters drop rare users and items, as the papers do."""
 
 import numpy as np
 import polars as pl
@@ -7,7 +7,7 @@ from reviewrec.data.reviews import SIDES, Reviews
 
 
 def k_core(reviews: Reviews, k: int) -> Reviews:
-    """The largest part in which every user and every item has ``k`` ratings or more, repeats aside."""
+    """Keep the k-core, in which each user and item has ``k`` or more ratings, not counting repeats."""
     rated = ~np.isnan(reviews.ratings) & ~reviews.copies.is_repeat
     rows = np.arange(len(reviews))
     while True:

@@ -1,4 +1,4 @@
-"""One seed's 80/10/10 division of the reviews, which every model shares."""
+"""A fold is one seed's 80/10/10 train, validation and test split, which every model shares."""
 
 from typing import Literal, NamedTuple
 
@@ -12,7 +12,7 @@ Part = Literal["test", "validation"]
 
 
 class Fold(NamedTuple):
-    """What a model learns from, and what it is then asked.
+    """A fold holds the reviews that a model learns from, and those that it is scored on.
 
     Attributes:
         readable: The history to predict from, where it is not ``train`` and ``validation``.
@@ -29,7 +29,7 @@ class Fold(NamedTuple):
 
 
 def make_fold(reviews: Reviews, by: SplitKind, replay: bool, seed: int, part: Part) -> Fold:
-    """A fold that scores the validation part holds nothing of the test part."""
+    """Split the reviews 80/10/10. A fold that scores the validation part holds nothing of the test part."""
     rest, test = split(reviews, by, 1 / 10, seed)
     train, validation = split(rest, by, 1 / 9, seed)
     known = train.extend(validation)

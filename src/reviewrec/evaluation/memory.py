@@ -1,4 +1,4 @@
-"""The peak memory of a stretch of code."""
+"""This module measures the peak memory of a block of code."""
 
 import ctypes
 import sys
@@ -11,7 +11,7 @@ _SAMPLE_SECONDS = 0.01
 
 
 class PeakMemory:
-    """``megabytes`` is the highest resident size of the whole process inside the ``with`` block."""
+    """This context manager samples the whole process's resident size, and keeps the peak in ``megabytes``."""
 
     def __enter__(self) -> Self:
         # glibc keeps freed pages, which would charge one model for the one before it.

@@ -1,4 +1,4 @@
-"""Errors, overall and by length of history, and an interval for the gap between two models."""
+"""This module computes errors by length of history, and paired bootstrap intervals between models."""
 
 from typing import Any
 
@@ -13,24 +13,24 @@ _HISTORY_FROM = {"0": 0, "1-4": 1, "5-19": 5, "20+": 20}
 
 
 def metrics_by_history(errors: np.ndarray, rows: pl.DataFrame) -> list[dict[str, Any]]:
-    """The metrics for each side and each length of history that occurs."""
+    """Compute the metrics for each side and each length of history that occurs."""
     found = []
     for side in SIDES:
-        band = np.digitize(rows[f"{side}_history"].to_numpy(), list(_HISTORY_FROM.values())) - 1
+        bins = np.digitize(rows[f"{side}_history"].to_numpy(), list(_HISTORY_FROM.values())) - 1
         for number, name in enumerate(_HISTORY_FROM):
-            if len(members := errors[band == number]):
+            if len(members := errors[bins == number]):
                 found.append({"side": side, "history": name, "rows": len(members), **metrics(members)})
     return found
 
 
-def paired_intervals(gaps: np.ndarray, users: np.ndarray) -> np.ndarray:
-    """A 95% bootstrap interval ``[M, 2]`` for the mean of each row of ``gaps`` ``[M, N]``.
+def paired_intervals(differences: np.ndarray, users: np.ndarray) -> np.ndarray:
+    """Compute a 95% cluster bootstrap interval ``[M, 2]`` for each row's mean of ``differences [M, N]``.
 
     Whole users are resampled, given as codes ``[N]``. One person's errors go together, and a review that
     was scored under several seeds is still one review.
     """
     sizes = np.bincount(users)
-    sums = np.stack([sizes, *(np.bincount(users, weights=gap) for gap in gaps)], axis=1)
+    sums = np.stack([sizes, *(np.bincount(users, weights=difference) for difference in differences)], axis=1)
     rng = np.random.default_rng(0)
     totals = np.empty((RESAMPLES, sums.shape[1]))
     for total in totals:

@@ -1,4 +1,4 @@
-"""Pictures of results. They show points with intervals: bars from zero would hide gaps of 1%."""
+"""This module plots results as points with intervals, since bars from zero would hide gaps of 1%."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ _REFERENCE = {"color": "0.4", "linestyle": "--", "linewidth": 1}
 
 
 def check_plot_path(path: str | PathLike[str]) -> Path:
+    """Check that Matplotlib is installed, and that a plot can be written to the path."""
     require("matplotlib", "plots")
     return check_path(path, [".png", ".svg", ".pdf"])
 
@@ -30,8 +31,8 @@ def check_plot_path(path: str | PathLike[str]) -> Path:
 def plot_results(table: pl.DataFrame, path: str | PathLike[str]) -> None:
     """Draw a table from ``evaluate``, ``tune``, ``ablate`` or ``sweep`` as PNG, SVG or PDF, by extension."""
     path = check_plot_path(path)
-    kinds = {"trial": _trials, "attention": _ablation, "setting": _sweep, "history": _bands}
-    kinds |= {"precision_1": _rankings, "ndcg": _lists}
+    kinds = {"trial": _trials, "attention": _ablation, "setting": _sweep, "history": _by_history}
+    kinds |= {"precision_1": _usefulness, "ndcg": _ranking}
     draw = next((draw for column, draw in kinds.items() if column in table), _comparison)
     with require("matplotlib", "plots").rc_context(_STYLE):
         figure = require("matplotlib.figure", "plots").Figure(layout="constrained")
@@ -46,11 +47,11 @@ def _panels(figure: Any, count: int) -> Any:
     return figure.subplots(1, count, squeeze=False)[0]
 
 
-def _rankings(figure: Any, table: pl.DataFrame) -> None:
+def _usefulness(figure: Any, table: pl.DataFrame) -> None:
     _dots(figure, table, precision_1="Precision@1", same_age="Precision@1 among reviews of the same age")
 
 
-def _lists(figure: Any, table: pl.DataFrame) -> None:
+def _ranking(figure: Any, table: pl.DataFrame) -> None:
     k = table["k"][0]
     _dots(figure, table, ndcg=f"NDCG@{k}", recall=f"Recall@{k}", coverage=f"Coverage@{k}")
 
@@ -63,7 +64,7 @@ def _dots(figure: Any, table: pl.DataFrame, **titles: str) -> None:
 
 
 def _comparison(figure: Any, table: pl.DataFrame) -> None:
-    """A panel each for causal and non-causal models, as they must not share a ranking."""
+    """Draw a panel each for causal and non-causal models, as they must not share a ranking."""
     groups = table.partition_by("causal")
     figure.set_size_inches(8, 0.6 + len(groups) + 0.3 * len(table))
     heights = [len(group) for group in groups]
@@ -89,19 +90,19 @@ def _trials(figure: Any, table: pl.DataFrame) -> None:
     axes.legend()
 
 
-def _bands(figure: Any, table: pl.DataFrame) -> None:
+def _by_history(figure: Any, table: pl.DataFrame) -> None:
     _lines(figure, table.with_columns(setting=pl.col("side") + "'s reviews to read", value="history"))
 
 
 def _sweep(figure: Any, table: pl.DataFrame) -> None:
-    """Like the MAHR paper's Figures 2 to 4."""
+    """Draw a sweep like the MAHR paper's Figures 2 to 4."""
     if not table["setting"].count():
         raise TrainingError("Every model failed, so there is nothing to plot.")
     _lines(figure, table.drop_nulls("setting"), table.filter(pl.col("setting").is_null())["rmse"].item())
 
 
 def _lines(figure: Any, points: pl.DataFrame, bias: float | None = None) -> None:
-    """A panel per setting and a line per model."""
+    """Draw a panel per setting and a line per model."""
     models, groups = points["model"].unique(maintain_order=True).to_list(), points.partition_by("setting")
     lines = {}
     for axes, group in zip(_panels(figure, len(groups)), groups, strict=True):
@@ -120,7 +121,7 @@ def _lines(figure: Any, points: pl.DataFrame, bias: float | None = None) -> None
 
 
 def _ablation(figure: Any, table: pl.DataFrame) -> None:
-    """One part at a time, like the MAHR paper's Figures 5 and 6, and then all the pairs."""
+    """Draw one part at a time, like the MAHR paper's Figures 5 and 6, and then all the pairs."""
     if "vs_full" not in table:
         raise TrainingError("The full model failed, so there is nothing to plot the others against.")
     variants = table.drop_nulls("attention")

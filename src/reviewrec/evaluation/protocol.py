@@ -1,4 +1,4 @@
-"""How an experiment divides its reviews, and the two papers' ways of doing so."""
+"""This module defines how an experiment splits and filters reviews, and the two papers' protocols."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from reviewrec.errors import SettingsError
 
 @dataclass(frozen=True)
 class ExperimentDesign:
-    """The options that ``Experiment`` explains, and the models and settings that a protocol brings."""
+    """A design holds the split and filters of an ``Experiment``, and a protocol's models and preset."""
 
     split: SplitKind | None = None
     replay: bool = False
@@ -51,7 +51,7 @@ PROTOCOLS = {
 
 
 def choose_design(protocol: str | None, **options: Any) -> ExperimentDesign:
-    """A protocol's design, or the plain one, changed by the ``options`` that are not ``None``."""
+    """Return a protocol's design, or the default, overridden by the ``options`` that are not ``None``."""
     if protocol is not None and protocol not in PROTOCOLS:
         raise SettingsError(f"Unknown protocol {protocol!r}. Choose {' or '.join(PROTOCOLS)}.")
     given = {key: value for key, value in options.items() if value is not None}

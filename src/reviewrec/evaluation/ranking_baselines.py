@@ -1,4 +1,4 @@
-"""The usual recommenders that a ranking is held against, each with its settings chosen on validation."""
+"""The ranking baselines are popularity, trending, EASE and ALS, each tuned on the validation rows."""
 
 from __future__ import annotations
 
@@ -20,121 +20,126 @@ _TUNING_USERS = 5_000
 _SCORES_AT_ONCE = 2**22
 
 Scorer = Callable[[np.ndarray], np.ndarray]
-"""Gives every item's score for each of some known users, ``[U, I]``."""
+"""A scorer gives every item's score for each of some known users, ``[U, I]``."""
 
 
-def ease(picks: csr_array, seed: int, penalty: float) -> Scorer:
-    """Steck's EASE: B = -P / diag(P) off the diagonal, with P = (XᵀX + λI)⁻¹.
+def ease(interactions: csr_array, seed: int, penalty: float) -> Scorer:
+    """Fit Steck's EASE: B = -P / diag(P) off the diagonal, with P = (XᵀX + λI)⁻¹.
 
-    B is dense, so only the most picked items take part.
+    B is dense, so only the most popular items take part.
     """
-    kept = np.argsort(-picks.sum(axis=0), kind="stable")[:_EASE_ITEMS]
-    table = picks[:, kept]
+    kept = np.argsort(-interactions.sum(axis=0), kind="stable")[:_EASE_ITEMS]
+    table = interactions[:, kept]
     inverse = np.linalg.inv((table.T @ table).toarray() + penalty * np.eye(len(kept), dtype=np.float32))
     weights = -inverse / np.diag(inverse)
     np.fill_diagonal(weights, 0)
 
     def score(users: np.ndarray) -> np.ndarray:
-        scores = np.zeros((len(users), picks.shape[1]), np.float32)
+        scores = np.zeros((len(users), interactions.shape[1]), np.float32)
         scores[:, kept] = table[users] @ weights
         return scores
 
     return score
 
 
-def als(picks: csr_array, seed: int, **settings: float) -> Scorer:
+def als(interactions: csr_array, seed: int, **settings: float) -> Scorer:
+    """Fit implicit-feedback matrix factorisation by alternating least squares (ALS)."""
     library = require("implicit.cpu.als", "als")  # first: a limit reaches only a BLAS that is loaded
     from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1, "blas"):  # as the library asks: it has threads of its own
         model = library.AlternatingLeastSquares(random_state=seed, **settings)
-        model.fit(csr_matrix(picks), show_progress=False)
+        model.fit(csr_matrix(interactions), show_progress=False)
     return lambda users: model.user_factors[users] @ model.item_factors.T
 
 
 class RankingBaseline(NamedTuple):
-    """Each setting's values, the first of which starts the search, and any model of personal taste.
+    """A baseline has a search grid, and a ``fit`` function if it is personalised.
 
-    Ties, and users whom the model does not know, go by Σ exp(-age / decay_days) over an item's picks.
+    The first value of each setting starts the search. Ties, and users whom the model does not know, go by
+    Σ exp(-age / decay_days) over an item's interactions.
     """
 
     choices: dict[str, tuple[Any, ...]]
     fit: Callable[..., Scorer] | None = None
 
 
-_ALL = {"liked_only": (False, True)}
+_LIKED_ONLY = {"liked_only": (False, True)}
 _DECAY = {"decay_days": (90, 7, 14, 30, 180, 365, 730)}
 RIVALS = {
-    "popularity": RankingBaseline(_ALL),
-    "trending": RankingBaseline(_DECAY | _ALL),
-    "ease": RankingBaseline({"penalty": (300, 10, 30, 100, 1000, 3000, 10_000)} | _DECAY | _ALL, ease),
+    "popularity": RankingBaseline(_LIKED_ONLY),
+    "trending": RankingBaseline(_DECAY | _LIKED_ONLY),
+    "ease": RankingBaseline({"penalty": (300, 10, 30, 100, 1000, 3000, 10_000)} | _DECAY | _LIKED_ONLY, ease),
     "als": RankingBaseline(
         {"regularization": (30, 1, 10, 100, 300), "factors": (16, 4, 8, 32, 64), "alpha": (3, 1, 10, 30)}
         | _DECAY
-        | _ALL,
+        | _LIKED_ONLY,
         als,
     ),
 }
 
 
-def tune(rival: RankingBaseline, question: RankingTask, k: int, seed: int) -> dict[str, Any]:
-    """Try every value of one setting after another, until none raises the NDCG."""
-    users = np.random.default_rng(seed).permutation(len(question.users))[:_TUNING_USERS]
+def tune(baseline: RankingBaseline, task: RankingTask, k: int, seed: int) -> dict[str, Any]:
+    """Tune by coordinate ascent: try every value of one setting after another, until none raises the NDCG."""
+    users = np.random.default_rng(seed).permutation(len(task.users))[:_TUNING_USERS]
     fitted: dict[str, Scorer] = {}
 
     @cache
     def ndcg(values: tuple[Any, ...]) -> float:
         lists = recommend(
-            rival, question, k, seed, dict(zip(rival.choices, values, strict=True)), users, fitted
+            baseline, task, k, seed, dict(zip(baseline.choices, values, strict=True)), users, fitted
         )
-        return question.scores(lists, users)["ndcg"].sum()
+        return task.scores(lists, users)["ndcg"].sum()
 
-    best, before = tuple(values[0] for values in rival.choices.values()), None
+    best, before = tuple(values[0] for values in baseline.choices.values()), None
     while best != before:
         before = best
-        for at, values in enumerate(rival.choices.values()):
+        for at, values in enumerate(baseline.choices.values()):
             best = max([best, *((*best[:at], value, *best[at + 1 :]) for value in values)], key=ndcg)
-    return dict(zip(rival.choices, best, strict=True))
+    return dict(zip(baseline.choices, best, strict=True))
 
 
 def recommend(
-    rival: RankingBaseline,
-    question: RankingTask,
+    baseline: RankingBaseline,
+    task: RankingTask,
     k: int,
     seed: int,
     settings: dict[str, Any],
     users: np.ndarray | None = None,
     fitted: dict[str, Scorer] | None = None,
 ) -> np.ndarray:
-    """The lists ``[U, k]`` of the question's users, or of some. ``fitted`` keeps the latest model."""
-    own, events, size = dict(settings), question.trails.events, len(question.items)
+    """Return the top-k lists ``[U, k]`` of the task's users, or of some.
+
+    ``fitted`` caches the latest model.
+    """
+    own, events, size = dict(settings), task.interactions.events, len(task.items)
     if own.pop("liked_only"):
-        events = events.take(~(liking(events.ratings, question.known.scale) < LIKED))
-    order = np.argsort(-_trend(events, size, own.pop("decay_days", None)), kind="stable")
+        events = events.take(~(liking(events.ratings, task.known.scale) < LIKED))
+    order = np.argsort(-_decayed_popularity(events, size, own.pop("decay_days", None)), kind="stable")
     score = None
-    if rival.fit:
+    if baseline.fit:
         fitted, key = {} if fitted is None else fitted, repr((own, settings["liked_only"]))
         if key not in fitted:
             fitted.clear()
-            shape = len(question.trails.lengths), size
+            shape = len(task.interactions.lengths), size
             ones = np.ones(len(events.items), np.float32)
-            fitted[key] = rival.fit(
+            fitted[key] = baseline.fit(
                 csr_array((ones, (events.users.astype(np.int32), events.items.astype(np.int32))), shape),
                 seed,
                 **own,
             )
         score = fitted[key]
 
-    codes = question.codes if users is None else question.codes[users]
+    codes = task.codes if users is None else task.codes[users]
     lists, step = np.full((len(codes), k), UNKNOWN), max(1, _SCORES_AT_ONCE // size)
     for some in slices(len(codes), step):
-        best = _best(question, codes[some], order, score, k)
+        best = _top_k(task, codes[some], order, score, k)
         lists[some, : best.shape[1]] = best
     return lists
 
 
-def _trend(events: Interactions, items: int, decay_days: float | None) -> np.ndarray:
-    """In an undated table every pick counts alike."""
+def _decayed_popularity(events: Interactions, items: int, decay_days: float | None) -> np.ndarray:
+    """Count each item's interactions with exponential decay. In an undated table all count alike."""
     counts = np.bincount(events.items, minlength=items)
     if decay_days is None:
         return counts
@@ -142,10 +147,10 @@ def _trend(events: Interactions, items: int, decay_days: float | None) -> np.nda
     return np.bincount(events.items, np.nan_to_num(np.exp(-ages / decay_days)), items) + 1e-9 * counts
 
 
-def _best(
-    question: RankingTask, codes: np.ndarray, order: np.ndarray, score: Scorer | None, k: int
+def _top_k(
+    task: RankingTask, codes: np.ndarray, order: np.ndarray, score: Scorer | None, k: int
 ) -> np.ndarray:
-    seen = question.trails.take(codes)
+    seen = task.interactions.take(codes)
     width = len(order) if score else min(len(order), k + seen.lengths.max())
     # The columns are in ``order``, which breaks ties.
     scores = np.tile(-1e-14 * np.arange(width), (len(codes), 1))

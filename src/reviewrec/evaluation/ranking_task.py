@@ -1,4 +1,4 @@
-"""The question that ranking is scored on: which new items did each held-out user go on to like?"""
+"""The ranking task is to predict which new items each held-out user went on to like."""
 
 from __future__ import annotations
 
@@ -14,38 +14,42 @@ from reviewrec.recommend.interactions import LIKED, UserInteractions, all_events
 
 @dataclass(frozen=True)
 class RankingTask:
-    """Everything that is known, and the held-out users with a liked item that is new to them.
+    """A task holds the known interactions, and the held-out users who liked an item that is new to them.
 
     Attributes:
         items: The catalogue: every item that is known from a review or an order.
-        trails: Of all known users.
-        users: The ids of those who are asked about, and ``codes`` their numbers among the known ones.
-        wanted: A key of user and item for each liked item in the catalogue.
+        interactions: Those of all known users.
+        users: The ids of the test users, and ``codes`` their numbers among the known ones.
+        relevant: A key of user and item for each liked item in the catalogue.
         counts: How many items each user liked, with those that are not in the catalogue yet.
     """
 
     known: Reviews
     items: Ids
-    trails: UserInteractions
+    interactions: UserInteractions
     users: Ids
     codes: np.ndarray
-    wanted: np.ndarray
+    relevant: np.ndarray
     counts: np.ndarray
 
     @classmethod
     def of(cls, known: Reviews, held_out: pl.DataFrame) -> RankingTask:
+        """Build the task from the known reviews and orders, and the held-out reviews."""
         pair = ["user", "item"]
         liked = held_out.filter(liking(held_out["rating"].to_numpy(), known.scale) >= LIKED)[pair]
         earlier = pl.concat([known.frame[pair], known.orders[pair]])
         liked = liked.unique(maintain_order=True).join(earlier, on=pair, how="anti", maintain_order="left")
         everyone, items, events = all_events(known)
         users, numbers = Ids(liked["user"]), items.lookup(liked["item"])
-        wanted = pair_keys(users.codes, numbers)[numbers != UNKNOWN]
-        trails, counts = UserInteractions.of(events, len(everyone)), np.bincount(users.codes)
-        return cls(known, items, trails, users, everyone.lookup(users.names), wanted, counts)
+        relevant = pair_keys(users.codes, numbers)[numbers != UNKNOWN]
+        interactions, counts = UserInteractions.of(events, len(everyone)), np.bincount(users.codes)
+        return cls(known, items, interactions, users, everyone.lookup(users.names), relevant, counts)
 
     def lists_in(self, table: pl.DataFrame, k: int) -> np.ndarray:
-        """A table of ``user``, ``rank`` and ``item`` as item numbers ``[U, k]``. A repeat leaves a gap."""
+        """Convert a table of ``user``, ``rank`` and ``item`` to item codes ``[U, k]``.
+
+        A repeated item leaves a gap.
+        """
         table = pl.DataFrame(table).filter(pl.col("rank").is_between(1, k)).sort("rank")
         table = table.unique(["user", "item"], keep="first")
         lists = np.full((len(self.users), k), UNKNOWN)
@@ -53,13 +57,13 @@ class RankingTask:
         return lists
 
     def scores(self, lists: np.ndarray, users: np.ndarray | None = None) -> dict[str, np.ndarray]:
-        """NDCG and recall for each user, or for some, given their lists ``[U, k]``."""
+        """Compute NDCG and recall for each user, or for some, given their lists ``[U, k]``."""
         users, k = np.arange(len(lists)) if users is None else users, lists.shape[1]
-        hits = np.isin(pair_keys(users[:, None], lists), self.wanted)
+        hits = np.isin(pair_keys(users[:, None], lists), self.relevant)
         discounts, counts = 1 / np.log2(np.arange(k) + 2), self.counts[users]
         ideal = np.cumsum(discounts)[np.minimum(counts, k) - 1]
         return {"ndcg": hits @ discounts / ideal, "recall": hits.sum(axis=1) / counts}
 
     def coverage(self, lists: np.ndarray) -> float:
-        """The share of the catalogue that is in somebody's list."""
+        """Compute catalogue coverage: the share of items that are in somebody's list."""
         return len(np.unique(lists[lists != UNKNOWN])) / len(self.items)

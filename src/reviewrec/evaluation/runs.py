@@ -1,4 +1,4 @@
-"""Fitting one model on one fold, and keeping the outcome so that an experiment can resume."""
+"""A run fits one model on one fold. Its result can be stored, so that an experiment can resume."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from reviewrec.training.progress import kept_epoch
 
 
 class Run(NamedTuple):
-    """A prediction for each of a fold's scored rows, what they cost, and the epoch that was kept."""
+    """A run holds a prediction for each scored row, the time and memory taken, and the epoch kept."""
 
     predictions: np.ndarray
     fit_seconds: float
@@ -35,8 +35,12 @@ class Run(NamedTuple):
     epoch: float
 
 
-def fit(entrant: ModelSpec, fold: Fold) -> Any:
-    model = entrant.fresh(fold.rule, fold.seed)
+def fit(spec: ModelSpec, fold: Fold) -> Any:
+    """Fit a clone of the model on the fold.
+
+    A ``fit`` of one argument gets training and validation together.
+    """
+    model = spec.fresh(fold.rule, fold.seed)
     # New wrappers, so that no model profits from another's cached arrays, or can spoil them.
     train, validation = replace(fold.train), replace(fold.validation)
     if len(inspect.signature(model.fit).parameters) == 1:
@@ -46,35 +50,36 @@ def fit(entrant: ModelSpec, fold: Fold) -> Any:
     return model
 
 
-def run(entrant: ModelSpec, fold: Fold) -> Run:
+def run(spec: ModelSpec, fold: Fold) -> Run:
+    """Fit a model and predict the fold's scored rows, measuring the time to fit and the peak memory."""
     with PeakMemory() as memory:
         started = time.perf_counter()
-        model = fit(entrant, fold)
+        model = fit(spec, fold)
         seconds = time.perf_counter() - started
         if fold.readable is not None:
             model = model.knowing(replace(fold.readable))
-        answer = model.predict(_questions(entrant, fold))
-    predictions = _predictions(answer, len(fold.scored)).clip(*fold.train.scale)
+        output = model.predict(_prediction_inputs(spec, fold))
+    predictions = _predictions(output, len(fold.scored)).clip(*fold.train.scale)
     return Run(predictions, seconds, memory.megabytes, _kept_epoch(model))
 
 
 def _kept_epoch(model: Any) -> float:
-    """NaN for a model without a course of training."""
+    """Return the epoch that early stopping kept, or NaN for a model without epochs."""
     if not isinstance(model, Model) or not model.epochs:
         return np.nan
     return kept_epoch(model.epochs, getattr(model.settings, "patience", None)).number
 
 
-def _questions(entrant: ModelSpec, fold: Fold) -> pl.DataFrame:
-    """Who, what and when. No model is handed the rating, and only a non-causal one the words."""
-    pairs = fold.scored.select("user", "item", "time", *(() if entrant.causal else ("title", "text")))
-    if isinstance(entrant.model, Model):  # these rows are clean, and must not be cleaned a second time
+def _prediction_inputs(spec: ModelSpec, fold: Fold) -> pl.DataFrame:
+    """Select user, item and time. No model is given the rating, and only a non-causal one the text."""
+    pairs = fold.scored.select("user", "item", "time", *(() if spec.causal else ("title", "text")))
+    if isinstance(spec.model, Model):  # these rows are clean, and must not be cleaned a second time
         return read_pairs(Reviews.from_clean(pairs.with_columns(rating=None)))
     return pairs
 
 
-def _predictions(answer: Any, rows: int) -> np.ndarray:
-    values = np.asarray(answer["prediction"] if hasattr(answer, "columns") else answer, dtype=np.float64)
+def _predictions(output: Any, rows: int) -> np.ndarray:
+    values = np.asarray(output["prediction"] if hasattr(output, "columns") else output, dtype=np.float64)
     if values.shape != (rows,):
         raise TrainingError(f"predict must give one rating for each of {rows} pairs, not {values.shape}.")
     if missing := int((~np.isfinite(values)).sum()):
@@ -83,7 +88,7 @@ def _predictions(answer: Any, rows: int) -> np.ndarray:
 
 
 class RunStore:
-    """A folder of finished runs, each named by a hash of everything that decided it."""
+    """This cache keeps finished runs in a folder, each named by a hash of everything that decided it."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -93,6 +98,7 @@ class RunStore:
             raise StorageError(f"Cannot keep runs in {folder}: {error}. Choose another folder.") from error
 
     def get(self, key: dict[str, Any]) -> Run | None:
+        """Load a run, or return ``None`` if it is missing or unreadable."""
         try:
             arrays = load_file(self._path(key))
             return Run(arrays["predictions"], *arrays["figures"].tolist())
@@ -100,6 +106,7 @@ class RunStore:
             return None
 
     def put(self, key: dict[str, Any], finished: Run) -> None:
+        """Save a run atomically."""
         with replacing(self._path(key)) as draft:
             draft.write_bytes(save({"predictions": finished.predictions, "figures": np.array(finished[1:])}))
 

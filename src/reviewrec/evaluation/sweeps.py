@@ -1,4 +1,4 @@
-"""How the validation error moves with one setting."""
+"""A sweep shows how the validation error moves with one hyperparameter at a time."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -34,21 +34,21 @@ def sweep(
         The table of ``evaluate``, with a row per model, ``setting`` and ``value``, and one for ``bias``.
     """
     experiment = Experiment(reviews, **options)
-    entrants = experiment.build_specs(models or experiment.design.models or "mahr")
+    specs = experiment.build_specs(models or experiment.design.models or "mahr")
     points = []
     variants: dict[tuple[str, str], ModelSpec] = {}
     for setting, values in (vary or PAPER_VALUES).items():
         if not (values := values or PAPER_VALUES.get(setting)):
             raise SettingsError(f"Give the values of {setting} to try, as in {setting}=1,2,4.")
-        having = [entrant for entrant in entrants if entrant.has(setting)]
+        having = [spec for spec in specs if spec.has(setting)]
         if vary and not having:
             raise SettingsError(f"None of the models has the setting {setting!r}. Check its spelling.")
-        for entrant in having:
+        for spec in having:
             for value in dict.fromkeys(values):
-                variant = entrant.changed(**{setting: value})
+                variant = spec.changed(**{setting: value})
                 # The sweeps cross at a model's own values, and that point is trained once.
-                variant = variants.setdefault((entrant.label, str(variant.settings)), variant)
-                points.append((entrant.label, setting, str(value), variant.label))
+                variant = variants.setdefault((spec.label, str(variant.settings)), variant)
+                points.append((spec.label, setting, str(value), variant.label))
     if not points:
         raise SettingsError(f"None of the models has {', '.join(PAPER_VALUES)}. Name a setting to vary.")
     scores = experiment.run(list(variants.values()), "validation").table().rename({"model": "run"})

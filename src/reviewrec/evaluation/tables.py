@@ -1,4 +1,7 @@
-"""Results as JSON, CSV, Markdown and LaTeX. Each form says how the figures were made."""
+"""This module formats results as text, JSON, CSV, Markdown and LaTeX.
+
+Each form says how the figures were made.
+"""
 
 from __future__ import annotations
 
@@ -35,7 +38,7 @@ _HEADINGS = {
     "fit_seconds": "fit s",
     "peak_mb": "MB",
 }
-_SPARE = ("mse_sd", "peak_mb", "mae", "vs_length", "vs_rival", "ndcg_more", "ndcg_one", "ndcg_new")
+_OPTIONAL_COLUMNS = ("mse_sd", "peak_mb", "mae", "vs_length", "vs_rival", "ndcg_more", "ndcg_one", "ndcg_new")
 _DIGITS = {"fit_seconds": 1, "peak_mb": 0}
 _NON_CAUSAL = "Non-causal: these read the review whose rating they predict"
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -44,7 +47,7 @@ _LATEX |= {character: "\\" + character for character in "&%$#_{}"}
 
 
 class TextTable(NamedTuple):
-    """A table as text for people: its rows in titled sections, and sentences to go below it."""
+    """This is a table formatted for people: its rows in titled sections, and notes to go below it."""
 
     header: list[str]
     numeric: list[bool]
@@ -53,6 +56,7 @@ class TextTable(NamedTuple):
 
 
 def display(table: pl.DataFrame, without: Collection[str] = ()) -> TextTable:
+    """Format a results table's cells, leaving out empty columns and those in ``without``."""
     done = table.filter(pl.col("error").is_null())
     headings = {name: text for name, text in _HEADINGS.items() if name in done and done[name].count()}
     headings = {name: text for name, text in headings.items() if name not in without}
@@ -68,8 +72,8 @@ def display(table: pl.DataFrame, without: Collection[str] = ()) -> TextTable:
     failures = [f"{model} failed: {error}" for model, error in table.select("model", "error").rows() if error]
     numeric = [done[name].dtype.is_numeric() for name in headings]
     notes = [*failures, method(table)]
-    if "epoch" in table and len(idle := table.filter(epoch=0)["model"].unique(maintain_order=True)):
-        notes.insert(0, f"No epoch beat the untrained start, which was kept, in: {', '.join(idle)}.")
+    if "epoch" in table and len(untrained := table.filter(epoch=0)["model"].unique(maintain_order=True)):
+        notes.insert(0, f"No epoch beat the untrained start, which was kept, in: {', '.join(untrained)}.")
     return TextTable(list(headings.values()), numeric, sections, notes)
 
 
@@ -84,7 +88,7 @@ def _cell(name: str, row: dict[str, Any]) -> str:
 
 
 def method(table: pl.DataFrame) -> str:
-    """The design, the seeds and the data's fingerprint, in a sentence or two."""
+    """Describe the design, the seeds and the data's fingerprint, in a sentence or two."""
     row = table.row(0, named=True)
     last = row["seed"] + row["seeds"] - 1
     seeds = f"seeds {row['seed']} to {last}" if row["seeds"] > 1 else f"seed {last}"
@@ -109,15 +113,15 @@ def _votes_design(row: dict[str, Any]) -> str:
 
 
 def to_records(table: pl.DataFrame) -> list[dict[str, Any]]:
-    """The rows in plain JSON values."""
+    """Convert the rows to plain JSON values."""
     decoded = (json.loads(text, parse_constant=str) for text in table["settings"])
     return [row | {"settings": settings} for row, settings in zip(table.to_dicts(), decoded, strict=True)]
 
 
 def to_text(table: pl.DataFrame, width: int | None = None) -> str:
-    """Aligned columns. To fit a ``width``, the least needed ones are left out."""
-    for count in range(len(_SPARE) + 1):
-        shown = display(table, without=_SPARE[:count])
+    """Format results as aligned columns. To fit a ``width``, the least needed ones are left out."""
+    for count in range(len(_OPTIONAL_COLUMNS) + 1):
+        shown = display(table, without=_OPTIONAL_COLUMNS[:count])
         cells = [shown.header, *(row for rows in shown.sections.values() for row in rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         if width is None or sum(widths) + 2 * (len(widths) - 1) <= width:
@@ -136,6 +140,8 @@ def to_text(table: pl.DataFrame, width: int | None = None) -> str:
 
 
 def to_markdown(table: pl.DataFrame) -> str:
+    """Format results as Markdown tables, followed by the notes and each model's settings."""
+
     def escape(text: str) -> str:
         return re.sub(r"[\\`*|<>&$~]|(?<!\w)_|_(?!\w)|(?<=\])[(\[:]", r"\\\g<0>", _one_line(text))
 
@@ -152,7 +158,7 @@ def to_markdown(table: pl.DataFrame) -> str:
 
 
 def to_latex(table: pl.DataFrame) -> str:
-    """A ``table`` that needs the package booktabs. The settings follow it as comments."""
+    """Format results as a LaTeX ``table``, which needs booktabs. The settings follow it as comments."""
 
     def escape(text: str) -> str:
         escaped = _one_line(text).translate(str.maketrans(_LATEX))
@@ -191,6 +197,7 @@ _DOCUMENTS: dict[str, Callable[[pl.DataFrame], str]] = {
 
 
 def check_results_path(path: str | PathLike[str]) -> Path:
+    """Check that results can be written to the path, in a format that its extension names."""
     return check_path(path, [*TABLE_FORMATS, *_DOCUMENTS])
 
 

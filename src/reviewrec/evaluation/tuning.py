@@ -1,4 +1,4 @@
-"""Searching for settings, on the validation rows only."""
+"""This module searches for hyperparameters with Optuna's TPE sampler, on the validation rows only."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ from reviewrec.extras import require
 
 
 class Range(NamedTuple):
-    """Any value between two. It is searched on a log scale if ``high`` is ten times ``low`` or more."""
+    """A range allows any value between two.
+
+    It is searched on a log scale if ``high`` is ten times ``low`` or more.
+    """
 
     low: float
     high: float
@@ -70,10 +73,10 @@ def tune(
         check_number("trials", trials, 1, MOST_COUNTED)
     optuna = require("optuna", "tune")
     experiment = Experiment(reviews, **options)
-    entrant, *others = experiment.build_specs([model or "mahr"])
+    spec, *others = experiment.build_specs([model or "mahr"])
     if others:
         raise SettingsError("Tuning takes one model at a time. Name one.")
-    space = _checked(space or _default_space(entrant, experiment), entrant)
+    space = _checked(space or _default_space(spec, experiment), spec)
 
     rows: dict[str, dict[str, Any]] = {}
 
@@ -84,7 +87,7 @@ def tune(
         return rows[key].get("mse")
 
     searching = time.perf_counter()
-    score(entrant)
+    score(spec)
     with _quiet(optuna):
         study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=experiment.seeds[0]))
         repeats = 0
@@ -93,24 +96,24 @@ def tune(
             if now - started + (now - searching) / tried > seconds:
                 break
             trial = study.ask()
-            mse = score(entrant.changed(**{key: _suggest(trial, key, space[key]) for key in space}))
+            mse = score(spec.changed(**{key: _suggest(trial, key, space[key]) for key in space}))
             study.tell(trial, mse, optuna.trial.TrialState.FAIL if mse is None else None)
             repeats = repeats + 1 if len(rows) == tried else 0
     return _table(list(rows.values()), experiment)
 
 
-def _default_space(entrant: ModelSpec, experiment: Experiment) -> Space:
-    fixed = {*experiment.settings, *(part.partition("=")[0] for part in entrant.label.split(":"))}
-    return {key: values for key, values in DEFAULT_SPACE.items() if entrant.has(key) and key not in fixed}
+def _default_space(spec: ModelSpec, experiment: Experiment) -> Space:
+    fixed = {*experiment.settings, *(part.partition("=")[0] for part in spec.label.split(":"))}
+    return {key: values for key, values in DEFAULT_SPACE.items() if spec.has(key) and key not in fixed}
 
 
-def _checked(space: Space, entrant: ModelSpec) -> Space:
-    """The space in the settings' own types. The model refuses what is out of its range."""
-    if not space or not entrant.has("seed"):
-        raise SettingsError(f"{entrant.label} has no setting to search. Name one, or tune another model.")
+def _checked(space: Space, spec: ModelSpec) -> Space:
+    """Convert the space to the settings' own types. The model refuses what is out of its range."""
+    if not space or not spec.has("seed"):
+        raise SettingsError(f"{spec.label} has no setting to search. Name one, or tune another model.")
     checked: dict[str, Range | Sequence[Any]] = {}
     for key, given in space.items():
-        values = [entrant.changed(**{key: value}).settings[key] for value in given]
+        values = [spec.changed(**{key: value}).settings[key] for value in given]
         ranged = isinstance(given, Range)
         if not values or (
             ranged and not (all(type(v) in (int, float) for v in values) and values[0] < values[1])

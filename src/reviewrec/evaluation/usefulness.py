@@ -1,4 +1,4 @@
-"""How often a ranking puts first a review that people voted helpful: the MAHR paper's Table 4, and more."""
+"""This module scores rankings of reviews against helpful votes, extending the MAHR paper's Table 4."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from reviewrec.insights.useful_reviews import attention_scores
 
 _FOLDS = 5
 _SAME_AGE_DAYS = 30
-_RIVALS = ("latest", "random", "length", "earliest")
+_BASELINES = ("latest", "random", "length", "earliest")
 
 
 def evaluate_useful(
@@ -39,7 +39,7 @@ def evaluate_useful(
     Returns:
         A row per ranking, named in ``model``: ``precision_1``, ``recall_1``, ``precision_10`` and
         ``recall_10`` over the items with a helpful review, and ``same_age``, the Precision@1 among an item's
-        reviews of the same 30 days. ``vs_rival`` is Precision@1 less the best simple rival's, and
+        reviews of the same 30 days. ``vs_rival`` is Precision@1 less the best baseline's, and
         ``vs_length`` is ``same_age`` less that of ``length``; each has a 95% interval over items.
     """
     check_number("min_votes", min_votes, 1, MOST_COUNTED)
@@ -49,18 +49,18 @@ def evaluate_useful(
         raise DataError(
             f"No review has {min_votes} or more helpful votes. Name the helpful column, or lower min_votes."
         )
-    entrants = [] if models == [] else experiment.build_specs(models or _reader(experiment))
+    specs = [] if models == [] else experiment.build_specs(models or _default_attention_model(experiment))
     lengths = reviews.documents().str.len_chars().to_numpy()
-    simple = dict(zip(_RIVALS, (reviews.days, 0 * lengths, lengths, -reviews.days), strict=True))
+    simple = dict(zip(_BASELINES, (reviews.days, 0 * lengths, lengths, -reviews.days), strict=True))
     hits = {name: [_hits(reviews, scores, min_votes)] for name, scores in simple.items()}
     for seed in experiment.seeds:
-        for entrant in entrants:
-            known, scores = _attention(experiment, entrant, seed)
-            hits.setdefault(f"attention of {entrant.label}", []).append(_hits(known, scores, min_votes))
+        for spec in specs:
+            known, scores = _attention(experiment, spec, seed)
+            hits.setdefault(f"attention of {spec.label}", []).append(_hits(known, scores, min_votes))
         for name, scores in _cross_fitted(reviews, seed).items():
             hits.setdefault(name, []).append(_hits(reviews, scores, min_votes))
     table = _summary({name: pl.concat(runs) for name, runs in hits.items()})
-    settings = {f"attention of {entrant.label}": json.dumps(entrant.settings) for entrant in entrants}
+    settings = {f"attention of {spec.label}": json.dumps(spec.settings) for spec in specs}
     record = {key: experiment.record[key] for key in ("seed", "seeds", "fingerprint", "version")}
     return table.with_columns(
         causal=True,
@@ -70,47 +70,52 @@ def evaluate_useful(
     )
 
 
-def _reader(experiment: Experiment) -> Models:
+def _default_attention_model(experiment: Experiment) -> Models:
     from reviewrec.models.mahr.settings import READER_SETTINGS
 
     own = {key: value for key, value in READER_SETTINGS.items() if key not in experiment.settings}
     return {"mahr": "mahr" + format_settings({} if experiment.design.preset else own)}
 
 
-def _attention(experiment: Experiment, entrant: ModelSpec, seed: int) -> tuple[Reviews, np.ndarray]:
-    """The reviews in the model's order, and their attention. No model reads votes."""
-    experiment.progress.note(f"Training {entrant.label}, seed {seed}.")
-    model = entrant.fresh(RULE_OF_SPLIT[experiment.split], seed).fit(experiment.reviews)
+def _attention(experiment: Experiment, spec: ModelSpec, seed: int) -> tuple[Reviews, np.ndarray]:
+    """Return the reviews in the model's order, and their attention. No model reads votes."""
+    experiment.progress.note(f"Training {spec.label}, seed {seed}.")
+    model = spec.fresh(RULE_OF_SPLIT[experiment.split], seed).fit(experiment.reviews)
     if getattr(model, "attention_reader", None) is None:
-        raise SettingsError(f"{entrant.label} has no review attention to rank by. Name mahr, or no model.")
+        raise SettingsError(f"{spec.label} has no review attention to rank by. Name mahr, or no model.")
     known = model.history.reviews
     return known, attention_scores(model.history, model.attention_reader, np.arange(len(known)))
 
 
 def _cross_fitted(reviews: Reviews, seed: int) -> dict[str, np.ndarray]:
-    """Each item is scored by a ranker that saw no vote on it, nor on a copy of one of its reviews."""
+    """Score each item with a model that saw no vote on it, nor on a copy of one of its reviews."""
     items, originals = reviews.ids["item"], reviews.copies.original
     folds = np.random.default_rng(seed).permutation(len(items))[items.codes] % _FOLDS
     scores = {"merit": np.empty(len(reviews)), "expected": np.empty(len(reviews))}
     for fold in np.unique(folds):
         scored = folds == fold
         shown = pl.when(pl.Series(~np.isin(originals, originals[scored])))
-        blind = replace(reviews, frame=reviews.frame.with_columns(shown.then("helpful"), shown.then("votes")))
-        worth = HelpfulnessModel.learn(blind, seed).worth(blind)
+        votes_hidden = replace(
+            reviews, frame=reviews.frame.with_columns(shown.then("helpful"), shown.then("votes"))
+        )
+        predicted = HelpfulnessModel.learn(votes_hidden, seed).worth(votes_hidden)
         for name, values in scores.items():
-            values[scored] = getattr(worth, name)[scored]
+            values[scored] = getattr(predicted, name)[scored]
     return scores
 
 
 def _hits(reviews: Reviews, scores: np.ndarray, min_votes: int) -> pl.DataFrame:
-    """A row per item with a helpful review: its figures, and those of its periods that have both kinds."""
+    """Compute precision and recall for each item with a helpful review.
+
+    ``same_age`` is the mean Precision@1 over those of its periods that have both kinds of review.
+    """
     table = reviews.frame.select(
         "item", good=pl.col("helpful") >= min_votes, score=scores, period=reviews.days // _SAME_AGE_DAYS
     ).drop_nulls()
     good, score = pl.col("good"), pl.col("score")
 
     def found(k: int) -> pl.Expr:
-        """The helpful reviews among the top k, averaged over every way to break ties."""
+        """Count the helpful reviews among the top k, averaged over every way to break ties."""
         first, last = (score.rank(method, descending=True).cast(pl.Int64) for method in ("min", "max"))
         return (good * ((k + 1 - first) / (last + 1 - first)).clip(0, 1)).sum()
 
@@ -128,8 +133,11 @@ def _summary(hits: dict[str, pl.DataFrame]) -> pl.DataFrame:
     table = pl.concat(
         each.select(pl.lit(name).alias("model"), pl.exclude("item").mean()) for name, each in per_item.items()
     )
-    rival = max(_RIVALS, key=lambda name: per_item[name]["precision_1"].to_numpy().mean())
-    for name, figure, against in (("vs_rival", "precision_1", rival), ("vs_length", "same_age", "length")):
+    best_baseline = max(_BASELINES, key=lambda name: per_item[name]["precision_1"].to_numpy().mean())
+    for name, figure, against in (
+        ("vs_rival", "precision_1", best_baseline),
+        ("vs_length", "same_age", "length"),
+    ):
         gaps = np.stack(
             [(each[figure] - per_item[against][figure]).drop_nulls() for each in per_item.values()]
         )
@@ -138,4 +146,4 @@ def _summary(hits: dict[str, pl.DataFrame]) -> pl.DataFrame:
             bounds = np.column_stack([gaps.mean(axis=1), paired_intervals(gaps, np.arange(count))])
         columns = pl.DataFrame(bounds, [name, f"{name}_low", f"{name}_high"], orient="row").fill_nan(None)
         table = table.hstack(columns).with_columns(pl.lit(count).alias(f"{figure}_items"))
-    return table.with_columns(rival=pl.lit(rival))
+    return table.with_columns(rival=pl.lit(best_baseline))
