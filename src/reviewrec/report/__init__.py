@@ -1,1 +1,1 @@
-"""The report: one HTML file that works offline. The service's web page shares its parts."""
+"""The report is one HTML file that works offline. The service's web page shares its parts."""

@@ -1,4 +1,4 @@
-"""Writing the report."""
+"""This module renders the report as one self-contained HTML file."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from isal import igzip
 
 from reviewrec.checks import check_number
 from reviewrec.io.writing import check_path, replacing
-from reviewrec.report.assets import SHARED_SCRIPTS, allowed, asset, plotly_script
+from reviewrec.report.assets import SHARED_SCRIPTS, asset, csp_hash, plotly_script
 from reviewrec.report.contents import gather
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def write_report(model: Model[Any], path: str | PathLike[str], items: int = 500)
         report=gather(model, items),
         style=asset("style.css"),
         script=script,
-        scripts_allowed=f"{allowed(script)} {allowed(plotly)}",
+        scripts_allowed=f"{csp_hash(script)} {csp_hash(plotly)}",
         plotly=base64.b64encode(igzip.compress(plotly.encode(), 3, mtime=0)).decode(),
     )
     with replacing(path) as draft:

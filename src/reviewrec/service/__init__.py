@@ -1,5 +1,5 @@
-"""The HTTP service: see docs/serving.md.
+"""This package is the HTTP service: see docs/serving.md.
 
-``server`` listens, ``guard`` decides who gets in, ``routes`` are the calls, and ``engine`` runs them on a
-model that follows its folder.
+``server`` listens, ``middleware`` controls access, ``routes`` are the endpoints, and ``engine`` runs them on
+a model that is reloaded when its folder changes.
 """

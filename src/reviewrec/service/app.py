@@ -1,4 +1,4 @@
-"""Putting the application together."""
+"""This module assembles the FastAPI application."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -21,16 +21,18 @@ from reviewrec.service.query_checks import check_query
 
 
 class ErrorResponse(BaseModel):
+    """An error reply says in `detail` why the request was refused."""
+
     detail: str
 
 
 def create_app(engine: ServingEngine, token: str | None = None, local: bool = True) -> FastAPI:
-    """``local`` says that the server listens on loopback only."""
+    """Create the FastAPI application. ``local`` says that the server listens on loopback only."""
     handlers: dict[Any, Any] = {
-        RequestValidationError: error_handlers.malformed,
-        ReviewrecError: error_handlers.mistaken,
-        Overloaded: error_handlers.overloaded,
-        StorageError: error_handlers.unstorable,
+        RequestValidationError: error_handlers.handle_validation_error,
+        ReviewrecError: error_handlers.handle_user_error,
+        Overloaded: error_handlers.handle_overload,
+        StorageError: error_handlers.handle_storage_error,
     }
     # FastAPI's own documentation page would run a script from another host, with access to the reviews.
     app = FastAPIOffline(
@@ -40,7 +42,7 @@ def create_app(engine: ServingEngine, token: str | None = None, local: bool = Tr
         responses={"4XX": {"model": ErrorResponse, "description": "Refused. `detail` says why."}},
         dependencies=[Depends(check_query)],
         exception_handlers=handlers,
-        lifespan=_following,
+        lifespan=_lifespan,
         redoc_url=None,
         telemetry=dict.fromkeys(("tracing", "metrics", "logs"), False),  # it would record queries and bodies
         redirect_slashes=False,
@@ -56,8 +58,8 @@ def create_app(engine: ServingEngine, token: str | None = None, local: bool = Tr
 
 
 @asynccontextmanager
-async def _following(app: FastAPI) -> AsyncIterator[None]:
-    follower = asyncio.create_task(app.state.engine.follow())
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    watcher = asyncio.create_task(app.state.engine.watch_folder())
     yield
-    follower.cancel()
+    watcher.cancel()
     app.state.engine.close()

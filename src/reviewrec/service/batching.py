@@ -1,4 +1,4 @@
-"""Queues that take work off the event loop, one thread each, so that slow work never holds up quick work."""
+"""These queues take work off the event loop, one thread each, so that slow work never holds up quick work."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,75 +10,79 @@ from typing import Any, Generic, TypeVar
 from reviewrec.errors import StorageError
 from reviewrec.service import limits
 
-Q = TypeVar("Q")
+R = TypeVar("R")
 Outcomes = list[Any]
-"""For each question an answer, or the exception to raise in its place."""
+"""Each request has a result, or the exception to raise in its place."""
 
-_CROWD, _REST_SECONDS = 4, 0.002
+_BUSY_BATCH_SIZE, _LINGER_SECONDS = 4, 0.002
 
 
 class Overloaded(Exception):
     """Too many requests are waiting."""
 
 
-class MicroBatcher(Generic[Q]):
-    """Questions that arrive while the thread is busy are answered together.
+class MicroBatcher(Generic[R]):
+    """A micro-batcher handles together the requests that arrive while its thread is busy.
 
     A model call costs nearly the same for one pair as for a hundred, and a commit for one review as for many.
-    So under a crowd the lane rests for a moment between calls: the next one is larger, and meanwhile the
-    other threads have the interpreter. A lone question never waits.
+    So under load the batcher lingers between calls: the next batch is larger, and meanwhile the other
+    threads have the interpreter. A lone request never waits.
     """
 
-    def __init__(self, thread: Executor, answer: Callable[[list[Q]], Outcomes], at_once: int) -> None:
-        self._thread, self._answer, self._at_once = thread, answer, at_once
-        self._waiting: list[tuple[Q, asyncio.Future[Any]]] = []
+    def __init__(self, thread: Executor, handler: Callable[[list[R]], Outcomes], max_batch_size: int) -> None:
+        self._thread, self._handler, self._max_batch_size = thread, handler, max_batch_size
+        self._waiting: list[tuple[R, asyncio.Future[Any]]] = []
         self._worker: asyncio.Task[None] | None = None
 
     @property
     def busy(self) -> bool:
+        """Tell whether any request is waiting or being handled."""
         return self._worker is not None
 
-    async def ask(self, question: Q) -> Any:
+    async def submit(self, request: R) -> Any:
+        """Queue a request and wait for its result. Raises ``Overloaded`` if the queue is full."""
         if len(self._waiting) >= limits.WAITING:
             raise Overloaded
-        reply = asyncio.get_running_loop().create_future()
-        self._waiting.append((question, reply))
+        future = asyncio.get_running_loop().create_future()
+        self._waiting.append((request, future))
         self._worker = self._worker or asyncio.create_task(self._work())
-        return await reply
+        return await future
 
     async def _work(self) -> None:
-        while batch := self._waiting[: self._at_once]:
-            del self._waiting[: self._at_once]
-            questions = [question for question, _ in batch]
+        while batch := self._waiting[: self._max_batch_size]:
+            del self._waiting[: self._max_batch_size]
+            requests = [request for request, _ in batch]
             try:
-                outcomes = await asyncio.wrap_future(self._thread.submit(self._answer, questions))
-            except BaseException as error:  # a panic in Polars is no Exception, and must not end the lane
+                outcomes = await asyncio.wrap_future(self._thread.submit(self._handler, requests))
+            except BaseException as error:  # a panic in Polars is no Exception, and must not end the loop
                 if isinstance(error, asyncio.CancelledError):
                     raise
                 outcomes = [error] * len(batch)
-            for (_, reply), outcome in zip(batch, outcomes, strict=True):
-                if not reply.cancelled():
-                    (reply.set_exception if isinstance(outcome, BaseException) else reply.set_result)(outcome)
-            if _CROWD <= len(batch) + len(self._waiting) < self._at_once:
-                await asyncio.sleep(_REST_SECONDS)
+            for (_, future), outcome in zip(batch, outcomes, strict=True):
+                if not future.cancelled():
+                    (future.set_exception if isinstance(outcome, BaseException) else future.set_result)(
+                        outcome
+                    )
+            if _BUSY_BATCH_SIZE <= len(batch) + len(self._waiting) < self._max_batch_size:
+                await asyncio.sleep(_LINGER_SECONDS)
         self._worker = None
 
 
-class _Calls(MicroBatcher[Callable[[], Any]]):
-    async def ask(self, question: Callable[[], Any]) -> Any:
-        return await super().ask(partial(copy_context().run, question))
+class _SerialQueue(MicroBatcher[Callable[[], Any]]):
+    async def submit(self, request: Callable[[], Any]) -> Any:
+        return await super().submit(partial(copy_context().run, request))
 
 
 def serial_queue(thread: Executor) -> MicroBatcher[Callable[[], Any]]:
-    """A lane that runs functions one after another, each in the context of the request that asked."""
-    return _Calls(thread, lambda functions: [functions[0]()], at_once=1)
+    """Make a queue that runs functions one after another, each in the context of its request."""
+    return _SerialQueue(thread, lambda functions: [functions[0]()], max_batch_size=1)
 
 
-def isolating_failures(answer: Callable[[list[Q]], Outcomes], questions: list[Q]) -> Outcomes:
-    """If a batch fails, ask one by one, so that a bad question fails alone."""
+def isolating_failures(handler: Callable[[list[R]], Outcomes], requests: list[R]) -> Outcomes:
+    """Handle a batch. If it fails, retry one by one, so that a bad request fails alone."""
     try:
-        return answer(questions)
+        return handler(requests)
     except StorageError as error:
-        return [error] * len(questions)
+        return [error] * len(requests)
     except Exception as error:
-        return [error] if len(questions) == 1 else [isolating_failures(answer, [one])[0] for one in questions]
+        return [error] if len(requests) == 1 else [isolating_failures(handler, [one])[0] for one in requests]

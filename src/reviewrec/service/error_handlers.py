@@ -1,4 +1,4 @@
-"""From an exception to a reply. No log line quotes a request."""
+"""These handlers turn exceptions into JSON replies. No log line quotes a request."""
 
 import logging
 import traceback
@@ -14,29 +14,34 @@ log = logging.getLogger("reviewrec.service")
 _MOST_FAULTS = 5
 
 
-def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
+def error_response(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    """Build a JSON error reply with the message in ``detail``."""
     return JSONResponse({"detail": message.encode(errors="replace").decode()}, status, headers)
 
 
-def described(error: BaseException) -> str:
-    """An exception's type and where it arose. Its message is left out, as that may quote a review."""
+def describe_error(error: BaseException) -> str:
+    """Name an exception's type and where it arose. Its message is left out, as that may quote a review."""
     frames = traceback.extract_tb(error.__traceback__)[-8:]
     return f"{type(error).__name__} at {', '.join(f'{Path(at.filename).name}:{at.lineno}' for at in frames)}."
 
 
-async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
+async def handle_validation_error(request: Request, error: RequestValidationError) -> JSONResponse:
+    """Reply 422, with the first few faults of a request that failed validation."""
     faults = (f"{'.'.join(map(str, at['loc']))[:200]}: {at['msg']}" for at in error.errors()[:_MOST_FAULTS])
-    return refusal(422, "; ".join(faults))
+    return error_response(422, "; ".join(faults))
 
 
-async def mistaken(request: Request, error: Exception) -> JSONResponse:
-    return refusal(422, str(error))
+async def handle_user_error(request: Request, error: Exception) -> JSONResponse:
+    """Reply 422, with the message of an error that the caller can put right."""
+    return error_response(422, str(error))
 
 
-async def overloaded(request: Request, error: Exception) -> JSONResponse:
-    return refusal(429, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"})
+async def handle_overload(request: Request, error: Exception) -> JSONResponse:
+    """Reply 429, and ask the caller to retry in a second."""
+    return error_response(429, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"})
 
 
-async def unstorable(request: Request, error: StorageError) -> JSONResponse:
+async def handle_storage_error(request: Request, error: StorageError) -> JSONResponse:
+    """Log a failure of the model folder, and reply 503."""
     log.error("%s", error)
-    return refusal(503, str(error))
+    return error_response(503, str(error))

@@ -1,4 +1,4 @@
-"""How much one request may ask. docs/serving.md lists these."""
+"""These limits bound the size of a request. docs/serving.md lists them."""
 
 BODY_BYTES = 5 * 2**20
 PAIRS = 10_000
@@ -7,4 +7,4 @@ K = 1_000
 ID_CHARACTERS = 1_000
 TEXT_CHARACTERS = 100_000
 WAITING = 1_000
-"""Requests of one kind that may wait for their turn."""
+"""This many requests of one kind may wait for their turn."""

@@ -1,4 +1,4 @@
-"""Figures for Prometheus. Labels hold a route's pattern and never anything that a caller wrote."""
+"""This module exports Prometheus metrics. Labels hold a route's pattern, never what a caller wrote."""
 
 from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector
 from starlette.types import Scope
@@ -9,6 +9,8 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10)
 
 
 class Metrics:
+    """This registry holds request latencies, process statistics and the model's state."""
+
     def __init__(self, engine: ServingEngine) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
@@ -27,6 +29,7 @@ class Metrics:
             Gauge(f"reviewrec_{name}", meaning, registry=self.registry).set_function(read)
 
     def count(self, scope: Scope, status: int, seconds: float) -> None:
+        """Record one request's latency, by method, route and status."""
         route = scope.get("route")
         known = route is not None and scope["method"] in (getattr(route, "methods", None) or ())
         method, path = (scope["method"], route.path) if route and known else ("other", "other")

@@ -1,4 +1,4 @@
-"""What stands in front of every route: who may ask, how much they may send, and what is counted."""
+"""This ASGI middleware authenticates requests, limits their size and records their metrics."""
 
 import asyncio
 import base64
@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reviewrec.recommend.unknown_items import collected_notes
 from reviewrec.service import limits
-from reviewrec.service.error_handlers import described, log, refusal
+from reviewrec.service.error_handlers import describe_error, error_response, log
 from reviewrec.service.metrics import Metrics
 
 _PAGES = ("/", "/docs")
@@ -29,7 +29,7 @@ _HEADERS = [
 
 @lru_cache(64)
 def is_loopback(host: str) -> bool:
-    """Decided by spelling alone: whoever owns any other name can point it at this machine."""
+    """Tell whether a host is loopback, by spelling alone: any other name's owner can point it here."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -37,7 +37,10 @@ def is_loopback(host: str) -> bool:
 
 
 class AccessMiddleware:
-    """With ``local``, only requests that call this machine by a loopback name get in."""
+    """This middleware checks each request's host, origin, token and size, and adds security headers.
+
+    With ``local``, only requests that call this machine by a loopback name get in.
+    """
 
     def __init__(self, app: ASGIApp, token: str | None, local: bool, metrics: Metrics) -> None:
         self._app, self._token, self._local, self._metrics = app, token and token.encode(), local, metrics
@@ -47,7 +50,7 @@ class AccessMiddleware:
             return await self._app(scope, receive, send)
         started, status, received = time.perf_counter(), 0, 0
 
-        async def limited() -> Message:
+        async def receive_limited() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
@@ -55,7 +58,7 @@ class AccessMiddleware:
                 raise HTTPException(413, _TOO_LARGE)
             return message
 
-        async def marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, message["headers"] = message["status"], [*message.get("headers", ()), *_HEADERS]
@@ -65,31 +68,37 @@ class AccessMiddleware:
 
         try:
             with collected_notes() as notes:
-                await (self._refusal(scope) or self._app)(scope, limited, marked)
+                await (self._rejection(scope) or self._app)(scope, receive_limited, send_with_headers)
         except asyncio.CancelledError:  # the server cancels the requests that outlast its stop
             if not status:
-                await refusal(503, "The server is stopping. Send the request again.")(scope, receive, marked)
+                await error_response(503, "The server is stopping. Send the request again.")(
+                    scope, receive, send_with_headers
+                )
         except Exception as error:
-            log.error("A request failed: %s", described(error))
+            log.error("A request failed: %s", describe_error(error))
             if not status:
-                await refusal(500, "The request failed. The server's log says where.")(scope, receive, marked)
+                await error_response(500, "The request failed. The server's log says where.")(
+                    scope, receive, send_with_headers
+                )
         self._metrics.count(scope, status, time.perf_counter() - started)
 
-    def _refusal(self, scope: Scope) -> Response | None:
+    def _rejection(self, scope: Scope) -> Response | None:
         headers = dict(scope["headers"])
         host = headers.get(b"host", b"").decode("latin-1").lower()
         if self._local and not is_loopback(_name_in(host)):
-            return refusal(403, "The Host header must be localhost or a loopback address.")
+            return error_response(403, "The Host header must be localhost or a loopback address.")
         if _is_from_another_site(scope, headers, host):
-            return refusal(403, "Requests from another website are refused.")
+            return error_response(403, "Requests from another website are refused.")
         scope["authorized"] = not self._token or hmac.compare_digest(_token_in(headers), self._token)
         if not scope["authorized"] and scope["path"] != "/health":
-            reply = refusal(401, "Send the token as Authorization: Bearer. In a browser, it is the password.")
+            reply = error_response(
+                401, "Send the token as Authorization: Bearer. In a browser, it is the password."
+            )
             reply.headers.append("WWW-Authenticate", 'Bearer realm="reviewrec"')
             reply.headers.append("WWW-Authenticate", 'Basic realm="reviewrec", charset="UTF-8"')
             return reply
         if int(headers.get(b"content-length", 0)) > limits.BODY_BYTES:
-            return refusal(413, _TOO_LARGE)
+            return error_response(413, _TOO_LARGE)
         return None
 
 
@@ -99,7 +108,10 @@ def _name_in(host: str) -> str:
 
 
 def _is_from_another_site(scope: Scope, headers: dict[bytes, bytes], host: str) -> bool:
-    """Browsers say so in headers that a page cannot set. Following a link to one of the pages is harmless."""
+    """Detect a cross-site request, by headers that a page cannot set.
+
+    A link to one of the pages is harmless.
+    """
     site, origin = headers.get(b"sec-fetch-site"), headers.get(b"origin")
     if site in (None, b"none"):
         return origin is not None and origin.decode("latin-1").lower() not in (

@@ -1,4 +1,4 @@
-"""The web page at ``/``: its files, and the few answers that only it needs."""
+"""These routes serve the web page at ``/``: its files, and the few queries that only it needs."""
 
 import re
 from functools import cache
@@ -16,10 +16,10 @@ from reviewrec.data.ids import user_keys
 from reviewrec.data.reviews import Reviews, Side
 from reviewrec.insights.drift.timelines import changes_if_possible
 from reviewrec.insights.item_lookup import known_items
-from reviewrec.report.assets import allowed, asset, plotly_script
+from reviewrec.report.assets import asset, csp_hash, plotly_script
 from reviewrec.report.contents import item_pages, shortened
 from reviewrec.service import limits
-from reviewrec.service.routes import answer
+from reviewrec.service.routes import call_model
 from reviewrec.service.schemas import Name
 from reviewrec.text.masking import masked_reviews
 
@@ -35,15 +35,17 @@ File = Literal["style.css", "page.css", "parts.js", "charts.js", "page.js", "plo
 
 @router.get("/")
 def index() -> Response:
+    """Serve the page's HTML, with its Content-Security-Policy."""
     headers = {"Content-Security-Policy": _policy(), "Referrer-Policy": "no-referrer"}
     return Response(_source("page.html"), media_type="text/html", headers=headers)
 
 
 @router.get("/page/files/{name}")
 def file(request: Request, name: File) -> Response:
+    """Serve a script or a style sheet, compressed if the client accepts gzip."""
     kind = "text/css" if name.endswith(".css") else "text/javascript"
     if "gzip" in request.headers.get("accept-encoding", ""):
-        return Response(_packed(name), media_type=kind, headers={"Content-Encoding": "gzip"})
+        return Response(_gzipped(name), media_type=kind, headers={"Content-Encoding": "gzip"})
     return Response(_source(name), media_type=kind)
 
 
@@ -51,14 +53,18 @@ def file(request: Request, name: File) -> Response:
 async def search(
     request: Request, text: Annotated[str, Query(max_length=limits.ID_CHARACTERS)] = ""
 ) -> Response:
+    """Find the items and the users whose id or name contains the text."""
+
     def call(model: Model[Any]) -> dict[str, pl.DataFrame]:
         return {f"{side}s": _matches(model.history.reviews, side, text.strip()) for side in ("item", "user")}
 
-    return await answer(request, call, slow=True)
+    return await call_model(request, call, slow=True)
 
 
 @router.get("/page/user")
 async def user_page(request: Request, user: Name) -> Response:
+    """Return a user's number of reviews and the latest ones, with contact details masked."""
+
     def call(model: Model[Any]) -> dict[str, Any]:
         own = model.reviews_by(user).with_row_index().sort("time", "index", descending=True, nulls_last=True)
         latest = masked_reviews(own.head(_LATEST)).join(
@@ -67,23 +73,25 @@ async def user_page(request: Request, user: Name) -> Response:
         cut = shortened(_CHARACTERS)
         return {"reviews": own.height, "latest": latest.select("item", "name", "rating", "time", cut)}
 
-    return await answer(request, call, slow=True)
+    return await call_model(request, call, slow=True)
 
 
 @router.get("/page/item")
 async def item_page(request: Request, item: Name) -> Response:
+    """Return an item's timelines and useful reviews, as the report shows them."""
+
     def call(model: Model[Any]) -> dict[str, Any]:
         codes = known_items(model.history.reviews, item)
         return item_pages(model, codes, changes_if_possible(model.history, codes))[0]
 
-    return await answer(request, call, slow=True)
+    return await call_model(request, call, slow=True)
 
 
 @cache
 def _policy() -> str:
     """Plotly adds two style elements: one for its maps, and an empty one that it fills by script."""
     styles = ["", *re.findall(r"textContent=`(\.maplibregl[^`]*)`", plotly_script())]
-    return _POLICY.format(styles=" ".join(map(allowed, styles)))
+    return _POLICY.format(styles=" ".join(map(csp_hash, styles)))
 
 
 def _source(name: str) -> str:
@@ -93,12 +101,12 @@ def _source(name: str) -> str:
 
 
 @cache
-def _packed(name: str) -> bytes:
+def _gzipped(name: str) -> bytes:
     return igzip.compress(_source(name).encode())
 
 
 def _matches(reviews: Reviews, side: Side, text: str) -> pl.DataFrame:
-    """The users or items whose id or name holds the text: an exact id first, then the most reviewed."""
+    """Find the users or items whose id or name holds the text: an exact id first, then the most reviewed."""
     ids, pattern = reviews.ids[side], "(?i)" + pl.escape_regex(text)
     counts = np.bincount(ids.codes[~reviews.copies.is_repeat], minlength=len(ids))
     table = pl.DataFrame({"id": ids.names, "reviews": counts})

@@ -1,4 +1,4 @@
-"""Refusing query parameters that a route would ignore."""
+"""This dependency refuses query parameters that a route would ignore."""
 
 from collections import Counter
 from typing import Any
@@ -15,7 +15,10 @@ _parameters: dict[Any, dict[str, bool]] = {}
 
 
 async def check_query(request: Request) -> None:
-    """Every route depends on this. It reads what a route accepts from the route's own signature."""
+    """Refuse unknown or wrongly repeated query parameters, going by the route's own signature.
+
+    Every route depends on this.
+    """
     given, route = request.query_params, request.scope["route"]
     if route.endpoint not in _parameters:
         _parameters[route.endpoint] = _accepted_by(route)
@@ -33,7 +36,7 @@ async def check_query(request: Request) -> None:
 
 
 def _accepted_by(route: APIRoute) -> dict[str, bool]:
-    """Each parameter's name, and whether it may be repeated."""
+    """Return each parameter's name, and whether it may be repeated."""
     return {field.alias: _is_list(field.field_info.annotation) for field in route.dependant.query_params}
 
 

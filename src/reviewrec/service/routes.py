@@ -1,4 +1,4 @@
-"""The routes. Each is one call on the model. Ids travel in the query, as real ones hold slashes."""
+"""Each route is one call on the model. Ids travel in the query, as real ones hold slashes."""
 
 from collections.abc import Callable
 from typing import Any
@@ -28,28 +28,29 @@ from reviewrec.service.schemas import (
 router = APIRouter()
 
 
-def engine_of(request: Request) -> ServingEngine:
+def get_engine(request: Request) -> ServingEngine:
+    """Return the application's serving engine."""
     return request.app.state.engine
 
 
 def as_json(result: Any) -> Response:
-    """A table becomes a list of rows."""
+    """Serialise a result as a JSON response. A table becomes a list of rows."""
     content = to_json(result, inf_nan_mode="null", fallback=pl.DataFrame.to_dicts)
     return Response(content, media_type="application/json")
 
 
-async def answer(request: Request, call: Callable[[Model[Any]], Any], slow: bool = False) -> Response:
-    """The result of a call on the model, which is made and written out away from the event loop."""
-    return await engine_of(request).ask(lambda model: as_json(call(model)), slow)
+async def call_model(request: Request, call: Callable[[Model[Any]], Any], slow: bool = False) -> Response:
+    """Run a call on the model and serialise its result, both off the event loop."""
+    return await get_engine(request).submit(lambda model: as_json(call(model)), slow)
 
 
 @router.get("/predict")
 async def predict(request: Request, user: Name, item: Name, time: Time | None = None) -> Response:
-    """The rating that a user would give an item: `user`, `item`, `prediction` and `basis`."""
+    """Predict the rating that a user would give an item: `user`, `item`, `prediction` and `basis`."""
     if time is None:
-        return as_json(await engine_of(request).predict(user, item))
+        return as_json(await get_engine(request).predict(user, item))
     pair = {"user": user, "item": item, "time": time}
-    return await answer(request, lambda model: model.predict([pair]).row(0, named=True))
+    return await call_model(request, lambda model: model.predict([pair]).row(0, named=True))
 
 
 @router.get("/recommend")
@@ -61,77 +62,77 @@ async def recommend(
     exclude: Names = None,
     reasons: bool = False,
 ) -> Response:
-    """Unseen items for a user, best first. `allow` and `exclude` name items, and may be repeated."""
+    """Recommend unseen items to a user, best first. `allow` and `exclude` name items, and may be repeated."""
     if allow is None and exclude is None and not reasons:
-        return as_json(await engine_of(request).recommend(user, k))
-    wishes: dict[str, Any] = {"allow": allow, "exclude": exclude, "reasons": reasons}
-    return await answer(request, lambda model: model.recommend([user], k, **wishes), slow=reasons)
+        return as_json(await get_engine(request).recommend(user, k))
+    options: dict[str, Any] = {"allow": allow, "exclude": exclude, "reasons": reasons}
+    return await call_model(request, lambda model: model.recommend([user], k, **options), slow=reasons)
 
 
 @router.post("/recommend")
 async def recommend_to_visitor(
     request: Request, body: VisitorBody, k: Count = 10, reasons: bool = False
 ) -> Response:
-    """Items for a person who is known only by the reviews in the body. Nothing is kept."""
+    """Recommend items to a person who is known only by the reviews in the body. Nothing is kept."""
     visitor = body if isinstance(body, Visitor) else Visitor(reviews=body)
-    wishes = visitor.model_dump(include={"allow", "exclude", "orders"})
+    options = visitor.model_dump(include={"allow", "exclude", "orders"})
 
     def call(model: Model[Any]) -> pl.DataFrame:
         return model.recommend_to_visitor(
-            table_of(visitor.reviews), visitor.k or k, reasons=reasons, **wishes
+            table_of(visitor.reviews), visitor.k or k, reasons=reasons, **options
         )
 
-    return await answer(request, call, slow=reasons)
+    return await call_model(request, call, slow=reasons)
 
 
 @router.get("/similar")
 async def similar(request: Request, item: Name, k: Count = 10) -> Response:
-    """The items most like an item."""
-    return await answer(request, lambda model: model.similar([item], k))
+    """List the items most like an item."""
+    return await call_model(request, lambda model: model.similar([item], k))
 
 
 @router.post("/predict")
 async def predict_many(request: Request, pairs: PairsBody) -> Response:
-    """One prediction for each pair, in order."""
-    return await answer(request, lambda model: model.predict(table_of(pairs)))
+    """Predict a rating for each pair, in order."""
+    return await call_model(request, lambda model: model.predict(table_of(pairs)))
 
 
 @router.get("/explain")
 async def explain(
     request: Request, user: Name, item: Name, time: Time | None = None, k: Count = 3
 ) -> Response:
-    """Parts that add up to a prediction, and the `k` reviews on each side that weighed most."""
-    return await answer(request, lambda model: model.explain(user, item, time, k=k).to_dict(), slow=True)
+    """Explain a prediction by parts that add up to it, and the `k` reviews on each side that weighed most."""
+    return await call_model(request, lambda model: model.explain(user, item, time, k=k).to_dict(), slow=True)
 
 
 @router.get("/useful")
 async def useful(request: Request, item: Name, k: Count = 3, by: Ranking = "merit") -> Response:
-    """An item's most useful reviews."""
-    return await answer(request, lambda model: model.useful(item, k, by=by), slow=True)
+    """List an item's most useful reviews."""
+    return await call_model(request, lambda model: model.useful(item, k, by=by), slow=True)
 
 
 @router.get("/drift")
 async def drift(request: Request, item: Name) -> Response:
-    """Changes in what an item's reviews talk about, strongest first."""
-    return await answer(request, lambda model: model.drift(item), slow=True)
+    """List changes in what an item's reviews talk about, strongest first."""
+    return await call_model(request, lambda model: model.drift(item), slow=True)
 
 
 @router.get("/forecast")
 async def forecast(request: Request, item: Name | None = None, user: Name | None = None) -> Response:
-    """When an item's or a user's next review comes, and what it will say. Needs a DRR model."""
+    """Forecast when an item's or a user's next review comes, and what it will say. Needs a DRR model."""
 
     def call(model: Model[Any]) -> Any:
         if not hasattr(model, "forecast"):
             raise SettingsError(f"The model {model.name} cannot forecast. Train one with --model drr-bow.")
         return model.forecast(item=item, user=user)
 
-    return await answer(request, call, slow=True)
+    return await call_model(request, call, slow=True)
 
 
 @router.get("/reviews")
 async def list_reviews(request: Request, user: Name) -> Response:
-    """All that the model holds of a user's reviews."""
-    return await answer(request, lambda model: model.reviews_by(user))
+    """List all that the model holds of a user's reviews."""
+    return await call_model(request, lambda model: model.reviews_by(user))
 
 
 @router.post("/reviews")
@@ -140,13 +141,13 @@ async def add_reviews(request: Request, reviews: Posted) -> Response:
 
     The reply counts those that were `added`, `updated` and `removed`, and the `repeats` that changed nothing.
     """
-    return as_json(await engine_of(request).add(reviews))
+    return as_json(await get_engine(request).add(reviews))
 
 
 @router.delete("/reviews")
 async def delete_reviews(request: Request, user: Name | None = None, review: Name | None = None) -> Response:
     """Erase a `user`, or remove one `review`, from every answer and every file, and from later training."""
-    engine = engine_of(request)
+    engine = get_engine(request)
     if review is not None and user is None:
         removed = await engine.remove(review)
         return as_json({"removed": removed} | ({} if removed else {"detail": NO_SUCH_REVIEW}))
@@ -159,10 +160,10 @@ async def delete_reviews(request: Request, user: Name | None = None, review: Nam
 
 @router.get("/health")
 async def health(request: Request) -> Response:
-    """That the service answers. With the token, or where none is set, also what it serves."""
+    """Confirm that the service answers. With the token, or where none is set, also say what it serves."""
     if not request.scope["authorized"]:
         return as_json({"status": "ok"})
-    engine = engine_of(request)
+    engine = get_engine(request)
     model = engine.model
     return as_json(
         {
@@ -179,5 +180,5 @@ async def health(request: Request) -> Response:
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def metrics(request: Request) -> Response:
-    """Requests, their durations, memory and the model's state, for Prometheus."""
+    """Report requests, their durations, memory and the model's state, for Prometheus."""
     return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_LATEST)

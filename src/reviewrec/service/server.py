@@ -1,4 +1,4 @@
-"""Listening."""
+"""This module runs the application under Uvicorn."""
 
 import gc
 import os

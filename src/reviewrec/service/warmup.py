@@ -1,4 +1,4 @@
-"""Doing ahead of time what would otherwise keep some request waiting."""
+"""Warmup does ahead of time what would otherwise keep some request waiting."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -21,14 +21,15 @@ def smoke_test(model: Model[Any], path: Path) -> None:
 
 
 def warm_up(model: Model[Any]) -> None:
-    """Make the first list and take in a first review, which load libraries and may learn a ranker. Then
-    sum up the users and items that were active lately.
+    """Run a first recommendation and a first update, which load libraries and may fit a ranker.
+
+    Then fill the caches for the users and items that were active lately.
     """
     reviews = model.history.reviews
     model.recommend([reviews.frame["user"][-1]])
     last = reviews.take([len(reviews) - 1])
-    again = replace(last, frame=last.frame.with_columns(pl.col("text") + " again"))
-    precompute(model.knowing(model.history.extend(again)), model)
+    edited = replace(last, frame=last.frame.with_columns(pl.col("text") + " again"))
+    precompute(model.knowing(model.history.extend(edited)), model)
     model.predict(reviews.frame.tail(_RECENT_PAIRS).select("user", "item"))
 
 
