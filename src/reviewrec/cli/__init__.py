@@ -1,4 +1,6 @@
-"""The command line. Each command parses its arguments, makes one Python call and presents the result.
+"""This package is the command line.
+
+Each command parses its arguments, makes one Python call and presents the result.
 
 Command modules import the library inside their functions, so that ``--help`` answers at once.
 """
@@ -33,8 +35,8 @@ app = typer.Typer(
 )
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
+def _show_version(requested: bool) -> None:
+    if requested:
         from importlib.metadata import version
 
         say(f"reviewrec {version('reviewrec')}")
@@ -86,6 +88,7 @@ def run(arguments: list[str] | None = None) -> None:
 
 
 def main() -> None:
+    """Run the ``reviewrec`` program, with the garbage collector tuned for a short process."""
     # Importing torch makes a million long-lived objects. Collecting among them, then and at exit, would take
     # a fifth of a small job's time.
     gc.set_threshold(200_000, 20, 20)

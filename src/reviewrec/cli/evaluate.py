@@ -1,4 +1,4 @@
-"""The ``evaluate``, ``tune``, ``ablate`` and ``sweep`` commands."""
+"""The ``evaluate``, ``tune``, ``ablate`` and ``sweep`` commands run experiments."""
 
 from typing import Annotated, Any
 
@@ -61,7 +61,7 @@ def tune(
     trials: Annotated[int | None, typer.Option(help="The most trials.")] = None,
 ) -> Any:
     """Search for a model's best settings on the validation rows, within a time budget."""
-    searched = {key: _range_or_choices(key, values) for key, values in _values(space).items()}
+    searched = {key: _range_or_choices(key, values) for key, values in _parse_value_lists(space).items()}
     table = rr.tune(reviews, name, searched, seconds=seconds, trials=trials, **options)
     note(f"Best on validation: {table['model'][0]}. For its test error, give that name to evaluate --models.")
     return table
@@ -90,10 +90,10 @@ def sweep(
     ] = None,
 ) -> Any:
     """Show how the validation error of some models moves with a setting."""
-    return rr.sweep(reviews, names, _values(vary), **options)
+    return rr.sweep(reviews, names, _parse_value_lists(vary), **options)
 
 
-def _values(assignments: list[str] | None) -> dict[str, list[str]]:
+def _parse_value_lists(assignments: list[str] | None) -> dict[str, list[str]]:
     parts = (assignment.partition("=") for assignment in assignments or [])
     return {key.strip().replace("-", "_"): values.replace(",", " ").split() for key, _, values in parts}
 

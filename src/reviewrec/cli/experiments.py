@@ -1,4 +1,4 @@
-"""What ``evaluate``, ``tune``, ``ablate`` and ``sweep`` share: their options, and showing their tables."""
+"""The experiment commands share these options, and this way of showing their tables."""
 
 import inspect
 from collections.abc import Callable
@@ -15,22 +15,32 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def _design(*names: str, help: str, metavar: str | None = None) -> Any:
+def _experiment_option(*names: str, help: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, show_default=False, rich_help_panel="Experiment")
 
 
 Protocol = Annotated[
-    str | None, _design(metavar="mahr|drr", help="That paper's split, filter, models and presets.")
+    str | None, _experiment_option(metavar="mahr|drr", help="That paper's split, filter, models and presets.")
 ]
-Split = Annotated[str | None, _design(metavar="time|random", help="80/10/10. Default: time, if dated.")]
+Split = Annotated[
+    str | None, _experiment_option(metavar="time|random", help="80/10/10. Default: time, if dated.")
+]
 Replay = Annotated[
     bool | None,
-    _design("--replay/--frozen", help="Whether predictions read held-out reviews of earlier days."),
+    _experiment_option(
+        "--replay/--frozen", help="Whether predictions read held-out reviews of earlier days."
+    ),
 ]
-Core = Annotated[int | None, _design(metavar="K", help="Keep the K-core: K ratings per user and item.")]
-MinDays = Annotated[int | None, _design(metavar="N", help="Drop users and items active on fewer days.")]
-Seeds = Annotated[int, _design(metavar="N", help="Repeat with this many seeds. Default: 1.")]
-Resume = Annotated[Path | None, _design(metavar="DIR", help="Keep finished runs here, and reuse them.")]
+Core = Annotated[
+    int | None, _experiment_option(metavar="K", help="Keep the K-core: K ratings per user and item.")
+]
+MinDays = Annotated[
+    int | None, _experiment_option(metavar="N", help="Drop users and items active on fewer days.")
+]
+Seeds = Annotated[int, _experiment_option(metavar="N", help="Repeat with this many seeds. Default: 1.")]
+Resume = Annotated[
+    Path | None, _experiment_option(metavar="DIR", help="Keep finished runs here, and reuse them.")
+]
 Outputs = Annotated[
     list[Path] | None,
     typer.Option(
@@ -102,7 +112,7 @@ def experiment_command(command: Callable[..., "pl.DataFrame"]) -> Callable[..., 
 
 
 def _present(table: "pl.DataFrame", paths: list[Path], plot: Path | None, as_json: bool) -> None:
-    """Give out everything that was measured. Only then does a model's failure end in status 1."""
+    """Print or write every result. Only then does a model's failure end in status 1."""
     from reviewrec.evaluation.plots import plot_results
     from reviewrec.evaluation.tables import to_records, to_text, write_results
 

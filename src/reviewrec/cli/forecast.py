@@ -1,4 +1,4 @@
-"""The commands that ask a DRR model about time: ``forecast`` and ``attention``."""
+"""The ``forecast`` and ``attention`` commands query a DRR model through time."""
 
 from typing import Annotated
 

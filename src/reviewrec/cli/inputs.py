@@ -1,4 +1,4 @@
-"""The options of every command that reads a file, and the calls that read with them."""
+"""Every command that reads a file shares these options, and these functions that apply them."""
 
 from __future__ import annotations
 
@@ -49,13 +49,14 @@ AllowTruncated = Annotated[
 
 
 def read_files(files: list[Path], columns: list[str] | None = None, **options: Any) -> Reviews:
-    """``read_reviews``, with ``columns`` as they are typed. A model folder stands for its reviews."""
+    """Read review files, given ``--column`` values as typed. A model folder stands for its reviews."""
     from reviewrec.api.training import read_sources
 
     return read_sources(files, parse_columns(columns), **options)
 
 
 def parse_columns(assignments: list[str] | None) -> dict[str, str]:
+    """Parse ``--column ROLE=NAME`` values into a mapping from role to column name."""
     columns = {}
     for assignment in assignments or []:
         role, equals, name = assignment.partition("=")

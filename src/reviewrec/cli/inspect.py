@@ -1,4 +1,4 @@
-"""The ``inspect`` command."""
+"""The ``inspect`` command summarises review files."""
 
 from itertools import groupby
 from typing import Any
@@ -31,45 +31,45 @@ def inspect(
         encoding=encoding,
         allow_truncated=allow_truncated,
     )
-    found = reading.inspect(reviews)
+    summary = reading.inspect(reviews)
     if as_json:
-        print_json(found)
+        print_json(summary)
         return
-    _show_files(found)
-    _show_counts(found)
-    _show_account(found)
+    _show_files(summary)
+    _show_counts(summary)
+    _show_account(summary)
 
 
-def _show_files(found: dict[str, Any]) -> None:
-    for file in found["files"]:
+def _show_files(summary: dict[str, Any]) -> None:
+    for file in summary["files"]:
         details = filter(None, [f"{file['rows']:,} rows", file["layout"], file["encoding"]])
         say(f"{file['name']}: {', '.join(details)}")
         roles = dict.fromkeys(("user", "item", "rating", "time", "text"), "(none)") | file["columns"]
         print_table(["role", "column"], roles.items())
         say("")
-    for reason in found["skipped"]:
+    for reason in summary["skipped"]:
         say(f"Skipped: {reason}\n")
 
 
-def _show_counts(found: dict[str, Any]) -> None:
+def _show_counts(summary: dict[str, Any]) -> None:
     say(
         "{reviews:,} reviews by {users:,} users of {items:,} items ({named_items:,} with a name)".format(
-            **found
+            **summary
         )
     )
-    say("{rated:,} with a rating, {with_text:,} with text, {dated:,} with a time".format(**found))
-    if found["dated"]:
-        say(f"From {found['first_time'][:10]} to {found['last_time'][:10]}")
-    if found["rated"]:
-        say("\nRated {rating_min:g} to {rating_max:g}, mean {rating_mean:.2f}".format(**found))
-        tallest = max(bar["count"] for bar in found["histogram"])
+    say("{rated:,} with a rating, {with_text:,} with text, {dated:,} with a time".format(**summary))
+    if summary["dated"]:
+        say(f"From {summary['first_time'][:10]} to {summary['last_time'][:10]}")
+    if summary["rated"]:
+        say("\nRated {rating_min:g} to {rating_max:g}, mean {rating_mean:.2f}".format(**summary))
+        tallest = max(bar["count"] for bar in summary["histogram"])
         bars = [
             (_span(bar["low"], bar["high"]), bar["count"], "#" * round(BAR_WIDTH * bar["count"] / tallest))
-            for bar in found["histogram"]
+            for bar in summary["histogram"]
         ]
         print_table(["rating", "reviews", ""], bars)
     say("")
-    sizes = [(f"{size['at_least']} or more", size["users"], size["items"]) for size in found["history"]]
+    sizes = [(f"{size['at_least']} or more", size["users"], size["items"]) for size in summary["history"]]
     print_table(["reviews", "users", "items"], sizes)
 
 
@@ -77,21 +77,28 @@ def _span(low: float, high: float) -> str:
     return f"{low:g}" if low == high else f"{low:.4g} to {high:.4g}"
 
 
-def _show_account(found: dict[str, Any]) -> None:
-    aside = found["rows"] - found["reviews"]
-    say(f"\n{found['rows']:,} rows: {found['reviews']:,} kept, {aside:,} set aside")
-    notes = [(tally["count"], tally["reason"], _places(tally, found)) for tally in found["notes"]]
-    if found["copies"]:
-        notes.append((found["copies"], "copy under another item, or further review of one: counted once", ""))
-    reasons = [(tally["count"], tally["reason"], _places(tally, found)) for tally in found["set_aside"]]
+def _show_account(summary: dict[str, Any]) -> None:
+    aside = summary["rows"] - summary["reviews"]
+    say(f"\n{summary['rows']:,} rows: {summary['reviews']:,} kept, {aside:,} set aside")
+    notes = [
+        (tally["count"], tally["reason"], _example_locations(tally, summary)) for tally in summary["notes"]
+    ]
+    if summary["copies"]:
+        notes.append(
+            (summary["copies"], "copy under another item, or further review of one: counted once", "")
+        )
+    reasons = [
+        (tally["count"], tally["reason"], _example_locations(tally, summary))
+        for tally in summary["set_aside"]
+    ]
     for heading, rows in (("set aside", reasons), ("kept, with a note", notes)):
         if rows:
             say("")
             print_table(["rows", heading, "for example"], rows)
 
 
-def _places(tally: dict[str, Any], found: dict[str, Any]) -> str:
-    units = {file["name"]: file["unit"] for file in found["files"]}
+def _example_locations(tally: dict[str, Any], summary: dict[str, Any]) -> str:
+    units = {file["name"]: file["unit"] for file in summary["files"]}
     return "; ".join(
         (f"{name}, " if len(units) > 1 else "")
         + f"{units[name]} "

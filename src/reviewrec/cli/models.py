@@ -1,4 +1,4 @@
-"""The options of the commands that make or open a model."""
+"""The commands that train or load a model share these options."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,7 +23,7 @@ RayAddress = Annotated[
 
 
 def parse_settings(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
-    """Settings from ``--set`` and from those ``options`` that were given."""
+    """Merge the ``--set KEY=VALUE`` values with those ``options`` that are not ``None``."""
     settings: dict[str, Any] = {}
     for assignment in assignments or []:
         key, equals, value = assignment.partition("=")
@@ -34,6 +34,7 @@ def parse_settings(assignments: list[str] | None, **options: Any) -> dict[str, A
 
 
 def note_if_non_causal(name: str, causal: bool) -> None:
+    """Warn on standard error if the model reads the review whose rating it predicts."""
     if not causal:
         note(
             f"{name} is non-causal: it reads the review whose rating it predicts, "

@@ -50,27 +50,30 @@ _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 
 
 def printable(text: str, console: Console = stdout) -> str:
-    """Without anything that a terminal would obey, or that its encoding lacks."""
+    """Replace control characters, and any character that the console's encoding lacks."""
     return _CONTROLS.sub(" ", text).encode(console.encoding, "replace").decode(console.encoding)
 
 
 def note(message: str) -> None:
+    """Print a message to standard error."""
     stderr.print(printable(message, stderr), soft_wrap=True)
 
 
 def say(message: str) -> None:
+    """Print a message to standard output."""
     stdout.print(printable(message), soft_wrap=True)
 
 
 def print_json(document: Any) -> None:
+    """Print one JSON document to standard output, with times in ISO 8601."""
     print(json.dumps(document, default=methodcaller("isoformat"), allow_nan=False))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Numbers are set to the right. Only prose is wrapped, so that an id can be copied."""
+    """Print a table, with numbers right-aligned. Only prose is wrapped, so that an id can be copied."""
     rows = list(rows)
     table, needed = Table(box=None, pad_edge=False, header_style="bold"), 0
-    cells = [[Text(printable(_shown(value))) for value in row] for row in (header, *rows)]
+    cells = [[Text(printable(_format_cell(value))) for value in row] for row in (header, *rows)]
     for at, column in enumerate(zip(*cells, strict=True)):
         numeric = any(isinstance(row[at], int | float) for row in rows)
         width = max(cell.cell_len for cell in column)
@@ -87,9 +90,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     stdout.width = usual
 
 
-def _shown(value: Any) -> str:
+def _format_cell(value: Any) -> str:
     if isinstance(value, list):
-        return ", ".join(map(_shown, value))
+        return ", ".join(map(_format_cell, value))
     return "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
@@ -109,7 +112,7 @@ def emit(frame: pl.DataFrame, output: Path | None, as_json: bool) -> None:
 
 
 def note_account(reviews: Reviews) -> None:
-    """The short form of what ``inspect`` shows."""
+    """Print a short form of the ``inspect`` summary to standard error."""
     users, items = len(reviews.ids["user"]), len(reviews.ids["item"])
     low, high = reviews.scale
     note(f"Read {len(reviews):,} reviews by {users:,} users of {items:,} items, rated {low:g} to {high:g}.")
@@ -122,12 +125,16 @@ def note_account(reviews: Reviews) -> None:
 
 
 def note_orders(orders: pl.DataFrame, reviews: Reviews) -> None:
-    """Low counts show that the two files spell their ids differently."""
+    """Report how many orders match reviewed users and items.
+
+    Low counts show that the two files spell their ids differently.
+    """
     users, items = ((ids.lookup(orders[side]) >= 0).sum() for side, ids in reviews.ids.items())
     note(f"Read {len(orders):,} orders: {users:,} by people who wrote a review, {items:,} of reviewed items.")
 
 
 def note_reading(account: Account) -> None:
+    """Report the columns and encodings that were detected, and the rows that were set aside."""
     roles = dict.fromkeys(f"{role}={name}" for file in account.files for role, name in file.columns.items())
     note(f"  Columns: {', '.join(roles)}")
     for file in account.files:

@@ -1,4 +1,4 @@
-"""The ``predict`` command."""
+"""The ``predict`` command predicts ratings for a file of user-item pairs."""
 
 from pathlib import Path
 from typing import Annotated

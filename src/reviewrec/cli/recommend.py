@@ -1,4 +1,4 @@
-"""The ``recommend`` and ``similar`` commands."""
+"""The ``recommend`` and ``similar`` commands list the top k items for users and for items."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -43,10 +43,10 @@ def recommend(
     if sum(map(bool, (user, users, everyone, visitor))) != 1:
         raise SettingsError("Say whom to recommend to, with one of --user, --users, --all and --visitor.")
     roles = inputs.parse_columns(columns)
-    asked = read_users(users, columns=roles, encoding=encoding)["given_user"] if users else user
+    user_ids = read_users(users, columns=roles, encoding=encoding)["given_user"] if users else user
     model = rr.load(folder, device=device)
     known = model.history.reviews
-    wishes: dict[str, Any] = {
+    options: dict[str, Any] = {
         name: read_items(path, known, encoding=encoding)
         for name, path in (("allow", allow), ("exclude", exclude))
         if path
@@ -54,23 +54,25 @@ def recommend(
     with collected_notes() as notes:
         if visitor:
             table = model.recommend_to_visitor(
-                visitor, k, orders=orders, columns=roles, day_first=day_first, encoding=encoding, **wishes
+                visitor, k, orders=orders, columns=roles, day_first=day_first, encoding=encoding, **options
             )
         else:
             if orders:
-                wishes["orders"] = read_orders(orders, known, day_first=day_first, encoding=encoding)
-                note_orders(wishes["orders"], known)
+                options["orders"] = read_orders(orders, known, day_first=day_first, encoding=encoding)
+                note_orders(options["orders"], known)
             if workers is not None or ray_address is not None:
                 from reviewrec.api.ray_batch import recommend_on_ray
 
-                table = recommend_on_ray(folder, asked, k, workers=workers, ray_address=ray_address, **wishes)
+                table = recommend_on_ray(
+                    folder, user_ids, k, workers=workers, ray_address=ray_address, **options
+                )
             else:
-                table = model.recommend(asked, k, **wishes)
+                table = model.recommend(user_ids, k, **options)
     for message in notes:
         note(message)
-    if len(strangers := table.filter("fallback", rank=1)):
-        who = f"{len(strangers):,} of the users" + (
-            "" if visitor else f", such as {quote(strangers['user'][0])}"
+    if len(cold_users := table.filter("fallback", rank=1)):
+        who = f"{len(cold_users):,} of the users" + (
+            "" if visitor else f", such as {quote(cold_users['user'][0])}"
         )
         note(f"No review or order is known for {who}. They get the fallback list.")
     emit(table, output, as_json)

@@ -1,4 +1,4 @@
-"""The ``report`` command."""
+"""The ``report`` command writes the HTML report."""
 
 from pathlib import Path
 from typing import Annotated

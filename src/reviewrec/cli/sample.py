@@ -1,4 +1,4 @@
-"""The ``sample`` command."""
+"""The ``sample`` command generates synthetic reviews."""
 
 from typing import Annotated
 

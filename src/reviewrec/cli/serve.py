@@ -1,4 +1,4 @@
-"""The ``serve`` command."""
+"""The ``serve`` command starts the HTTP service."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""The ``settings`` command."""
+"""The ``settings`` command lists a model's hyperparameters."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The ``train`` command."""
+"""The ``train`` command fits, scores and saves a model."""
 
 import time
 from pathlib import Path
