@@ -1,4 +1,4 @@
-"""Checking the numbers that a caller passes."""
+"""This module validates the numbers that a caller passes."""
 
 import math
 from numbers import Integral, Real

@@ -1,8 +1,11 @@
-"""The errors that a user can put right. The command line prints their message and exits 2."""
+"""These exceptions report errors that a user can put right.
+
+The command line prints their message and exits with status 2.
+"""
 
 
 class ReviewrecError(Exception):
-    """Base of every error whose message names a cause and a remedy."""
+    """This is the base class of every error whose message names a cause and a remedy."""
 
 
 class DataError(ReviewrecError, ValueError):

@@ -1,4 +1,4 @@
-"""Libraries that only one feature needs."""
+"""This module imports optional dependencies, each of which only one feature needs."""
 
 from importlib import import_module
 from typing import Any
@@ -7,6 +7,7 @@ from reviewrec.errors import SettingsError
 
 
 def require(module: str, extra: str) -> Any:
+    """Import an optional dependency, or raise ``SettingsError`` with the extra that installs it."""
     try:
         return import_module(module)
     except ImportError as error:
