@@ -1,1 +1,1 @@
-"""Numba kernels on NumPy arrays, and how they are compiled."""
+"""This package holds Numba kernels on NumPy arrays, and the decorators that compile them."""

@@ -1,7 +1,8 @@
-"""Softmax-weighted means over prefixes and suffixes of ragged lists, for many windows at once.
+"""Compute softmax-weighted means over prefixes and suffixes of ragged lists, for many windows at once.
 
-A set of rows is summed up by its mean vector and its *level*, the log of its summed exp(score). Every weight
-is the exponential of a score less a level that includes it, so nothing overflows, and nothing is subtracted.
+This is the online softmax. A set of rows is summarised by its mean vector and its log normaliser,
+log Σ exp(score). Every weight is the exponential of a score less a log normaliser that includes it, so
+nothing overflows, and nothing is subtracted.
 
 Shapes: N rows, Q windows, C columns. ``edges [2, Q]`` holds the last row of each window's prefix and the
 first row of its suffix, or -1. Direction 0 scans prefixes forwards; direction 1 scans suffixes backwards.
@@ -12,7 +13,7 @@ import numpy as np
 from reviewrec.kernels.jit import kernel
 
 EMPTY = -1e30
-"""The level of no rows. It is finite, so that the difference of two is not NaN."""
+"""The log normaliser of no rows. It is finite, so that the difference of two is not NaN."""
 
 
 @kernel
@@ -22,6 +23,7 @@ def _is_read(edges: np.ndarray) -> bool:
 
 @kernel
 def scan_order(offsets: np.ndarray, entity: int, direction: int) -> range:
+    """Return one entity's rows, forwards for direction 0 and backwards for direction 1."""
     start, end = offsets[entity], offsets[entity + 1]
     return range(end - 1, start - 1, -1) if direction else range(start, end, 1)
 
@@ -30,39 +32,39 @@ def scan_order(offsets: np.ndarray, entity: int, direction: int) -> range:
 def forward(
     scores: np.ndarray, values: np.ndarray, offsets: np.ndarray, edges: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each window's mean ``[Q, C]`` and level ``[Q]``, and the running levels ``[2, N]``."""
+    """Compute each window's mean ``[Q, C]`` and log normaliser ``[Q]``, and the running ones ``[2, N]``."""
     columns, windows = values.shape[1], edges.shape[1]
     means = np.zeros((windows, columns), dtype=np.float32)
-    levels = np.full(windows, EMPTY)
-    running_levels = np.empty((2, len(scores)))
+    log_norms = np.full(windows, EMPTY)
+    running_log_norms = np.empty((2, len(scores)))
     for direction in range(2):
         if not _is_read(edges[direction]):
             continue
         running = np.zeros_like(values)
         for entity in range(len(offsets) - 1):
-            level, previous = EMPTY, -1
+            log_norm, previous = EMPTY, -1
             for row in scan_order(offsets, entity, direction):
-                level, kept, added = _join(level, scores[row])
-                running_levels[direction, row] = level
+                log_norm, kept, added = _join(log_norm, scores[row])
+                running_log_norms[direction, row] = log_norm
                 if previous >= 0:
                     _add(running[row], kept, running[previous])
                 _add(running[row], added, values[row])
                 previous = row
         for window, row in enumerate(edges[direction]):
             if row >= 0:
-                levels[window], kept, added = _join(levels[window], running_levels[direction, row])
+                log_norms[window], kept, added = _join(log_norms[window], running_log_norms[direction, row])
                 for column in range(columns):
                     means[window, column] *= np.float32(kept)
                 _add(means[window], added, running[row])
-    return means, levels, running_levels
+    return means, log_norms, running_log_norms
 
 
 @kernel
 def _join(first: float, second: float) -> tuple[float, float, float]:
-    """The level of two sets together, and each one's share of the weight."""
+    """Return the log normaliser of two sets together, and each one's share of the weight."""
     ratio = np.exp(-abs(first - second))
-    level, major = max(first, second) + np.log1p(ratio), 1 / (1 + ratio)
-    return (level, major, ratio * major) if first > second else (level, ratio * major, major)
+    log_norm, major = max(first, second) + np.log1p(ratio), 1 / (1 + ratio)
+    return (log_norm, major, ratio * major) if first > second else (log_norm, ratio * major, major)
 
 
 @kernel
@@ -70,20 +72,20 @@ def backward(
     scores: np.ndarray,
     offsets: np.ndarray,
     edges: np.ndarray,
-    levels: np.ndarray,
-    running_levels: np.ndarray,
+    log_norms: np.ndarray,
+    running_log_norms: np.ndarray,
     upstream: np.ndarray,
 ) -> np.ndarray:
-    """For each row, the sum of ``upstream [Q, C]`` over the windows that read it, by its weight in each."""
+    """Sum ``upstream [Q, C]`` for each row over the windows that read it, by its weight in each."""
     totals = np.zeros((len(scores), upstream.shape[1]), dtype=np.float32)
     for direction in range(2):
         if not _is_read(edges[direction]):
             continue
-        running = running_levels[direction]
+        running = running_log_norms[direction]
         flow = np.zeros_like(totals)
         for window, row in enumerate(edges[direction]):
             if row >= 0:
-                _add(flow[row], np.exp(running[row] - levels[window]), upstream[window])
+                _add(flow[row], np.exp(running[row] - log_norms[window]), upstream[window])
         for entity in range(len(offsets) - 1):
             previous = -1
             for row in scan_order(offsets, entity, 1 - direction):

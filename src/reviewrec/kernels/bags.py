@@ -1,19 +1,23 @@
-"""Sums of a table's rows over bags of ids, and the reverse. Bag ``b`` is ``ids[starts[b]:ends[b]]``."""
+"""Sum a table's rows over bags of ids, as ``EmbeddingBag`` does, and compute the gradient.
+
+Bag ``b`` is ``ids[starts[b]:ends[b]]``.
+"""
 
 import numpy as np
 
 from reviewrec.kernels.jit import kernel
-from reviewrec.kernels.simd import LANES, load, repeat, store
+from reviewrec.kernels.simd import LANES, broadcast, load, store
 
 
 @kernel
 def gather(table: np.ndarray, ids: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Sum the table's rows in each bag."""
     width = table.shape[1]
     sums = np.zeros((len(starts), width), dtype=np.float32)
     for bag in range(len(starts)):
         members = ids[starts[bag] : ends[bag]]
         for lane in range(0, width - LANES + 1, LANES):
-            total = repeat(0)
+            total = broadcast(0)
             for row in members:
                 total = total + load(table, row * width + lane)
             store(sums, bag * width + lane, total)
@@ -29,7 +33,7 @@ def gather(table: np.ndarray, ids: np.ndarray, starts: np.ndarray, ends: np.ndar
 def scatter(
     values: np.ndarray, ids: np.ndarray, starts: np.ndarray, ends: np.ndarray, rows: int
 ) -> np.ndarray:
-    """A table in which each row is the sum of the values of the bags that hold it."""
+    """Build a table in which each row is the sum of the values of the bags that hold it."""
     width = values.shape[1]
     table = np.zeros((rows, width), dtype=np.float32)
     for bag in range(len(starts)):

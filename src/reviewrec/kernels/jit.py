@@ -1,4 +1,4 @@
-"""How the project's Numba kernels are compiled, and the threads that they run on."""
+"""Compile the project's Numba kernels, and control the threads that they run on."""
 
 import sys
 import threading
@@ -32,7 +32,7 @@ def kernel(function: Kernel, **options: Any) -> Kernel:
 
 
 def threaded_kernel(function: Kernel) -> Kernel:
-    """As ``kernel``, with ``numba.prange`` loops spread over the cores. It is for calling from Python."""
+    """Compile as ``kernel`` does, with parallel ``numba.prange`` loops. Call the result from Python."""
     compiled = kernel(function, parallel=dict.fromkeys(_ONLY_PRANGE, False))
 
     @wraps(function)
@@ -45,18 +45,22 @@ def threaded_kernel(function: Kernel) -> Kernel:
 
 
 def thread_count() -> int:
+    """Return the number of threads that kernels run on."""
     _start_threads()
     return numba.get_num_threads()
 
 
 def limit_threads(count: int) -> None:
-    """For kernels that are called from this thread."""
+    """Limit the threads of the kernels that are called from this thread."""
     numba.set_num_threads(min(count, thread_count()))
 
 
 @cache
 def _start_threads() -> str:
-    """Numba shares OpenMP with torch, and its start would overwrite the count that torch was given."""
+    """Start Numba's threads, and return the name of its threading layer.
+
+    Numba shares OpenMP with torch, and its start would overwrite the count that torch was given.
+    """
     torch: Any = "torch" in sys.modules and import_module("torch")  # which waits for an import under way
     count = torch and torch.get_num_threads()
     numba.get_num_threads()
@@ -67,7 +71,7 @@ def _start_threads() -> str:
 
 @cache
 def _checksum_of_imports(module: str) -> int:
-    """Of the files in this package from which a module has imported names."""
+    """Compute a checksum of the project's files from which a module has imported names."""
     origins = {str(getattr(value, "__module__", "")) for value in vars(sys.modules[module]).values()}
     own = sorted(origin for origin in origins - {module} if origin.startswith("reviewrec."))
     return zlib.crc32(b"".join(Path(str(sys.modules[origin].__file__)).read_bytes() for origin in own))

@@ -1,4 +1,4 @@
-"""Maxima over prefixes and suffixes of ragged lists. Shapes and ``edges`` are those of ``attention``."""
+"""Max-pool over prefixes and suffixes of ragged lists. Shapes and ``edges`` are those of ``attention``."""
 
 import numpy as np
 
@@ -7,8 +7,8 @@ from reviewrec.kernels.jit import kernel
 
 
 @kernel
-def winners(values: np.ndarray, offsets: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """The row ``[Q, C]`` that holds each window's largest value, or N for an empty window."""
+def argmax(values: np.ndarray, offsets: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Find the row ``[Q, C]`` that holds each window's largest value, or N for an empty window."""
     rows, columns = values.shape
     best = np.full((edges.shape[1], columns), rows)
     running = np.empty((rows, columns), dtype=np.int64)
@@ -17,12 +17,12 @@ def winners(values: np.ndarray, offsets: np.ndarray, edges: np.ndarray) -> np.nd
             previous = -1
             for row in scan_order(offsets, entity, direction):
                 for column in range(columns):
-                    held = running[previous, column] if previous >= 0 else row
-                    running[row, column] = row if values[row, column] > values[held, column] else held
+                    current = running[previous, column] if previous >= 0 else row
+                    running[row, column] = row if values[row, column] > values[current, column] else current
                 previous = row
         for window, row in enumerate(edges[direction]):
             for column in range(columns if row >= 0 else 0):
-                held, rival = best[window, column], running[row, column]
-                if held == rows or values[rival, column] > values[held, column]:
-                    best[window, column] = rival
+                current, candidate = best[window, column], running[row, column]
+                if current == rows or values[candidate, column] > values[current, column]:
+                    best[window, column] = candidate
     return best

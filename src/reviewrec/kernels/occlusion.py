@@ -1,4 +1,4 @@
-"""What each word adds to a text CNN's features: how far they would fall without it."""
+"""Attribute a text CNN's features to words by occlusion: how far would they fall without each word?"""
 
 import numpy as np
 
@@ -14,14 +14,14 @@ def word_effects(
     bias: np.ndarray,
     readout: np.ndarray,
 ) -> np.ndarray:
-    """For each token, Σ_f ``readout[review, f]`` · (O_f - O_f with that token's gate shut), ``[T]``.
+    """Compute Σ_f ``readout[review, f]`` · (O_f - O_f with the token's gate at 0) per token, ``[T]``.
 
     ``table [V, K, F]`` holds W_k · x for each word. Only a filter whose best window holds the token counts.
     """
     _, width, filters = table.shape
     half, effects = (width - 1) // 2, np.zeros(len(tokens), dtype=np.float32)
-    best, winner = np.empty(filters, np.float32), np.empty(filters, np.int32)
-    rest = np.empty(filters, np.float32)
+    best, argmax = np.empty(filters, np.float32), np.empty(filters, np.int32)
+    runner_up = np.empty(filters, np.float32)
     for review in range(len(offsets) - 1):
         start, length = offsets[review], offsets[review + 1] - offsets[review]
         sums = np.empty((length, filters), np.float32)
@@ -35,21 +35,21 @@ def word_effects(
                 for unit in range(filters):
                     total[unit] += gate * row[unit]
             for unit in range(filters):
-                winner[unit] = np.int32(at) if total[unit] > best[unit] else winner[unit]
+                argmax[unit] = np.int32(at) if total[unit] > best[unit] else argmax[unit]
                 best[unit] = max(best[unit], total[unit])
-        # The best window that shares no token with the winner. The ones that do are tried one by one.
-        rest[:] = 0
+        # The best window that shares no token with the maximum's. Those that do are tried one by one.
+        runner_up[:] = 0
         for at in range(length):
             total = sums[at]
             for unit in range(filters):
-                apart = abs(winner[unit] - np.int32(at)) >= width
-                rest[unit] = max(rest[unit], total[unit] if apart else np.float32(0))
+                apart = abs(argmax[unit] - np.int32(at)) >= width
+                runner_up[unit] = max(runner_up[unit], total[unit] if apart else np.float32(0))
         for unit in range(filters):
             if best[unit] == 0:
                 continue
-            centre = winner[unit]
+            centre = argmax[unit]
             for near in range(max(0, centre - half), min(length, centre - half + width)):
-                without, word = rest[unit], tokens[start + near]
+                without, word = runner_up[unit], tokens[start + near]
                 for at in range(max(0, centre - width + 1), min(length, centre + width)):
                     tap = near - at + half
                     own = gates[start + near] * table[word, tap, unit] if 0 <= tap < width else np.float32(0)

@@ -1,6 +1,6 @@
-"""Many small ridge regressions, one per user or item, by conjugate gradients.
+"""Solve many small ridge regressions, one per user or item, by conjugate gradients.
 
-    minimise Σ_l (target_l - x · others[partner_l])² + penalty · ‖x - centre‖²,  perhaps with x ≥ 0
+    minimise Σ_l (target_l - x · others[partner_l])² + penalty · ‖x - prior_mean‖²,  perhaps with x ≥ 0
 
 A step costs two passes over an entity's ratings, and no matrix is formed. Vectors are float32, and their
 size is a multiple of ``LANES``.
@@ -10,16 +10,16 @@ import numba
 import numpy as np
 
 from reviewrec.kernels.jit import kernel, threaded_kernel
-from reviewrec.kernels.simd import LANES, add_up, load, multiply_add, repeat, store
+from reviewrec.kernels.simd import LANES, broadcast, load, multiply_add, reduce_sum, store
 
 _PARTS = 64  # with about as many ratings each, for the threads to share
-_SOLVED = 1e-5  # the gradient's length, over the penalty, bounds the distance to the solution
+_TOLERANCE = 1e-5  # the gradient's length, over the penalty, bounds the distance to the solution
 
 
 @threaded_kernel
 def improve(
     vectors: np.ndarray,
-    centres: np.ndarray,
+    prior_means: np.ndarray,
     others: np.ndarray,
     partners: np.ndarray,
     targets: np.ndarray,
@@ -28,50 +28,53 @@ def improve(
     non_negative: bool,
     steps: int,
 ) -> None:
-    """Move each row of ``vectors`` downhill. Entity e has the ratings ``offsets[e]:offsets[e + 1]``."""
+    """Take conjugate gradient steps on each row of ``vectors``, in place.
+
+    Entity e has the ratings ``offsets[e]:offsets[e + 1]``.
+    """
     for part in numba.prange(_PARTS):
         start = np.searchsorted(offsets[:-1], (offsets[-1] + 1) * part / _PARTS)
         end = np.searchsorted(offsets[:-1], (offsets[-1] + 1) * (part + 1) / _PARTS)
-        own = vectors[start:end], centres[start:end], offsets[start : end + 1]
-        _improve(own, others, partners, targets, np.float32(penalty), non_negative, steps)
+        block = vectors[start:end], prior_means[start:end], offsets[start : end + 1]
+        _improve(block, others, partners, targets, np.float32(penalty), non_negative, steps)
 
 
 @kernel
 def _improve(
-    own: tuple[np.ndarray, ...],
+    block: tuple[np.ndarray, ...],
     others: np.ndarray,
     partners: np.ndarray,
     targets: np.ndarray,
-    weight: np.float32,
+    penalty: np.float32,
     non_negative: bool,
     steps: int,
 ) -> None:
-    vectors, centres, offsets = own
+    vectors, prior_means, offsets = block
     size = vectors.shape[1]
-    downhill, direction = np.zeros(size, dtype=np.float32), np.zeros(size, dtype=np.float32)
+    residual, direction = np.zeros(size, dtype=np.float32), np.zeros(size, dtype=np.float32)
     for entity in range(len(vectors)):
         x, start, end = vectors[entity], offsets[entity], offsets[entity + 1]
         previous = np.float32(np.inf)
         for _ in range(steps):
             for entry in range(size):
-                downhill[entry] = weight * (centres[entity, entry] - x[entry])
+                residual[entry] = penalty * (prior_means[entity, entry] - x[entry])
             for row in range(start, end):
                 first = partners[row] * size
-                error = repeat(targets[row] - _dot(x, others, first))
+                error = broadcast(targets[row] - _dot(x, others, first))
                 for at in range(0, size, LANES):
-                    store(downhill, at, multiply_add(error, load(others, first + at), load(downhill, at)))
+                    store(residual, at, multiply_add(error, load(others, first + at), load(residual, at)))
             if non_negative:
                 for entry in range(size):
-                    downhill[entry] *= (x[entry] > 0) | (downhill[entry] > 0)
-            steepness = _dot(downhill, downhill, 0)
-            if steepness <= (_SOLVED * weight) ** 2:
+                    residual[entry] *= (x[entry] > 0) | (residual[entry] > 0)
+            squared_norm = _dot(residual, residual, 0)
+            if squared_norm <= (_TOLERANCE * penalty) ** 2:
                 break
             for entry in range(size):
-                direction[entry] = downhill[entry] + steepness / previous * direction[entry]
-            previous = steepness
-            length = _best_length(direction, downhill, others, partners[start:end], weight)
-            if non_negative and _bend(direction, length, x):
-                length = _best_length(direction, downhill, others, partners[start:end], weight)
+                direction[entry] = residual[entry] + squared_norm / previous * direction[entry]
+            previous = squared_norm
+            length = _line_search(direction, residual, others, partners[start:end], penalty)
+            if non_negative and _project(direction, length, x):
+                length = _line_search(direction, residual, others, partners[start:end], penalty)
                 length = min(max(length, np.float32(0)), np.float32(1))
                 previous = np.float32(np.inf)  # the directions are no longer conjugate
             for entry in range(size):
@@ -83,7 +86,7 @@ def _improve(
 def products(
     left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray
 ) -> np.ndarray:
-    """``left[left_rows[p]] · right[right_rows[p]]`` for each p."""
+    """Compute the dot product ``left[left_rows[p]] · right[right_rows[p]]`` for each p."""
     result = np.empty(len(left_rows))
     for pair in range(len(result)):
         result[pair] = _dot(left[left_rows[pair]], right, right_rows[pair] * right.shape[1])
@@ -92,29 +95,29 @@ def products(
 
 @kernel
 def _dot(vector: np.ndarray, table: np.ndarray, first: int) -> np.float32:
-    total = repeat(0)
+    total = broadcast(0)
     for at in range(0, len(vector), LANES):
         total = multiply_add(load(vector, at), load(table, first + at), total)
-    return add_up(total)
+    return reduce_sum(total)
 
 
 @kernel
-def _best_length(
-    direction: np.ndarray, downhill: np.ndarray, others: np.ndarray, partners: np.ndarray, weight: np.float32
+def _line_search(
+    direction: np.ndarray, residual: np.ndarray, others: np.ndarray, partners: np.ndarray, penalty: np.float32
 ) -> np.float32:
-    curvature = np.float32(1e-30) + weight * _dot(direction, direction, 0)
+    curvature = np.float32(1e-30) + penalty * _dot(direction, direction, 0)
     for partner in partners:
         curvature += _dot(direction, others, partner * len(direction)) ** 2
-    return _dot(direction, downhill, 0) / curvature
+    return _dot(direction, residual, 0) / curvature
 
 
 @kernel
-def _bend(direction: np.ndarray, length: np.float32, x: np.ndarray) -> bool:
-    """If the step would leave x ≥ 0, make ``direction`` the way to the nearest point inside."""
-    leaves = False
+def _project(direction: np.ndarray, length: np.float32, x: np.ndarray) -> bool:
+    """Project the step onto x ≥ 0 if it would leave that region, and tell whether it did."""
+    infeasible = False
     for entry in range(len(x)):
-        leaves |= length * direction[entry] < -x[entry]
-    if leaves:
+        infeasible |= length * direction[entry] < -x[entry]
+    if infeasible:
         for entry in range(len(x)):
             direction[entry] = max(length * direction[entry], -x[entry])
-    return leaves
+    return infeasible

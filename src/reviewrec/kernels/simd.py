@@ -1,4 +1,4 @@
-"""Sixteen floats as one value in a Numba kernel.
+"""Use SIMD vectors of sixteen floats as values in a Numba kernel.
 
 Left to itself, the compiler keeps a running maximum and its position in memory. These few operations keep
 them in registers. LLVM maps them onto whatever the processor has: AVX-512, AVX2 or NEON.
@@ -41,7 +41,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, start: Any) -> Any:
-    """``array.flat[start : start + LANES]``, unchecked."""
+    """Load ``array.flat[start : start + LANES]``, without a bounds check."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4, typ=_VECTOR)
@@ -51,7 +51,7 @@ def load(typing: Any, array: Any, start: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, start: Any, value: Any) -> Any:
-    """``array.flat[start : start + LANES] = value``, unchecked."""
+    """Set ``array.flat[start : start + LANES] = value``, without a bounds check."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
@@ -60,8 +60,8 @@ def store(typing: Any, array: Any, start: Any, value: Any) -> Any:
 
 
 @intrinsic
-def repeat(typing: Any, number: Any) -> Any:
-    """One number in every lane."""
+def broadcast(typing: Any, number: Any) -> Any:
+    """Broadcast one number to every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = builder.insert_element(_VECTOR(None), args[0], ir.IntType(32)(0))
@@ -72,7 +72,7 @@ def repeat(typing: Any, number: Any) -> Any:
 
 @intrinsic
 def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
-    """``left * right + addend``."""
+    """Compute the fused multiply-add ``left * right + addend``."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.fadd(builder.fmul(args[0], args[1], flags=["contract"]), args[2], flags=["contract"])
@@ -82,7 +82,7 @@ def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
 
 @intrinsic
 def where_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
-    """``np.where(left > right, then, otherwise)``."""
+    """Select lane by lane, as ``np.where(left > right, then, otherwise)`` does."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[2], args[3])
@@ -91,14 +91,14 @@ def where_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any)
 
 
 @intrinsic
-def add_up(typing: Any, value: Any) -> Any:
-    """The sum of the lanes."""
+def reduce_sum(typing: Any, value: Any) -> Any:
+    """Sum the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         total, index = args[0], ir.IntType(32)
         for shift in (8, 4, 2, 1):
-            turned = ir.VectorType(index, LANES)([(lane + shift) % LANES for lane in range(LANES)])
-            total = builder.fadd(total, builder.shuffle_vector(total, total, turned))
+            rotated = ir.VectorType(index, LANES)([(lane + shift) % LANES for lane in range(LANES)])
+            total = builder.fadd(total, builder.shuffle_vector(total, total, rotated))
         return builder.extract_element(total, index(0))
 
     return types.float32(_lanes), emit
