@@ -1,1 +1,1 @@
-"""Torch layers that the models share, and the fused kernels behind them."""
+"""This package holds the torch layers that the models share."""

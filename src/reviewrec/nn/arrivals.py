@@ -1,4 +1,4 @@
-"""When the next review arrives."""
+"""Model the days until the next review with a discrete Weibull survival model."""
 
 from __future__ import annotations
 
@@ -18,51 +18,56 @@ HORIZON = 3650
 
 
 class GapDistribution(NamedTuple):
-    """B distributions over whole days from 1: P(gap > d) = exp(-(rate · d)^shape).
+    """This is a batch of B distributions over whole days from 1: P(gap > d) = exp(-(rate · d)^shape).
 
-    This is the discrete Weibull. At shape 1 it is an exponential wait, rounded up; below 1, reviews come in
+    Each is a discrete Weibull. At shape 1 it is an exponential wait, rounded up; below 1, reviews come in
     bursts, and the longer the silence the longer the rest of the wait.
     """
 
     rate: Tensor
     shape: Tensor
 
-    def hazard(self, days: np.ndarray) -> Tensor:
-        """-log P(gap > days)."""
+    def cumulative_hazard(self, days: np.ndarray) -> Tensor:
+        """Compute the cumulative hazard, -log P(gap > days)."""
         span = self.rate.new_tensor(days)
         return (self.rate * span.clamp(min=1)).pow(self.shape) * (span > 0)
 
     def log_likelihood(self, waits: Waits) -> Tensor:
-        """Of each wait's end, or of its lasting longer if censored, given the days already waited."""
-        before, after = self.hazard(waits.days - waits.arrived), self.hazard(waits.days)
-        ending = (-torch.expm1(before - after)).clamp(min=1e-30).log()
-        return self.hazard(waits.waited) - before + ending * ending.new_tensor(waits.arrived)
+        """Compute the log-likelihood of each wait, given the days already waited.
 
-    def quantile(self, share: Tensor | float, waited: np.ndarray) -> np.ndarray:
-        """The further days by which the review has come with at least this probability."""
-        more = -torch.as_tensor(-share, dtype=self.rate.dtype).log1p()
-        gap = (self.hazard(waited) + more).pow(1 / self.shape) / self.rate
+        It is that of the wait's end, or of its lasting longer if it is censored.
+        """
+        before, after = self.cumulative_hazard(waits.days - waits.arrived), self.cumulative_hazard(waits.days)
+        ending = (-torch.expm1(before - after)).clamp(min=1e-30).log()
+        return self.cumulative_hazard(waits.waited) - before + ending * ending.new_tensor(waits.arrived)
+
+    def quantile(self, probability: Tensor | float, waited: np.ndarray) -> np.ndarray:
+        """Return the further days by which the review has come with at least this probability."""
+        more = -torch.as_tensor(-probability, dtype=self.rate.dtype).log1p()
+        gap = (self.cumulative_hazard(waited) + more).pow(1 / self.shape) / self.rate
         return finite((gap.ceil().cpu().numpy() - waited).clip(1, HORIZON), "forecasts").astype(np.int64)
 
     def interval(self, level: float, waited: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The first and the last further day of a span that holds the review with probability ``level``.
+        """Return the first and the last further day of a prediction interval of coverage ``level``.
 
         It is central as far as whole days allow: what the lower tail falls short by goes to the upper one.
         """
         if not 0 < level < 1:
             raise SettingsError(f"An interval's level must lie between 0 and 1, such as 0.8, not {level!r}.")
         low = self.quantile((1 - level) / 2, waited)
-        sooner = -torch.expm1(self.hazard(waited) - self.hazard(waited + low - 1))
+        sooner = -torch.expm1(self.cumulative_hazard(waited) - self.cumulative_hazard(waited + low - 1))
         return low, self.quantile(sooner + level, waited).clip(min=low)
 
     def mean(self, waited: np.ndarray) -> np.ndarray:
-        """The expected further days, up to ``HORIZON``."""
-        further = self.hazard(waited + np.arange(HORIZON)[:, None]) - self.hazard(waited)
+        """Compute the expected further days, up to ``HORIZON``."""
+        further = self.cumulative_hazard(waited + np.arange(HORIZON)[:, None]) - self.cumulative_hazard(
+            waited
+        )
         return further.neg().exp().sum(0).cpu().numpy()
 
 
 class ArrivalModel(nn.Module):
-    """The next gap's rate, by a small net that ends in softplus, and unless ``memoryless`` its shape."""
+    """Predict the next gap's rate, by an MLP that ends in softplus, and unless ``memoryless`` its shape."""
 
     def __init__(self, size: int, memoryless: bool) -> None:
         super().__init__()
@@ -70,8 +75,8 @@ class ArrivalModel(nn.Module):
         self.hidden, self.output = nn.Linear(size, size), nn.Linear(size, 2)
 
     @torch.no_grad()
-    def start_from(self, waits: Waits) -> None:
-        """Begin at the one constant rate that fits these waits."""
+    def initialize(self, waits: Waits) -> None:
+        """Initialise the output at the one constant rate that fits these waits."""
         self.output.weight.zero_()
         self.output.bias.zero_()
         self.output.bias[0] = math.log((waits.arrived.sum() + 1) / (waits.days.sum() + 1))

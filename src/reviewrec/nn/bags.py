@@ -1,4 +1,4 @@
-"""Bags of words times a table, with no dense bag ever built."""
+"""Multiply bags of words by an embedding table, without ever building a dense bag."""
 
 from typing import Any
 
@@ -15,16 +15,17 @@ _POWER_STEPS = 4
 
 
 def sum_words(table: Tensor, documents: Documents) -> Tensor:
-    """Each document's sum of its words' rows of ``table [V, C]``, as ``[N, C]``."""
+    """Sum each document's words' rows of ``table [V, C]``, as ``[N, C]``."""
     return (_FusedSum.apply if table.is_cpu else sum_words_with_torch)(table.contiguous(), documents)
 
 
 def embed_bags(table: Tensor, documents: Documents) -> Tensor:
-    """``sum_words``, divided by the root of each document's length."""
+    """Compute ``sum_words``, divided by the square root of each document's length."""
     return sum_words(table, documents) * table.new_tensor(documents.lengths.clip(min=1)[:, None] ** -0.5)
 
 
 def sum_words_with_torch(table: Tensor, documents: Documents) -> Tensor:
+    """Compute ``sum_words`` with torch's ``embedding_bag``, for a GPU."""
     places, offsets = ranges(documents.starts, documents.ends)
     ids, starts = (
         torch.as_tensor(part, device=table.device).long() for part in (documents.ids[places], offsets)
@@ -33,19 +34,19 @@ def sum_words_with_torch(table: Tensor, documents: Documents) -> Tensor:
 
 
 def sum_groups(values: Tensor, group: np.ndarray, groups: int) -> Tensor:
-    """The sum of the rows of ``values [N, C]`` in each group, as ``[groups, C]``."""
+    """Sum the rows of ``values [N, C]`` in each group, as ``[groups, C]``."""
     index = torch.as_tensor(group, device=values.device)
     return values.new_zeros(groups, values.shape[1]).index_add_(0, index, values)
 
 
 def mean_groups(values: Tensor, group: np.ndarray, groups: int) -> Tensor:
-    """As ``sum_groups``, but the mean. That of an empty group is zero."""
+    """Average the rows of ``values [N, C]`` in each group. The mean of an empty group is zero."""
     sizes = values.new_tensor(np.bincount(group, minlength=groups).clip(min=1))
     return sum_groups(values, group, groups) / sizes[:, None]
 
 
 def leading_topics(documents: Documents, owners: np.ndarray, words: int, size: int) -> Tensor:
-    """A table ``[words, size]`` of the directions in which the owners' words differ most, by power iteration.
+    """Find the principal directions ``[words, size]`` of the owners' word counts, by power iteration.
 
     Under ``embed_bags``, each column has about mean 0 and variance 1. Draws on torch's generator.
     """
@@ -56,8 +57,8 @@ def leading_topics(documents: Documents, owners: np.ndarray, words: int, size: i
         table = basis.requires_grad_() / (counts[:, None] + counts.median()).sqrt()
         table = table - counts @ table / counts.sum()
         bags = embed_bags(table, documents)
-        spread = sum_groups(bags, owners, len(sizes)).square().sum(1) @ sizes.reciprocal()
-        found = torch.linalg.qr(torch.autograd.grad(spread, basis)[0]).Q
+        variance = sum_groups(bags, owners, len(sizes)).square().sum(1) @ sizes.reciprocal()
+        found = torch.linalg.qr(torch.autograd.grad(variance, basis)[0]).Q
         basis = torch.nn.functional.pad(found, (0, size - found.shape[1]))
     return (table / bags.square().mean(0).sqrt().clamp(min=1e-3)).detach()
 

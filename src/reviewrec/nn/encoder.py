@@ -1,4 +1,4 @@
-"""The text CNN with its word gate."""
+"""Encode reviews with a text CNN that has a word gate."""
 
 from __future__ import annotations
 
@@ -21,14 +21,14 @@ _MAX_LOGIT = 60.0  # far into saturation, and a product of eleven exponentials s
 
 
 class EncoderOutput(NamedTuple):
-    """One feature vector per review ``[R, F]``, and each token's gate ``[T]``, without gradient."""
+    """The output is one feature vector per review ``[R, F]``, and each token's detached gate ``[T]``."""
 
     features: Tensor
     gates: Tensor
 
 
 class TextEncoder(nn.Module):
-    """Turns reviews into vectors. With word vectors x_t ``[D]``, zero beyond a review's ends:
+    """Encode reviews by a gated, max-pooled CNN. With word vectors x_t ``[D]``, zero past the ends:
 
         s_t = σ(Σ_j a_j · x_{t+j} + b_a)             the gate, over a centred window; 1 without a gate
         O   = max_t ReLU(Σ_k W_k s_{t+k} x_{t+k} + b)   ``[F]``, over a centred window; 0 for no words
@@ -55,6 +55,7 @@ class TextEncoder(nn.Module):
     def encode(
         self, vectors: Tensor, documents: Documents, queries: Tensor | None = None, *, fused: bool
     ) -> EncoderOutput:
+        """Encode documents with the fused CPU kernel, or else with torch operations."""
         offsets = offsets_of(documents.lengths)
         words, tokens = convolution.renumber_words(
             documents.ids, documents.starts, documents.ends, offsets, len(vectors)
@@ -74,7 +75,7 @@ class TextEncoder(nn.Module):
         return EncoderOutput(torch.relu(maxima + self.bias), gates.detach())
 
     def mean_gate(self, vectors: Tensor, ids: np.ndarray) -> Tensor:
-        """The mean gate at some random places in running text, with its gradient."""
+        """Estimate the mean gate, with its gradient, at random positions in running text."""
         places = torch.randint(len(ids), (_GATES_SAMPLED, 1)) + torch.arange(len(self.gate_weight))
         words = torch.from_numpy(ids.take(places.numpy(), mode="wrap")).to(vectors.device)
         windows = vectors.index_select(0, words.flatten()).view(_GATES_SAMPLED, -1)
@@ -84,7 +85,7 @@ class TextEncoder(nn.Module):
     def word_effects(
         self, vectors: Tensor, documents: Documents, gates: Tensor, readout: Tensor
     ) -> np.ndarray:
-        """What each token adds to its review's ``readout [R, F]`` · O, given the tokens' ``gates``."""
+        """Compute by occlusion what each token adds to its review's ``readout [R, F]`` · O."""
         offsets = offsets_of(documents.lengths)
         words, tokens = convolution.renumber_words(
             documents.ids, documents.starts, documents.ends, offsets, len(vectors)
@@ -125,15 +126,15 @@ class _FusedConvolution(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         (width, filters, size), reviews, threads = weight.shape, len(offsets) - 1, thread_count()
         vectors, weight = vectors.detach(), weight.detach().contiguous()
-        shares = np.append(np.searchsorted(offsets, np.arange(threads) * len(tokens) // threads), reviews)
+        bounds = np.append(np.searchsorted(offsets, np.arange(threads) * len(tokens) // threads), reviews)
         odds = logits.detach().double().clamp_(-_MAX_LOGIT, _MAX_LOGIT).neg_().exp_()
-        gates = torch.from_numpy(convolution.gate(gate_rows, offsets, shares, odds.numpy(), threshold))
+        gates = torch.from_numpy(convolution.gate(gate_rows, offsets, bounds, odds.numpy(), threshold))
         layout = tokens, offsets, tuple(range(width)), gates.numpy(), vectors.numpy()
         columns = weight.view(width, -1, LANES, size).permute(1, 0, 3, 2).contiguous()
         tables = vectors.new_empty(min(threads, len(columns)), len(vectors) * width * LANES)
-        maxima, winners = vectors.new_empty(reviews, filters), vectors.new_empty(reviews, filters)
-        convolution.forward(*layout, columns.numpy(), tables.numpy(), maxima.numpy(), winners.numpy())
-        ctx.arrays = (*layout, gate_rows, shares, winners.numpy(), weight.flatten(0, 1).numpy())
+        maxima, argmax = vectors.new_empty(reviews, filters), vectors.new_empty(reviews, filters)
+        convolution.forward(*layout, columns.numpy(), tables.numpy(), maxima.numpy(), argmax.numpy())
+        ctx.arrays = (*layout, gate_rows, bounds, argmax.numpy(), weight.flatten(0, 1).numpy())
         ctx.shapes, ctx.threads = (weight.shape, logits.shape, vectors.shape), threads
         ctx.mark_non_differentiable(gates)
         ctx.set_materialize_grads(False)
@@ -166,14 +167,14 @@ def _convolve_with_torch(
     offsets: np.ndarray,
     threshold: float,
 ) -> tuple[Tensor, Tensor]:
-    """The same table lookup in torch operations, for a GPU."""
+    """Do the same table lookup in torch operations, for a GPU."""
     device, reviews = vectors.device, len(offsets) - 1
     words = torch.from_numpy(tokens.astype(np.int64)).to(device)
     review = torch.repeat_interleave(torch.from_numpy(np.diff(offsets)).to(device), output_size=len(words))
     position = torch.arange(len(words), device=device)
 
     def neighbours(at: Tensor, shift: int) -> tuple[Tensor, Tensor]:
-        """The tokens ``shift`` places on, and whether they are in the same review."""
+        """Return the tokens ``shift`` positions on, and whether they are in the same review."""
         near = (at + shift).clamp(0, len(words) - 1)
         return near, (near == at + shift) & (review[near] == review[at])
 
@@ -191,7 +192,7 @@ def _convolve_with_torch(
     maxima = vectors.new_full((reviews, filters), -torch.inf)
     if not len(words):
         return maxima, gates
-    # Find the winners without a graph, then compute only those again with one.
+    # Find each maximum's position without a graph, then compute only those again with one.
     with torch.no_grad():
         sums = vectors.new_zeros(len(words), filters)
         for tap, table in enumerate(tables):
@@ -200,10 +201,10 @@ def _convolve_with_torch(
         owner = review[:, None].expand_as(sums)
         best = maxima.scatter_reduce(0, owner, sums, "amax")
         candidates = torch.where(sums == best[review], position[:, None], len(words) - 1)
-        winners = torch.full_like(best, len(words) - 1, dtype=torch.int64)
-        winners.scatter_reduce_(0, owner, candidates, "amin")
+        argmax = torch.full_like(best, len(words) - 1, dtype=torch.int64)
+        argmax.scatter_reduce_(0, owner, candidates, "amin")
     total = torch.zeros_like(maxima)
     for tap, table in enumerate(tables):
-        near, inside = neighbours(winners, tap - (width - 1) // 2)
+        near, inside = neighbours(argmax, tap - (width - 1) // 2)
         total = total + table.gather(0, words[near]) * gates[near] * inside
     return torch.where(best > -torch.inf, total, maxima), gates

@@ -1,4 +1,4 @@
-"""Rating heads: from a user vector and an item vector, each ``[B, factors]``, to one number ``[B]``."""
+"""Define rating heads, which map a user and an item vector, each ``[B, factors]``, to a score ``[B]``."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -10,7 +10,7 @@ HeadKind = Literal["hybrid", "fm", "nn", "dot"]
 
 
 def zero_linear(size: int) -> nn.Linear:
-    """A layer with one output that starts at zero, so that an untrained branch changes nothing."""
+    """Build a one-output linear layer that starts at zero, so an untrained branch changes nothing."""
     layer = nn.Linear(size, 1)
     for weight in layer.parameters():
         nn.init.zeros_(weight)
@@ -18,7 +18,7 @@ def zero_linear(size: int) -> nn.Linear:
 
 
 class Dropout(nn.Dropout):
-    """Dropout that makes four decisions from each random number: drawing them is its main cost on a CPU."""
+    """Apply dropout with four decisions per random number, as drawing them is its main cost on a CPU."""
 
     def forward(self, input: Tensor) -> Tensor:
         if not self.training or not self.p:
@@ -29,7 +29,10 @@ class Dropout(nn.Dropout):
 
 
 class FactorizationMachine(nn.Module):
-    """w_0 + Σ_i w_i z_i + Σ_{i<j} ⟨v_i, v_j⟩ z_i z_j, for z ``[B, size]``."""
+    """A factorization machine computes w_0 + Σ_i w_i z_i + Σ_{i<j} ⟨v_i, v_j⟩ z_i z_j.
+
+    The input z is ``[B, size]``.
+    """
 
     def __init__(self, size: int, rank: int) -> None:
         super().__init__()
@@ -42,7 +45,7 @@ class FactorizationMachine(nn.Module):
 
 
 class Perceptron(nn.Sequential):
-    """Hidden layers with ReLU and dropout, then one linear output that starts at zero."""
+    """This MLP has hidden layers with ReLU and dropout, then one linear output that starts at zero."""
 
     def __init__(self, size: int, hidden: Sequence[int], dropout: float) -> None:
         layers: list[nn.Module] = []
@@ -53,7 +56,10 @@ class Perceptron(nn.Sequential):
 
 
 class Head(nn.Module):
-    """On z = [user ; item]: ``fm`` is FM(z), ``nn`` is NN(z), ``hybrid`` both. ``dot`` is user · item."""
+    """Score a pair with a factorization machine, an MLP, their sum, or a dot product.
+
+    On z = [user ; item]: ``fm`` is FM(z), ``nn`` is NN(z), ``hybrid`` both. ``dot`` is user · item.
+    """
 
     def __init__(
         self, kind: HeadKind, factors: int, rank: int, hidden: Sequence[int], dropout: float

@@ -1,4 +1,4 @@
-"""Review attention's softmax, or a plain maximum, over every window of a history at once."""
+"""Pool reviews by softmax attention, or by their maximum, over every window of a history at once."""
 
 from __future__ import annotations
 
@@ -15,24 +15,31 @@ from reviewrec.kernels.attention import EMPTY
 
 
 class PooledReviews(NamedTuple):
-    """Sets of reviews, each summed up so that sets can be joined without their reviews.
+    """Each set of reviews is pooled so that sets can be joined without their reviews.
 
     Attributes:
         mean: Σ softmax(score) · value, ``[Q, C]``; zero for an empty set.
-        level: log Σ exp(score), ``[Q]``; ``EMPTY`` for an empty set.
+        log_normalizer: log Σ exp(score), ``[Q]``; ``EMPTY`` for an empty set.
     """
 
     mean: Tensor
-    level: Tensor
+    log_normalizer: Tensor
 
     def join(self, other: PooledReviews) -> PooledReviews:
-        return PooledReviews(self.mean_with(other), torch.logaddexp(self.level, other.level))
+        """Pool the union of each set with its counterpart in ``other``."""
+        return PooledReviews(
+            self.mean_with(other), torch.logaddexp(self.log_normalizer, other.log_normalizer)
+        )
 
     def mean_with(self, other: PooledReviews) -> Tensor:
-        return torch.lerp(self.mean, other.mean, torch.sigmoid(other.level - self.level).unsqueeze(-1))
+        """Return the mean of ``join``, without computing its log normaliser."""
+        return torch.lerp(
+            self.mean, other.mean, torch.sigmoid(other.log_normalizer - self.log_normalizer).unsqueeze(-1)
+        )
 
     def take(self, index: Tensor | np.ndarray | slice) -> PooledReviews:
-        return PooledReviews(self.mean[index], self.level[index])
+        """Select some of the sets."""
+        return PooledReviews(self.mean[index], self.log_normalizer[index])
 
 
 def pool(scores: Tensor, values: Tensor, windows: Windows) -> PooledReviews:
@@ -41,16 +48,15 @@ def pool(scores: Tensor, values: Tensor, windows: Windows) -> PooledReviews:
 
 
 def pool_maxima(values: Tensor, windows: Windows) -> Tensor:
-    """The largest of the ``values [N, C]`` in each window, ``[Q, C]``; zero for an empty window."""
-    winners = maximum.winners(
+    """Max-pool the ``values [N, C]`` over each window, as ``[Q, C]``; zero for an empty window."""
+    argmax = maximum.argmax(
         values.detach().contiguous().cpu().numpy(), windows.offsets, np.stack(windows.edges)
     )
-    return torch.nn.functional.pad(values, (0, 0, 0, 1)).gather(
-        0, torch.from_numpy(winners).to(values.device)
-    )
+    return torch.nn.functional.pad(values, (0, 0, 0, 1)).gather(0, torch.from_numpy(argmax).to(values.device))
 
 
 def pool_fused(scores: Tensor, values: Tensor, windows: Windows) -> PooledReviews:
+    """Compute ``pool`` with the Numba kernel, for a CPU."""
     return PooledReviews(*_FusedPool.apply(scores.contiguous(), values.contiguous(), windows))
 
 
@@ -58,25 +64,27 @@ class _FusedPool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, values: Tensor, windows: Windows) -> tuple[Tensor, Tensor]:
         layout = windows.offsets, np.stack(windows.edges)
-        means, levels, running = attention.forward(scores.detach().numpy(), values.detach().numpy(), *layout)
+        means, log_norms, running = attention.forward(
+            scores.detach().numpy(), values.detach().numpy(), *layout
+        )
         mean = torch.from_numpy(means)
-        ctx.arrays = (*layout, levels, running)
+        ctx.arrays = (*layout, log_norms, running)
         ctx.save_for_backward(scores, values, mean)
-        return mean, torch.from_numpy(levels.astype(np.float32))
+        return mean, torch.from_numpy(log_norms.astype(np.float32))
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, d_mean: Tensor, d_level: Tensor) -> tuple[Tensor, Tensor, None]:
-        # With weight w: d_value = Σ w · d_mean, and d_score = Σ w · (d_mean · (value - mean) + d_level).
+    def backward(ctx: Any, d_mean: Tensor, d_log_norm: Tensor) -> tuple[Tensor, Tensor, None]:
+        # With weight w: d_value = Σ w · d_mean, and d_score = Σ w · (d_mean · (value - mean) + d_log_norm).
         scores, values, mean = ctx.saved_tensors
-        upstream = torch.column_stack([d_mean, d_level - torch.linalg.vecdot(d_mean, mean)])
+        upstream = torch.column_stack([d_mean, d_log_norm - torch.linalg.vecdot(d_mean, mean)])
         totals = torch.from_numpy(attention.backward(scores.detach().numpy(), *ctx.arrays, upstream.numpy()))
         d_values = totals[:, :-1]
         return torch.linalg.vecdot(d_values, values) + totals[:, -1], d_values, None
 
 
 def pool_with_torch(scores: Tensor, values: Tensor, windows: Windows) -> PooledReviews:
-    """The same in torch operations, for a GPU: scans that double their reach at each step."""
+    """Compute ``pool`` in torch operations, for a GPU: scans that double their reach at each step."""
     # One more row, which is empty, is what index -1 reads.
     rows = PooledReviews(
         torch.nn.functional.pad(values, (0, 0, 0, 1)), torch.cat([scores, scores.new_full([1], EMPTY)])

@@ -1,4 +1,4 @@
-"""An LSTM over sequences of unequal length, laid end to end."""
+"""Run an LSTM over sequences of unequal length, laid end to end."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from reviewrec.kernels.jit import thread_count
 
 
 class RaggedLSTM(nn.Module):
-    """The recurrent half of an LSTM, whose inputs arrive already projected onto the gates.
+    """This is the recurrent half of an LSTM, whose inputs arrive already projected onto the gates.
 
     Step t of sequence n receives ``table[ids[t]] + context[n]``, each ``[4H]``. A word is thus projected once
     however often it occurs.
@@ -22,7 +22,8 @@ class RaggedLSTM(nn.Module):
         super().__init__()
         self.size = size
         self.weight = nn.Parameter(torch.empty(4 * size, size).uniform_(-(size**-0.5), size**-0.5))
-        self.bias = nn.Parameter(torch.tensor([0.0, 1.0, 0.0, 0.0]).repeat_interleave(size))  # starts keeping
+        # A forget bias of 1 makes the untrained cell keep its state.
+        self.bias = nn.Parameter(torch.tensor([0.0, 1.0, 0.0, 0.0]).repeat_interleave(size))
 
     def forward(
         self,
@@ -32,7 +33,7 @@ class RaggedLSTM(nn.Module):
         context: Tensor | None = None,
         start: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """Every step's state h and cell c, each ``[T, H]``.
+        """Return every step's hidden state h and cell c, each ``[T, H]``.
 
         ``start`` is each sequence's [h ; c] before its first step, zero by default. Gradients flow neither
         into it nor through the cells that are returned.
@@ -79,26 +80,26 @@ class _FusedLSTM(torch.autograd.Function):
         steps = np.arange(len(ids) + 1)
         d_table = bags.scatter(gates.numpy(), ids, steps[:-1], steps[1:], rows)
         d_context = bags.gather(gates.numpy(), steps.astype(np.int32), offsets[:-1], offsets[1:])
-        before, filled = hidden.roll(1, 0), np.flatnonzero(np.diff(offsets))
-        before[offsets[filled]] = start[filled, : weight.shape[1]]
-        return torch.from_numpy(d_table), torch.from_numpy(d_context), gates.T @ before, None, None, None
+        previous, filled = hidden.roll(1, 0), np.flatnonzero(np.diff(offsets))
+        previous[offsets[filled]] = start[filled, : weight.shape[1]]
+        return torch.from_numpy(d_table), torch.from_numpy(d_context), gates.T @ previous, None, None, None
 
 
 def lstm_with_torch(
     table: Tensor, context: Tensor, weight: Tensor, start: Tensor, ids: np.ndarray, offsets: np.ndarray
 ) -> tuple[Tensor, Tensor]:
-    """The same in torch operations, for a GPU: one step at a time, of the sequences that are still going."""
+    """Run the LSTM in torch operations, for a GPU: one step at a time, of the unfinished sequences."""
     lengths = np.diff(offsets)
     order = np.argsort(-lengths, kind="stable")
     context, (state, cell) = context[order], start[order].chunk(2, dim=1)
     places, states, cells = [order[:0]], [state[:0]], [cell[:0]]
     for step in range(lengths.max(initial=0)):
-        going = int((lengths > step).sum())
-        places.append(offsets[order[:going]] + step)
-        gates = table[ids[places[-1]]] + context[:going] + state[:going] @ weight.T
-        enter, keep, offer, show = gates.chunk(4, dim=1)
-        cell = keep.sigmoid() * cell[:going] + enter.sigmoid() * offer.tanh()
-        state = show.sigmoid() * cell.tanh()
+        active = int((lengths > step).sum())
+        places.append(offsets[order[:active]] + step)
+        gates = table[ids[places[-1]]] + context[:active] + state[:active] @ weight.T
+        in_gate, forget_gate, candidate, out_gate = gates.chunk(4, dim=1)
+        cell = forget_gate.sigmoid() * cell[:active] + in_gate.sigmoid() * candidate.tanh()
+        state = out_gate.sigmoid() * cell.tanh()
         states.append(state)
         cells.append(cell.detach())
     back = np.argsort(np.concatenate(places))

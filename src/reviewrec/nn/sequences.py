@@ -1,4 +1,4 @@
-"""Networks with one LSTM over a user's steps through time, and one over an item's."""
+"""Define networks with one LSTM over a user's steps through time, and one over an item's."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ M = TypeVar("M", bound=nn.Module)
 
 
 class BySide(nn.Module, Generic[M]):
-    """One layer for users and one for items, alike but with separate weights."""
+    """Hold one module for users and one for items, alike but with separate weights."""
 
     def __init__(self, make: Callable[[Side], M]) -> None:
         super().__init__()
@@ -30,10 +30,10 @@ class BySide(nn.Module, Generic[M]):
 
 
 class StepInputs(NamedTuple):
-    """S steps, which hold N reviews.
+    """These are the LSTM's inputs for S steps, which hold N reviews.
 
     Attributes:
-        numbers: Each step's scaled time, gap and any other figures, ``[S, F]``.
+        numbers: Each step's scaled time, gap and any other features, ``[S, F]``.
         step: Each review's step.
         buckets: Where each review's other party is hashed to.
         ratings: Each review's standardised rating times its hashed sign; 0 where there is none.
@@ -48,7 +48,7 @@ class StepInputs(NamedTuple):
 
 
 class PairFeatures(NamedTuple):
-    """What a head knows of B pairs besides their states, all under the history rule.
+    """A head reads these features of B pairs besides their states, all under the history rule.
 
     Attributes:
         base_rating: The base rating's prediction ``[B]``, standardised.
@@ -61,44 +61,49 @@ class PairFeatures(NamedTuple):
     idle: Tensor
 
     def take(self, index: np.ndarray | slice) -> PairFeatures:
+        """Select some of the pairs."""
         return PairFeatures(*(column[index] for column in self))
 
 
 class SequenceEncoder(nn.Module):
-    """z_t = W_n n_t + W_y ỹ_t + W_x x_t + b ``[E]``, and h_t = LSTM(z_t, h_{t-1}) ``[H]``.
+    """Encode a sequence of steps with an LSTM.
+
+    z_t = W_n n_t + W_y ỹ_t + W_x x_t + b ``[E]``, and h_t = LSTM(z_t, h_{t-1}) ``[H]``.
 
     n_t holds the step's numbers, ỹ_t its hashed ratings, and x_t, if ``words`` is not 0, the mean of its
-    reviews' bags of words, each divided by the root of its size. W_y and W_x are scaled by ``pace``: under
-    Adam they would otherwise memorise who is who before the few weights of W_n have learned anything.
+    reviews' bags of words, each divided by the root of its size. W_y and W_x are multiplied by
+    ``sparse_scale``: under Adam they would otherwise memorise who is who before the few weights of W_n have
+    learned anything.
     """
 
     def __init__(
-        self, numbers: int, buckets: int, words: int, embedding: int, size: int, pace: float
+        self, numbers: int, buckets: int, words: int, embedding: int, size: int, sparse_scale: float
     ) -> None:
         super().__init__()
         self.numbers = nn.Linear(numbers, embedding)
         self.ratings = nn.Parameter(torch.zeros(buckets, embedding))
         self.words = nn.Parameter(torch.zeros(words, embedding))
-        self.pace = pace
+        self.sparse_scale = sparse_scale
         self.gates = nn.Linear(embedding, 4 * size, bias=False)
         self.lstm = RaggedLSTM(size)
 
     def forward(self, steps: StepInputs, offsets: np.ndarray, start: Tensor) -> tuple[Tensor, Tensor]:
-        """Each step's h and c, for the sequences that ``offsets`` marks, each going on from ``start``."""
+        """Return each step's h and c, for the sequences in ``offsets``, each going on from ``start``."""
         count = len(steps.numbers)
         sparse = self.ratings.index_select(0, steps.buckets) * steps.ratings[:, None]
         if steps.documents is not None:
             reviews = sparse.new_tensor(np.bincount(steps.step)[steps.step, None])
             sparse = sparse + embed_bags(self.words, steps.documents) / reviews
-        z = self.numbers(steps.numbers) + self.pace * sum_groups(sparse, steps.step, count)
+        z = self.numbers(steps.numbers) + self.sparse_scale * sum_groups(sparse, steps.step, count)
         return self.lstm(self.gates(z), np.arange(count), offsets, start=start)
 
 
 class SequenceNetwork(nn.Module, ABC):
-    """Two sequence encoders, and a head that rates a pair from their states.
+    """A sequence network has two sequence encoders, and a head that rates a pair from their states.
 
     Attributes:
-        trust: The share of the head's correction to the base rating that predictions use. Validation sets it.
+        trust: The shrinkage factor, from 0 to 1, on the head's correction to the base rating. It is fitted
+            on the validation set.
     """
 
     trust: Tensor
@@ -110,4 +115,4 @@ class SequenceNetwork(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, user: Tensor, item: Tensor, pairs: PairFeatures) -> Tensor:
-        """Standardised ratings ``[B]``."""
+        """Predict standardised ratings ``[B]``."""

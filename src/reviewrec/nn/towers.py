@@ -1,4 +1,4 @@
-"""Networks with one tower that reads a user's reviews and one that reads an item's."""
+"""Define two-tower networks: one tower encodes a user's reviews, and the other an item's."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ SHARED_ID = 0
 
 
 class ReviewInputs(NamedTuple):
-    """N reviews as a tower sees them.
+    """These are a tower's inputs for N reviews.
 
     Attributes:
         documents: Their words.
@@ -33,7 +33,7 @@ class ReviewInputs(NamedTuple):
 
 
 class PairInputs(NamedTuple):
-    """What a head knows of B pairs besides their histories' vectors, all under the history rule.
+    """A head reads these inputs of B pairs besides their histories' vectors, all under the history rule.
 
     Attributes:
         base_rating: The base rating's prediction ``[B]``, standardised.
@@ -46,13 +46,14 @@ class PairInputs(NamedTuple):
     documents: Documents | None = None
 
     def take(self, index: Tensor | slice) -> PairInputs:
+        """Select some of the pairs."""
         rows = index if isinstance(index, slice) else index.cpu().numpy()
         documents = None if self.documents is None else self.documents.take(rows)
         return PairInputs(self.base_rating[index], self.ids[index], documents)
 
 
 class ReviewEncodings(NamedTuple):
-    """N reviews, read: attention ``scores [N]``, ``values [N, C]`` to pool, and any side loss."""
+    """N encoded reviews have attention ``scores [N]``, ``values [N, C]`` and any auxiliary loss."""
 
     scores: Tensor
     values: Tensor
@@ -60,28 +61,31 @@ class ReviewEncodings(NamedTuple):
 
 
 class TowerNetwork(nn.Module, ABC):
-    """Reads reviews, turns each pooled history into a vector, and rates a pair of such vectors."""
+    """Encode reviews, turn each pooled history into a vector, and rate a pair of such vectors."""
 
     @abstractmethod
-    def read(self, side: Side, reviews: ReviewInputs) -> ReviewEncodings: ...
+    def read(self, side: Side, reviews: ReviewInputs) -> ReviewEncodings:
+        """Encode each review with one side's tower."""
 
     def pool(self, scores: Tensor, values: Tensor, windows: Windows) -> PooledReviews:
-        """Sum up each window's reviews. Pooling such summaries must equal pooling all their reviews."""
+        """Pool each window's reviews. Pooling such summaries must equal pooling all their reviews."""
         return pool(scores, values, windows)
 
     def join(self, first: PooledReviews, second: PooledReviews) -> PooledReviews:
+        """Merge the pooled summaries of two disjoint sets of reviews."""
         return first.join(second)
 
     @abstractmethod
-    def latent(self, side: Side, history: PooledReviews) -> Tensor: ...
+    def latent(self, side: Side, history: PooledReviews) -> Tensor:
+        """Project each pooled history to its user's or item's latent vector."""
 
     @abstractmethod
     def forward(self, user: Tensor, item: Tensor, pairs: PairInputs) -> Tensor:
-        """Standardised ratings ``[B]``."""
+        """Predict standardised ratings ``[B]``."""
 
 
 class IdEmbedding(nn.Module):
-    """An embedding whose shared row is trained by dropping ids at random."""
+    """Embed ids, and train the shared row by dropping ids at random."""
 
     def __init__(self, rows: int, size: int, dropout: float) -> None:
         super().__init__()
@@ -95,7 +99,10 @@ class IdEmbedding(nn.Module):
 
 
 class ReviewAttention(nn.Module):
-    """a* = hᵀ ReLU(W_O O + W_u e + b_1) + b_2, for features O ``[N, F]`` and the other party's ID e."""
+    """Score reviews by additive attention.
+
+    a* = hᵀ ReLU(W_O O + W_u e + b_1) + b_2, for features O ``[N, F]`` and the other party's ID e.
+    """
 
     def __init__(self, features: int, ids: IdEmbedding, size: int) -> None:
         super().__init__()
