@@ -1,1 +1,1 @@
-"""The training loop, its batches and its progress."""
+"""This package holds the training loop, its batching, checkpoints and progress reports."""

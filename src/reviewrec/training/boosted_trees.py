@@ -1,4 +1,4 @@
-"""Gradient-boosted trees, grown from histograms and kept as plain arrays.
+"""Fit histogram-based gradient-boosted trees, and keep them as plain arrays.
 
 The method and the parameters' names are LightGBM's. That library is not used, as on macOS it needs an OpenMP
 runtime that crashes beside torch's.
@@ -20,7 +20,7 @@ _PATIENCE = 50
 
 
 class TrainingRows(NamedTuple):
-    """Finite ``features [N, F]`` and ``labels [N]``, with any weights and starting scores."""
+    """A training set holds finite ``features [N, F]``, ``labels [N]``, and any weights and initial scores."""
 
     features: np.ndarray
     labels: np.ndarray
@@ -30,7 +30,7 @@ class TrainingRows(NamedTuple):
 
 @dataclass(frozen=True)
 class BoostingParameters:
-    """How trees are grown.
+    """These hyperparameters control gradient boosting.
 
     Attributes:
         objective: Squared error, or Poisson loss with a log link.
@@ -52,7 +52,7 @@ class BoostingParameters:
     seed: int = 0
 
     def derivatives(self, rows: TrainingRows, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The loss's first and second derivative at each row's score."""
+        """Compute the gradient and the Hessian of the loss at each row's score."""
         weights = np.ones(len(scores)) if rows.weights is None else rows.weights.astype(float, copy=False)
         if self.objective == "regression":
             return weights * (scores - rows.labels), weights
@@ -60,6 +60,7 @@ class BoostingParameters:
         return weights * (means - rows.labels), weights * means * np.exp(self.poisson_max_delta_step)
 
     def loss(self, rows: TrainingRows, scores: np.ndarray) -> float:
+        """Compute the weighted mean squared error or Poisson loss."""
         poisson = self.objective == "poisson"
         losses = np.exp(scores) - rows.labels * scores if poisson else (scores - rows.labels) ** 2
         return float(np.average(losses, weights=rows.weights))
@@ -67,12 +68,14 @@ class BoostingParameters:
 
 @dataclass(frozen=True, eq=False)
 class BoostedTrees:
-    """T complete trees of one depth D, in heap order: node n's children are 2n and 2n + 1, and 1 is the root.
+    """An ensemble holds T complete regression trees of one depth D.
+
+    Nodes are in heap order: node n's children are 2n and 2n + 1, and 1 is the root.
 
     Attributes:
         columns: The feature that each node tests, ``[T, 2^D]``.
         thresholds: A row goes to the second child if its value is above this, ``[T, 2^D]``.
-        leaves: ``[T, 2^D]``.
+        leaves: The value of each leaf, ``[T, 2^D]``.
     """
 
     columns: np.ndarray
@@ -81,6 +84,7 @@ class BoostedTrees:
 
     @classmethod
     def none(cls) -> BoostedTrees:
+        """Return an empty ensemble, which predicts zero."""
         return cls._blank(0, 1)
 
     @classmethod
@@ -92,51 +96,54 @@ class BoostedTrees:
         validation: TrainingRows | None = None,
         **parameters: Any,
     ) -> BoostedTrees:
-        """At most ``count`` trees, fewer if ``validation`` stops improving."""
+        """Fit at most ``count`` trees by gradient boosting, with early stopping on ``validation``."""
         boosting, trees = BoostingParameters(**parameters), cls._blank(count, depth)
         grower = _Grower(rows.features, boosting)
-        scores, losses = _starting_scores(rows), []
-        held_out = np.zeros(0) if validation is None else _starting_scores(validation)
+        scores, losses = _initial_scores(rows), []
+        held_out = np.zeros(0) if validation is None else _initial_scores(validation)
         for number in range(count):
-            tree = trees._take(slice(number, number + 1))
-            places = grower.fill(tree, *boosting.derivatives(rows, scores))
-            scores += tree.leaves[0].take(places)
+            tree = trees.take(slice(number, number + 1))
+            positions = grower.fill(tree, *boosting.derivatives(rows, scores))
+            scores += tree.leaves[0].take(positions)
             if validation is not None:
                 held_out += tree.predict(validation.features)
                 losses.append(boosting.loss(validation, held_out))
                 if number - np.argmin(losses) >= _PATIENCE:
                     break
-        return trees._take(slice(np.argmin(losses) + 1)) if losses else trees
+        return trees.take(slice(np.argmin(losses) + 1)) if losses else trees
 
     @classmethod
     def _blank(cls, count: int, depth: int) -> BoostedTrees:
         shape = count, 2**depth
         return cls(np.zeros(shape, np.uint32), np.full(shape, np.inf), np.zeros(shape))
 
-    def _take(self, some: slice) -> BoostedTrees:
+    def take(self, some: slice) -> BoostedTrees:
+        """Return a slice of the trees, which shares their arrays."""
         return BoostedTrees(self.columns[some], self.thresholds[some], self.leaves[some])
 
     def __len__(self) -> int:
         return len(self.leaves)
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        """The sum of the trees for each row, without any starting score or link function."""
+        """Sum the trees for each row, without any initial score or link function."""
         if self.columns.max(initial=0) >= features.shape[1]:
             raise ValueError(f"The trees read more than {features.shape[1]} features.")
-        return _descend(
+        return _predict(
             np.ascontiguousarray(features, np.float32), self.columns, self.thresholds, self.leaves
         )
 
     def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        """Return the arrays to save, named under ``prefix``."""
         return {f"{prefix}.{field.name}": getattr(self, field.name) for field in fields(self)}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray], prefix: str) -> BoostedTrees:
+        """Restore the ensemble that ``to_arrays`` saved under ``prefix``."""
         return cls(*(arrays[f"{prefix}.{field.name}"] for field in fields(cls)))
 
 
 class _Grower:
-    """The training rows in bins. A row's bin is the number of its feature's ``edges`` that lie below it."""
+    """Grow trees on binned features. A row's bin is the number of its feature's ``edges`` below it."""
 
     def __init__(self, features: np.ndarray, boosting: BoostingParameters) -> None:
         self.boosting, self.rng = boosting, np.random.default_rng(boosting.seed)
@@ -147,39 +154,39 @@ class _Grower:
         self.cuts = np.isfinite(self.edges).sum(axis=1)
 
     def fill(self, tree: BoostedTrees, gradients: np.ndarray, hessians: np.ndarray) -> np.ndarray:
-        """Grow one blank tree a level at a time, and give each row's leaf."""
+        """Grow one blank tree a level at a time, and return each row's leaf."""
         boosting, varied = self.boosting, np.flatnonzero(self.cuts)
         drawn = max(1, round(boosting.feature_fraction * len(varied)))
         columns = np.sort(self.rng.permutation(varied)[:drawn]) if len(varied) else np.zeros(1, np.int64)
-        places, rows = np.zeros(len(gradients), np.uint32), np.arange(len(gradients), dtype=np.uint32)
-        parents, smaller, fewest = None, np.zeros(1, np.int64), max(1, boosting.min_data_in_leaf)
+        positions, rows = np.zeros(len(gradients), np.uint32), np.arange(len(gradients), dtype=np.uint32)
+        parents, smaller, min_leaf = None, np.zeros(1, np.int64), max(1, boosting.min_data_in_leaf)
         for nodes in (2**level for level in range(tree.leaves.shape[1].bit_length() - 1)):
             sums = np.zeros((len(columns), nodes, boosting.max_bin, 3))
-            _add_to_histograms(sums, self.bins, columns, rows, places, gradients, hessians)
+            _add_to_histograms(sums, self.bins, columns, rows, positions, gradients, hessians)
             if parents is not None:  # only the smaller child of each node was counted
                 sums[:, smaller ^ 1] = parents - sums[:, smaller]
             tried = np.full(sums.shape[:2], -1)
             if boosting.extra_trees:
                 tried = (self.rng.random(tried.shape) * self.cuts[columns, None]).astype(np.int64)
-            best, cuts, children = _best_splits(sums, tried, float(boosting.lambda_l2), fewest)
+            best, cuts, children = _best_splits(sums, tried, float(boosting.lambda_l2), min_leaf)
             best = columns[best]
             tree.columns[0, nodes : 2 * nodes] = best
             tree.thresholds[0, nodes : 2 * nodes] = self.edges[best, cuts]
             parents, smaller = sums, 2 * np.arange(nodes) + children[:, :, 2].argmin(axis=1)
-            rows = _split_rows(self.bins, places, best, cuts, smaller)
+            rows = _split_rows(self.bins, positions, best, cuts, smaller)
         gradient, hessian, count = children.reshape(-1, 3).T
         np.divide(
             -boosting.learning_rate * gradient, hessian + boosting.lambda_l2, tree.leaves[0], where=count > 0
         )
-        return places
+        return positions
 
 
-def _starting_scores(rows: TrainingRows) -> np.ndarray:
+def _initial_scores(rows: TrainingRows) -> np.ndarray:
     return np.zeros(len(rows.labels)) if rows.start is None else rows.start.astype(float)
 
 
 def _edges(column: np.ndarray, bins: int) -> np.ndarray:
-    """The upper end of each bin, where the bins hold about as many rows each. Spare ones end at infinity."""
+    """Compute the upper edges of quantile bins. Unused bins end at infinity."""
     values, counts = np.unique(column, return_counts=True)
     lasts = np.arange(len(values) - 1)
     if len(values) > bins:
@@ -193,7 +200,7 @@ def _edges(column: np.ndarray, bins: int) -> np.ndarray:
 
 @kernel
 def _binned(features: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """``[F, N]``. Counting the edges is quicker than a binary search, which has to branch."""
+    """Bin the features as ``[F, N]``. Counting edges is quicker than a binary search, which branches."""
     bins = np.empty((len(edges), len(features)), np.uint8)
     for row in range(len(features)):
         for column in range(len(edges)):
@@ -210,25 +217,28 @@ def _add_to_histograms(
     bins: np.ndarray,
     columns: np.ndarray,
     rows: np.ndarray,
-    places: np.ndarray,
+    positions: np.ndarray,
     gradients: np.ndarray,
     hessians: np.ndarray,
 ) -> None:
-    """Both derivatives and the count, by column, node and bin. No sum depends on the number of threads."""
+    """Sum the gradients, Hessians and counts by column, node and bin.
+
+    No sum depends on the number of threads.
+    """
     for at in numba.prange(len(columns)):
         column, histogram = bins[columns[at]], sums[at]
         for row in rows:
-            place, own, gradient, hessian = places[row], column[row], gradients[row], hessians[row]
-            histogram[place, own, 0] += gradient
-            histogram[place, own, 1] += hessian
-            histogram[place, own, 2] += 1
+            position, bin_, gradient, hessian = positions[row], column[row], gradients[row], hessians[row]
+            histogram[position, bin_, 0] += gradient
+            histogram[position, bin_, 1] += hessian
+            histogram[position, bin_, 2] += 1
 
 
 @kernel
 def _best_splits(
-    sums: np.ndarray, tried: np.ndarray, lambda_l2: float, fewest: int
+    sums: np.ndarray, tried: np.ndarray, lambda_l2: float, min_leaf: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each node's best column of ``sums``, its last bin on the left, and its children's sums ``[2, 3]``.
+    """Find each node's best column of ``sums``, its last left bin, and its children's sums ``[2, 3]``.
 
     ``tried`` has the only bin to try for each column and node, or -1 for all. Where no split gains anything,
     every row keeps to the left.
@@ -241,17 +251,21 @@ def _best_splits(
             gradient += sums[0, node, cut, 0]
             hessian += sums[0, node, cut, 1]
             count += sums[0, node, cut, 2]
-        most, chosen, cuts[node] = gradient**2 / (hessian + lambda_l2), (gradient, hessian, count), bins - 1
+        best_score, chosen, cuts[node] = (
+            gradient**2 / (hessian + lambda_l2),
+            (gradient, hessian, count),
+            bins - 1,
+        )
         for column in range(columns):
             g, h, n = 0.0, 0.0, 0.0
             for cut in range(bins if tried[column, node] < 0 else tried[column, node] + 1):
                 g += sums[column, node, cut, 0]
                 h += sums[column, node, cut, 1]
                 n += sums[column, node, cut, 2]
-                if cut >= tried[column, node] and fewest <= n <= count - fewest:
+                if cut >= tried[column, node] and min_leaf <= n <= count - min_leaf:
                     score = g**2 / (h + lambda_l2) + (gradient - g) ** 2 / (hessian - h + lambda_l2)
-                    if score > most:
-                        most, chosen, best[node], cuts[node] = score, (g, h, n), column, cut
+                    if score > best_score:
+                        best_score, chosen, best[node], cuts[node] = score, (g, h, n), column, cut
         for part, whole in enumerate((gradient, hessian, count)):
             children[node, 0, part], children[node, 1, part] = chosen[part], whole - chosen[part]
     return best, cuts, children
@@ -259,37 +273,40 @@ def _best_splits(
 
 @kernel
 def _split_rows(
-    bins: np.ndarray, places: np.ndarray, columns: np.ndarray, cuts: np.ndarray, smaller: np.ndarray
+    bins: np.ndarray, positions: np.ndarray, columns: np.ndarray, cuts: np.ndarray, smaller: np.ndarray
 ) -> np.ndarray:
-    """Move each row's place down a level, and give the rows that went to the ``smaller`` child."""
-    rows, count = np.empty(len(places), np.uint32), 0
-    for row in range(len(places)):
-        node = places[row]
+    """Move each row down a level, and return the rows that went to the ``smaller`` child."""
+    rows, count = np.empty(len(positions), np.uint32), 0
+    for row in range(len(positions)):
+        node = positions[row]
         child = 2 * node + (bins[np.uint32(columns[node]), row] > cuts[node])
-        places[row], rows[np.uint64(count)] = child, row
+        positions[row], rows[np.uint64(count)] = child, row
         count += child == smaller[node]
     return rows[:count]
 
 
 @kernel
-def _descend(
+def _predict(
     features: np.ndarray, columns: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray
 ) -> np.ndarray:
-    """Many rows go down a level together and without branches, so that none waits for its last lookup."""
-    totals, places = np.zeros(len(features)), np.empty(_ROWS_AT_ONCE, np.uint32)
+    """Sum the leaves that each row reaches.
+
+    Many rows go down a level together and without branches, so that none waits for its last lookup.
+    """
+    totals, positions = np.zeros(len(features)), np.empty(_ROWS_AT_ONCE, np.uint32)
     width = leaves.shape[1]
     for start in range(0, len(features), _ROWS_AT_ONCE):
         block, total = features[start : start + _ROWS_AT_ONCE], totals[start : start + _ROWS_AT_ONCE]
         for tree in range(len(leaves)):
             column, threshold, leaf = columns[tree], thresholds[tree], leaves[tree]
             for row in range(len(block)):
-                places[row] = 1
+                positions[row] = 1
             reach = 1
             while reach < width:
                 for row in range(len(block)):
-                    place = places[row]
-                    places[row] = 2 * place + (block[row, column[place]] > threshold[place])
+                    position = positions[row]
+                    positions[row] = 2 * position + (block[row, column[position]] > threshold[position])
                 reach *= 2
             for row in range(len(block)):
-                total[row] += leaf[np.uint32(places[row] - width)]
+                total[row] += leaf[np.uint32(positions[row] - width)]
     return totals

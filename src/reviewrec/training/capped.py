@@ -1,4 +1,4 @@
-"""Training and running a network that reads only the latest reviews of each history."""
+"""Train and run a network that reads only the latest reviews of each history."""
 
 import numpy as np
 import torch
@@ -14,57 +14,66 @@ from reviewrec.training.tower_data import ReviewSource, TowerTrainingData
 
 _REVIEWS_AT_ONCE = 1024
 _PAIRS_AT_ONCE = 512
-_PAIRS_PER_READING = 2**16
+_PAIRS_PER_CHUNK = 2**16
 _BLOCK = 32  # neighbouring pairs, whose histories overlap, stay together in runs of this many
-_FEWEST_BATCHES = 8
+_MIN_BATCHES = 8
 
 
 class CappedTask(TrainingTask):
-    """Batches alternate between the sides. One holds pairs whose histories on its side overlap.
+    """Train on batches that alternate between the sides, each of pairs whose histories there overlap.
 
-    Those reviews are read afresh, and the other side's readings come from a cache, as they were when last
-    computed. So an epoch reads each review about once, and not once for every history that holds it. It
+    Those reviews are encoded afresh, and the other side's encodings come from a cache, as they were when last
+    computed. So an epoch encodes each review about once, and not once for every history that holds it. It
     takes half of each side's batches, which is each pair once on average.
     """
 
     network: CappedNetwork
 
-    def __init__(self, network: CappedNetwork, lesson: TowerTrainingData) -> None:
-        self.network, self.source, self.pairs, self.exam = network, lesson.source, lesson.pairs, lesson.exam
-        self.targets, self.weights, self.spread = lesson.targets, lesson.weights, lesson.spread
-        self.batch_size = min(lesson.batch_size, -(-len(self.targets) // _FEWEST_BATCHES))
-        windows = lesson.windows
+    def __init__(self, network: CappedNetwork, data: TowerTrainingData) -> None:
+        self.network, self.source, self.pairs, self.validation = (
+            network,
+            data.source,
+            data.pairs,
+            data.validation,
+        )
+        self.targets, self.weights, self.spread = data.targets, data.weights, data.spread
+        self.batch_size = min(data.batch_size, -(-len(self.targets) // _MIN_BATCHES))
+        windows = data.windows
         self.rows, self.slots = _slots(windows, network.max_reviews)
         self.orders = {side: np.argsort(windows[side].hide_from, kind="stable") for side in SIDES}
         with torch.no_grad():
-            self.cache = _read(network.eval(), self.source, self.rows)
+            self.cache = _encode(network.eval(), self.source, self.rows)
 
     @property
     def caches(self) -> list[Tensor]:
         return [self.cache]
 
     def validation_mse(self) -> float:
-        return self.exam.mse(rate(self.network, self.source, self.exam.windows, self.exam.pairs))
+        return self.validation.mse(
+            rate(self.network, self.source, self.validation.windows, self.validation.pairs)
+        )
 
     def batches(self, rng: np.random.Generator) -> list[tuple[Side, np.ndarray]]:
-        count, dealt = len(self.targets), []
+        count, by_side = len(self.targets), []
         for side, order in self.orders.items():
             blocks = rng.permutation(count // _BLOCK + 1)[np.arange(count) // _BLOCK]
             half = order[np.argsort(blocks, kind="stable")[: -(-count // 2)]]
-            dealt.append([(side, batch) for batch in np.array_split(half, -(-len(half) // self.batch_size))])
-        return [batch for both in zip(*dealt, strict=True) for batch in both]
+            by_side.append(
+                [(side, batch) for batch in np.array_split(half, -(-len(half) // self.batch_size))]
+            )
+        return [batch for both in zip(*by_side, strict=True) for batch in both]
 
     def loss(self, batch: tuple[Side, np.ndarray]) -> Loss:
-        side, numbers = batch
+        side, indices = batch
         # Slot 0, which is no review, always comes first.
-        needed, places = np.unique(np.append(0, self.slots[side][numbers]), return_inverse=True)
-        fresh = _read(self.network, self.source, self.rows[needed[1:] - 1])
+        needed, places = np.unique(np.append(0, self.slots[side][indices]), return_inverse=True)
+        fresh = _encode(self.network, self.source, self.rows[needed[1:] - 1])
         self.cache[needed] = fresh.detach()
         histories = {
-            side: _gather(fresh, places[1:].reshape(len(numbers), -1)),
-            OTHER[side]: _gather(self.cache, self.slots[OTHER[side]][numbers]),
+            side: _gather(fresh, places[1:].reshape(len(indices), -1)),
+            OTHER[side]: _gather(self.cache, self.slots[OTHER[side]][indices]),
         }
-        pairs = torch.from_numpy(numbers).to(self.targets.device)
+        pairs = torch.from_numpy(indices).to(self.targets.device)
         errors = (
             self.network(histories["user"], histories["item"], self.pairs.take(pairs)) - self.targets[pairs]
         )
@@ -75,20 +84,23 @@ class CappedTask(TrainingTask):
 def rate(
     network: CappedNetwork, source: ReviewSource, windows: dict[Side, Windows], pairs: PairInputs
 ) -> Tensor:
-    """Exact standardised ratings, in bounded memory."""
+    """Predict standardised ratings exactly, in bounded memory."""
     ratings = []
-    for run in slices(len(pairs.ids), _PAIRS_PER_READING):
+    for run in slices(len(pairs.ids), _PAIRS_PER_CHUNK):
         rows, slots = _slots({side: windows[side].take(run) for side in SIDES}, network.max_reviews)
-        readings, inputs = _read(network, source, rows), pairs.take(run)
+        encodings, inputs = _encode(network, source, rows), pairs.take(run)
         for part in slices(len(inputs.ids), _PAIRS_AT_ONCE):
             ratings.append(
-                network(*(_gather(readings, slots[side][part]) for side in SIDES), inputs.take(part))
+                network(*(_gather(encodings, slots[side][part]) for side in SIDES), inputs.take(part))
             )
     return torch.cat(ratings)
 
 
 def _slots(windows: dict[Side, Windows], limit: int) -> tuple[np.ndarray, dict[Side, np.ndarray]]:
-    """The rows that the pairs read, and each history ``[B, limit]`` as places among them, from 1, or 0."""
+    """Return the rows that the pairs read, and each history ``[B, limit]`` as indices into them.
+
+    Indices start from 1, and 0 is padding.
+    """
     latest = {side: windows[side].latest(limit) for side in SIDES}
     read = {side: windows[side].rows[places] for side, (places, _) in latest.items()}
     rows, slots = np.union1d(*read.values()), {}
@@ -98,13 +110,13 @@ def _slots(windows: dict[Side, Windows], limit: int) -> tuple[np.ndarray, dict[S
     return rows, slots
 
 
-def _read(network: CappedNetwork, source: ReviewSource, rows: np.ndarray) -> Tensor:
-    """A reading of zeros, and then the rows' readings."""
+def _encode(network: CappedNetwork, source: ReviewSource, rows: np.ndarray) -> Tensor:
+    """Encode the rows' reviews, after a first encoding of zeros for padding."""
     parts = slices(max(len(rows), 1), _REVIEWS_AT_ONCE)
-    readings = [network.read(source("user", rows[part]).documents) for part in parts]
-    return torch.cat([readings[0].new_zeros(1, *readings[0].shape[1:]), *readings])
+    encodings = [network.encode_reviews(source("user", rows[part]).documents) for part in parts]
+    return torch.cat([encodings[0].new_zeros(1, *encodings[0].shape[1:]), *encodings])
 
 
-def _gather(readings: Tensor, slots: np.ndarray) -> Tensor:
-    index = torch.from_numpy(slots).to(readings.device)
-    return readings.index_select(0, index.flatten()).unflatten(0, slots.shape)
+def _gather(encodings: Tensor, slots: np.ndarray) -> Tensor:
+    index = torch.from_numpy(slots).to(encodings.device)
+    return encodings.index_select(0, index.flatten()).unflatten(0, slots.shape)

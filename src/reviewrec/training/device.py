@@ -1,4 +1,4 @@
-"""Where a network runs, and its randomness."""
+"""Choose the torch device, and seed its random number generators."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,7 +9,7 @@ from reviewrec.errors import SettingsError
 
 
 def find_device(name: str) -> torch.device:
-    """The device called ``cpu``, ``cuda`` or ``cuda:N``, if this machine has it."""
+    """Return the device called ``cpu``, ``cuda`` or ``cuda:N``, if this machine has it."""
     available = ["cpu"]
     if name != "cpu" and torch.cuda.is_available():
         available += ["cuda", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
@@ -19,7 +19,7 @@ def find_device(name: str) -> torch.device:
 
 
 def generators_of(device: torch.device) -> list[torch.Generator]:
-    """Those that training on a device draws on."""
+    """Return the random number generators that training on a device uses."""
     on_gpu = [torch.cuda.default_generators[device.index]] if device.type == "cuda" else []
     return [torch.default_generator, *on_gpu]
 

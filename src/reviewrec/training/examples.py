@@ -1,4 +1,4 @@
-"""The pairs that a model is trained on, and those that it is checked on."""
+"""Build the training examples, and hold the validation set."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from reviewrec.data.reviews import Reviews, Scale
 
 
 class Validation(NamedTuple):
-    """Held-out pairs, coded against the training reviews, and their ratings.
+    """A validation set holds held-out pairs, coded against the training reviews, and their ratings.
 
     ``reviews`` are the held-out reviews in full, for a model that also predicts their times and words.
     """
@@ -20,11 +20,12 @@ class Validation(NamedTuple):
     reviews: Reviews | None = None
 
     def mse(self, predictions: np.ndarray | float) -> float:
+        """Compute the mean squared error of predictions, after clipping them to the scale."""
         return float(np.mean((np.clip(predictions, *self.scale) - self.ratings) ** 2))
 
 
 class TrainingExamples(NamedTuple):
-    """Training pairs, their ratings, and how much each counts (1 on average)."""
+    """The examples are training pairs, their ratings, and their sample weights (1 on average)."""
 
     pairs: Pairs
     ratings: np.ndarray
@@ -34,7 +35,7 @@ class TrainingExamples(NamedTuple):
 def training_examples(
     history: History, validation: Validation, rehearse_future: bool, seed: int
 ) -> TrainingExamples:
-    """One example per training target.
+    """Build one weighted example for each training target.
 
     Under ``past``, replaying the data is unlike using a model. The first reviews have almost no history, and
     each one's history is a day old, where a model's is as old as its training. ``rehearse_future`` makes a

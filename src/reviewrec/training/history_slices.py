@@ -1,4 +1,4 @@
-"""Cutting histories into slices, so that a batch holds whole users or items, or bounded parts of them."""
+"""Cut histories into slices, so that a batch holds whole users or items, or bounded parts of them."""
 
 from typing import NamedTuple
 
@@ -9,14 +9,14 @@ from reviewrec.data.ragged import offsets_of, ranges, runs
 
 
 class SliceBatch(NamedTuple):
-    """Some slices, with the training pairs whose own review lies in them.
+    """A batch holds some slices, and the training pairs whose own review lies in them.
 
     Attributes:
-        slices: Their numbers.
-        pairs: The pairs' numbers.
+        slices: The slices' indices.
+        pairs: The pairs' indices.
         slice_of_pair: Each pair's place in ``slices``.
         inside: What each pair reads in its own slice, and then one window over the whole of each slice.
-        outside: For each slice, which other slices of its entity its pairs read; ``rows`` are slice numbers.
+        outside: For each slice, which other slices of its entity its pairs read; ``rows`` are slice indices.
     """
 
     slices: np.ndarray
@@ -27,7 +27,9 @@ class SliceBatch(NamedTuple):
 
 
 class HistorySlices:
-    """One side's training windows, cut into slices of about ``size`` reviews at most. Each entity has a pair.
+    """Cut one side's training windows into slices of about ``size`` reviews at most.
+
+    Every entity must have a pair.
 
     A cut falls only where a hidden range starts. A pair thus reads part of its own slice, and all or nothing
     of each other one, which a cached summary can stand for.
@@ -42,35 +44,36 @@ class HistorySlices:
         self.offsets = np.append(candidates[opens], windows.offsets[-1])
         entity = entity[opens]
 
-        own = np.searchsorted(self.offsets, windows.hide_from, side="right") - 1
-        self.pair_order = np.argsort(own, kind="stable")
-        self.pair_offsets = offsets_of(np.bincount(own, minlength=len(self)))
-        numbers = np.arange(len(self))
-        hide_to = numbers + 1
-        np.maximum.at(hide_to, own, np.searchsorted(self.offsets, windows.hide_to))
-        self.outside = Windows(numbers, offsets_of(np.bincount(entity)), entity, numbers, hide_to)
+        slice_of_pair = np.searchsorted(self.offsets, windows.hide_from, side="right") - 1
+        self.pair_order = np.argsort(slice_of_pair, kind="stable")
+        self.pair_offsets = offsets_of(np.bincount(slice_of_pair, minlength=len(self)))
+        indices = np.arange(len(self))
+        hide_to = indices + 1
+        np.maximum.at(hide_to, slice_of_pair, np.searchsorted(self.offsets, windows.hide_to))
+        self.outside = Windows(indices, offsets_of(np.bincount(entity)), entity, indices, hide_to)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def deal(self, order: np.ndarray, batch_size: int) -> list[np.ndarray]:
-        """Share out the slices, in this order, into even batches of up to about ``batch_size`` reviews."""
+    def partition(self, order: np.ndarray, batch_size: int) -> list[np.ndarray]:
+        """Partition the slices, in this order, into even batches of up to about ``batch_size`` reviews."""
         reviews = int(self.offsets[-1])
         batches = max(1, -(-reviews // batch_size))
         return [order[run] for run in runs(np.diff(self.offsets)[order], max(1, -(-reviews // batches)))]
 
     def batch(self, slices: np.ndarray) -> SliceBatch:
+        """Collect the pairs of some slices, and the windows that they read."""
         positions, offsets = ranges(self.offsets[slices], self.offsets[slices + 1])
         places, pair_offsets = ranges(self.pair_offsets[slices], self.pair_offsets[slices + 1])
         pairs = self.pair_order[places]
-        numbers = np.arange(len(slices))
-        own = np.repeat(numbers, np.diff(pair_offsets))
-        shift, ends = (offsets[:-1] - self.offsets[slices])[own], offsets[1:]
+        indices = np.arange(len(slices))
+        slice_of_pair = np.repeat(indices, np.diff(pair_offsets))
+        shift, ends = (offsets[:-1] - self.offsets[slices])[slice_of_pair], offsets[1:]
         inside = Windows(
             self.windows.rows[positions],
             offsets,
-            np.concatenate([own, numbers]),
+            np.concatenate([slice_of_pair, indices]),
             np.concatenate([self.windows.hide_from[pairs] + shift, ends]),
-            np.concatenate([np.minimum(self.windows.hide_to[pairs] + shift, ends[own]), ends]),
+            np.concatenate([np.minimum(self.windows.hide_to[pairs] + shift, ends[slice_of_pair]), ends]),
         )
-        return SliceBatch(slices, pairs, own, inside, self.outside.take(slices))
+        return SliceBatch(slices, pairs, slice_of_pair, inside, self.outside.take(slices))

@@ -1,4 +1,4 @@
-"""Before and after learning: whether the reviews will do, which are held out, and the score on those."""
+"""Check that reviews can be trained on, hold out a validation set, and score predictions on it."""
 
 from collections.abc import Collection
 from typing import Any, Literal, NamedTuple
@@ -18,6 +18,7 @@ Need = Literal["text", "times"]
 
 
 def check_reviews(reviews: Reviews, model: str, needs: Collection[Need], rule: Rule) -> None:
+    """Raise ``DataError`` if there are too few ratings, or the text or times needed are missing."""
     if len(reviews.targets) < MIN_RATINGS:
         raise DataError(
             f"Too few reviews: training needs at least {MIN_RATINGS} with a rating, "
@@ -37,7 +38,9 @@ def check_reviews(reviews: Reviews, model: str, needs: Collection[Need], rule: R
 
 
 class Holdout(NamedTuple):
-    """``known`` is all the reviews, with ``train`` first, so that ids keep their codes.
+    """A holdout is a split of the reviews into a training set and a validation set.
+
+    ``known`` is all the reviews, with ``train`` first, so that ids keep their codes.
 
     ``train`` holds no repeats, so nothing that is learned from it counts a person twice for one item.
     """
@@ -49,6 +52,7 @@ class Holdout(NamedTuple):
 
     @classmethod
     def drawn(cls, reviews: Reviews, rule: Rule, share: float, seed: int) -> "Holdout":
+        """Hold out a share of the ratings, by the split that suits the history rule."""
         kept, held = split_rows(reviews, SPLIT_OF_RULE[rule], share, seed)
         kept = kept[~reviews.copies.is_repeat[kept]]
         train, rest = reviews.take(kept), np.setdiff1d(np.arange(len(reviews)), kept, assume_unique=True)
@@ -56,12 +60,14 @@ class Holdout(NamedTuple):
 
     @classmethod
     def given(cls, train: Reviews, held_out: Reviews) -> "Holdout":
+        """Use the caller's own training and validation reviews."""
         known = counted = without_repeats(train)
         if counted is not train:
             known = counted.extend(train.take(np.flatnonzero(train.copies.is_repeat)))
         return cls(counted, held_out, known.extend(held_out), "given")
 
     def validation(self, history: History, with_documents: bool) -> Validation:
+        """Code the held-out ratings against the training history."""
         rows = self.held_out.targets
         if not len(rows):
             raise DataError("The validation reviews have no ratings. Give rated ones, or leave them out.")
@@ -69,11 +75,13 @@ class Holdout(NamedTuple):
         return Validation(pairs, self.held_out.ratings[rows], self.known.scale, self.held_out)
 
     def scores(self, validation: Validation, predictions: np.ndarray) -> dict[str, Any]:
+        """Compute the validation metrics, and the MSE of always predicting the training mean."""
         errors = finite(predictions, "validation predictions").clip(*self.train.scale) - validation.ratings
         of_mean = validation.mse(self.train.ratings[self.train.targets].mean())
         return {"split": self.split, "reviews": len(errors), **metrics(errors), "mse_of_mean": of_mean}
 
 
 def metrics(errors: np.ndarray) -> dict[str, float]:
+    """Compute the RMSE, MSE and MAE of some errors."""
     mse = float(np.mean(errors**2))
     return {"rmse": mse**0.5, "mse": mse, "mae": float(np.mean(np.abs(errors)))}

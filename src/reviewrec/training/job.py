@@ -1,4 +1,4 @@
-"""How one fit is run. None of it is a setting of the model."""
+"""Describe how one fit is run. None of it is a setting of the model."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,17 +6,17 @@ from pathlib import Path
 from reviewrec.checks import check_number
 from reviewrec.errors import SettingsError
 
-MOST_WORKERS = 1024
+MAX_WORKERS = 1024
 
 
 @dataclass(frozen=True)
 class TrainingJob:
-    """Where the state of training is kept, and who trains.
+    """A job says where checkpoints are kept, and how many workers train.
 
     Attributes:
         checkpoint: A folder for the state after each epoch.
         resume: Whether to go on from the state that is there.
-        identity: Stands for the reviews, the model and its settings. A state must have the same.
+        identity: A fingerprint of the reviews, the model and its settings. A checkpoint must have the same.
         workers: How many processes train, on Ray. ``None``: this one, without Ray.
         ray_address: A running cluster. ``None``: one is started on this machine.
     """
@@ -33,4 +33,4 @@ class TrainingJob:
         if self.workers is None and self.ray_address is not None:
             raise SettingsError("Say how many workers to use on that Ray cluster, as in --workers 4.")
         if self.workers is not None:
-            check_number("workers", self.workers, 1, MOST_WORKERS)
+            check_number("workers", self.workers, 1, MAX_WORKERS)

@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""Train any network with Adam, early stopping and checkpoints."""
 
 import math
 import time
@@ -18,65 +18,77 @@ from reviewrec.training.optimizer import Adam
 from reviewrec.training.progress import Epoch, Progress, kept_epoch
 
 # No sane fit is this many times worse than always guessing the mean.
-_DIVERGED = 1000
+_DIVERGENCE_RATIO = 1000
 
 
 class Schedule(Protocol):
-    """The settings that the loop reads; ``NeuralSettings`` explains them."""
+    """A schedule holds the settings that the training loop reads."""
 
     @property
-    def epochs(self) -> int: ...
+    def epochs(self) -> int:
+        """Return the maximum number of epochs."""
+
     @property
-    def patience(self) -> int | None: ...
+    def patience(self) -> int | None:
+        """Return the epochs to wait for an improvement, or ``None`` to run them all."""
+
     @property
-    def learning_rate(self) -> float: ...
+    def learning_rate(self) -> float:
+        """Return Adam's step size."""
+
     @property
-    def weight_decay(self) -> float: ...
+    def weight_decay(self) -> float:
+        """Return the decoupled weight decay."""
+
     @property
-    def averaging(self) -> float: ...
+    def averaging(self) -> float:
+        """Return the share of the latest steps that the weight average covers."""
+
     @property
-    def seed(self) -> int: ...
+    def seed(self) -> int:
+        """Return the seed of the batch order."""
 
 
 class Loss(NamedTuple):
-    """What one step minimises, and the errors of the ratings that it predicted, in standard deviations."""
+    """A loss holds what one step minimises, and its rating errors in standard deviations."""
 
     total: Tensor
     errors: Tensor
 
 
 class TrainingTask(ABC):
-    """A network with its data. ``spread`` is the standard deviation of the training ratings."""
+    """A task pairs a network with its data. ``spread`` is the training ratings' standard deviation."""
 
     network: Any
     spread: float
 
     @abstractmethod
     def batches(self, rng: np.random.Generator) -> Sequence[Any]:
-        """One epoch's batches, in the order to take them."""
+        """Return one epoch's batches, in the order to take them."""
 
     @abstractmethod
-    def loss(self, batch: Any) -> Loss: ...
+    def loss(self, batch: Any) -> Loss:
+        """Run the forward pass on one batch, and return its loss."""
 
     @abstractmethod
     def validation_mse(self) -> float:
-        """The error on held-out reviews, on the rating scale."""
+        """Compute the mean squared error on held-out reviews, on the rating scale."""
 
     def learn(self, batch: Any) -> Tensor:
-        """Leave a batch's gradients in the network, and give its errors."""
+        """Backpropagate one batch's loss, and return its rating errors."""
         loss = self.loss(batch)
         loss.total.backward()
         return loss.errors.detach()
 
     @property
     def caches(self) -> list[Tensor]:
-        """What one epoch hands to the next, besides the weights."""
+        """Return the tensors that one epoch hands to the next, besides the weights."""
         return []
 
 
 @dataclass
 class EarlyStopping:
-    """The epochs so far, and the number and the weights of the one to keep."""
+    """Early stopping records the epochs so far, and the number and weights of the best one."""
 
     epochs: list[Epoch] = field(default_factory=list)
     best: int = 0
@@ -84,17 +96,20 @@ class EarlyStopping:
 
     @classmethod
     def of(cls, state: TrainingState) -> "EarlyStopping":
+        """Restore the record from a checkpoint."""
         return cls(
-            [Epoch(*each) for each in state.facts["epochs"]], state.facts["best"], state.tensors["best"]
+            [Epoch(*each) for each in state.metadata["epochs"]], state.metadata["best"], state.tensors["best"]
         )
 
-    def is_over(self, schedule: Schedule) -> bool:
+    def should_stop(self, schedule: Schedule) -> bool:
+        """Tell whether the epochs or the patience have run out."""
         last = len(self.epochs) - 1
         return last >= schedule.epochs or (
             schedule.patience is not None and last - self.best >= schedule.patience
         )
 
-    def leave_best_in(self, network: nn.Module) -> None:
+    def restore_best(self, network: nn.Module) -> None:
+        """Load the best epoch's weights into the network."""
         network.load_state_dict(dict(zip(network.state_dict(), self.weights, strict=True)))
 
 
@@ -103,23 +118,23 @@ def train(
     schedule: Schedule,
     progress: Progress,
     other_loss: Callable[[], float] | None = None,
-    keeper: Checkpointer | None = None,
+    checkpointer: Checkpointer | None = None,
 ) -> list[Epoch]:
     """Train until validation stops improving, and leave the best weights in the network.
 
     The untrained start competes too. With no ``patience``, every epoch runs and the last weights stay.
     ``other_loss`` scores what else the network predicts, and is added to the validation error to compare.
-    From a ``keeper``'s state, training goes on exactly as if it had never stopped.
+    From a ``checkpointer``'s state, training goes on exactly as if it had never stopped.
     """
     network = task.network
     optimizer = Adam(network.parameters(), schedule.learning_rate, schedule.weight_decay, schedule.averaging)
-    rng, course = np.random.default_rng(schedule.seed), EarlyStopping()
-    if keeper and (state := keeper.load()):
-        course = _resume(state, task, optimizer, rng)
-        progress.note(f"Resuming after epoch {len(course.epochs) - 1}.")
+    rng, stopping = np.random.default_rng(schedule.seed), EarlyStopping()
+    if checkpointer and (state := checkpointer.load()):
+        stopping = _resume(state, task, optimizer, rng)
+        progress.note(f"Resuming after epoch {len(stopping.epochs) - 1}.")
         del state
-    while not course.is_over(schedule):
-        number, started = len(course.epochs), time.perf_counter()
+    while not stopping.should_stop(schedule):
+        number, started = len(stopping.epochs), time.perf_counter()
         train_mse = _run_epoch(task, optimizer, rng, number, progress) if number else None
         seconds = time.perf_counter() - started
         network.eval()
@@ -129,14 +144,14 @@ def train(
             )
             if not math.isfinite(epoch.score + sum(float(w.sum()) for w in optimizer.weights)):
                 raise _diverged(number, optimizer)
-            if kept := kept_epoch([*course.epochs, epoch], schedule.patience) is epoch:
-                course.best, course.weights = number, [w.clone() for w in network.state_dict().values()]
-        course.epochs.append(epoch)
-        if keeper and number:
-            keeper.save(_state(course, task, optimizer, rng))
+            if kept := kept_epoch([*stopping.epochs, epoch], schedule.patience) is epoch:
+                stopping.best, stopping.weights = number, [w.clone() for w in network.state_dict().values()]
+        stopping.epochs.append(epoch)
+        if checkpointer and number:
+            checkpointer.save(_state(stopping, task, optimizer, rng))
         progress.epoch(epoch, best=kept and schedule.patience is not None)
-    course.leave_best_in(network.eval())
-    return course.epochs
+    stopping.restore_best(network.eval())
+    return stopping.epochs
 
 
 def _run_epoch(
@@ -149,25 +164,25 @@ def _run_epoch(
         optimizer.step()
         total += float(errors.square().sum())
         count += len(errors)
-        if not total <= _DIVERGED * count:  # NaN fails this too
+        if not total <= _DIVERGENCE_RATIO * count:  # NaN fails this too
             raise _diverged(number, optimizer)
     return total / count * task.spread**2
 
 
-def _changing(task: TrainingTask, optimizer: Adam) -> list[Tensor]:
+def _mutable_tensors(task: TrainingTask, optimizer: Adam) -> list[Tensor]:
     moments = (tensor for each in optimizer.moments for tensor in each)
     return [*task.network.state_dict().values(), *optimizer.averages, *moments, *task.caches]
 
 
 def _state(
-    course: EarlyStopping, task: TrainingTask, optimizer: Adam, rng: np.random.Generator
+    stopping: EarlyStopping, task: TrainingTask, optimizer: Adam, rng: np.random.Generator
 ) -> TrainingState:
     generators = [each.get_state() for each in generators_of(optimizer.weights[0].device)]
     return TrainingState(
-        {"live": _changing(task, optimizer), "best": course.weights, "generators": generators},
+        {"live": _mutable_tensors(task, optimizer), "best": stopping.weights, "generators": generators},
         {
-            "epochs": course.epochs,
-            "best": course.best,
+            "epochs": stopping.epochs,
+            "best": stopping.best,
             "steps": optimizer.steps,
             "rng": rng.bit_generator.state,
         },
@@ -177,16 +192,16 @@ def _state(
 def _resume(
     state: TrainingState, task: TrainingTask, optimizer: Adam, rng: np.random.Generator
 ) -> EarlyStopping:
-    for live, saved in zip(_changing(task, optimizer), state.tensors["live"], strict=True):
+    for live, saved in zip(_mutable_tensors(task, optimizer), state.tensors["live"], strict=True):
         live.copy_(saved)
     generators = generators_of(optimizer.weights[0].device)
     for generator, saved in zip(generators, state.tensors["generators"], strict=True):
         generator.set_state(saved.clone())
-    optimizer.steps, rng.bit_generator.state = state.facts["steps"], state.facts["rng"]
+    optimizer.steps, rng.bit_generator.state = state.metadata["steps"], state.metadata["rng"]
     return EarlyStopping.of(state)
 
 
 def _diverged(number: int, optimizer: Adam) -> Diverged:
     return Diverged(
-        f"The loss diverged in epoch {number}. Try a learning_rate well below {optimizer.rate:g}."
+        f"The loss diverged in epoch {number}. Try a learning_rate well below {optimizer.learning_rate:g}."
     )

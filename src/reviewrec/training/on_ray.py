@@ -1,4 +1,4 @@
-"""Running the training loop on Ray Train's workers."""
+"""Run the training loop on Ray Train's workers."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ import torch
 from reviewrec.errors import Diverged, TrainingError
 from reviewrec.kernels.jit import limit_threads
 from reviewrec.nn.towers import TowerNetwork
-from reviewrec.training.checkpoint import TrainingState, other_run
+from reviewrec.training.checkpoint import TrainingState, checkpoint_mismatch
 from reviewrec.training.data_parallel import DataParallelTask, ReviewShard
 from reviewrec.training.job import TrainingJob
 from reviewrec.training.loop import EarlyStopping, Schedule, train
@@ -24,19 +24,19 @@ from reviewrec.training.progress import Epoch, Progress
 from reviewrec.training.ray_cluster import connected, cores_per_worker
 from reviewrec.training.tower_data import TowerTrainingData
 
-_RESTARTS = 3
-_FAILURE = "failure.json"
+_MAX_RESTARTS = 3
+_FAILURE_FILE = "failure.json"
 
 
 def train_on_ray(
     network: TowerNetwork,
-    lesson: TowerTrainingData,
+    data: TowerTrainingData,
     schedule: Schedule,
     progress: Progress,
     other_loss: Callable[[], float] | None,
     job: TrainingJob,
 ) -> list[Epoch]:
-    """As ``train``. If a worker dies, all start again from the last epoch that they finished."""
+    """Train as ``train`` does, on Ray. If a worker dies, all resume from the last finished epoch."""
     workers = job.workers or 1
     with ExitStack() as stack:
         ray = stack.enter_context(connected(job.ray_address, workers))
@@ -44,20 +44,20 @@ def train_on_ray(
         from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
         run = _run_folder(job.checkpoint or Path(stack.enter_context(tempfile.TemporaryDirectory())), job)
-        cores, shares = cores_per_worker(ray, workers), []
+        cores, shards = cores_per_worker(ray, workers), []
         for rank in range(workers):
-            part = lesson._replace(source=ReviewShard.of(lesson, rank, workers))
+            part = data._replace(source=ReviewShard.of(data, rank, workers))
             # Packed as one, so that ``other_loss`` and the worker see the same network.
-            shares.append(ray.put(ray.cloudpickle.dumps((network, part, schedule, other_loss))))
+            shards.append(ray.put(ray.cloudpickle.dumps((network, part, schedule, other_loss))))
         progress.note(f"Training on Ray: {workers} × {cores} cores. The epochs are listed at the end.")
         trainer = DataParallelTrainer(
-            _work,
-            train_loop_config={"shares": shares, "cores": cores, "run": str(run)},
+            _train_worker,
+            train_loop_config={"shards": shards, "cores": cores, "run": str(run)},
             scaling_config=ScalingConfig(num_workers=workers, resources_per_worker={"CPU": cores}),
             run_config=RunConfig(
                 name=run.name,
                 storage_path=str(run.parent),
-                failure_config=FailureConfig(max_failures=_RESTARTS),
+                failure_config=FailureConfig(max_failures=_MAX_RESTARTS),
                 checkpoint_config=CheckpointConfig(num_to_keep=1),
             ),
         )
@@ -65,27 +65,27 @@ def train_on_ray(
             result = trainer.fit()
         except TrainingFailedError as error:
             raise TrainingError(f"Training on Ray failed: {str(error).strip().splitlines()[-1]}") from error
-        if (run / _FAILURE).exists():
-            raise Diverged(json.loads((run / _FAILURE).read_text()))
+        if (run / _FAILURE_FILE).exists():
+            raise Diverged(json.loads((run / _FAILURE_FILE).read_text()))
         assert result.checkpoint is not None
         with result.checkpoint.as_directory() as folder:
             state = TrainingState.read(_file(folder, 0))
-    course = EarlyStopping.of(state)
-    course.leave_best_in(network)
-    for epoch in course.epochs:
-        progress.epoch(epoch, best=epoch.number == course.best)
-    progress.note(f"A worker sent {state.facts['bytes_per_step']:,.0f} bytes a step.")
-    return course.epochs
+    stopping = EarlyStopping.of(state)
+    stopping.restore_best(network)
+    for epoch in stopping.epochs:
+        progress.epoch(epoch, best=epoch.number == stopping.best)
+    progress.note(f"A worker sent {state.metadata['bytes_per_step']:,.0f} bytes a step.")
+    return stopping.epochs
 
 
 def _run_folder(checkpoint: Path, job: TrainingJob) -> Path:
-    """Ray goes on from whatever it finds under a run's name."""
+    """Prepare the run's folder. Ray resumes from whatever it finds under a run's name."""
     run = checkpoint.resolve() / "ray" / job.identity
     if not job.resume:
         shutil.rmtree(run.parent, ignore_errors=True)
     elif not run.exists() and any(checkpoint.glob("*")):
-        raise other_run(checkpoint)
-    (run / _FAILURE).unlink(missing_ok=True)
+        raise checkpoint_mismatch(checkpoint)
+    (run / _FAILURE_FILE).unlink(missing_ok=True)
     return run
 
 
@@ -94,7 +94,7 @@ def _file(folder: str, rank: int) -> Path:
 
 
 class _RayCheckpointer:
-    """Ray counts a checkpoint only once every worker has reported its file."""
+    """Checkpoint through Ray, which counts one only once every worker has reported its file."""
 
     def __init__(self, task: DataParallelTask) -> None:
         self._task = task
@@ -102,9 +102,9 @@ class _RayCheckpointer:
     def save(self, state: TrainingState) -> None:
         from ray.train import Checkpoint, report
 
-        traffic = {"bytes_per_step": self._task.sent / max(self._task.steps, 1)}
+        traffic = {"bytes_per_step": self._task.bytes_sent / max(self._task.steps, 1)}
         with tempfile.TemporaryDirectory() as folder:
-            state._replace(facts=state.facts | traffic).write(_file(folder, self._task.rank))
+            state._replace(metadata=state.metadata | traffic).write(_file(folder, self._task.rank))
             report({}, checkpoint=Checkpoint.from_directory(folder))
 
     def load(self) -> TrainingState | None:
@@ -116,22 +116,22 @@ class _RayCheckpointer:
             return TrainingState.read(_file(folder, self._task.rank))
 
 
-def _work(config: dict[str, Any]) -> None:
+def _train_worker(config: dict[str, Any]) -> None:
     import ray
     from ray.train import collective, get_context
 
     rank, workers = get_context().get_world_rank(), get_context().get_world_size()
     # They meet through a file: torch's TCP store would send each one's address to a name server.
-    meeting = Path(config["run"], collective.broadcast_from_rank_zero(f"meeting-{secrets.token_hex(8)}"))
-    store = torch.distributed.FileStore(str(meeting), workers)
+    rendezvous = Path(config["run"], collective.broadcast_from_rank_zero(f"meeting-{secrets.token_hex(8)}"))
+    store = torch.distributed.FileStore(str(rendezvous), workers)
     torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=workers)
-    network, lesson, schedule, other_loss = ray.cloudpickle.loads(ray.get(config["shares"][rank]))
+    network, data, schedule, other_loss = ray.cloudpickle.loads(ray.get(config["shards"][rank]))
     torch.set_num_threads(config["cores"])
     limit_threads(config["cores"])
     torch.manual_seed(schedule.seed + rank)
-    task = DataParallelTask(network, lesson)
+    task = DataParallelTask(network, data)
     try:
         train(task, schedule, Progress(), other_loss, _RayCheckpointer(task))
     except Diverged as error:  # all the workers get it at the same step, and would again after a restart
         if not rank:
-            Path(config["run"], _FAILURE).write_text(json.dumps(str(error)))
+            Path(config["run"], _FAILURE_FILE).write_text(json.dumps(str(error)))

@@ -1,4 +1,4 @@
-"""Adam, with a running average of the weights."""
+"""Optimise with Adam, and keep an exponential moving average of the weights."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,14 +10,16 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 
 class Adam:
-    """Torch's fused Adam through its functional form.
+    """Run torch's fused AdamW through its functional form.
 
     ``torch.optim.Adam`` imports the compiler on first use, which takes as long as training on a small file.
     """
 
-    def __init__(self, weights: Iterable[Tensor], rate: float, decay: float, memory: float) -> None:
+    def __init__(
+        self, weights: Iterable[Tensor], learning_rate: float, weight_decay: float, averaging: float
+    ) -> None:
         self.weights = [weight for weight in weights if weight.requires_grad]
-        self.rate, self.decay, self.memory = rate, decay, memory
+        self.learning_rate, self.weight_decay, self.averaging = learning_rate, weight_decay, averaging
         self.moments = [
             (torch.zeros_like(weight), torch.zeros_like(weight), weight.new_zeros(()))
             for weight in self.weights
@@ -35,17 +37,17 @@ class Adam:
         ]
         if not live:
             return
-        weights, gradients, means, squares, counts = map(list, zip(*live, strict=True))
+        weights, gradients, exp_avgs, exp_avg_sqs, counts = map(list, zip(*live, strict=True))
         adam(
-            weights, gradients, means, squares, [], counts, fused=True, decoupled_weight_decay=True,
-            amsgrad=False, beta1=0.9, beta2=0.999, lr=self.rate, weight_decay=self.decay, eps=1e-8,
-            maximize=False,
+            weights, gradients, exp_avgs, exp_avg_sqs, [], counts, fused=True, decoupled_weight_decay=True,
+            amsgrad=False, beta1=0.9, beta2=0.999, lr=self.learning_rate, weight_decay=self.weight_decay,
+            eps=1e-8, maximize=False,
         )  # fmt: skip
         for weight in weights:
             weight.grad = None
         self.steps += 1
         # The average reaches back over a fixed share of the steps so far, so it suits any size of data.
-        get_ema_multi_avg_fn(1 - 1 / (1 + self.memory * self.steps))(self.averages, self.weights, 0)
+        get_ema_multi_avg_fn(1 - 1 / (1 + self.averaging * self.steps))(self.averages, self.weights, 0)
 
     @contextmanager
     def averaged(self) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""Showing how training goes."""
+"""Log and display the progress of training."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ T = TypeVar("T")
 
 
 class Epoch(NamedTuple):
-    """One epoch's mean squared errors, and its seconds without validation. Epoch 0 is the untrained start."""
+    """An epoch's record holds its mean squared errors, and its seconds without validation.
+
+    Epoch 0 is the untrained start.
+    """
 
     number: int
     train_mse: float | None
@@ -27,12 +30,12 @@ class Epoch(NamedTuple):
 
     @property
     def score(self) -> float:
-        """What early stopping compares: the error, and the loss on anything predicted besides ratings."""
+        """Return what early stopping compares: the validation error plus any auxiliary loss."""
         return self.validation_mse + self.other_loss
 
 
 def kept_epoch(epochs: Sequence[Epoch], patience: int | None) -> Epoch:
-    """The first of the best, or with no ``patience`` the last."""
+    """Return the earliest epoch with the best score, or with no ``patience`` the last epoch."""
     return epochs[-1] if patience is None else min(epochs, key=lambda epoch: epoch.score)
 
 
@@ -50,7 +53,7 @@ class _OnFirstCompilation(event.Listener):
 
 
 class Progress:
-    """Logs each step and, when ``shown``, draws it on standard error."""
+    """Log each step and, when ``shown``, draw it on standard error."""
 
     def __init__(self, shown: bool = False) -> None:
         # In a notebook, Rich would make each line an output of its own, and ask for ipywidgets.
@@ -59,19 +62,21 @@ class Progress:
         )
 
     def note(self, message: str) -> None:
+        """Log a message, and print it if progress is shown."""
         log.info(message)
         self.console.print(message, soft_wrap=True)
 
     def track(self, steps: Sequence[T], label: str) -> Iterator[T]:
-        """Go through ``steps`` behind a bar that disappears at the end."""
+        """Iterate over ``steps`` with a progress bar that disappears at the end."""
         drawn = not self.console.quiet and self.console.file.isatty()  # a notebook claims to be a terminal
         yield from progress.track(steps, label, console=self.console, transient=True) if drawn else steps
 
     def explaining_compilation(self) -> AbstractContextManager[object]:
-        """Inside this block, say why the first run after installing is slow."""
+        """Return a context that says why the first run after installing is slow."""
         return event.install_listener("numba:compile", _OnFirstCompilation(self))
 
     def epoch(self, epoch: Epoch, best: bool) -> None:
+        """Report one epoch's losses."""
         train = "" if epoch.train_mse is None else f"train MSE {epoch.train_mse:.4f}"
         self.note(
             f"Epoch {epoch.number:>2}  {train:<17} validation MSE {epoch.validation_mse:.4f}"

@@ -1,4 +1,4 @@
-"""Connecting to a Ray cluster, or starting one that keeps to this machine."""
+"""Connect to a Ray cluster, or start one that keeps to this machine."""
 
 import logging
 import os
@@ -19,7 +19,7 @@ _TOKEN = secrets.token_hex(32)  # Ray keeps the first one that a process gives i
 
 @contextmanager
 def connected(address: str | None, workers: int) -> Iterator[Any]:
-    """Gives the module ``ray``. A connection that the caller has made is used as it is, and left open."""
+    """Connect, and yield the module ``ray``. The caller's own connection is used as is, and left open."""
     ray = require("ray", "ray")
     with ExitStack() as stack:
         if not ray.is_initialized():
@@ -33,6 +33,7 @@ def connected(address: str | None, workers: int) -> Iterator[Any]:
 
 
 def cores_per_worker(ray: Any, workers: int) -> int:
+    """Return the most cores that each worker can have while all of them fit on the cluster."""
     cores = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
     fitting = [each for each in range(1, max(cores) + 1) if sum(node // each for node in cores) >= workers]
     if not fitting:
@@ -50,7 +51,10 @@ def _connect(ray: Any, address: str) -> None:
 
 
 def _start_locally(ray: Any, workers: int, stack: ExitStack) -> None:
-    """Ray's defaults would listen on the network, ask cloud metadata services, and report usage."""
+    """Start a private cluster.
+
+    Ray's defaults would listen on the network, ask cloud metadata services, and report usage.
+    """
     environment = {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this binds every port to loopback
         "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0",

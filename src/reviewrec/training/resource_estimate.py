@@ -1,4 +1,4 @@
-"""Saying what a long fit will take, and refusing one that cannot fit."""
+"""Estimate the memory and time of a long fit, and refuse one that the machine cannot hold."""
 
 import os
 import shutil
@@ -15,20 +15,23 @@ from reviewrec.errors import TrainingError
 from reviewrec.training.progress import Progress
 
 LONG_JOB = 200_000
-"""Reviews."""
+"""The number of reviews from which a fit is estimated and checked."""
 
 _BYTES_PER_TOKEN = 5.5  # of English text
-_LIBRARIES = 0.6e9
-_GROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_LIBRARY_BYTES = 0.6e9
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class ResourceCost(NamedTuple):
-    """From benchmarks/scale.py, on two cores and with default settings. No seconds: they are not measured.
+    """A cost gives the memory and time that training takes per review and per token.
+
+    The figures are from benchmarks/scale.py, on two cores and with default settings. Zero seconds means that
+    they are not measured.
 
     Attributes:
-        review_bytes: Of memory that cannot be left on disk.
-        review_seconds: For all but the epochs.
-        token_seconds: For an epoch and its validation.
+        review_bytes: The memory that cannot be left on disk.
+        review_seconds: The time for all but the epochs.
+        token_seconds: The time for an epoch and its validation.
     """
 
     review_bytes: float
@@ -42,11 +45,12 @@ BLEND = ResourceCost(1800, 85e-6)
 
 
 def check_resources(cost: ResourceCost, reviews: Reviews, settings: Any, progress: Progress) -> None:
+    """Report a long fit's memory and time. Raise ``TrainingError`` if memory or disk is short."""
     if len(reviews) < LONG_JOB:
         return
     text = reviews.texts().select(pl.sum_horizontal(pl.all().str.len_bytes().cast(pl.Int64).sum())).item()
     tokens = text / _BYTES_PER_TOKEN * bool(cost.token_seconds)
-    needed = _LIBRARIES + cost.review_bytes * len(reviews) + min(text, memory_mapping.LARGE)
+    needed = _LIBRARY_BYTES + cost.review_bytes * len(reviews) + min(text, memory_mapping.LARGE)
     _refuse_beyond(needed, memory_limit(), "memory", "Use a larger machine, or fewer reviews.")
     if 4 * tokens >= memory_mapping.LARGE:
         folder = tempfile.gettempdir()
@@ -61,14 +65,14 @@ def check_resources(cost: ResourceCost, reviews: Reviews, settings: Any, progres
 
 
 def memory_limit() -> int:
-    """The machine's, or its container's."""
-    limits = (Path(path).read_text().strip() for path in _GROUP_LIMITS if os.access(path, os.R_OK))
+    """Return the machine's memory in bytes, or its container's limit if that is lower."""
+    limits = (Path(path).read_text().strip() for path in _CGROUP_LIMITS if os.access(path, os.R_OK))
     return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
 
 
-def _refuse_beyond(needed: float, there: int, what: str, remedy: str) -> None:
-    if needed > there:
+def _refuse_beyond(needed: float, available: int, what: str, remedy: str) -> None:
+    if needed > available:
         raise TrainingError(
             f"Training on these reviews needs at least {needed / 1e9:.1f} GB of {what}, and there are "
-            f"{there / 1e9:.1f} GB. {remedy}"
+            f"{available / 1e9:.1f} GB. {remedy}"
         )

@@ -1,4 +1,7 @@
-"""Running and training the two sequence LSTMs in turn, in bounded memory however long a sequence is."""
+"""Run the user and item LSTMs, and train them in turn by truncated backpropagation through time.
+
+Memory is bounded however long a sequence is.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ from reviewrec.data.ragged import ranges, runs
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.data.sequences import NO_STEP, Sequences
 from reviewrec.nn.sequences import PairFeatures, SequenceEncoder, SequenceNetwork, StepInputs
-from reviewrec.training.alternating import fitting_batch_size, interleave
+from reviewrec.training.alternating import effective_batch_size, interleave
 from reviewrec.training.loop import Loss, TrainingTask
 
 _REVIEWS_AT_ONCE = 8192
@@ -21,34 +24,35 @@ _SLICES_PER_BATCH = 4
 
 
 class SequenceInputs(NamedTuple):
-    """One side's sequences with the inputs of all their steps, and the last step that some pairs may read."""
+    """These are one side's sequences, their steps' inputs, and the last step that each pair may read."""
 
     sequences: Sequences
-    inputs: StepInputs
+    step_inputs: StepInputs
     last: np.ndarray
 
     def take(self, steps: np.ndarray) -> StepInputs:
+        """Select the inputs of some steps."""
         places, step = self.sequences.places(steps)
-        numbers, _, buckets, ratings, documents = self.inputs
+        numbers, _, buckets, ratings, documents = self.step_inputs
         words = None if documents is None else documents.take(places)
         return StepInputs(numbers[steps], step, buckets[places], ratings[places], words)
 
 
 @torch.no_grad()
-def run_lstm(encoder: SequenceEncoder, track: SequenceInputs) -> Tensor:
-    """[h ; c] after every step, exactly, and then a row of zeros for ``NO_STEP``: ``[steps + 1, 2H]``."""
-    positions = track.sequences.positions
-    states = track.inputs.numbers.new_zeros(len(positions) + 1, 2 * encoder.lstm.size)
-    for run in runs(track.sequences.sizes, _REVIEWS_AT_ONCE):
+def run_lstm(encoder: SequenceEncoder, inputs: SequenceInputs) -> Tensor:
+    """Compute [h ; c] exactly after every step, then a row of zeros for ``NO_STEP``: ``[steps + 1, 2H]``."""
+    positions = inputs.sequences.positions
+    states = inputs.step_inputs.numbers.new_zeros(len(positions) + 1, 2 * encoder.lstm.size)
+    for run in runs(inputs.sequences.sizes, _REVIEWS_AT_ONCE):
         steps = np.arange(run.start, run.stop)
         opens = np.union1d(0, np.flatnonzero(positions[run] == 0))
         start = states[np.where(positions[steps[opens]] > 0, steps[opens] - 1, NO_STEP)]
-        states[run] = torch.cat(encoder(track.take(steps), np.append(opens, len(steps)), start), dim=1)
+        states[run] = torch.cat(encoder(inputs.take(steps), np.append(opens, len(steps)), start), dim=1)
     return states
 
 
 class SequenceBatch(NamedTuple):
-    """A batch of slices of one side's sequences, after that side's LSTM has run over them.
+    """A batch holds slices of one side's sequences, after that side's LSTM has run over them.
 
     Attributes:
         steps: The slices' steps.
@@ -67,15 +71,21 @@ class SequenceBatch(NamedTuple):
 
 
 class SequenceTargets(NamedTuple):
-    """For each known review: its pair's facts, its standardised rating, and its weight (0: not a target)."""
+    """The targets are each known review's pair features, standardised rating and sample weight.
 
-    facts: PairFeatures
+    A review with weight 0 is not a target.
+    """
+
+    features: PairFeatures
     ratings: Tensor
     weights: Tensor
 
 
 class SequenceTrainingData(NamedTuple):
-    """A network, what it is trained on, and how it is checked. ``spread`` is that of the ratings."""
+    """This holds a network, its training data and its validation function.
+
+    ``spread`` is the standard deviation of the ratings.
+    """
 
     network: SequenceNetwork
     tracks: dict[Side, SequenceInputs]
@@ -86,7 +96,7 @@ class SequenceTrainingData(NamedTuple):
 
 
 class SequenceTask(TrainingTask):
-    """A batch is slices of some users' sequences, or of some items', with the ratings given in them.
+    """Train on batches of slices of users' sequences, or of items', with the ratings given in them.
 
     The other side's states, and the state from which a later slice goes on, are read from a cache, as they
     were when last computed. Gradients stop there. Validation uses no cache.
@@ -94,12 +104,12 @@ class SequenceTask(TrainingTask):
 
     network: SequenceNetwork
 
-    def __init__(self, lesson: SequenceTrainingData) -> None:
-        network, tracks = lesson.network, lesson.tracks
-        self.network, self.tracks, self.targets = network, tracks, lesson.targets
-        self.spread, self._validate = lesson.spread, lesson.validation_mse
-        self.batch_size = fitting_batch_size(lesson.batch_size, len(self.targets.ratings))
-        self.slices = {side: _cut(tracks[side].sequences, self.batch_size) for side in SIDES}
+    def __init__(self, data: SequenceTrainingData) -> None:
+        network, tracks = data.network, data.tracks
+        self.network, self.tracks, self.targets = network, tracks, data.targets
+        self.spread, self._validate = data.spread, data.validation_mse
+        self.batch_size = effective_batch_size(data.batch_size, len(self.targets.ratings))
+        self.slices = {side: _slice_offsets(tracks[side].sequences, self.batch_size) for side in SIDES}
         self.first = {side: tracks[side].sequences.positions == 0 for side in SIDES}
         self.states = {side: run_lstm(network.encoders[side], tracks[side]) for side in SIDES}
 
@@ -111,51 +121,62 @@ class SequenceTask(TrainingTask):
         return self._validate()
 
     def batches(self, rng: np.random.Generator) -> list[tuple[Side, np.ndarray]]:
-        dealt = {}
+        by_side = {}
         for side, offsets in self.slices.items():
             order = rng.permutation(len(offsets) - 1)
             sizes = np.diff(self.tracks[side].sequences.row_offsets[offsets])[order]
-            dealt[side] = [order[run] for run in runs(sizes.clip(max=self.batch_size), self.batch_size)]
-        return interleave(dealt)
+            by_side[side] = [order[run] for run in runs(sizes.clip(max=self.batch_size), self.batch_size)]
+        return interleave(by_side)
 
     def loss(self, batch: tuple[Side, np.ndarray]) -> Loss:
-        visit = self.visit(*batch)
-        return self.rating_loss(visit, *self.states_before(visit))
+        encoded = self.visit(*batch)
+        return self.rating_loss(encoded, *self.states_before(encoded))
 
     def visit(self, side: Side, slices: np.ndarray) -> SequenceBatch:
-        track, cache, starts = self.tracks[side], self.states[side], self.slices[side][slices]
+        """Run one side's LSTM over some slices, and update their cached states."""
+        inputs, cache, starts = self.tracks[side], self.states[side], self.slices[side][slices]
         steps, offsets = ranges(starts, self.slices[side][slices + 1])
         start = cache[np.where(self.first[side][starts], NO_STEP, starts - 1)]
-        states, cells = self.network.encoders[side](track.take(steps), offsets, start)
+        states, cells = self.network.encoders[side](inputs.take(steps), offsets, start)
         cache[steps] = torch.cat([states.detach(), cells], dim=1)
-        places, step = track.sequences.places(steps)
+        places, step = inputs.sequences.places(steps)
         if len(places) > 2 * self.batch_size:  # one day has more reviews than a batch holds
             sample = torch.randperm(len(places))[: 2 * self.batch_size].sort().values.numpy()
             places, step = places[sample], step[sample]
-        return SequenceBatch(side, steps, states, track.sequences.rows[places], step, ~np.isin(step, offsets))
+        return SequenceBatch(
+            side, steps, states, inputs.sequences.rows[places], step, ~np.isin(step, offsets)
+        )
 
-    def states_before(self, visit: SequenceBatch) -> list[Tensor]:
-        """The user's and the item's h from before the day of each review."""
-        size = visit.states.shape[1]
-        return self.before(visit, visit.states, {side: self.states[side][:, :size] for side in SIDES})
+    def states_before(self, encoded: SequenceBatch) -> list[Tensor]:
+        """Return the user's and the item's h from before the day of each review."""
+        size = encoded.states.shape[1]
+        return self.at_previous_step(
+            encoded, encoded.states, {side: self.states[side][:, :size] for side in SIDES}
+        )
 
-    def before(self, visit: SequenceBatch, fresh: Tensor, caches: dict[Side, Tensor]) -> list[Tensor]:
-        """A value of the user's and the item's last step before each review: ``fresh``, or else cached."""
-        values = {side: caches[side][self.tracks[side].last[visit.rows]] for side in SIDES}
-        follows = torch.as_tensor(visit.follows, device=fresh.device)[:, None]
-        previous = torch.as_tensor((visit.step_of_row - 1).clip(min=0), device=fresh.device)
-        values[visit.side] = torch.where(follows, fresh.index_select(0, previous), values[visit.side])
+    def at_previous_step(
+        self, encoded: SequenceBatch, fresh: Tensor, caches: dict[Side, Tensor]
+    ) -> list[Tensor]:
+        """Look up a value at the user's and the item's last step before each review.
+
+        It comes from ``fresh`` where that step is in the review's own slice, and otherwise from ``caches``.
+        """
+        values = {side: caches[side][self.tracks[side].last[encoded.rows]] for side in SIDES}
+        follows = torch.as_tensor(encoded.follows, device=fresh.device)[:, None]
+        previous = torch.as_tensor((encoded.step_of_row - 1).clip(min=0), device=fresh.device)
+        values[encoded.side] = torch.where(follows, fresh.index_select(0, previous), values[encoded.side])
         return list(values.values())
 
-    def rating_loss(self, visit: SequenceBatch, user: Tensor, item: Tensor) -> Loss:
-        facts, ratings, weights = self.targets
-        errors = self.network(user, item, facts.take(visit.rows)) - ratings[visit.rows]
-        weights = weights[visit.rows]
+    def rating_loss(self, encoded: SequenceBatch, user: Tensor, item: Tensor) -> Loss:
+        """Compute the weighted squared error of the batch's ratings."""
+        features, ratings, weights = self.targets
+        errors = self.network(user, item, features.take(encoded.rows)) - ratings[encoded.rows]
+        weights = weights[encoded.rows]
         return Loss(errors.square() @ weights / self.batch_size, errors[weights > 0])
 
 
-def _cut(sequences: Sequences, batch_size: int) -> np.ndarray:
-    """The step at which each slice starts, and then the number of steps."""
+def _slice_offsets(sequences: Sequences, batch_size: int) -> np.ndarray:
+    """Return the step at which each slice starts, and then the number of steps."""
     positions, rows = sequences.positions, sequences.row_offsets[:-1]
     band = (rows - rows[np.arange(len(rows)) - positions]) // max(1, batch_size // _SLICES_PER_BATCH)
     return np.append(np.flatnonzero((positions == 0) | (np.diff(band, prepend=-1) != 0)), len(rows))

@@ -1,4 +1,4 @@
-"""What a two-tower network is trained and checked on."""
+"""Hold the training and validation data of a two-tower network."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,31 +12,32 @@ from reviewrec.nn.towers import PairInputs, ReviewInputs
 from reviewrec.training.examples import Validation
 
 ReviewSource = Callable[[Side, np.ndarray], ReviewInputs]
-"""Gives a tower's inputs for some rows of the known reviews."""
+"""A review source returns a tower's inputs for some rows of the known reviews."""
 
 
 class TowerValidationData(NamedTuple):
-    """The held-out pairs.
+    """The validation data holds the held-out pairs as the network reads them.
 
     Attributes:
-        unstandardized: From a network's output to ratings.
-        marked: The ratings behind each error that ``mse`` has given.
+        unstandardized: Converts a network's output to ratings.
+        predictions_by_mse: The predicted ratings behind each error that ``mse`` has returned.
     """
 
     windows: dict[Side, Windows]
     pairs: PairInputs
     validation: Validation
     unstandardized: Callable[[Tensor], np.ndarray]
-    marked: dict[float, np.ndarray]
+    predictions_by_mse: dict[float, np.ndarray]
 
     def mse(self, output: Tensor) -> float:
+        """Compute the validation MSE of the network's output, and remember its predictions."""
         ratings = self.unstandardized(output)
-        self.marked[error := self.validation.mse(ratings)] = ratings
+        self.predictions_by_mse[error := self.validation.mse(ratings)] = ratings
         return error
 
 
 class TowerTrainingData(NamedTuple):
-    """The training pairs, with their standardised ``targets`` and how much each counts.
+    """The training data holds pairs, their standardised ``targets`` and their sample weights.
 
     Attributes:
         reviews: How many rows ``source`` has.
@@ -51,4 +52,4 @@ class TowerTrainingData(NamedTuple):
     weights: Tensor
     spread: float
     batch_size: int
-    exam: TowerValidationData
+    validation: TowerValidationData
