@@ -1,4 +1,4 @@
-"""The predictors. One is imported only when it is asked for, as some of them need torch."""
+"""This package holds the predictors. Each is imported only when asked for, as some of them need torch."""
 
 PREDICTORS = {
     "blend": "blend.predictor.BlendPredictor",

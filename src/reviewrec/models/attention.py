@@ -1,4 +1,4 @@
-"""What is asked of a model whose attention can be shown."""
+"""Define the interfaces of a model whose attention can be shown."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Attention(NamedTuple):
-    """R reviews with T tokens, as one tower read them. Token arrays follow ``documents.ids``.
+    """This is one tower's attention to R reviews with T tokens. Token arrays follow ``documents.ids``.
 
     Attributes:
         documents: The first words of each review's title and text, in the reader's vocabulary.
@@ -31,13 +31,18 @@ class Attention(NamedTuple):
 
 
 class WordAttentionReader(Protocol):
+    """A word attention reader exposes a trained model's attention to each token."""
+
     @property
-    def vocabulary(self) -> Vocabulary: ...
+    def vocabulary(self) -> Vocabulary:
+        """Return the vocabulary that the documents' token ids refer to."""
 
     def word_attention(self, rows: np.ndarray) -> tuple[Documents, np.ndarray]:
-        """Some known reviews, and the attention to each token: MAHR's in the item tower, or DRR's."""
+        """Return some known reviews and each token's attention: MAHR's in the item tower, or DRR's."""
 
 
 class AttentionReader(WordAttentionReader, Protocol):
+    """An attention reader exposes a trained model's attention to both reviews and words."""
+
     def read(self, side: Side, reviews: np.ndarray | pl.Series) -> Attention:
-        """Read some rows of the known reviews, or texts by strangers, with the user or the item tower."""
+        """Compute one tower's attention to some rows of the known reviews, or to new texts."""

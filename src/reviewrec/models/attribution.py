@@ -1,4 +1,4 @@
-"""Asking a model what one prediction would be without some of what it read."""
+"""Attribute one prediction to the reviews that it reads, by leaving each one out."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ Predict = Callable[[History, Pairs], np.ndarray]
 
 
 class WordEffects(NamedTuple):
-    """The first tokens of one review: what each adds to the prediction, and its word attention, if any."""
+    """These are the effects of a review's first tokens on the prediction, and any word attention."""
 
     effects: np.ndarray
     attention: np.ndarray | None = None
@@ -25,7 +25,7 @@ class WordEffects(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class LeaveOneOutPairs(Pairs):
-    """One pair again and again, each time without another review: the one at its place in ``rows``."""
+    """Repeat one pair, each time leaving out another review: the one at its place in ``rows``."""
 
     side: Side
     rows: np.ndarray
@@ -37,6 +37,7 @@ class LeaveOneOutPairs(Pairs):
 
     @property
     def windows(self) -> Windows:
+        """Return one window per repeat, which hides the review that is left out."""
         return windows_of(self.rows, self.places, self.places + 1)
 
     def own_windows(self, side: Side) -> Windows | None:
@@ -44,12 +45,14 @@ class LeaveOneOutPairs(Pairs):
 
 
 def windows_of(rows: np.ndarray, hide_from: np.ndarray, hide_to: np.ndarray) -> Windows:
-    """Windows on the rows of one user or item."""
+    """Build windows on the rows of one user or item."""
     return Windows(rows, np.array([0, len(rows)]), np.zeros_like(hide_from), hide_from, hide_to)
 
 
 class Attributor:
-    """Serves any model that reads its histories through windows. One that can show its words subclasses it.
+    """Compute leave-one-out attributions for any model that reads its histories through windows.
+
+    A model that can attribute to words subclasses it.
 
     Attributes:
         rows: The reviews that the prediction reads on each side. A place is a position in these.
@@ -60,21 +63,23 @@ class Attributor:
         self.rows = {side: _readable(history.windows(side, pair)) for side in SIDES}
 
     def without_reviews(self, side: Side, places: np.ndarray) -> np.ndarray:
-        """The prediction without each of some reviews in turn."""
-        return self.predict(self.history, self.probes(side, places))
+        """Predict without each of some reviews in turn."""
+        return self.predict(self.history, self.leave_one_out(side, places))
 
     def without_text(self) -> float | None:
-        """The prediction if the reviews that it reads had no words, where the model can tell."""
+        """Predict as if the reviews that are read had no words, where the model can tell."""
         return None
 
     def words(self, side: Side, places: np.ndarray) -> list[WordEffects]:
+        """Return the word effects of some reviews. They are empty where the model has none."""
         return [WordEffects(np.zeros(0))] * len(places)
 
     def attention(self, side: Side, places: np.ndarray) -> list[float | None]:
-        """Each review's share of the review attention, where the model has any."""
+        """Return each review's share of the review attention, where the model has any."""
         return [None] * len(places)
 
-    def probes(self, side: Side, places: np.ndarray) -> LeaveOneOutPairs:
+    def leave_one_out(self, side: Side, places: np.ndarray) -> LeaveOneOutPairs:
+        """Build the pairs that leave out each of some reviews in turn."""
         pairs = self.pair.take(np.zeros_like(places))
         return LeaveOneOutPairs(pairs.codes, pairs.days, side=side, rows=self.rows[side], places=places)
 

@@ -1,4 +1,4 @@
-"""What models with a network share: embedding rows for ids, and weights as arrays."""
+"""Map ids to embedding rows, and convert a network's weights to and from arrays."""
 
 import numpy as np
 import torch
@@ -14,7 +14,10 @@ _PREFIX = "network."
 
 
 def assign_rows(codes: np.ndarray) -> np.ndarray:
-    """Each id's embedding row. A row of its own for a rare id would be a free parameter for a few reviews."""
+    """Assign an embedding row to each id. Rare ids share one.
+
+    A row of its own for a rare id would be a free parameter for a few reviews.
+    """
     counts = np.bincount(codes)
     common = np.argsort(-counts, kind="stable")[: min(_MAX_IDS, (counts >= _MIN_REVIEWS_FOR_ID).sum())]
     rows = np.full(len(counts), SHARED_ID, dtype=np.int64)
@@ -23,15 +26,16 @@ def assign_rows(codes: np.ndarray) -> np.ndarray:
 
 
 def rows_of(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The assigned row of each code. An id that came after training gets the shared one."""
+    """Look up the embedding row of each code. An id that came after training gets the shared one."""
     trained = (codes != UNKNOWN) & (codes < len(rows))
     return np.where(trained, rows.take(codes, mode="clip"), SHARED_ID)
 
 
 def weight_arrays(network: nn.Module) -> Arrays:
+    """Convert a network's state dict to the arrays to save."""
     return {_PREFIX + key: value.cpu().numpy() for key, value in network.state_dict().items()}
 
 
 def saved_weights(arrays: Arrays) -> dict[str, Tensor]:
-    """The state that ``weight_arrays`` was made from."""
+    """Restore the state dict that ``weight_arrays`` was made from."""
     return {key: torch.from_numpy(array.copy()) for key, array in within(arrays, _PREFIX).items()}

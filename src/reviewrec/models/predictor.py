@@ -1,4 +1,4 @@
-"""The interface of a predictor: it fits weights, predicts ratings, and gives its state as arrays."""
+"""Define the interface of a predictor: it fits weights, predicts ratings, and gives its state as arrays."""
 
 from __future__ import annotations
 
@@ -27,8 +27,8 @@ class Predictor(Generic[S]):
     A subclass writes ``fit`` and ``predict``, and ``to_arrays`` and ``load_arrays`` if it has weights.
 
     Attributes:
-        epochs: The course of training, if there is one.
-        scores: Any validation figures beyond the usual errors.
+        epochs: The record of each training epoch, if there are any.
+        scores: Any validation metrics beyond the usual errors.
     """
 
     Settings: ClassVar[type[Any]] = Settings
@@ -43,12 +43,12 @@ class Predictor(Generic[S]):
 
     @property
     def causal(self) -> bool:
-        """False for a predictor that reads the very review whose rating it predicts."""
+        """Return False if the predictor reads the very review whose rating it predicts."""
         return True
 
     @property
     def reads_text(self) -> bool:
-        """Whether the words of reviews have a part in its predictions."""
+        """Tell whether the words of reviews have a part in the predictions."""
         return "text" in self.needs
 
     def fit(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
@@ -67,7 +67,7 @@ class Predictor(Generic[S]):
         return None
 
     def attributor(self, history: History, pair: Pairs) -> Attributor | None:
-        """Give what tells which reviews one prediction rests on, unless they are spread over the weights."""
+        """Give an attributor for one prediction, unless the reviews' effects are spread over the weights."""
         return None
 
     def attention_reader(self, history: History) -> AttentionReader | None:

@@ -1,4 +1,4 @@
-"""Settings: each is declared once, with its range and meaning, and unknown ones are refused."""
+"""Declare each setting once, with its range and meaning, and refuse unknown ones."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from reviewrec.errors import SettingsError
 
 
 class Settings(BaseModel):
-    """What every model can be told."""
+    """Every model takes these settings."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -40,7 +40,7 @@ class Settings(BaseModel):
 
     @classmethod
     def listing(cls) -> list[dict[str, Any]]:
-        """Each setting with its default, any ``paper`` preset's value, and its meaning."""
+        """List each setting with its default, any ``paper`` preset's value, and its meaning."""
         presets = {"default": cls.model_validate({})} | (
             {"paper": cls.model_validate({"preset": "paper"})} if "preset" in cls.model_fields else {}
         )
@@ -55,7 +55,7 @@ class Settings(BaseModel):
 
     @classmethod
     def with_default(cls, name: str, value: Any) -> Any:
-        """One of these settings with another default, for a subclass. Its range and meaning stay."""
+        """Copy a setting with another default, for a subclass. Its range and meaning stay."""
         field = cls.model_fields[name]
         limits = {key: limit for rule in field.metadata for key, limit in asdict(rule).items()}
         return Field(value, description=field.description, **limits)
@@ -75,7 +75,7 @@ class Settings(BaseModel):
 
 
 class PresetSettings(Settings):
-    """The settings of a model that one of the papers ran."""
+    """These settings add the ``paper`` preset, for a model that one of the papers ran."""
 
     paper: ClassVar[dict[str, Any]] = {}
     """The values that the ``paper`` preset changes."""
@@ -91,7 +91,7 @@ class PresetSettings(Settings):
 
 
 class NeuralSettings(PresetSettings):
-    """What every trained network can be told."""
+    """Every network that the training loop fits takes these settings."""
 
     epochs: int = Field(30, ge=1, description="The most passes over the training reviews.")
     patience: int | None = Field(

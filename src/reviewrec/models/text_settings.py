@@ -1,4 +1,4 @@
-"""The text side of a neural model: its settings, vocabulary and starting word vectors."""
+"""Declare a neural model's text settings, and build its vocabulary and initial word vectors."""
 
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from reviewrec.training.progress import Progress
 
 
 class TextSettings(NeuralSettings):
+    """These settings control the vocabulary and the word vectors."""
+
     vocabulary_size: int = Field(20_000, ge=1, le=200_000, description="The commonest words to keep.")
     max_words: int = Field(300, ge=1, le=100_000, description="Tokens read from the start of each review.")
     vector_size: int = Field(64, ge=1, le=MAX_VECTOR_SIZE, description="The size of learned word vectors.")
@@ -24,7 +26,7 @@ class TextSettings(NeuralSettings):
 def learn_words(
     reviews: Reviews, settings: TextSettings, progress: Progress
 ) -> tuple[Vocabulary, Documents, Tensor]:
-    """The training reviews' vocabulary, the reviews in it, and a vector for each word."""
+    """Build the training vocabulary, tokenise the reviews, and load or learn a vector for each word."""
     vocabulary, documents = Vocabulary.learn(reviews.texts(), settings.vocabulary_size, settings.max_words)
     if settings.word_vectors:
         return vocabulary, documents, read_vectors(settings.word_vectors.expanduser(), vocabulary)

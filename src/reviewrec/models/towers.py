@@ -1,4 +1,4 @@
-"""What the two-tower models share: turning reviews into a network's inputs, training it and saving it."""
+"""Train, run and save two-tower models, and turn reviews into their networks' inputs."""
 
 from __future__ import annotations
 
@@ -36,6 +36,8 @@ from reviewrec.training.tower_data import ReviewSource, TowerTrainingData, Tower
 
 
 class TowerSettings(TextSettings):
+    """Every two-tower model takes these settings."""
+
     paper: ClassVar[dict[str, Any]] = {
         "signals": False,
         "rehearse_future": False,
@@ -56,7 +58,7 @@ T = TypeVar("T", bound=TowerSettings)
 
 
 class NetworkSpec(NamedTuple):
-    """What a network is built from: word vectors, embedding rows per side, and the standardised scale."""
+    """A network is built from word vectors, the embedding rows per side, and the standardised scale."""
 
     vectors: Tensor
     ids: dict[Side, int]
@@ -64,44 +66,42 @@ class NetworkSpec(NamedTuple):
 
 
 class TowerPredictor(Predictor[T]):
-    """A model that reads a user's and an item's reviews. A subclass only builds its network."""
+    """A two-tower model encodes a user's and an item's reviews. A subclass only builds its network."""
 
     needs = frozenset({"text"})
     network: Any
-    # These, and ``_serve``, suit histories that can be summed up.
+    # These, and ``_predict_standardized``, suit histories that can be pooled.
     _new_task: ClassVar[Callable[..., TrainingTask]] = AlternatingTask
     trains_on_workers = True
     cost = TOWERS
 
     @abstractmethod
-    def _build(self, blueprint: NetworkSpec) -> nn.Module:
-        """A new network, which keeps ``blueprint.vectors`` as its ``vectors``."""
+    def _build(self, spec: NetworkSpec) -> nn.Module:
+        """Build a new network, which keeps ``spec.vectors`` as its ``vectors``."""
 
     def fit(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
         with seeded(self.settings.seed, find_device(self.device)):
-            lesson, other_loss = (
+            data, other_loss = (
                 self._training_data(history, validation, progress),
                 self._other_loss(validation),
             )
-            marked = lesson.exam.marked
+            predictions_by_mse = data.validation.predictions_by_mse
             if self.job.workers:
-                self.epochs = train_on_ray(
-                    self.network, lesson, self.settings, progress, other_loss, self.job
-                )
+                self.epochs = train_on_ray(self.network, data, self.settings, progress, other_loss, self.job)
             else:
-                task = self._new_task(self.network, lesson)
-                del lesson  # its windows are large
+                task = self._new_task(self.network, data)
+                del data  # its windows are large
                 self.epochs = train(task, self.settings, progress, other_loss, checkpointer_of(self.job))
-        return marked.get(kept_epoch(self.epochs, self.settings.patience).validation_mse)
+        return predictions_by_mse.get(kept_epoch(self.epochs, self.settings.patience).validation_mse)
 
     def _other_loss(self, validation: Validation) -> Callable[[], float] | None:
-        """What early stopping adds to the validation error."""
+        """Return any auxiliary loss that early stopping adds to the validation error."""
         return None
 
     def _training_data(
         self, history: History, validation: Validation, progress: Progress
     ) -> TowerTrainingData:
-        """Also builds the network."""
+        """Prepare the training and validation data, and build the network."""
         reviews, settings = history.reviews, self.settings
         examples = training_examples(history, validation, settings.rehearse_future, settings.seed)
         self.centre, self.spread = float(examples.ratings.mean()), float(examples.ratings.std()) or 1.0
@@ -109,7 +109,7 @@ class TowerPredictor(Predictor[T]):
         self.base_rating, base_rating = BaseRating.learn(history, examples, validation, settings.signals)
         self.id_rows = {side: assign_rows(reviews.ids[side].codes) for side in SIDES}
         self.vocabulary, documents, vectors = learn_words(reviews, settings, progress)
-        self._assemble(vectors)
+        self._create_network(vectors)
         source = self.review_source(reviews, documents.take)
         held_out = self._inputs(
             history, validation.pairs, self.base_rating.predict(history, validation.pairs)
@@ -124,15 +124,15 @@ class TowerPredictor(Predictor[T]):
             weights=torch.as_tensor(examples.weights, dtype=torch.float32, device=self.device),
             spread=self.spread,
             batch_size=settings.batch_size,
-            exam=TowerValidationData(*held_out, scorer, self.unstandardized, {}),
+            validation=TowerValidationData(*held_out, scorer, self.unstandardized, {}),
         )
 
     def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         windows, inputs = self._inputs(history, pairs, self.base_rating.predict(history, pairs))
         texts = LazyDocuments(lambda rows: self.encode(history.reviews.texts(rows)))
-        return self.unstandardized(self._serve(history, pairs, texts, windows, inputs))
+        return self.unstandardized(self._predict_standardized(history, pairs, texts, windows, inputs))
 
-    def _serve(
+    def _predict_standardized(
         self,
         history: History,
         pairs: Pairs,
@@ -146,7 +146,7 @@ class TowerPredictor(Predictor[T]):
     def _latents(
         self, history: History, side: Side, codes: np.ndarray, texts: LazyDocuments, windows: Windows
     ) -> Latents:
-        """A whole history is encoded once and remembered. One with hidden reviews is encoded each time."""
+        """Encode one side's histories. A whole one is cached, and one with hidden reviews is not."""
 
         def encode(some: Windows) -> np.ndarray:
             texts.prepare(some.rows)
@@ -168,21 +168,25 @@ class TowerPredictor(Predictor[T]):
         return Attributor(history, pair, self.predict)
 
     def encode(self, texts: Texts) -> Documents:
+        """Tokenise texts with the model's vocabulary."""
         return self.vocabulary.encode(texts, self.settings.max_words)
 
     def unstandardized(self, ratings: Tensor) -> np.ndarray:
+        """Convert standardised ratings back to the rating scale."""
         return self.centre + self.spread * ratings.cpu().double().numpy()
 
     def _inputs(
         self, history: History, pairs: Pairs, base_rating: np.ndarray
     ) -> tuple[dict[Side, Windows], PairInputs]:
-        """Everything that the pairs' predictions read."""
+        """Collect everything that the pairs' predictions read."""
         ids = torch.stack([self.embedding_rows(side, pairs.codes[side]) for side in SIDES], dim=1)
         windows = {side: history.windows(side, pairs) for side in SIDES}
         own_reviews = None if pairs.documents is None else self.encode(pairs.documents)
         return windows, PairInputs(self.standardized(base_rating), ids, own_reviews)
 
     def review_source(self, reviews: Reviews, documents: Callable[[np.ndarray], Documents]) -> ReviewSource:
+        """Return a function that gives a tower's inputs for some rows of the reviews."""
+
         def source(side: Side, rows: np.ndarray) -> ReviewInputs:
             others = self.embedding_rows(OTHER[side], reviews.ids[OTHER[side]].codes[rows])
             return ReviewInputs(documents(rows), others, self.standardized(reviews.ratings[rows]))
@@ -190,12 +194,14 @@ class TowerPredictor(Predictor[T]):
         return source
 
     def standardized(self, ratings: np.ndarray) -> Tensor:
+        """Standardise ratings by the training mean and standard deviation."""
         return torch.as_tensor((ratings - self.centre) / self.spread, dtype=torch.float32, device=self.device)
 
     def embedding_rows(self, side: Side, codes: np.ndarray) -> Tensor:
+        """Look up the embedding row of each user or item code."""
         return torch.as_tensor(rows_of(codes, self.id_rows[side]), device=self.device)
 
-    def _assemble(self, vectors: Tensor) -> None:
+    def _create_network(self, vectors: Tensor) -> None:
         low, high = ((self.scale - self.centre) / self.spread).tolist()
         ids = {side: int(rows.max()) + 1 for side, rows in self.id_rows.items()}
         self.network = self._build(NetworkSpec(vectors, ids, (low, high))).to(self.device).eval()
@@ -216,5 +222,5 @@ class TowerPredictor(Predictor[T]):
         self.id_rows = {side: arrays[f"id_rows.{side}"] for side in SIDES}
         weights = saved_weights(arrays)
         with seeded(0, find_device(self.device)):
-            self._assemble(weights["vectors"])
+            self._create_network(weights["vectors"])
         self.network.load_state_dict(weights)

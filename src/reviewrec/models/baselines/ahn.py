@@ -1,4 +1,4 @@
-"""AHN: the asymmetrical hierarchical network with attentive interactions."""
+"""Implement AHN, the asymmetrical hierarchical network with attentive interactions."""
 
 from collections.abc import Callable
 
@@ -19,10 +19,12 @@ from reviewrec.text.tokens import Texts
 from reviewrec.text.vocabulary import Documents
 from reviewrec.training.tower_data import ReviewSource
 
-_NEVER = -1e4  # a score that a softmax or a maximum passes over
+_MASKED_SCORE = -1e4  # a score that a softmax or a maximum passes over
 
 
 class AHNSettings(CappedSettings):
+    """These settings configure AHN."""
+
     max_sentences: int = Field(5, ge=1, le=100, description="Sentences read from the start of each review.")
     sentence_words: int = Field(16, ge=1, le=200, description="Tokens read from the start of each sentence.")
     attention_size: int = Field(16, ge=1, le=1024, description="The hidden size of each attention.")
@@ -32,7 +34,7 @@ class AHNSettings(CappedSettings):
 
 
 class SentenceEncoder(nn.Module):
-    """The maxima ``[N, size]`` of a bidirectional LSTM over words ``[N, W]``, as ``padded`` numbers them."""
+    """Encode sentences ``[N, W]``, as ``padded`` gives them, by a max-pooled BiLSTM: ``[N, size]``."""
 
     def __init__(self, vector_size: int, size: int) -> None:
         super().__init__()
@@ -42,22 +44,22 @@ class SentenceEncoder(nn.Module):
 
     def forward(self, vectors: Tensor, words: Tensor) -> Tensor:
         result = vectors.new_zeros(len(words), self.size)
-        written = words[:, 0].nonzero()[:, 0]
-        if not len(written):
+        nonempty = words[:, 0].nonzero()[:, 0]
+        if not len(nonempty):
             return result
-        words = words[written].T
+        words = words[nonempty].T
         lengths, steps = (words > 0).sum(0), torch.arange(len(words), device=words.device)[:, None]
         reverse = words.gather(0, (lengths - 1 - steps).clamp(min=0))
-        padding = _NEVER * (steps >= lengths)[..., None].to(vectors.dtype)
+        padding = _MASKED_SCORE * (steps >= lengths)[..., None].to(vectors.dtype)
         maxima = [
             (lstm(nn.functional.embedding((ids - 1).clamp(min=0), vectors))[0] + padding).max(dim=0).values
             for lstm, ids in ((self.forwards, words), (self.backwards, reverse))
         ]
-        return result.index_copy(0, written, torch.cat(maxima, dim=1)[:, : self.size])
+        return result.index_copy(0, nonempty, torch.cat(maxima, dim=1)[:, : self.size])
 
 
 class CoAttentionPooling(nn.Module):
-    """Pools the next-to-last axis of both sides: sentences into reviews, or reviews into an entity."""
+    """Pool both sides' next-to-last axis by co-attention: sentences, or else reviews."""
 
     def __init__(self, size: int, hidden: int) -> None:
         super().__init__()
@@ -67,47 +69,49 @@ class CoAttentionPooling(nn.Module):
     def forward(self, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor]:
         content, gate = self.gated(item).chunk(2, dim=-1)
         item_weights = _softmax(self.score(content.tanh() * gate.sigmoid())[..., 0], item)
-        asked, offered = (self.mapping(side.flatten(1, -2)).tanh() for side in (user, item))
+        queries, keys = (self.mapping(side.flatten(1, -2)).tanh() for side in (user, item))
         # ReLU and the maximum commute with weights that are not negative.
-        affinities = self.affinity(asked) @ (offered * item_weights.flatten(1)[..., None]).mT
+        affinities = self.affinity(queries) @ (keys * item_weights.flatten(1)[..., None]).mT
         user_weights = _softmax(affinities.max(dim=-1).values.relu().view(user.shape[:-1]), user)
         return (user_weights[..., None] * user).sum(-2), (item_weights[..., None] * item).sum(-2)
 
 
 def _softmax(scores: Tensor, vectors: Tensor) -> Tensor:
-    """Over the last axis, with no weight for a zero vector."""
+    """Take the softmax over the last axis, with no weight for a zero vector."""
     present = vectors.detach().abs().sum(-1) > 0
-    return scores.masked_fill(~present, _NEVER).softmax(-1) * present
+    return scores.masked_fill(~present, _MASKED_SCORE).softmax(-1) * present
 
 
 class AHNNetwork(CappedNetwork):
-    def __init__(self, settings: AHNSettings, blueprint: NetworkSpec) -> None:
+    """This network computes the equations of ``AHNPredictor``."""
+
+    def __init__(self, settings: AHNSettings, spec: NetworkSpec) -> None:
         super().__init__()
         self.settings, self.max_reviews = settings, settings.max_reviews
-        self.vectors = nn.Parameter(blueprint.vectors, requires_grad=settings.train_vectors)
+        self.vectors = nn.Parameter(spec.vectors, requires_grad=settings.train_vectors)
         self.encoder = SentenceEncoder(self.vectors.shape[1], settings.factors)
         self.sentences, self.reviews = (
             CoAttentionPooling(settings.factors, settings.attention_size) for _ in range(2)
         )
         self.ids = nn.ModuleList(
-            IdEmbedding(blueprint.ids[side], settings.id_size, settings.id_dropout) for side in SIDES
+            IdEmbedding(spec.ids[side], settings.id_size, settings.id_dropout) for side in SIDES
         )
         self.dropout = Dropout(settings.dropout)
         self.head = FactorizationMachine(2 * (settings.factors + settings.id_size), settings.fm_rank)
 
-    def read(self, documents: Documents) -> Tensor:
+    def encode_reviews(self, documents: Documents) -> Tensor:
         shape = self.settings.max_sentences, self.settings.sentence_words
         words = torch.as_tensor(padded(documents, shape[0] * shape[1]), device=self.vectors.device)
         return self.encoder(self.vectors, words.view(-1, shape[1])).unflatten(0, (len(documents), shape[0]))
 
-    def compare(self, user: Tensor, item: Tensor, pairs: PairInputs) -> Tensor:
+    def score_pairs(self, user: Tensor, item: Tensor, pairs: PairInputs) -> Tensor:
         texts = self.reviews(*self.sentences(user, item))
         ids = [embedding(column) for embedding, column in zip(self.ids, pairs.ids.T, strict=True)]
         return self.settings.rating(self.head(self.dropout(torch.cat([*texts, *ids], dim=1))), pairs)
 
 
 class AHNPredictor(CappedPredictor[AHNSettings]):
-    """Reads the latest ``max_reviews`` reviews of each history, from words to sentences to reviews.
+    """AHN encodes each history's latest ``max_reviews`` reviews, from words to sentences to reviews.
 
     A sentence is the maximum ``[factors]`` of a bidirectional LSTM's states. Then, for sentences within a
     review and again for reviews within a history, with v the item's vectors and u the user's:
@@ -121,11 +125,11 @@ class AHNPredictor(CappedPredictor[AHNSettings]):
 
     Settings = AHNSettings
 
-    def _build(self, blueprint: NetworkSpec) -> CappedNetwork:
-        return AHNNetwork(self.settings, blueprint)
+    def _build(self, spec: NetworkSpec) -> CappedNetwork:
+        return AHNNetwork(self.settings, spec)
 
     def encode(self, texts: Texts) -> Documents:
-        """Each review as ``max_sentences`` rows of ``sentence_words`` words, filled up with -1."""
+        """Tokenise each review as ``max_sentences`` rows of ``sentence_words`` words, padded with -1."""
         texts = documents_of(texts)
         count, length = self.settings.max_sentences, self.settings.sentence_words
         words = padded(self.vocabulary.encode(first_sentences(texts, count), length), length) - 1

@@ -1,4 +1,4 @@
-"""The bias model."""
+"""Predict ratings from regularised user and item biases."""
 
 import numpy as np
 from pydantic import Field
@@ -14,12 +14,14 @@ from reviewrec.training.progress import Progress
 
 
 class BiasSettings(Settings):
+    """These settings control the shrinkage of the biases."""
+
     user_shrinkage: float | None = Field(None, gt=0, description="λ for users. Unset: chosen on validation.")
     item_shrinkage: float | None = Field(None, gt=0, description="λ for items. Unset: chosen on validation.")
 
 
 class BiasPredictor(Predictor[BiasSettings]):
-    """r = μ + b_u + b_i: who is generous and what is good, each shrunk towards zero.
+    """Predict r = μ + b_u + b_i, with the user and item biases each shrunk towards zero.
 
     An unknown user or item has a bias of zero. ``pair_biases`` has the equations.
     """

@@ -1,4 +1,4 @@
-"""D-Attn: a CNN with local and global word attention."""
+"""Implement D-Attn, a CNN with local and global word attention."""
 
 from typing import Any, ClassVar
 
@@ -21,6 +21,8 @@ _GLOBAL_WIDTHS = (2, 3, 4)
 
 
 class DAttnSettings(CappedSettings):
+    """These settings configure D-Attn."""
+
     paper: ClassVar[dict[str, Any]] = CappedSettings.paper | {"filters": 100}
 
     max_words: int = CappedSettings.with_default("max_words", 100)
@@ -29,8 +31,8 @@ class DAttnSettings(CappedSettings):
     hidden_size: int = Field(64, ge=1, le=4096, description="The size of the first dense layer.")
 
 
-class _Narrowed(nn.Module):
-    """Zeroes the last taps of some filters, so that one convolution serves all the global widths."""
+class _TapMask(nn.Module):
+    """Zero the last taps of some filters, so that one convolution serves all the global widths."""
 
     def forward(self, weight: Tensor) -> Tensor:
         widths = weight.new_tensor(_GLOBAL_WIDTHS).repeat_interleave(weight.shape[1] // len(_GLOBAL_WIDTHS))
@@ -38,12 +40,14 @@ class _Narrowed(nn.Module):
 
 
 class DAttnTower(nn.Module):
+    """Encode one side's history with a local-attention and a global-attention CNN."""
+
     def __init__(self, settings: DAttnSettings, size: int) -> None:
         super().__init__()
         global_filters = len(_GLOBAL_WIDTHS) * settings.filters
         self.local = TextEncoder(size, settings.filters, width=1, gate_width=settings.word_window)
         self.overall = TextEncoder(size, global_filters, width=max(_GLOBAL_WIDTHS), gate_width=1)
-        parametrize.register_parametrization(self.overall, "weight", _Narrowed())
+        parametrize.register_parametrization(self.overall, "weight", _TapMask())
         self.query = nn.Parameter(torch.zeros(size, size))
         self.dense = nn.Sequential(
             nn.Linear(settings.filters + global_filters, settings.hidden_size),
@@ -66,25 +70,27 @@ class DAttnTower(nn.Module):
 
 
 class DAttnNetwork(CappedNetwork):
-    def __init__(self, settings: DAttnSettings, blueprint: NetworkSpec) -> None:
+    """This network computes the equations of ``DAttnPredictor``."""
+
+    def __init__(self, settings: DAttnSettings, spec: NetworkSpec) -> None:
         super().__init__()
         self.settings, self.max_reviews = settings, settings.max_reviews
-        self.vectors = nn.Parameter(blueprint.vectors, requires_grad=settings.train_vectors)
+        self.vectors = nn.Parameter(spec.vectors, requires_grad=settings.train_vectors)
         self.user, self.item = (DAttnTower(settings, self.vectors.shape[1]) for _ in SIDES)
         for weight in self.user.dense[-1].parameters():  # so that the untrained product is zero
             nn.init.zeros_(weight)
 
-    def read(self, documents: Documents) -> Tensor:
+    def encode_reviews(self, documents: Documents) -> Tensor:
         # A word's gate depends on the whole history, so nothing can be worked out from one review.
         return torch.from_numpy(padded(documents, self.settings.max_words))
 
-    def compare(self, user: Tensor, item: Tensor, pairs: PairInputs) -> Tensor:
+    def score_pairs(self, user: Tensor, item: Tensor, pairs: PairInputs) -> Tensor:
         product = torch.linalg.vecdot(self.user(self.vectors, user), self.item(self.vectors, item))
         return self.settings.rating(product, pairs)
 
 
 class DAttnPredictor(CappedPredictor[DAttnSettings]):
-    """Each side reads the latest ``max_reviews`` reviews of its history as one document, with vectors x_t:
+    """D-Attn reads a history's latest ``max_reviews`` reviews as one document, with vectors x_t:
 
         s_t = σ(Σ_{j=-2..2} a_j · x_{t+j} + b)     local gate, feeding a CNN of width 1
         g_t = σ((a + A x̄) · x_t + b)               global gate, x̄ being the document's mean vector,
@@ -97,5 +103,5 @@ class DAttnPredictor(CappedPredictor[DAttnSettings]):
 
     Settings = DAttnSettings
 
-    def _build(self, blueprint: NetworkSpec) -> CappedNetwork:
-        return DAttnNetwork(self.settings, blueprint)
+    def _build(self, spec: NetworkSpec) -> CappedNetwork:
+        return DAttnNetwork(self.settings, spec)

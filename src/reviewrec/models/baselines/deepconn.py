@@ -1,4 +1,4 @@
-"""DeepCoNN: deep cooperative neural networks."""
+"""Implement DeepCoNN, the deep cooperative neural networks."""
 
 from typing import Any, ClassVar
 
@@ -17,6 +17,8 @@ from reviewrec.nn.towers import PairInputs, ReviewEncodings, ReviewInputs, Tower
 
 
 class DeepCoNNSettings(TargetSettings):
+    """These settings configure DeepCoNN."""
+
     paper: ClassVar[dict[str, Any]] = TargetSettings.paper | {"filters": 100}
 
     filters: int = MAHRSettings.with_default("filters", 64)
@@ -25,12 +27,12 @@ class DeepCoNNSettings(TargetSettings):
 
 
 class DeepCoNNNetwork(TowerNetwork):
-    """A history is summed up by its maxima, in place of ``PooledReviews.mean``. Levels are unused."""
+    """Max-pool each history into ``PooledReviews.mean``. The log normalisers are unused."""
 
-    def __init__(self, settings: DeepCoNNSettings, blueprint: NetworkSpec) -> None:
+    def __init__(self, settings: DeepCoNNSettings, spec: NetworkSpec) -> None:
         super().__init__()
         self.settings = settings
-        self.vectors = nn.Parameter(blueprint.vectors, requires_grad=settings.train_vectors)
+        self.vectors = nn.Parameter(spec.vectors, requires_grad=settings.train_vectors)
         shape = self.vectors.shape[1], settings.filters, settings.filter_width
         self.encoders = nn.ModuleDict({side: TextEncoder(*shape, gate_width=0) for side in SIDES})
         self.dense = nn.ModuleDict({side: nn.Linear(settings.filters, settings.factors) for side in SIDES})
@@ -45,7 +47,7 @@ class DeepCoNNNetwork(TowerNetwork):
         return PooledReviews(pool_maxima(values, windows), scores.new_zeros(len(windows.entity)))
 
     def join(self, first: PooledReviews, second: PooledReviews) -> PooledReviews:
-        return PooledReviews(torch.maximum(first.mean, second.mean), first.level)
+        return PooledReviews(torch.maximum(first.mean, second.mean), first.log_normalizer)
 
     def latent(self, side: Side, history: PooledReviews) -> Tensor:
         return history.mean  # the dense layer comes later, as the target review may yet join the maxima
@@ -71,5 +73,5 @@ class DeepCoNNPredictor(TargetPredictor[DeepCoNNSettings]):
 
     Settings = DeepCoNNSettings
 
-    def _build(self, blueprint: NetworkSpec) -> TowerNetwork:
-        return DeepCoNNNetwork(self.settings, blueprint)
+    def _build(self, spec: NetworkSpec) -> TowerNetwork:
+        return DeepCoNNNetwork(self.settings, spec)

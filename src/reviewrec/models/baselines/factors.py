@@ -1,9 +1,9 @@
-"""What the factor models share: r = level + σ p_u · q_i, fitted by alternating least squares.
+"""Fit the matrix factorization r = intercept + σ p_u · q_i by alternating least squares (ALS).
 
-    minimise Σ ((r - level) / σ - p_u · q_i)² + λ_user Σ ‖p_u - c_u‖² + λ_item Σ ‖q_i - c_i‖²
+    minimise Σ ((r - intercept) / σ - p_u · q_i)² + λ_user Σ ‖p_u - c_u‖² + λ_item Σ ‖q_i - c_i‖²
 
-The sum runs over observed ratings only, and σ is their standard deviation. The level is the bias model or a
-constant, and c is the centre of a vector's prior.
+The sum runs over observed ratings only, and σ is their standard deviation. The intercept is the bias model or
+a constant, and c is the mean of a vector's prior.
 
 A prediction solves afresh for p_u from the ratings in the user's window, against the trained item vectors,
 and for q_i likewise. So it reads only what the history rule allows, and new reviews count at once.
@@ -32,8 +32,8 @@ from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 
 _PENALTIES = 128 / 1.5 ** np.arange(24)
-_ALWAYS_TRIED = 4.0  # on the way down to here, the error may rise before any factor comes to life
-_CLEARLY_WORSE = 1.002
+_SEARCH_AT_LEAST_TO = 4.0  # on the way down to here, the error may rise before any factor comes to life
+_STOP_RATIO = 1.002
 _STEPS_PER_EPOCH = 2
 _STEPS_TO_SOLVE = 50
 _MAX_RATINGS = 2000  # that a prediction solves from, so that replaying a bestseller is not quadratic
@@ -43,6 +43,8 @@ Vectors = dict[Side, np.ndarray]
 
 
 class FactorSettings(PresetSettings):
+    """Every model that is fitted by alternating least squares takes these settings."""
+
     factors: int = Field(60, ge=1, le=1024, description="The size of a user's or an item's vector.")
     epochs: int = Field(15, ge=1, description="Passes over the users and the items.")
     penalty: float | None = Field(
@@ -57,22 +59,22 @@ F = TypeVar("F", bound=FactorSettings)
 
 
 class RidgeProblem(NamedTuple):
-    """Some users' or items' priors and ratings, in the order that ``ridge.improve`` takes them."""
+    """This holds some users' or items' priors and ratings, in the order of ``ridge.improve``."""
 
-    centres: np.ndarray
+    prior_means: np.ndarray
     partners: np.ndarray
     targets: np.ndarray
     offsets: np.ndarray
 
 
 def every_entity(reviews: Reviews, side: Side) -> Pairs:
-    """One pair per user or item, which reads all of that one's reviews."""
+    """Build one pair per user or item, which reads all of that one's reviews."""
     count = len(reviews.ids[side])
     return Pairs({side: np.arange(count), OTHER[side]: np.full(count, UNKNOWN)}, np.full(count, LATEST))
 
 
 class FactorPredictor(Predictor[F]):
-    """A subclass chooses the level, the priors' centres and the penalties.
+    """Fit latent factors by ALS. A subclass chooses the intercept, prior means and penalties.
 
     Attributes:
         vectors: Per side, the trained vectors, padded with zero columns. The last row is their mean, and
@@ -83,28 +85,28 @@ class FactorPredictor(Predictor[F]):
 
     @property
     def _biased(self) -> bool:
-        """Whether the level is the bias model."""
+        """Tell whether the intercept is the bias model."""
         return False
 
-    def _constant_level(self, reviews: Reviews) -> float:
-        """The level where it is not the bias model."""
+    def _constant_intercept(self, reviews: Reviews) -> float:
+        """Return the intercept where it is not the bias model."""
         return mean_rating(reviews, None)
 
-    def _centres(
+    def _prior_means(
         self, reviews: Reviews, side: Side, rows: np.ndarray, offsets: np.ndarray
     ) -> np.ndarray | float:
-        """The prior's centre for each history ``rows[offsets[h]:offsets[h + 1]]``, or one for all."""
+        """Return the prior mean for each history ``rows[offsets[h]:offsets[h + 1]]``, or one for all."""
         return 0.0
 
     def _penalties(self, penalty: float) -> dict[Side, float]:
-        """λ per side. An infinite one pins a side's vectors to their centres."""
+        """Return λ per side. An infinite one pins a side's vectors to their prior means."""
         return dict.fromkeys(SIDES, penalty)
 
     def fit(self, history: History, validation: Validation, progress: Progress) -> None:
         reviews, settings = history.reviews, self.settings
         ratings = reviews.ratings[reviews.targets]
-        self.level, self.spread = self._constant_level(reviews), float(ratings.std()) or 1.0
-        self.mean = float(ratings.mean() - self.level) / self.spread
+        self.intercept, self.spread = self._constant_intercept(reviews), float(ratings.std()) or 1.0
+        self.mean = float(ratings.mean() - self.intercept) / self.spread
         self.shrinkage = Shrinkage(0.0, 0.0)
         if self._biased:
             assert isinstance(settings, BiasSettings)
@@ -112,33 +114,36 @@ class FactorPredictor(Predictor[F]):
             self.shrinkage = tune_shrinkage(history, validation, *given)
         problems = {side: self._training_problem(history, side) for side in SIDES}
         self.penalty = settings.penalty or self._tune_penalty(problems, history, validation, progress)
-        self.vectors = self._alternate(problems, self.penalty)
+        self.vectors = self._als(problems, self.penalty)
 
     def _training_problem(self, history: History, side: Side) -> RidgeProblem:
-        seen: list[Residuals] = []
-        self._levels(history, every_entity(history.reviews, side), seen.append)
-        own = seen[SIDES.index(side)]
+        residuals: list[Residuals] = []
+        self._intercepts(history, every_entity(history.reviews, side), residuals.append)
+        own = residuals[SIDES.index(side)]
         return self._problem(history.reviews, own, np.arange(len(own.values)), own.windows.offsets, own.bias)
 
     def _tune_penalty(
         self, problems: dict[Side, RidgeProblem], history: History, validation: Validation, progress: Progress
     ) -> float:
         """Loosen the penalty until the validation error rises."""
-        levels, codes = self._levels(history, validation.pairs, lambda seen: None), validation.pairs.codes
+        intercepts, codes = (
+            self._intercepts(history, validation.pairs, lambda residuals: None),
+            validation.pairs.codes,
+        )
         errors: dict[float, float] = {}
         for penalty in _PENALTIES.tolist():
-            vectors = self._alternate(problems, penalty)
+            vectors = self._als(problems, penalty)
             users, items = (codes[side] % len(vectors[side]) for side in SIDES)
             products = ridge.products(vectors["user"], users, vectors["item"], items)
-            errors[penalty] = validation.mse(levels + self.spread * products)
+            errors[penalty] = validation.mse(intercepts + self.spread * products)
             progress.note(f"Penalty {penalty:<7.3g} validation MSE {errors[penalty]:.4f}")
-            if penalty < _ALWAYS_TRIED and errors[penalty] > _CLEARLY_WORSE * min(errors.values()):
+            if penalty < _SEARCH_AT_LEAST_TO and errors[penalty] > _STOP_RATIO * min(errors.values()):
                 break
         return min(errors, key=errors.__getitem__)
 
-    def _alternate(self, problems: dict[Side, RidgeProblem], penalty: float) -> Vectors:
+    def _als(self, problems: dict[Side, RidgeProblem], penalty: float) -> Vectors:
         rng, penalties = np.random.default_rng(self.settings.seed), self._penalties(penalty)
-        vectors = {side: problem.centres.copy() for side, problem in problems.items()}
+        vectors = {side: problem.prior_means.copy() for side, problem in problems.items()}
         if penalties["item"] < np.inf:  # with equal columns, or zero ones, the factors would never part
             size = self.settings.factors
             noise = rng.random((len(vectors["item"]), size), dtype=np.float32)
@@ -154,65 +159,74 @@ class FactorPredictor(Predictor[F]):
         self, vectors: np.ndarray, others: np.ndarray, problem: RidgeProblem, penalty: float, steps: int
     ) -> None:
         if penalty < np.inf:
-            ridge.improve(vectors, problem.centres, others, *problem[1:], penalty, self.non_negative, steps)
+            ridge.improve(
+                vectors, problem.prior_means, others, *problem[1:], penalty, self.non_negative, steps
+            )
 
     def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         products, solved = np.empty(len(pairs)), {}
 
-        def observe(seen: Residuals) -> None:
-            solved[seen.side] = self._solve(history.reviews, seen)
-            if seen.side == SIDES[-1]:
-                products[seen.members] = ridge.products(*solved["user"], *solved["item"])
+        def observe(residuals: Residuals) -> None:
+            solved[residuals.side] = self._fold_in(history.reviews, residuals)
+            if residuals.side == SIDES[-1]:
+                products[residuals.members] = ridge.products(*solved["user"], *solved["item"])
 
-        levels = self._levels(history, pairs, observe)
-        return levels + self.spread * products
+        intercepts = self._intercepts(history, pairs, observe)
+        return intercepts + self.spread * products
 
-    def _solve(self, reviews: Reviews, seen: Residuals) -> tuple[np.ndarray, np.ndarray]:
-        """The vector of each different window, and the one that each pair has."""
-        windows, inverse = seen.windows._replace(rows=np.arange(len(seen.values))).distinct()
+    def _fold_in(self, reviews: Reviews, residuals: Residuals) -> tuple[np.ndarray, np.ndarray]:
+        """Fold in each distinct window's ratings. Return the vectors, and each pair's index."""
+        windows, inverse = residuals.windows._replace(rows=np.arange(len(residuals.values))).distinct()
         biases = np.empty(len(windows.entity))
-        biases[inverse] = seen.bias
-        others, penalty = self.vectors[OTHER[seen.side]], self._penalties(self.penalty)[seen.side]
+        biases[inverse] = residuals.bias
+        others, penalty = self.vectors[OTHER[residuals.side]], self._penalties(self.penalty)[residuals.side]
         parts = []
         for run in runs(windows.counts.clip(1, _MAX_RATINGS), _RATINGS_AT_ONCE):
             part = windows.take(run)
             places, offsets = part.latest(_MAX_RATINGS)
-            problem = self._problem(reviews, seen, part.rows[places], offsets, biases[run])
-            vectors = problem.centres.copy()
+            problem = self._problem(reviews, residuals, part.rows[places], offsets, biases[run])
+            vectors = problem.prior_means.copy()
             problem.partners.clip(max=len(others) - 1, out=problem.partners)
             self._improve(vectors, others, problem, penalty, _STEPS_TO_SOLVE)
-            # Left at a prior of zero, a stranger would get the lowest rating from a model without biases.
-            vectors[(part.counts == 0) | ~vectors.any(axis=1)] = self.vectors[seen.side][-1]
+            # Left at a prior of zero, a new id would get the lowest rating from a model without biases.
+            vectors[(part.counts == 0) | ~vectors.any(axis=1)] = self.vectors[residuals.side][-1]
             parts.append(vectors)
         return np.concatenate(parts), inverse
 
-    def _levels(self, history: History, pairs: Pairs, observe: Callable[[Residuals], None]) -> np.ndarray:
-        """Give each pair's level. ``observe`` is shown the windows as in ``pair_biases``."""
+    def _intercepts(self, history: History, pairs: Pairs, observe: Callable[[Residuals], None]) -> np.ndarray:
+        """Return each pair's intercept. ``observe`` is shown the windows as in ``pair_biases``."""
         if self._biased:
             return pair_biases(history, pairs, self.shrinkage, observe).prediction
         for side in SIDES:
             windows = history.windows(side, pairs).take(trim=True)
-            values = history.reviews.ratings[windows.rows] - self.level
+            values = history.reviews.ratings[windows.rows] - self.intercept
             observe(Residuals(np.arange(len(pairs)), side, windows, values, np.zeros(len(pairs))))
-        return np.full(len(pairs), self.level)
+        return np.full(len(pairs), self.intercept)
 
     def _problem(
-        self, reviews: Reviews, seen: Residuals, places: np.ndarray, offsets: np.ndarray, biases: np.ndarray
+        self,
+        reviews: Reviews,
+        residuals: Residuals,
+        places: np.ndarray,
+        offsets: np.ndarray,
+        biases: np.ndarray,
     ) -> RidgeProblem:
-        """The regressions of some histories, which are given as places in ``seen``."""
-        rows, factors = seen.windows.rows[places], self.settings.factors
-        centres = np.zeros((len(biases), factors + -factors % LANES), dtype=np.float32)
-        centres[:, :factors] = self._centres(reviews, seen.side, rows, offsets)
-        targets = (seen.values[places] - np.repeat(biases, np.diff(offsets))) / self.spread
+        """Build the ridge regressions of some histories, given as places in ``residuals``."""
+        rows, factors = residuals.windows.rows[places], self.settings.factors
+        prior_means = np.zeros((len(biases), factors + -factors % LANES), dtype=np.float32)
+        prior_means[:, :factors] = self._prior_means(reviews, residuals.side, rows, offsets)
+        targets = (residuals.values[places] - np.repeat(biases, np.diff(offsets))) / self.spread
         rated = ~np.isnan(targets)
-        partners = reviews.ids[OTHER[seen.side]].codes[rows[rated]]
-        return RidgeProblem(centres, partners, targets[rated].astype(np.float32), offsets_of(rated)[offsets])
+        partners = reviews.ids[OTHER[residuals.side]].codes[rows[rated]]
+        return RidgeProblem(
+            prior_means, partners, targets[rated].astype(np.float32), offsets_of(rated)[offsets]
+        )
 
     def to_arrays(self) -> Arrays:
-        numbers = [self.level, self.spread, self.mean, self.penalty, *self.shrinkage]
+        numbers = [self.intercept, self.spread, self.mean, self.penalty, *self.shrinkage]
         return {"numbers": np.array(numbers)} | {f"vectors.{side}": self.vectors[side] for side in SIDES}
 
     def load_arrays(self, arrays: Arrays) -> None:
-        self.level, self.spread, self.mean, self.penalty, *shrinkage = arrays["numbers"].tolist()
+        self.intercept, self.spread, self.mean, self.penalty, *shrinkage = arrays["numbers"].tolist()
         self.shrinkage = Shrinkage(*shrinkage)
         self.vectors = {side: np.array(arrays[f"vectors.{side}"]) for side in SIDES}

@@ -1,4 +1,4 @@
-"""Ratings from the topics of an item's reviews."""
+"""Predict ratings from the latent Dirichlet allocation (LDA) topics of an item's reviews."""
 
 from typing import Any, ClassVar, TypeVar
 
@@ -17,6 +17,8 @@ from reviewrec.training.progress import Progress
 
 
 class LDASettings(FactorSettings, BiasSettings):
+    """These settings configure the LDA topics and the regression on them."""
+
     paper: ClassVar[dict[str, Any]] = {"factors": 10, "alpha": 0.1, "residual": False}
 
     factors: int = Field(10, ge=1, le=1024, description="The number of topics.")
@@ -30,7 +32,7 @@ L = TypeVar("L", bound=LDASettings)
 
 
 class TopicPredictor(FactorPredictor[L]):
-    """A factor model whose prior on an item's vector is centred on the topic mix of its readable reviews."""
+    """This factor model centres an item vector's prior on the topic mix of its readable reviews."""
 
     needs = frozenset({"text"})
 
@@ -51,7 +53,7 @@ class TopicPredictor(FactorPredictor[L]):
         )
         super().fit(history, validation, progress)
 
-    def _centres(
+    def _prior_means(
         self, reviews: Reviews, side: Side, rows: np.ndarray, offsets: np.ndarray
     ) -> np.ndarray | float:
         if side == "user":
@@ -70,7 +72,7 @@ class TopicPredictor(FactorPredictor[L]):
 
 
 class LDAPredictor(TopicPredictor[LDASettings]):
-    """r = μ + b_u + b_i + p_u · θ_i; the ``paper`` preset has no b_u or b_i.
+    """Predict r = μ + b_u + b_i + p_u · θ_i; the ``paper`` preset has no b_u or b_i.
 
     θ_i ``[factors]`` is the topic mix of the item's reviews, read as one document, and p_u is the user's
     preference for each topic, by ridge regression. An item without words has an even mix.

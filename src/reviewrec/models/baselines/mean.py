@@ -1,4 +1,4 @@
-"""The mean rating."""
+"""Predict the global mean rating."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from reviewrec.training.progress import Progress
 
 
 class MeanPredictor(Predictor[Settings]):
-    """r = μ, the mean of the ratings that the history rule lets a pair read."""
+    """Predict r = μ, the mean of the ratings that the history rule lets a pair read."""
 
     def fit(self, history: History, validation: Validation, progress: Progress) -> None:
         """There is nothing to learn."""

@@ -1,17 +1,18 @@
-"""Matrix factorization with biases."""
+"""Implement matrix factorization with biases."""
 
 from reviewrec.models.baselines.bias import BiasSettings
 from reviewrec.models.baselines.factors import FactorPredictor, FactorSettings
 
 
 class MFSettings(FactorSettings, BiasSettings):
-    pass
+    """These settings configure biased matrix factorization."""
 
 
 class MFPredictor(FactorPredictor[MFSettings]):
-    """r = μ + b_u + b_i + p_u · q_i, with p_u and q_i ``[factors]``. ``factors`` has the objective.
+    """Predict r = μ + b_u + b_i + p_u · q_i, with p_u and q_i ``[factors]``.
 
-    The biases are fitted first, as in ``BiasPredictor``, and the vectors on what they leave.
+    The biases are fitted first, as in ``BiasPredictor``, and the vectors on their residuals. The module of
+    ``FactorPredictor`` gives the objective.
     """
 
     Settings = MFSettings

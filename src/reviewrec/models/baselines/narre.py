@@ -1,4 +1,4 @@
-"""NARRE: neural attentional rating regression with review-level explanations."""
+"""Implement NARRE, neural attentional rating regression with review-level explanations."""
 
 from typing import Any, ClassVar
 
@@ -22,6 +22,8 @@ from reviewrec.nn.towers import (
 
 
 class NARRESettings(BaselineSettings):
+    """These settings configure NARRE."""
+
     # The published model has biases of its own.
     paper: ClassVar[dict[str, Any]] = BaselineSettings.paper | {"filters": 100, "residual": True}
 
@@ -33,25 +35,29 @@ class NARRESettings(BaselineSettings):
 
 
 class NARRETower(nn.Module):
-    def __init__(self, settings: NARRESettings, blueprint: NetworkSpec, side: Side) -> None:
+    """A tower holds one side's text CNN, review attention, projection and ID embedding."""
+
+    def __init__(self, settings: NARRESettings, spec: NetworkSpec, side: Side) -> None:
         super().__init__()
         self.encoder = TextEncoder(
-            blueprint.vectors.shape[1], settings.filters, settings.filter_width, gate_width=0
+            spec.vectors.shape[1], settings.filters, settings.filter_width, gate_width=0
         )
-        others = IdEmbedding(blueprint.ids[OTHER[side]], settings.id_size, settings.id_dropout)
+        others = IdEmbedding(spec.ids[OTHER[side]], settings.id_size, settings.id_dropout)
         self.attention = ReviewAttention(settings.filters, others, settings.attention_size)
         self.projection = nn.Sequential(
             Dropout(settings.dropout), nn.Linear(settings.filters, settings.factors)
         )
-        self.ids = IdEmbedding(blueprint.ids[side], settings.factors, settings.id_dropout)
+        self.ids = IdEmbedding(spec.ids[side], settings.factors, settings.id_dropout)
 
 
 class NARRENetwork(TowerNetwork):
-    def __init__(self, settings: NARRESettings, blueprint: NetworkSpec) -> None:
+    """This network computes the equations of ``NARREPredictor``."""
+
+    def __init__(self, settings: NARRESettings, spec: NetworkSpec) -> None:
         super().__init__()
         self.settings = settings
-        self.vectors = nn.Parameter(blueprint.vectors, requires_grad=settings.train_vectors)
-        self.user, self.item = (NARRETower(settings, blueprint, side) for side in SIDES)
+        self.vectors = nn.Parameter(spec.vectors, requires_grad=settings.train_vectors)
+        self.user, self.item = (NARRETower(settings, spec, side) for side in SIDES)
         self.head = zero_linear(settings.factors)
 
     def read(self, side: Side, reviews: ReviewInputs) -> ReviewEncodings:
@@ -68,7 +74,7 @@ class NARRENetwork(TowerNetwork):
 
 
 class NARREPredictor(TowerPredictor[NARRESettings]):
-    """A text CNN reads each review into O_l ``[filters]``, and review attention, as in ``MAHR``, pools them:
+    """A text CNN encodes each review as O_l ``[filters]``, and review attention like MAHR's pools them:
 
         X_u = W_0 Σ_l a_l O_l + b_0   ``[factors]``, and Y_i likewise
         r   = wᵀ((p_u + X_u) ⊙ (q_i + Y_i)) + b_u + b_i + μ
@@ -79,5 +85,5 @@ class NARREPredictor(TowerPredictor[NARRESettings]):
 
     Settings = NARRESettings
 
-    def _build(self, blueprint: NetworkSpec) -> TowerNetwork:
-        return NARRENetwork(self.settings, blueprint)
+    def _build(self, spec: NetworkSpec) -> TowerNetwork:
+        return NARRENetwork(self.settings, spec)

@@ -1,4 +1,4 @@
-"""What the neural baselines share: their settings, and the step from a network's output to a rating."""
+"""Define the settings and the base classes that the neural baselines share."""
 
 from typing import Any, ClassVar, TypeVar
 
@@ -18,6 +18,8 @@ from reviewrec.training.resource_estimate import ANY_MODEL
 
 
 class BaselineSettings(TowerSettings):
+    """Every neural baseline takes these settings."""
+
     paper: ClassVar[dict[str, Any]] = TowerSettings.paper | {
         "vector_size": 300,
         "factors": 60,
@@ -31,11 +33,13 @@ class BaselineSettings(TowerSettings):
     signals: bool = TowerSettings.with_default("signals", False)
 
     def rating(self, output: Tensor, pairs: PairInputs) -> Tensor:
-        """Standardised ratings from a network's output ``[B]``."""
+        """Convert a network's output ``[B]`` to standardised ratings."""
         return pairs.base_rating + RESIDUAL_SCALE * output if self.residual else output
 
 
 class TargetSettings(BaselineSettings):
+    """These settings let a baseline read the target review."""
+
     reads_target: bool = Field(
         False,
         description="Add the review that is being rated to both histories. The model is then non-causal.",
@@ -46,7 +50,7 @@ R = TypeVar("R", bound=TargetSettings)
 
 
 class TargetPredictor(TowerPredictor[R]):
-    """A model that can be run as the DRR paper ran it, with the target review visible."""
+    """This model can be run as the DRR paper ran it, with the target review visible."""
 
     @property
     def causal(self) -> bool:
@@ -54,6 +58,8 @@ class TargetPredictor(TowerPredictor[R]):
 
 
 class CappedSettings(TargetSettings):
+    """These settings limit each history to its latest reviews."""
+
     max_reviews: int = Field(8, ge=1, le=200, description="The latest reviews to read of each history.")
     batch_size: int = TowerSettings.with_default("batch_size", 512)
 
@@ -62,13 +68,13 @@ C = TypeVar("C", bound=CappedSettings)
 
 
 class CappedPredictor(TargetPredictor[C]):
-    """A model whose network is a ``CappedNetwork``."""
+    """This model reads only the latest reviews of each history, with a ``CappedNetwork``."""
 
     _new_task = capped.CappedTask
     trains_on_workers = False
     cost = ANY_MODEL
 
-    def _serve(
+    def _predict_standardized(
         self,
         history: History,
         pairs: Pairs,

@@ -1,4 +1,4 @@
-"""RRN: the recurrent recommender network of Wu, Ahmed, Beutel, Smola and Jing (2017)."""
+"""Implement RRN, the recurrent recommender network of Wu, Ahmed, Beutel, Smola and Jing (2017)."""
 
 import numpy as np
 import torch
@@ -19,6 +19,8 @@ from reviewrec.training.progress import Progress
 
 
 class RRNSettings(SequenceSettings):
+    """These settings configure RRN."""
+
     embedding_size: int = SequenceSettings.with_default("embedding_size", 40)
     buckets: int = SequenceSettings.with_default("buckets", 4096)
     batch_size: int = SequenceSettings.with_default("batch_size", 1024)
@@ -27,7 +29,7 @@ class RRNSettings(SequenceSettings):
     id_dropout: float = MAHRSettings.with_default("id_dropout", 0.2)
 
     @property
-    def figures(self) -> tuple[str, ...]:
+    def step_features(self) -> tuple[str, ...]:
         return ("time", "gap", "first")
 
     @property
@@ -36,6 +38,8 @@ class RRNSettings(SequenceSettings):
 
 
 class RRNNetwork(SequenceNetwork):
+    """This network computes the equation of ``RRNPredictor``."""
+
     def __init__(self, settings: RRNSettings, id_rows: dict[Side, np.ndarray]) -> None:
         super().__init__(settings.encoders())
         self.residual = settings.residual
@@ -57,7 +61,7 @@ class RRNNetwork(SequenceNetwork):
 
 
 class RRNPredictor(SequencePredictor[RRNSettings]):
-    """Rates a pair from how the user's and the item's ratings have moved. It reads no text.
+    """RRN rates a pair from how the user's and the item's ratings have moved. It reads no text.
 
     Time is cut into periods. An LSTM per side reads each period's hashed rating vector, its time, the gap
     before it and whether it is the first. With h ``[H]`` from the periods that ended before the pair's day:
@@ -69,14 +73,14 @@ class RRNPredictor(SequencePredictor[RRNSettings]):
 
     Settings = RRNSettings
 
-    def _start(self, history: History, progress: Progress) -> TokenizedHistory:
-        self._assemble({side: assign_rows(history.reviews.ids[side].codes) for side in SIDES})
+    def _initialize(self, history: History, progress: Progress) -> TokenizedHistory:
+        self._create_network({side: assign_rows(history.reviews.ids[side].codes) for side in SIDES})
         return TokenizedHistory(history)
 
-    def _rebuild(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
-        self._assemble({side: arrays[f"id_rows.{side}"] for side in SIDES})
+    def _restore(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
+        self._create_network({side: arrays[f"id_rows.{side}"] for side in SIDES})
 
-    def _assemble(self, id_rows: dict[Side, np.ndarray]) -> None:
+    def _create_network(self, id_rows: dict[Side, np.ndarray]) -> None:
         self.id_rows = id_rows
         self.network = RRNNetwork(self.settings, id_rows)
 

@@ -1,4 +1,4 @@
-"""TimeSVD++: matrix factorization whose biases and user factors move through time."""
+"""Implement TimeSVD++, a matrix factorization whose biases and user factors move through time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,11 +25,13 @@ from reviewrec.training.loop import Loss, TrainingTask, train
 from reviewrec.training.progress import Progress
 
 _DRIFT_POWER = 0.4
-_FEWEST_BATCHES, _MOST_BATCHES = 8, 32  # every step touches every weight
+_MIN_BATCHES, _MAX_BATCHES = 8, 32  # every step touches every weight
 _PAIRS_AT_ONCE = 2**16
 
 
 class TimeSVDppSettings(NeuralSettings):
+    """These settings configure TimeSVD++."""
+
     factors: int = FactorSettings.with_default("factors", 20)
     learning_rate: float = NeuralSettings.with_default("learning_rate", 0.02)
     batch_size: int = NeuralSettings.with_default("batch_size", 8192)
@@ -39,7 +41,7 @@ class TimeSVDppSettings(NeuralSettings):
 
 
 class TimeSVDppInputs(NamedTuple):
-    """B pairs. ``rated`` is the items N(u) that each one's user has reviewed, under the history rule."""
+    """These are B pairs' inputs. ``rated`` is each user's items N(u), under the history rule."""
 
     rated: Windows
     users: Tensor
@@ -49,7 +51,7 @@ class TimeSVDppInputs(NamedTuple):
 
 
 class TimeSVDppNetwork(nn.Module):
-    """What is added to the static biases. Each table ends in a row for unknown ids, which stays zero."""
+    """Compute what is added to the static biases. Each table ends in a zero row for unknown ids."""
 
     def __init__(self, settings: TimeSVDppSettings, users: int, items: int) -> None:
         super().__init__()
@@ -71,6 +73,7 @@ class TimeSVDppNetwork(nn.Module):
         )
 
     def penalty(self) -> Tensor:
+        """Compute the L2 penalty on the vectors and the time-dependent biases."""
         vectors = sum(table.square().sum() for table in (self.p, self.a, self.q, self.y))
         biases = self.alpha.square().sum() + self.binned.square().sum()
         return self.settings.penalty * vectors + self.settings.bias_penalty * biases
@@ -92,7 +95,7 @@ class _Task(TrainingTask):
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         order = np.argsort(rng.permutation(self.users.max() + 1)[self.users], kind="stable")
-        count = np.clip(len(order) // self.network.settings.batch_size, _FEWEST_BATCHES, _MOST_BATCHES)
+        count = np.clip(len(order) // self.network.settings.batch_size, _MIN_BATCHES, _MAX_BATCHES)
         return np.array_split(order, min(count, len(order)))
 
     def loss(self, batch: np.ndarray) -> Loss:
@@ -101,7 +104,9 @@ class _Task(TrainingTask):
 
 
 class TimeSVDppPredictor(Predictor[TimeSVDppSettings]):
-    """With vectors ``[factors]``, and dev = sign(t - t̄_u) |t - t̄_u|^0.4 around the user's mean day t̄_u:
+    """Predict with TimeSVD++.
+
+    With vectors ``[factors]``, and dev = sign(t - t̄_u) |t - t̄_u|^0.4 around the user's mean day t̄_u:
 
         r = μ + b_u + α_u dev + b_i + b_{i,bin(t)} + q_i · (p_u + a_u dev + |N(u)|^-½ Σ_{j∈N(u)} y_j)
 
@@ -139,7 +144,7 @@ class TimeSVDppPredictor(Predictor[TimeSVDppSettings]):
                 self.spread,
                 lambda: validation.mse(held_out + self._dynamic(history, validation.pairs)),
             )
-            self.epochs = train(task, self.settings, progress, keeper=checkpointer_of(self.job))
+            self.epochs = train(task, self.settings, progress, checkpointer=checkpointer_of(self.job))
 
     def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         return pair_biases(history, pairs, self.shrinkage).prediction + self._dynamic(history, pairs)

@@ -1,1 +1,1 @@
-"""DRR, the dynamic review-based recommender, in its three forms."""
+"""This package implements DRR, the dynamic review-based recommender, in its three forms."""

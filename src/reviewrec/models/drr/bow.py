@@ -1,4 +1,4 @@
-"""DRR with a bag-of-words content model."""
+"""Implement DRR with a bag-of-words content model."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from reviewrec.training.progress import Progress
 
 
 class DRRBoWPredictor(DRRPredictor[DRRSettings]):
-    """``DRRPredictor`` whose z_t reads the day's bag of words, and whose state predicts the next day's:
+    """In this form of DRR, z_t reads the day's bag of words, and the state predicts the next day's:
 
         word ~ softmax(R h_t + b)     ``[V]``, with R and b of its own for users and for items
 
@@ -30,17 +30,17 @@ class DRRBoWPredictor(DRRPredictor[DRRSettings]):
     Task = BagTask
     network: BagNetwork
 
-    def _start(self, history: History, progress: Progress) -> TokenizedHistory:
+    def _initialize(self, history: History, progress: Progress) -> TokenizedHistory:
         texts, settings = history.reviews.texts(), self.settings
         self.vocabulary, documents = Vocabulary.learn(texts, settings.vocabulary_size, settings.max_words)
         counts = np.bincount(documents.ids, minlength=len(self.vocabulary))
         self.network = BagNetwork(settings, torch.tensor(counts, dtype=torch.float32))
         return TokenizedHistory(history, documents.take)
 
-    def _rebuild(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
+    def _restore(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
         self.network = BagNetwork(self.settings, torch.ones(len(self.vocabulary)))
 
-    def word_chances(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
+    def word_probabilities(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
         content = self.network.content[side]
         return content(state)[0].softmax(0), content.unigram
 

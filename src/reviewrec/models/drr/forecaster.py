@@ -1,4 +1,4 @@
-"""Forecasts from a trained DRR: when the next review comes, and what it will say."""
+"""Forecast with a trained DRR when the next review comes, and what it will say."""
 
 from __future__ import annotations
 
@@ -26,11 +26,11 @@ from reviewrec.text.masking import MASK, contact_words
 from reviewrec.text.vocabulary import UNKNOWN_WORD
 
 _DAY_ZERO = date(1970, 1, 1)
-_MOST_SAMPLES = 1000
+_MAX_SAMPLES = 1000
 
 
 class Forecaster:
-    """Answers questions on arrivals and words, from a DRR predictor and the known reviews.
+    """Forecast and score arrivals and words, from a DRR predictor and the known reviews.
 
     The classes ``DRR``, ``DRRLM`` and ``DRRLMNC`` document these calls.
     """
@@ -41,7 +41,7 @@ class Forecaster:
     def forecast(
         self, *, item: Any = None, user: Any = None, as_of: Any = None, words: int = 10, level: float = 0.8
     ) -> dict[str, Any]:
-        """When an item's or a user's next review comes, and what it will say."""
+        """Forecast when an item's or a user's next review comes, and what it will say."""
         if (item is None) == (user is None):
             raise SettingsError("A forecast is for one item or one user. Give exactly one of them.")
         check_number("words", words, 0)
@@ -62,7 +62,7 @@ class Forecaster:
             )
             gaps = self.predictor.network.arrivals[side](state)
             low, high = gaps.interval(level, idle)
-            chances, usual = self.predictor.word_chances(side, state)
+            probabilities, usual = self.predictor.word_probabilities(side, state)
         return {
             side: name,
             "as_of": _date(today[0]),
@@ -72,15 +72,15 @@ class Forecaster:
             "low_days": int(low[0]),
             "high_days": int(high[0]),
             "level": level,
-            "words": self._unusual_words(chances, usual, words, self._contact_words(pairs)),
+            "words": self._unusual_words(probabilities, usual, words, self._contact_words(pairs)),
         }
 
     def score_text(self, pairs: Any) -> pl.DataFrame:
-        """How likely each pair's text is, given the reviews from earlier days."""
+        """Compute the log-likelihood and perplexity of each pair's text, given earlier days' reviews."""
         table = read_pairs(pairs)
         coded = self.history.pairs(table, with_documents=True)
         tokens, likelihood = self.predictor.text_scores(
-            self.predictor.tokenized(self.history), coded, self.predictor.own_words(coded)
+            self.predictor.tokenized(self.history), coded, self.predictor.target_documents(coded)
         )
         return table.select(
             user="given_user",
@@ -90,7 +90,7 @@ class Forecaster:
         ).with_columns(perplexity=(-pl.col("log_likelihood") / pl.col("tokens")).exp().fill_nan(None))
 
     def score_arrivals(self, after: Any, level: float = 0.8) -> pl.DataFrame:
-        """Each wait for a review that was open after the given day, as it was forecast and as it ended."""
+        """Compare each wait for a review that was open after the given day with its forecast."""
         known, tables = self.predictor.tokenized(self.history), []
         day = int(self._next_pair(None, None, after).days[0]) - 1
         for side in SIDES:
@@ -121,8 +121,8 @@ class Forecaster:
         temperature: float = 1.0,
         seed: int = 0,
     ) -> list[str]:
-        """Make up reviews of an item by a user, as lower-case tokens. Either may be left out, or unknown."""
-        check_number("count", count, 1, _MOST_SAMPLES)
+        """Sample reviews of an item by a user, as lower-case tokens. Either may be left out or unknown."""
+        check_number("count", count, 1, _MAX_SAMPLES)
         check_number("temperature", temperature, 0.001, 1000, whole=False)
         check_number("seed", seed, 0)
         pair = self._next_pair(user, item, as_of)
@@ -130,16 +130,18 @@ class Forecaster:
             self.predictor.states_before(self.predictor.tokenized(self.history), pair),
             self._contact_words(pair),
         )
-        written = self.predictor.write(states, count, self.predictor.settings.max_words, temperature, seed)
+        generated = self.predictor.generate(
+            states, count, self.predictor.settings.max_words, temperature, seed
+        )
         words = np.array([MASK if w in hidden else w for w in self.predictor.vocabulary.words], object)[
-            written.ids
+            generated.ids
         ]
-        return [" ".join(filter(None, review)) for review in np.split(words, written.ends[:-1])]
+        return [" ".join(filter(None, review)) for review in np.split(words, generated.ends[:-1])]
 
     def attention_timeline(
         self, item: Any, words: Sequence[str] | int = 10, period: str = "quarter"
     ) -> pl.DataFrame:
-        """The attention that words drew in an item's reviews, through time."""
+        """Tabulate the attention that words drew in an item's reviews, by period."""
         reviews, code = self.history.reviews, self._next_pair(None, item, None).codes["item"][0]
         if code == UNKNOWN:
             raise DataError(f"The model knows no review of the item {item!r}. Check the id.")
@@ -152,7 +154,7 @@ class Forecaster:
         return timeline(self.predictor.vocabulary, shown, weights, reviews.days[rows], words, period)
 
     def _next_pair(self, user: Any, item: Any, as_of: Any) -> Pairs:
-        """A pair on the day after ``as_of``, whose default ``forecast`` describes."""
+        """Build a pair on the day after ``as_of``, whose default ``DRR.forecast`` describes."""
         names = {side: ["" if name is None else name] for side, name in zip(SIDES, (user, item), strict=True)}
         table = read_pairs(names if as_of is None else names | {"time": [as_of]})
         history, codes = self.history, self.history.pairs(table).codes
@@ -161,16 +163,19 @@ class Forecaster:
         return Pairs(codes, days_of(table["time"], missing=own.max(initial=history.clock.present)) + 1)
 
     def _contact_words(self, pair: Pairs) -> set[str]:
-        """The parts of addresses, phone numbers and links: the shop's, and those in a pair's own reviews."""
+        """Collect the words of addresses, phone numbers and links: the shop's and a pair's own."""
         history, inherited = self.history, self.history.cache.inherited
         if contact_words not in inherited:
             inherited[contact_words] = contact_words(history.reviews.documents())
         rows = np.concatenate([history.whole_windows(side, pair.codes[side]).rows for side in SIDES])
         return inherited[contact_words] | contact_words(history.reviews.documents(rows))
 
-    def _unusual_words(self, chances: Tensor, usual: Tensor, count: int, hidden: set[str]) -> list[str]:
-        """Ranked by excess over the root of the usual share: a ratio alone favours rare words, by chance."""
-        excess = finite(((chances - usual) / usual.sqrt()).cpu().numpy(), "word forecasts")
+    def _unusual_words(self, probabilities: Tensor, usual: Tensor, count: int, hidden: set[str]) -> list[str]:
+        """Rank words by their excess probability over the square root of the usual one.
+
+        A ratio alone would favour rare words, by chance.
+        """
+        excess = finite(((probabilities - usual) / usual.sqrt()).cpu().numpy(), "word forecasts")
         best = np.argsort(-excess, kind="stable")[: np.count_nonzero(excess > 1e-6)]
         # The unknown word is blank, and so is an erased person's.
         words = (self.predictor.vocabulary.words[number] for number in best)

@@ -1,4 +1,4 @@
-"""DRR with a language model for content: the causal form and the non-causal one."""
+"""Implement DRR with an LSTM language model for content, in its causal and its non-causal form."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ from reviewrec.nn.language import TokenStates
 from reviewrec.text.vocabulary import Documents, Vocabulary
 from reviewrec.training.progress import Progress
 
-_DRAFTS, _DRAFT_WORDS = 12, 20
+_SAMPLES, _SAMPLE_WORDS = 12, 20
 
 
 class _WordAttention(NamedTuple):
@@ -38,7 +38,7 @@ class _WordAttention(NamedTuple):
 
 
 class DRRLMPredictor(DRRPredictor[LMSettings]):
-    """``DRRPredictor`` whose word LSTM reads each review with both states from before its day.
+    """In this form of DRR, a word LSTM reads each review with both states from before its day.
 
     ``LanguageModel`` gives the equations of its summary s̄ ``[S]``. The rating is FM([h̃_user ; h̃_item]), with
     h̃ = W_3 [h ; s̄] ``[H']``. A text's score includes the token that ends it.
@@ -53,21 +53,22 @@ class DRRLMPredictor(DRRPredictor[LMSettings]):
 
     @torch.no_grad()
     def word_attention(self, history: History, rows: np.ndarray) -> tuple[Documents, np.ndarray]:
-        """Some known reviews' words, and each word's attention α, which adds up to 1 in a review.
+        """Return some known reviews' words, and each word's attention α, which sums to 1 per review.
 
         ``rows`` index ``history.reviews``. The weights lie as the documents' ``ids`` do, and ``vocabulary``
         names those. Each review is read with its user's and its item's state from before its day.
         """
         known = self.tokenized(history)
         documents = known.words(rows)
-        passages = self._passages(documents, *self.states_before(known, history.own_pairs(rows)))
-        return documents, torch.cat(list(map(self.network.language.attention, passages))).cpu().numpy()
+        parts = self._token_states(documents, *self.states_before(known, history.own_pairs(rows)))
+        return documents, torch.cat(list(map(self.network.language.attention, parts))).cpu().numpy()
 
-    def write(
+    def generate(
         self, states: list[Tensor], count: int, length: int, temperature: float, seed: int
     ) -> Documents:
+        """Sample ``count`` reviews of up to ``length`` words from one user's and one item's state."""
         user, item = (self.network.text_states * state.expand(count, -1) for state in states)
-        return self.network.language.write(user, item, length, temperature, np.random.default_rng(seed))
+        return self.network.language.generate(user, item, length, temperature, np.random.default_rng(seed))
 
     def _schedule(self, documents: Documents, progress: Progress) -> LMSettings:
         settings, per_epoch = self.settings, len(SIDES) * int((documents.lengths + 1).sum())
@@ -77,7 +78,7 @@ class DRRLMPredictor(DRRPredictor[LMSettings]):
         progress.note(f"An epoch reads {per_epoch:,} tokens, so the token_budget allows {epochs}.")
         return settings.model_copy(update={"epochs": epochs})
 
-    def _start(self, history: History, progress: Progress) -> TokenizedHistory:
+    def _initialize(self, history: History, progress: Progress) -> TokenizedHistory:
         self.vocabulary, documents, vectors = learn_words(history.reviews, self.settings, progress)
         counts = np.append(np.bincount(documents.ids, minlength=len(vectors)), len(documents))
         self.network = LanguageNetwork(
@@ -85,58 +86,63 @@ class DRRLMPredictor(DRRPredictor[LMSettings]):
         )
         return TokenizedHistory(history, documents.take)
 
-    def _rebuild(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
+    def _restore(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
         vectors = weights["language.vectors"]
         self.network = LanguageNetwork(self.settings, vectors[:-1], torch.ones(len(vectors)), self.causal)
 
-    def word_chances(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
-        """The same drafts are read with this state and with the typical one, so only the state differs."""
-        drafts, usual = self._drafts
+    def word_probabilities(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Average the next-word probabilities over a fixed sample of generated reviews.
+
+        The same sample is read with this state and with the mean state, so only the state differs.
+        """
+        samples, usual = self._samples
         states = [
             state if each == side else mean for each, mean in zip(SIDES, self.network.typical, strict=True)
         ]
-        return self._next_words(drafts, states), usual
+        return self._next_word_probabilities(samples, states), usual
 
     @cached_property
-    def _drafts(self) -> tuple[Documents, Tensor]:
-        typical = list(self.network.typical)
-        drafts = self.write(typical, _DRAFTS, _DRAFT_WORDS, temperature=1, seed=0)
-        return drafts, self._next_words(drafts, typical)
+    def _samples(self) -> tuple[Documents, Tensor]:
+        mean_states = list(self.network.typical)
+        samples = self.generate(mean_states, _SAMPLES, _SAMPLE_WORDS, temperature=1, seed=0)
+        return samples, self._next_word_probabilities(samples, mean_states)
 
-    def _next_words(self, drafts: Documents, states: list[Tensor]) -> Tensor:
-        passage = self.network.read(drafts, *(state.expand(len(drafts), -1) for state in states))
-        return self.network.language.softmax(passage.softmax_inputs()).softmax(1).mean(0)[:-1]
+    def _next_word_probabilities(self, samples: Documents, states: list[Tensor]) -> Tensor:
+        tokens = self.network.encode(samples, *(state.expand(len(samples), -1) for state in states))
+        return self.network.language.softmax(tokens.softmax_inputs()).softmax(1).mean(0)[:-1]
 
     @torch.no_grad()
     def text_scores(
         self, known: TokenizedHistory, pairs: Pairs, documents: Documents
     ) -> tuple[np.ndarray, np.ndarray]:
         scores = []
-        for passage in self._passages(documents, *self.states_before(known, pairs)):
-            words = self.network.language.softmax.likelihood(passage.softmax_inputs(), passage.following)
-            scores.append(np.add.reduceat(words.cpu().double().numpy(), passage.offsets[:-1]))
+        for tokens in self._token_states(documents, *self.states_before(known, pairs)):
+            words = self.network.language.softmax.likelihood(tokens.softmax_inputs(), tokens.next_words)
+            scores.append(np.add.reduceat(words.cpu().double().numpy(), tokens.offsets[:-1]))
         return documents.lengths + 1, np.concatenate(scores)
 
-    def _passages(self, documents: Documents, user: Tensor, item: Tensor) -> Iterator[TokenStates]:
+    def _token_states(self, documents: Documents, user: Tensor, item: Tensor) -> Iterator[TokenStates]:
         return (
-            self.network.read(documents.take(part), user[part], item[part]) for part in parts_of(len(user))
+            self.network.encode(documents.take(part), user[part], item[part]) for part in parts_of(len(user))
         )
 
     def _summaries(self, documents: Documents, user: Tensor, item: Tensor) -> Tensor:
-        return torch.cat(list(map(self.network.language.summarize, self._passages(documents, user, item))))
+        return torch.cat(
+            list(map(self.network.language.summarize, self._token_states(documents, user, item)))
+        )
 
 
 class DRRLMCPredictor(DRRLMPredictor):
-    """The causal form: on each side, s̄ is the mean summary of the last earlier day's reviews."""
+    """In the causal form, each side's s̄ is the mean summary of the last earlier day's reviews."""
 
-    def _represent(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
+    def _head_inputs(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
         return [
             torch.cat([self.state_before(known, side, pairs), self._last_day(known, side, pairs)], dim=1)
             for side in SIDES
         ]
 
     def _last_day(self, known: TokenizedHistory, side: Side, pairs: Pairs) -> Tensor:
-        """s̄ of the last step before each pair, and zero where there is none."""
+        """Return s̄ of the last step before each pair, and zero where there is none."""
 
         def summarize(rows: np.ndarray) -> np.ndarray:
             states = self.states_before(known, known.history.own_pairs(rows))
@@ -146,7 +152,7 @@ class DRRLMCPredictor(DRRLMPredictor):
         steps = np.setdiff1d(last, NO_STEP)
         places, step = sequences.places(steps)
         rows = sequences.rows[places]
-        if known.settled:
+        if known.cacheable:
             # A summary depends on two other histories, which any new review may change.
             cache = known.history.cache.get(self.network, lambda: RowCache(len(known.history.reviews)))
             summaries = cache.get(self.network, rows, summarize)
@@ -157,7 +163,7 @@ class DRRLMCPredictor(DRRLMPredictor):
 
 
 class DRRLMNCPredictor(DRRLMPredictor):
-    """The non-causal form: s̄ is the summary of the very review whose rating is predicted.
+    """In the non-causal form, s̄ is the summary of the very review whose rating is predicted.
 
     Its pairs therefore need their text, and it cannot recommend. It shows which words carry a rating.
     """
@@ -174,7 +180,7 @@ class DRRLMNCPredictor(DRRLMPredictor):
             )
         return super().predict(history, pairs)
 
-    def _represent(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
+    def _head_inputs(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
         states = self.states_before(known, pairs)
-        summary = self._summaries(self.own_words(pairs), *states)
+        summary = self._summaries(self.target_documents(pairs), *states)
         return [torch.cat([state, summary], dim=1) for state in states]

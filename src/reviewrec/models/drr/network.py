@@ -1,4 +1,4 @@
-"""DRR's networks. ``DRRPredictor`` and its forms give the equations."""
+"""Define DRR's networks. ``DRRPredictor`` and its subclasses give the equations."""
 
 from __future__ import annotations
 
@@ -15,43 +15,51 @@ from reviewrec.nn.sequences import BySide, PairFeatures, SequenceNetwork
 from reviewrec.text.vocabulary import Documents
 
 # A history says little beyond the base rating, so the causal forms correct it in small steps.
-_CAUSAL_PACE = 0.3
+_CAUSAL_SCALE = 0.3
 
 
 class DRRNetwork(SequenceNetwork):
-    """The sequence models, the arrival models, and a factorization machine over ``size`` numbers a side."""
+    """This network has two LSTMs, two arrival models, and a factorization machine.
 
-    def __init__(self, settings: DRRSettings, words: int, size: int, pace: float) -> None:
+    The machine reads ``size`` numbers from each side.
+    """
+
+    def __init__(self, settings: DRRSettings, words: int, size: int, output_scale: float) -> None:
         super().__init__(settings.encoders(words * settings.day_words))
-        self.settings, self.pace = settings, pace if settings.residual else 1.0
+        self.settings, self.pace = settings, output_scale if settings.residual else 1.0
         memoryless = settings.arrivals == "exponential"
         self.arrivals = BySide(lambda _: ArrivalModel(settings.state_size, memoryless))
         self.head = FactorizationMachine(2 * size + 3 * settings.step_figures, settings.fm_rank)
         self.bag_rating = zero_linear(settings.embedding_size)
 
-    def start_topics(self, documents: Documents, reviews: Reviews) -> None:
-        """With W_x and R both at zero, neither would give the other a gradient to learn what is talked of."""
+    def initialize_topics(self, documents: Documents, reviews: Reviews) -> None:
+        """Initialise the first columns of W_x with the reviews' leading topics.
+
+        With W_x and R both at zero, neither would give the other a gradient to learn what is talked of.
+        """
         size = min(self.settings.topics, self.settings.embedding_size)
         for side in SIDES:
             encoder = self.encoders[side]
-            if size and len(encoder.words) and encoder.pace:
+            if size and len(encoder.words) and encoder.sparse_scale:
                 topics = leading_topics(documents, reviews.ids[side].codes, len(encoder.words), size)
-                encoder.words.detach()[:, :size] = topics / encoder.pace
+                encoder.words.detach()[:, :size] = topics / encoder.sparse_scale
 
     def forward(self, user: Tensor, item: Tensor, pairs: PairFeatures) -> Tensor:
-        figures = [pairs.idle.log1p() / 2 - 1, pairs.base_rating] if self.settings.step_figures else []
-        output = self.head(torch.column_stack([user, item, *figures]))
+        features = [pairs.idle.log1p() / 2 - 1, pairs.base_rating] if self.settings.step_figures else []
+        output = self.head(torch.column_stack([user, item, *features]))
         return self.settings.residual * pairs.base_rating + self.pace * output
 
 
 class BagNetwork(DRRNetwork):
+    """This network adds a softmax over words for each side, which predicts the next bag of words."""
+
     def __init__(self, settings: DRRSettings, counts: Tensor) -> None:
-        super().__init__(settings, len(counts), settings.state_size, _CAUSAL_PACE)
+        super().__init__(settings, len(counts), settings.state_size, _CAUSAL_SCALE)
         self.content = BySide(lambda _: WordSoftmax(settings.state_size, counts))
 
 
 class LanguageNetwork(DRRNetwork):
-    """Its head reads [h ; s̄] on each side.
+    """This network adds a language model, and its head reads [h ; s̄] on each side.
 
     Attributes:
         typical: A running mean of the user's and the item's state in training, ``[2, H]``.
@@ -61,7 +69,7 @@ class LanguageNetwork(DRRNetwork):
     typical: Tensor
 
     def __init__(self, settings: LMSettings, vectors: Tensor, counts: Tensor, causal: bool) -> None:
-        super().__init__(settings, len(vectors), settings.joint_size, _CAUSAL_PACE if causal else 1.0)
+        super().__init__(settings, len(vectors), settings.joint_size, _CAUSAL_SCALE if causal else 1.0)
         self.causal, self.text_states = causal, settings.text_states
         self.language = LanguageModel(
             vectors,
@@ -78,8 +86,9 @@ class LanguageNetwork(DRRNetwork):
         self.own_rating = zero_linear(settings.text_size)
         self.register_buffer("typical", torch.zeros(2, settings.state_size))
 
-    def read(self, documents: Documents, user: Tensor, item: Tensor) -> TokenStates:
-        return self.language.read(documents, self.text_states * user, self.text_states * item)
+    def encode(self, documents: Documents, user: Tensor, item: Tensor) -> TokenStates:
+        """Run the language model over documents, conditioned on the states if ``text_states``."""
+        return self.language.encode(documents, self.text_states * user, self.text_states * item)
 
     def forward(self, user: Tensor, item: Tensor, pairs: PairFeatures) -> Tensor:
         return super().forward(self.joins.user(user), self.joins.item(item), pairs)

@@ -1,4 +1,4 @@
-"""What DRR's forms share: the three losses, and forecasts of the next review."""
+"""Define what DRR's forms share: the three losses, and forecasts of the next review."""
 
 from __future__ import annotations
 
@@ -28,13 +28,13 @@ from reviewrec.training.progress import Epoch, Progress
 from reviewrec.training.sequences import SequenceTrainingData
 
 _TEXTS_TO_VALIDATE = 400
-_SAY_IN_STOPPING = 0.1  # a heavier loss may steer the gradients, but the rating picks the epoch
+_MAX_STOPPING_WEIGHT = 0.1  # a heavier loss may steer the gradients, but the rating picks the epoch
 
 S = TypeVar("S", bound=DRRSettings)
 
 
 class DRRPredictor(SequencePredictor[S]):
-    """Predicts the next review of a user or an item: its rating, when it arrives and what it says.
+    """DRR predicts the next review of a user or an item: its rating, when it arrives and what it says.
 
     The equations are reconstructed from the paper's prose. Each user and each item is a sequence of days with
     reviews. Day t has the time τ_t, the gap δ_t and the hashed rating vector ỹ_t:
@@ -55,26 +55,26 @@ class DRRPredictor(SequencePredictor[S]):
     Task: ClassVar[type[DRRTask]]
 
     @abstractmethod
-    def word_chances(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
-        """Each word's share of the next review after one state, and its usual share: both ``[V]``."""
+    def word_probabilities(self, side: Side, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each word's probability after one state, and its usual probability: both ``[V]``."""
 
     @abstractmethod
     def text_scores(
         self, known: TokenizedHistory, pairs: Pairs, documents: Documents
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each pair's number of predicted tokens, and their log-likelihood."""
+        """Return each pair's number of predicted tokens, and their log-likelihood."""
 
     def _train(
         self,
-        lesson: SequenceTrainingData,
+        data: SequenceTrainingData,
         known: TokenizedHistory,
         validation: Validation,
         progress: Progress,
     ) -> list[Epoch]:
         reviews, other_loss = known.history.reviews, None
         documents = known.words(np.arange(len(reviews)))
-        self.network.start_topics(documents, reviews)
-        task = self.Task(lesson, documents, np.minimum(reviews.days, known.history.clock.present))
+        self.network.initialize_topics(documents, reviews)
+        task = self.Task(data, documents, np.minimum(reviews.days, known.history.clock.present))
         if self.settings.stop_on == "all" and validation.reviews is not None:
             other_loss = self._other_loss(reviews, validation.reviews)
         return train(
@@ -82,11 +82,11 @@ class DRRPredictor(SequencePredictor[S]):
         )
 
     def _schedule(self, documents: Documents, progress: Progress) -> S:
-        """The settings that the training loop follows for these reviews."""
+        """Return the settings that the training loop follows for these reviews."""
         return self.settings
 
     def _other_loss(self, reviews: Reviews, more: Reviews) -> Callable[[], float]:
-        """Gives the loss on arrivals and words, as the held-out reviews are replayed."""
+        """Return a function that gives the arrival and text loss on the replayed held-out reviews."""
         later = self.tokenized(History(reviews.extend(more), "past"))
         everything = later.words(np.arange(len(later.history.reviews)))
         later = TokenizedHistory(later.history, everything.take)
@@ -94,11 +94,11 @@ class DRRPredictor(SequencePredictor[S]):
 
         def other_loss() -> float:
             tokens, text = self.text_scores(later, later.history.own_pairs(held_out), later.words(held_out))
-            loss = -min(self.settings.text_weight, _SAY_IN_STOPPING) * text.sum() / max(tokens.sum(), 1)
+            loss = -min(self.settings.text_weight, _MAX_STOPPING_WEIGHT) * text.sum() / max(tokens.sum(), 1)
             for side in SIDES:
                 _, waits, gaps = self.waits(later, side, int(self.scaling.last_day))
                 arrival = float(gaps.log_likelihood(waits).sum()) / max(waits.arrived.sum(), 1)
-                loss -= min(self.settings.arrival_weight, _SAY_IN_STOPPING) * arrival / len(SIDES)
+                loss -= min(self.settings.arrival_weight, _MAX_STOPPING_WEIGHT) * arrival / len(SIDES)
             return float(loss) * self.scaling.spread**2  # on the scale of the rating error, as in training
 
         return other_loss
@@ -107,9 +107,10 @@ class DRRPredictor(SequencePredictor[S]):
         def words(rows: np.ndarray) -> Documents:
             return self.vocabulary.encode(history.reviews.documents(rows), self.settings.max_words)
 
-        return TokenizedHistory(history, words, settled=True)
+        return TokenizedHistory(history, words, cacheable=True)
 
-    def own_words(self, pairs: Pairs) -> Documents:
+    def target_documents(self, pairs: Pairs) -> Documents:
+        """Tokenise the pairs' own reviews."""
         assert pairs.documents is not None
         return self.vocabulary.encode(pairs.documents, self.settings.max_words)
 
@@ -117,11 +118,11 @@ class DRRPredictor(SequencePredictor[S]):
     def waits(
         self, known: TokenizedHistory, side: Side, after: int
     ) -> tuple[Sequences, Waits, GapDistribution]:
-        """The waits that were open after a day, and their distributions."""
-        track = self.steps.whole_track(known, side)
-        waits = track.sequences.waits(after, known.history.clock.present)
+        """Return one side's sequences, the waits that were open after a day, and their distributions."""
+        inputs = self.steps.all_inputs(known, side)
+        waits = inputs.sequences.waits(after, known.history.clock.present)
         waits = waits.take(waits.days > waits.waited)
-        return track.sequences, waits, self.network.arrivals[side](self._states(side, track)[waits.steps])
+        return inputs.sequences, waits, self.network.arrivals[side](self._states(side, inputs)[waits.steps])
 
     def to_arrays(self) -> Arrays:
         return super().to_arrays() | {"vocabulary": self.vocabulary.to_array()}

@@ -1,4 +1,4 @@
-"""The settings of DRR's forms."""
+"""Declare the settings of DRR's forms."""
 
 from typing import Any, ClassVar, Literal
 
@@ -9,6 +9,8 @@ from reviewrec.models.text_settings import TextSettings
 
 
 class DRRSettings(SequenceSettings):
+    """Every form of DRR takes these settings."""
+
     paper: ClassVar[dict[str, Any]] = {
         "embedding_size": 100,
         "topics": 0,
@@ -59,13 +61,15 @@ class DRRSettings(SequenceSettings):
     )
 
     @property
-    def figures(self) -> tuple[str, ...]:
+    def step_features(self) -> tuple[str, ...]:
         if not self.step_figures:
-            return super().figures
+            return super().step_features
         return ("bounded time", "log gap", "first", "log position", "log count", "mean rating")
 
 
 class LMSettings(DRRSettings, TextSettings):
+    """The forms of DRR that have a language model take these settings."""
+
     paper: ClassVar[dict[str, Any]] = DRRSettings.paper | {
         "epochs": 15,
         "day_words": False,

@@ -1,4 +1,4 @@
-"""DRR's loss: the rating's squared error, plus the weighted negative log-likelihoods of arrival and text."""
+"""Compute DRR's loss: the squared rating error plus weighted negative log-likelihoods of arrival and text."""
 
 from __future__ import annotations
 
@@ -18,47 +18,55 @@ from reviewrec.training.sequences import SequenceBatch, SequenceTask, SequenceTr
 
 
 class DRRTask(SequenceTask):
-    """``documents`` and ``days`` are those of all the training reviews."""
+    """Train on DRR's joint loss. ``documents`` and ``days`` are those of all the training reviews."""
 
     network: DRRNetwork
 
-    def __init__(self, lesson: SequenceTrainingData, documents: Documents, days: np.ndarray) -> None:
-        super().__init__(lesson)
+    def __init__(self, data: SequenceTrainingData, documents: Documents, days: np.ndarray) -> None:
+        super().__init__(data)
         self.documents, self.settings = documents, self.network.settings
         self.waits = {side: self.tracks[side].sequences.waits(days.min(), days.max()) for side in SIDES}
         for side in SIDES:
-            self.network.arrivals[side].start_from(self.waits[side])
+            self.network.arrivals[side].initialize(self.waits[side])
 
     @abstractmethod
-    def read(self, visit: SequenceBatch, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The text's weighted loss, and what the head reads of each review's user and item."""
+    def text_loss_and_inputs(
+        self, encoded: SequenceBatch, user: Tensor, item: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the text's weighted loss, and the head's inputs for each review's user and item."""
 
     def loss(self, batch: tuple[Side, np.ndarray]) -> Loss:
-        visit = self.visit(*batch)
-        text, user, item = self.read(visit, *self.states_before(visit))
-        rating = self.rating_loss(visit, user, item)
-        gaps = self.network.arrivals[visit.side](visit.states)
-        arrival = -gaps.log_likelihood(self.waits[visit.side].take(visit.steps)).mean().float()
+        encoded = self.visit(*batch)
+        text, user, item = self.text_loss_and_inputs(encoded, *self.states_before(encoded))
+        rating = self.rating_loss(encoded, user, item)
+        gaps = self.network.arrivals[encoded.side](encoded.states)
+        arrival = -gaps.log_likelihood(self.waits[encoded.side].take(encoded.steps)).mean().float()
         total = text + self.settings.arrival_weight * arrival
         if self.settings.day_words and self.settings.review_rating_weight:
-            words, head = self.network.encoders[visit.side].words, self.network.bag_rating
-            implied = embed_bags(words @ head.weight.T, self.documents.take(visit.rows)) + head.bias
-            total = total + self.own_rating_loss(visit, implied)
+            words, head = self.network.encoders[encoded.side].words, self.network.bag_rating
+            implied = embed_bags(words @ head.weight.T, self.documents.take(encoded.rows)) + head.bias
+            total = total + self.auxiliary_rating_loss(encoded, implied)
         # The last batch of an epoch may be small, and then counts for less.
-        return Loss(rating.total + total * len(visit.rows) / self.batch_size, rating.errors)
+        return Loss(rating.total + total * len(encoded.rows) / self.batch_size, rating.errors)
 
-    def own_rating_loss(self, visit: SequenceBatch, implied: Tensor) -> Tensor:
-        errors = (implied[:, 0] - self.targets.ratings[visit.rows]) * (self.targets.weights[visit.rows] > 0)
+    def auxiliary_rating_loss(self, encoded: SequenceBatch, implied: Tensor) -> Tensor:
+        """Compute the auxiliary loss of predicting each review's rating from its own words."""
+        is_target = self.targets.weights[encoded.rows] > 0
+        errors = (implied[:, 0] - self.targets.ratings[encoded.rows]) * is_target
         return self.settings.review_rating_weight * errors.square().mean()
 
 
 class BagTask(DRRTask):
+    """Train DRR with the bag-of-words likelihood as its text loss."""
+
     network: BagNetwork
 
-    def read(self, visit: SequenceBatch, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        documents, states = self.documents.take(visit.rows), user if visit.side == "user" else item
+    def text_loss_and_inputs(
+        self, encoded: SequenceBatch, user: Tensor, item: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        documents, states = self.documents.take(encoded.rows), user if encoded.side == "user" else item
         likelihood = (
-            self.network.content[visit.side]
+            self.network.content[encoded.side]
             .bag_likelihood(states, documents, self.settings.softmax_samples)
             .sum()
         )
@@ -66,12 +74,15 @@ class BagTask(DRRTask):
 
 
 class LanguageTask(DRRTask):
-    """Each day's summary is cached like its state. Until a day is first visited, that is zero."""
+    """Train DRR with the language model's likelihood as its text loss.
+
+    Each day's summary is cached like its state. It is zero until the day first comes in a batch.
+    """
 
     network: LanguageNetwork
 
-    def __init__(self, lesson: SequenceTrainingData, documents: Documents, days: np.ndarray) -> None:
-        super().__init__(lesson, documents, days)
+    def __init__(self, data: SequenceTrainingData, documents: Documents, days: np.ndarray) -> None:
+        super().__init__(data, documents, days)
         size = self.network.language.lstm.size * self.network.causal
         self.summaries = {side: states.new_zeros(len(states), size) for side, states in self.states.items()}
 
@@ -79,20 +90,25 @@ class LanguageTask(DRRTask):
     def caches(self) -> list[Tensor]:
         return [*super().caches, *self.summaries.values()]
 
-    def read(self, visit: SequenceBatch, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def text_loss_and_inputs(
+        self, encoded: SequenceBatch, user: Tensor, item: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
         network, settings = self.network, self.network.settings
-        passage = network.read(self.documents.take(visit.rows), user, item)
+        tokens = network.encode(self.documents.take(encoded.rows), user, item)
         network.typical.lerp_(torch.stack([user.mean(0), item.mean(0)]).detach(), 0.05)
-        tokens = len(passage.states)
-        scored = torch.randperm(tokens)[: math.ceil(settings.scored_share * tokens)].numpy()
+        count = len(tokens.states)
+        scored = torch.randperm(count)[: math.ceil(settings.scored_share * count)].numpy()
         likelihood = network.language.softmax.likelihood(
-            passage.softmax_inputs(scored), passage.following[scored], settings.softmax_samples
+            tokens.softmax_inputs(scored), tokens.next_words[scored], settings.softmax_samples
         )
-        own = network.language.summarize(passage)
-        loss = self.own_rating_loss(visit, network.own_rating(own)) - settings.text_weight * likelihood.mean()
-        summaries = [own, own]
+        summary = network.language.summarize(tokens)
+        loss = (
+            self.auxiliary_rating_loss(encoded, network.own_rating(summary))
+            - settings.text_weight * likelihood.mean()
+        )
+        summaries = [summary, summary]
         if network.causal:
-            days = mean_groups(own, visit.step_of_row, len(visit.steps))
-            self.summaries[visit.side][visit.steps] = days.detach()
-            summaries = self.before(visit, days, self.summaries)
+            days = mean_groups(summary, encoded.step_of_row, len(encoded.steps))
+            self.summaries[encoded.side][encoded.steps] = days.detach()
+            summaries = self.at_previous_step(encoded, days, self.summaries)
         return loss, torch.cat([user, summaries[0]], dim=1), torch.cat([item, summaries[1]], dim=1)

@@ -1,4 +1,4 @@
-"""Adding up word attention by period."""
+"""Aggregate word attention by period."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ def timeline(
     words: Sequence[str] | int,
     period: str,
 ) -> pl.DataFrame:
-    """The table of ``DRRLMNCPredictor.attention_timeline``, from each token's attention."""
+    """Build the table of ``DRRLMNC.attention_timeline`` from each token's attention."""
     if period not in PERIODS:
         raise SettingsError(f"Unknown period {period!r}. Choose from: {', '.join(PERIODS)}.")
     times = pl.Series("time", days).cast(pl.Date).dt.truncate(PERIODS[period])
@@ -39,7 +39,9 @@ def timeline(
         .group_by("id", "time")
         .agg(pl.col("mentions", "weight", "even_weight").sum(), squares=pl.col("weight").pow(2).sum())
     )
-    chosen = _most_changed(totals, periods, words) if isinstance(words, int) else _numbers(vocabulary, words)
+    chosen = (
+        _most_changed(totals, periods, words) if isinstance(words, int) else _token_ids(vocabulary, words)
+    )
     names = pl.DataFrame(
         {"id": chosen, "word": [vocabulary.words[number] for number in chosen]},
         {"id": pl.Int32, "word": pl.String},
@@ -53,9 +55,9 @@ def timeline(
 
 
 def _most_changed(totals: pl.DataFrame, periods: pl.DataFrame, count: int) -> list[int]:
-    """The words whose attention changed most: by its cumulative sum's largest distance from a steady rate.
+    """Rank words by the CUSUM statistic of their attention: its largest distance from a steady rate.
 
-    That is scaled by the word's own spread. Unscaled, praise and blame would win, for every item alike.
+    That is scaled by the word's own variance. Unscaled, praise and blame would win, for every item alike.
     """
     if count < 1:
         raise SettingsError(f"Cannot follow {count} words. Give 1 or more, or name them.")
@@ -79,7 +81,7 @@ def _most_changed(totals: pl.DataFrame, periods: pl.DataFrame, count: int) -> li
     return ranked["id"].head(count).to_list()
 
 
-def _numbers(vocabulary: Vocabulary, words: Sequence[str]) -> list[int]:
+def _token_ids(vocabulary: Vocabulary, words: Sequence[str]) -> list[int]:
     numbers = {
         word: vocabulary.numbers.get(normalize(word))
         for word in ([words] if isinstance(words, str) else words)

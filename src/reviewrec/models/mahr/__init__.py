@@ -1,1 +1,1 @@
-"""MAHR, the multi-level attentional and hybrid-prediction-based recommender."""
+"""This package implements MAHR, the multi-level attentional and hybrid-prediction-based recommender."""

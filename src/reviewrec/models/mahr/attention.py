@@ -1,4 +1,4 @@
-"""Reading off the attention that a trained MAHR gives to reviews and words."""
+"""Extract the attention that a trained MAHR gives to reviews and words."""
 
 from typing import Any
 
@@ -12,27 +12,26 @@ from reviewrec.data.ragged import runs
 from reviewrec.data.reviews import OTHER, Side
 from reviewrec.models.attention import Attention
 from reviewrec.models.towers import TowerPredictor
-from reviewrec.nn.towers import (
-    ReviewInputs,
-)
+from reviewrec.nn.towers import ReviewInputs
 from reviewrec.text.vocabulary import Documents, Vocabulary
 
 _TOKENS_AT_ONCE = 2**20
 
 
 class MAHRAttentionReader:
-    """An ``AttentionReader`` over a trained MAHR and the known reviews."""
+    """This is the ``AttentionReader`` of a trained MAHR and the known reviews."""
 
     def __init__(self, model: TowerPredictor[Any], history: History) -> None:
         self._model, self.history = model, history
 
     @property
     def vocabulary(self) -> Vocabulary:
+        """Return the vocabulary that the documents' token ids refer to."""
         return self._model.vocabulary
 
     @torch.no_grad()
     def read(self, side: Side, reviews: np.ndarray | pl.Series) -> Attention:
-        """Read some rows of the known reviews, or texts by strangers, with the user or the item tower."""
+        """Compute one tower's attention to some rows of the known reviews, or to new texts."""
         known = self.history.reviews
         if isinstance(reviews, pl.Series):
             documents, others = self._model.encode(reviews), np.full(len(reviews), UNKNOWN)
@@ -46,7 +45,7 @@ class MAHRAttentionReader:
             self._model.standardized(others * np.nan),
         )
         parts = (
-            self._model.network.tower(side).show(
+            self._model.network.tower(side).attention_arrays(
                 self._model.network.vectors, ReviewInputs(documents.take(run), ids[run], unrated[run])
             )
             for run in _runs_of(documents)
@@ -62,7 +61,7 @@ class MAHRAttentionReader:
 
     @torch.no_grad()
     def word_attention(self, rows: np.ndarray) -> tuple[Documents, np.ndarray]:
-        """Some known reviews, and the item tower's attention to each token, from 0 to 1."""
+        """Return some known reviews, and the item tower's attention to each token, from 0 to 1."""
         documents, network = self._model.encode(self.history.reviews.documents(rows)), self._model.network
         gates = [
             network.item.encoder(network.vectors, documents.take(run)).gates for run in _runs_of(documents)

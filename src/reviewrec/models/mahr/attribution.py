@@ -1,4 +1,4 @@
-"""What one of MAHR's predictions owes to each review and word."""
+"""Attribute one of MAHR's predictions to reviews, by leaving each out, and to words, by occlusion."""
 
 from __future__ import annotations
 
@@ -20,16 +20,19 @@ _REVIEWS_AT_ONCE = 8192
 
 
 class MAHRAttributor(Attributor):
-    """Each review is encoded once and remembered. A word's effect is its features' fall times their slope."""
+    """Attribute a prediction from cached review encodings.
 
-    @torch.inference_mode(False)  # the readings will take part in gradients
+    A word's effect is the fall in its review's features without it, times the prediction's gradient.
+    """
+
+    @torch.inference_mode(False)  # the encodings will take part in gradients
     def __init__(self, model: TowerPredictor[Any], history: History, pair: Pairs) -> None:
         super().__init__(history, pair, model.predict)
         self.model, self.network = model, model.network
         self.base_rating = model.base_rating.predict(self.history, pair)
         with torch.no_grad():
-            self.readings = {side: self._readings(side) for side in SIDES}
-            self.pooled = {side: _pool_all(*self.readings[side]) for side in SIDES}
+            self.encodings = {side: self._encode_history(side) for side in SIDES}
+            self.pooled = {side: _pool_all(*self.encodings[side]) for side in SIDES}
 
     @torch.no_grad()
     def without_text(self) -> float:
@@ -44,23 +47,25 @@ class MAHRAttributor(Attributor):
         tower, reviews = self.network.tower(side), self._inputs(side, self.rows[side][places])
         with torch.no_grad():
             features, gates = tower.encoder(self.network.vectors, reviews.documents)
-        scores, values, _ = tower.weigh(features.requires_grad_(), reviews)
+        scores, values, _ = tower.score_reviews(features.requires_grad_(), reviews)
         others = np.delete(np.arange(len(self.rows[side])), places)
-        pooled = _pool_all(scores, values).join(_pool_all(*(part[others] for part in self.readings[side])))
-        [slopes] = torch.autograd.grad(self._rate(self.pooled | {side: pooled}, self.base_rating), features)
-        effects = tower.encoder.word_effects(self.network.vectors, reviews.documents, gates, slopes)
+        pooled = _pool_all(scores, values).join(_pool_all(*(part[others] for part in self.encodings[side])))
+        [gradients] = torch.autograd.grad(
+            self._rate(self.pooled | {side: pooled}, self.base_rating), features
+        )
+        effects = tower.encoder.word_effects(self.network.vectors, reviews.documents, gates, gradients)
         parts = self.model.spread * effects, gates.cpu().numpy()
         return list(map(WordEffects, *(np.split(part, reviews.documents.ends[:-1]) for part in parts)))
 
     def attention(self, side: Side, places: np.ndarray) -> list[float | None]:
-        return self.readings[side][0].softmax(0)[places].tolist()
+        return self.encodings[side][0].softmax(0)[places].tolist()
 
     @torch.no_grad()
     def without_reviews(self, side: Side, places: np.ndarray) -> np.ndarray:
-        probes = self.probes(side, places)
-        pooled = self.pooled | {side: pool(*self.readings[side], probes.windows)}
+        pairs = self.leave_one_out(side, places)
+        pooled = self.pooled | {side: pool(*self.encodings[side], pairs.windows)}
         return self.model.unstandardized(
-            self._rate(pooled, self.model.base_rating.predict(self.history, probes))
+            self._rate(pooled, self.model.base_rating.predict(self.history, pairs))
         )
 
     def _rate(self, pooled: dict[Side, PooledReviews], base_rating: np.ndarray) -> Tensor:
@@ -68,13 +73,13 @@ class MAHRAttributor(Attributor):
         standardized = self.model.standardized(base_rating)
         return self.network(user, item, PairInputs(standardized, ids=standardized[:0]))
 
-    def _readings(self, side: Side) -> tuple[Tensor, Tensor]:
-        """The attention score and the vector of each review that the prediction reads."""
+    def _encode_history(self, side: Side) -> tuple[Tensor, Tensor]:
+        """Return the attention score and the vector of each review that the prediction reads."""
 
         def read(rows: np.ndarray) -> np.ndarray:
             parts = np.array_split(rows, 1 + len(rows) // _REVIEWS_AT_ONCE)
-            readings = (self.network.read(side, self._inputs(side, part)) for part in parts)
-            return torch.cat([torch.column_stack(reading[:2]) for reading in readings]).cpu().numpy()
+            encodings = (self.network.read(side, self._inputs(side, part)) for part in parts)
+            return torch.cat([torch.column_stack(each[:2]) for each in encodings]).cpu().numpy()
 
         table = self.history.cache.per_review.get((self.network, side), self.rows[side], read)
         both = torch.as_tensor(table, device=self.model.device)

@@ -1,4 +1,4 @@
-"""The network of MAHR: two attention towers and a hybrid head. ``MAHRPredictor`` has the equations."""
+"""Define MAHR's network: two attention towers and a hybrid head. ``MAHRPredictor`` has the equations."""
 
 import math
 
@@ -21,15 +21,15 @@ from reviewrec.nn.towers import (
     TowerNetwork,
 )
 
-# Adam moves every weight at one pace. These let the two rating columns be learned ten times as fast as the
+# Adam moves every weight at one rate. These let the two rating columns be learned ten times as fast as the
 # hundred text columns, which can also memorise who is who.
 RESIDUAL_SCALE = 0.1
 _RATING_SCALE = 10.0
-_NUDGE = 1e-6  # for ratings that are all alike
+_EPSILON = 1e-6  # for ratings that are all alike
 
 
 class Tower(nn.Module):
-    """Steps 1 to 4 of ``MAHRPredictor``, for one side."""
+    """A tower computes steps 1 to 4 of ``MAHRPredictor`` for one side."""
 
     def __init__(self, settings: MAHRSettings, vector_size: int, other_ids: int) -> None:
         super().__init__()
@@ -49,20 +49,23 @@ class Tower(nn.Module):
         self.projection = nn.Linear(size, settings.factors)
 
     def read(self, vectors: Tensor, reviews: ReviewInputs) -> ReviewEncodings:
-        reading = self.weigh(self.encoder(vectors, reviews.documents).features, reviews)
+        """Encode and score each review. In training, add the sparsity penalty on the word gates."""
+        encodings = self.score_reviews(self.encoder(vectors, reviews.documents).features, reviews)
         sparsity, words = self.settings.word_sparsity, reviews.documents.ids
         if self.training and sparsity and len(self.encoder.gate_weight) and len(words):
-            return reading._replace(loss=reading.loss + sparsity * self.encoder.mean_gate(vectors, words))
-        return reading
+            return encodings._replace(loss=encodings.loss + sparsity * self.encoder.mean_gate(vectors, words))
+        return encodings
 
     def centred(self, features: Tensor) -> Tensor:
-        """Every filter's maximum grows with a review's length, and this takes that out."""
+        """Subtract each review's mean feature, as every filter's maximum grows with a review's length."""
         return features - features.mean(dim=1, keepdim=True) if self.settings.center_features else features
 
-    def implied(self, features: Tensor) -> Tensor:
+    def implied_rating(self, features: Tensor) -> Tensor:
+        """Predict each review's standardised rating from its own text features."""
         return self.own_rating(self.centred(features)).squeeze(1)
 
-    def weigh(self, features: Tensor, reviews: ReviewInputs) -> ReviewEncodings:
+    def score_reviews(self, features: Tensor, reviews: ReviewInputs) -> ReviewEncodings:
+        """Compute each review's attention score and value, and the auxiliary rating loss."""
         values = self.centred(features)
         scores = self.attention(values, reviews.others) if self.attention else values.new_zeros(len(values))
         implied = self.own_rating(values).squeeze(1)
@@ -72,32 +75,36 @@ class Tower(nn.Module):
             values = torch.column_stack([values, _RATING_SCALE * implied, _RATING_SCALE * ratings])
         return ReviewEncodings(scores, values, loss)
 
-    def show(self, vectors: Tensor, reviews: ReviewInputs) -> list[np.ndarray]:
-        """The arrays of ``Attention``, with ratings standardised."""
+    def attention_arrays(self, vectors: Tensor, reviews: ReviewInputs) -> list[np.ndarray]:
+        """Return the arrays of ``Attention``, with ratings standardised."""
         features, gates = self.encoder(vectors, reviews.documents)
         readout = self.centred(self.own_rating.weight).expand_as(features)
         effects = self.encoder.word_effects(vectors, reviews.documents, gates, readout)
-        scores, implied = self.weigh(features, reviews).scores, self.implied(features)
+        scores, implied = self.score_reviews(features, reviews).scores, self.implied_rating(features)
         return [gates.cpu().numpy(), effects, scores.cpu().numpy(), implied.cpu().numpy()]
 
     def latent(self, history: PooledReviews) -> Tensor:
+        """Project each pooled history, with the empty history's vector, to its latent vector."""
         # Without the prior, this score loses to any review and wins only against none.
         score = self.empty_score if self.settings.prior else self.empty_score.new_tensor(EMPTY / 2)
         return self.projection(history.mean_with(PooledReviews(self.empty, score)))
 
 
 class MAHRNetwork(TowerNetwork):
-    def __init__(self, settings: MAHRSettings, blueprint: NetworkSpec) -> None:
+    """This network computes the equations of ``MAHRPredictor``."""
+
+    def __init__(self, settings: MAHRSettings, spec: NetworkSpec) -> None:
         super().__init__()
-        self.settings, self.scale = settings, blueprint.scale
-        self.vectors = nn.Parameter(blueprint.vectors, requires_grad=settings.train_vectors)
+        self.settings, self.scale = settings, spec.scale
+        self.vectors = nn.Parameter(spec.vectors, requires_grad=settings.train_vectors)
         self.user, self.item = (
-            Tower(settings, self.vectors.shape[1], blueprint.ids[OTHER[side]]) for side in SIDES
+            Tower(settings, self.vectors.shape[1], spec.ids[OTHER[side]]) for side in SIDES
         )
         hidden = [max(1, settings.hidden_size >> layer) for layer in range(settings.hidden_layers)]
         self.head = Head(settings.head, settings.factors, settings.fm_rank, hidden, settings.dropout)
 
     def tower(self, side: Side) -> Tower:
+        """Return the user tower or the item tower."""
         return self.user if side == "user" else self.item
 
     def read(self, side: Side, reviews: ReviewInputs) -> ReviewEncodings:
@@ -112,4 +119,4 @@ class MAHRNetwork(TowerNetwork):
             return pairs.base_rating + RESIDUAL_SCALE * output
         low, high = self.scale
         # It starts at the mean rating. From mid-scale, the first steps overshoot to where σ is flat.
-        return low + (high - low) * torch.sigmoid(output + math.log((_NUDGE - low) / (_NUDGE + high)))
+        return low + (high - low) * torch.sigmoid(output + math.log((_EPSILON - low) / (_EPSILON + high)))

@@ -1,4 +1,4 @@
-"""MAHR: the multi-level attentional and hybrid-prediction-based recommender."""
+"""Train and run MAHR, the multi-level attentional and hybrid-prediction-based recommender."""
 
 from collections.abc import Callable
 
@@ -10,16 +10,14 @@ from reviewrec.models.mahr.attribution import MAHRAttributor
 from reviewrec.models.mahr.network import MAHRNetwork, Tower
 from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import NetworkSpec, TowerPredictor
-from reviewrec.nn.towers import (
-    TowerNetwork,
-)
+from reviewrec.nn.towers import TowerNetwork
 from reviewrec.training.examples import Validation
 
-_ENOUGH_REVIEWS = 4000
+_VALIDATION_SAMPLE = 4000
 
 
 class MAHRPredictor(TowerPredictor[MAHRSettings]):
-    """Rates a pair from the words of the user's and the item's other reviews.
+    """MAHR rates a pair from the words of the user's and the item's other reviews.
 
     Two towers of one shape, with separate weights, read the two histories. For review l, with word vectors
     x_t ``[D]`` and the ID embedding e_l of its other party:
@@ -43,8 +41,8 @@ class MAHRPredictor(TowerPredictor[MAHRSettings]):
     def attention_reader(self, history: History) -> MAHRAttentionReader:
         return MAHRAttentionReader(self, history)
 
-    def _build(self, blueprint: NetworkSpec) -> TowerNetwork:
-        return MAHRNetwork(self.settings, blueprint)
+    def _build(self, spec: NetworkSpec) -> TowerNetwork:
+        return MAHRNetwork(self.settings, spec)
 
     def attributor(self, history: History, pair: Pairs) -> MAHRAttributor:
         return MAHRAttributor(self, history, pair)
@@ -52,12 +50,12 @@ class MAHRPredictor(TowerPredictor[MAHRSettings]):
     def _other_loss(self, validation: Validation) -> Callable[[], float] | None:
         if not self.settings.stop_on_words or validation.reviews is None:
             return None
-        sample = slice(None, None, 1 + len(validation.ratings) // _ENOUGH_REVIEWS)
+        sample = slice(None, None, 1 + len(validation.ratings) // _VALIDATION_SAMPLE)
         documents = self.encode(validation.reviews.documents(validation.reviews.targets[sample]))
         ratings = self.standardized(validation.ratings[sample])
 
         def error(tower: Tower) -> float:
-            implied = tower.implied(tower.encoder(self.network.vectors, documents).features)
+            implied = tower.implied_rating(tower.encoder(self.network.vectors, documents).features)
             return self.spread**2 * float(nn.functional.mse_loss(implied, ratings))
 
         return lambda: (error(self.network.user) + error(self.network.item)) / 2

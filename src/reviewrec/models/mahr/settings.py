@@ -1,4 +1,4 @@
-"""The settings of MAHR."""
+"""Declare the settings of MAHR."""
 
 from typing import Any, ClassVar, Literal
 
@@ -9,6 +9,8 @@ from reviewrec.nn.heads import HeadKind
 
 
 class MAHRSettings(TowerSettings):
+    """These settings configure MAHR."""
+
     paper: ClassVar[dict[str, Any]] = TowerSettings.paper | {
         "vector_size": 300,
         "residual": False,
@@ -66,4 +68,4 @@ READER_SETTINGS: dict[str, Any] = {
     "epochs": 6,
     "patience": 1,
 }
-"""For a MAHR that is kept for its attention. Its ratings are a little worse than under the defaults."""
+"""These suit a MAHR that is kept for its attention. Its ratings are a little worse than by default."""

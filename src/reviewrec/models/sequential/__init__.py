@@ -1,1 +1,1 @@
-"""What the models of time share: their settings, their inputs, and training, predicting and saving."""
+"""This package holds what the sequential models, DRR and RRN, share: settings, inputs and a base class."""

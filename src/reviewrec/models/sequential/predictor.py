@@ -1,4 +1,4 @@
-"""A model whose states follow time: training it, predicting with it and saving it."""
+"""Train, run and save a sequential model, whose user and item states follow time."""
 
 from __future__ import annotations
 
@@ -39,25 +39,26 @@ S = TypeVar("S", bound=SequenceSettings)
 
 
 class SequencePredictor(Predictor[S]):
-    """A model whose states absorb a user's and an item's reviews in time order.
+    """A sequential model runs LSTMs over a user's and an item's reviews in time order.
 
-    The states come from the history and are not saved, so ``knowing`` replays later reviews through frozen
-    weights. A subclass builds the network.
+    The states come from the history and are not saved, so a longer history replays later reviews through
+    frozen weights. A subclass builds the network.
     """
 
     needs: ClassVar = frozenset({"times"})
     network: SequenceNetwork
 
     @abstractmethod
-    def _start(self, history: History, progress: Progress) -> TokenizedHistory:
+    def _initialize(self, history: History, progress: Progress) -> TokenizedHistory:
         """Learn what the network is built from, and set a new ``network``."""
 
     @abstractmethod
-    def _rebuild(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
-        """Take back what ``_start`` learned, and set a ``network`` that fits the saved weights."""
+    def _restore(self, arrays: Arrays, weights: dict[str, Tensor]) -> None:
+        """Restore what ``_initialize`` learned, and set a ``network`` that fits the saved weights."""
 
     @property
     def steps(self) -> StepBuilder:
+        """Return the builder of this model's LSTM inputs."""
         return StepBuilder(
             self.settings, self.scaling, len(self.network.encoders.user.words) > 0, self.device
         )
@@ -70,27 +71,27 @@ class SequencePredictor(Predictor[S]):
         )
         with seeded(settings.seed, find_device(self.device)):
             self.scaling = Scaling.learn(history, examples)
-            self.base_rating, biased = BaseRating.learn(history, examples, validation, settings.signals)
-            known = self._start(history, progress)
+            self.base_rating, base_rating = BaseRating.learn(history, examples, validation, settings.signals)
+            known = self._initialize(history, progress)
             self.network.to(self.device).eval()
-            lesson = SequenceTrainingData(
+            data = SequenceTrainingData(
                 self.network,
-                {side: self.steps.whole_track(known, side) for side in SIDES},
-                self._targets(known, examples, biased),
+                {side: self.steps.all_inputs(known, side) for side in SIDES},
+                self._targets(known, examples, base_rating),
                 self.scaling.spread,
                 settings.batch_size,
                 self._validator(known, validation),
             )
-            self.epochs = self._train(lesson, known, validation, progress)
+            self.epochs = self._train(data, known, validation, progress)
 
     def _train(
         self,
-        lesson: SequenceTrainingData,
+        data: SequenceTrainingData,
         known: TokenizedHistory,
         validation: Validation,
         progress: Progress,
     ) -> list[Epoch]:
-        return train(SequenceTask(lesson), self.settings, progress, keeper=checkpointer_of(self.job))
+        return train(SequenceTask(data), self.settings, progress, checkpointer=checkpointer_of(self.job))
 
     def _targets(
         self, known: TokenizedHistory, examples: TrainingExamples, base_rating: np.ndarray
@@ -98,74 +99,78 @@ class SequencePredictor(Predictor[S]):
         reviews = known.history.reviews
         columns = np.zeros((3, len(reviews)))
         columns[:, reviews.targets] = base_rating, examples.ratings, examples.weights
-        facts = self._facts(known.history, known.all_pairs(), columns[0])
-        return SequenceTargets(facts, self.steps.standardized(columns[1]), self.steps.tensor(columns[2]))
+        features = self._pair_features(known.history, known.all_pairs(), columns[0])
+        return SequenceTargets(features, self.steps.standardized(columns[1]), self.steps.tensor(columns[2]))
 
     def _validator(self, known: TokenizedHistory, validation: Validation) -> Callable[[], float]:
-        """Gives the validation error of the present weights, after setting the network's ``trust``."""
+        """Return a function that fits the shrinkage ``network.trust`` and gives the validation MSE."""
         base_rating = self.base_rating.predict(known.history, validation.pairs)
 
         def validation_mse() -> float:
             ratings = self._rate(known, validation.pairs, base_rating)
             if self.settings.residual and self.settings.patience is not None:
-                self.network.trust.fill_(_trust(base_rating, ratings, validation))
-            return validation.mse(self._trusted(base_rating, ratings))
+                self.network.trust.fill_(_fit_shrinkage(base_rating, ratings, validation))
+            return validation.mse(self._shrink(base_rating, ratings))
 
         return validation_mse
 
     def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         base_rating = self.base_rating.predict(history, pairs)
-        return self._trusted(base_rating, self._rate(self.tokenized(history), pairs, base_rating))
+        return self._shrink(base_rating, self._rate(self.tokenized(history), pairs, base_rating))
 
     def tokenized(self, history: History) -> TokenizedHistory:
-        return TokenizedHistory(history, settled=True)
+        """Wrap a history for prediction, with its words if the model reads any."""
+        return TokenizedHistory(history, cacheable=True)
 
-    def _trusted(self, base_rating: np.ndarray, ratings: np.ndarray) -> np.ndarray:
+    def _shrink(self, base_rating: np.ndarray, ratings: np.ndarray) -> np.ndarray:
         return base_rating + float(self.network.trust) * (ratings - base_rating)
 
     @torch.no_grad()
     def _rate(self, known: TokenizedHistory, pairs: Pairs, base_rating: np.ndarray) -> np.ndarray:
-        user, item = self._represent(known, pairs)
-        facts = self._facts(known.history, pairs, base_rating)
+        user, item = self._head_inputs(known, pairs)
+        features = self._pair_features(known.history, pairs, base_rating)
         ratings = torch.cat(
-            [self.network(user[part], item[part], facts.take(part)) for part in parts_of(len(pairs))]
+            [self.network(user[part], item[part], features.take(part)) for part in parts_of(len(pairs))]
         )
         return self.scaling.centre + self.scaling.spread * ratings.cpu().double().numpy()
 
-    def _represent(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
-        """What the head reads of each pair's user and item."""
+    def _head_inputs(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
+        """Return the head's inputs for each pair's user and item."""
         return self.states_before(known, pairs)
 
     def states_before(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
-        """The user's and the item's h from before each pair's day."""
+        """Return the user's and the item's h from before each pair's day."""
         return [self.state_before(known, side, pairs) for side in SIDES]
 
     def state_before(self, known: TokenizedHistory, side: Side, pairs: Pairs) -> Tensor:
-        """A state that has read all of its reviews is remembered until there is another."""
+        """Return one side's h from before each pair's day.
 
-        def absorbed(windows: Windows) -> np.ndarray:
-            track = self.steps.track(known, side, windows)
-            return self._states(side, track)[track.last].cpu().numpy()
+        A state that has read all of its reviews is cached until there is another.
+        """
+
+        def last_states(windows: Windows) -> np.ndarray:
+            inputs = self.steps.inputs(known, side, windows)
+            return self._states(side, inputs)[inputs.last].cpu().numpy()
 
         windows = self.steps.windows(known.history, side, pairs)
-        whole = known.settled & (windows.hide_from == windows.hide_to)
+        whole = known.cacheable & (windows.hide_from == windows.hide_to)
         states = np.empty((len(pairs), self.settings.state_size), np.float32)
         if whole.any():
-            states[whole] = known.history.whole(side, self.network, pairs.codes[side][whole], absorbed)
+            states[whole] = known.history.whole(side, self.network, pairs.codes[side][whole], last_states)
         if not whole.all():
-            states[~whole] = absorbed(windows.take(~whole))
+            states[~whole] = last_states(windows.take(~whole))
         return self.steps.tensor(states)
 
-    def _states(self, side: Side, track: SequenceInputs) -> Tensor:
-        """h after every step, and then the zero state of an empty history."""
-        return run_lstm(self.network.encoders[side], track)[:, : self.settings.state_size]
+    def _states(self, side: Side, inputs: SequenceInputs) -> Tensor:
+        """Return h after every step, and then the zero state of an empty history."""
+        return run_lstm(self.network.encoders[side], inputs)[:, : self.settings.state_size]
 
-    def _facts(self, history: History, pairs: Pairs, base_rating: np.ndarray) -> PairFeatures:
+    def _pair_features(self, history: History, pairs: Pairs, base_rating: np.ndarray) -> PairFeatures:
         steps = self.steps
         return PairFeatures(steps.standardized(base_rating), self._ids(pairs), steps.idle(history, pairs))
 
     def _ids(self, pairs: Pairs) -> Tensor:
-        """Each pair's embedding rows, for a network that has any."""
+        """Return each pair's embedding rows, for a network that has any."""
         return torch.zeros(len(pairs), 0, dtype=torch.int64, device=self.device)
 
     def to_arrays(self) -> Arrays:
@@ -177,22 +182,22 @@ class SequencePredictor(Predictor[S]):
         self.base_rating, self.scaling = BaseRating.from_arrays(arrays), Scaling(*arrays["scaling"].tolist())
         weights = saved_weights(arrays)
         with seeded(0, find_device(self.device)):
-            self._rebuild(arrays, weights)
+            self._restore(arrays, weights)
         self.network.to(self.device).eval().load_state_dict(weights)
 
 
 def parts_of(count: int) -> list[slice]:
-    """Runs of pairs or reviews that are small enough to compute at once. There is always at least one."""
+    """Split pairs or reviews into chunks small enough to compute at once. There is always at least one."""
     return slices(max(count, 1), PAIRS_AT_ONCE)
 
 
-def _trust(base_rating: np.ndarray, ratings: np.ndarray, validation: Validation) -> float:
-    """The least-squares share of the correction, from 0 to 1, shrunk as far as it could be chance."""
+def _fit_shrinkage(base_rating: np.ndarray, ratings: np.ndarray, validation: Validation) -> float:
+    """Fit the correction's least-squares coefficient, from 0 to 1, shrunk by its relative variance."""
     base_rating = base_rating.clip(*validation.scale)
-    correction, wanted = ratings.clip(*validation.scale) - base_rating, validation.ratings - base_rating
-    agreement = float((correction * wanted).sum())
-    if not agreement > 0:
+    correction, residual = ratings.clip(*validation.scale) - base_rating, validation.ratings - base_rating
+    covariance = float((correction * residual).sum())
+    if not covariance > 0:
         return 0.0
-    slope = agreement / np.square(correction).sum()
-    chance = np.square(correction * (wanted - slope * correction)).sum() / agreement**2
-    return float(np.clip(slope * (1 - chance), 0, 1))
+    slope = covariance / np.square(correction).sum()
+    relative_variance = np.square(correction * (residual - slope * correction)).sum() / covariance**2
+    return float(np.clip(slope * (1 - relative_variance), 0, 1))

@@ -1,4 +1,4 @@
-"""The settings of a model of time."""
+"""Declare the settings of the sequential models."""
 
 from pydantic import Field, field_validator
 
@@ -8,6 +8,8 @@ from reviewrec.nn.sequences import BySide, SequenceEncoder
 
 
 class SequenceSettings(NeuralSettings):
+    """Every sequential model takes these settings."""
+
     history: Rule | None = Field("past", description="Always `past`: the states follow time.")
     embedding_size: int = Field(64, ge=1, le=4096, description="E, the size of a step's input.")
     state_size: int = Field(32, ge=16, le=1024, multiple_of=16, description="H, the size of a state.")
@@ -27,15 +29,16 @@ class SequenceSettings(NeuralSettings):
         return "past"
 
     @property
-    def figures(self) -> tuple[str, ...]:
-        """Which of a step's figures the LSTMs read: see ``StepBuilder``."""
+    def step_features(self) -> tuple[str, ...]:
+        """Name the features of a step that the LSTMs read. ``StepBuilder`` computes them."""
         return ("time", "gap")
 
     @property
     def step_days(self) -> int:
+        """Return the number of days in one step."""
         return 1
 
     def encoders(self, words: int = 0) -> BySide[SequenceEncoder]:
-        """New ones for users and for items, which read bags of so many different words."""
-        sizes = len(self.figures), self.buckets, words, self.embedding_size, self.state_size
+        """Build a user and an item encoder, which read bags over a vocabulary of ``words``."""
+        sizes = len(self.step_features), self.buckets, words, self.embedding_size, self.state_size
         return BySide(lambda _: SequenceEncoder(*sizes, self.sparse_pace))

@@ -1,4 +1,4 @@
-"""Turning known reviews into what the sequence networks read."""
+"""Turn the known reviews into the inputs of the sequence networks."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from reviewrec.training.sequences import SequenceInputs
 
 
 class Scaling(NamedTuple):
-    """The training figures by which ratings, days and gaps are scaled."""
+    """These training statistics scale ratings, days and gaps."""
 
     centre: float
     spread: float
@@ -33,11 +33,12 @@ class Scaling(NamedTuple):
 
     @property
     def span(self) -> float:
-        """The days of the training period. Training saw no longer gap."""
+        """Return the length of the training period in days. Training saw no longer gap."""
         return self.last_day - self.first_day + 1
 
     @classmethod
     def learn(cls, history: History, examples: TrainingExamples) -> Scaling:
+        """Compute the statistics of the training examples."""
         first, last, ratings = history.reviews.days.min(), history.clock.present, examples.ratings
         gaps = [
             Sequences.of(history, side, examples.pairs)[0].gaps.clip(max=last - first + 1) for side in SIDES
@@ -47,26 +48,28 @@ class Scaling(NamedTuple):
 
 
 class TokenizedHistory(NamedTuple):
-    """The known reviews, and a way to get some rows' words if the model reads any.
+    """This pairs the known reviews with a way to tokenise some rows, if the model reads text.
 
     Attributes:
-        settled: Whether training is over, so that what the weights make of these reviews may be remembered.
+        cacheable: Whether training is over, so that the network's outputs for these reviews may be cached.
     """
 
     history: History
     documents: Callable[[np.ndarray], Documents] | None = None
-    settled: bool = False
+    cacheable: bool = False
 
     def words(self, rows: np.ndarray) -> Documents:
+        """Return the tokens of some rows."""
         assert self.documents is not None
         return self.documents(rows)
 
     def all_pairs(self) -> Pairs:
+        """Return the pair of every known review."""
         return self.history.own_pairs(np.arange(len(self.history.reviews)))
 
 
 class StepBuilder(NamedTuple):
-    """Scales and hashes reviews for one fitted model. ``with_words`` says whether its LSTMs read text."""
+    """Scale and hash reviews for one fitted model. ``with_words`` says whether its LSTMs read text."""
 
     settings: SequenceSettings
     scaling: Scaling
@@ -74,31 +77,32 @@ class StepBuilder(NamedTuple):
     device: str
 
     def windows(self, history: History, side: Side, pairs: Pairs) -> Windows:
+        """Return the reviews that each pair may read on one side, in whole steps."""
         return step_windows(history, side, pairs, self.settings.step_days)
 
-    def track(self, known: TokenizedHistory, side: Side, windows: Windows) -> SequenceInputs:
-        """The sequences of these windows' users, or items, as the network reads them."""
+    def inputs(self, known: TokenizedHistory, side: Side, windows: Windows) -> SequenceInputs:
+        """Build the network's inputs for the sequences of these windows' users, or items."""
         reviews = known.history.reviews
         sequences, last = Sequences.within(reviews, windows, self.settings.step_days)
         rows, step = sequences.rows, np.repeat(np.arange(len(sequences.days)), sequences.sizes)
         ratings = (reviews.ratings[rows] - self.scaling.centre) / self.scaling.spread
-        figures = self._figures(side, sequences, step, ratings)
+        features = self._features(side, sequences, step, ratings)
         hashes = stable_hashes(reviews.ids[OTHER[side]], rows)
-        inputs = StepInputs(
-            self.tensor(np.column_stack([figures[name] for name in self.settings.figures])),
+        step_inputs = StepInputs(
+            self.tensor(np.column_stack([features[name] for name in self.settings.step_features])),
             step,
             torch.as_tensor((hashes >> 1) % self.settings.buckets, device=self.device),
             self.tensor(np.nan_to_num(ratings) * np.where(hashes & 1, 1, -1)),
             known.words(rows) if self.with_words else None,
         )
-        return SequenceInputs(sequences, inputs, last)
+        return SequenceInputs(sequences, step_inputs, last)
 
-    def whole_track(self, known: TokenizedHistory, side: Side) -> SequenceInputs:
-        """Every user's or item's sequence, and the last step before each known review."""
-        return self.track(known, side, self.windows(known.history, side, known.all_pairs()))
+    def all_inputs(self, known: TokenizedHistory, side: Side) -> SequenceInputs:
+        """Build every user's or item's sequence, with the last step before each known review."""
+        return self.inputs(known, side, self.windows(known.history, side, known.all_pairs()))
 
     def idle(self, history: History, pairs: Pairs) -> Tensor:
-        """The days since each pair's user and item last had a step, ``[B, 2]``."""
+        """Count the days since each pair's user and item last had a step, ``[B, 2]``."""
         days = history.days_of(pairs)
         placed = (Sequences.of(history, side, pairs, self.settings.step_days) for side in SIDES)
         return self.tensor(np.column_stack([self.days_since(history, *each, days) for each in placed]))
@@ -106,20 +110,22 @@ class StepBuilder(NamedTuple):
     def days_since(
         self, history: History, sequences: Sequences, steps: np.ndarray, days: np.ndarray
     ) -> np.ndarray:
-        """The days on the clock from each step to each day, and no more than training saw."""
+        """Count the days on the clock from each step to each day, up to the most that training saw."""
         began = history.clock.days[sequences.rows[sequences.row_offsets[:-1]]]
         return sequences._replace(days=began).days_since(steps, days).clip(0, int(self.scaling.span))
 
     def standardized(self, ratings: np.ndarray) -> Tensor:
+        """Standardise ratings by the training mean and standard deviation."""
         return self.tensor((ratings - self.scaling.centre) / self.scaling.spread)
 
     def tensor(self, values: np.ndarray) -> Tensor:
+        """Convert values to a float32 tensor on the model's device."""
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
 
-    def _figures(
+    def _features(
         self, side: Side, sequences: Sequences, step: np.ndarray, ratings: np.ndarray
     ) -> dict[str, np.ndarray]:
-        """The numbers that can describe each step. None depends on a later step."""
+        """Compute every feature that can describe a step. None depends on a later step."""
         scaling, steps = self.scaling, len(sequences.days)
         # A step begins up to a period before its first review.
         early = self.settings.step_days - 1
@@ -139,7 +145,7 @@ class StepBuilder(NamedTuple):
 
 
 def stable_hashes(ids: Ids, rows: np.ndarray) -> np.ndarray:
-    """A hash of each row's id that is the same in every process and version."""
+    """Hash each row's id, in a way that is the same in every process and version."""
     codes, inverse = np.unique(ids.codes[rows], return_inverse=True)
     sums = np.fromiter(map(zlib.crc32, map(str.encode, ids.names.gather(codes))), np.uint64, len(codes))
     # A CRC is linear, so the bits of similar ids would be related. The multiplication mixes them.
