@@ -349,6 +349,13 @@ def test_times_in_another_zone_double_nothing(run):
     assert len(extra()) == 2
 
 
+def test_a_removed_guest_stays_out_of_an_export_whose_dates_are_in_another_zone(run):
+    run("train", export("1.csv", review("Guest", time="2021-03-04 23:30:12", text="Great")), "-o", "model")
+    rr.forget("model", extra("user")[0][0])
+    run("add", "model", export("2.csv", review("Guest", time="2021-03-05", text="Great")))
+    assert extra() == []
+
+
 def test_an_id_that_two_sources_use_is_not_removed_blindly(run, cli):
     other = review("bob", "i2", time="2021-04-04", text="Other", review_id=1)
     run("train", export("1.csv", review(review_id=1), other), "-o", "model")

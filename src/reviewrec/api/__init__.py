@@ -1,1 +1,1 @@
-"""The documented Python interface: models, live folders, training, and batch jobs."""
+"""Provide the documented Python interface: models, live folders, training and batch jobs."""

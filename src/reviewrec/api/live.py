@@ -1,4 +1,4 @@
-"""A model that follows its folder, and changes to a folder that need no training."""
+"""Follow a model folder, and change it in the ways that need no training."""
 
 from __future__ import annotations
 
@@ -33,14 +33,14 @@ NO_SUCH_PERSON = (
 
 
 class DeletedCounts(NamedTuple):
-    """How many reviews and orders went."""
+    """These are the numbers of reviews and of orders that went."""
 
     reviews: int
     orders: int
 
 
 class LiveModel:
-    """A saved model with all the changes to its folder. Several processes may each have one.
+    """A live model is a saved one with all its folder's changes. Several processes may each have one.
 
     Attributes:
         model: Replaced at each change and never altered, so other threads may go on using an earlier one.
@@ -57,7 +57,7 @@ class LiveModel:
         self._take_in(self.model, self._position)
 
     def add(self, reviews: Any, *, complete: bool = False, confirm: bool = False, **options: Any) -> Account:
-        """As ``Model.add``. When it returns, the changes are on disk, and removed reviews are in no file."""
+        """Do as ``Model.add`` does. On return the changes are on disk, and no file holds a removed review."""
         self._open_if_replaced()
         found = propose(reviews, self.model.history.reviews, **options)
         account = self.store(found, complete=complete, confirm=confirm).account
@@ -66,15 +66,15 @@ class LiveModel:
         return account
 
     def remove(self, review: Any) -> int:
-        """As ``Model.remove``, from every file of the folder."""
+        """Remove a review as ``Model.remove`` does, from every file of the folder."""
         return self._delete(lambda known: removal_of(review, known)).reviews
 
     def forget(self, user: Any) -> DeletedCounts:
-        """As ``Model.forget``, from every file of the folder."""
+        """Erase a person as ``Model.forget`` does, from every file of the folder."""
         return self._delete(lambda known: erasure_of(user, known))
 
     def store(self, found: ParsedRows, **choices: bool) -> AdditionResult:
-        """``admit`` rows that have been read. Other writers wait only for this part."""
+        """Admit rows that have been read, and write the changes. Other writers wait only for this."""
         with journal.writing(self.path) as log:
             admitted = admit(found, self._known(log), **choices)
             changed = self._write(log, admitted.changes)
@@ -146,7 +146,7 @@ def remove(path: str | PathLike[str], review: Any) -> int:
 
 
 def load_reviews(path: str | PathLike[str]) -> Reviews:
-    """All the reviews that a model folder knows, additions included."""
+    """Give all the reviews that a model folder knows, with its changes applied."""
     return folder.known_reviews(Path(path).expanduser())[0].recoded()
 
 

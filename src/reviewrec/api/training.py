@@ -1,4 +1,4 @@
-"""Training from exports and model folders into a folder, without losing that folder's changes."""
+"""Train from exports and model folders into a folder, without losing that folder's changes."""
 
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike

@@ -1,4 +1,4 @@
-"""The commands that change a model folder with no training: ``add``, ``remove`` and ``forget``."""
+"""Define the commands that change a model folder with no training: ``add``, ``remove`` and ``forget``."""
 
 import sys
 from functools import partial

@@ -1,4 +1,4 @@
-"""What became of every row that was read."""
+"""Account for every row that was read."""
 
 from dataclasses import dataclass
 
@@ -9,13 +9,15 @@ EXAMPLES = 5
 
 @dataclass(frozen=True)
 class FileLine:
+    """This is where a row stands in the input."""
+
     file: str
     line: int
 
 
 @dataclass(frozen=True)
 class ReasonCount:
-    """How many rows something applies to, and the first few of them."""
+    """This says how many rows a reason applies to, and where the first few stand."""
 
     reason: str
     count: int
@@ -24,7 +26,7 @@ class ReasonCount:
 
 @dataclass(frozen=True)
 class TableRead:
-    """One file, sheet or table.
+    """This describes one file, sheet or table that was read.
 
     Attributes:
         columns: The column that played each role.
@@ -59,14 +61,17 @@ class Account:
 
     @property
     def rows(self) -> int:
+        """Count the rows that were read."""
         return sum(file.rows for file in self.files)
 
     @property
     def kept(self) -> int:
+        """Count the rows that were not set aside."""
         return self.rows - sum(aside.count for aside in self.set_aside)
 
     @property
     def added(self) -> int:
+        """Count the kept rows that are new reviews."""
         return self.kept - self.updated
 
 

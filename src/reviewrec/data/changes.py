@@ -1,4 +1,4 @@
-"""Changes to known reviews, by key: putting a review in, and removing one."""
+"""Apply changes to known reviews by key: upserts, and deletions."""
 
 from __future__ import annotations
 
@@ -23,11 +23,12 @@ class Changes(NamedTuple):
 
     @property
     def any(self) -> bool:
+        """Say whether there is any change."""
         return bool(len(self.puts) or len(self.tombstones))
 
 
 class Revision(NamedTuple):
-    """What changes do to a table. Rows are numbered as they were before.
+    """A revision says what changes do to a table. Rows are numbered as they were before.
 
     Attributes:
         rest: The known reviews that stay, each in its place and in its latest version.
@@ -45,11 +46,12 @@ class Revision(NamedTuple):
 
     @property
     def lost(self) -> np.ndarray:
-        """The rows whose words are no longer there."""
+        """Give the rows whose words are no longer there."""
         return np.union1d(np.flatnonzero(self.gone), self.reworded)
 
     @property
     def reviews(self) -> Reviews:
+        """Give the whole table after the changes."""
         return self.rest.extend(self.new) if len(self.new) else self.rest
 
 
@@ -88,13 +90,14 @@ def apply(changes: Changes, known: Reviews, dropped: np.ndarray | None = None) -
 
 
 def unseen(tombstones: pl.DataFrame, seen: pl.DataFrame) -> pl.DataFrame:
-    """The tombstones that are not among those seen."""
+    """Give the tombstones that are not among those seen."""
     if not len(tombstones) or not len(seen):
         return tombstones
     return tombstones.join(seen, on=seen.columns, how="anti", nulls_equal=True, maintain_order="left")
 
 
 def has_key(frame: pl.DataFrame, keys: pl.Series) -> np.ndarray:
+    """Say which rows have one of these keys."""
     own, keys = frame["key"], keys.drop_nulls()
     if len(keys) > len(own):  # the smaller side goes into the hash table
         keys = keys.filter(keys.is_in(own.implode()))
@@ -102,13 +105,14 @@ def has_key(frame: pl.DataFrame, keys: pl.Series) -> np.ndarray:
 
 
 def with_rows(frame: pl.DataFrame, rows: np.ndarray, versions: pl.DataFrame) -> pl.DataFrame:
-    """The table with other values in some rows."""
+    """Give the table with other values in some rows."""
     order = np.arange(len(frame))
     order[rows] = len(frame) + np.arange(len(rows))
     return pl.concat([frame, versions.select(frame.columns)], rechunk=False)[order]
 
 
 def as_puts(rows: pl.DataFrame, item_names: pl.DataFrame) -> pl.DataFrame:
+    """Give reviews with their items' names, as puts hold them."""
     return rows.select(*SCHEMA).join(item_names, on="item", how="left", maintain_order="left")
 
 

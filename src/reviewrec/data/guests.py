@@ -1,4 +1,4 @@
-"""Reviews by unknown authors.
+"""Recognise reviews by unknown authors.
 
 Their ids are made up from Polars' hashes, which change with its version, and for a short review with the
 rest of the table too. So between two tables only the content counts.

@@ -1,4 +1,4 @@
-"""The table of reviews that every model learns from."""
+"""Define the table of reviews that every model learns from."""
 
 from __future__ import annotations
 
@@ -61,20 +61,20 @@ SHOWN_ID = pl.col("review_id").fill_null(SHOWN_KEY)
 
 
 class Scale(NamedTuple):
-    """The lowest and the highest rating."""
+    """A rating scale runs from the lowest to the highest rating."""
 
     low: float
     high: float
 
 
 def days_of(times: pl.Series, missing: int) -> np.ndarray:
-    """Whole UTC days since 1970, with ``missing`` in place of a null."""
+    """Convert times to whole UTC days since 1970, with ``missing`` in place of a null."""
     days = times.to_numpy().astype("datetime64[D]")
     return np.where(np.isnat(days), missing, days.view(np.int64))
 
 
 def documents_of(frame: pl.DataFrame | pl.Series) -> pl.Series:
-    """Each row's title, a line break and its text. Documents pass through."""
+    """Join each row's title and text with a line break. Documents pass through."""
     if isinstance(frame, pl.Series):
         return frame
     title, text = pl.col("title"), pl.col("text")
@@ -86,7 +86,7 @@ def _no_names() -> pl.DataFrame:
 
 
 def united(orders: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
-    """Each order once: two parts of one table both carry its orders."""
+    """Join two tables with each row once, as two parts of one table both carry its orders."""
     if more is orders or more.is_empty():
         return orders
     return pl.concat([orders, more]).unique(maintain_order=True)
@@ -94,7 +94,7 @@ def united(orders: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class Reviews:
-    """Clean reviews in columns. ``read_reviews`` makes one from files or tables.
+    """This is a table of clean reviews in columns. ``read_reviews`` makes one from files or tables.
 
     Attributes:
         frame: One row per review, with the columns of ``SCHEMA``.
@@ -140,15 +140,15 @@ class Reviews:
         return f"Reviews({len(self):,} by {users:,} users of {items:,} items, rated {low:g} to {high:g})"
 
     def take(self, rows: np.ndarray | Sequence[int]) -> Reviews:
-        """The given rows as a table of their own, with ids coded afresh."""
+        """Give some rows as a table of their own, with ids coded afresh."""
         return replace(self, frame=self.frame[np.asarray(rows, dtype=np.int64)], roster={})
 
     def recoded(self) -> Reviews:
-        """The table with no codes for users and items whose reviews have all been erased."""
+        """Give the table with no codes for users and items whose reviews have all been removed."""
         return replace(self, roster={}) if self.roster else self
 
     def extend(self, more: Reviews) -> Reviews:
-        """This table followed by ``more``. Rows and ids keep their numbers."""
+        """Give this table followed by ``more``. Rows and ids keep their numbers."""
         names = self.item_names
         if len(more.item_names):
             names = pl.concat([names, more.item_names]).unique("item", keep="last", maintain_order=True)
@@ -169,7 +169,7 @@ class Reviews:
         vars(self)["ids"] = other.ids
 
     def without(self, gone: np.ndarray) -> Reviews:
-        """The table without the rows of a mask. Codes stay, and a user with no review left loses the name."""
+        """Leave out the rows of a mask. Codes stay, and a user with no review left loses the name."""
         if not gone.any():
             return self
         users = self.ids["user"]
@@ -179,56 +179,61 @@ class Reviews:
 
     @cached_property
     def ids(self) -> dict[Side, Ids]:
+        """Code the users and the items as whole numbers."""
         return {side: Ids(self.frame[side], self.roster.get(side)) for side in SIDES}
 
     @cached_property
     def ratings(self) -> np.ndarray:
-        """One rating per row, NaN where the review has none."""
+        """Give each row's rating, or NaN where the review has none."""
         return self.frame["rating"].to_numpy(writable=True)
 
     @cached_property
     def dated(self) -> np.ndarray:
+        """Say which rows have a time."""
         return ~np.isnat(self.frame["time"].to_numpy())
 
     @cached_property
     def days(self) -> np.ndarray:
-        """Each review's day. An undated one gets the last day, so that no dated review can read it."""
+        """Give each review's day. An undated one gets the last, so that no dated review reads it."""
         return _with_last_day(days_of(self.frame["time"], missing=0), self.dated)
 
     @cached_property
     def last_day(self) -> int:
+        """Give the day of the newest review."""
         return int(self.days.max())
 
     @property
     def has_times(self) -> bool:
-        """Whether most reviews are dated."""
+        """Say whether most reviews are dated."""
         return bool(2 * self.dated.sum() > len(self))
 
     @property
     def has_text(self) -> bool:
+        """Say whether any review has a title or a text."""
         return bool(self.frame.select(HAS_TEXT.any()).item())
 
     def documents(self, rows: np.ndarray | None = None) -> pl.Series:
-        """What the models read of each review, or of some rows."""
+        """Give what the models read of each review, or of some rows."""
         return documents_of(self.texts(rows))
 
     def texts(self, rows: np.ndarray | None = None) -> pl.DataFrame:
-        """The same as ``title`` and ``text``, with no copy of either."""
+        """Give the columns ``title`` and ``text``, with no copy of either."""
         frame = self.frame.select("title", "text")
         return frame if rows is None else frame[rows]
 
     @cached_property
     def copies(self) -> Copies:
+        """Find the rows that copy or repeat another review by the same person."""
         return find_copies(self.frame, self._facts())
 
     @cached_property
     def clock(self) -> Clock:
-        """The clock on which models measure the ages of these reviews."""
+        """Give the clock on which models measure the ages of these reviews."""
         return Clock.of(self.days, self.dated & ~self.copies.is_repeat)
 
     @cached_property
     def targets(self) -> np.ndarray:
-        """The rows that a model is trained or scored on: the rated ones, with copies and repeats once."""
+        """Give the rows to train or score on: the rated ones, with copies and repeats counted once."""
         return np.flatnonzero(~np.isnan(self.ratings) & ~self.copies.is_copy)
 
     def _facts(self) -> RowAttributes:

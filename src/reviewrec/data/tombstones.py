@@ -1,4 +1,4 @@
-"""Tombstones: keyed hashes that recognise erased people and removed reviews without holding their data."""
+"""Recognise erased people and removed reviews by keyed hashes, which hold none of their data."""
 
 import hashlib
 import secrets
@@ -28,18 +28,18 @@ FURTHEST_ZONE = timedelta(hours=14)
 
 
 def now() -> datetime:
-    """The time as tables hold it: in UTC, with no zone."""
+    """Give the present time as tables hold it: in UTC, with no zone."""
     return datetime.now(UTC).replace(tzinfo=None)
 
 
 def person_tombstones(names: Collection[str], until: datetime, earlier: pl.DataFrame) -> pl.DataFrame:
-    """Tombstones that cover all that was written or bought under these ids, up to a time."""
+    """Make tombstones that cover all that was written or bought under these ids, up to a time."""
     table = pl.DataFrame({"name": sorted(names), "key": None}, {"name": pl.String, "key": pl.Int64})
     return _tombstones(table, "person", until, earlier)
 
 
 def review_tombstones(rows: pl.DataFrame, kind: Kind, until: datetime, earlier: pl.DataFrame) -> pl.DataFrame:
-    """Tombstones that recognise these reviews by their ids and, in a table with no ids, by their content."""
+    """Make tombstones that recognise reviews by their ids or, where there are none, by their content."""
     # A shop may make a review anonymous, above all when its author asks to be erased.
     nameless = rows.remove(IS_GUEST).with_columns(user=pl.lit(ANONYMOUS))
     rows = pl.concat([rows, nameless]).with_columns(has_id=pl.col("review_id").is_not_null())
@@ -49,13 +49,20 @@ def review_tombstones(rows: pl.DataFrame, kind: Kind, until: datetime, earlier: 
     names = [
         rows.select("key", name=_ID_NAME),
         rows.select("key", name=_dated_name(pl.col("has_id"))),
+        # An export with only dates may give the day in another zone.
+        *(
+            rows.filter(IS_GUEST, ~_IS_DATE)
+            .with_columns(pl.col("time") + shift)
+            .select("key", name=_date_name(pl.col("has_id")))
+            for shift in (-FURTHEST_ZONE, FURTHEST_ZONE)
+        ),
         rows.filter(on_any_day).select("key", name=_undated_name(pl.col("has_id"))),
     ]
     return _tombstones(pl.concat(names).drop_nulls().unique(maintain_order=True), kind, until, earlier)
 
 
 def by_erased_people(table: pl.DataFrame, tombstones: pl.DataFrame) -> np.ndarray:
-    """Which reviews or orders are an erased person's, other than those dated after the erasure."""
+    """Say which reviews or orders are an erased person's, and are not dated after the erasure."""
     mask = np.zeros(len(table), dtype=bool)
     if not len(table) or not len(tombstones) or not len(people := tombstones.filter(kind="person")):
         return mask
@@ -70,12 +77,12 @@ def by_erased_people(table: pl.DataFrame, tombstones: pl.DataFrame) -> np.ndarra
 
 
 def guest_names(rows: pl.DataFrame) -> list[str]:
-    """What stands for the authors of guests' long reviews, whose made-up ids differ between exports."""
+    """Give what stands for the authors of guests' long reviews, as their ids differ between exports."""
     return rows.filter(IS_GUEST & IS_DISTINCTIVE).select(_GUEST_NAME).to_series().to_list()
 
 
 def removed_before(rows: pl.DataFrame, tombstones: pl.DataFrame) -> np.ndarray:
-    """Which rows are reviews that were removed, or that were withdrawn after the row's time ``changed``."""
+    """Say which rows were removed for good, or were withdrawn after the row's time ``changed``."""
     mask = np.zeros(len(rows), dtype=bool)
     if not len(rows) or not len(tombstones := tombstones.filter(pl.col("kind") != "person")):
         return mask
@@ -90,7 +97,7 @@ def removed_before(rows: pl.DataFrame, tombstones: pl.DataFrame) -> np.ndarray:
     candidates = ((False, rows), (True, rows.filter(pl.col("review_id").is_null())))
     names = [
         some.select(*columns, name=name(pl.lit(has_id)))
-        for name in (_dated_name, _undated_name)
+        for name in (_dated_name, _undated_name, _date_only_name)
         for has_id, some in candidates
     ]
     existed = (pl.col("time") <= pl.col("until") + FURTHEST_ZONE).fill_null(True)
@@ -109,11 +116,20 @@ def _name(*parts: pl.Expr | str) -> pl.Expr:
 
 _ID_NAME = _name(pl.lit("review"), "review_id", "item")
 _GUEST_NAME = pl.concat_str(pl.col("time").dt.epoch(), "title", "text", separator="\n", ignore_nulls=True)
+_IS_DATE = pl.col("time") == pl.col("time").dt.truncate("1d")
 _WORDS = _name(pl.col("rating").fill_null(np.nan), "text")
 
 
 def _dated_name(has_id: pl.Expr) -> pl.Expr:
     return _name(has_id, pl.col("time").dt.date(), "item", pl.when(IS_GUEST).then(_WORDS).otherwise("user"))
+
+
+def _date_name(has_id: pl.Expr) -> pl.Expr:
+    return _name(pl.lit("date"), _dated_name(has_id))
+
+
+def _date_only_name(has_id: pl.Expr) -> pl.Expr:
+    return pl.when(_IS_DATE).then(_date_name(has_id))
 
 
 def _undated_name(has_id: pl.Expr) -> pl.Expr:

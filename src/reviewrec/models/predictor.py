@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABCMeta
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -21,7 +22,7 @@ from reviewrec.training.resource_estimate import ANY_MODEL, ResourceCost
 S = TypeVar("S", bound=Settings)
 
 
-class Predictor(Generic[S]):
+class Predictor(Generic[S], metaclass=ABCMeta):
     """A predictor holds weights and no reviews. All else comes from the ``History`` that it is handed.
 
     A subclass writes ``fit`` and ``predict``, and ``to_arrays`` and ``load_arrays`` if it has weights.

@@ -1,4 +1,4 @@
-"""What requests may hold."""
+"""Define and validate what requests may hold."""
 
 import re
 from collections.abc import Sequence
@@ -55,17 +55,23 @@ Rating = Annotated[float, BeforeValidator(_not_a_flag)]
 
 
 class Record(BaseModel):
+    """Every record refuses unknown keys, and numbers that are not finite."""
+
     # A misspelt key would otherwise lose its value without a word.
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class Pair(Record):
+    """A pair names a user and an item whose rating is wanted."""
+
     user: Id
     item: Id
     time: Time | None = Field(default=None, description="By default, after every known review.")
 
 
 class VisitorReview(Record):
+    """This is a review by a visitor, which is not kept."""
+
     user: Id | None = Field(default=None, description="Passed over.")
     item: Id
     rating: Rating | None = Field(description="On the model's scale. Null for a review that has only text.")
@@ -77,6 +83,8 @@ class VisitorReview(Record):
 
 
 class Review(VisitorReview):
+    """This is a new review, or a new version of a known one."""
+
     user: Id = Field(description="An id, or an e-mail address, which is replaced by a key.")
     helpful: Votes | None = None
     votes: Votes | None = None
@@ -90,6 +98,8 @@ Items = Annotated[list[Id], Field(max_length=limits.PAIRS, fail_fast=True)]
 
 
 class Visitor(Record):
+    """A visitor is known only by some reviews, and may limit the items to list."""
+
     reviews: VisitorReviews
     k: Annotated[int, Field(ge=1, le=limits.K), BeforeValidator(_not_a_flag)] | None = None
     allow: Items | None = Field(default=None, description="Only these items may be listed.")
@@ -106,7 +116,7 @@ Posted = Annotated[
 
 
 def table_of(records: Sequence[Record]) -> pl.DataFrame | list[None]:
-    """The columns that are required, and those others that hold anything."""
+    """Make a table of the required columns, and of those others that hold anything."""
     if not records:
         return []
     fields = type(records[0]).model_fields

@@ -1,1 +1,1 @@
-"""The model folder: its files, its journal, erasure and migrations."""
+"""Store a model in a folder, with its journal, erasure and migrations."""

@@ -1,4 +1,4 @@
-"""Reading reviews that are to join known ones, and working out what they change."""
+"""Read reviews that are to join known ones, and work out what they change."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -68,7 +68,7 @@ def propose(
 
 
 class AdditionResult(NamedTuple):
-    """The changes, which may be none; what became of the rows; and which rows added, updated or removed."""
+    """The result holds the changes, the account, and masks of the rows that added, updated or removed."""
 
     changes: Changes
     account: Account
@@ -80,7 +80,7 @@ class AdditionResult(NamedTuple):
 def admit(
     found: ParsedRows, known: Reviews, *, complete: bool = False, confirm: bool = False
 ) -> AdditionResult:
-    """New reviews are added, newer versions replace older ones, and withdrawn reviews are removed.
+    """Work out which rows add a review, which replace an older version, and which remove one.
 
     A post is taken whole or not at all. Other input is refused only if every row is faulty.
 
@@ -115,7 +115,7 @@ def admit(
 
 
 class LinkedRows(NamedTuple):
-    """Rows, each completed from the known review that it is, and with any reason to pass it over.
+    """Each row is completed from the known review that it is, and has any reason to pass it over.
 
     Attributes:
         partners: That known review's row, or ``NONE``.
@@ -130,7 +130,7 @@ class LinkedRows(NamedTuple):
 def link(
     rows: pl.DataFrame, known: pl.DataFrame, tombstones: pl.DataFrame, restore: bool = False
 ) -> LinkedRows:
-    """Of two versions of a review, the one with the later time ``changed`` wins, and else the row.
+    """Link rows to known reviews. The version with the later time ``changed`` wins, and else the row.
 
     Removed reviews stay out, unless the rows are to ``restore`` them.
     """
@@ -163,7 +163,7 @@ def with_export_time(known: Reviews) -> pl.DataFrame:
 
 
 def as_parsed(reviews: Reviews) -> ParsedRows:
-    """Clean reviews, then the withdrawn ones. They are not cleaned again: that could decode a text twice."""
+    """Give the reviews and then the withdrawn rows, uncleaned, as a text must not be decoded twice."""
     rows = pl.concat(
         as_puts(frame, reviews.item_names).with_columns(reason=pl.lit(reason, pl.String))
         for frame, reason in ((reviews.frame, None), (reviews.withdrawn, WITHDRAWN))

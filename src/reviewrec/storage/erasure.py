@@ -1,4 +1,4 @@
-"""Finding a person's data or one review, and making the tombstones that remove it."""
+"""Find a person's data or one review, and make the tombstones that remove it."""
 
 from datetime import datetime
 
@@ -13,7 +13,7 @@ from reviewrec.io.reading.texts import without_markup
 
 
 def names_of(user: object, known: Reviews) -> set[str]:
-    """A person's id or address key, and the others that their reviews came with.
+    """Give a person's id or address key, and the others that their reviews came with.
 
     An address under several ids may be the shop's own, so one of those ids does not lead to it.
     """
@@ -27,11 +27,12 @@ def names_of(user: object, known: Reviews) -> set[str]:
 
 
 def written_by(names: set[str], known: Reviews) -> pl.DataFrame:
+    """Give the reviews that have one of these names as their user or their alias."""
     return known.frame.filter(pl.col("user").is_in(names) | pl.col("alias").is_in(names))
 
 
 def erasure_of(user: object, known: Reviews) -> pl.DataFrame:
-    """Tombstones for all that a person has written or bought so far."""
+    """Make the tombstones for all that a person has written or bought so far."""
     names = names_of(user, known)
     own, orders = written_by(names, known), known.orders.filter(pl.col("user").is_in(names))
     until = max([now(), *own["time"].drop_nulls().top_k(1), *orders["time"].drop_nulls().top_k(1)])
@@ -40,7 +41,7 @@ def erasure_of(user: object, known: Reviews) -> pl.DataFrame:
 
 
 def removal_of(review: object, known: Reviews) -> pl.DataFrame:
-    """Tombstones for the review with this id, and for its copies under other items. There may be none."""
+    """Make the tombstones, if any, for the review with this id and for its copies under other items."""
     wanted = canonical_ids(pl.Series("review", [review])).item()
     if wanted is None:
         raise DataError("The review id is blank. Give the review_id of a known review.")
@@ -54,5 +55,5 @@ def removal_of(review: object, known: Reviews) -> pl.DataFrame:
 
 
 def tombstones_for(rows: pl.DataFrame, kind: Kind, until: datetime, earlier: pl.DataFrame) -> pl.DataFrame:
-    """A posted text is hashed as it will read in an export."""
+    """Make the tombstones for some reviews. A posted text is hashed as it will read in an export."""
     return review_tombstones(rows.with_columns(text=without_markup(rows["text"])), kind, until, earlier)

@@ -1,4 +1,4 @@
-"""A model's folder on disk.
+"""Read a model's folder, and write it atomically.
 
 The manifest names the other files, whose names are new at every save. Replacing the manifest is therefore
 the one step that switches from the old model to the new, and a crash before it leaves the old one whole.
@@ -39,7 +39,7 @@ _PART = re.compile(
 
 
 class SavedModel(NamedTuple):
-    """A saved model: its description (plain JSON values), its weights and the reviews that it knows.
+    """A saved model is a description in plain JSON values, its weights, and the reviews that it knows.
 
     ``position`` says how much of the folder's journal those reviews have taken in. It is ``None`` if the
     journal does not know this save, as when the files were copied in from another folder.
@@ -85,7 +85,7 @@ def _check_scale(path: Path, reviews: Reviews, revised: Revision) -> None:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """One save at a time. A thread that holds the lock may take it again. Adding reviews needs no lock."""
+    """Let one save run at a time. The thread that holds the lock may take it again. Posts need none."""
     check_target(path)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -99,7 +99,7 @@ def locked(path: Path) -> Iterator[None]:
 
 @contextmanager
 def checkpoint_in(path: Path) -> Iterator[Path]:
-    """The place for the state of a training that will be saved here. It stays only if that is cut short."""
+    """Give the folder for a training's checkpoints, which stays only if the training is cut short."""
     checkpoint, is_new = path / _CHECKPOINT, not path.exists()
     try:
         yield checkpoint
@@ -113,7 +113,7 @@ def checkpoint_in(path: Path) -> Iterator[Path]:
 
 
 def write(path: Path, contents: SavedModel) -> None:
-    """The reviews must have taken in the journal up to ``contents.position``. It is given what it lacks."""
+    """Replace the folder's model. Its reviews must have taken in the journal up to their ``position``."""
     assert contents.position is not None
     with locked(path):
         stamp = secrets.token_hex(6)
@@ -129,6 +129,7 @@ def write(path: Path, contents: SavedModel) -> None:
 
 
 def read(path: Path, weights: bool = True) -> SavedModel:
+    """Read the last save, check its files, and migrate it in memory if it has an older format."""
     manifest = read_manifest(path)
     try:
         files = {role: entry for role, entry in manifest["files"].items() if weights or role != "weights"}
@@ -164,7 +165,7 @@ def read(path: Path, weights: bool = True) -> SavedModel:
 def caught_up(
     path: Path, reviews: Reviews, position: journal.JournalPosition | None
 ) -> tuple[Revision, journal.JournalPosition]:
-    """What the journal does to reviews that have taken it in up to a position, and the position after."""
+    """Apply the journal's entries after a position to some reviews, and give the new position too."""
     with journal.reading(path) as log:
         changes, end = log.changes(position or journal.START)
     if position:
@@ -174,7 +175,7 @@ def caught_up(
 
 
 def known_reviews(path: Path) -> tuple[Reviews, journal.JournalPosition]:
-    """The saved reviews with all later changes, and the position after those."""
+    """Give the saved reviews with all later changes, and the journal's position after those."""
     with explaining_misfit(path):
         contents = read(path, weights=False)
     revised, position = caught_up(path, contents.reviews, contents.position)
@@ -201,6 +202,7 @@ def with_changes(path: Path, reviews: Reviews) -> tuple[Revision, journal.Journa
 
 @contextmanager
 def explaining_misfit(path: Path) -> Iterator[None]:
+    """Report a manifest that does not fit its files as damage to the folder."""
     try:
         yield
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:

@@ -1,4 +1,4 @@
-"""The journal of a model folder: the reviews that were added or changed, and tombstones, in one SQLite file.
+"""Keep a folder's write-ahead log of added and changed reviews, and of tombstones, in SQLite.
 
 Entries stay here after a save has taken them in. So a process that follows the folder misses none, and they
 outlast the model's other files.
@@ -37,7 +37,7 @@ _TABLES = (
 
 
 class JournalPosition(NamedTuple):
-    """The numbers of the last review and the last tombstone that have been seen."""
+    """A position is the numbers of the last review and the last tombstone that have been seen."""
 
     reviews: int = 0
     tombstones: int = 0
@@ -47,19 +47,20 @@ START = JournalPosition()
 
 
 class Journal:
-    """One transaction. ``reading`` and ``writing`` open it."""
+    """This is one transaction on the journal. ``reading`` and ``writing`` open it."""
 
     def __init__(self, database: sqlite3.Connection, is_on_disk: bool = True) -> None:
         self._database, self.is_on_disk = database, is_on_disk
 
     def end(self) -> JournalPosition:
+        """Give the position after the newest entries."""
         last = dict(self._database.execute("SELECT name, seq FROM sqlite_sequence").fetchall())
         return JournalPosition(*(last.get(table, 0) for table in JournalPosition._fields))
 
     def changes(
         self, since: JournalPosition, end: JournalPosition | None = None
     ) -> tuple[Changes, JournalPosition]:
-        """What followed a position, by default up to the end, and the position after that."""
+        """Give what followed a position, by default up to the end, and the position after that."""
         end, (puts, tombstones) = end or self.end(), Changes()
         if end.reviews > since.reviews:
             puts = self._rows("reviews", PUT_SCHEMA, since.reviews, end.reviews)
@@ -79,7 +80,7 @@ class Journal:
         return self.end()
 
     def position_of(self, stamp: str) -> JournalPosition | None:
-        """How much a save has taken in, or ``None`` if the journal has noted only other saves."""
+        """Say how much a save has taken in, or give ``None`` if only other saves are noted."""
         saves = {row[0]: JournalPosition(*row[1:]) for row in self._database.execute("SELECT * FROM saves")}
         return saves.get(stamp) if saves else START
 
@@ -134,7 +135,7 @@ class Journal:
 
 @contextmanager
 def reading(folder: Path) -> Iterator[Journal]:
-    """Nothing is written. A folder that has never had a journal reads as if it had an empty one."""
+    """Open the journal without writing. A folder that has never had one reads as if it were empty."""
     with _explained(folder), closing(_connect(":memory:")) as scratch:
         version = 0
         if (folder / FILE).exists():
@@ -150,7 +151,7 @@ def reading(folder: Path) -> Iterator[Journal]:
 
 @contextmanager
 def writing(folder: Path) -> Iterator[Journal]:
-    """Other writers wait meanwhile. At the end everything is on disk; after an error, nothing is."""
+    """Open a write transaction, for which other writers wait. It is on disk whole, or not at all."""
     with _explained(folder), closing(_writer(folder)) as database:
         _make_current(database, folder, _begin(database, folder, "BEGIN IMMEDIATE"))
         yield Journal(database)

@@ -1,4 +1,4 @@
-"""The manifest of a model folder: the file that names all the others, and gives the format's version."""
+"""Read a folder's manifest, which names all the other files and gives the format's version."""
 
 import json
 from pathlib import Path
@@ -12,6 +12,7 @@ MANIFEST = "manifest.json"
 
 
 def read_manifest(path: Path) -> dict[str, Any]:
+    """Read the manifest, and refuse one that is foreign or has a newer format."""
     try:
         manifest = json.loads((path / MANIFEST).read_bytes())
     except OSError as error:
@@ -31,12 +32,14 @@ def read_manifest(path: Path) -> dict[str, Any]:
 
 
 def damaged(path: Path, cause: object) -> StorageError:
+    """Make the error for a folder whose files cannot be read."""
     return StorageError(
         f"The model in {path} is damaged: {cause}. Restore a copy, or train into a new folder."
     )
 
 
 def journal_lost(path: Path) -> StorageError:
+    """Make the error for a folder whose journal is missing or empty."""
     return StorageError(
         f"The model in {path} has lost its journal: additions.sqlite is missing or empty. It held the latest "
         "added reviews, removals and erasures. Restore it from a copy of the folder."

@@ -1,4 +1,4 @@
-"""Merging two tables of one shop's reviews, such as an export and what a model folder knows."""
+"""Merge two tables of one shop's reviews, such as an export and what a model folder knows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -70,7 +70,7 @@ def merge(reviews: Reviews, other: Reviews, everything: bool = False) -> Revisio
 
 
 def union(parts: Sequence[Reviews]) -> Reviews:
-    """Each review of several tables once, with their orders and names. Later tables win a tie."""
+    """Give each review of several tables once, with their orders and names. Later tables win a tie."""
     whole = parts[-1]
     for part in reversed(parts[:-1]):
         part = _as_in(whole, part)

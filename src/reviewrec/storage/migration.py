@@ -1,4 +1,4 @@
-"""The migration from format version 1 to version 2.
+"""Migrate a model folder from format version 1 to version 2.
 
 Opening a folder migrates it in memory and writes nothing. The journal is migrated on disk by the first
 change to it, and the other files by the first save.

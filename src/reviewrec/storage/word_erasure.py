@@ -1,4 +1,4 @@
-"""Taking one person's own words out of saved vocabularies."""
+"""Blank the words of saved vocabularies that only removed reviews held."""
 
 import numpy as np
 import polars as pl

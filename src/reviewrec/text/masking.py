@@ -1,4 +1,4 @@
-"""Masking e-mail addresses, phone numbers and links in reviews that are shown to other people.
+"""Mask e-mail addresses, phone numbers and links in reviews that are shown to other people.
 
 Mask a text before it is cut or split, as a part of an address no longer looks like one.
 """
@@ -99,12 +99,12 @@ _HAS_NUMBER = re.compile(_NUMBER_SIGN).search
 
 
 def masked_text(text: str) -> str:
-    """The text with ``MASK`` in place of each e-mail address, phone number and link."""
+    """Put ``MASK`` in place of each e-mail address, phone number and link."""
     return _without(text, contact_spans(text))
 
 
 def masked(texts: pl.Series) -> pl.Series:
-    """``masked_text`` of each of many texts."""
+    """Apply ``masked_text`` to each of many texts."""
     rows = texts.str.contains(_SIGNS).arg_true()
     if rows.is_empty():
         return texts
@@ -112,12 +112,12 @@ def masked(texts: pl.Series) -> pl.Series:
 
 
 def masked_reviews(table: pl.DataFrame) -> pl.DataFrame:
-    """The table with its ``title`` and its ``text`` masked."""
+    """Mask a table's ``title`` and its ``text``."""
     return table.with_columns(masked(table["title"]), masked(table["text"]))
 
 
 def masked_with_spans(text: str, spans: np.ndarray) -> tuple[str, np.ndarray]:
-    """One masked text, and where some spans ``[T, 2]`` lie in it. A span that is masked becomes empty."""
+    """Mask one text, and move some spans ``[T, 2]`` with it. A span that is masked becomes empty."""
     contacts, moved = contact_spans(text), spans.copy()
     for start, end in contacts:
         moved[spans[:, 0] >= end] += len(MASK) - (end - start)
@@ -127,7 +127,7 @@ def masked_with_spans(text: str, spans: np.ndarray) -> tuple[str, np.ndarray]:
 
 
 def contact_words(texts: pl.Series) -> set[str]:
-    """The words that some texts use mostly as parts of addresses, phone numbers and links.
+    """Find the words that some texts use mostly as parts of addresses, phone numbers and links.
 
     A model's vocabulary holds such parts as words, with no text around them that could be masked.
     """
@@ -144,7 +144,7 @@ def contact_words(texts: pl.Series) -> set[str]:
 
 
 def contact_spans(text: str) -> list[tuple[int, int]]:
-    """Where the addresses, phone numbers and links start and end, in order and without overlaps."""
+    """Find where addresses, phone numbers and links start and end, in order and without overlaps."""
     lower = text.lower()
     patterns = (pattern for sign, pattern in _ADDRESSES_AND_LINKS if sign.search(lower))
     found = [match.span() for pattern in patterns for match in pattern.finditer(text)]

@@ -1,4 +1,4 @@
-"""Reviews whose author is unknown. Each gets a person of its own."""
+"""Work out who wrote each review. A review by an unknown author gets a person of its own."""
 
 import secrets
 
@@ -17,6 +17,7 @@ _TEXTS_PER_ITEM, _FEWEST_ITEMS = 3, 20
 
 
 def is_anonymous(ids: pl.Series, layout: Layout) -> pl.Series:
+    """Say which ids are blank, or are placeholders such as "Guest"."""
     anonymous = ids.str.contains(_PLACEHOLDER).fill_null(True)
     zero = (ids == "0").fill_null(False)
     return anonymous | zero if zero.any() and not _numbered_from_zero(ids, layout) else anonymous
@@ -53,7 +54,7 @@ def with_users_of(known: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def shared_names(rows: pl.DataFrame) -> pl.Series:
-    """The names that stand for many people, as a scraper's fault does. Nobody reviews most things thrice."""
+    """Find names that stand for many people, as a scraper's fault does. Nobody reviews most things thrice."""
     counts = rows["user"].drop_nulls().value_counts()
     busy = counts["user"].filter(counts["count"] >= _TEXTS_PER_ITEM * _FEWEST_ITEMS)
     if busy.is_empty():

@@ -1,4 +1,4 @@
-"""Record linkage: which rows of two tables are the same review, and what its newer version is.
+"""Find by record linkage which rows of two tables are one review, and merge its versions.
 
 A review is known by its id; else by its author, item and day; else by its content. Each rule pairs off rows
 one to one, and leaves the rest to the next. So three guests' "Great" match three earlier ones, and no more.
@@ -33,7 +33,7 @@ Columns = dict[str, np.ndarray]
 
 
 class MatchedRows(NamedTuple):
-    """The rows of a new table that an old one has too.
+    """These are the rows of a new table that an old one has too.
 
     Attributes:
         rows: Their numbers in the new table.
@@ -51,7 +51,7 @@ class MatchedRows(NamedTuple):
 
 
 def compare(new: pl.DataFrame, old: pl.DataFrame) -> MatchedRows | None:
-    """``None`` if no review is in both. ``new`` has the flags ``no_title``, ``no_text`` and ``zero`` too."""
+    """Link and merge any shared rows. ``new`` has the flags ``no_title``, ``no_text`` and ``zero``."""
     partners = match(new, old)
     if not len(rows := np.flatnonzero(partners != NONE)):
         return None
@@ -62,7 +62,7 @@ def compare(new: pl.DataFrame, old: pl.DataFrame) -> MatchedRows | None:
 
 
 def match(new: pl.DataFrame, old: pl.DataFrame) -> np.ndarray:
-    """For each new row, the old row that is the same review, or ``NONE``."""
+    """Give for each new row the old row that is the same review, or ``NONE``."""
     partners = np.full(len(new), NONE)
     ours, theirs = _usable(new), _candidates(new, old)
     if not len(ours) or not len(theirs):

@@ -1,4 +1,4 @@
-"""What the columns of review files are called, and what is special about some sources.
+"""List what the columns of review files are called, and what is special about some sources.
 
 Names match whatever their letter case, spaces and punctuation. Earlier names win over later ones.
 """
@@ -50,7 +50,7 @@ PRODUCT_LIST_SIGNS = "price price_usd brand brand_name average_rating categories
 
 @dataclass(frozen=True)
 class Layout:
-    """A source whose files need more than the names in ``ROLES``.
+    """A layout describes a source whose files need more than the names in ``ROLES``.
 
     Attributes:
         signs: The columns that together identify it.
@@ -98,15 +98,17 @@ LAYOUTS = (
 
 
 def plain(name: str) -> str:
-    """A column name without letter case, punctuation or RecBole's ``:type``."""
+    """Strip a column name of letter case, punctuation and RecBole's ``:type``."""
     return re.sub(r":(token|float)(_seq)?\s*$|[\W_]", "", name.casefold())
 
 
 def plain_names(names: str) -> list[str]:
+    """Apply ``plain`` to each name of a list that is separated by spaces."""
     return [plain(name) for name in names.split()]
 
 
 def layout_of(columns: Iterable[str]) -> Layout:
+    """Recognise a source by its columns."""
     names = set(map(plain, columns))
     return next((layout for layout in LAYOUTS if names.issuperset(_SIGNS[layout.name])), Layout())
 

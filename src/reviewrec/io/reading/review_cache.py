@@ -1,4 +1,4 @@
-"""Cleaned reviews in the cache."""
+"""Keep cleaned reviews in the disk cache."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from reviewrec.io.reading.sources import Source, paths_in
 
 
 def cached_reviews(source: Source, options: object, read: Callable[[], Reviews]) -> Reviews:
-    """A file counts as unchanged while its place, size and time of change are."""
+    """Read through the cache. A file counts as unchanged while its place, size and times are."""
     paths = paths_in(source)
     if not paths or not all(map(os.path.isfile, paths)):
         return read()

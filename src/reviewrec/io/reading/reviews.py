@@ -1,4 +1,4 @@
-"""Reading reviews."""
+"""Read reviews from files and tables."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -23,7 +23,7 @@ from reviewrec.io.reading.versions import with_one_version
 
 
 class ParsedRows(NamedTuple):
-    """Every row that was read, as ``parse_rows`` gives them with its ``file`` and when that was ``written``.
+    """These are all the rows that were read, each with its ``file`` and when that was ``written``.
 
     ``written`` is when the newest of the files was last changed. A table in memory has no such time.
     """
@@ -34,7 +34,7 @@ class ParsedRows(NamedTuple):
     written: datetime | None
 
     def checked(self, scale: tuple[float, float] | None, zero_is_none: bool = False) -> "ParsedRows":
-        """With stray ratings, repeats and older versions marked."""
+        """Mark stray ratings, repeats and older versions."""
         return self._replace(rows=with_one_version(_on_scale(self.rows, scale, zero_is_none)))
 
 
@@ -87,6 +87,7 @@ def read_reviews(
 
 
 def parse_source(source: Source, request: ReadOptions, scale: tuple[float, float] | None) -> ParsedRows:
+    """Parse every table of a source, and mark the rows to set aside."""
     files: list[TableRead] = []
     skipped: list[str] = []
     parts: list[pl.DataFrame] = []
@@ -117,7 +118,7 @@ def _tables(
 
 
 def sort_out(found: ParsedRows, scale: tuple[float, float] | None) -> tuple[Reviews, Account]:
-    """The rows with no reason against them, which may be none, and the account of all."""
+    """Give the rows with no reason against them, which may be none, and the account of all."""
     kept, account = found.rows.filter(pl.col("reason").is_null()), account_of(found)
     reviews = Reviews(
         kept.select(*SCHEMA),
@@ -134,6 +135,7 @@ def sort_out(found: ParsedRows, scale: tuple[float, float] | None) -> tuple[Revi
 
 
 def account_of(found: ParsedRows) -> Account:
+    """Count the rows by what became of them."""
     rows, files = found.rows.select("file", "line", "reason", *NOTES), found.files
     kept, aside = rows.filter(pl.col("reason").is_null()), rows.drop_nulls("reason")
     groups = aside.group_by("reason", maintain_order=True)

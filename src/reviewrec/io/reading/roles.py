@@ -1,4 +1,4 @@
-"""Which column of a table plays which role."""
+"""Work out which column of a table plays which role."""
 
 from dataclasses import dataclass, replace
 
@@ -16,7 +16,7 @@ _AMAZON_USER = r"^A[0-9A-Z]{8,}$"
 
 @dataclass(frozen=True)
 class Columns:
-    """A table with, for each role that it has, the columns that can play it, best first."""
+    """This is a table with, for each role that it has, the columns that can play it, best first."""
 
     table: RawTable
     layout: Layout
@@ -32,10 +32,12 @@ class Columns:
         return nulls(role, pl.String, self.table.frame.height)
 
     def all(self, role: str) -> list[pl.Series]:
+        """Give every column that can play a role, best first."""
         return [self.table.frame[name] for name in self.names.get(role, [])]
 
 
 def find_columns(table: RawTable, request: ReadOptions) -> Columns:
+    """Assign the roles by the caller's choices and the known names, and refuse a table that lacks one."""
     layout = layout_of(table.frame.columns)
     if request.numbered_users:
         layout = replace(layout, numbered_users=True)
@@ -189,7 +191,7 @@ def _listing(table: RawTable) -> str:
 
 
 def item_ids(columns: Columns) -> pl.Series:
-    """Each row's item. Shops fill only some of id, handle and SKU, so a blank takes the next of them."""
+    """Give each row's item. Shops fill only some of id, handle and SKU, so a blank takes the next."""
     if "item" not in columns:
         return columns["item"].fill_null(ONLY_ITEM)
     first, *others = columns.all("item")

@@ -1,4 +1,4 @@
-"""From one table's columns to candidate reviews, each with the reason, if any, to set it aside."""
+"""Parse one table's columns into candidate reviews, each with any reason to set it aside."""
 
 import numpy as np
 import polars as pl
@@ -35,7 +35,7 @@ NOTES = {
 
 
 def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float] | None) -> pl.DataFrame:
-    """The columns of ``Reviews``, with ``name``, ``line``, ``reason`` and a flag for each of ``NOTES``.
+    """Give the columns of ``Reviews``, ``name``, ``line``, ``reason`` and a flag for each of ``NOTES``.
 
     The flags ``no_title`` and ``no_text`` say that the row is silent on these, which differs from a blank.
     """

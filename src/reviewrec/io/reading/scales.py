@@ -1,4 +1,4 @@
-"""Finding the rating scale, and telling stray ratings and "no rating" from it."""
+"""Find the rating scale, and tell stray ratings and "no rating" from it."""
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ _MANY = 100
 
 
 def usual_scale(ratings: pl.Series) -> Scale:
-    """The usual scale that holds the ratings, though nobody may have given its lowest or its highest yet.
+    """Find the usual scale that holds the ratings, though nobody may have given its ends yet.
 
     Many ratings that all stay far below its top are on a scale of their own, such as 1 to 7.
     """
@@ -31,7 +31,7 @@ def usual_scale(ratings: pl.Series) -> Scale:
 
 
 def zero_means_unrated(ratings: pl.Series, scale: tuple[float, float] | None) -> bool:
-    """On a scale of 1 to 5, a few zeros are how a shop writes "no stars"."""
+    """Say whether zeros are how a shop with a scale of 1 to 5 writes "no stars"."""
     if scale:
         return tuple(scale) == (1, 5)
     values = ratings.drop_nulls().to_numpy()
@@ -42,7 +42,7 @@ def zero_means_unrated(ratings: pl.Series, scale: tuple[float, float] | None) ->
 
 
 def plausible_range(ratings: pl.Series) -> Scale:
-    """The range outside which a rating is a slip, as 55 or -99 is on a scale of 1 to 5.
+    """Find the range outside which a rating is a slip, as 55 or -99 is on a scale of 1 to 5.
 
     Low ratings are rare in real data, so being low and rare does not make one a slip.
     """

@@ -1,4 +1,4 @@
-"""Keeping one row for each review, where the input holds it twice or in several versions."""
+"""Keep one row for each review, where the input holds it twice or in several versions."""
 
 from datetime import timedelta
 
