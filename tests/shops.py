@@ -1,5 +1,7 @@
 """Small made-up review tables, each built to show one thing."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -65,6 +67,13 @@ def mse(model, reviews):
     return float(np.mean((model.predict(reviews)["prediction"].to_numpy() - reviews.ratings) ** 2))
 
 
+def extended(model, *more):
+    """The model with the same weights, knowing more reviews. They go in as they are, a lot at a time."""
+    for reviews in more:
+        model = model.knowing(model.history.extend(reviews))
+    return model
+
+
 def contents(folder):
     """Every byte of every file in a model's folder, and what its Parquet files hold when unpacked."""
     unpacked = (repr(pl.read_parquet(path).rows()).encode() for path in folder.glob("*.parquet"))
@@ -79,3 +88,21 @@ def aisles(users=240, picks=6, seed=0):
     goods = np.array(["guitar", "kettle", "tyre", "novel"])
     texts = [sentence(rng, goods[item // 20], f"brand{item // 2}", filler=2) for item in what]
     return table(who, what, rng.integers(4, 6, len(who)), rng.integers(0, 400, len(who)), texts, Scale(1, 5))
+
+
+SIGNED_NOISE = signed(noise(), "u3", "zebrafish")
+ODD_DATA = {
+    "tiny": distinct(noise(rows=10, users=3, items=3)),
+    "one item": noise(rows=40, users=10_000, items=1),
+    "one rating value": Reviews.from_clean(SIGNED_NOISE.frame.with_columns(rating=4.0)),
+    "wide scale": Reviews.from_clean(SIGNED_NOISE.frame.with_columns(pl.col("rating") * 500 - 1500)),
+    "gaps": replace(
+        SIGNED_NOISE,
+        frame=SIGNED_NOISE.frame.with_columns(
+            pl.when(pl.int_range(pl.len()) % 3 != 0).then("rating"),
+            pl.when(pl.int_range(pl.len()) % 5 != 0).then("time"),
+            pl.when(pl.int_range(pl.len()) % 2 != 0).then("text").otherwise(pl.lit("")),
+        ),
+    ),
+    "no word twice": table(range(12), [0, 1] * 6, [1, 5, 3] * 4, range(12), [f"w{n}" for n in range(12)]),
+}

@@ -32,7 +32,7 @@ def shop(tmp_path_factory):
     for name, write in {"shop.csv": pl.DataFrame.write_csv, "2024.xlsx": pl.DataFrame.write_excel}.items():
         write(frame.rename({"user": "Buyer"}), folder / name)
     frame.select("item", name="item").unique().write_csv(folder / "products.csv")
-    rr.Blend(epochs=1).fit(frame).save(folder / "model")
+    rr.Blend().fit(frame).save(folder / "model")
     shutil.copytree(ROOT / "examples", folder / "examples")
     return folder
 

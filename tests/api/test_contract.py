@@ -15,7 +15,7 @@ from reviewrec.models import PREDICTORS
 from tests import shops
 
 pytestmark = pytest.mark.parametrize("name", PREDICTORS)
-REVIEWS = shops.signed(shops.noise(), "u3", "zebrafish")
+REVIEWS = shops.SIGNED_NOISE
 
 
 def make(name, **settings):
@@ -165,28 +165,9 @@ def test_data_without_text_or_times_works_or_is_refused(name, need, blank):
         assert_sound(make(name).fit(reviews), reviews)
 
 
-ODD_DATA = {
-    "tiny": shops.distinct(shops.noise(rows=10, users=3, items=3)),
-    "one item": shops.noise(rows=40, users=10_000, items=1),
-    "one rating value": rr.Reviews.from_clean(REVIEWS.frame.with_columns(rating=4.0)),
-    "wide scale": rr.Reviews.from_clean(REVIEWS.frame.with_columns(pl.col("rating") * 500 - 1500)),
-    "gaps": replace(
-        REVIEWS,
-        frame=REVIEWS.frame.with_columns(
-            pl.when(pl.int_range(pl.len()) % 3 != 0).then("rating"),
-            pl.when(pl.int_range(pl.len()) % 5 != 0).then("time"),
-            pl.when(pl.int_range(pl.len()) % 2 != 0).then("text").otherwise(pl.lit("")),
-        ),
-    ),
-    "no word twice": shops.table(
-        range(12), [0, 1] * 6, [1, 5, 3] * 4, range(12), [f"w{n}" for n in range(12)]
-    ),
-}
-
-
-@pytest.mark.parametrize("kind", ODD_DATA)
+@pytest.mark.parametrize("kind", shops.ODD_DATA)
 def test_odd_data_trains(name, kind):
-    assert_sound(make(name).fit(ODD_DATA[kind]), ODD_DATA[kind])
+    assert_sound(make(name).fit(shops.ODD_DATA[kind]), shops.ODD_DATA[kind])
 
 
 def test_a_failed_fit_leaves_the_model_as_it_was(name):

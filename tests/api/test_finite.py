@@ -10,8 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 import reviewrec as rr
 from reviewrec.features.linalg import row_dots
 from reviewrec.insights.helpfulness import HelpfulnessModel
-from reviewrec.models.blend import features
-from reviewrec.recommend.ranker import Ranker
+from reviewrec.storage import folder
 from tests import shops
 
 
@@ -25,28 +24,27 @@ def test_rows_without_columns_have_a_dot_product_of_zero():
     assert row_dots(np.array([[1.0, 2]]), np.array([[3.0, 4]])).tolist() == [11]
 
 
-def test_a_shop_with_one_item_does_not_depend_on_what_lies_in_memory(monkeypatch):
-    model = rr.Blend(text=False).fit(shops.noise(rows=40, users=10_000, items=1))
-    expected = model.predict([("new", "i0")] * 3)
-    monkeypatch.setattr(features, "row_of", lambda table, codes: no_columns(len(codes)))
-    assert model.predict([("new", "i0")] * 3).equals(expected)
-
-
 def test_a_fit_with_no_number_for_validation_fails(monkeypatch):
     monkeypatch.setattr(rr.Mean, "_predict", lambda self, history, pairs: np.full(len(pairs), np.nan))
     with pytest.raises(rr.TrainingError, match="validation predictions are not all finite"):
         rr.Mean().fit(shops.noise())
 
 
-def test_broken_ranking_weights_are_an_error():
-    model = rr.Bias().fit(shops.aisles())
-    ranker = model.auxiliary.get(Ranker)
-    ranker.network.layers.linear[:] = np.nan
+def test_broken_ranking_weights_are_an_error(tmp_path):
+    rr.Bias().fit(shops.aisles()).save(tmp_path)
+    contents = folder.read(tmp_path)
+    for name, array in contents.arrays.items():
+        if "/" in name and array.dtype.kind == "f" and array.ndim > 1:  # the auxiliary models' matrices
+            contents.arrays[name] = np.full_like(array, np.nan)
+    folder.write(tmp_path, contents)
+    model = rr.load(tmp_path)
     with pytest.raises(rr.TrainingError, match="ranking scores"):
         model.recommend("u0")
-    ranker.atlas.vectors[3] = np.nan
     with pytest.raises(rr.TrainingError, match="similarities"):
         model.similar("i0")
+
+
+def test_broken_helpfulness_weights_are_an_error():
     with pytest.raises(rr.TrainingError, match="usefulness"):
         replace(HelpfulnessModel(), level=np.nan).worth(shops.noise())
 

@@ -13,9 +13,8 @@ from reviewrec.api.models import model_class
 from reviewrec.data.reviews import Scale
 from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.models import PREDICTORS
-from reviewrec.models.blend.features import FEATURES
-from reviewrec.storage import folder
 from tests import shops
+from tests.shops import extended
 
 DAYS, ITEMS = 60, 30
 every_model = pytest.mark.parametrize("name", PREDICTORS)
@@ -78,13 +77,13 @@ def test_a_late_date_reads_as_one_that_training_saw(name):
 @every_model
 def test_one_late_review_moves_nobody_else(name):
     model = fitted(name)
-    after = model.extended(strays([3650]))
+    after = extended(model, strays([3650]))
     np.testing.assert_allclose(predictions(after), predictions(model), atol=0.02)
 
 
 @every_model
 def test_it_does_not_matter_how_late_stray_reviews_are(name):
-    late, later = (fitted(name).extended(strays(gap * np.arange(1, 21), item=1)) for gap in (180, 900))
+    late, later = (extended(fitted(name), strays(gap * np.arange(1, 21), item=1)) for gap in (180, 900))
     np.testing.assert_allclose(predictions(late), predictions(later), atol=1e-5)
 
 
@@ -94,16 +93,6 @@ def test_nor_does_it_in_training(name, count):
     """130 are more than validation holds out."""
     late, later = (make(name).fit(SHOP.extend(strays(gap * np.arange(1, count + 1)))) for gap in (180, 360))
     np.testing.assert_allclose(predictions(late), predictions(later), atol=1e-4)
-
-
-def test_a_blend_saved_without_its_period_measures_it(tmp_path):
-    fitted("blend").save(tmp_path)
-    contents = folder.read(tmp_path)
-    del contents.arrays["ground.period"]
-    folder.write(tmp_path, contents)
-    rr.LiveModel(tmp_path).add((more := young_shop(2700, 1000, DAYS)).frame)
-    expected = predictions(fitted("blend").extended(more), 3650)
-    np.testing.assert_allclose(predictions(rr.load(tmp_path), 3650), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("pause", [0, 1500])
@@ -116,7 +105,7 @@ def test_a_shop_that_lives_on_follows_its_recent_reviews(pause):
         for number in range(1, 6):
             more = young_shop(900, 1000 * number, pause + DAYS * number, number)
             swapped = pl.format("i{}", pl.col("item").str.slice(1).cast(int) ^ int(number == turned))
-            model = model.extended(replace(more, frame=more.frame.with_columns(item=swapped)))
+            model = extended(model, replace(more, frame=more.frame.with_columns(item=swapped)))
         return predictions(model, pairs=pairs)
 
     long_ago, lately = after_months(turned=1), after_months(turned=5)
@@ -124,32 +113,21 @@ def test_a_shop_that_lives_on_follows_its_recent_reviews(pause):
     assert lately[1::2].mean() > long_ago[1::2].mean() + 0.1
 
 
-def test_ages_stay_within_the_training_period():
-    model = fitted("blend").extended(young_shop(9000, 1000, DAYS)).extended(young_shop(9000, 5000, 2 * DAYS))
-    table = next(
-        model._features(model.history, model.history.pairs(PAIRS.with_columns(time=LAST + timedelta(999))))
-    )
-    ages = 30 * np.expm1(table[:, FEATURES.index(("user", "age"))])
-    assert DAYS / 2 < ages.min() < ages.max() <= DAYS + 0.01
-
-
 def test_stray_reviews_do_not_reshuffle_the_lists():
     model = fitted("bias")
     before = model.recommend(USERS)
     favourite = before["item"].mode()[0].removeprefix("i")
-    after = model.extended(strays([3650], favourite)).recommend(USERS)
+    after = extended(model, strays([3650], favourite)).recommend(USERS)
     assert kept(before, after) > 0.97
     assert kept(before.filter(item=f"i{favourite}"), after) == 1
     late, later = (SHOP.extend(strays(gap * np.arange(1, 21))) for gap in (180, 900))
     assert make("bias").fit(late).recommend(USERS).equals(make("bias").fit(later).recommend(USERS))
-    today = model.extended(strays(180 * np.arange(1, 21))).catalogue.scene.demand.today
-    assert today <= SHOP.last_day + 6
 
 
 def test_demand_follows_a_shop_that_lives_on():
     more = young_shop(900, 1000, 1500)
     more = replace(more, frame=more.frame.with_columns(item="later " + pl.col("item")))
-    assert fitted("bias").extended(more).recommend(["stranger"])["item"].str.starts_with("later").all()
+    assert extended(fitted("bias"), more).recommend(["stranger"])["item"].str.starts_with("later").all()
 
 
 def test_a_late_review_does_not_age_the_votes_of_the_others():
@@ -160,7 +138,7 @@ def test_a_late_review_does_not_age_the_votes_of_the_others():
 
 def test_a_late_review_leaves_the_others_forecasts_alone():
     model = fitted("drr-bow")
-    after = model.extended(strays([3650]))
+    after = extended(model, strays([3650]))
     assert after.forecast(item="i1") == model.forecast(item="i1")
     assert after.forecast(item="inew")["idle_days"] == 0
     late, later = (model.forecast(item="i1", as_of=LAST + timedelta(days)) for days in (365, 3650))
@@ -179,7 +157,7 @@ def flood(count, same):
 @every_model
 @pytest.mark.parametrize("same", [True, False])
 def test_200_added_reviews_by_one_person_weigh_as_one(name, same):
-    once, often = (fitted(name).extended(flood(count, same)) for count in (1, 200))
+    once, often = (extended(fitted(name), flood(count, same)) for count in (1, 200))
     pairs = pl.concat([PAIRS, PAIRS.with_columns(user=pl.lit("ushill"))])
     for days_later in (None, -10):
         np.testing.assert_allclose(
@@ -205,7 +183,7 @@ def test_they_train_as_one_beside_given_validation_reviews():
 @pytest.mark.parametrize("trained", [True, False])
 def test_they_are_one_in_lists_reasons_and_useful_reviews(trained):
     def answers(more):
-        model = make("bias").fit(SHOP.extend(more)) if trained else fitted("bias").extended(more)
+        model = make("bias").fit(SHOP.extend(more)) if trained else extended(fitted("bias"), more)
         return model.recommend(USERS, ITEMS, reasons=True), model.similar("i1"), model.useful("i1", 50)
 
     for once, often in zip(answers(flood(1, False)), answers(flood(200, False)), strict=True):

@@ -18,16 +18,23 @@ def reviews_file(tmp_path):
 @pytest.mark.parametrize("extension", ["csv", "jsonl", "parquet"])
 def test_from_the_sample_to_predictions(cli, extension):
     assert "synthetic" in cli("sample", "--reviews", 400, "-o", f"sample.{extension}")[2]
-    status, out, err = cli("train", f"sample.{extension}", "-o", "model", "--set", "epochs=2", "--json")
+    status, out, err = cli("train", f"sample.{extension}", "-o", "model", "--json")
     assert (status, json.loads(out)["model"], json.loads(out)["history"]) == (0, "blend", "past")
-    assert "train MSE" in err
-    assert "validation MSE" in err
+    assert "Epoch" not in err
 
     user, item = rr.read_reviews(f"sample.{extension}").frame.row(0)[:2]
     Path("pairs.csv").write_text(f"user,item\n{user},{item}\n007,{item}\n")
     status, out, _ = cli("predict", "model", "pairs.csv", "--json")
-    assert json.loads(out) == rr.Blend(epochs=2).fit(f"sample.{extension}").predict("pairs.csv").to_dicts()
+    assert json.loads(out) == rr.Blend().fit(f"sample.{extension}").predict("pairs.csv").to_dicts()
     assert [(row["user"], row["basis"]) for row in json.loads(out)] == [(user, "both"), ("007", "item")]
+
+
+@pytest.mark.parametrize("options", [["--model", "mahr"], ["--set", "attention=true"]], ids=["mahr", "blend"])
+def test_a_networks_epochs_are_shown(cli, options):
+    status, _, err = cli("train", "reviews.csv", "-o", "model", "--set", "epochs=2", *options)
+    assert status == 0
+    assert "train MSE" in err
+    assert "validation MSE" in err
 
 
 def test_options_reach_the_settings(cli):

@@ -6,12 +6,13 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
-from reviewrec.data.erasures import erasure_of
 
+from reviewrec.data.changes import Changes, apply
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import History
 from reviewrec.data.ids import is_plain, user_keys
 from reviewrec.data.reviews import SIDES, Reviews
+from reviewrec.storage.erasure import erasure_of
 from tests import shops
 
 
@@ -25,6 +26,12 @@ def tangled(rows, seed):
     reviews = shops.table(users, rng.integers(0, 40, rows), ratings, days, map(rng.choice, phrases))
     dated = pl.Series(rng.random(rows) < rng.choice([0.7, 1]))
     return replace(reviews, frame=reviews.frame.with_columns(pl.when(dated).then("time")))
+
+
+def erased(history, user):
+    """The history without a user, and which of its rows went."""
+    revision = apply(Changes(tombstones=erasure_of(user, history.reviews)), history.reviews)
+    return history.revised(revision), revision.gone
 
 
 def row_totals(history, side):
@@ -58,7 +65,7 @@ def test_appending_and_erasing_equal_a_fresh_build(rule, seed):
         rows = range(known, min(known + rng.choice([1, 1, 2, 7]), len(everything)))
         history, known = history.extend(everything.take(rows)), rows.stop
         if rng.random() < 0.1:
-            history = history.erase(erasure_of(f"u{rng.integers(14)}", history.reviews.erased))[0]
+            history = erased(history, f"u{rng.integers(14)}")[0]
         fresh = History(replace(history.reviews), rule)
         np.testing.assert_equal(state(history, everything.frame), state(fresh, everything.frame))
         np.testing.assert_equal(state(earlier, everything.frame), before)
@@ -108,7 +115,7 @@ def test_erasing_keeps_codes_and_what_is_known_of_the_other_reviews():
     orders = reviews.frame.select("user", "item", "time")
     history = History(replace(reviews, orders=orders), "past")
     history.cache.per_review.get("rating", np.arange(3), reviews.ratings.take)
-    rest, gone = history.erase(erasure_of("u0", reviews.erased))
+    rest, gone = erased(history, "u0")
     ids = rest.reviews.ids
     assert gone.tolist() == [True, False, True, False]
     assert (ids["user"].names.to_list(), ids["user"].codes.tolist()) == ([None, "u1", "u2"], [1, 2])

@@ -47,7 +47,7 @@ def test_a_file_read_through_the_disk_is_the_same(name, packed, tmp_path, everyt
 
 @pytest.mark.parametrize("kind", [rr.MAHR, rr.Blend])
 def test_a_model_trained_through_the_disk_is_the_same(kind, tmp_path, everything_is_large):
-    settings = {"epochs": 2} | ({"patience": None} if kind is rr.MAHR else {})
+    settings = {"epochs": 2, "patience": None} if kind is rr.MAHR else {"epochs": 2, "attention": True}
     expected = kind(**settings).fit(REVIEWS).predict(REVIEWS)
     everything_is_large()
     kind(**settings).fit(REVIEWS).save(tmp_path)
@@ -63,7 +63,7 @@ def test_a_temporary_folder_without_room_is_named(everything_is_large, monkeypat
 
 def test_a_second_run_skips_preparation_until_the_file_changes(cli, tmp_path, monkeypatch):
     def train():
-        code, *_, said = cli("train", "a.csv", "-o", "model", "--cache", "cache", "--set", "epochs=1")
+        code, *_, said = cli("train", "a.csv", "-o", "model", "--cache", "cache")
         assert code == 0
         return rr.load("model").predict(REVIEWS), said.partition("Training")[0]
 
@@ -78,7 +78,7 @@ def test_a_second_run_skips_preparation_until_the_file_changes(cli, tmp_path, mo
     assert again[1] == account
     rr.write_table(REVIEWS.frame.with_columns(text=pl.col("text").reverse()), "a.csv")
     changed, _ = train()
-    assert_frame_equal(changed, rr.Blend(epochs=1).fit("a.csv").predict(REVIEWS))
+    assert_frame_equal(changed, rr.Blend().fit("a.csv").predict(REVIEWS))
 
 
 def test_a_long_job_is_announced_or_refused(monkeypatch, capsys):

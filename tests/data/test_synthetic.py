@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from reviewrec.data.reviews import SCHEMA
+from reviewrec.data.reviews import CONTENT_SCHEMA, SCHEMA
 from reviewrec.data.synthetic import synthetic_sample
 from reviewrec.errors import SettingsError
 
@@ -43,7 +43,7 @@ def correlation(table, first, second):
 def test_the_default_sample_is_a_complete_table(sample):
     reviews = sample.reviews
     assert reviews.frame.schema == SCHEMA
-    assert reviews.frame.null_count().sum_horizontal().item() == 0
+    assert reviews.frame.select(*CONTENT_SCHEMA, "key").null_count().sum_horizontal().item() == 0
     assert len(reviews) == len(sample.truth.reviews) == 6000
     assert reviews.scale == (1, 5)
     assert set(reviews.ratings) == {1, 2, 3, 4, 5}

@@ -18,9 +18,12 @@ def test_sums_equal_a_loop_over_what_each_pair_may_read(rule, side, seed):
     plain = window_sums(values[windows.rows], windows)
     faded = faded_sums(values[windows.rows], reviews.days[windows.rows], windows, pairs.days, spans)
 
+    counted = ~reviews.copies.is_repeat
+    assert 0 < counted.sum() < len(reviews)
     for pair, day in enumerate(pairs.days):
         shared = {each: reviews.ids[each].codes == codes[each][pair] for each in codes}
         read = shared[side] & (reviews.days < day if rule == "past" else ~(shared["user"] & shared["item"]))
+        read &= counted
         weights = np.exp(-np.abs(reviews.days[read, None] - day) / spans)
         np.testing.assert_allclose(plain[pair], values[read].sum(axis=0), atol=1e-9)
         np.testing.assert_allclose(faded[pair], values[read].T @ weights, atol=1e-8)

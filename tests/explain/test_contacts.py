@@ -38,7 +38,7 @@ def reviews():
 
 @cache
 def model():
-    return rr.Blend(epochs=1).fit(reviews())
+    return rr.Blend().fit(reviews())
 
 
 def leaks(shown):

@@ -34,8 +34,8 @@ def noisy_stars(items=4000):
     return shops.table(users, np.arange(len(good)) // 4, ratings, days, texts)
 
 
-PREDICTORS = {
-    "blend": lambda: rr.Blend(epochs=1).fit(noisy_stars()),
+MODELS = {
+    "blend": lambda: rr.Blend().fit(noisy_stars()),
     "mahr": lambda: rr.MAHR(**READER_SETTINGS | {"epochs": 10, "patience": None, "signals": True}).fit(
         shops.telling_words(early_rating=3)
     ),
@@ -44,7 +44,7 @@ PREDICTORS = {
 
 @cache
 def fitted(name):
-    return PREDICTORS[name]()
+    return MODELS[name]()
 
 
 def knowing(model, frame):
@@ -58,8 +58,8 @@ def with_reviews(model, texts, ratings=3, **columns):
     more = shops.table(
         range(1000, 1000 + count), ["new"] * count, np.full(count, ratings), [500] * count, texts
     )
-    return model.extended(
-        replace(more, frame=more.frame.with_columns(**columns), scale=model.history.reviews.scale)
+    return shops.extended(
+        model, replace(more, frame=more.frame.with_columns(**columns), scale=model.history.reviews.scale)
     )
 
 
@@ -80,7 +80,7 @@ BRIEF = {"epochs": 2, "patience": None, "residual": False}
     [
         (rr.MAHR, BRIEF, 1e-5),
         (rr.NARRE, BRIEF, 1e-5),
-        (rr.Blend, {"epochs": 1}, 1e-5),
+        (rr.Blend, {}, 1e-5),
         # Removing a review refits everybody else's bias too, which an explanation leaves out.
         (rr.Bias, {"user_shrinkage": 4, "item_shrinkage": 4}, 0.015),
     ],
@@ -100,7 +100,7 @@ def test_a_reviews_effect_is_what_its_removal_changes(kind, settings, tolerance,
         )
 
 
-@pytest.mark.parametrize("name", PREDICTORS)
+@pytest.mark.parametrize("name", MODELS)
 def test_the_text_effect_is_what_blanking_changes(name):
     model = with_reviews(fitted(name), ["bado flimsy cemi dilo", "fora gune broke hado"])
     explanation, frame = model.explain("u3", "inew"), model.history.reviews.frame
@@ -112,7 +112,7 @@ def test_the_text_effect_is_what_blanking_changes(name):
     assert "lowered" in explanation.notes[-1]
 
 
-@pytest.mark.parametrize("name", PREDICTORS)
+@pytest.mark.parametrize("name", MODELS)
 def test_the_planted_words_are_highlighted_on_the_original_text(name):
     texts = [f"{HOSTILE} bado ＦＬＩＭＳＹ cemi", "fora gune hado", "dilo cemi"]
     model = with_reviews(fitted(name), texts, title=pl.Series(["Kado Broke!", "", "Bora"]))
@@ -124,7 +124,7 @@ def test_the_planted_words_are_highlighted_on_the_original_text(name):
     assert set(sorted(strongest, key=strongest.get)[:2]) == {"ＦＬＩＭＳＹ", "Broke"}
 
 
-@pytest.mark.parametrize("name", PREDICTORS)
+@pytest.mark.parametrize("name", MODELS)
 def test_removing_the_highlights_moves_the_prediction_far_more_than_removing_other_words(name):
     rng = np.random.default_rng(0)
     texts = [shops.sentence(rng, word) for word in ("sturdy", "superb")]
@@ -186,8 +186,8 @@ def test_a_long_history_is_searched_among_its_newest_and_its_extremes(monkeypatc
 
 def test_common_words_that_lean_neither_way_are_plain():
     model = rr.Bias().fit(shops.noise(rows=600))
-    leanings = model.auxiliary.get(explainer.Leanings)
-    assert [leanings.is_plain(word) for word in ("stars", "five", "one", "unheard")] == [
+    lexicon = model.lexicon
+    assert [lexicon.is_plain(word) for word in ("stars", "five", "one", "unheard")] == [
         True,
         False,
         False,

@@ -243,15 +243,19 @@ def test_a_long_sentence_is_cut_around_its_word(model_of):
     assert [quote["text"][start:end] for start, end in quote["marks"]] == ["Hinge"]
 
 
-@pytest.mark.parametrize("model", [rr.MAHR(epochs=1), rr.DRRLMC(epochs=1)], ids=lambda model: model.name)
+@pytest.mark.parametrize(
+    "model",
+    [rr.MAHR(epochs=1), rr.DRRLMC(epochs=1), rr.Blend(attention=True, epochs=1)],
+    ids=lambda model: model.name,
+)
 def test_timelines_follow_the_models_own_attention(model):
     model.fit(noise(rows=120, users=1000, items=2))
     page = model.timelines("i0", ["stars", "absent"])
     first = model.history.reviews.frame.with_row_index().filter(
         pl.col("time").dt.to_string("%F") <= page["periods"][0]["last"], item="i0"
     )
-    documents, weights = model.word_attention(first["index"].to_numpy())
-    drawn = (weights * (documents.ids == model.predictor.vocabulary.numbers["stars"])).reshape(
+    documents, weights = model.word_attention_reader.word_attention(first["index"].to_numpy())
+    drawn = (weights * (documents.ids == model.word_attention_reader.vocabulary.numbers["stars"])).reshape(
         first.height, -1
     )
     expected = np.mean(drawn.sum(axis=1) / weights.reshape(first.height, -1).sum(axis=1))

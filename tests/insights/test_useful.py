@@ -11,6 +11,7 @@ import pytest
 
 import reviewrec as rr
 from reviewrec.evaluation import usefulness
+from reviewrec.insights.helpfulness import HelpfulnessModel
 from tests import shops
 
 
@@ -77,7 +78,7 @@ def test_without_votes_the_longest_is_first_and_a_blank_is_left_out(helpful):
 def test_attention_is_the_item_towers_softmax():
     mahr = rr.MAHR(epochs=2, patience=None).fit(shops.distinct(shops.noise()))
     rows = np.flatnonzero(mahr.history.reviews.frame["item"] == "i1")
-    weights = np.sort(np.exp(mahr.read("item", rows).scores))[::-1]
+    weights = np.sort(np.exp(mahr.attention_reader.read("item", rows).scores))[::-1]
     np.testing.assert_allclose(mahr.useful("i1", 99, by="attention")["score"], weights / weights.sum(), 1e-5)
 
 
@@ -91,7 +92,7 @@ def test_the_callers_ids_come_back():
 def test_the_command_uses_the_saved_ranker(cli, monkeypatch):
     expected = model().useful("i5")
     model().save("model")
-    monkeypatch.setattr(usefulness.VoteRanker, "learn", None)
+    monkeypatch.setattr(HelpfulnessModel, "learn", None)
     status, output, _ = cli("useful", "model", "--item", "i5", "--json")
     assert (status, [row["score"] for row in json.loads(output)]) == (0, expected["score"].to_list())
     assert expected["user"][0] in cli("useful", "model", "--all")[1]

@@ -4,9 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
-import reviewrec as rr
+from reviewrec.kernels import jit
 
 
 def output(code, **environment):
@@ -17,8 +16,8 @@ def output(code, **environment):
 
 
 def package(folder, **modules):
-    (folder / "reviewrec").mkdir(exist_ok=True)
-    shutil.copy(Path(rr.__file__).with_name("compiled.py"), folder / "reviewrec")
+    (folder / "reviewrec" / "kernels").mkdir(parents=True, exist_ok=True)
+    shutil.copy(jit.__file__, folder / "reviewrec" / "kernels")
     (folder / "reviewrec" / "__init__.py").touch()
     for name, code in modules.items():
         (folder / "reviewrec" / f"{name}.py").write_text(f"from reviewrec.kernels.jit import *\n{code}\n")

@@ -10,9 +10,7 @@ from tests import shops
 def trained(tmp_path_factory):
     """A small model's folder, to be copied and not changed."""
     folder = tmp_path_factory.mktemp("trained") / "model"
-    model = rr.Bias().fit(shops.noise(items=60))
-    model.recommend(["u1"])
-    model.save(folder)
+    rr.Bias().fit(shops.noise(items=60)).save(folder)
     return folder
 
 

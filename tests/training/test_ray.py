@@ -132,7 +132,9 @@ def test_isolated_two_workers_reach_the_error_of_one_though_one_is_killed(cluste
 @isolated
 def test_isolated_commands_give_what_they_give_on_one_machine(cluster, cli):
     rr.write_table(shops.aisles().frame, "a.csv")
-    assert cli("train", "a.csv", "-o", "model", "--set", "epochs=1", "--workers", 2)[0] == 0
+    on_workers = "--set", "attention=true", "--set", "epochs=1", "--workers", 2
+    assert cli("train", "a.csv", "-o", "model", *on_workers)[0] == 0
+    assert rr.load("model").word_attention_reader is not None
     asked = "predict", "model", "a.csv", "-o"
     assert cli(*asked, "one.parquet")[0] == 0
     address = "--ray-address", cluster.get_runtime_context().gcs_address
@@ -146,7 +148,7 @@ def test_isolated_commands_give_what_they_give_on_one_machine(cluster, cli):
 
 
 def test_a_worker_holds_only_the_words_of_its_own_users_and_items():
-    reviews = shops.noise(rows=600, users=80, items=80)
+    reviews = shops.distinct(shops.noise(rows=600, users=80, items=80))
     lesson, rows = lesson_of(rr.MAHR(), reviews), np.arange(600)
     whole, share = (
         source("user", rows).documents for source in (lesson.source, ReviewShard.of(lesson, 3, 8))

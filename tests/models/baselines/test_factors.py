@@ -49,8 +49,8 @@ def test_low_rank_tastes_are_recovered_to_near_the_noise(kind, preset):
 
 def test_only_nmf_keeps_its_factors_non_negative():
     nmf, pmf = (kind(factors=5, preset="paper").fit(tastes()) for kind in (rr.NMF, rr.PMF))
-    assert min(table.min() for table in nmf.vectors.values()) == 0
-    assert min(table.min() for table in pmf.vectors.values()) < -0.1
+    assert min(table.min() for table in nmf.predictor.vectors.values()) == 0
+    assert min(table.min() for table in pmf.predictor.vectors.values()) < -0.1
 
 
 @pytest.mark.parametrize("side", ["user", "item"])
@@ -114,12 +114,12 @@ def test_timesvdpp_computes_its_equation_from_earlier_days_only():
     weights = {
         name: weight.data.normal_().numpy() for name, weight in model.predictor.network.named_parameters()
     }
-    reviews, (first, last) = model.history.reviews, model.period
+    reviews, (first, last) = model.history.reviews, model.predictor.period
     users, items = (reviews.ids[side].codes for side in ("user", "item"))
     expected = []
     for user, item, day in zip(users[:40], items, reviews.days, strict=False):
         gap = day - reviews.days[:300][users[:300] == user].mean()
-        deviation = np.sign(gap) * abs(gap) ** 0.4 / model.deviation_unit
+        deviation = np.sign(gap) * abs(gap) ** 0.4 / model.predictor.deviation_unit
         earlier = weights["y"][items[(users == user) & (reviews.days < day)]]
         taste = (
             weights["p"][user] + weights["a"][user] * deviation + earlier.sum(0) / max(len(earlier), 1) ** 0.5

@@ -6,9 +6,10 @@ import pytest
 import torch
 
 import reviewrec as rr
-from reviewrec.api.models import model_class, predictor
+from reviewrec.api.models import model_class
 from reviewrec.data.history import History
 from reviewrec.data.reviews import SIDES
+from reviewrec.models.drr import predictor
 from reviewrec.training import sequences
 from tests import shops
 from tests.padded_drr import PaddedDRR
@@ -50,11 +51,13 @@ def test_ratings_text_scores_losses_and_gradients(monkeypatch, name, preset):
     expected = padded.everything()
 
     pairs = model.history.pairs(reviews.frame, with_documents=True)
-    np.testing.assert_allclose(model._predict(model.history, pairs), expected["user"].ratings, atol=2e-4)
+    np.testing.assert_allclose(
+        model.predictor.predict(model.history, pairs), expected["user"].ratings, atol=2e-4
+    )
     text = (expected["user"].text + expected["item"].text) / 2
     np.testing.assert_allclose(model.score_text(reviews)["log_likelihood"], text, atol=1e-3)
     if "lm" in name:
-        _, weights = model.word_attention(np.arange(len(reviews)))
+        _, weights = model.word_attention_reader.word_attention(np.arange(len(reviews)))
         np.testing.assert_allclose(weights, expected["user"].attention[padded.present], atol=1e-5)
 
     weights = [weight for weight in model.predictor.network.parameters() if weight.requires_grad]

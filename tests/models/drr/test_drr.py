@@ -86,7 +86,7 @@ def test_remembered_states_take_in_new_reviews(name):
     before = model.predict(pairs)["prediction"]
     more = shops.noise(rows=6, days=60, seed=3)
     afresh = model.knowing(model.history.reviews.extend(more)).predict(pairs)["prediction"]
-    model._history = model.history.extend(more)
+    model = shops.extended(model, more)
     np.testing.assert_allclose(model.predict(pairs)["prediction"], afresh, atol=1e-5)
     assert not np.allclose(before, afresh, atol=1e-3)
 

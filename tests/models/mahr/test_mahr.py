@@ -60,7 +60,9 @@ def textbook_ratings(model, history, task):
             values = values - values.mean(1, keepdim=True)
         scores = torch.zeros(len(reviews), dtype=torch.float64)
         if tower.attention:
-            others = tower.attention.ids.weight[model.id_rows[OTHER[side]][reviews.ids[OTHER[side]].codes]]
+            others = tower.attention.ids.weight[
+                model.predictor.id_rows[OTHER[side]][reviews.ids[OTHER[side]].codes]
+            ]
             hidden = torch.relu(textbook.linear(tower.attention.hidden, torch.cat([values, others], dim=1)))
             scores = textbook.linear(tower.attention.score, hidden)[:, 0]
         implied = textbook.linear(tower.own_rating, values)[:, 0]
@@ -100,13 +102,13 @@ def path(request, monkeypatch):
 def test_outputs_and_gradients_equal_joint_textbook_training(path, rule, seed):
     model, history, task = prepare(rule, seed, batch_size=10_000, **VARIANTS[seed])
     expected, side_losses = textbook_ratings(model, history, task)
-    served = model._predict(history, history.own_pairs(np.arange(30)))
+    served = model.predictor.predict(history, history.own_pairs(np.arange(30)))
     np.testing.assert_allclose(
         (served - model.predictor.centre) / model.predictor.spread, expected.detach(), atol=2e-5
     )
 
     # With fresh caches and uncut histories, a step on one tower is that tower's part of a joint step.
-    task.slices = {side: alternating.Slices(task.slices[side].windows, 10_000) for side in SIDES}
+    task.slices = {side: alternating.HistorySlices(task.slices[side].windows, 10_000) for side in SIDES}
     task.refresh()
     for side in SIDES:
         weights = [
@@ -176,8 +178,8 @@ def test_noise_cannot_be_learned_but_a_leaky_control_learns_it(rule, by, preset,
     def leaky_slices(windows, size):
         return real_slices(windows._replace(hide_from=windows.hide_to - 1, hide_to=windows.hide_to), size)
 
-    real_slices = alternating.Slices
-    monkeypatch.setattr(alternating, "Slices", leaky_slices)
+    real_slices = alternating.HistorySlices
+    monkeypatch.setattr(alternating, "HistorySlices", leaky_slices)
     monkeypatch.setattr(
         towers, "pool", lambda scores, values, windows: real_pool(scores, values, hide_nothing(windows))
     )
@@ -219,13 +221,17 @@ def test_the_reader_finds_the_words_that_tell_the_rating(side):
     assert seen.implied[0] > 4 > 2 > seen.implied[2]
     assert (seen.contributions.argmax(), seen.contributions.argmin()) == (2, 5)
     rows = np.array([7, 3])
-    np.testing.assert_array_equal(model.word_attention(rows)[1], model.read("item", rows).gates)
-    assert len(model.read(side, rows[:0]).scores) == 0
+    np.testing.assert_array_equal(
+        model.attention_reader.word_attention(rows)[1], model.attention_reader.read("item", rows).gates
+    )
+    assert len(model.attention_reader.read(side, rows[:0]).scores) == 0
 
 
 def test_the_reader_settings_train_attention_where_histories_tell_nothing():
     model = rr.MAHR(**READER_SETTINGS).fit(shops.noise(rows=3000))
-    seen = model.read("item", pl.Series(["bado cemi five stars dilo", "one stars fora bado"]))
+    seen = model.attention_reader.read(
+        "item", pl.Series(["bado cemi five stars dilo", "one stars fora bado"])
+    )
     assert seen.implied[0] > 4 > 2 > seen.implied[1]
     assert seen.gates[[2, 5]].min() > 2 * np.delete(seen.gates, [2, 5]).mean()
 
