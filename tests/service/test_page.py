@@ -31,7 +31,7 @@ def sample():
 def server(sample, tmp_path_factory):
     folder = tmp_path_factory.mktemp("page") / "model"
     frame = sample.reviews.frame.with_columns(text="😀 " + pl.col("text"))
-    rr.Blend(epochs=1).fit(replace(sample.reviews, frame=frame)).save(folder)
+    rr.Blend().fit(replace(sample.reviews, frame=frame)).save(folder)
     with Server(folder, TOKEN) as server:
         yield server
 
@@ -110,6 +110,38 @@ def test_an_item_at_phone_width_and_text_that_stays_text(browser, server, sample
         page.wait_for_selector("#problem:has-text('no review of the item')")
         assert [problem for problem in page.problems if "422" not in problem] == []
         page.problems.clear()
+
+
+def test_the_message_for_an_unknown_item_does_not_depend_on_which_reply_comes_first(browser, server):
+    with visit(browser, server.url, **SIGNED_IN) as page:
+        page.wait_for_selector("#found a")
+        held = []
+        page.route("**/page/item?*", lambda route: held.append(route))
+        with page.expect_event("requestfinished", lambda request: "/similar?" in request.url):
+            page.goto(server.url + "/#item=absent")
+        page.wait_for_timeout(100)  # for the script to act on that reply, if it is going to
+        (route,) = held
+        route.continue_()
+        assert "no review of the item" in page.wait_for_selector("#problem:has-text('absent')").text_content()
+        assert [problem for problem in page.problems if "422" not in problem] == []
+        page.problems.clear()
+
+
+def test_the_form_tells_a_new_review_from_an_edit_and_from_a_repeat(browser, server, sample):
+    with visit(browser, server.url, **SIGNED_IN) as page:
+        page.goto(server.url + "/#user=editor")
+        page.wait_for_selector("#view .pick")
+        page.fill("#item", sample.truth.change.item)
+        page.locator("#stars label").last.click()
+        for text, outcome in (
+            ("Good", "Stored."),
+            ("Very good", "Updated."),
+            ("Very good", "already stored"),
+        ):
+            page.fill("#text", text)
+            page.click("#review button")
+            page.wait_for_selector(f"#outcome:text-matches('{outcome}')")
+            assert [review["text"] for review in server.get("/reviews", user="editor")] == [text]
 
 
 @pytest.mark.parametrize("path", ["/", "/page/files/page.js", "/page/search", "/page/user", "/page/item"])

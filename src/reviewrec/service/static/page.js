@@ -18,6 +18,14 @@ async function ask(route, query = {}, body = undefined) {
   return content;
 }
 
+/** As `Promise.all`, but the error is that of the first request in the list, and not of the quickest. */
+async function allOf(requests) {
+  const outcomes = await Promise.allSettled(requests);
+  const failed = outcomes.find(({ status }) => status === "rejected");
+  if (failed) throw failed.reason;
+  return outcomes.map(({ value }) => value);
+}
+
 /** `load` returns a function that shows what it fetched. That runs only if no later call has begun. */
 function latestOnly(load) {
   let calls = 0;
@@ -123,7 +131,7 @@ function pickPart(user, pick, earlier) {
 let shownPicks;
 
 async function loadUser(user, earlier) {
-  const [own, picks] = await Promise.all([ask("page/user", { user }), ask("recommend", { user, reasons: true })]);
+  const [own, picks] = await allOf([ask("page/user", { user }), ask("recommend", { user, reasons: true })]);
   const about = picks[0]?.fallback ? "Nothing is known of this user, so these are the shop's favourites" : count(own.reviews, "review");
   const latest = own.latest.map((review) => quotePart(review, scale, link("item", review.item, "a", nameOf(review))));
   return {
@@ -138,7 +146,7 @@ async function loadUser(user, earlier) {
 }
 
 async function loadItem(item) {
-  const [page, similar] = await Promise.all([ask("page/item", { item }), ask("similar", { item, k: 6 })]);
+  const [page, similar] = await allOf([ask("page/item", { item }), ask("similar", { item, k: 6 })]);
   const rows = similar.map((each) => row("item", each.similar_item, each.name));
   return { view: () => itemPart(page, scale), aside: rows.length > 0 && [el("h2.label", "Similar items"), el("ul.rows", rows)] };
 }
@@ -183,10 +191,11 @@ byId("review").onsubmit = async (event) => {
   const [user, item, text] = ["user", "item", "text"].map((name) => byId(name).value);
   const review = { user, item, text, rating: Number(new FormData(event.target).get("rating")) };
   try {
-    const { added } = await ask("reviews", {}, [review]);
+    const { added, updated } = await ask("reviews", {}, [review]);
     byId("text").value = "";
     await Promise.all([show("", true), showAbout()]);
-    set(fill(byId("outcome"), added ? "Stored. The page now counts it." : "That review is already stored."), { className: "small" });
+    const outcome = added ? "Stored. The page now counts it." : updated ? "Updated. It replaces the earlier version." : "That review is already stored.";
+    set(fill(byId("outcome"), outcome), { className: "small" });
   } catch (error) {
     set(fill(byId("outcome"), error.message), { className: "small failed" });
   }
