@@ -23,8 +23,7 @@ PAIRS, LISTS, SPARSE_REVIEWS = 4000, 300, 100
 
 
 def make(name: str) -> rr.Model:
-    # The MAHR that a blend carries has no part in its ratings, so one epoch of it is enough here.
-    return rr.Blend(epochs=1) if name == "blend" else model_class(name)()
+    return model_class(name)()
 
 
 def by_newcomers(rows: pl.DataFrame, times: list[datetime], known: rr.Reviews) -> rr.Reviews:
@@ -46,11 +45,13 @@ def measure(reviews: rr.Reviews, name: str) -> dict[str, float]:
     # The most reviewed item gets the late review, as it is in the most pairs and lists.
     praise = rated.filter(item=rated["item"].mode().min(), rating=high).head(1)
     dates = [last + timedelta(days) for days in DAYS_LATER]
-    added = {date: model.extended(by_newcomers(praise, [date], reviews)) for date in dates}
+    added = {
+        date: model.knowing(model.history.extend(by_newcomers(praise, [date], reviews))) for date in dates
+    }
     months = [last + timedelta(30 * (month + 1)) for month in range(SPARSE_REVIEWS)]
     sparse = by_newcomers(rated.sample(SPARSE_REVIEWS, seed=2), months, reviews)
     changed = {
-        "100 added, one a month": model.extended(sparse),
+        "100 added, one a month": model.knowing(model.history.extend(sparse)),
         "retrained with one": make(name).fit(reviews.extend(by_newcomers(praise, dates[-1:], reviews))),
         "retrained with one on time": make(name).fit(reviews.extend(by_newcomers(praise, [last], reviews))),
         "retrained with 100": make(name).fit(reviews.extend(sparse)),

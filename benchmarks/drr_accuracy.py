@@ -24,7 +24,7 @@ from reviewrec.evaluation.comparison import Comparison
 from reviewrec.evaluation.folds import Fold
 from reviewrec.evaluation.model_specs import ModelSpec
 
-PREDICTORS = ["rrn", "drr-bow", "drr-lm-c", "drr-lm-c:text_states=false", "drr-lm-nc"]
+MODELS = ["rrn", "drr-bow", "drr-lm-c", "drr-lm-c:text_states=false", "drr-lm-nc"]
 CLAIMS = [("drr-bow", "rrn"), ("drr-lm-c", "rrn"), ("drr-bow", "drr-lm-c")]
 MOST_TEXTS = 2000
 
@@ -125,7 +125,7 @@ def report_watch(reviews: rr.Reviews) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", help="a review file, or 'drift' for a synthetic sample that drifts")
-    parser.add_argument("--models", nargs="+", default=PREDICTORS, metavar="NAME[:KEY=VALUE...]")
+    parser.add_argument("--models", nargs="+", default=MODELS, metavar="NAME[:KEY=VALUE...]")
     parser.add_argument("--part", choices=["test", "validation"], default="test")
     parser.add_argument("--runs", type=Path)
     parser.add_argument("--show", nargs="+", choices=["ratings", "forecasts", "watch"])

@@ -27,7 +27,7 @@ from reviewrec.data.history import History
 from reviewrec.data.ragged import runs
 from tests.padded_drr import PaddedDRR
 
-PREDICTORS = ["drr-bow", "drr-lm-c", "drr-lm-nc"]
+MODELS = ["drr-bow", "drr-lm-c", "drr-lm-nc"]
 SHOWS = ["train", "epoch", "long"]
 
 
@@ -93,7 +93,7 @@ def report_long(name: str, days: int = 50_000) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--models", nargs="+", choices=PREDICTORS, default=PREDICTORS)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--show", nargs="+", choices=SHOWS, default=SHOWS[:2])
     parser.add_argument("--seconds", type=float, default=5)
     options = parser.parse_args()
