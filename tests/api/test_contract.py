@@ -1,6 +1,6 @@
 """What every model promises. A new entry in ``PREDICTORS`` is tested here with no further work."""
 
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cache
 
@@ -88,6 +88,18 @@ def test_saving_and_loading_changes_nothing(name, tmp_path):
     loaded = rr.load(tmp_path / "model")
     assert loaded.predict(pairs()).equals(fitted(name).predict(pairs()))
     assert loaded.describe() == fitted(name).describe()
+
+
+def test_a_deep_copy_gives_the_same_answers_and_shares_no_changes(name):
+    model = fitted(name)
+    before, twin = model.predict(pairs()), deepcopy(model)
+    assert twin.predict(pairs()).equals(before)
+    assert twin.describe() == model.describe()
+    if model.causal:
+        assert twin.recommend(["u1", "stranger"]).equals(model.recommend(["u1", "stranger"]))
+    assert twin.forget("zebrafish") > 0
+    assert not twin.predict(pairs()).equals(before)
+    assert model.predict(pairs()).equals(before)
 
 
 def test_adding_equals_knowing_afresh(name):
@@ -206,12 +218,22 @@ def test_with_fixed_weights_hidden_reviews_change_nothing(name, rule):
 
 
 @pytest.mark.parametrize(("user", "item"), [("u1", "i2"), ("stranger", "i2"), (None, "new")])
-def test_an_explanations_parts_add_up_to_the_prediction(name, user, item):
+def test_an_explanations_parts_are_the_gaps_between_predictions_for_strangers(name, user, item):
     model = fitted(name)
     if not model.causal:
         with pytest.raises(rr.SettingsError, match="non-causal"):
             model.explain(user, item)
         return
     explanation = model.explain(user, item)
-    assert sum(explanation.parts.values()) == pytest.approx(explanation.prediction)
-    assert explanation.prediction == pytest.approx(predictions(model, [(user, item)])[0], abs=1e-5)
+    neither, by_user, of_item, both = four = [
+        predictions(model, [(who, what)])[0] for what in ("nothing", item) for who in ("nobody", user)
+    ]
+    assert 1 < min(four) <= max(four) < 5  # so none was clipped
+    expected = {
+        "typical": neither,
+        "user": by_user - neither,
+        "item": of_item - neither,
+        "match": (both - of_item) - (by_user - neither),
+    }
+    assert explanation.parts == pytest.approx(expected, abs=1e-5)
+    assert explanation.prediction == pytest.approx(both, abs=1e-5)

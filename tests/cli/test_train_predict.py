@@ -99,7 +99,11 @@ def test_a_mistake_gets_one_message_and_leaves_the_model_untouched(cli, argument
 
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
-    [(["--help"], {"polars", "numpy"}), (["inspect", "reviews.csv"], {"torch", "numba"})],
+    [
+        (["--help"], {"polars", "numpy"}),
+        (["inspect", "reviews.csv"], {"torch", "numba"}),
+        (["train", "reviews.csv", "-o", "model"], {"torch"}),
+    ],
 )
 def test_light_commands_stay_light(tmp_path, arguments, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "reviewrec", *arguments]
