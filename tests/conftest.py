@@ -1,10 +1,29 @@
+import gc
+import os
 from pathlib import Path
 
 import pytest
 
+import reviewrec as rr
 from reviewrec.cli import run
+from tests import shops
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+# The longest files start first, so that no process is left to run one alone at the end.
+LONG_FILES = ["test_ray.py", "test_contract.py", "test_time_and_repeats.py", "test_docs.py", "test_resume.py"]
+
+# Idle OpenMP threads spin by default, which triples the time of a small fit when the cores are shared.
+# It is read when torch or Numba's threads are loaded, and neither is yet.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
+def pytest_collection_modifyitems(items):
+    places = {name: place for place, name in enumerate(LONG_FILES)}
+    items.sort(key=lambda item: places.get(item.path.name, len(places)))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would go through all that torch, Ray and SciPy have imported
 
 
 @pytest.fixture
@@ -30,3 +49,11 @@ def cli(capsys, monkeypatch, tmp_path):
         return stopped.value.code, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A small model's folder, to be copied and not changed."""
+    folder = tmp_path_factory.mktemp("trained") / "model"
+    rr.Bias().fit(shops.noise(items=60)).save(folder)
+    return folder

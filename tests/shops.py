@@ -91,14 +91,15 @@ def aisles(users=240, picks=6, seed=0):
 
 
 SIGNED_NOISE = signed(noise(), "u3", "zebrafish")
+_SMALL = noise(rows=120)
 ODD_DATA = {
     "tiny": distinct(noise(rows=10, users=3, items=3)),
     "one item": noise(rows=40, users=10_000, items=1),
-    "one rating value": Reviews.from_clean(SIGNED_NOISE.frame.with_columns(rating=4.0)),
-    "wide scale": Reviews.from_clean(SIGNED_NOISE.frame.with_columns(pl.col("rating") * 500 - 1500)),
+    "one rating value": Reviews.from_clean(_SMALL.frame.with_columns(rating=4.0)),
+    "wide scale": Reviews.from_clean(_SMALL.frame.with_columns(pl.col("rating") * 500 - 1500)),
     "gaps": replace(
-        SIGNED_NOISE,
-        frame=SIGNED_NOISE.frame.with_columns(
+        _SMALL,
+        frame=_SMALL.frame.with_columns(
             pl.when(pl.int_range(pl.len()) % 3 != 0).then("rating"),
             pl.when(pl.int_range(pl.len()) % 5 != 0).then("time"),
             pl.when(pl.int_range(pl.len()) % 2 != 0).then("text").otherwise(pl.lit("")),

@@ -13,23 +13,15 @@ import reviewrec as rr
 from reviewrec.api.models import model_class
 from reviewrec.models import PREDICTORS
 from tests import shops
+from tests.fitting import brief
 
 pytestmark = pytest.mark.parametrize("name", PREDICTORS)
 REVIEWS = shops.SIGNED_NOISE
 
 
-def make(name, **settings):
-    """Trained briefly but for certain: early stopping could keep the untrained weights, which hide faults."""
-    kind = model_class(name)
-    brief = {"epochs": 2, "patience": None}
-    return kind(
-        **{key: value for key, value in brief.items() if key in kind.Settings.model_fields}, **settings
-    )
-
-
 @cache
 def fitted(name):
-    return make(name).fit(REVIEWS)
+    return brief(name).fit(REVIEWS)
 
 
 def pairs(rows=60):
@@ -56,15 +48,11 @@ def test_one_row_per_pair_in_order_and_inside_the_scale(name):
     assert_sound(fitted(name), REVIEWS)
 
 
-def test_the_same_seed_gives_the_same_model_even_on_a_refit(name):
-    model = make(name).fit(shops.noise(rows=80, seed=5)).fit(REVIEWS)
-    np.testing.assert_array_equal(predictions(model), predictions(fitted(name)))
-
-
-def test_fitting_leaves_the_global_random_state_alone(name):
+def test_the_same_seed_gives_the_same_model_on_a_refit_and_the_global_random_state_stays(name):
     before = torch.get_rng_state()
-    make(name).fit(shops.noise(rows=40))
+    model = brief(name).fit(shops.noise(rows=20, seed=5)).fit(REVIEWS)
     assert torch.equal(before, torch.get_rng_state())
+    np.testing.assert_array_equal(predictions(model), predictions(fitted(name)))
 
 
 def test_the_callers_torch_defaults_change_nothing(name, tmp_path):
@@ -72,7 +60,7 @@ def test_the_callers_torch_defaults_change_nothing(name, tmp_path):
     torch.set_default_dtype(torch.float64)
     try:
         with torch.inference_mode(), torch.device("meta"):
-            make(name).fit(REVIEWS).save(tmp_path)
+            brief(name).fit(REVIEWS).save(tmp_path)
             model = rr.load(tmp_path)
             np.testing.assert_allclose(predictions(model), expected, atol=1e-6)
             if model.causal:
@@ -152,15 +140,14 @@ def test_the_score_is_that_of_the_kept_weights(name):
     if name == "blend":
         pytest.skip("it is fitted again after scoring")
     train, held_out = rr.split(REVIEWS)
-    patient = {"patience": 1} if "patience" in model_class(name).Settings.model_fields else {}
-    model = model_class(name)(**patient).fit(train, held_out)
+    model = brief(name, epochs=15, patience=1).fit(train, held_out)
     scored = held_out.take(held_out.targets)
     assert model.scores["mse"] == pytest.approx(shops.mse(model.knowing(train), scored), abs=1e-5)
 
 
 def test_validation_is_scored_and_then_taken_in(name):
     newcomer = shops.table(["new"], [1], [5], [39], ["five stars"])
-    model = make(name).fit(REVIEWS.extend(newcomer))
+    model = brief(name, epochs=1).fit(REVIEWS.extend(newcomer))
     assert len(model.history.reviews) == len(REVIEWS) + 1
     assert model.predict({"user": ["unew"], "item": ["i2"], "text": ["fine"]})["basis"].item() == "both"
     assert model.scores["rmse"] == pytest.approx(model.scores["mse"] ** 0.5)
@@ -169,17 +156,17 @@ def test_validation_is_scored_and_then_taken_in(name):
 
 @pytest.mark.parametrize(("need", "blank"), [("text", {"text": pl.lit("")}), ("times", {"time": None})])
 def test_data_without_text_or_times_works_or_is_refused(name, need, blank):
-    reviews = rr.Reviews.from_clean(REVIEWS.frame.with_columns(**blank))
+    reviews = rr.Reviews.from_clean(REVIEWS.frame.head(100).with_columns(**blank))
     if need in model_class(name).needs:
         with pytest.raises(rr.DataError, match=f"needs .*{need}"):
-            make(name).fit(reviews)
+            brief(name).fit(reviews)
     else:
-        assert_sound(make(name).fit(reviews), reviews)
+        assert_sound(brief(name, epochs=1).fit(reviews), reviews)
 
 
 @pytest.mark.parametrize("kind", shops.ODD_DATA)
 def test_odd_data_trains(name, kind):
-    assert_sound(make(name).fit(shops.ODD_DATA[kind]), shops.ODD_DATA[kind])
+    assert_sound(brief(name, epochs=1).fit(shops.ODD_DATA[kind]), shops.ODD_DATA[kind])
 
 
 def test_a_failed_fit_leaves_the_model_as_it_was(name):
@@ -191,16 +178,17 @@ def test_a_failed_fit_leaves_the_model_as_it_was(name):
 
 def test_an_unfitted_model_and_an_unknown_setting_are_refused(name):
     with pytest.raises(rr.TrainingError, match="not fitted"):
-        make(name).predict(pairs())
+        brief(name).predict(pairs())
     with pytest.raises(rr.SettingsError, match="Did you mean 'seed'"):
-        make(name, sead=1)
+        brief(name, sead=1)
 
 
 @pytest.mark.parametrize("rule", ["past", "others"])
 def test_with_fixed_weights_hidden_reviews_change_nothing(name, rule):
     if rule == "others" and "times" in model_class(name).needs:
         return pytest.skip("a model of time has only the rule past")
-    model = make(name, history=rule).fit(REVIEWS)
+    model = fitted(name) if rule == "past" else brief(name, history=rule).fit(REVIEWS)
+    assert model.history.rule == rule
     known = model.history.reviews
 
     def predict_with(changed, pair):

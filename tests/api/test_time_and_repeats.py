@@ -9,11 +9,11 @@ import polars as pl
 import pytest
 
 import reviewrec as rr
-from reviewrec.api.models import model_class
 from reviewrec.data.reviews import Scale
 from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.models import PREDICTORS
 from tests import shops
+from tests.fitting import brief
 from tests.shops import extended
 
 DAYS, ITEMS = 60, 30
@@ -38,15 +38,9 @@ PAIRS = SHOP.frame.select("user", pl.col("item").reverse(), "text").head(150)
 USERS = PAIRS["user"].unique(maintain_order=True).to_list()
 
 
-def make(name):
-    kind = model_class(name)
-    brief = {"epochs": 2, "patience": None}
-    return kind(**{key: value for key, value in brief.items() if key in kind.Settings.model_fields})
-
-
 @cache
 def fitted(name):
-    return make(name).fit(SHOP)
+    return brief(name).fit(SHOP)
 
 
 def predictions(model, days_later=None, pairs=PAIRS):
@@ -91,7 +85,7 @@ def test_it_does_not_matter_how_late_stray_reviews_are(name):
 @pytest.mark.parametrize("count", [1, 130])
 def test_nor_does_it_in_training(name, count):
     """130 are more than validation holds out."""
-    late, later = (make(name).fit(SHOP.extend(strays(gap * np.arange(1, count + 1)))) for gap in (180, 360))
+    late, later = (brief(name).fit(SHOP.extend(strays(gap * np.arange(1, count + 1)))) for gap in (180, 360))
     np.testing.assert_allclose(predictions(late), predictions(later), atol=1e-4)
 
 
@@ -121,7 +115,7 @@ def test_stray_reviews_do_not_reshuffle_the_lists():
     assert kept(before, after) > 0.97
     assert kept(before.filter(item=f"i{favourite}"), after) == 1
     late, later = (SHOP.extend(strays(gap * np.arange(1, 21))) for gap in (180, 900))
-    assert make("bias").fit(late).recommend(USERS).equals(make("bias").fit(later).recommend(USERS))
+    assert brief("bias").fit(late).recommend(USERS).equals(brief("bias").fit(later).recommend(USERS))
 
 
 def test_demand_follows_a_shop_that_lives_on():
@@ -146,11 +140,11 @@ def test_a_late_review_leaves_the_others_forecasts_alone():
     assert later["expected_days"] == late["expected_days"]
 
 
-def flood(count, same):
+def flood(count, same, user="shill"):
     """One account praises a poor item: in the same words on one day, or in new ones day after day."""
     days = np.full(count, 30) if same else 30 + np.arange(count)
     texts = [f"five wonderful {'' if same else number}" for number in range(count)]
-    reviews = shops.table(["shill"] * count, [1] * count, [5] * count, days, texts, Scale(1, 5))
+    reviews = shops.table([user] * count, [1] * count, [5] * count, days, texts, Scale(1, 5))
     return replace(reviews, frame=reviews.frame.with_columns(helpful=pl.lit(9, pl.Int32)))
 
 
@@ -168,14 +162,15 @@ def test_200_added_reviews_by_one_person_weigh_as_one(name, same):
 
 @every_model
 def test_200_reviews_by_one_person_train_as_one(name):
-    once, often = (make(name).fit(SHOP.extend(flood(count, same=False))) for count in (1, 200))
+    user = SHOP.frame.filter(item="i1").sort("time")["user"][0]  # whose first review of it is in the shop
+    once, often = fitted(name), brief(name).fit(SHOP.extend(flood(199, False, user.removeprefix("u"))))
     np.testing.assert_allclose(predictions(often), predictions(once), atol=1e-4)
-    assert len(often.reviews_by("ushill")) == 200
+    assert len(often.reviews_by(user).filter(item="i1")) == 200
 
 
 def test_they_train_as_one_beside_given_validation_reviews():
     train, held_out = rr.split(SHOP)
-    once, often = (make("mahr").fit(flood(count, True).extend(train), held_out) for count in (1, 200))
+    once, often = (brief("mahr").fit(flood(count, True).extend(train), held_out) for count in (1, 200))
     np.testing.assert_allclose(predictions(often), predictions(once), atol=1e-4)
     assert len(often.history.reviews) == len(SHOP) + 200
 
@@ -183,7 +178,7 @@ def test_they_train_as_one_beside_given_validation_reviews():
 @pytest.mark.parametrize("trained", [True, False])
 def test_they_are_one_in_lists_reasons_and_useful_reviews(trained):
     def answers(more):
-        model = make("bias").fit(SHOP.extend(more)) if trained else extended(fitted("bias"), more)
+        model = brief("bias").fit(SHOP.extend(more)) if trained else extended(fitted("bias"), more)
         return model.recommend(USERS, ITEMS, reasons=True), model.similar("i1"), model.useful("i1", 50)
 
     for once, often in zip(answers(flood(1, False)), answers(flood(200, False)), strict=True):

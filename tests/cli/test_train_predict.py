@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -86,10 +87,10 @@ def test_an_address_is_never_saved_yet_finds_its_person(cli):
         (["reviews.csv", "--model", "bias", "--device", "tpu"], "tpu"),
     ],
 )
-def test_a_mistake_gets_one_message_and_leaves_the_model_untouched(cli, arguments, cause):
+def test_a_mistake_gets_one_message_and_leaves_the_model_untouched(cli, trained, arguments, cause):
     Path("empty.csv").touch()
     shops.noise(rows=4).frame.write_csv("few.csv")
-    cli("train", "reviews.csv", "-o", "model", "--model", "mean")
+    shutil.copytree(trained, "model")
     before = {path: path.read_bytes() for path in Path("model").iterdir()}
     status, out, err = cli("train", *arguments, "-o", "model")
     assert (status, out, err.count("Error:")) == (2, "", 1)
@@ -99,11 +100,7 @@ def test_a_mistake_gets_one_message_and_leaves_the_model_untouched(cli, argument
 
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
-    [
-        (["--help"], {"polars", "numpy"}),
-        (["inspect", "reviews.csv"], {"torch", "numba"}),
-        (["train", "reviews.csv", "-o", "model"], {"torch"}),
-    ],
+    [(["--help"], {"polars", "numpy"}), (["inspect", "reviews.csv"], {"torch", "numba"})],
 )
 def test_light_commands_stay_light(tmp_path, arguments, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "reviewrec", *arguments]

@@ -14,6 +14,7 @@ from reviewrec.data.ids import is_plain, user_keys
 from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.storage.erasure import erasure_of
 from tests import shops
+from tests.fitting import seeds
 
 
 def tangled(rows, seed):
@@ -56,7 +57,7 @@ def state(history, asked):
 
 
 @pytest.mark.parametrize("rule", ["past", "others"])
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", seeds(2, 5))
 def test_appending_and_erasing_equal_a_fresh_build(rule, seed):
     everything, rng = tangled(110, seed), np.random.default_rng(seed)
     history, known = History(everything.take(range(5)), rule), 5

@@ -8,13 +8,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import reviewrec as rr
-from reviewrec.api.models import model_class
 from reviewrec.data import memory_mapping
 from reviewrec.io.reading import delimited, json_records, texts
 from reviewrec.models import PREDICTORS
 from reviewrec.text import tokens, vocabulary
 from reviewrec.training import resource_estimate
 from tests import shops
+from tests.fitting import brief
 
 REVIEWS = shops.noise(rows=400)
 
@@ -93,10 +93,9 @@ def test_a_long_job_is_announced_or_refused(monkeypatch, capsys):
 @pytest.mark.parametrize("name", PREDICTORS)
 def test_a_model_does_not_depend_on_how_its_work_is_cut_up(name, monkeypatch):
     """Every bound on the rows that are handled at once is brought below the size of the table."""
-    brief = {"epochs": 1} if "epochs" in model_class(name).Settings.model_fields else {}
-    expected = model_class(name)(**brief).fit(REVIEWS).predict(REVIEWS)
+    expected = brief(name, epochs=1).fit(REVIEWS).predict(REVIEWS)
     for module in [each for path, each in sys.modules.items() if path.startswith("reviewrec.")]:
         for constant in vars(module):
             if re.fullmatch("_(ROWS|PAIRS|RATINGS|REVIEWS).*_AT_ONCE", constant):
                 monkeypatch.setattr(module, constant, 100)
-    assert_frame_equal(model_class(name)(**brief).fit(REVIEWS).predict(REVIEWS), expected, abs_tol=1e-3)
+    assert_frame_equal(brief(name, epochs=1).fit(REVIEWS).predict(REVIEWS), expected, abs_tol=1e-3)

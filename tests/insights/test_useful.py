@@ -109,9 +109,8 @@ def test_the_command_uses_the_saved_ranker(cli, monkeypatch):
         (["--all", "--by", "attention"], "no review attention"),
     ],
 )
-def test_mistakes_are_named(cli, options, message):
-    model().save("model")
-    status, _, error = cli("useful", "model", *options)
+def test_mistakes_are_named(cli, trained, options, message):
+    status, _, error = cli("useful", trained, *options)
     assert status == 2
     assert message in error
 

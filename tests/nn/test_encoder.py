@@ -7,6 +7,7 @@ import torch
 from reviewrec.nn.encoder import TextEncoder
 from reviewrec.text.vocabulary import Documents
 from tests import textbook
+from tests.fitting import seeds
 
 
 def random_case(seed):
@@ -36,7 +37,7 @@ def ragged(documents):
 
 
 @pytest.mark.parametrize("fused", [True, False], ids=["fused", "torch"])
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", seeds(12, 24))  # twelve draw every choice in random_case
 def test_outputs_and_gradients_equal_the_textbook(seed, fused):
     encoder, vectors, documents = random_case(seed)
     features, gates = encoder.encode(vectors, ragged(documents), fused=fused)

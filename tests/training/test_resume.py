@@ -7,9 +7,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import reviewrec as rr
-from reviewrec.api.models import model_class
 from reviewrec.training.progress import Progress
 from tests import shops
+from tests.fitting import brief
 
 REVIEWS = shops.noise(rows=400)
 
@@ -31,8 +31,8 @@ def course(model):
 @pytest.mark.parametrize("name", ["mahr", "deepconn", "dattn", "rrn", "timesvdpp", "drr-bow", "drr-lm-c"])
 @pytest.mark.parametrize("patience", [None, 2])
 def test_resuming_reaches_the_unbroken_result(name, patience, tmp_path, monkeypatch):
-    model = model_class(name)(epochs=4, patience=patience)
-    unbroken = model_class(name)(epochs=4, patience=patience).fit(REVIEWS)
+    model = brief(name, epochs=4, patience=patience)
+    unbroken = brief(name, epochs=4, patience=patience).fit(REVIEWS)
     interrupted(model, tmp_path, monkeypatch)
     shown = []
     monkeypatch.setattr(Progress, "epoch", lambda self, epoch, best: shown.append(epoch.number))
@@ -53,8 +53,14 @@ def test_another_runs_checkpoint_and_a_damaged_one_are_refused(tmp_path, monkeyp
         rr.MAHR().fit(REVIEWS, checkpoint=tmp_path, resume=True)
 
 
+@pytest.fixture(scope="module")
+def unbroken_course(tmp_path_factory):
+    rr.write_table(REVIEWS.frame, path := tmp_path_factory.mktemp("unbroken") / "a.csv")
+    return course(rr.MAHR(epochs=15, patience=None).fit(path))
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_the_command_goes_on_after_a_signal(how, cli, tmp_path):
+def test_the_command_goes_on_after_a_signal(how, cli, tmp_path, unbroken_course):
     rr.write_table(REVIEWS.frame, "a.csv")
     command = [
         "train",
@@ -78,4 +84,4 @@ def test_the_command_goes_on_after_a_signal(how, cli, tmp_path):
     assert code == 0
     assert "Resuming after epoch" in said
     assert not (tmp_path / "model/.checkpoint").exists()
-    assert course(rr.load("model")) == course(rr.MAHR(epochs=15, patience=None).fit("a.csv"))
+    assert course(rr.load("model")) == unbroken_course
