@@ -1,6 +1,6 @@
 """What every model promises. A new entry in ``PREDICTORS`` is tested here with no further work."""
 
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cache
 
@@ -13,23 +13,15 @@ import reviewrec as rr
 from reviewrec.api.models import model_class
 from reviewrec.models import PREDICTORS
 from tests import shops
+from tests.fitting import brief
 
 pytestmark = pytest.mark.parametrize("name", PREDICTORS)
-REVIEWS = shops.signed(shops.noise(), "u3", "zebrafish")
-
-
-def make(name, **settings):
-    """Trained briefly but for certain: early stopping could keep the untrained weights, which hide faults."""
-    kind = model_class(name)
-    brief = {"epochs": 2, "patience": None}
-    return kind(
-        **{key: value for key, value in brief.items() if key in kind.Settings.model_fields}, **settings
-    )
+REVIEWS = shops.SIGNED_NOISE
 
 
 @cache
 def fitted(name):
-    return make(name).fit(REVIEWS)
+    return brief(name).fit(REVIEWS)
 
 
 def pairs(rows=60):
@@ -56,15 +48,11 @@ def test_one_row_per_pair_in_order_and_inside_the_scale(name):
     assert_sound(fitted(name), REVIEWS)
 
 
-def test_the_same_seed_gives_the_same_model_even_on_a_refit(name):
-    model = make(name).fit(shops.noise(rows=80, seed=5)).fit(REVIEWS)
-    np.testing.assert_array_equal(predictions(model), predictions(fitted(name)))
-
-
-def test_fitting_leaves_the_global_random_state_alone(name):
+def test_the_same_seed_gives_the_same_model_on_a_refit_and_the_global_random_state_stays(name):
     before = torch.get_rng_state()
-    make(name).fit(shops.noise(rows=40))
+    model = brief(name).fit(shops.noise(rows=20, seed=5)).fit(REVIEWS)
     assert torch.equal(before, torch.get_rng_state())
+    np.testing.assert_array_equal(predictions(model), predictions(fitted(name)))
 
 
 def test_the_callers_torch_defaults_change_nothing(name, tmp_path):
@@ -72,7 +60,7 @@ def test_the_callers_torch_defaults_change_nothing(name, tmp_path):
     torch.set_default_dtype(torch.float64)
     try:
         with torch.inference_mode(), torch.device("meta"):
-            make(name).fit(REVIEWS).save(tmp_path)
+            brief(name).fit(REVIEWS).save(tmp_path)
             model = rr.load(tmp_path)
             np.testing.assert_allclose(predictions(model), expected, atol=1e-6)
             if model.causal:
@@ -88,6 +76,18 @@ def test_saving_and_loading_changes_nothing(name, tmp_path):
     loaded = rr.load(tmp_path / "model")
     assert loaded.predict(pairs()).equals(fitted(name).predict(pairs()))
     assert loaded.describe() == fitted(name).describe()
+
+
+def test_a_deep_copy_gives_the_same_answers_and_shares_no_changes(name):
+    model = fitted(name)
+    before, twin = model.predict(pairs()), deepcopy(model)
+    assert twin.predict(pairs()).equals(before)
+    assert twin.describe() == model.describe()
+    if model.causal:
+        assert twin.recommend(["u1", "stranger"]).equals(model.recommend(["u1", "stranger"]))
+    assert twin.forget("zebrafish") > 0
+    assert not twin.predict(pairs()).equals(before)
+    assert model.predict(pairs()).equals(before)
 
 
 def test_adding_equals_knowing_afresh(name):
@@ -140,15 +140,14 @@ def test_the_score_is_that_of_the_kept_weights(name):
     if name == "blend":
         pytest.skip("it is fitted again after scoring")
     train, held_out = rr.split(REVIEWS)
-    patient = {"patience": 1} if "patience" in model_class(name).Settings.model_fields else {}
-    model = model_class(name)(**patient).fit(train, held_out)
+    model = brief(name, epochs=15, patience=1).fit(train, held_out)
     scored = held_out.take(held_out.targets)
     assert model.scores["mse"] == pytest.approx(shops.mse(model.knowing(train), scored), abs=1e-5)
 
 
 def test_validation_is_scored_and_then_taken_in(name):
     newcomer = shops.table(["new"], [1], [5], [39], ["five stars"])
-    model = make(name).fit(REVIEWS.extend(newcomer))
+    model = brief(name, epochs=1).fit(REVIEWS.extend(newcomer))
     assert len(model.history.reviews) == len(REVIEWS) + 1
     assert model.predict({"user": ["unew"], "item": ["i2"], "text": ["fine"]})["basis"].item() == "both"
     assert model.scores["rmse"] == pytest.approx(model.scores["mse"] ** 0.5)
@@ -157,36 +156,17 @@ def test_validation_is_scored_and_then_taken_in(name):
 
 @pytest.mark.parametrize(("need", "blank"), [("text", {"text": pl.lit("")}), ("times", {"time": None})])
 def test_data_without_text_or_times_works_or_is_refused(name, need, blank):
-    reviews = rr.Reviews.from_clean(REVIEWS.frame.with_columns(**blank))
+    reviews = rr.Reviews.from_clean(REVIEWS.frame.head(100).with_columns(**blank))
     if need in model_class(name).needs:
         with pytest.raises(rr.DataError, match=f"needs .*{need}"):
-            make(name).fit(reviews)
+            brief(name).fit(reviews)
     else:
-        assert_sound(make(name).fit(reviews), reviews)
+        assert_sound(brief(name, epochs=1).fit(reviews), reviews)
 
 
-ODD_DATA = {
-    "tiny": shops.distinct(shops.noise(rows=10, users=3, items=3)),
-    "one item": shops.noise(rows=40, users=10_000, items=1),
-    "one rating value": rr.Reviews.from_clean(REVIEWS.frame.with_columns(rating=4.0)),
-    "wide scale": rr.Reviews.from_clean(REVIEWS.frame.with_columns(pl.col("rating") * 500 - 1500)),
-    "gaps": replace(
-        REVIEWS,
-        frame=REVIEWS.frame.with_columns(
-            pl.when(pl.int_range(pl.len()) % 3 != 0).then("rating"),
-            pl.when(pl.int_range(pl.len()) % 5 != 0).then("time"),
-            pl.when(pl.int_range(pl.len()) % 2 != 0).then("text").otherwise(pl.lit("")),
-        ),
-    ),
-    "no word twice": shops.table(
-        range(12), [0, 1] * 6, [1, 5, 3] * 4, range(12), [f"w{n}" for n in range(12)]
-    ),
-}
-
-
-@pytest.mark.parametrize("kind", ODD_DATA)
+@pytest.mark.parametrize("kind", shops.ODD_DATA)
 def test_odd_data_trains(name, kind):
-    assert_sound(make(name).fit(ODD_DATA[kind]), ODD_DATA[kind])
+    assert_sound(brief(name, epochs=1).fit(shops.ODD_DATA[kind]), shops.ODD_DATA[kind])
 
 
 def test_a_failed_fit_leaves_the_model_as_it_was(name):
@@ -198,16 +178,17 @@ def test_a_failed_fit_leaves_the_model_as_it_was(name):
 
 def test_an_unfitted_model_and_an_unknown_setting_are_refused(name):
     with pytest.raises(rr.TrainingError, match="not fitted"):
-        make(name).predict(pairs())
+        brief(name).predict(pairs())
     with pytest.raises(rr.SettingsError, match="Did you mean 'seed'"):
-        make(name, sead=1)
+        brief(name, sead=1)
 
 
 @pytest.mark.parametrize("rule", ["past", "others"])
 def test_with_fixed_weights_hidden_reviews_change_nothing(name, rule):
     if rule == "others" and "times" in model_class(name).needs:
         return pytest.skip("a model of time has only the rule past")
-    model = make(name, history=rule).fit(REVIEWS)
+    model = fitted(name) if rule == "past" else brief(name, history=rule).fit(REVIEWS)
+    assert model.history.rule == rule
     known = model.history.reviews
 
     def predict_with(changed, pair):
@@ -225,12 +206,22 @@ def test_with_fixed_weights_hidden_reviews_change_nothing(name, rule):
 
 
 @pytest.mark.parametrize(("user", "item"), [("u1", "i2"), ("stranger", "i2"), (None, "new")])
-def test_an_explanations_parts_add_up_to_the_prediction(name, user, item):
+def test_an_explanations_parts_are_the_gaps_between_predictions_for_strangers(name, user, item):
     model = fitted(name)
     if not model.causal:
         with pytest.raises(rr.SettingsError, match="non-causal"):
             model.explain(user, item)
         return
     explanation = model.explain(user, item)
-    assert sum(explanation.parts.values()) == pytest.approx(explanation.prediction)
-    assert explanation.prediction == pytest.approx(predictions(model, [(user, item)])[0], abs=1e-5)
+    neither, by_user, of_item, both = four = [
+        predictions(model, [(who, what)])[0] for what in ("nothing", item) for who in ("nobody", user)
+    ]
+    assert 1 < min(four) <= max(four) < 5  # so none was clipped
+    expected = {
+        "typical": neither,
+        "user": by_user - neither,
+        "item": of_item - neither,
+        "match": (both - of_item) - (by_user - neither),
+    }
+    assert explanation.parts == pytest.approx(expected, abs=1e-5)
+    assert explanation.prediction == pytest.approx(both, abs=1e-5)

@@ -8,13 +8,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import reviewrec as rr
-from reviewrec.api.models import model_class
 from reviewrec.data import memory_mapping
 from reviewrec.io.reading import delimited, json_records, texts
 from reviewrec.models import PREDICTORS
 from reviewrec.text import tokens, vocabulary
 from reviewrec.training import resource_estimate
 from tests import shops
+from tests.fitting import brief
 
 REVIEWS = shops.noise(rows=400)
 
@@ -47,7 +47,7 @@ def test_a_file_read_through_the_disk_is_the_same(name, packed, tmp_path, everyt
 
 @pytest.mark.parametrize("kind", [rr.MAHR, rr.Blend])
 def test_a_model_trained_through_the_disk_is_the_same(kind, tmp_path, everything_is_large):
-    settings = {"epochs": 2} | ({"patience": None} if kind is rr.MAHR else {})
+    settings = {"epochs": 2, "patience": None} if kind is rr.MAHR else {"epochs": 2, "attention": True}
     expected = kind(**settings).fit(REVIEWS).predict(REVIEWS)
     everything_is_large()
     kind(**settings).fit(REVIEWS).save(tmp_path)
@@ -63,7 +63,7 @@ def test_a_temporary_folder_without_room_is_named(everything_is_large, monkeypat
 
 def test_a_second_run_skips_preparation_until_the_file_changes(cli, tmp_path, monkeypatch):
     def train():
-        code, *_, said = cli("train", "a.csv", "-o", "model", "--cache", "cache", "--set", "epochs=1")
+        code, *_, said = cli("train", "a.csv", "-o", "model", "--cache", "cache")
         assert code == 0
         return rr.load("model").predict(REVIEWS), said.partition("Training")[0]
 
@@ -78,7 +78,7 @@ def test_a_second_run_skips_preparation_until_the_file_changes(cli, tmp_path, mo
     assert again[1] == account
     rr.write_table(REVIEWS.frame.with_columns(text=pl.col("text").reverse()), "a.csv")
     changed, _ = train()
-    assert_frame_equal(changed, rr.Blend(epochs=1).fit("a.csv").predict(REVIEWS))
+    assert_frame_equal(changed, rr.Blend().fit("a.csv").predict(REVIEWS))
 
 
 def test_a_long_job_is_announced_or_refused(monkeypatch, capsys):
@@ -93,10 +93,9 @@ def test_a_long_job_is_announced_or_refused(monkeypatch, capsys):
 @pytest.mark.parametrize("name", PREDICTORS)
 def test_a_model_does_not_depend_on_how_its_work_is_cut_up(name, monkeypatch):
     """Every bound on the rows that are handled at once is brought below the size of the table."""
-    brief = {"epochs": 1} if "epochs" in model_class(name).Settings.model_fields else {}
-    expected = model_class(name)(**brief).fit(REVIEWS).predict(REVIEWS)
+    expected = brief(name, epochs=1).fit(REVIEWS).predict(REVIEWS)
     for module in [each for path, each in sys.modules.items() if path.startswith("reviewrec.")]:
         for constant in vars(module):
             if re.fullmatch("_(ROWS|PAIRS|RATINGS|REVIEWS).*_AT_ONCE", constant):
                 monkeypatch.setattr(module, constant, 100)
-    assert_frame_equal(model_class(name)(**brief).fit(REVIEWS).predict(REVIEWS), expected, abs_tol=1e-3)
+    assert_frame_equal(brief(name, epochs=1).fit(REVIEWS).predict(REVIEWS), expected, abs_tol=1e-3)
