@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from tests.models.test_contract import ODD_DATA
 
 import reviewrec as rr
 from reviewrec.recommend import top_k
 from tests import shops
-from tests.models.test_contract import ODD_DATA
 
 REVIEWS = shops.aisles()
 PAIR = ["user", "item"]
@@ -82,11 +82,11 @@ def test_a_stranger_gets_what_is_trending_with_a_label(model):
 
 
 def test_a_few_stray_dates_do_not_age_the_catalogue(model):
-    today = model.catalogue.scene.demand.today
+    today = model.catalogue.candidates.demand.today
     model.add([{"user": "late", "item": "i5", "rating": 5, "time": "2025-01-01"}])
-    assert model.catalogue.scene.demand.today <= today + 1
+    assert model.catalogue.candidates.demand.today <= today + 1
     model.add([{"user": f"n{n}", "item": "i6", "rating": 5, "time": "2021-03-01"} for n in range(40)])
-    assert model.catalogue.scene.demand.today == (datetime(2021, 3, 1) - datetime(1970, 1, 1)).days
+    assert model.catalogue.candidates.demand.today == (datetime(2021, 3, 1) - datetime(1970, 1, 1)).days
 
 
 def test_an_item_that_is_expected_to_disappoint_sinks(model):

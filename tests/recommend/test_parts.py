@@ -8,7 +8,7 @@ from sklearn.preprocessing import normalize
 import reviewrec as rr
 from reviewrec.features.linalg import leading
 from reviewrec.recommend import ranker
-from reviewrec.recommend.demand import merged, tally
+from reviewrec.recommend.demand import item_totals, merge_totals
 from reviewrec.recommend.interactions import Interactions, UserInteractions, all_events
 from reviewrec.recommend.item_index import ItemIndex
 from reviewrec.recommend.item_text_vectors import SIZE, Wording
@@ -48,31 +48,31 @@ def test_wording_keeps_the_angles_of_centred_tf_idf(rng):
 
 
 def test_neighbours(events, rng):
-    trails = UserInteractions.of(events, 30)
-    users, items, days, _ = trails.events
+    histories = UserInteractions.of(events, 30)
+    users, items, days, _ = histories.events
     nearness = np.nan_to_num(1 / (1 + np.abs(days[:, None] - days) / 30), nan=0.5)
     holds = np.eye(19)[items] / np.sqrt(np.bincount(items) + 3)
-    expected = holds.T @ ((users[:, None] == users) * nearness / np.sqrt(trails.lengths[users])) @ holds
+    expected = holds.T @ ((users[:, None] == users) * nearness / np.sqrt(histories.lengths[users])) @ holds
     np.fill_diagonal(expected, 0)
-    atlas = ItemIndex.learn(trails, np.zeros((19, SIZE), np.float32), rng)
-    assert np.allclose(atlas.closeness[:, :19], -np.sort(-expected), atol=1e-6)
-    named, filled = np.take_along_axis(expected, atlas.neighbours, 1), atlas.closeness > 0
-    assert np.allclose(named[filled], atlas.closeness[filled])
+    index = ItemIndex.learn(histories, np.zeros((19, SIZE), np.float32), rng)
+    assert np.allclose(index.cooccurrence[:, :19], -np.sort(-expected), atol=1e-6)
+    named, filled = np.take_along_axis(expected, index.neighbours, 1), index.cooccurrence > 0
+    assert np.allclose(named[filled], index.cooccurrence[filled])
 
 
 def test_a_trail_holds_each_item_once_newest_first():
     days, ratings = np.array([1, 9, 5, np.nan, 2]), np.array([4, np.nan, 3, 2, 5])
-    trails = UserInteractions.of(
+    histories = UserInteractions.of(
         Interactions(np.array([1, 1, 1, 1, 0]), np.array([7, 7, 8, 9, 7]), days, ratings), 2
     )
-    assert trails.take(np.array([1, -1, 0])).events.ratings.tolist() == [2, 3, 4, 5]
-    assert trails.take(np.array([1, -1, 0])).lengths.tolist() == [3, 0, 1]
+    assert histories.take(np.array([1, -1, 0])).events.ratings.tolist() == [2, 3, 4, 5]
+    assert histories.take(np.array([1, -1, 0])).lengths.tolist() == [3, 0, 1]
 
 
 def test_tallies_merge(events, rng):
     some = rng.random(300) < 0.05
-    parts = merged(tally(events.take(some), 20), tally(events.take(~some), 20))
-    assert np.allclose(parts, tally(events, 20))
+    parts = merge_totals(item_totals(events.take(some), 20), item_totals(events.take(~some), 20))
+    assert np.allclose(parts, item_totals(events, 20))
 
 
 def test_gradients(rng):
@@ -97,7 +97,7 @@ def test_a_slice_holds_no_later_or_undated_order(rng):
 
 
 def test_the_network_learns_what_the_prior_does_not_know():
-    """Everybody moves on to the next aisle, so likeness to the trail would mislead."""
+    """Everybody moves on to the next aisle, so likeness to the history would mislead."""
     rng = np.random.default_rng(0)
     users = np.repeat(np.arange(600), 4)
     items = np.tile([0, 20, 40, 60], 600) + rng.integers(0, 20, len(users))

@@ -14,7 +14,7 @@ from tests import shops
 
 
 def test_the_warmest_sentence_of_a_favourable_review_is_quoted_or_else_only_facts():
-    leanings = SentimentLexicon.learn(shops.noise(rows=600), seed=0)
+    lexicon = SentimentLexicon.learn(shops.noise(rows=600), seed=0)
     rows = [
         (
             0,
@@ -31,7 +31,7 @@ def test_the_warmest_sentence_of_a_favourable_review_is_quoted_or_else_only_fact
     items, ratings, texts = zip(*rows, strict=True)
     history = History(shops.table(range(7), items, ratings, text=texts), "others")
     table = pl.DataFrame({"item": ["i0", "i1", "i2", "i3", "i4", "only ordered", "i1"]})
-    assert with_reasons(table, history, leanings)["reason"].to_list() == [
+    assert with_reasons(table, history, lexicon)["reason"].to_list() == [
         "“I give it five, and five again” (rated 5; 2 ratings average 3.0)",
         "Its one rating is 1",
         "2 ratings average 4.5",
@@ -40,7 +40,7 @@ def test_the_warmest_sentence_of_a_favourable_review_is_quoted_or_else_only_fact
         "Not rated yet",
         "Its one rating is 1",
     ]
-    assert with_reasons(table.clear(), history, leanings).shape == (0, 2)
+    assert with_reasons(table.clear(), history, lexicon).shape == (0, 2)
 
 
 def test_each_recommendation_quotes_a_real_review_of_its_item(cli):

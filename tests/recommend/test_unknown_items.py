@@ -22,17 +22,17 @@ def model():
 
 
 @pytest.mark.parametrize(
-    ("wishes", "message", "listed"),
+    ("options", "message", "listed"),
     [
         ({"exclude": "SKU-1"}, "any of the excluded items, so that list had no effect: 'SKU-1'", 5),
         ({"exclude": ["Tin Mug", "Tin mug", "Tin mug"]}, "1 of the excluded items: 'Tin mug'", 4),
         ({"allow": ["Tin Mug", *"abcdefg"]}, "7 of the allowed items: 'a', 'b', 'c', 'd', 'e', ...", 1),
     ],
 )
-def test_python_warns_at_the_callers_line(model, wishes, message, listed):
+def test_python_warns_at_the_callers_line(model, options, message, listed):
     for call, asked in ((model.recommend, "new"), (model.recommend_to_visitor, [])):
         with pytest.warns(UserWarning, match=message) as caught:
-            assert len(call(asked, **wishes)) == listed
+            assert len(call(asked, **options)) == listed
         assert [each.filename for each in caught] == [__file__]
 
 

@@ -1,5 +1,5 @@
-"""What people will pick next: see docs/recommending.md.
+"""This package makes top-k lists in two stages: candidate generation, then learning to rank.
 
-``ranker`` learns the weights: an ``atlas`` of the items, and a ``network`` that scores ``candidates`` by
-their ``features``. ``catalogue`` joins them to the reviews known now. ``lists`` and ``similar`` answer.
+``ranker`` learns an ``item_index`` and a ``scoring_network``, which scores ``candidates`` by their
+``features``. ``catalogue`` joins those to the reviews known now. ``top_k`` and ``similar`` answer.
 """

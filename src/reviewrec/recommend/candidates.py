@@ -1,4 +1,4 @@
-"""A few hundred items worth scoring for each user, found in time that does not grow with the catalogue."""
+"""This module generates a few hundred candidates for each user, in time that the catalogue does not set."""
 
 from __future__ import annotations
 
@@ -8,120 +8,126 @@ import numpy as np
 
 from reviewrec.kernels.jit import kernel
 from reviewrec.recommend.interactions import UserInteractions
-from reviewrec.recommend.item_index import ItemIndex, offer
+from reviewrec.recommend.item_index import ItemIndex, insert_top_k
 
-_HOT, _NEAR, _ALIKE = 64, 48, 96
-SHELF = 4096
-_TASTE_WEIGHT = 3.0
-_BY_NOBODY, _TAKEN = 0, 1
+_POPULAR, _COOCCURRING, _SIMILAR = 64, 48, 96
+POOL_VECTORS = 4096
+_PROFILE_WEIGHT = 3.0
 
 
 class CandidatePool(NamedTuple):
-    """What may be recommended.
+    """The pool holds the items that may be recommended.
 
     Attributes:
         allowed: A flag for each item.
-        order: Those items, hottest first.
-        vectors: The ``JOINT`` vectors of the first ``SHELF`` of them.
-        heat: Their heat.
+        order: Those items, the most popular first.
+        vectors: The ``HYBRID`` vectors of the first ``POOL_VECTORS`` of them.
+        popularity: The popularity of those.
     """
 
     allowed: np.ndarray
     order: np.ndarray
     vectors: np.ndarray
-    heat: np.ndarray
+    popularity: np.ndarray
 
 
 class Candidates(NamedTuple):
-    """``items [U, C]``, with -1 in empty places, and each one's ``closeness`` to its user's trail."""
+    """Each user has ``items [U, C]``, with -1 in empty places, and their co-occurrence with the history."""
 
     items: np.ndarray
-    closeness: np.ndarray
+    cooccurrence: np.ndarray
 
 
-def gather(
-    trails: UserInteractions,
+def generate_candidates(
+    histories: UserInteractions,
     weights: np.ndarray,
-    tastes: np.ndarray,
-    shelf: CandidatePool,
-    atlas: ItemIndex,
+    profiles: np.ndarray,
+    pool: CandidatePool,
+    index: ItemIndex,
     least: int,
 ) -> Candidates:
-    """From three sources: the hottest items, the neighbours of the trail's, and those that suit the taste.
+    """Gather the most popular items, the history's co-occurring items, and those nearest to the profile.
 
-    None is in the user's trail. There are at least ``least``, if the shelf has that many.
+    None is in the user's history. There are at least ``least``, if the pool has that many.
     """
-    hot = max(_HOT, min(least, len(shelf.order)))
-    shape = len(tastes), hot + _NEAR + _ALIKE
+    popular = max(_POPULAR, min(least, len(pool.order)))
+    shape = len(profiles), popular + _COOCCURRING + _SIMILAR
     found = Candidates(np.full(shape, -1), np.zeros(shape, np.float32))
-    pulls = np.ascontiguousarray(_TASTE_WEIGHT * tastes)
-    _gather(
-        trails.offsets, trails.events.items, weights, pulls, *shelf, atlas.neighbours, atlas.closeness, *found
+    queries = np.ascontiguousarray(_PROFILE_WEIGHT * profiles)
+    _generate(
+        histories.offsets,
+        histories.events.items,
+        weights,
+        queries,
+        *pool,
+        index.neighbours,
+        index.cooccurrence,
+        *found,
     )
     return found
 
 
 @kernel
-def _gather(
+def _generate(
     offsets: np.ndarray,
-    trail: np.ndarray,
+    history: np.ndarray,
     weights: np.ndarray,
-    pulls: np.ndarray,
+    queries: np.ndarray,
     allowed: np.ndarray,
     order: np.ndarray,
     vectors: np.ndarray,
-    heat: np.ndarray,
+    popularity: np.ndarray,
     neighbours: np.ndarray,
-    closeness: np.ndarray,
+    cooccurrence: np.ndarray,
     found: np.ndarray,
-    found_closeness: np.ndarray,
+    found_cooccurrence: np.ndarray,
 ) -> None:
-    hot = found.shape[1] - _NEAR - _ALIKE
-    # An item is marked with the number of the user, from 1, who has it in their trail or their list.
-    marks, touched = np.zeros(len(allowed), np.int64), np.empty(len(allowed), np.int64)
-    near, scores = np.zeros(len(allowed), np.float32), np.zeros(_NEAR + _ALIKE, np.float32)
+    popular = found.shape[1] - _COOCCURRING - _SIMILAR
+    # An item is stamped with the number of the user, from 1, who has it in their history or their list.
+    seen_by, touched = np.zeros(len(allowed), np.int64), np.empty(len(allowed), np.int64)
+    near, scores = np.zeros(len(allowed), np.float32), np.zeros(_COOCCURRING + _SIMILAR, np.float32)
     for user in range(len(found)):
-        mark, items, count = user + 1, found[user], 0
+        stamp, items, count = user + 1, found[user], 0
         for place in range(offsets[user], offsets[user + 1]):
-            own = trail[place]
-            marks[own] = mark
+            own = history[place]
+            seen_by[own] = stamp
             for rank in range(neighbours.shape[1] if own < len(neighbours) else 0):
-                if closeness[own, rank] > 0:
+                if cooccurrence[own, rank] > 0:
                     other = neighbours[own, rank]
                     if near[other] == 0:
                         touched[count] = other
                         count += 1
-                    near[other] += weights[place] * closeness[own, rank]
+                    near[other] += weights[place] * cooccurrence[own, rank]
 
         filled = 0
         for item in order:
-            if filled == hot:
+            if filled == popular:
                 break
-            if marks[item] != mark:
-                items[filled], marks[item] = item, mark
+            if seen_by[item] != stamp:
+                items[filled], seen_by[item] = item, stamp
                 filled += 1
 
         for place in range(len(scores)):
             scores[place] = -np.inf
-        best, bar = items[hot : hot + _NEAR], scores[:_NEAR]
+        best, best_scores = items[popular : popular + _COOCCURRING], scores[:_COOCCURRING]
         for place in range(count):
             item = touched[place]
-            if near[item] > bar[-1] and allowed[item] and marks[item] != mark:
-                offer(best, bar, item, near[item])
+            if near[item] > best_scores[-1] and allowed[item] and seen_by[item] != stamp:
+                insert_top_k(best, best_scores, item, near[item])
         for item in best:
             if item >= 0:
-                marks[item] = mark
+                seen_by[item] = stamp
 
-        best, bar, pull = items[hot + _NEAR :], scores[_NEAR:], pulls[user]
+        best, best_scores, query = items[popular + _COOCCURRING :], scores[_COOCCURRING:], queries[user]
         for place in range(len(vectors)):
-            score, vector = heat[place], vectors[place]
-            for column in range(len(pull)):
-                score += pull[column] * vector[column]
-            if score > bar[-1] and marks[order[place]] != mark:
-                offer(best, bar, order[place], score)
+            score, vector = popularity[place], vectors[place]
+            for column in range(len(query)):
+                score += query[column] * vector[column]
+            if score > best_scores[-1] and seen_by[order[place]] != stamp:
+                insert_top_k(best, best_scores, order[place], score)
 
         for place in range(len(items)):
             if items[place] >= 0:
-                found_closeness[user, place] = near[items[place]]
+                found_cooccurrence[user, place] = near[items[place]]
         for place in range(count):
             near[touched[place]] = 0

@@ -1,4 +1,4 @@
-"""A ranker's weights joined to the reviews and orders that are known now."""
+"""This module joins a ranker's weights to the reviews and orders that are known now."""
 
 from __future__ import annotations
 
@@ -12,49 +12,54 @@ import polars as pl
 from reviewrec.checks import check_number
 from reviewrec.data.codes import UNKNOWN, Ids
 from reviewrec.data.history import History, Windows
-from reviewrec.recommend.demand import Demand, merged, present_day, tally
-from reviewrec.recommend.features import CandidateFeatures
+from reviewrec.recommend.candidate_features import CandidateFeatures
+from reviewrec.recommend.demand import Demand, item_totals, merge_totals, present_day
 from reviewrec.recommend.interactions import Interactions, UserInteractions
-from reviewrec.recommend.ranker import QUORUM, Ranker, last_active_day, paced
+from reviewrec.recommend.ranker import MIN_EVENTS, Ranker, clock_days, last_active_day
 
 MOST_PER_LIST = 10_000
 
 
 def check_length(k: Any) -> None:
+    """Refuse a ``k`` that is not a usable length for a list."""
     check_number("k", k, 1, MOST_PER_LIST)
 
 
 class Purchases:
-    """A table of orders by buyer, without those of items that have no number."""
+    """This is a table of orders grouped by buyer, without those of items that have no number."""
 
     def __init__(self, orders: pl.DataFrame, items: Ids) -> None:
         self.orders, self.buyers = orders, Ids(orders["user"])
         events = Interactions.of_orders(self.buyers.codes, items.lookup(orders["item"]), orders["time"])
-        self.trails = UserInteractions.grouped(events.take(events.items != UNKNOWN), len(self.buyers))
-        self._items = self.trails.events.items.max(initial=-1) + 1
-        self._tallies: dict[float, np.ndarray] = {}
+        self.histories = UserInteractions.grouped(events.take(events.items != UNKNOWN), len(self.buyers))
+        self._items = self.histories.events.items.max(initial=-1) + 1
+        self._totals: dict[float, np.ndarray] = {}
 
     @cached_property
     def last_day(self) -> float:
-        """The last day that a quorum of the orders has reached."""
-        return present_day(self.trails.events.days, QUORUM)
+        """This is the last day that ``MIN_EVENTS`` of the orders have reached."""
+        return present_day(self.histories.events.days, MIN_EVENTS)
 
-    def tallies(self, today: float) -> np.ndarray:
-        """As far as the last item that was ordered. The few orders after ``today`` count as of that day."""
-        if today not in self._tallies:
-            events = self.trails.events
-            self._tallies[today] = tally(events._replace(days=np.minimum(events.days, today)), self._items)
-        return self._tallies[today]
+    def totals(self, today: float) -> np.ndarray:
+        """Give ``item_totals`` up to the last ordered item. Orders after ``today`` count as of that day."""
+        if today not in self._totals:
+            events = self.histories.events
+            self._totals[today] = item_totals(
+                events._replace(days=np.minimum(events.days, today)), self._items
+            )
+        return self._totals[today]
 
     def all_among(self, items: int) -> bool:
-        return len(self.trails.events.items) == len(self.orders) and self._items <= items
+        """Say whether every order is of one of the first so many items."""
+        return len(self.histories.events.items) == len(self.orders) and self._items <= items
 
     def by(self, users: pl.Series) -> Interactions:
-        return self.trails.take(self.buyers.lookup(users)).events
+        """Give these users' orders, with the users numbered by their places."""
+        return self.histories.take(self.buyers.lookup(users)).events
 
 
 class Catalogue:
-    """Every item that has been reviewed or ordered, numbered as in the ranker, with newer ones after those.
+    """The catalogue numbers every reviewed or ordered item as the ranker does, and newer ones after those.
 
     Attributes:
         items: The ids of those numbers.
@@ -85,35 +90,35 @@ class Catalogue:
         self._fitted_day = last_active_day(ranker.today, history.clock, self.purchases.last_day)
         # An item's review that is a copy of another is missing from its author's windows.
         self._copies = self._events(np.flatnonzero(reviews.copies.is_copy & ~reviews.copies.is_repeat))
-        later = ranker.atlas.vectors[:0]
-        if len(unmapped := self.codes[len(ranker.items) :]):
+        new_vectors = ranker.index.vectors[:0]
+        if len(unindexed := self.codes[len(ranker.items) :]):
             read = partial(ranker.wording.read, reviews)
-            later = history.whole("item", ranker.wording, unmapped, read) @ ranker.atlas.guess
-        self.scene = CandidateFeatures(ranker.atlas, later, self._demand(), reviews.scale)
+            new_vectors = history.whole("item", ranker.wording, unindexed, read) @ ranker.index.cold_start_map
+        self.candidates = CandidateFeatures(ranker.index, new_vectors, self._demand(), reviews.scale)
 
     def _events(self, rows: np.ndarray) -> Interactions:
         events = Interactions.of_reviews(self.history.reviews, rows)
-        return events._replace(days=paced(events.days, self.history.clock, self._fitted_day))
+        return events._replace(days=clock_days(events.days, self.history.clock, self._fitted_day))
 
     def _demand(self) -> Demand:
         reviews, fitted_day = self.history.reviews, self._fitted_day
 
         def of_windows(windows: Windows) -> np.ndarray:
             owners = np.repeat(windows.entity, np.diff(windows.offsets))
-            return tally(self._events(windows.rows)._replace(items=owners), len(windows.entity))
+            return item_totals(self._events(windows.rows)._replace(items=owners), len(windows.entity))
 
-        key = tally, fitted_day, self.history.clock.at(np.array([int(fitted_day)])).item()
-        tallies = self.history.whole("item", key, self.codes, of_windows)
+        key = item_totals, fitted_day, self.history.clock.at(np.array([int(fitted_day)])).item()
+        totals = self.history.whole("item", key, self.codes, of_windows)
         if len(reviews.orders):
-            bought = self.purchases.tallies(fitted_day)
-            tallies[: len(bought)] = merged(tallies[: len(bought)], bought)
+            bought = self.purchases.totals(fitted_day)
+            totals[: len(bought)] = merge_totals(totals[: len(bought)], bought)
         newer = np.flatnonzero((reviews.days > fitted_day) & reviews.dated & ~reviews.copies.is_repeat)
         days = self._events(newer).days
-        today = present_day(np.append(days, np.full(2 * QUORUM, fitted_day)), QUORUM)
-        return Demand.of(tallies, today, reviews.scale.high - reviews.scale.low)
+        today = present_day(np.append(days, np.full(2 * MIN_EVENTS, fitted_day)), MIN_EVENTS)
+        return Demand.of(totals, today, reviews.scale.high - reviews.scale.low)
 
-    def picks(self, users: pl.Series, codes: np.ndarray) -> Interactions:
-        """All that these users have reviewed or ordered, with the users numbered by their places."""
+    def interactions(self, users: pl.Series, codes: np.ndarray) -> Interactions:
+        """Give all that these users have reviewed or ordered, with the users numbered by their places."""
         windows = self.history.whole_windows("user", codes)
         owners = np.repeat(windows.entity, windows.offsets[1:] - windows.offsets[:-1])
         events = self._events(windows.rows)._replace(users=owners)
@@ -123,7 +128,7 @@ class Catalogue:
         return Interactions.joined(events, self.purchases.by(users)) if len(self.purchases.orders) else events
 
     def named(self, columns: dict[str, Any], items: np.ndarray) -> pl.DataFrame:
-        """A table of results, with the items' names if any are known."""
+        """Make a table of results, with the items' names if any are known."""
         if len(self.history.reviews.item_names):
             columns["name"] = self._names[items]
         return pl.DataFrame(columns)

@@ -1,95 +1,134 @@
-"""What the network is told of each user and candidate."""
+"""This table defines the ranker's features: each one's name, computation and prior weight.
+
+It has three sections, by what a computation reads. Saved weights follow the order of ``FEATURES``.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from reviewrec.data.reviews import Scale
-from reviewrec.recommend import demand
-from reviewrec.recommend.candidates import SHELF, CandidatePool, gather
-from reviewrec.recommend.demand import Demand
-from reviewrec.recommend.interactions import LIKED, UserInteractions, liking, weighted_sums
-from reviewrec.recommend.item_index import JOINT, SPACES, ItemIndex
+T = TypeVar("T")
 
-_HABITS = ("ever", "age", "rating")
-_USER = ("picks", "away", "lag", *(f"usual {name}" for name in _HABITS))
-_AFFINITIES = [
-    f"{space} {view}" for space in ("joint", "audience", "wording") for view in ("recent", "all", "liked")
-]
-FEATURES = (*demand.FEATURES, *_USER, *_AFFINITIES, "close", "since")
+DECAY_DAYS = np.array([4.0, 16, 64, 256, 1024])
+"""An interaction's weight falls to 1/e over these many days, in each of the decayed counts."""
 
-_AGE = demand.FEATURES.index("age")
-_HABIT_COLUMNS = [demand.FEATURES.index(name) for name in _HABITS]
-_LONG_AWAY = 1000
+RECENT, ALL, DISLIKED = range(3)
+"""A user's items are averaged in these ways: the latest most, all alike, and the disliked ones, negated."""
 
 
-@dataclass(frozen=True, eq=False)
-class CandidateFeatures:
-    """The items as they stand on one day. ``later`` has the vectors of those newer than the atlas."""
+@dataclass(frozen=True)
+class Feature(Generic[T]):
+    """A feature is one input of the scoring network. Its ``prior_weight`` stands where data is scarce."""
 
-    atlas: ItemIndex
-    later: np.ndarray
-    demand: Demand
-    scale: Scale
+    name: str
+    compute: Callable[[T], np.ndarray]
+    prior_weight: float = 0.0
 
-    def vectors(self, items: np.ndarray, space: slice = slice(None)) -> np.ndarray:
-        mapped = len(self.atlas.vectors)
-        vectors = self.atlas.vectors[np.minimum(items, mapped - 1), space]
-        if len(self.later):
-            vectors[items >= mapped] = self.later[items[items >= mapped] - mapped, space]
-        return vectors
 
-    def shelf_of(self, order: np.ndarray) -> CandidatePool:
-        """The shelf with these items, given hottest first."""
-        allowed = np.zeros(len(self.demand.heat), dtype=bool)
-        allowed[order] = True
-        return CandidatePool(
-            allowed, order, self.vectors(order[:SHELF], JOINT), self.demand.heat[order[:SHELF]]
-        )
+class ItemStatistics(NamedTuple):
+    """These statistics describe each item on one day.
 
-    @cached_property
-    def shelf(self) -> CandidatePool:
-        return self.shelf_of(self.demand.order)
+    Attributes:
+        counts: Its count of interactions, and then that count under each of ``DECAY_DAYS``, ``[6, I]``.
+        relative_counts: The same, smoothed and divided by those of the average item.
+        age, idle: The days since its first and its last interaction.
+        rating: Its shrunk mean rating, less the overall mean.
+    """
 
-    def describe(
-        self, trails: UserInteractions, shelf: CandidatePool, least: int = 0
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each user's candidates ``[U, C]``, with -1 in empty places, and their features ``[U, C, F]``."""
-        events, lengths = trails.events, trails.lengths
-        ages = np.fmax(self.demand.today - events.days, 0)
-        weights = self._weights(trails, ages)
-        known = self.demand.features[events.items]
-        lag = np.log1p((np.expm1(known[:, _AGE]) - ages).clip(min=0))
-        traits = np.column_stack([lag, known[:, _HABIT_COLUMNS]]).astype(np.float32) - np.array(
-            [5, 0, 6, 0], np.float32
-        )
-        table = np.hstack([self.vectors(events.items), traits])
-        means = weighted_sums(table, np.arange(len(table)), weights, trails.offsets)
-        tastes, habits = means[:, :, : -traits.shape[1]], means[:, 0, -traits.shape[1] :]
-        away = np.full(len(lengths), np.log1p(_LONG_AWAY))
-        away[lengths > 0] = np.log1p(ages[trails.offsets[:-1][lengths > 0]])
+    counts: np.ndarray
+    relative_counts: np.ndarray
+    age: np.ndarray
+    idle: np.ndarray
+    rating: np.ndarray
 
-        items, closeness = gather(trails, weights[:, 0].copy(), tastes[:, 0, JOINT], shelf, self.atlas, least)
-        vectors, about = self.vectors(items), self.demand.features[items]
-        user = np.column_stack([np.log1p(lengths), away, habits])
-        since = np.tanh(2 * (away[:, None] - about[..., _AGE])) * (lengths > 0)[:, None]
-        parts = [
-            about,
-            np.broadcast_to(user[:, None], (*items.shape, len(_USER))),
-            *(vectors[..., space] @ tastes[..., space].mT for space in SPACES),
-            np.log1p(1000 * closeness[..., None]),
-            since[..., None],
-        ]
-        return items, np.concatenate(parts, axis=2, dtype=np.float32)
 
-    def _weights(self, trails: UserInteractions, ages: np.ndarray) -> np.ndarray:
-        """Three ways to average a trail, ``[N, 3]``: the latest most, all alike, and the disliked ones."""
-        users = trails.events.users
-        occasions = users * 2.0**24 + ages  # picks of one day are equally recent
-        recency = 3 / (3 + np.searchsorted(occasions, occasions) - trails.offsets[users])
-        recent, even = recency / np.bincount(users, recency)[users], 1 / trails.lengths[users]
-        letdown = np.fmin(liking(trails.events.ratings, self.scale) - LIKED, 0) / LIKED
-        return np.column_stack([recent, even, recent * letdown]).astype(np.float32)
+class UserStatistics(NamedTuple):
+    """These statistics describe each user's history.
+
+    Attributes:
+        count: The number of its items.
+        log_idle: The log of the days since its last interaction.
+        log_age_when_chosen: The mean log age that its items had when the user chose them, centred.
+        item_log_count, item_log_age, item_rating: The means of these features of its items today, centred.
+    """
+
+    count: np.ndarray
+    log_idle: np.ndarray
+    log_age_when_chosen: np.ndarray
+    item_log_count: np.ndarray
+    item_log_age: np.ndarray
+    item_rating: np.ndarray
+
+
+class PairStatistics(NamedTuple):
+    """These statistics describe each user's candidates, ``[U, C]``.
+
+    Attributes:
+        similarities: In each vector space, the dot products with the user's three profiles, ``[U, C, 3]``.
+        cooccurrence: The weighted sum of the candidate's co-occurrence with the user's items.
+        log_age: The candidate's own feature of that name.
+    """
+
+    user: UserStatistics
+    similarities: Mapping[str, np.ndarray]
+    cooccurrence: np.ndarray
+    log_age: np.ndarray
+
+
+def _log_count(row: int) -> Callable[[ItemStatistics], np.ndarray]:
+    return lambda item: np.log(item.relative_counts[row])
+
+
+def _similarity(space: str, profile: int) -> Callable[[PairStatistics], np.ndarray]:
+    return lambda pair: pair.similarities[space][..., profile]
+
+
+def _new_since_last_visit(pair: PairStatistics) -> np.ndarray:
+    return np.tanh(2 * (pair.user.log_idle[:, None] - pair.log_age)) * (pair.user.count > 0)[:, None]
+
+
+ITEM_FEATURES: tuple[Feature[ItemStatistics], ...] = (
+    Feature("log_count", _log_count(0), 0.3),
+    Feature("log_count_4_days", _log_count(1)),
+    Feature("log_count_16_days", _log_count(2), 0.3),
+    Feature("log_count_64_days", _log_count(3), 0.3),
+    Feature("log_count_256_days", _log_count(4), 0.2),
+    Feature("log_count_1024_days", _log_count(5)),
+    Feature("log_age", lambda item: np.log1p(item.age)),
+    Feature("shrunk_mean", lambda item: item.rating, 0.3),
+    Feature("log_idle", lambda item: np.log1p(item.idle)),
+    Feature("newness", lambda item: np.exp(-item.age / 60)),
+    Feature("log_share_256_days", lambda item: np.log((item.counts[4] + 0.1) / (item.counts[0] + 0.5))),
+)
+
+USER_FEATURES: tuple[Feature[UserStatistics], ...] = (
+    Feature("user_log_count", lambda user: np.log1p(user.count)),
+    Feature("user_log_idle", lambda user: user.log_idle),
+    Feature("user_mean_log_age_when_chosen", lambda user: user.log_age_when_chosen),
+    Feature("user_mean_log_count", lambda user: user.item_log_count),
+    Feature("user_mean_log_age", lambda user: user.item_log_age),
+    Feature("user_mean_item_rating", lambda user: user.item_rating),
+)
+
+PAIR_FEATURES: tuple[Feature[PairStatistics], ...] = (
+    Feature("hybrid_recent", _similarity("hybrid", RECENT), 0.7),
+    Feature("hybrid_all", _similarity("hybrid", ALL), 0.7),
+    Feature("hybrid_disliked", _similarity("hybrid", DISLIKED), 1.0),
+    Feature("collaborative_recent", _similarity("collaborative", RECENT)),
+    Feature("collaborative_all", _similarity("collaborative", ALL)),
+    Feature("collaborative_disliked", _similarity("collaborative", DISLIKED)),
+    Feature("content_recent", _similarity("content", RECENT), 1.0),
+    Feature("content_all", _similarity("content", ALL)),
+    Feature("content_disliked", _similarity("content", DISLIKED)),
+    Feature("log_cooccurrence", lambda pair: np.log1p(1000 * pair.cooccurrence), 0.05),
+    Feature("new_since_last_visit", _new_since_last_visit),
+)
+
+FEATURES: tuple[Feature[Any], ...] = (*ITEM_FEATURES, *USER_FEATURES, *PAIR_FEATURES)
+"""These are the network's inputs, in order."""
+
+COLUMNS = {feature.name: column for column, feature in enumerate(FEATURES)}

@@ -1,4 +1,4 @@
-"""Reviews and orders as one kind of thing: a user picked an item."""
+"""This module treats reviews and orders alike, as implicit-feedback interactions of users with items."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ LIKED = 0.6
 
 
 def liking(ratings: np.ndarray, scale: Scale) -> np.ndarray:
-    """Ratings from 0 to 1. Where the scale is a single mark, that mark is the top."""
+    """Rescale ratings to run from 0 to 1. Where the scale has a single value, that is the top."""
     return 1 - (scale.high - ratings) / (scale.high - scale.low or 1)
 
 
 class Interactions(NamedTuple):
-    """Per pick: two codes, the day (NaN: undated) and the rating (NaN: none, as in an order)."""
+    """Each interaction has two codes, a day (NaN: undated) and a rating (NaN: none, as in an order)."""
 
     users: np.ndarray
     items: np.ndarray
@@ -31,25 +31,29 @@ class Interactions(NamedTuple):
 
     @classmethod
     def of_reviews(cls, reviews: Reviews, rows: np.ndarray | slice = slice(None)) -> Interactions:
+        """Take some rows of the reviews as interactions."""
         days = np.where(reviews.dated[rows], reviews.days[rows], np.nan)
         ids = reviews.ids
         return cls(ids["user"].codes[rows], ids["item"].codes[rows], days, reviews.ratings[rows])
 
     @classmethod
     def of_orders(cls, users: np.ndarray, items: np.ndarray, times: pl.Series) -> Interactions:
+        """Take coded orders as interactions."""
         days = times.dt.date().cast(pl.Int64).cast(pl.Float64).to_numpy()
         return cls(users, items, days, np.full(len(days), np.nan))
 
     @classmethod
     def joined(cls, *parts: Interactions) -> Interactions:
+        """Concatenate several sets of interactions."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, index: np.ndarray) -> Interactions:
+        """Select some interactions, by their places or by a mask."""
         return Interactions(*(column[index] for column in self))
 
 
 def all_events(reviews: Reviews) -> tuple[Ids, Ids, Interactions]:
-    """The users, the items and the events of the reviews and then of their orders."""
+    """Give the users, the items, and the interactions of the reviews and then of their orders."""
     orders, first = reviews.orders, len(reviews)
     users, items = (reviews.ids[side].extend(orders[side]) for side in SIDES)
     bought = Interactions.of_orders(users.codes[first:], items.codes[first:], orders["time"])
@@ -57,19 +61,20 @@ def all_events(reviews: Reviews) -> tuple[Ids, Ids, Interactions]:
 
 
 class UserInteractions(NamedTuple):
-    """Events by user: user ``u`` owns those from ``offsets[u]`` to ``offsets[u + 1]``."""
+    """Interactions are grouped by user, as in a CSR matrix: user ``u``'s start at ``offsets[u]``."""
 
     events: Interactions
     offsets: np.ndarray
 
     @classmethod
     def grouped(cls, events: Interactions, users: int) -> UserInteractions:
+        """Group interactions by user, and otherwise keep their order."""
         order = np.argsort(events.users, kind="stable")
         return cls(events.take(order), offsets_of(np.bincount(events.users, minlength=users)))
 
     @classmethod
     def of(cls, events: Interactions, users: int) -> UserInteractions:
-        """Each user's items once, newest first. A rated pick stands for any others of that item."""
+        """Keep each user's items once, newest first. A rated interaction stands for the item's others."""
         ages = np.where(np.isnan(events.days), -np.inf, -events.days)
         pairs = pair_keys(events.users, events.items)
         order = np.lexsort((ages, np.isnan(events.ratings), pairs))
@@ -80,10 +85,11 @@ class UserInteractions(NamedTuple):
 
     @property
     def lengths(self) -> np.ndarray:
+        """This is each user's number of interactions."""
         return self.offsets[1:] - self.offsets[:-1]
 
     def take(self, users: np.ndarray) -> UserInteractions:
-        """Some users' trails, with those users numbered afresh. ``UNKNOWN`` has an empty one."""
+        """Select some users' histories, and number those users afresh. ``UNKNOWN`` has an empty one."""
         starts = self.offsets[users]
         places, offsets = ranges(starts, np.maximum(starts, self.offsets[users + 1]))
         owners = np.repeat(np.arange(len(users)), offsets[1:] - offsets[:-1])
@@ -94,7 +100,7 @@ class UserInteractions(NamedTuple):
 def weighted_sums(
     table: np.ndarray, rows: np.ndarray, weights: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
-    """The sum of each list's rows of ``table [R, D]`` under each column of ``weights``: ``[L, W, D]``."""
+    """Sum each list's rows of ``table [R, D]`` under each column of ``weights``, giving ``[L, W, D]``."""
     sums = np.zeros((len(offsets) - 1, weights.shape[1], table.shape[1]), np.float32)
     for owner in range(len(sums)):
         for place in range(offsets[owner], offsets[owner + 1]):

@@ -1,4 +1,4 @@
-"""The weights behind recommendations, and how they are learned from earlier slices of the reviews."""
+"""This module trains the ranker, by learning to rank on earlier time slices of the interactions."""
 
 from __future__ import annotations
 
@@ -14,19 +14,20 @@ from reviewrec.data.clock import Clock
 from reviewrec.data.codes import Ids, pair_keys
 from reviewrec.data.history import default_rule, without_repeats
 from reviewrec.data.reviews import Reviews, Scale
-from reviewrec.recommend.demand import Demand, present_day, tally
-from reviewrec.recommend.features import FEATURES, CandidateFeatures
+from reviewrec.recommend.candidate_features import CandidateFeatures
+from reviewrec.recommend.demand import Demand, item_totals, present_day
+from reviewrec.recommend.features import FEATURES
 from reviewrec.recommend.interactions import LIKED, Interactions, UserInteractions, all_events, liking
 from reviewrec.recommend.item_index import ItemIndex
 from reviewrec.recommend.item_text_vectors import Wording
 from reviewrec.recommend.scoring_network import NetworkWeights, ScoringNetwork, TrainingLists
 
-QUORUM = 10
+MIN_EVENTS = 10
 _STEP, _HORIZON = 0.055, 0.11
 _MOST_SLICES, _FEWEST_SLICES, _ENOUGH_EVENTS = 6, 2, 4_000_000
 _ENOUGH_USERS, _USERS_AT_ONCE = 12_000, 256
 _LIST_LENGTH = 48
-_DISLIKED_PICK = 0.3
+_DISLIKED_TARGET = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Ranker:
     """A companion to any rating model. It holds nothing of any user.
 
     Attributes:
-        items: The atlas's ids: the reviewed items under their codes, then those that were only ordered.
+        items: The index's ids: the reviewed items under their codes, then those that were only ordered.
         reviewed: How many were reviewed.
         today: The day that the fitted reviews and orders had reached.
     """
@@ -45,28 +46,28 @@ class Ranker:
     reviewed: int
     today: float
     wording: Wording
-    atlas: ItemIndex
+    index: ItemIndex
     network: ScoringNetwork
 
     @classmethod
     def learn(cls, reviews: Reviews, seed: int) -> Ranker:
-        """Go back to a few earlier days, map the items as they stood, and learn what was picked next."""
+        """Go back to a few earlier days, index the items as they stood, and learn what was chosen next."""
         rng, reviews = np.random.default_rng(seed), without_repeats(reviews)
         users, items, events = all_events(reviews)
         clock, (written, ordered) = reviews.clock, np.split(events.days, [len(reviews)])
-        today = last_active_day(present_day(events.days, QUORUM), clock, present_day(ordered, QUORUM))
-        events = events._replace(days=np.r_[paced(written, clock, today), np.minimum(ordered, today)])
+        today = last_active_day(present_day(events.days, MIN_EVENTS), clock, present_day(ordered, MIN_EVENTS))
+        events = events._replace(days=np.r_[clock_days(written, clock, today), np.minimum(ordered, today)])
         wording, excerpts = Wording.learn(reviews, rng)
 
-        def scene_of(known: np.ndarray) -> tuple[CandidateFeatures, UserInteractions]:
+        def candidates_at(known: np.ndarray) -> tuple[CandidateFeatures, UserInteractions]:
             past = events.take(known)
-            trails = UserInteractions.of(past, len(users))
-            atlas = ItemIndex.learn(
-                trails, wording.vectors(excerpts.take(known[excerpts.rows]), len(items)), rng
+            histories = UserInteractions.of(past, len(users))
+            index = ItemIndex.learn(
+                histories, wording.vectors(excerpts.take(known[excerpts.rows]), len(items)), rng
             )
             span = reviews.scale.high - reviews.scale.low
-            demand = Demand.of(tally(past, len(items)), present_day(past.days, QUORUM), span)
-            return CandidateFeatures(atlas, atlas.vectors[:0], demand, reviews.scale), trails
+            demand = Demand.of(item_totals(past, len(items)), present_day(past.days, MIN_EVENTS), span)
+            return CandidateFeatures(index, index.vectors[:0], demand, reviews.scale), histories
 
         parts = [
             TrainingLists(
@@ -77,17 +78,18 @@ class Ranker:
         ]
         slices = list(_slices(events, default_rule(reviews) == "past", rng))
         for known, following in slices:
-            picked = UserInteractions.of(events.take(following), len(users))
-            parts += _lists(*scene_of(known), picked, _ENOUGH_USERS // len(slices), rng)
+            future = UserInteractions.of(events.take(following), len(users))
+            parts += _lists(*candidates_at(known), future, _ENOUGH_USERS // len(slices), rng)
         lists = TrainingLists(*map(np.concatenate, zip(*parts, strict=True)))
         network = ScoringNetwork.learn(lists, rng)
-        scene, _ = scene_of(np.ones(len(events.days), dtype=bool))
-        return cls(Ids(items.names), len(reviews.ids["item"]), today, wording, scene.atlas, network)
+        candidates, _ = candidates_at(np.ones(len(events.days), dtype=bool))
+        return cls(Ids(items.names), len(reviews.ids["item"]), today, wording, candidates.index, network)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """Give the arrays to save."""
         words = {field.name: getattr(self.wording, field.name) for field in fields(Wording)}
-        return words | self.atlas._asdict() | self.network.layers._asdict() | {
-            "seen": self.network.seen,
+        return words | self.index.to_arrays() | self.network.layers._asdict() | {
+            "seen": self.network.input_range,
             "items": np.frombuffer(json.dumps(self.items.names.to_list()).encode(), np.uint8),
             "reviewed": np.array([self.reviewed]),
             "today": np.array([self.today]),
@@ -95,12 +97,13 @@ class Ranker:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Ranker:
+        """Take back what ``to_arrays`` gave."""
         return cls(
             Ids(pl.Series("item", json.loads(arrays["items"].tobytes()), pl.String)),
             arrays["reviewed"].item(),
             arrays["today"].item(),
             Wording(*(arrays[field.name] for field in fields(Wording))),
-            ItemIndex(*(arrays[name] for name in ItemIndex._fields)),
+            ItemIndex.from_arrays(arrays),
             ScoringNetwork(
                 NetworkWeights(*(arrays[name] for name in NetworkWeights._fields)), arrays["seen"]
             ),
@@ -108,12 +111,12 @@ class Ranker:
 
 
 def last_active_day(day: float, clock: Clock, day_of_orders: float) -> float:
-    """That day, or an earlier one after which orders had stopped and reviews only trickled in."""
+    """Give that day, or an earlier one after which orders had stopped and reviews only trickled in."""
     return min(day, max(float(clock.present), day_of_orders))
 
 
-def paced(days: np.ndarray, clock: Clock, fitted_day: float) -> np.ndarray:
-    """The days of some reviews as the ranker counts them: after ``fitted_day``, by the reviews' clock.
+def clock_days(days: np.ndarray, clock: Clock, fitted_day: float) -> np.ndarray:
+    """Give some reviews' days as the ranker counts them: after ``fitted_day``, by the reviews' clock.
 
     Up to that day the calendar holds, as orders may fill a time without reviews.
     """
@@ -127,7 +130,7 @@ def paced(days: np.ndarray, clock: Clock, fitted_day: float) -> np.ndarray:
 def _slices(
     events: Interactions, by_time: bool, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Flags for the events before a cut, and for those that follow it. An undated one is neither.
+    """Flag the interactions before each cut, and those that follow it. An undated one is neither.
 
     Where the reviews cannot be put in order, the pairs of user and item are shuffled instead.
     """
@@ -144,24 +147,24 @@ def _slices(
 
 
 def _lists(
-    scene: CandidateFeatures,
-    trails: UserInteractions,
-    picked: UserInteractions,
+    candidates: CandidateFeatures,
+    histories: UserInteractions,
+    future: UserInteractions,
     most: int,
     rng: np.random.Generator,
 ) -> Iterator[TrainingLists]:
-    """For some users who went on to pick a candidate: those picks, among a sample of their other ones."""
-    users = rng.permutation(np.flatnonzero(picked.lengths))[:most]
+    """For some users who went on to choose a candidate, list those among sampled negatives."""
+    users = rng.permutation(np.flatnonzero(future.lengths))[:most]
     for batch in np.array_split(users, 1 + len(users) // _USERS_AT_ONCE):
-        items, features = scene.describe(trails.take(batch), scene.shelf)
-        picks = _picks(items, picked.take(batch).events, scene.scale)
-        useful = np.flatnonzero(picks.any(axis=1))[:, None]
-        ranks = rng.random(items.shape) - (picks > 0) + (items < 0)
+        items, features = candidates.describe(histories.take(batch), candidates.pool)
+        targets = _targets(items, future.take(batch).events, candidates.scale)
+        useful = np.flatnonzero(targets.any(axis=1))[:, None]
+        ranks = rng.random(items.shape) - (targets > 0) + (items < 0)
         kept = useful, np.argsort(ranks[useful[:, 0]], axis=1)[:, :_LIST_LENGTH]
-        yield TrainingLists(features[kept], picks[kept], items[kept] >= 0)
+        yield TrainingLists(features[kept], targets[kept], items[kept] >= 0)
 
 
-def _picks(items: np.ndarray, picked: Interactions, scale: Scale) -> np.ndarray:
-    keys, wanted = pair_keys(picked.users, picked.items), pair_keys(np.arange(len(items))[:, None], items)
-    disliked = keys[liking(picked.ratings, scale) < LIKED]
-    return np.where(np.isin(wanted, disliked), _DISLIKED_PICK, np.isin(wanted, keys)).astype(np.float32)
+def _targets(items: np.ndarray, future: Interactions, scale: Scale) -> np.ndarray:
+    keys, wanted = pair_keys(future.users, future.items), pair_keys(np.arange(len(items))[:, None], items)
+    disliked = keys[liking(future.ratings, scale) < LIKED]
+    return np.where(np.isin(wanted, disliked), _DISLIKED_TARGET, np.isin(wanted, keys)).astype(np.float32)

@@ -1,4 +1,4 @@
-"""One line for each recommended item, which quotes somebody who liked it."""
+"""This module gives each recommended item one line that quotes a favourable review."""
 
 from __future__ import annotations
 
@@ -18,21 +18,21 @@ _CHARACTERS_READ = 1500
 _SHORTEST, _LONGEST = 30, 140
 
 
-def with_reasons(table: pl.DataFrame, history: History, leanings: SentimentLexicon) -> pl.DataFrame:
+def with_reasons(table: pl.DataFrame, history: History, lexicon: SentimentLexicon) -> pl.DataFrame:
     """Give each ``item`` a ``reason``, as in: “Stays in tune for weeks” (rated 5; 38 ratings average 4.6)."""
     codes = history.reviews.ids["item"].lookup(table["item"])
     distinct, places = np.unique(codes, return_inverse=True)
-    lines = history.whole("item", leanings, distinct, partial(_lines, history.reviews, leanings))
+    lines = history.whole("item", lexicon, distinct, partial(_lines, history.reviews, lexicon))
     return table.with_columns(pl.Series("reason", lines.tolist(), pl.String).gather(places))
 
 
-def _lines(reviews: Reviews, leanings: SentimentLexicon, windows: Windows) -> np.ndarray:
+def _lines(reviews: Reviews, lexicon: SentimentLexicon, windows: Windows) -> np.ndarray:
     items = len(windows.entity)
     owners, ratings = np.repeat(windows.entity, windows.counts), reviews.ratings[windows.rows]
     rated = ~np.isnan(ratings)
     counts, totals = (np.bincount(owners[rated], each, items) for each in (None, ratings[rated]))
     liked = ratings > sum(reviews.scale) / 2
-    quotes = _quotes(reviews.frame, windows.rows[liked], owners[liked], leanings)
+    quotes = _quotes(reviews.frame, windows.rows[liked], owners[liked], lexicon)
 
     def line(owner: int, count: int, total: float) -> str:
         record = f"{count:,} ratings average {total / max(count, 1):.1f}"
@@ -45,9 +45,9 @@ def _lines(reviews: Reviews, leanings: SentimentLexicon, windows: Windows) -> np
 
 
 def _quotes(
-    frame: pl.DataFrame, rows: np.ndarray, owners: np.ndarray, leanings: SentimentLexicon
+    frame: pl.DataFrame, rows: np.ndarray, owners: np.ndarray, lexicon: SentimentLexicon
 ) -> dict[int, tuple[str, float]]:
-    """The warmest sentence of a handy length in each owner's best-rated reviews, and that review's rating."""
+    """Pick the most positive sentence of a fitting length in each owner's best reviews, with its rating."""
     sentence, length = pl.col("sentence"), pl.col("sentence").str.len_chars()
     best = (
         frame[rows]
@@ -69,10 +69,10 @@ def _quotes(
         .with_columns(sentence.str.strip_chars())
     )
     # A sentence that held a link or a number is often an advertisement.
-    unmasked, handy = ~sentence.str.contains(MASK, literal=True), length.is_between(_SHORTEST, _LONGEST)
+    unmasked, fits = ~sentence.str.contains(MASK, literal=True), length.is_between(_SHORTEST, _LONGEST)
     chosen = (
-        table.with_columns(warmth=leanings.warmth(table["sentence"]))
-        .sort(pl.col("warmth") >= 0, unmasked, handy, "warmth", maintain_order=True)
+        table.with_columns(sentiment=lexicon.warmth(table["sentence"]))
+        .sort(pl.col("sentiment") >= 0, unmasked, fits, "sentiment", maintain_order=True)
         .unique("owner", keep="last")
         .with_columns(
             pl.when(length > _LONGEST)

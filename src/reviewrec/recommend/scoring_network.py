@@ -1,4 +1,4 @@
-"""Scoring candidates: a linear model and a small hidden layer, trained to put a user's next picks first."""
+"""This module scores candidates with a linear model and a small MLP, trained on a listwise softmax loss."""
 
 from __future__ import annotations
 
@@ -10,36 +10,23 @@ from reviewrec.data.finite import finite
 from reviewrec.recommend.features import FEATURES
 
 _HIDDEN = 16
-_STEPS, _LISTS_PER_STEP, _RATE = 300, 128, 0.02
+_STEPS, _LISTS_PER_STEP, _LEARNING_RATE = 300, 128, 0.02
 _PENALTY, _PENALTY_LISTS = 0.01, 40
-_LEAST_SPREAD = 0.05
+_MIN_STD = 0.05
 
-_PRIOR = {
-    "ever": 0.3,
-    "16 days": 0.3,
-    "64 days": 0.3,
-    "256 days": 0.2,
-    "rating": 0.3,
-    "joint recent": 0.7,
-    "joint all": 0.7,
-    "wording recent": 1.0,
-    "joint liked": 1.0,
-    "close": 0.05,
-}
-"""The weights that stand where the reviews are too few to say otherwise."""
-_PRIOR_WEIGHTS = np.array([_PRIOR.get(name, 0) for name in FEATURES], np.float32)
+_PRIOR_WEIGHTS = np.array([feature.prior_weight for feature in FEATURES], np.float32)
 
 
 class TrainingLists(NamedTuple):
-    """``features [L, C, F]``, how much each candidate counts as a pick, and which places are filled."""
+    """Each list has ``features [L, C, F]``, each candidate's relevance, and a mask of filled places."""
 
     features: np.ndarray
-    picks: np.ndarray
+    targets: np.ndarray
     filled: np.ndarray
 
 
 class NetworkWeights(NamedTuple):
-    """x · linear + relu(x · inner + shift) · outer."""
+    """These weights compute x · linear + relu(x · inner + shift) · outer."""
 
     linear: np.ndarray
     inner: np.ndarray
@@ -50,12 +37,15 @@ class NetworkWeights(NamedTuple):
         return inputs @ self.linear + np.maximum(inputs @ self.inner + self.shift, 0) @ self.outer
 
     def gradients(
-        self, inputs: np.ndarray, start: np.ndarray, picks: np.ndarray, penalty: float
+        self, inputs: np.ndarray, prior_scores: np.ndarray, targets: np.ndarray, penalty: float
     ) -> NetworkWeights:
+        """Backpropagate the softmax cross-entropy of some lists, with an L2 penalty."""
         inputs = inputs.reshape(-1, inputs.shape[2])
         hidden = np.maximum(inputs @ self.inner + self.shift, 0)
-        chances = softmax(start + (inputs @ self.linear + hidden @ self.outer).reshape(start.shape))
-        errors = (chances * picks.sum(axis=1, keepdims=True) - picks).ravel() / len(picks)
+        probabilities = softmax(
+            prior_scores + (inputs @ self.linear + hidden @ self.outer).reshape(prior_scores.shape)
+        )
+        errors = (probabilities * targets.sum(axis=1, keepdims=True) - targets).ravel() / len(targets)
         passed = (hidden > 0) * errors[:, None]
         return NetworkWeights(
             errors @ inputs + penalty * self.linear,
@@ -66,53 +56,56 @@ class NetworkWeights(NamedTuple):
 
 
 class ScoringNetwork(NamedTuple):
-    """score = x · prior + layers(x clipped to ``seen``). A softmax over a user's candidates follows.
+    """The score is x · prior + layers(x clipped to ``input_range``). A softmax over the candidates follows.
 
-    ``seen`` is each feature's range in training, ``[2, F]``. Beyond it only the prior speaks, so a shop that
-    never had a craze still notices its first.
+    ``input_range`` is each feature's range in training, ``[2, F]``. Beyond it only the prior weights act, so a
+    shop that never had a craze still notices its first.
     """
 
     layers: NetworkWeights
-    seen: np.ndarray
+    input_range: np.ndarray
 
     @classmethod
     def learn(cls, lists: TrainingLists, rng: np.random.Generator) -> ScoringNetwork:
-        """Adam on the cross-entropy, with a penalty that draws the layers towards zero.
+        """Minimise the cross-entropy with Adam, under a penalty that draws the layers towards zero.
 
-        In NumPy, since a model without torch would wait longer for that import than for all of this.
+        It is written in NumPy, since importing torch would take longer than all of this.
         """
         size = len(FEATURES)
         inner = rng.normal(0, 0.7 / size**0.5, (size, _HIDDEN)).astype(np.float32)
         net = NetworkWeights(np.zeros(size, np.float32), inner, *np.zeros((2, _HIDDEN), np.float32))
-        if not len(lists.picks):
+        if not len(lists.targets):
             return cls(net, np.zeros((2, size), np.float32))
         sample = lists.features[lists.filled]
-        centre, spread = sample.mean(axis=0), sample.std(axis=0).clip(min=_LEAST_SPREAD)
-        inputs = (lists.features - centre) / spread
-        start = np.where(lists.filled, lists.features @ _PRIOR_WEIGHTS, -np.inf)
-        # A user with many picks counts for more, but not in proportion.
-        picks = lists.picks / lists.picks.sum(axis=1, keepdims=True).clip(min=1) ** 0.5
-        picks /= picks.sum(axis=1).mean()
-        penalty = _PENALTY + _PENALTY_LISTS / len(picks)
+        mean_input, std = sample.mean(axis=0), sample.std(axis=0).clip(min=_MIN_STD)
+        inputs = (lists.features - mean_input) / std
+        prior_scores = np.where(lists.filled, lists.features @ _PRIOR_WEIGHTS, -np.inf)
+        # A user with many positives counts for more, but not in proportion.
+        targets = lists.targets / lists.targets.sum(axis=1, keepdims=True).clip(min=1) ** 0.5
+        targets /= targets.sum(axis=1).mean()
+        penalty = _PENALTY + _PENALTY_LISTS / len(targets)
 
         moments = [(np.zeros_like(weights), np.zeros_like(weights)) for weights in net]
         for step in range(1, _STEPS + 1):
-            batch = rng.integers(len(picks), size=min(_LISTS_PER_STEP, len(picks)))
-            gradients = net.gradients(inputs[batch], start[batch], picks[batch], penalty)
-            rate = _RATE * (1 - step / _STEPS) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+            batch = rng.integers(len(targets), size=min(_LISTS_PER_STEP, len(targets)))
+            gradients = net.gradients(inputs[batch], prior_scores[batch], targets[batch], penalty)
+            rate = _LEARNING_RATE * (1 - step / _STEPS) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
             for weights, gradient, (mean, square) in zip(net, gradients, moments, strict=True):
                 mean += 0.1 * (gradient - mean)
                 square += 0.01 * (gradient**2 - square)
                 weights -= rate * mean / (np.sqrt(square) + 1e-8)
-        inner = net.inner / spread[:, None]
-        layers = NetworkWeights(net.linear / spread, inner, net.shift - centre @ inner, net.outer)
+        inner = net.inner / std[:, None]
+        layers = NetworkWeights(net.linear / std, inner, net.shift - mean_input @ inner, net.outer)
         return cls(layers, np.stack([sample.min(axis=0), sample.max(axis=0)]))
 
     def score(self, features: np.ndarray) -> np.ndarray:
-        return finite(features @ _PRIOR_WEIGHTS + self.layers(features.clip(*self.seen)), "ranking scores")
+        """Score each candidate from its features."""
+        return finite(
+            features @ _PRIOR_WEIGHTS + self.layers(features.clip(*self.input_range)), "ranking scores"
+        )
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
-    """Along each row. A score of minus infinity gets 0, even in a row that has no other."""
+    """Take the softmax of each row. A score of minus infinity gets 0, even in a row that has no other."""
     powers = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-1e30))
     return powers / np.maximum(powers.sum(axis=1, keepdims=True), 1)

@@ -1,4 +1,4 @@
-"""Items like a given one."""
+"""This module finds an item's nearest neighbours, by a weighted sum of cosines and co-occurrence."""
 
 from __future__ import annotations
 
@@ -15,14 +15,15 @@ from reviewrec.errors import DataError
 from reviewrec.io.reading.sources import as_series
 from reviewrec.io.reading.table import quote
 from reviewrec.recommend.catalogue import Catalogue, check_length
-from reviewrec.recommend.item_index import AUDIENCE, JOINT, WORDING
+from reviewrec.recommend.item_index import COLLABORATIVE, CONTENT, HYBRID
 
-_SHARES = [(WORDING, 0.6), (JOINT, 0.1), (AUDIENCE, 0.1)]
-_CLOSENESS_SHARE = 0.2
+_SHARES = [(CONTENT, 0.6), (HYBRID, 0.1), (COLLABORATIVE, 0.1)]
+_COOCCURRENCE_SHARE = 0.2
 _SCORES_AT_ONCE = 2**22
 
 
 def similar_items(catalogue: Catalogue, items: Any, k: int) -> pl.DataFrame:
+    """List the ``k`` items that are most similar to each of some items."""
     check_length(k)
     given = as_series(items).alias("item")
     numbers = catalogue.items.lookup(canonical_ids(given))
@@ -33,25 +34,29 @@ def similar_items(catalogue: Catalogue, items: Any, k: int) -> pl.DataFrame:
     best, scores = np.zeros((len(numbers), k), np.int64), np.zeros((len(numbers), k))
     step = max(1, _SCORES_AT_ONCE // len(catalogue.items))
     for some in slices(len(numbers), step):
-        alike = likeness(catalogue, numbers[some])
-        top = np.sort(np.argpartition(-alike, k - 1, axis=1)[:, :k])
-        best[some] = np.take_along_axis(top, np.argsort(-np.take_along_axis(alike, top, 1), stable=True), 1)
-        scores[some] = np.take_along_axis(alike, best[some], 1)
+        similarity = similarities(catalogue, numbers[some])
+        top = np.sort(np.argpartition(-similarity, k - 1, axis=1)[:, :k])
+        best[some] = np.take_along_axis(
+            top, np.argsort(-np.take_along_axis(similarity, top, 1), stable=True), 1
+        )
+        scores[some] = np.take_along_axis(similarity, best[some], 1)
     asked, ranks = found = np.nonzero(np.isfinite(scores))
     columns = {"item": given[asked], "rank": ranks + 1, "similar_item": catalogue.items.names[best[found]]}
     return catalogue.named(columns | {"score": scores[found]}, best[found])
 
 
-def likeness(catalogue: Catalogue, numbers: np.ndarray) -> np.ndarray:
-    """Of some items to every item, at most 1. It is minus infinity to itself, and to one never picked."""
-    scene, atlas = catalogue.scene, catalogue.scene.atlas
-    vectors = scene.vectors(numbers)
+def similarities(catalogue: Catalogue, numbers: np.ndarray) -> np.ndarray:
+    """Score some items against all, up to 1. An item itself, or one never chosen, gets minus infinity."""
+    candidates, index = catalogue.candidates, catalogue.candidates.index
+    vectors = candidates.vectors(numbers)
     for space, share in _SHARES:
         vectors[:, space] *= share
-    alike = finite(np.hstack([vectors @ atlas.vectors.T, vectors @ scene.later.T]), "similarities")
-    mapped = np.flatnonzero(numbers < len(atlas.vectors))
-    closeness = atlas.closeness[numbers[mapped]]
-    boost = _CLOSENESS_SHARE * closeness / closeness[:, :1].clip(min=0.05)
-    np.add.at(alike, (mapped[:, None], atlas.neighbours[numbers[mapped]]), boost)
-    alike[:, ~scene.shelf.allowed] = alike[np.arange(len(numbers)), numbers] = -np.inf
-    return alike
+    similarity = finite(
+        np.hstack([vectors @ index.vectors.T, vectors @ candidates.new_vectors.T]), "similarities"
+    )
+    indexed = np.flatnonzero(numbers < len(index.vectors))
+    cooccurrence = index.cooccurrence[numbers[indexed]]
+    boost = _COOCCURRENCE_SHARE * cooccurrence / cooccurrence[:, :1].clip(min=0.05)
+    np.add.at(similarity, (indexed[:, None], index.neighbours[numbers[indexed]]), boost)
+    similarity[:, ~candidates.pool.allowed] = similarity[np.arange(len(numbers)), numbers] = -np.inf
+    return similarity

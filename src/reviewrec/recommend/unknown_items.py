@@ -1,4 +1,4 @@
-"""Telling the caller about input that had no effect, where that is no reason to refuse the call."""
+"""This module warns the caller about input that had no effect, where that is no reason to refuse it."""
 
 import sys
 import warnings
@@ -22,7 +22,7 @@ def warn(message: str) -> None:
 
 @contextmanager
 def collected_notes() -> Iterator[list[str]]:
-    """The notes of this thread or task. ``warnings.catch_warnings`` would mix those of all requests."""
+    """Collect the notes of this thread or task. ``warnings.catch_warnings`` would mix all requests'."""
     notes: list[str] = []
     token = _collected.set(notes)
     try:

@@ -9,9 +9,9 @@ import pytest
 import reviewrec as rr
 from reviewrec.data.history import History
 from reviewrec.data.reviews import Scale
-from reviewrec.models.blend.features import FEATURES
+from reviewrec.models.blend.features import COLUMNS, FEATURES
 from reviewrec.models.blend.regressor import RatingRegressor
-from reviewrec.models.blend.text_features import evidence_of
+from reviewrec.models.blend.text_features import text_features_of
 from reviewrec.models.blend.training_rows import _staged_features
 from reviewrec.text.vocabulary import Documents
 from reviewrec.training.boosted_trees import TrainingRows
@@ -34,11 +34,11 @@ def test_a_feature_that_training_hardly_saw_cannot_throw_a_rating_off():
 
 def test_warmer_words_never_lower_a_rating():
     features = np.random.default_rng(0).normal(0, 0.2, (3000, len(FEATURES)))
-    warmth, stars = FEATURES.index(("item", "verdict")), FEATURES.index(("item", "rating"))
+    words, stars = COLUMNS["item_text_mean"], COLUMNS["item_shrunk_mean"]
     weights = RatingRegressor.learn(
-        TrainingRows(features, features[:, stars] - 3 * features[:, warmth], np.ones(3000))
+        TrainingRows(features, features[:, stars] - 3 * features[:, words], np.ones(3000))
     ).weights
-    assert weights[warmth] == 0 < weights[stars]
+    assert weights[words] == 0 < weights[stars]
 
 
 def quality_shop(rows=6000, seed=0, scale=(1, 5)):
@@ -62,9 +62,9 @@ def test_hidden_reviews_do_not_reach_a_training_rows_features(rule):
             text=pl.when(pl.lit(pl.Series(changed))).then(pl.col("text") + " one five").otherwise("text"),
         )
         history = History(replace(reviews, frame=frame), rule)
-        evidence = evidence_of(model.predictor.evidence, history, np.arange(len(reviews)))
+        text = text_features_of(model.predictor.text, history, np.arange(len(reviews)))
         pairs = history.own_pairs(np.array([row]))
-        return _staged_features(model.predictor.ground, history, evidence, pairs, history.days_of(pairs))
+        return _staged_features(model.predictor.statistics, history, text, pairs, history.days_of(pairs))
 
     for row in np.argsort(reviews.days)[[40, 90, 149]]:
         own = np.all([ids.codes == ids.codes[row] for ids in reviews.ids.values()], axis=0)
@@ -161,15 +161,15 @@ def worded():
 
 @pytest.mark.parametrize("length", [0, 1, 2, 3, 40])
 def test_a_words_effects_are_those_of_reading_the_review_without_it(worded, length):
-    evidence, codes = worded.predictor.evidence, np.array([5, 2])
+    text, codes = worded.predictor.text, np.array([5, 2])
     ids = np.random.default_rng(length).integers(0, 60, length, dtype=np.int32)
     versions = [ids, *(np.delete(ids, at) for at in range(length))]
     documents = Documents.from_lengths(np.concatenate(versions), np.array(list(map(len, versions))))
     read = (
-        evidence.verdicts.read(documents, np.tile(codes, (length + 1, 1))),
-        evidence.subjects.read(documents),
+        text.verdicts.read(documents, np.tile(codes, (length + 1, 1))),
+        text.subjects.read(documents),
     )
-    for effects, each in zip(evidence.word_effects(ids, codes), read, strict=True):
+    for effects, each in zip(text.word_effects(ids, codes), read, strict=True):
         np.testing.assert_allclose(effects, each[0] - each[1:], atol=1e-5)
 
 

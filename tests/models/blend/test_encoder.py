@@ -61,8 +61,7 @@ def cached():
 def test_what_the_encoder_knows_reaches_the_ratings(folder):
     train, test = rr.split(rare_words(), "random", 0.25)
     plain, informed = (
-        shops.mse(rr.Blend(epochs=1, history="others", encoder=name).fit(train), test)
-        for name in (None, folder)
+        shops.mse(rr.Blend(history="others", encoder=name).fit(train), test) for name in (None, folder)
     )
     assert informed < 0.97 * plain
 
@@ -81,7 +80,7 @@ def test_vectors_equal_the_librarys_and_are_worked_out_once(folder, monkeypatch)
 
 def test_a_saved_model_needs_its_encoder_only_for_new_reviews(folder, cli, tmp_path):
     rare_words(100).frame.write_parquet("reviews.parquet")
-    assert cli("train", "reviews.parquet", "-o", "model", "--encoder", "encoder", "--set", "epochs=1")[0] == 0
+    assert cli("train", "reviews.parquet", "-o", "model", "--encoder", "encoder")[0] == 0
     model, pair = rr.load("model"), [("ann", "lamp")]
     new = pl.DataFrame({"user": ["ann"], "item": "lamp", "rating": 5, "text": "w2 w4 w6"})
     model.add(new)
@@ -104,10 +103,10 @@ def test_a_folder_that_holds_no_encoder_is_refused(tmp_path):
 
 
 def test_a_saved_model_reads_new_reviews_as_the_fitted_one_does(folder, tmp_path):
-    fitted = rr.Blend(epochs=1, encoder=folder).fit(rare_words(100))
+    fitted = rr.Blend(encoder=folder).fit(rare_words(100))
     fitted.save(tmp_path / "model")
     loaded = rr.load(tmp_path / "model")
-    np.testing.assert_array_equal(loaded.evidence.second.weights, fitted.predictor.evidence.second.weights)
+    np.testing.assert_array_equal(*(each.predictor.text.embedding_ridge.weights for each in (loaded, fitted)))
     for model in (fitted, loaded):
         model.add(pl.DataFrame({"user": ["ann"], "item": "lamp", "rating": 5, "text": "w2 w4 w6"}))
     assert loaded.predict([("ann", "lamp")]).equals(fitted.predict([("ann", "lamp")]))

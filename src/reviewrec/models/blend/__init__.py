@@ -1,1 +1,1 @@
-"""The blend, which is the default model. ``predictor.py`` says how its parts fit together."""
+"""The blend is the default model. ``predictor.py`` says how its parts fit together."""

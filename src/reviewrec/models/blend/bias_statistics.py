@@ -1,8 +1,8 @@
-"""What a review is measured against: the typical review, and the leanings of its other party."""
+"""This module fits the means and the user and item biases that the blend takes residuals from."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -11,35 +11,44 @@ from reviewrec.data.arrays import Arrays
 from reviewrec.data.codes import row_of
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
 from reviewrec.features.biases import Shrinkage, fit_biases
-from reviewrec.models.blend.text_features import LENGTH
+from reviewrec.models.blend.text_features import LOG_LENGTH
 
-_FIRST_GUESS = Shrinkage(4.0, 8.0)
+_INITIAL_SHRINKAGE = Shrinkage(4.0, 8.0)
 _SHRINKAGE_RANGE = 1.0, 100.0
+_SAVED_NAMES = {
+    **{field: f"ground.{field}" for field in ("scale", "means", "shrinkage", "users", "items", "period")},
+    "item_vectors": "ground.profiles",
+}
 
 
-class Mark(IntEnum):
-    """The things that a review shows of its user's or its item's standing."""
+class Signal(IntEnum):
+    """Each review gives these signals about its user and its item.
+
+    ``TEXT_RATING`` is the rating that its words imply. ``TOP``, ``LOW`` and ``BOTTOM`` say whether the rating
+    is at the top of the scale, in its lower half, or at its bottom.
+    """
 
     RATING = 0
-    VERDICT = 1
-    LENGTH = 2
+    TEXT_RATING = 1
+    LOG_LENGTH = 2
     TOP = 3
     LOW = 4
     BOTTOM = 5
-    STRENGTH = 6
+    ABSOLUTE_DEVIATION = 6
 
 
 @dataclass(frozen=True, eq=False)
 class BiasStatistics:
-    """Fitted on many reviews and then fixed, so that a new review changes only its own user and item.
+    """These statistics are fitted once and then fixed, so a new review changes only its own user and item.
 
     Attributes:
         scale: The ratings' mean and standard deviation, and the lowest and the highest rating.
-        means: Of each mark, per side, ``[2, marks]``.
-        shrinkage: For the rating and the verdict, per side, ``[2, 2]``.
-        users, items: Each one's bias in rating and in verdict, and its log count of reviews less the typical
-            one, ``[ids + 1, 3]``. The last row is for newcomers.
-        profiles: What each item is about and who reviews it, as two unit vectors. Zero for newcomers.
+        means: The mean of each signal on each side, ``[2, signals]``.
+        shrinkage: The prior counts for the rating and the text rating on each side, ``[2, 2]``.
+        users, items: Each one's bias in rating and in text rating, and its log count of reviews less the
+            typical one, ``[ids + 1, 3]``. The last row is for unknown ids.
+        item_vectors: Each item's LSA vector and collaborative factors, as two unit vectors side by side.
+            The last row, for unknown items, is zero.
         period: The first and the last day of the fitted reviews, on the shop's clock.
     """
 
@@ -48,88 +57,98 @@ class BiasStatistics:
     shrinkage: np.ndarray
     users: np.ndarray
     items: np.ndarray
-    profiles: np.ndarray
+    item_vectors: np.ndarray
     period: np.ndarray
 
     @classmethod
     def learn(
-        cls, reviews: Reviews, scale: np.ndarray, evidence: np.ndarray, profiles: np.ndarray
+        cls, reviews: Reviews, scale: np.ndarray, text_features: np.ndarray, item_vectors: np.ndarray
     ) -> BiasStatistics:
-        """The shrinkage is the variance within an entity over that between entities."""
+        """Fit the biases by empirical Bayes: the shrinkage is the within over the between variance."""
         rows, nothing = np.flatnonzero(~reviews.copies.is_copy), np.zeros(0)
-        guess = np.tile(np.array(_FIRST_GUESS)[:, None], 2)
-        ground = cls(scale, nothing, guess, nothing, nothing, profiles, reviews.clock.period)
-        ground = ground.on(reviews, evidence, None)
+        initial = np.tile(np.array(_INITIAL_SHRINKAGE)[:, None], 2)
+        statistics = cls(scale, nothing, initial, nothing, nothing, item_vectors, reviews.clock.period)
+        statistics = statistics.refitted(reviews, text_features, None)
         shrinkage = [
             [_variance_ratio(values, reviews.ids[side].codes[rows]) for values in residuals[:, :2].T]
             for side in SIDES
-            for residuals in [ground.residuals(side, reviews, rows, evidence[rows])]
+            for residuals in [statistics.residuals(side, reviews, rows, text_features[rows])]
         ]
-        return replace(ground, shrinkage=np.array(shrinkage)).on(reviews, evidence, None)
+        return replace(statistics, shrinkage=np.array(shrinkage)).refitted(reviews, text_features, None)
 
-    def on(self, reviews: Reviews, evidence: np.ndarray, rows: np.ndarray | None) -> BiasStatistics:
-        """With the means and biases of some rows (``None``: all). ``evidence`` is that of every row."""
+    def refitted(
+        self, reviews: Reviews, text_features: np.ndarray, rows: np.ndarray | None
+    ) -> BiasStatistics:
+        """Refit the means and biases on some rows (``None``: all), given every row's text features."""
         rows = np.arange(len(reviews)) if rows is None else rows
         rows = rows[reviews.copies.original[rows] == rows]
-        marks = {side: self._marks(side, reviews.ratings[rows], evidence[rows]) for side in SIDES}
+        signals = {side: self._signals(side, reviews.ratings[rows], text_features[rows]) for side in SIDES}
         means = np.array(
-            [np.nansum(m, axis=0) / (~np.isnan(m)).sum(axis=0).clip(min=1) for m in marks.values()]
+            [np.nansum(m, axis=0) / (~np.isnan(m)).sum(axis=0).clip(min=1) for m in signals.values()]
         )
 
-        def fit(side: Side, mark: Mark) -> tuple[float, dict[Side, np.ndarray]]:
-            known = ~np.isnan(marks[side][:, mark])
+        def fit(side: Side, signal: Signal) -> tuple[float, dict[Side, np.ndarray]]:
+            known = ~np.isnan(signals[side][:, signal])
             return fit_biases(
-                reviews, rows[known], marks[side][known, mark], Shrinkage(*self.shrinkage[:, mark])
+                reviews, rows[known], signals[side][known, signal], Shrinkage(*self.shrinkage[:, signal])
             )
 
-        means[:, Mark.RATING], in_rating = fit("user", Mark.RATING)
+        means[:, Signal.RATING], in_rating = fit("user", Signal.RATING)
         tables = {}
         for at, side in enumerate(SIDES):
-            # A side's biases are taken off the verdicts that the other side reads.
-            means[1 - at, Mark.VERDICT], in_verdict = fit(OTHER[side], Mark.VERDICT)
+            # A side's biases are taken off the text ratings that the other side reads.
+            means[1 - at, Signal.TEXT_RATING], in_text = fit(OTHER[side], Signal.TEXT_RATING)
             counts = np.bincount(reviews.ids[side].codes[rows], minlength=len(reviews.ids[side]) + 1)
-            fame = np.log1p(counts) - np.log1p(counts) @ counts / max(len(rows), 1)
-            biases = np.pad(np.column_stack([in_rating[side], in_verdict[side]]), ((0, 1), (0, 0)))
-            tables[f"{side}s"] = np.column_stack([biases, fame]).astype(np.float32)
+            log_counts = np.log1p(counts) - np.log1p(counts) @ counts / max(len(rows), 1)
+            biases = np.pad(np.column_stack([in_rating[side], in_text[side]]), ((0, 1), (0, 0)))
+            tables[f"{side}s"] = np.column_stack([biases, log_counts]).astype(np.float32)
         return replace(self, means=means, **tables)
 
-    def others(self, side: Side, reviews: Reviews, rows: np.ndarray) -> np.ndarray:
-        """The biases and fame of each review's other party."""
+    def other_side(self, side: Side, reviews: Reviews, rows: np.ndarray) -> np.ndarray:
+        """Look up the two biases and the log count of each review's other side, ``[R, 3]``."""
         return row_of(self.items if side == "user" else self.users, reviews.ids[OTHER[side]].codes[rows])
 
-    def residuals(self, side: Side, reviews: Reviews, rows: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-        """The marks of some reviews as evidence on one side, ``[R, marks]``. NaN where a review lacks one."""
-        residuals = self._marks(side, reviews.ratings[rows], evidence)
+    def residuals(
+        self, side: Side, reviews: Reviews, rows: np.ndarray, text_features: np.ndarray
+    ) -> np.ndarray:
+        """Give some reviews' signals, less the means and the other side's biases. NaN means missing."""
+        residuals = self._signals(side, reviews.ratings[rows], text_features)
         residuals -= self.means[SIDES.index(side)]
-        residuals[:, :2] -= self.others(side, reviews, rows)[:, :2]
+        residuals[:, :2] -= self.other_side(side, reviews, rows)[:, :2]
         return residuals
 
     def unstandardized(self, ratings: np.ndarray) -> np.ndarray:
+        """Map standardised ratings back to the rating scale."""
         return self.scale[0] + self.scale[1] * ratings
 
-    def _marks(self, side: Side, ratings: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-        centre, spread, low, high = self.scale
-        marks = np.empty((len(ratings), len(Mark)), np.float32)
-        marks[:, Mark.RATING] = (ratings - centre) / spread
-        marks[:, Mark.VERDICT], marks[:, Mark.LENGTH] = evidence[:, SIDES.index(side)], evidence[:, LENGTH]
-        marks[:, Mark.TOP] = ratings >= high - 0.05 * (high - low)
-        marks[:, Mark.LOW] = ratings <= (low + high) / 2
-        marks[:, Mark.BOTTOM] = ratings <= low + 0.05 * (high - low)
-        marks[:, Mark.STRENGTH] = np.abs(marks[:, Mark.RATING])
-        marks[np.isnan(ratings), Mark.TOP :] = np.nan
-        marks[marks[:, Mark.LENGTH] == 0, Mark.VERDICT : Mark.TOP] = np.nan
-        return marks
+    def _signals(self, side: Side, ratings: np.ndarray, text_features: np.ndarray) -> np.ndarray:
+        mean, std, low, high = self.scale
+        signals = np.empty((len(ratings), len(Signal)), np.float32)
+        signals[:, Signal.RATING] = (ratings - mean) / std
+        signals[:, Signal.TEXT_RATING], signals[:, Signal.LOG_LENGTH] = (
+            text_features[:, SIDES.index(side)],
+            text_features[:, LOG_LENGTH],
+        )
+        signals[:, Signal.TOP] = ratings >= high - 0.05 * (high - low)
+        signals[:, Signal.LOW] = ratings <= (low + high) / 2
+        signals[:, Signal.BOTTOM] = ratings <= low + 0.05 * (high - low)
+        signals[:, Signal.ABSOLUTE_DEVIATION] = np.abs(signals[:, Signal.RATING])
+        signals[np.isnan(ratings), Signal.TOP :] = np.nan
+        signals[signals[:, Signal.LOG_LENGTH] == 0, Signal.TEXT_RATING : Signal.TOP] = np.nan
+        return signals
 
     def to_arrays(self) -> Arrays:
-        return {f"ground.{field.name}": getattr(self, field.name) for field in fields(self)}
+        """Give the arrays to save."""
+        return {saved: getattr(self, field) for field, saved in _SAVED_NAMES.items()}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> BiasStatistics:
-        return cls(*(arrays[f"ground.{field.name}"] for field in fields(cls)))
+        """Take back what ``to_arrays`` gave."""
+        return cls(**{field: arrays[saved] for field, saved in _SAVED_NAMES.items()})
 
 
 def _variance_ratio(values: np.ndarray, codes: np.ndarray) -> float:
-    """One-way analysis of variance."""
+    """Estimate the variance within groups over that between them, by one-way analysis of variance."""
     known = ~np.isnan(values)
     values, groups = values[known].astype(float), np.unique(codes[known], return_inverse=True)[1]
     counts = np.bincount(groups)

@@ -1,4 +1,4 @@
-"""The rating that a review's pretrained sentence vector implies."""
+"""This module predicts a review's rating from its pretrained sentence embedding, by ridge regression."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _PENALTY = 3.0
 
 @dataclass(frozen=True, eq=False)
 class EmbeddingRidge:
-    """Ridge regressions from a unit vector to a standardised rating, in the folds of ``Verdicts``.
+    """These ridge regressions are cross-fitted in the same folds as ``TextRatingRegressor``.
 
     Attributes:
         weights: The last row is the intercepts, ``[size + 1, 2 · FOLDS]``.
@@ -32,6 +32,7 @@ class EmbeddingRidge:
     def learn(
         cls, encoder: SentenceEncoder, texts: pl.Series, ratings: np.ndarray, codes: np.ndarray
     ) -> EmbeddingRidge:
+        """Solve one regression for each fold, from texts, standardised ratings and ``codes [R, 2]``."""
         inputs, folds = _inputs(encoder, texts), folds_of(codes)
         penalty = _PENALTY * np.eye(inputs.shape[1])
         weights = [
@@ -40,21 +41,23 @@ class EmbeddingRidge:
         ]
         return cls(encoder, np.array(weights, np.float32).T, np.frombuffer(encoder.fingerprint, np.uint8))
 
-    def read(self, texts: pl.Series, codes: np.ndarray) -> np.ndarray:
-        """Each text's verdict as evidence on its user and on its item, ``[R, 2]``."""
+    def predict(self, texts: pl.Series, codes: np.ndarray) -> np.ndarray:
+        """Predict each text's rating out of its user's fold and out of its item's, ``[R, 2]``."""
         if self.encoder.fingerprint != self.fingerprint.tobytes():
             raise SettingsError(
                 f"The encoder {self.encoder.name!r} has other weights than this model was trained with. "
                 "Put the old ones back, or train again."
             )
-        verdicts = np.einsum("rk,km->rm", _inputs(self.encoder, texts), self.weights)
-        return np.take_along_axis(verdicts, folds_of(codes), axis=1)
+        text_ratings = np.einsum("rk,km->rm", _inputs(self.encoder, texts), self.weights)
+        return np.take_along_axis(text_ratings, folds_of(codes), axis=1)
 
     def to_arrays(self) -> Arrays:
+        """Give the arrays to save."""
         return {"encoder.weights": self.weights, "encoder.fingerprint": self.fingerprint}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, encoder: SentenceEncoder) -> EmbeddingRidge:
+        """Take back what ``to_arrays`` gave."""
         return cls(encoder, arrays["encoder.weights"], arrays["encoder.fingerprint"])
 
 

@@ -1,4 +1,4 @@
-"""One row of numbers for what a prediction may read of a user, or of an item."""
+"""This module summarises what a prediction may read of a user or an item as one row, which can be cached."""
 
 from __future__ import annotations
 
@@ -8,50 +8,36 @@ import numpy as np
 
 from reviewrec.data.codes import row_of
 from reviewrec.data.history import Windows
-from reviewrec.data.reviews import SIDES, Reviews, Side
+from reviewrec.data.reviews import Reviews, Side
 from reviewrec.data.window_sums import faded_sums, window_sums
-from reviewrec.features import item_lsa
 from reviewrec.features.linalg import unit
-from reviewrec.models.blend.bias_statistics import BiasStatistics, Mark
-from reviewrec.models.blend.text_features import SUBJECT
+from reviewrec.models.blend.bias_statistics import BiasStatistics
+from reviewrec.models.blend.features import HISTORY_FEATURES
+from reviewrec.models.blend.history_sums import DECAY_DAYS, PROFILE_PRIOR_COUNT, sum_histories
+from reviewrec.models.blend.text_features import LSA, LSA_SIZE
 
-SPANS = np.array([0.5, 7.0, 60.0, 500.0])
-"""The days over which a review's weight falls to 1/e, in each of the sums that favour nearby reviews."""
-
-TRAITS = (
-    *("rating", "rating, bold", "rating, wary", "verdict", "verdict, wary"),
-    *("length", "top", "low", "bottom", "strength"),
-    *("reviews", "variance", "slope", "company", "fame"),
-)
-
-# After the traits: the day that the faded sums refer to, the mean day, the faded sums, and vectors.
-DAY, MEAN_DAY = len(TRAITS), len(TRAITS) + 1
-LATELY = slice(MEAN_DAY + 1, MEAN_DAY + 1 + len(SPANS))
-ACTIVITY = slice(LATELY.stop, LATELY.stop + len(SPANS))
-VECTORS = ACTIVITY.stop
+# The history features are followed by the day of the decayed sums, the mean day, those sums, and vectors.
+DAY, MEAN_DAY = len(HISTORY_FEATURES), len(HISTORY_FEATURES) + 1
+DECAYED_RESIDUALS = slice(MEAN_DAY + 1, MEAN_DAY + 1 + len(DECAY_DAYS))
+DECAYED_COUNTS = slice(DECAYED_RESIDUALS.stop, DECAYED_RESIDUALS.stop + len(DECAY_DAYS))
+VECTORS = DECAYED_COUNTS.stop
 
 _ROWS_AT_ONCE = 16_384
-_VERDICT_SHARE = 0.4
-_PRIOR = 4.0
-_TASTE_PRIOR = 50.0
-
-EvidenceOf = Callable[[np.ndarray], np.ndarray]
-"""Gives the evidence of some rows of the reviews."""
 
 
 def summarize(
-    ground: BiasStatistics,
+    statistics: BiasStatistics,
     side: Side,
     reviews: Reviews,
-    evidence_of: EvidenceOf,
+    text_features_of: Callable[[np.ndarray], np.ndarray],
     windows: Windows,
     today: np.ndarray | None = None,
 ) -> np.ndarray:
-    """A row for each window, as of its ``today`` on the clock, or else as of its entity's last review."""
+    """Give a row for each window, as of its ``today`` on the clock, or else of its entity's last review."""
     order, parts = [], []
     for members, some in windows.parts(_ROWS_AT_ONCE):
         days = _last_days(reviews, some) if today is None else today[members]
-        parts.append(_summarize(ground, side, reviews, evidence_of(some.rows), some, days))
+        parts.append(_summarize(statistics, side, reviews, text_features_of(some.rows), some, days))
         order.append(members)
     return np.concatenate(parts)[np.argsort(np.concatenate(order))]
 
@@ -63,64 +49,27 @@ def _last_days(reviews: Reviews, windows: Windows) -> np.ndarray:
 
 
 def _summarize(
-    ground: BiasStatistics,
+    statistics: BiasStatistics,
     side: Side,
     reviews: Reviews,
-    evidence: np.ndarray,
+    text_features: np.ndarray,
     windows: Windows,
     today: np.ndarray,
 ) -> np.ndarray:
-    rows = windows.rows
-    residuals, others = ground.residuals(side, reviews, rows, evidence), ground.others(side, reviews, rows)
-    present = ~np.isnan(residuals[:, :2])
-    residuals[np.isnan(residuals)] = 0
-    rating, rated, company = residuals[:, Mark.RATING], present[:, Mark.RATING], others[:, 0]
-    # One opinion per review, from its stars and its words, and how much of one there is.
-    shares = np.array([1 - _VERDICT_SHARE, _VERDICT_SHARE], np.float32)
-    opinion, weight = (residuals[:, :2] * shares).sum(axis=1), (present * shares).sum(axis=1)
-    days, dated = reviews.clock.days[rows], reviews.dated[rows]
-
-    named = {
-        "ratings": rated,
-        "verdicts": present[:, Mark.VERDICT],
-        "square": rating**2,
-        "company": company,
-        "fame": others[:, 2],
-        "x": company * rated,
-        "xx": company**2 * rated,
-        "xy": company * rating,
-        "opinion": opinion,
-        "weight": weight,
-        "dated": dated,
-        "day": days * dated,
-    }
-    sums = window_sums(np.array([*residuals.T, *named.values()], np.float64).T, windows).T
-    marks, total = sums[: len(Mark)], dict(zip(named, sums[len(Mark) :], strict=True))
-    count, ratings, verdicts = windows.counts, total["ratings"], total["verdicts"]
-    for_rating, for_verdict = ground.shrinkage[SIDES.index(side)]
-    bias = marks[Mark.RATING] / (ratings + for_rating)
-    usual = total["opinion"] / (total["weight"] + for_rating)
-    traits = [
-        bias,
-        *(marks[Mark.RATING] / (ratings + factor * for_rating) for factor in (0.25, 4)),
-        *(marks[Mark.VERDICT] / (verdicts + factor * for_verdict) for factor in (1, 4)),
-        marks[Mark.LENGTH] / (verdicts + _PRIOR),
-        *(marks[Mark.TOP :] / (ratings + for_rating)),
-        np.log1p(count),
-        (total["square"] - marks[Mark.RATING] ** 2 / (ratings + 1) - 0.7 * ratings) / (ratings + _PRIOR),
-        (total["xy"] - bias * total["x"]) / (total["xx"] + 3),
-        total["company"] / (count + _PRIOR),
-        total["fame"] / (count + 2),
-    ]
-    mean_day = np.where(total["dated"] > 0, total["day"] / total["dated"].clip(min=1), np.nan)
-    faded = faded_sums(np.column_stack([opinion * dated, weight * dated]), days, windows, today, SPANS)
+    sums, combined = sum_histories(statistics, side, reviews, text_features, windows)
+    rows, count = windows.rows, sums.reviews
+    mean = sums.combined / (sums.weights + sums.rating_shrinkage)
+    mean_day = np.where(sums.dated > 0, sums.days / sums.dated.clip(min=1), np.nan)
+    dated = np.column_stack(combined) * reviews.dated[rows, None]
+    decayed = faded_sums(dated, reviews.clock.days[rows], windows, today, DECAY_DAYS)
 
     if side == "user":
-        profiles = row_of(ground.profiles, reviews.ids["item"].codes[rows])
-        liked, seen = (window_sums(profiles * factor[:, None], windows) for factor in (opinion, weight))
-        taste = (liked - usual[:, None].astype(np.float32) * seen) / (count + _TASTE_PRIOR)[:, None]
-        vectors = [taste, seen[:, : item_lsa.SIZE] / (count + 2)[:, None]]
+        items = row_of(statistics.item_vectors, reviews.ids["item"].codes[rows])
+        signed, plain = (window_sums(items * factor[:, None], windows) for factor in combined)
+        profile = (signed - mean[:, None].astype(np.float32) * plain) / (count + PROFILE_PRIOR_COUNT)[:, None]
+        vectors = [profile, plain[:, :LSA_SIZE] / (count + 2)[:, None]]
     else:
-        vectors = [unit(window_sums(evidence[:, SUBJECT].astype(np.float32), windows))]
-    blocks = [np.array([*traits, today, mean_day]).T, faded[:, 0] - usual[:, None] * faded[:, 1], faded[:, 1]]
+        vectors = [unit(window_sums(text_features[:, LSA].astype(np.float32), windows))]
+    columns = np.array([*(feature.compute(sums) for feature in HISTORY_FEATURES), today, mean_day]).T
+    blocks = [columns, decayed[:, 0] - mean[:, None] * decayed[:, 1], decayed[:, 1]]
     return np.concatenate(blocks + vectors, axis=1, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""The blend: how its parts are learned, run and saved."""
+"""This module fits, runs and saves the blend, a regression on features of the two review histories."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from reviewrec.data.reviews import SIDES, Reviews, Side
 from reviewrec.features.biases import pair_biases, tune_shrinkage
 from reviewrec.models.blend.attribution import BlendAttributor
 from reviewrec.models.blend.bias_statistics import BiasStatistics
-from reviewrec.models.blend.features import features
+from reviewrec.models.blend.feature_matrix import feature_matrix
 from reviewrec.models.blend.history_summaries import DAY, summarize
 from reviewrec.models.blend.rating_distribution import RatingDistribution
 from reviewrec.models.blend.regressor import RatingRegressor
-from reviewrec.models.blend.text_features import ReviewTextFeatures, evidence_of
+from reviewrec.models.blend.text_features import ReviewTextFeatures, text_features_of
 from reviewrec.models.predictor import Predictor
 from reviewrec.models.settings import Settings
 from reviewrec.text.sentence_encoder import SentenceEncoder, forget_vectors
@@ -34,6 +34,8 @@ _PAIRS_AT_ONCE = 2**11  # whose features stay in a core's cache
 
 
 class BlendSettings(Settings):
+    """These are the blend's settings."""
+
     text: bool = Field(True, description="Read the reviews' words.")
     attention: bool = Field(False, description="Train a small MAHR too, so that timelines show attention.")
     trees: int = Field(200, ge=0, le=5000, description="The most boosted trees. Validation picks how many.")
@@ -51,15 +53,16 @@ class BlendSettings(Settings):
 
 
 class BlendPredictor(Predictor[BlendSettings]):
-    """The default model: who is generous and what is good, told from stars and words, now and lately.
+    """The blend regresses a rating on the user's and the item's past ratings and texts, overall and lately.
 
-        1. evidence   per review: the rating that its words imply, its length, its subject ``[48]``
-        2. marks      per review: its rating and that verdict, less the other party's bias, and whether it is
-                      a top or a low rating
-        3. summary    per side: shrunk means of the marks that the pair may read, and sums that fade over half
-                      a day to 500 days; the user's taste t = Σ residual · subject; the item's mean subject s
-        4. features   both summaries, and matches such as ⟨t, s⟩ ``[62]``
-        5. rating     = w · x + b, plus boosted trees on what is left, where validation shows that they help
+        1. text       per review: the rating that its words imply, its log length, its LSA vector ``[48]``
+        2. residuals  per review: its rating and that text rating, less the other side's bias, and whether
+                      it is a top or a low rating
+        3. summary    per side: shrunk means of the residuals that the pair may read, and sums that decay
+                      over half a day to 500 days; the user's profile t = Σ residual · item vector; the
+                      item's mean LSA vector s
+        4. features   both summaries, and matches such as ⟨t, s⟩ ``[62]``, as ``features.py`` lists them
+        5. rating     = w · x + b, plus boosted trees on the residuals, where validation shows that they help
 
     ``predict`` adds ``low`` and ``high``, an 80% interval, and a probability for each rating, as ``p_1`` to
     ``p_5``. Without text or times, the features that need them are zero. An unknown user or item has an empty
@@ -69,70 +72,79 @@ class BlendPredictor(Predictor[BlendSettings]):
     Settings = BlendSettings
     trains_on_workers = True
     cost = BLEND
-    evidence: ReviewTextFeatures | None = None
+    text: ReviewTextFeatures | None = None
 
     @property
     def reads_text(self) -> bool:
-        return self.evidence is not None
+        """The blend reads text if it was allowed to and training had any."""
+        return self.text is not None
 
     def fit(self, history: History, validation: Validation, progress: Progress) -> np.ndarray:
-        from reviewrec.models.blend.training_rows import learn_ground, training_rows
+        """Fit the text models, the biases and the regression, and predict the validation pairs."""
+        from reviewrec.models.blend.training_rows import learn_statistics, training_rows
 
         reviews, settings, seed = history.reviews, self.settings, self.settings.seed
         rated = reviews.ratings[reviews.targets]
-        centre, spread = rated.mean(), rated.std() or 1.0
+        mean, std = rated.mean(), rated.std() or 1.0
         if settings.text and reviews.has_text:
             progress.note("Weighing words.")
-            self.evidence = ReviewTextFeatures.learn(
-                history, (reviews.ratings - centre) / spread, seed, self._encoder()
+            self.text = ReviewTextFeatures.learn(
+                history, (reviews.ratings - mean) / std, seed, self._encoder()
             )
         progress.note("Blending.")
-        evidence = evidence_of(self.evidence, history, np.arange(len(reviews)))
-        self.ground = learn_ground(reviews, np.array([centre, spread, *reviews.scale]), evidence, seed)
-        rows = self._standardized(training_rows(self.ground, history, evidence, validation, seed))
+        text_features = text_features_of(self.text, history, np.arange(len(reviews)))
+        self.statistics = learn_statistics(
+            reviews, np.array([mean, std, *reviews.scale]), text_features, seed
+        )
+        rows = self._standardized(training_rows(self.statistics, history, text_features, validation, seed))
         held_out = np.concatenate(list(self._features(history, validation.pairs)))
-        checks = self._standardized(TrainingRows(held_out, validation.ratings))
-        self.combiner = RatingRegressor.learn(rows).with_trees(rows, settings.trees, seed, checks)
+        held_out_rows = self._standardized(TrainingRows(held_out, validation.ratings))
+        self.regressor = RatingRegressor.learn(rows).with_trees(rows, settings.trees, seed, held_out_rows)
         plain = pair_biases(history, validation.pairs, tune_shrinkage(history, validation))
         self.scores["mse_of_bias"] = validation.mse(plain.prediction)
-        self._held_over = evidence, validation
-        return self.ground.unstandardized(self.combiner.predict(held_out))
+        self._for_refit = text_features, validation
+        return self.statistics.unstandardized(self.regressor.predict(held_out))
 
     def refit(self, history: History) -> None:
         """Everything but the text models is learned again, with as many trees as validation chose."""
-        from reviewrec.models.blend.training_rows import learn_ground, training_rows
+        from reviewrec.models.blend.training_rows import learn_statistics, training_rows
 
         reviews, seed = history.reviews, self.settings.seed
-        evidence, validation = self._held_over
-        del self._held_over
-        self._remember(history, evidence)
-        evidence = evidence_of(self.evidence, history, np.arange(len(reviews)))
-        self.ground = learn_ground(
-            reviews, np.array([*self.ground.scale[:2], *reviews.scale]), evidence, seed
+        text_features, validation = self._for_refit
+        del self._for_refit
+        self._remember(history, text_features)
+        text_features = text_features_of(self.text, history, np.arange(len(reviews)))
+        self.statistics = learn_statistics(
+            reviews, np.array([*self.statistics.scale[:2], *reviews.scale]), text_features, seed
         )
-        examples = training_rows(self.ground, history, evidence, validation, seed)
+        examples = training_rows(self.statistics, history, text_features, validation, seed)
         rows = self._standardized(examples)
-        self.combiner = RatingRegressor.learn(rows).with_trees(rows, len(self.combiner.trees), seed)
-        self.stars = RatingDistribution.learn(examples, self.combiner.predict(rows.features), reviews.scale)
+        self.regressor = RatingRegressor.learn(rows).with_trees(rows, len(self.regressor.trees), seed)
+        self.distribution = RatingDistribution.learn(
+            examples, self.regressor.predict(rows.features), reviews.scale
+        )
 
     def predict(self, history: History, pairs: Pairs) -> np.ndarray:
-        parts = map(self.combiner.predict, self._features(history, pairs))
-        return self.ground.unstandardized(np.concatenate(list(parts)))
+        """Predict a rating for each pair."""
+        parts = map(self.regressor.predict, self._features(history, pairs))
+        return self.statistics.unstandardized(np.concatenate(list(parts)))
 
     def predict_distribution(self, history: History, pairs: Pairs) -> tuple[np.ndarray, Arrays]:
-        table, start = np.empty((1 + len(self.stars.columns), len(pairs))), 0
+        """Predict the ratings, with their intervals and probabilities."""
+        table, start = np.empty((1 + len(self.distribution.columns), len(pairs))), 0
         for part in self._features(history, pairs):
             columns = table[:, start : (start := start + len(part))]
-            columns[0] = self.combiner.predict(part)
-            columns[1:] = self.stars.predict(part, columns[0])
-        ratings = self.ground.unstandardized(table[0])
-        return ratings, dict(zip(self.stars.columns, table[1:], strict=True))
+            columns[0] = self.regressor.predict(part)
+            columns[1:] = self.distribution.predict(part, columns[0])
+        ratings = self.statistics.unstandardized(table[0])
+        return ratings, dict(zip(self.distribution.columns, table[1:], strict=True))
 
     def attributor(self, history: History, pair: Pairs) -> BlendAttributor:
-        return BlendAttributor(history, pair, self.predict, self.evidence, self.ground, self.combiner)
+        """Give the occlusion attributor of one pair."""
+        return BlendAttributor(history, pair, self.predict, self.text, self.statistics, self.regressor)
 
     def _features(self, history: History, pairs: Pairs) -> Iterator[np.ndarray]:
-        """Of each run of pairs in turn."""
+        """Compute the feature matrix of each run of pairs in turn."""
         for part in slices(len(pairs), _PAIRS_SUMMARIZED_AT_ONCE):
             some = pairs.take(part)
             today = history.days_of(some)
@@ -141,20 +153,20 @@ class BlendPredictor(Predictor[BlendSettings]):
             )
             for run in slices(len(some), _PAIRS_AT_ONCE):
                 user, item = users[user_of[run]], items[item_of[run]]
-                yield features(self.ground, user, item, some.codes["item"][run], today[run])
+                yield feature_matrix(self.statistics, user, item, some.codes["item"][run], today[run])
 
     def _summaries(
         self, history: History, side: Side, pairs: Pairs, today: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Summaries, and the one that each pair has. That of a whole history is remembered."""
+        """Give summaries, and the one that each pair has. That of a whole history is cached."""
         of = partial(
-            summarize, self.ground, side, history.reviews, partial(evidence_of, self.evidence, history)
+            summarize, self.statistics, side, history.reviews, partial(text_features_of, self.text, history)
         )
         codes, windows = pairs.codes[side], history.windows(side, pairs)
         whole = windows.hide_from == windows.hide_to
         entities, places = np.unique(np.where(whole, codes, -1), return_inverse=True)
-        summaries = history.whole(side, self.ground, entities, of)
-        # Sums can be faded onwards from an entity's last review, but not back into its history.
+        summaries = history.whole(side, self.statistics, entities, of)
+        # Sums can be decayed onwards from an entity's last review, but not back into its history.
         rest = np.flatnonzero(~whole | (today < summaries[places, DAY]))
         if len(rest):
             places[rest] = len(summaries) + np.arange(len(rest))
@@ -165,34 +177,39 @@ class BlendPredictor(Predictor[BlendSettings]):
         return SentenceEncoder(self.settings.encoder, self.device) if self.settings.encoder else None
 
     def forget_texts(self, reviews: Reviews, rows: np.ndarray) -> None:
+        """Delete these rows' sentence embeddings from the encoder's cache."""
         if self.settings.encoder:
             forget_vectors(reviews.documents(rows))
 
     def _standardized(self, rows: TrainingRows) -> TrainingRows:
-        centre, spread = self.ground.scale[:2]
-        return rows._replace(labels=(rows.labels - centre) / spread)
+        mean, std = self.statistics.scale[:2]
+        return rows._replace(labels=(rows.labels - mean) / std)
 
-    def _remember(self, history: History, evidence: np.ndarray) -> None:
-        if self.evidence:
-            history.cache.per_review.put(self.evidence, np.arange(len(evidence)), evidence)
+    def _remember(self, history: History, text_features: np.ndarray) -> None:
+        if self.text:
+            history.cache.per_review.put(self.text, np.arange(len(text_features)), text_features)
 
     def to_arrays(self) -> Arrays:
-        arrays = self.ground.to_arrays() | self.combiner.to_arrays() | self.stars.to_arrays()
-        return arrays | (self.evidence.to_arrays() if self.evidence else {})
+        """Give the arrays to save."""
+        arrays = self.statistics.to_arrays() | self.regressor.to_arrays() | self.distribution.to_arrays()
+        return arrays | (self.text.to_arrays() if self.text else {})
 
     def load_arrays(self, arrays: Arrays) -> None:
-        self.ground = BiasStatistics.from_arrays(arrays)
-        self.combiner, self.stars = (
+        """Take back what ``to_arrays`` gave."""
+        self.statistics = BiasStatistics.from_arrays(arrays)
+        self.regressor, self.distribution = (
             RatingRegressor.from_arrays(arrays),
             RatingDistribution.from_arrays(arrays),
         )
         if "vocabulary" in arrays:
-            self.evidence = ReviewTextFeatures.from_arrays(arrays, self._encoder())
+            self.text = ReviewTextFeatures.from_arrays(arrays, self._encoder())
 
     def review_arrays(self, history: History) -> Arrays:
+        """Give every review's text features, so that a loaded model need not compute them."""
         rows = np.arange(len(history.reviews))
-        return {"evidence": evidence_of(self.evidence, history, rows)} if self.evidence else {}
+        return {"evidence": text_features_of(self.text, history, rows)} if self.text else {}
 
     def load_review_arrays(self, history: History, arrays: Arrays) -> None:
-        if self.evidence:
+        """Put the saved text features into the history's cache."""
+        if self.text:
             self._remember(history, arrays["evidence"])

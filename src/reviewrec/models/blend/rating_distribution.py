@@ -1,4 +1,4 @@
-"""How likely each rating is, and an interval."""
+"""This module gives each rating a probability, by multinomial logistic regression, and an interval."""
 
 from __future__ import annotations
 
@@ -14,15 +14,14 @@ from reviewrec.training.boosted_trees import TrainingRows
 
 COVERAGE = 0.8
 _MOST_LEVELS = 21
-_DOUBT = 300.0
+_PRIOR_PRECISION = 300.0
 _ENOUGH_ROWS = 60_000
-_TELLING = ("rating", "verdict", "length", "top", "low", "bottom", "strength", "reviews", "variance", "age")
-_COLUMNS = np.flatnonzero([name in _TELLING or name.startswith("activity") for _, name in FEATURES])
+_COLUMNS = np.flatnonzero([feature.in_distribution for feature in FEATURES])
 
 
 @dataclass(frozen=True, eq=False)
 class RatingDistribution:
-    """P(level) = softmax(W [x ; p ; p²] + b), for the predicted rating p and some of the features x.
+    """The model is P(level) = softmax(W [x ; p ; p²] + b), for the predicted rating p and some features x.
 
     Ratings pile up at the ends of the scale, in ways that differ between people, so the levels are not tied
     to one bell curve.
@@ -39,7 +38,7 @@ class RatingDistribution:
 
     @classmethod
     def learn(cls, rows: TrainingRows, predictions: np.ndarray, scale: Scale) -> RatingDistribution:
-        """The ``predictions`` are standardised, and the rows' ratings are not."""
+        """Fit the regression. The ``predictions`` are standardised, and the rows' ratings are not."""
         from sklearn.linear_model import LogisticRegression
 
         features, ratings, weights, *_ = rows
@@ -49,38 +48,41 @@ class RatingDistribution:
         inputs, weights = _inputs(features[sample], predictions[sample]), weights[sample]
         if len(levels) == 1:
             return cls(levels, bounds, np.zeros((inputs.shape[1] + 1, 1), np.float32))
-        centre, spread = moments(inputs, weights)
-        spread[-2:] /= 4  # the prediction is doubted less than the rest
+        mean, std = moments(inputs, weights)
+        std[-2:] /= 4  # the prediction has a weaker prior than the rest
         # One made-up typical row per level keeps every level possible.
-        table = np.pad((inputs - centre) / spread, ((0, len(levels)), (0, 0))).astype(np.float32)
+        table = np.pad((inputs - mean) / std, ((0, len(levels)), (0, 0))).astype(np.float32)
         labels = np.r_[np.searchsorted(bounds[1, :-1], ratings[sample]), : len(levels)]
-        fit = LogisticRegression(C=1 / _DOUBT, tol=3e-4, max_iter=500)
+        fit = LogisticRegression(C=1 / _PRIOR_PRECISION, tol=3e-4, max_iter=500)
         fit.fit(table, labels, np.r_[weights, np.ones(len(levels))])
-        slopes = fit.coef_.T / spread[:, None]
-        stacked = np.vstack([slopes, fit.intercept_ - centre @ slopes], dtype=np.float32)
+        slopes = fit.coef_.T / std[:, None]
+        stacked = np.vstack([slopes, fit.intercept_ - mean @ slopes], dtype=np.float32)
         # Of two levels, scikit-learn gives only the second one's weights.
         padded = np.pad(stacked, ((0, 0), (len(levels) - stacked.shape[1], 0)))
         return cls(levels, bounds, np.ascontiguousarray(padded))  # as when loaded, so that sums round alike
 
     @property
     def columns(self) -> list[str]:
+        """These are the names of the rows that ``predict`` gives."""
         return ["low", "high", *(f"p_{level:.10g}" for level in self.levels)]
 
     def predict(self, features: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        """``[columns, B]``: the ends of the central interval, and each level's probability."""
+        """Give the ends of the central interval and each level's probability, ``[columns, B]``."""
         logits = np.einsum("rf,fl->rl", _inputs(features, predictions), self.weights[:-1]) + self.weights[-1]
         logits = np.ascontiguousarray(logits.T, np.float64)
         odds = np.exp(logits - logits.max(axis=0))
-        chances = odds / odds.sum(axis=0)
-        below = np.cumsum(chances[:-1], axis=0)
+        probabilities = odds / odds.sum(axis=0)
+        below = np.cumsum(probabilities[:-1], axis=0)
         low, high = ((below < share).sum(axis=0) for share in ((1 - COVERAGE) / 2, (1 + COVERAGE) / 2))
-        return np.vstack([self.bounds[0, low], self.bounds[1, high], chances])
+        return np.vstack([self.bounds[0, low], self.bounds[1, high], probabilities])
 
     def to_arrays(self) -> Arrays:
+        """Give the arrays to save."""
         return {"stars.levels": self.levels, "stars.bounds": self.bounds, "stars.weights": self.weights}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> RatingDistribution:
+        """Take back what ``to_arrays`` gave."""
         return cls(arrays["stars.levels"], arrays["stars.bounds"], arrays["stars.weights"])
 
 
@@ -90,7 +92,7 @@ def _inputs(features: np.ndarray, predictions: np.ndarray) -> np.ndarray:
 
 
 def _levels(ratings: np.ndarray, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
-    """Every rating that occurs and every whole one on the scale, if those are few."""
+    """Give every rating that occurs and every whole one on the scale, or even steps if those are many."""
     low, high = scale
     levels = np.unique(ratings)
     if high - low < _MOST_LEVELS:

@@ -1,4 +1,4 @@
-"""From a pair's features to its rating."""
+"""This module maps a pair's features to its rating, by Bayesian linear regression and boosted trees."""
 
 from __future__ import annotations
 
@@ -10,22 +10,18 @@ from reviewrec.data.arrays import Arrays
 from reviewrec.models.blend.features import FEATURES
 from reviewrec.training.boosted_trees import BoostedTrees, TrainingRows
 
-# How many ratings it takes to half believe a feature's weight, by the first word of its name.
-_DOUBT = dict.fromkeys(["rating", "verdict", "top", "low"], 2000.0) | {"subject": 5000.0, "slope": 5000.0}
-_USUAL_DOUBT = 15_000.0
-_TAILS = 3.0
-_LEAST_SPREAD = 0.05
-_FIRST_GUESS = {"rating": 0.4, "verdict": 0.3}
+_DEGREES_OF_FREEDOM = 3.0  # of the Student-t prior
+_MIN_STD = 0.05
 
 _DEPTH = 6
-_LEAF_DOUBT = 1500
+_LEAF_PENALTY = 1500
 # Thresholds drawn at random cannot find the narrow cuts that would give a left-out rating away.
 _TREES = {"extra_trees": True, "learning_rate": 0.1, "feature_fraction": 0.3, "max_bin": 31}
 
 
 @dataclass(frozen=True, eq=False)
 class RatingRegressor:
-    """rating = l + trees([x ; l]) with l = w · x + b, in standard deviations.
+    """The standardised rating is l + trees([x ; l]), where l = w · x + b is the linear part.
 
     Each weight has a Student-t prior: it is held firmly while the data hardly moves it, and let go once the
     data shows that it is large. So a small table gets little more than two biases.
@@ -39,71 +35,77 @@ class RatingRegressor:
 
     @classmethod
     def learn(cls, rows: TrainingRows) -> RatingRegressor:
-        """The linear part. The rows' weights add up to the number of ratings that they stand for."""
+        """Fit the linear part by variational EM. The rows' weights add up to the number of ratings."""
         from scipy.optimize import lsq_linear
 
         assert rows.weights is not None
-        centre, spread = moments(rows.features, rows.weights)
-        mean = np.average(rows.labels, weights=rows.weights)
+        mean, std = moments(rows.features, rows.weights)
+        mean_label = np.average(rows.labels, weights=rows.weights)
         root = np.sqrt(rows.weights)
-        inputs = (rows.features - centre) / spread * root[:, None]
-        gram, moment = inputs.T @ inputs, inputs.T @ (root * (rows.labels - mean))
-        guess = spread * [_FIRST_GUESS.get(name, 0) for _, name in FEATURES]
-        doubt = usual = np.array([_DOUBT.get(name.split(",")[0], _USUAL_DOUBT) for _, name in FEATURES])
+        inputs = (rows.features - mean) / std * root[:, None]
+        gram, moment = inputs.T @ inputs, inputs.T @ (root * (rows.labels - mean_label))
+        prior_mean = std * [feature.prior_mean for feature in FEATURES]
+        precision = prior_precision = np.array([feature.prior_precision for feature in FEATURES])
         for _ in range(8):
-            covariance = np.linalg.inv(gram + np.diag(doubt))
-            weights = covariance @ (moment + doubt * guess)
-            doubt = (_TAILS + 1) / (_TAILS / usual + (weights - guess) ** 2 + covariance.diagonal())
-        # The nearest weights, by the posterior's measure, under which warmer words never lower a rating.
-        factor = np.linalg.cholesky(gram + np.diag(doubt)).T
-        lowest = [0 if name.startswith("verdict") else -np.inf for _, name in FEATURES]
-        weights = lsq_linear(factor, factor @ weights, (lowest, np.inf), method="bvls").x / spread
-        return cls(np.append(weights, mean - weights @ centre), BoostedTrees.none())
+            covariance = np.linalg.inv(gram + np.diag(precision))
+            weights = covariance @ (moment + precision * prior_mean)
+            precision = (_DEGREES_OF_FREEDOM + 1) / (
+                _DEGREES_OF_FREEDOM / prior_precision + (weights - prior_mean) ** 2 + covariance.diagonal()
+            )
+        # These are the nearest weights, by the posterior's measure, that meet the monotonicity constraints.
+        factor = np.linalg.cholesky(gram + np.diag(precision)).T
+        lowest = [0 if feature.monotone else -np.inf for feature in FEATURES]
+        weights = lsq_linear(factor, factor @ weights, (lowest, np.inf), method="bvls").x / std
+        return cls(np.append(weights, mean_label - weights @ mean), BoostedTrees.none())
 
     def with_trees(
         self, rows: TrainingRows, count: int, seed: int, validation: TrainingRows | None = None
     ) -> RatingRegressor:
-        """Up to ``count`` trees on what is left. They stay only if they clearly help any ``validation``."""
+        """Boost up to ``count`` trees on the residuals. They stay only if they help any ``validation``."""
         if not count:
             return self
-        checks = self._leftover(validation) if validation else None
-        options = _TREES | {"lambda_l2": _LEAF_DOUBT, "min_data_in_leaf": 100, "seed": seed % 2**31}
-        trees = BoostedTrees.grow(self._leftover(rows), count, _DEPTH, checks, **options)
-        if checks:
-            gains = checks.labels**2 - (checks.labels - trees.predict(checks.features)) ** 2
+        held_out = self._residual_rows(validation) if validation else None
+        options = _TREES | {"lambda_l2": _LEAF_PENALTY, "min_data_in_leaf": 100, "seed": seed % 2**31}
+        trees = BoostedTrees.grow(self._residual_rows(rows), count, _DEPTH, held_out, **options)
+        if held_out:
+            gains = held_out.labels**2 - (held_out.labels - trees.predict(held_out.features)) ** 2
             if gains.mean() <= gains.std() / np.sqrt(len(gains)):
                 return self
         return replace(self, trees=trees)
 
     def predict(self, features: np.ndarray) -> np.ndarray:
+        """Predict a standardised rating for each row of features."""
         linear = self.linear(features)
-        return linear + self.trees.predict(_beside(features, linear)) if len(self.trees) else linear
+        return linear + self.trees.predict(_with_linear(features, linear)) if len(self.trees) else linear
 
     def linear(self, features: np.ndarray) -> np.ndarray:
+        """Give the linear part of the predictions."""
         # Not a matrix product, whose rounding depends on the batch: a tree could then take another branch.
         return np.einsum("rf,f->r", features, self.weights[:-1]) + self.weights[-1]
 
-    def _leftover(self, rows: TrainingRows) -> TrainingRows:
+    def _residual_rows(self, rows: TrainingRows) -> TrainingRows:
         linear = self.linear(rows.features)
-        return rows._replace(features=_beside(rows.features, linear), labels=rows.labels - linear)
+        return rows._replace(features=_with_linear(rows.features, linear), labels=rows.labels - linear)
 
     def to_arrays(self) -> Arrays:
+        """Give the arrays to save."""
         return {"weights": self.weights, **self.trees.to_arrays("trees")}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> RatingRegressor:
+        """Take back what ``to_arrays`` gave."""
         return cls(arrays["weights"], BoostedTrees.from_arrays(arrays, "trees"))
 
 
 def moments(features: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and standard deviation, the latter with a floor.
+    """Compute each column's weighted mean and standard deviation, the latter with a floor.
 
     A feature that hardly varied in training, such as a review from yesterday, would otherwise get a huge
     weight, and throw the rating far off on the day that it does vary.
     """
-    centre = weights @ features / weights.sum()
-    return centre, np.sqrt(weights @ (features - centre) ** 2 / weights.sum() + _LEAST_SPREAD**2)
+    mean = weights @ features / weights.sum()
+    return mean, np.sqrt(weights @ (features - mean) ** 2 / weights.sum() + _MIN_STD**2)
 
 
-def _beside(features: np.ndarray, linear: np.ndarray) -> np.ndarray:
+def _with_linear(features: np.ndarray, linear: np.ndarray) -> np.ndarray:
     return np.concatenate([features, linear[:, None]], axis=1, dtype=np.float32)

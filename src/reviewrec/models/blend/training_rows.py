@@ -1,4 +1,4 @@
-"""Making the blend's training rows, each under the history rule."""
+"""This module makes the blend's training rows, each from only the reviews that the history rule allows."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.features.linalg import unit
 from reviewrec.models.base_rating import audience_profiles
 from reviewrec.models.blend.bias_statistics import BiasStatistics
-from reviewrec.models.blend.features import FEATURES, features
+from reviewrec.models.blend.feature_matrix import feature_matrix
+from reviewrec.models.blend.features import FEATURES
 from reviewrec.models.blend.history_summaries import summarize
-from reviewrec.models.blend.text_features import SUBJECT
+from reviewrec.models.blend.text_features import LSA
 from reviewrec.training.boosted_trees import TrainingRows
 from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import Validation, training_examples
@@ -21,19 +22,24 @@ _ENOUGH_ROWS = 300_000  # to fit a few dozen weights and some trees
 _MOST_DRAWS = 3
 
 
-def learn_ground(reviews: Reviews, scale: np.ndarray, evidence: np.ndarray, seed: int) -> BiasStatistics:
+def learn_statistics(
+    reviews: Reviews, scale: np.ndarray, text_features: np.ndarray, seed: int
+) -> BiasStatistics:
+    """Fit the bias statistics, with each item's LSA vector and collaborative factors."""
     counted, count = ~reviews.copies.is_repeat, len(reviews.ids["item"]) + 1
     items = reviews.ids["item"].codes[counted]
-    subjects = np.column_stack([np.bincount(items, each[counted], count) for each in evidence[:, SUBJECT].T])
+    lsa_vectors = np.column_stack(
+        [np.bincount(items, each[counted], count) for each in text_features[:, LSA].T]
+    )
     with seeded(seed, find_device("cpu")):
-        profiles = np.hstack([unit(subjects), audience_profiles(reviews)], dtype=np.float32)
-    return BiasStatistics.learn(reviews, scale, evidence, profiles)
+        item_vectors = np.hstack([unit(lsa_vectors), audience_profiles(reviews)], dtype=np.float32)
+    return BiasStatistics.learn(reviews, scale, text_features, item_vectors)
 
 
 def training_rows(
-    ground: BiasStatistics, history: History, evidence: np.ndarray, validation: Validation, seed: int
+    statistics: BiasStatistics, history: History, text_features: np.ndarray, validation: Validation, seed: int
 ) -> TrainingRows:
-    """Features, ratings and weights. Under ``past`` a small table is rehearsed with several draws of lags."""
+    """Give features, ratings and weights. Under ``past``, a small table gets several draws of lags."""
     reviews = history.reviews
     count = len(reviews.targets)
     draws = min(_MOST_DRAWS, max(1, _FEW_ROWS // count)) if history.rule == "past" else 1
@@ -43,20 +49,26 @@ def training_rows(
     lagged = Pairs(own.codes, np.concatenate([each.pairs.days[chosen] for each in examples]))
     ratings, weights = (np.tile(values[chosen], draws) for values in examples[0][1:])
     today = history.days_of(own)
-    return TrainingRows(_staged_features(ground, history, evidence, lagged, today), ratings, weights / draws)
+    return TrainingRows(
+        _staged_features(statistics, history, text_features, lagged, today), ratings, weights / draws
+    )
 
 
 def _staged_features(
-    ground: BiasStatistics, history: History, evidence: np.ndarray, pairs: Pairs, today: np.ndarray
+    statistics: BiasStatistics, history: History, text_features: np.ndarray, pairs: Pairs, today: np.ndarray
 ) -> np.ndarray:
-    """The features of known reviews' pairs. The ground holds their ratings, so each stage gets its own."""
+    """Compute known pairs' features. The statistics hold their ratings, so each stage refits them."""
     reviews, table = history.reviews, np.empty((len(pairs), len(FEATURES)), np.float32)
-    brief = np.ascontiguousarray(evidence[:, : SUBJECT.start])
+    without_lsa = np.ascontiguousarray(text_features[:, : LSA.start])
     for members, rows in history.stages(pairs):
-        staged, some, days = ground.on(reviews, brief, rows), pairs.take(members), today[members]
+        staged, some, days = (
+            statistics.refitted(reviews, without_lsa, rows),
+            pairs.take(members),
+            today[members],
+        )
         user, item = (
             summarize(staged, side, reviews, source.__getitem__, history.windows(side, some), days)
-            for side, source in zip(SIDES, (brief, evidence), strict=True)
+            for side, source in zip(SIDES, (without_lsa, text_features), strict=True)
         )
-        table[members] = features(staged, user, item, some.codes["item"], days)
+        table[members] = feature_matrix(staged, user, item, some.codes["item"], days)
     return table
