@@ -17,16 +17,15 @@ from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.evaluation.runs import fit
 from reviewrec.models.blend.rating_distribution import COVERAGE
 
-# The MAHR that a blend carries has no part in its ratings, so one epoch of it is enough here.
 PREDICTORS = {
     "mean": rr.Mean(),
     "bias": rr.Bias(),
     "mahr": rr.MAHR(),
     "mahr, no net": rr.MAHR(epochs=1, learning_rate=1e-30, max_words=1),
     "blend, no text": rr.Blend(text=False),
-    "blend": rr.Blend(epochs=1),
+    "blend": rr.Blend(),
 }
-SLOW = {"blend, encoder": rr.Blend(epochs=1, encoder="sentence-transformers/all-MiniLM-L6-v2")}
+SLOW = {"blend, encoder": rr.Blend(encoder="sentence-transformers/all-MiniLM-L6-v2")}
 SMALL = 50_000  # below this many reviews, a random split is repeated with three seeds
 SMOOTHINGS = (1, 3, 10, 30, 100, 300, 1000)
 

@@ -30,8 +30,7 @@ def seconds(call, *arguments) -> float:
 
 def ndcg(data: Path) -> None:
     for file in FILES:
-        # The MAHR that a blend carries has no part in its lists.
-        table = rr.evaluate_ranking(data / file, {"blend": rr.Blend(epochs=1)}, split="time")
+        table = rr.evaluate_ranking(data / file, {"blend": rr.Blend()}, split="time")
         for row in table.to_dicts():
             figures = (f"{key} {row[key]:.3f}" for key in ("ndcg", "ndcg_new", "ndcg_one", "coverage"))
             print(f"{file:<24}{row['model']:<12}", *figures, flush=True)

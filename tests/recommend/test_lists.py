@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from tests.models.test_contract import ODD_DATA
+from tests.api.test_contract import ODD_DATA
 
 import reviewrec as rr
 from reviewrec.recommend import top_k

@@ -3,15 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from sklearn.preprocessing import normalize
 
 import reviewrec as rr
-from reviewrec.features.linalg import leading
 from reviewrec.recommend import ranker
 from reviewrec.recommend.demand import item_totals, merge_totals
 from reviewrec.recommend.interactions import Interactions, UserInteractions, all_events
 from reviewrec.recommend.item_index import ItemIndex
-from reviewrec.recommend.item_text_vectors import SIZE, Wording
 from reviewrec.recommend.scoring_network import NetworkWeights
 from tests import shops
 
@@ -27,26 +24,6 @@ def events(rng):
     return Interactions(rng.integers(0, 30, 300), rng.integers(0, 19, 300), days, ratings)
 
 
-def test_leading_directions(rng):
-    factors = rng.normal(size=(60, 6)).astype(np.float32)
-    vectors, values = leading(lambda x: factors @ (factors.T @ x), 60, 8, rng)
-    assert values == pytest.approx([*np.linalg.svd(factors)[1] ** 2, 0, 0], rel=1e-4)
-    assert np.allclose(vectors * values @ vectors.T, factors @ factors.T, atol=1e-3)
-
-
-def test_wording_keeps_the_angles_of_centred_tf_idf(rng):
-    reviews = shops.aisles(users=40)
-    wording, excerpts = Wording.learn(reviews, rng)
-    items, texts = reviews.ids["item"].codes, [set(text.split()) for text in reviews.frame["text"]]
-    holds = np.array([[word in text for word in sorted(set().union(*texts))] for text in texts])
-    counts = np.eye(items.max() + 1)[items].T @ holds
-    spread = (counts > 0).sum(axis=0)
-    table = normalize(np.log1p(counts) * np.log((len(counts) + 1) / (spread + 1)) * (spread > 1))
-    expected = normalize(table - table.mean(axis=0))
-    vectors = wording.vectors(excerpts, len(counts))
-    assert np.allclose(vectors @ vectors.T, expected @ expected.T, atol=1e-3)
-
-
 def test_neighbours(events, rng):
     histories = UserInteractions.of(events, 30)
     users, items, days, _ = histories.events
@@ -54,13 +31,13 @@ def test_neighbours(events, rng):
     holds = np.eye(19)[items] / np.sqrt(np.bincount(items) + 3)
     expected = holds.T @ ((users[:, None] == users) * nearness / np.sqrt(histories.lengths[users])) @ holds
     np.fill_diagonal(expected, 0)
-    index = ItemIndex.learn(histories, np.zeros((19, SIZE), np.float32), rng)
+    index = ItemIndex.learn(histories, np.zeros((19, 8), np.float32), rng)
     assert np.allclose(index.cooccurrence[:, :19], -np.sort(-expected), atol=1e-6)
     named, filled = np.take_along_axis(expected, index.neighbours, 1), index.cooccurrence > 0
     assert np.allclose(named[filled], index.cooccurrence[filled])
 
 
-def test_a_trail_holds_each_item_once_newest_first():
+def test_a_history_holds_each_item_once_newest_first():
     days, ratings = np.array([1, 9, 5, np.nan, 2]), np.array([4, np.nan, 3, 2, 5])
     histories = UserInteractions.of(
         Interactions(np.array([1, 1, 1, 1, 0]), np.array([7, 7, 8, 9, 7]), days, ratings), 2
@@ -69,7 +46,7 @@ def test_a_trail_holds_each_item_once_newest_first():
     assert histories.take(np.array([1, -1, 0])).lengths.tolist() == [3, 0, 1]
 
 
-def test_tallies_merge(events, rng):
+def test_item_totals_merge(events, rng):
     some = rng.random(300) < 0.05
     parts = merge_totals(item_totals(events.take(some), 20), item_totals(events.take(~some), 20))
     assert np.allclose(parts, item_totals(events, 20))

@@ -1,4 +1,4 @@
-"""What a model learns besides ratings, such as what people will pick, and only once that is asked for."""
+"""This module lazily learns and keeps the models that go with a predictor, such as the ranker."""
 
 from __future__ import annotations
 
@@ -16,17 +16,20 @@ from reviewrec.errors import DataError
 
 
 class AuxiliaryModel(Protocol):
-    """Weights only: like a model, it takes the present reviews from its caller."""
+    """An auxiliary model holds weights only. Like a predictor, it takes the reviews from its caller."""
 
     name: ClassVar[str]
 
     @classmethod
-    def learn(cls, *arguments: Any, **options: Any) -> Self: ...
+    def learn(cls, *arguments: Any, **options: Any) -> Self:
+        """Fit a new model."""
 
-    def to_arrays(self) -> dict[str, np.ndarray]: ...
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Give the arrays to save."""
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self: ...
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        """Take back what ``to_arrays`` gave."""
 
 
 C = TypeVar("C", bound=AuxiliaryModel)
@@ -34,7 +37,7 @@ _LEARNING = threading.RLock()
 
 
 class AuxiliaryModels:
-    """Each is learned from the reviews that ``fit`` knew, so when it is asked for makes no difference."""
+    """This holds them by kind. Each learns from the reviews that ``fit`` knew, whenever it is asked for."""
 
     def __init__(
         self,
@@ -77,6 +80,7 @@ class AuxiliaryModels:
         return revised
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """Give the arrays of all that are saved or learned, each under its model's name."""
         return self._saved | {
             f"{kind}/{name}": array
             for kind, ready in self._ready.copy().items()

@@ -1,4 +1,4 @@
-"""The documented ``Model`` class: a facade over a predictor, the features built on it, and storage."""
+"""This module holds the documented ``Model`` class, a facade over a predictor, its features and storage."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ from reviewrec.data.reviews import CONTENT_SCHEMA, SHOWN_ID, SIDES, Reviews
 from reviewrec.errors import SettingsError, TrainingError
 from reviewrec.explain.explainer import explain
 from reviewrec.explain.explanation import Explanation
+from reviewrec.features.item_lsa import ItemLSA
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
 from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.insights.item_lookup import as_given, known_items
@@ -58,7 +59,7 @@ S = TypeVar("S", bound=Settings)
 
 
 class _FromPredictor:
-    """A class attribute that is read off the predictor's class, which is imported only then."""
+    """This descriptor reads a class attribute off the predictor's class, which is imported only then."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
@@ -68,7 +69,7 @@ class _FromPredictor:
 
 
 class Model(Generic[S]):
-    """A rating model, with the reviews that it knows. Its keyword arguments are ``device`` and its settings.
+    """A model predicts ratings from the reviews that it knows. It takes ``device`` and its settings.
 
     A built-in model hands its work to a ``Predictor``. A model of your own declares ``name``, ``Settings``
     and ``needs``, and writes ``_learn`` and ``_predict``, and ``_arrays`` and ``_restore`` if it has weights.
@@ -118,14 +119,14 @@ class Model(Generic[S]):
 
     @property
     def fingerprint(self) -> str:
-        """Identifies the reviews that ``fit`` was given. Worked out on first use: it can outlast a fit."""
+        """This hash identifies the reviews that ``fit`` was given. It is slow, so it waits for first use."""
         if not isinstance(self._fingerprint, str):
             self._fingerprint = fingerprint(self._fingerprint)
         return self._fingerprint
 
     @property
     def causal(self) -> bool:
-        """False for a model that reads the very review whose rating it predicts."""
+        """This is false for a model that reads the very review whose rating it predicts."""
         return self.predictor.causal
 
     def require_causal(self, action: str) -> None:
@@ -138,21 +139,22 @@ class Model(Generic[S]):
 
     @property
     def attention_reader(self) -> AttentionReader | None:
-        """What shows the attention on reviews and words, if the model has any."""
+        """This reads the attention on reviews and words, if the model has any."""
         return self.predictor.attention_reader(self.history)
 
     @property
     def word_attention_reader(self) -> WordAttentionReader | None:
-        """What shows the attention on words in timelines, if the model has any."""
+        """This reads the attention on words for timelines, if the model has any."""
         return self.predictor.word_attention_reader(self.history)
 
     @property
     def lexicon(self) -> SentimentLexicon:
-        """Which words go with good ratings in this shop, and which with bad ones."""
-        return self.auxiliary.get(SentimentLexicon)
+        """The lexicon says which words go with good ratings in this shop, and which with bad ones."""
+        return self._shared_lexicon or self.auxiliary.get(SentimentLexicon)
 
     @property
     def history(self) -> History:
+        """The history holds the known reviews, and the rule for which of them a prediction may read."""
         if self._history is None:
             raise TrainingError(f"This {self.name} model is not fitted yet. Call fit(reviews) first.")
         return self._history
@@ -213,7 +215,7 @@ class Model(Generic[S]):
         return self
 
     def predict(self, pairs: Any) -> pl.DataFrame:
-        """One row per pair, in order: ``user``, ``item``, ``prediction`` and ``basis``.
+        """Predict one row per pair, in order: ``user``, ``item``, ``prediction`` and ``basis``.
 
         ``pairs`` is a file, a table or a list of tuples, with user, item and optionally time (default: after
         every known review). ``basis`` says which sides had reviews to read: ``both``, ``user``, ``item`` or
@@ -236,7 +238,7 @@ class Model(Generic[S]):
         )
 
     def rate(self, pairs: Pairs) -> np.ndarray:
-        """``predict`` for pairs that ``history.pairs`` has coded: the ratings alone."""
+        """Predict the ratings alone, for pairs that ``history.pairs`` has coded."""
         history = self.history
         return (
             self._checked_predict(history, pairs).clip(*history.reviews.scale) if len(pairs) else np.empty(0)
@@ -244,9 +246,9 @@ class Model(Generic[S]):
 
     @property
     def catalogue(self) -> Catalogue:
-        """The items as recommendations see them. The ranker is learned on first use."""
+        """The catalogue holds the items as recommendations see them. The ranker is learned on first use."""
         history = self.history
-        return catalogue_of(self.auxiliary.get(Ranker), history)
+        return catalogue_of(self._ranker, self._shared_lsa, history)
 
     def recommend(
         self,
@@ -258,7 +260,7 @@ class Model(Generic[S]):
         orders: Any = None,
         reasons: bool = False,
     ) -> pl.DataFrame:
-        """The ``k`` items that each user is likeliest to pick and like, of those not reviewed or bought.
+        """List the ``k`` items that each user is likeliest to pick and like, of those new to them.
 
         Args:
             users: One id, a list of ids, a table or a ``Path``. By default, every known user.
@@ -288,7 +290,7 @@ class Model(Generic[S]):
         reasons: bool = False,
         **options: Any,
     ) -> pl.DataFrame:
-        """``recommend``, less the column ``user``, for a person known only by some reviews. None is kept.
+        """Recommend, with no column ``user``, to a person known only by some reviews. None is kept.
 
         ``reviews`` have item, rating and optionally time and text, and ``orders`` are items. The options are
         ``columns``, ``day_first`` and ``encoding``, as in ``read_reviews``.
@@ -302,14 +304,14 @@ class Model(Generic[S]):
         return with_reasons(table, self.history, self.lexicon) if reasons else table
 
     def similar(self, items: Any, k: int = 10) -> pl.DataFrame:
-        """The ``k`` items most like one item, or like each of a list, by their reviews' words and authors.
+        """List the ``k`` items most like one item, or each of a list, by their reviews' words and authors.
 
         The columns are ``item``, ``rank``, ``similar_item``, ``score`` and perhaps the latter's ``name``.
         """
         return similar_items(self.catalogue, items, k)
 
     def drift(self, items: Any = None) -> pl.DataFrame:
-        """Changes in what the reviews of some items, or of all, talk about. The strongest come first.
+        """Find changes in what the reviews of some items, or of all, talk about, the strongest first.
 
         A row per word or phrase: ``item``, ``word``, ``direction`` (``up`` or ``down``), ``time``,
         ``strength`` (-log10 p), ``rating_before`` and ``rating_after``; the ``share_before`` and
@@ -322,17 +324,21 @@ class Model(Generic[S]):
         return as_given(find_changes(self.history, known_items(self.history.reviews, items)), items)
 
     def explain(self, user: Any, item: Any, time: Any = None, *, k: int = 3) -> Explanation:
-        """Why ``predict`` gives this pair its rating: parts that add up to it, up to ``k`` reviews on each
-        side that weighed most, and their telling words. It shows as HTML in a notebook; see ``to_dict``.
+        """Say why ``predict`` gives this pair its rating.
+
+        The explanation has parts that add up to the rating, up to ``k`` reviews on each side that weighed
+        most, and their telling words. It shows as HTML in a notebook; see ``to_dict``.
         """
         self.require_causal("explain a prediction")
         history, asked = self.history, {"user": user, "item": item, "time": time}
-        leanings = self.lexicon if self._reads_text else None
-        return explain(history, asked, k, self._checked_predict, self._inquiry, leanings)
+        lexicon = self.lexicon if self._reads_text else None
+        return explain(history, asked, k, self._checked_predict, self._inquiry, lexicon)
 
     def useful(self, items: Any = None, k: int = 3, *, by: Ranking = "merit") -> pl.DataFrame:
-        """The ``k`` most useful reviews of one item, of several, or of all: ``item``, ``rank``, ``user``,
-        ``score`` and ``text``, then ``title``, ``rating``, ``time`` and ``helpful``.
+        """List the ``k`` most useful reviews of one item, of several, or of all.
+
+        The columns are ``item``, ``rank``, ``user``, ``score`` and ``text``, then ``title``, ``rating``,
+        ``time`` and ``helpful``.
 
         ``merit`` is learned from helpful votes and corrected for time on show; without votes it is length.
         ``expected`` is the votes that such a review would have by now. ``attention`` is MAHR's.
@@ -347,7 +353,7 @@ class Model(Generic[S]):
         )
 
     def timelines(self, item: Any, words: Sequence[str] | None = None) -> dict[str, Any]:
-        """One item through time, in plain JSON values: its ratings, volume, words, changes and quotations.
+        """Follow one item through time, in JSON values: its ratings, volume, words, changes and quotations.
 
         By default the words are those that changed, then its complaints and its praise. ``words`` names
         others to follow. docs/explanations.md lists the keys.
@@ -396,7 +402,7 @@ class Model(Generic[S]):
         return self._change(Changes(tombstones=erasure_of(user, self.history.reviews)))
 
     def reviews_by(self, user: Any) -> pl.DataFrame:
-        """A user's known reviews, under the id or address as it is given, each with a ``review_id``."""
+        """List a user's known reviews, under the id or address as given, each with a ``review_id``."""
         reviews = self.history.reviews
         own = written_by(names_of(user, reviews), reviews)
         return own.select(*CONTENT_SCHEMA, SHOWN_ID).with_columns(user=pl.lit(user))
@@ -417,7 +423,7 @@ class Model(Generic[S]):
         return model
 
     def describe(self) -> dict[str, Any]:
-        """How the model was made and how it scored, in plain JSON values."""
+        """Say how the model was made and how it scored, in plain JSON values."""
         return {
             "model": self.name,
             "causal": self.causal,
@@ -430,8 +436,7 @@ class Model(Generic[S]):
 
     def prepare(self) -> None:
         """Learn now what lists, explanations and useful reviews would on first use, as ``save`` does."""
-        for kind in (SentimentLexicon, HelpfulnessModel, *[Ranker] * self.causal):
-            self.auxiliary.get(kind)
+        _ = self.lexicon, self.auxiliary.get(HelpfulnessModel), self.causal and self._ranker
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a folder that ``load`` needs nothing beside. A model already there is replaced atomically.
@@ -470,6 +475,23 @@ class Model(Generic[S]):
         revision = apply(changes, self.history.reviews)
         self.__dict__ = self.revised(revision).__dict__
         return int(revision.gone.sum())
+
+    @property
+    def _ranker(self) -> Ranker:
+        auxiliary = self.auxiliary
+        return auxiliary.get(
+            Ranker, lambda: Ranker.learn(auxiliary.reviews, self.settings.seed, self._shared_lsa)
+        )
+
+    @property
+    def _shared_lsa(self) -> ItemLSA | None:
+        """This is the predictor's LSA, if it has one, which spares the ranker learning another."""
+        return None
+
+    @property
+    def _shared_lexicon(self) -> SentimentLexicon | None:
+        """This is the lexicon in the predictor's vocabulary, if it has one."""
+        return None
 
     def _fit_auxiliary(self, progress: Progress) -> None:
         """Learn the auxiliary models that the settings ask ``fit`` for."""

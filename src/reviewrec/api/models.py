@@ -1,26 +1,30 @@
-"""The built-in models. Each is the ``Model`` facade over one predictor, whose docstring has the equations."""
+"""This module holds the built-in models. Each is a facade over a predictor, which documents the equations."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
 from reviewrec.api.model import Model
 from reviewrec.data.history import History
 from reviewrec.errors import SettingsError
+from reviewrec.features.item_lsa import ItemLSA
+from reviewrec.features.sentiment_lexicon import SentimentLexicon
 from reviewrec.models import PREDICTORS
 from reviewrec.models.attention import AttentionReader, WordAttentionReader
 from reviewrec.models.attention_model import AttentionModel
 from reviewrec.training.progress import Progress
 
 if TYPE_CHECKING:
+    from reviewrec.models.blend.predictor import BlendPredictor
+    from reviewrec.models.blend.text_features import ReviewTextFeatures
     from reviewrec.models.drr.forecaster import Forecaster
 
 
 class Blend(Model[Any], predictor="blend"):
-    """The default model: a regression with boosted trees, on features of both histories' stars and words.
+    """The blend, the default, is a regression with boosted trees on both histories' ratings and words.
 
     ``predict`` adds ``low`` and ``high``, an 80% interval, and a probability for each rating, as ``p_1`` to
     ``p_5``. Attention comes from a small MAHR, which has no part in the ratings. It is learned when
@@ -29,12 +33,26 @@ class Blend(Model[Any], predictor="blend"):
 
     @property
     def attention_reader(self) -> AttentionReader | None:
+        """This reads the attention of the small MAHR, which is learned on first use."""
         return self._attention_model().reader(self.history, self.device) if self._reads_text else None
 
     @property
     def word_attention_reader(self) -> WordAttentionReader | None:
+        """This reads that MAHR's attention on words, if the setting ``attention`` is on."""
         shown = self.settings.attention and self._reads_text
         return self._attention_model().gates_in(self.history.reviews) if shown else None
+
+    @property
+    def _shared_lsa(self) -> ItemLSA | None:
+        return self._text.lsa if self._text else None
+
+    @property
+    def _shared_lexicon(self) -> SentimentLexicon | None:
+        return self._text.lexicon if self._text else None
+
+    @property
+    def _text(self) -> ReviewTextFeatures | None:
+        return cast("BlendPredictor", self.predictor).text
 
     def _fit_auxiliary(self, progress: Progress) -> None:
         if self.settings.attention and self._reads_text:
@@ -49,16 +67,16 @@ class Blend(Model[Any], predictor="blend"):
 
 
 class MAHR(Model[Any], predictor="mahr"):
-    """The multi-level attentional and hybrid-prediction-based recommender."""
+    """MAHR is the multi-level attentional and hybrid-prediction-based recommender."""
 
 
 class DRR(Model[Any]):
-    """What the forms of the dynamic review-based recommender share: forecasts of the next review."""
+    """Each form of the dynamic review-based recommender can forecast the next review."""
 
     def forecast(
         self, *, item: Any = None, user: Any = None, as_of: Any = None, words: int = 10, level: float = 0.8
     ) -> dict[str, Any]:
-        """When an item's or a user's next review comes, and what it will say.
+        """Forecast when an item's or a user's next review comes, and what it will say.
 
         Args:
             as_of: The forecast is made at the end of this day, and reads nothing later. By default it is the
@@ -73,7 +91,7 @@ class DRR(Model[Any]):
         return self._forecaster.forecast(item=item, user=user, as_of=as_of, words=words, level=level)
 
     def score_text(self, pairs: Any) -> pl.DataFrame:
-        """How likely each pair's text is, given the reviews from earlier days.
+        """Score how likely each pair's text is, given the reviews from earlier days.
 
         One row per pair: ``user``, ``item``, ``tokens``, ``log_likelihood`` (natural) and ``perplexity``.
         Words outside the vocabulary count as one unknown word.
@@ -81,7 +99,7 @@ class DRR(Model[Any]):
         return self._forecaster.score_text(pairs)
 
     def score_arrivals(self, after: Any, level: float = 0.8) -> pl.DataFrame:
-        """Each wait for a review that was open after the given day, as it was forecast and as it ended.
+        """Score each wait for a review that was open after the given day, as forecast and as it ended.
 
         A wait is forecast from that day or, if later, from the review that began it. One row per wait:
         ``side``, ``id``, ``as_of``, ``idle_days``, ``days`` (the further wait), ``arrived`` (false: still
@@ -97,11 +115,11 @@ class DRR(Model[Any]):
 
 
 class DRRBoW(DRR, predictor="drr-bow"):
-    """DRR with a bag-of-words model of what a review says."""
+    """This DRR has a bag-of-words model of what a review says."""
 
 
 class DRRLM(DRR):
-    """What DRR's forms with a language model share."""
+    """The forms of DRR that have a language model can sample text."""
 
     def sample_text(
         self,
@@ -123,16 +141,16 @@ class DRRLM(DRR):
 
 
 class DRRLMC(DRRLM, predictor="drr-lm-c"):
-    """DRR with a language model, in the causal form: it reads only reviews from earlier days."""
+    """This DRR has a language model and is causal: it reads only reviews from earlier days."""
 
 
 class DRRLMNC(DRRLM, predictor="drr-lm-nc"):
-    """DRR with a language model, in the non-causal form: it reads the review whose rating it predicts."""
+    """This DRR has a language model and is non-causal: it reads the review whose rating it predicts."""
 
     def attention_timeline(
         self, item: Any, words: Sequence[str] | int = 10, period: str = "quarter"
     ) -> pl.DataFrame:
-        """The attention that words drew in an item's reviews, through time.
+        """Follow the attention that words drew in an item's reviews through time.
 
         Args:
             words: The words to follow, or how many to pick: those whose attention changed most.
@@ -147,55 +165,55 @@ class DRRLMNC(DRRLM, predictor="drr-lm-nc"):
 
 
 class Mean(Model[Any], predictor="mean"):
-    """The mean rating, as a baseline."""
+    """This baseline predicts the mean rating."""
 
 
 class Bias(Model[Any], predictor="bias"):
-    """The bias baseline: the mean rating, plus a shrunk bias for the user and one for the item."""
+    """This baseline predicts the mean rating, plus a shrunk bias for the user and one for the item."""
 
 
 class PMF(Model[Any], predictor="pmf"):
-    """Probabilistic matrix factorization."""
+    """PMF is probabilistic matrix factorization."""
 
 
 class MF(Model[Any], predictor="mf"):
-    """Matrix factorization with biases."""
+    """MF is matrix factorization with biases."""
 
 
 class NMF(Model[Any], predictor="nmf"):
-    """Non-negative matrix factorization."""
+    """NMF is non-negative matrix factorization."""
 
 
 class LDA(Model[Any], predictor="lda"):
-    """Ratings from the topics of an item's reviews, found by latent Dirichlet allocation."""
+    """This baseline rates from the topics of an item's reviews, found by latent Dirichlet allocation."""
 
 
 class CTR(Model[Any], predictor="ctr"):
-    """Collaborative topic regression."""
+    """CTR is collaborative topic regression."""
 
 
 class DeepCoNN(Model[Any], predictor="deepconn"):
-    """Deep cooperative neural networks: one text CNN for the user's reviews, and one for the item's."""
+    """DeepCoNN has two cooperating text CNNs, one for the user's reviews and one for the item's."""
 
 
 class NARRE(Model[Any], predictor="narre"):
-    """Neural attentional rating regression with review-level explanations."""
+    """NARRE is neural attentional rating regression with review-level explanations."""
 
 
 class DAttn(Model[Any], predictor="dattn"):
-    """D-Attn: a text CNN with local and global word attention."""
+    """D-Attn is a text CNN with local and global word attention."""
 
 
 class AHN(Model[Any], predictor="ahn"):
-    """The asymmetrical hierarchical network with attentive interactions."""
+    """AHN is the asymmetrical hierarchical network with attentive interactions."""
 
 
 class RRN(Model[Any], predictor="rrn"):
-    """The recurrent recommender network, which reads ratings through time and no text."""
+    """RRN is the recurrent recommender network, which reads ratings through time and no text."""
 
 
 class TimeSVDpp(Model[Any], predictor="timesvdpp"):
-    """timeSVD++: matrix factorization with implicit feedback, and biases that drift."""
+    """timeSVD++ is matrix factorization with implicit feedback, and biases that drift."""
 
 
 def model_class(name: str) -> type[Model[Any]]:

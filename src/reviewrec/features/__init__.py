@@ -1,1 +1,1 @@
-"""What several parts learn from reviews: biases, item vectors, word vectors and word sentiment."""
+"""This package holds what several parts learn from reviews: biases, embeddings and word sentiment."""

@@ -1,4 +1,4 @@
-"""User and item biases under the history rule: the bias model, and the ground that others build on.
+"""This module fits user and item biases under the history rule, by alternating least squares.
 
     minimise Σ (r - μ - b_u - b_i)² + λ_user Σ b_u² + λ_item Σ b_i²
 
@@ -26,14 +26,14 @@ _CANDIDATES = 2.0 ** np.arange(-1, 8.5, 0.5)
 
 
 class Shrinkage(NamedTuple):
-    """λ for each side: the number of ratings at which an entity gets half of its mean residual."""
+    """Each side's λ is the number of ratings at which an entity gets half of its mean residual."""
 
     user: float
     item: float
 
 
 class PairBiases(NamedTuple):
-    """Per pair: μ ``[B]``, and the user's and the item's bias and number of ratings, each ``[B, 2]``."""
+    """Each pair has μ ``[B]``, and its user's and item's bias and number of ratings, each ``[B, 2]``."""
 
     mean: np.ndarray
     biases: np.ndarray
@@ -41,11 +41,12 @@ class PairBiases(NamedTuple):
 
     @property
     def prediction(self) -> np.ndarray:
+        """This is the bias model's rating, μ + b_u + b_i."""
         return self.mean + self.biases.sum(axis=1)
 
 
 class Residuals(NamedTuple):
-    """Some pairs' windows and biases on one side, with each row's rating less μ and the other side's bias."""
+    """These are some pairs' windows and biases on one side, with each rating less μ and the other bias."""
 
     members: np.ndarray
     side: Side
@@ -54,12 +55,15 @@ class Residuals(NamedTuple):
     bias: np.ndarray
 
     def parts(self, rows: int) -> Iterator["Residuals"]:
+        """Split the pairs into parts that read about so many rows each."""
         for some, places in self.windows._replace(rows=np.arange(len(self.values))).parts(rows):
             windows = places._replace(rows=self.windows.rows[places.rows])
             yield Residuals(self.members[some], self.side, windows, self.values[places.rows], self.bias[some])
 
 
 class FittedBiases(NamedTuple):
+    """A fit consists of μ, and of a bias for each code on each side."""
+
     mean: float
     biases: dict[Side, np.ndarray]
 
@@ -67,7 +71,7 @@ class FittedBiases(NamedTuple):
 def pair_biases(
     history: History, pairs: Pairs, shrinkage: Shrinkage, observe: Callable[[Residuals], None] | None = None
 ) -> PairBiases:
-    """The pairs' effects. ``observe`` is shown the residuals behind them, to derive more from."""
+    """Compute the pairs' biases. ``observe`` is shown the residuals behind them, to derive more from."""
     reviews = history.reviews
     result = PairBiases(np.empty(len(pairs)), np.empty((len(pairs), 2)), np.empty((len(pairs), 2)))
     for members, rows in history.stages(pairs):
@@ -113,13 +117,13 @@ def tune_shrinkage(
 
 
 def mean_rating(reviews: Reviews, rows: np.ndarray | None) -> float:
-    """The mean of some rows' ratings (``None``: all), or the middle of the scale where there is none."""
+    """Average some rows' ratings (``None``: all), or give the middle of the scale if there is none."""
     ratings = reviews.ratings[_rated(reviews, rows)]
     return float(ratings.mean()) if len(ratings) else sum(reviews.scale) / 2
 
 
 def fit_biases(reviews: Reviews, rows: np.ndarray, values: np.ndarray, shrinkage: Shrinkage) -> FittedBiases:
-    """μ and both sides' biases for some rows' values, which need not be ratings. All zero for no rows."""
+    """Fit μ and both sides' biases to some rows' values, which need not be ratings. No rows give zeros."""
     codes = np.stack([reviews.ids[side].codes[rows] for side in SIDES])
     counts = tuple(np.bincount(codes[at], minlength=len(reviews.ids[side])) for at, side in enumerate(SIDES))
     biases = tuple(np.zeros(len(count)) for count in counts)
@@ -136,7 +140,7 @@ def _rated(reviews: Reviews, rows: np.ndarray | None) -> np.ndarray:
 
 
 def _fit_whole(history: History, shrinkage: Shrinkage) -> FittedBiases:
-    """Cached, since nearly every call to a trained model needs it."""
+    """Fit all the reviews once, since nearly every call to a trained model needs that."""
     return history.cache.get(FittedBiases, lambda: _fit(history.reviews, None, shrinkage), shrinkage)
 
 

@@ -1,4 +1,4 @@
-"""What a review is about, as a short vector whose directions tell items apart."""
+"""This module embeds text by latent semantic analysis: a truncated SVD of the items' TF-IDF matrix."""
 
 from __future__ import annotations
 
@@ -6,103 +6,130 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewrec.data.ragged import ranges
+from reviewrec.data.arrays import Arrays
+from reviewrec.data.ragged import offsets_of, runs
+from reviewrec.data.reviews import Reviews
+from reviewrec.features.item_documents import ItemDocuments
+from reviewrec.features.linalg import randomized_eigh, unit, weighted_sums
 from reviewrec.kernels.jit import kernel
-from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents
+from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents, Vocabulary
 
-SIZE = 48
-_ENOUGH_TOKENS = 25_000_000
-_MOST_ITEMS = 5000
-_FEWEST_DOCUMENTS = 3
+_COMPONENTS = 128
+_ENOUGH_ITEMS = 4_000
+_TOKENS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
 class ItemLSA:
-    """subject = Σ_w idf_w v_w / √(Σ_w idf_w²) - c, over a document's distinct words; zero without any.
+    """The vector of a group of reviews is Σ_w t_w · components[w] - mean, or zero if it has no known word.
 
-    The v_w come from the leading singular vectors of the items × words matrix. A subject is linear in its
-    document, so an item's is the mean of its reviews', for whichever reviews a prediction may read.
+    Here t = unit(idf_w · log(1 + the group's reviews that hold w)). The components are learned with one group
+    for each item, so they tell items apart. The ranker embeds such groups, and the blend single reviews.
 
     Attributes:
-        rarity: idf_w, ``[words]``.
-        vectors: v_w, ``[words, SIZE]``, and then c.
+        idf: Each word's inverse item frequency, ``[V]``.
+        components: The leading right singular vectors, ``[V, size]``.
+        mean: The projection of the average group, ``[size]``.
     """
 
-    rarity: np.ndarray
-    vectors: np.ndarray
+    vocabulary: Vocabulary
+    idf: np.ndarray
+    components: np.ndarray
+    mean: np.ndarray
 
     @classmethod
-    def learn(cls, documents: Documents, words: int, items: np.ndarray, seed: int) -> ItemLSA:
-        from scipy import sparse
-        from sklearn.preprocessing import normalize
-        from sklearn.utils.extmath import randomized_svd
+    def learn(cls, reviews: Reviews, sample: ItemDocuments, rng: np.random.Generator) -> ItemLSA:
+        """Factor the TF-IDF matrix of the most reviewed items in a sample of the reviews."""
+        from scipy.sparse import csr_array
 
-        popular = np.argsort(-np.bincount(items), kind="stable")[:_MOST_ITEMS]
-        rows = np.flatnonzero(np.isin(items, popular))
-        rows = rows[:: 1 + int(documents.lengths[rows].sum()) // _ENOUGH_TOKENS]
-        places, offsets = ranges(documents.starts[rows], documents.ends[rows])
-        distinct, offsets = _distinct(documents.ids[places], offsets, words)
-        counts = np.bincount(distinct, minlength=words)
-        rarity = np.log1p(len(rows) / (counts + 1)).astype(np.float32) * (counts >= _FEWEST_DOCUMENTS)
-        rarity[UNKNOWN_WORD] = 0
-        bags = normalize(sparse.csr_array((rarity[distinct], distinct, offsets), shape=(len(rows), words)))
-        owners = np.unique(items[rows], return_inverse=True)[1]
-        totals = normalize(
-            sparse.csr_array((np.ones(len(rows), np.float32), (owners, np.arange(len(rows))))) @ bags
-        )
+        busiest = np.argsort(-np.bincount(reviews.ids["item"].codes), kind="stable")[:_ENOUGH_ITEMS]
+        sample, size = sample.take(np.isin(sample.items, busiest)), len(sample.vocabulary)
+        groups = offsets_of(np.unique(sample.items, return_counts=True)[1])
+        _, words, _ = _tf_idf(sample.documents, groups, np.ones(size, np.float32))
+        frequency = np.bincount(words, minlength=size)
+        idf = (np.log(len(groups) / (frequency + 1)) * (frequency > 1)).astype(np.float32)
+        table = csr_array(_tf_idf(sample.documents, groups, idf), (len(groups) - 1, size))
 
-        # Square roots keep an item's few commonest words, such as its name, from deciding everything.
-        # A weight per word then comes as near to them as a linear map can.
-        damped = normalize(totals.sqrt())
-        damping = (damped * totals).sum(axis=0) / ((totals * totals).sum(axis=0) + 1e-9)
-        _, strength, basis = randomized_svd(damped, min(SIZE + 1, *damped.shape), n_iter=2, random_state=seed)
-        # The first direction is what all reviews share. The rest are half whitened.
-        basis = basis[1:] * damping / np.sqrt(strength[1:, None] + 1e-3)
-        vectors = np.pad(basis.T, ((0, 0), (0, SIZE - len(basis)))).astype(np.float32)
-        centre = np.asarray(bags.sum(axis=0) @ vectors) / max(1, np.count_nonzero(bags.sum(axis=1)))
-        return cls(rarity, np.vstack([vectors, centre], dtype=np.float32))
+        def transposed(vectors: np.ndarray) -> np.ndarray:
+            return table.T @ (vectors - vectors.mean(axis=0))
 
-    def read(self, documents: Documents) -> np.ndarray:
-        """``[R, SIZE]``."""
-        return _read(documents.ids, documents.starts, documents.ends, self.rarity, self.vectors)
+        def gram(vectors: np.ndarray) -> np.ndarray:
+            product = table @ transposed(vectors)
+            return product - product.mean(axis=0)
+
+        left, _ = randomized_eigh(gram, table.shape[0], _COMPONENTS, rng)
+        components = np.ascontiguousarray(unit(transposed(left).T).T)
+        return cls(sample.vocabulary, idf, components, table.mean(axis=0) @ components)
+
+    def truncated(self, mean: np.ndarray) -> ItemLSA:
+        """Keep as many of the leading components as another ``mean`` has, and centre on that."""
+        return ItemLSA(self.vocabulary, self.idf, np.ascontiguousarray(self.components[:, : len(mean)]), mean)
+
+    def transform(self, documents: Documents, groups: np.ndarray | None = None) -> np.ndarray:
+        """Embed each run of documents between two of the offsets ``groups``, or else each document."""
+        groups = np.arange(len(documents) + 1) if groups is None else groups
+        vectors = np.zeros((len(groups) - 1, len(self.mean)), np.float32)
+        for run in runs(np.diff(offsets_of(documents.lengths)[groups]), _TOKENS_AT_ONCE):
+            weights, words, offsets = _tf_idf(documents, groups[run.start : run.stop + 1], self.idf)
+            sums = weighted_sums(self.components, words, weights[:, None], offsets)[:, 0]
+            vectors[run] = (sums - self.mean) * (np.diff(offsets) > 0)[:, None]
+        return vectors
+
+    def item_vectors(self, sample: ItemDocuments, items: int) -> np.ndarray:
+        """Embed each of so many items' reviews together, at unit length."""
+        return unit(self.transform(sample.documents, sample.offsets(items)))
 
     def word_effects(self, ids: np.ndarray) -> np.ndarray:
-        """One document's subject less that without each of its tokens, ``[T, SIZE]``. A repeat has none."""
+        """Give one document's vector less that without each of its tokens, ``[T, size]``."""
         words, places, counts = np.unique(ids, return_inverse=True, return_counts=True)
-        rarity = self.rarity[words].astype(float)[:, None]
-        terms = np.hstack([rarity * self.vectors[words], rarity**2, rarity > 0])
+        idf, size = self.idf[words].astype(float)[:, None], len(self.mean)
+        terms = np.hstack([idf * self.components[words], idf**2, idf > 0])
+        # A word that is repeated stays in the document without any one of its tokens.
         sums = terms.sum(axis=0) - np.vstack([np.zeros(terms.shape[1]), terms * (counts == 1)[:, None]])
-        totals, length, weighty = np.hsplit(sums, [SIZE, SIZE + 1])
-        subjects = (totals / np.sqrt(length.clip(min=1e-12)) - self.vectors[-1]) * (weighty > 0)
-        return (subjects[0] - subjects[1:])[places].astype(np.float32)
+        totals, squares, known = np.hsplit(sums, [size, size + 1])
+        vectors = (totals / np.sqrt(squares.clip(min=1e-12)) - self.mean) * (known > 0)
+        return (vectors[0] - vectors[1:])[places].astype(np.float32)
+
+    def to_arrays(self) -> Arrays:
+        """Give the arrays to save."""
+        weights = {"rarity": self.idf, "directions": self.components, "centre": self.mean}
+        return {"vocabulary": self.vocabulary.to_array(), **weights}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> ItemLSA:
+        """Take back what ``to_arrays`` gave."""
+        vocabulary = Vocabulary.from_array(arrays["vocabulary"])
+        return cls(vocabulary, arrays["rarity"], arrays["directions"], arrays["centre"])
+
+
+def _tf_idf(documents: Documents, groups: np.ndarray, idf: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Give each group's t as a row of a CSR matrix: weights, words and offsets."""
+    tokens = documents.take(slice(groups[0], groups[-1])).lengths.sum()
+    return _weigh(documents.ids, documents.starts, documents.ends, groups, idf, tokens)
 
 
 @kernel
-def _distinct(ids: np.ndarray, offsets: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each document's words once. Overwrites ``ids``."""
-    last_seen, shorter, kept = np.full(words, -1), np.zeros_like(offsets), 0
-    for document in range(len(offsets) - 1):
-        for at in range(offsets[document], offsets[document + 1]):
-            word = ids[kept] = ids[at]
-            kept += last_seen[word] != document
-            last_seen[word] = document
-        shorter[document + 1] = kept
-    return ids[:kept], shorter
-
-
-@kernel
-def _read(
-    ids: np.ndarray, starts: np.ndarray, ends: np.ndarray, rarity: np.ndarray, vectors: np.ndarray
-) -> np.ndarray:
-    subjects, last_seen = np.zeros((len(starts), SIZE), np.float32), np.full(len(rarity), -1, np.int32)
-    for document in range(len(starts)):
-        subject, length = subjects[document], 0.0
-        for word in ids[starts[document] : ends[document]]:
-            if last_seen[word] != document:
-                last_seen[word], weight = document, rarity[word]
-                length += weight**2
-                for column in range(SIZE):
-                    subject[column] += weight * vectors[word, column]
-        for column in range(SIZE if length else 0):
-            subject[column] = subject[column] / np.sqrt(length) - vectors[-1, column]
-    return subjects
+def _weigh(
+    ids: np.ndarray, starts: np.ndarray, ends: np.ndarray, groups: np.ndarray, idf: np.ndarray, tokens: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    weights, words = np.empty(tokens + 1, np.float32), np.empty(tokens + 1, np.int64)
+    offsets, filled = np.zeros(len(groups), np.int64), 0
+    last_document, counts = np.full(len(idf), -1, np.int32), np.zeros(len(idf), np.int32)
+    for group in range(len(groups) - 1):
+        for document in range(groups[group], groups[group + 1]):
+            for word in ids[starts[document] : ends[document]]:
+                # Branch-free: a word that is not new to the group is overwritten by the next one.
+                new = (word != UNKNOWN_WORD) & (idf[word] != 0) & (last_document[word] != document)
+                words[filled], last_document[word] = word, document
+                filled += new & (counts[word] == 0)
+                counts[word] += new
+        squares = 0.0
+        for place in range(offsets[group], filled):
+            word = words[place]
+            weights[place] = idf[word] if counts[word] == 1 else idf[word] * np.log2(1 + counts[word])
+            squares += weights[place] ** 2
+            counts[word] = 0
+        for place in range(offsets[group], filled):
+            weights[place] /= np.sqrt(squares)
+        offsets[group + 1] = filled
+    return weights[:filled], words[:filled], offsets

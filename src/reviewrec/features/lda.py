@@ -1,4 +1,4 @@
-"""Topics of groups of reviews, by latent Dirichlet allocation."""
+"""This module finds the topics of groups of reviews, by latent Dirichlet allocation."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _UPDATES_PER_GROUP = 20
 
 @dataclass(frozen=True)
 class LDATopics:
-    """``counts [K, V]`` says how often each topic gave each word, and α is the prior on a group's mix."""
+    """The topics are ``counts [K, V]`` of how often each gave each word. α is the prior on a group's mix."""
 
     vocabulary: Vocabulary
     counts: np.ndarray
@@ -55,7 +55,7 @@ class LDATopics:
         )
 
     def mixes(self, texts: pl.Series, members: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """The topic mix ``[G, K]`` of each group ``texts[members[offsets[g]:offsets[g + 1]]]``."""
+        """Infer the topic mix ``[G, K]`` of each group ``texts[members[offsets[g]:offsets[g + 1]]]``."""
         groups = sparse.csr_array((np.ones(len(members)), members, offsets), (len(offsets) - 1, len(texts)))
         bags = _bags(self.vocabulary.encode(texts, self.max_words), len(self.vocabulary))
         model = _estimator(len(self.counts), self.alpha, seed=0)
@@ -77,7 +77,7 @@ def _estimator(topics: int, alpha: float, seed: int) -> LatentDirichletAllocatio
 
 
 def _bags(documents: Documents, words: int) -> sparse.csr_array:
-    """Each document's counts ``[D, words]`` of the known words."""
+    """Count each document's known words, ``[D, words]``."""
     ids = documents.ids[ranges(documents.starts, documents.ends)[0]]
     known = ids != UNKNOWN_WORD
     offsets = offsets_of(known)[offsets_of(documents.lengths)]

@@ -1,4 +1,4 @@
-"""Word vectors read from a GloVe or word2vec file."""
+"""This module reads pretrained word vectors from a GloVe or word2vec file."""
 
 import gzip
 import zlib
@@ -23,7 +23,7 @@ _Entries = Iterator[tuple[bytes, bytes]]
 
 
 def read_vectors(path: Path, vocabulary: Vocabulary) -> torch.Tensor:
-    """The vocabulary's vectors, ``[words, size]``. Of several spellings of a word, the first is taken.
+    """Read the vocabulary's vectors, ``[words, size]``. Of several spellings of a word, the first is taken.
 
     A name that ends in ``.bin`` is word2vec's binary format. Any other is text: a word and its numbers on
     each line, with or without word2vec's header. ``.gz`` may follow either.

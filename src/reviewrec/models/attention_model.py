@@ -1,4 +1,4 @@
-"""A small MAHR that is learned only for its attention, beside a model that has none."""
+"""This module trains a small MAHR only for its attention, beside a model that has none."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _ENOUGH_REVIEWS = 500_000  # no epoch starts once so many have been read
 
 
 class WordGateTable(NamedTuple):
-    """A ``WordAttentionReader`` that needs no torch: this MAHR's gate sees one word, so it is a table."""
+    """This reads word attention without torch: the MAHR's gate sees one word, so it is a lookup table."""
 
     reviews: Reviews
     vocabulary: Vocabulary
@@ -31,12 +31,13 @@ class WordGateTable(NamedTuple):
     max_words: int
 
     def word_attention(self, rows: np.ndarray) -> tuple[Documents, np.ndarray]:
+        """Tokenise some rows, and give each token's gate."""
         documents = self.vocabulary.encode(self.reviews.documents(rows), self.max_words)
         return documents, self.gates[documents.ids]
 
 
 class AttentionModel:
-    """An auxiliary model. It is kept as arrays, so that torch is imported only to learn it or to run it."""
+    """This auxiliary model is kept as arrays, so that torch is imported only to learn it or to run it."""
 
     name: ClassVar[str] = "attention"
 
@@ -54,8 +55,8 @@ class AttentionModel:
         parts = Holdout.drawn(reviews, history.rule, given.validation_share, given.seed)
         same_codes = {side: ids.names for side, ids in reviews.ids.items()}
         train = History(replace(parts.train, roster=same_codes), history.rule)
-        pace = _pace(len(train.reviews), given.epochs, READER_SETTINGS["batch_size"])
-        settings = MAHRSettings.parse(READER_SETTINGS | pace | {"seed": given.seed}, "mahr")
+        schedule = _schedule(len(train.reviews), given.epochs, READER_SETTINGS["batch_size"])
+        settings = MAHRSettings.parse(READER_SETTINGS | schedule | {"seed": given.seed}, "mahr")
         mahr = MAHRPredictor(settings, beside.device, beside.job)
         progress.note("Training the MAHR that gives attention.")
         mahr.fit(train, parts.validation(train, with_documents=False), progress)
@@ -64,10 +65,12 @@ class AttentionModel:
         )
 
     def to_arrays(self) -> Arrays:
+        """Give the arrays to save."""
         return self.arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> AttentionModel:
+        """Take back what ``to_arrays`` gave."""
         return cls(arrays)
 
     def reader(self, history: History, device: str) -> AttentionReader | None:
@@ -81,6 +84,7 @@ class AttentionModel:
         return self._predictors[device].attention_reader(history)
 
     def gates_in(self, reviews: Reviews) -> WordGateTable:
+        """Give the attention on the words of some reviews, without torch."""
         return WordGateTable(reviews, *self._gate_table, self._settings["max_words"])
 
     @cached_property
@@ -94,8 +98,8 @@ class AttentionModel:
         return json.loads(self.arrays["settings"].tobytes())
 
 
-def _pace(reviews: int, epochs: int, batch_size: int) -> dict[str, int]:
-    """What a word tells is learned in a few hundred steps, however large the table."""
+def _schedule(reviews: int, epochs: int, batch_size: int) -> dict[str, int]:
+    """Choose the epochs and the batch size: a few hundred steps are enough, however large the table."""
     return {
         "epochs": min(epochs, -(-_ENOUGH_REVIEWS // reviews)),
         "batch_size": max(batch_size, min(reviews // _ENOUGH_STEPS, _LARGEST_BATCH)),

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from reviewrec.data.reviews import Scale
+from reviewrec.features.linalg import weighted_sums
 from reviewrec.recommend.candidates import POOL_VECTORS, CandidatePool, generate_candidates
 from reviewrec.recommend.demand import Demand
 from reviewrec.recommend.features import (
@@ -18,7 +19,7 @@ from reviewrec.recommend.features import (
     PairStatistics,
     UserStatistics,
 )
-from reviewrec.recommend.interactions import LIKED, UserInteractions, liking, weighted_sums
+from reviewrec.recommend.interactions import LIKED, UserInteractions, liking
 from reviewrec.recommend.item_index import HYBRID, SPACES, ItemIndex
 
 _IDLE_DAYS_OF_NEW_USER = 1000

@@ -12,6 +12,9 @@ import polars as pl
 from reviewrec.checks import check_number
 from reviewrec.data.codes import UNKNOWN, Ids
 from reviewrec.data.history import History, Windows
+from reviewrec.data.reviews import Reviews
+from reviewrec.features.item_documents import ItemDocuments
+from reviewrec.features.item_lsa import ItemLSA
 from reviewrec.recommend.candidate_features import CandidateFeatures
 from reviewrec.recommend.demand import Demand, item_totals, merge_totals, present_day
 from reviewrec.recommend.interactions import Interactions, UserInteractions
@@ -69,7 +72,7 @@ class Catalogue:
 
     purchases: Purchases
 
-    def __init__(self, ranker: Ranker, history: History) -> None:
+    def __init__(self, ranker: Ranker, shared_lsa: ItemLSA | None, history: History) -> None:
         self.history: History = weakref.proxy(history)  # whose cache holds this catalogue
         self.network = ranker.network
         reviews = history.reviews
@@ -92,8 +95,10 @@ class Catalogue:
         self._copies = self._events(np.flatnonzero(reviews.copies.is_copy & ~reviews.copies.is_repeat))
         new_vectors = ranker.index.vectors[:0]
         if len(unindexed := self.codes[len(ranker.items) :]):
-            read = partial(ranker.wording.read, reviews)
-            new_vectors = history.whole("item", ranker.wording, unindexed, read) @ ranker.index.cold_start_map
+            lsa = ranker.own_lsa or shared_lsa
+            assert lsa is not None
+            content = history.whole("item", lsa, unindexed, partial(_content_vectors, lsa, reviews))
+            new_vectors = content @ ranker.index.cold_start_map
         self.candidates = CandidateFeatures(ranker.index, new_vectors, self._demand(), reviews.scale)
 
     def _events(self, rows: np.ndarray) -> Interactions:
@@ -143,6 +148,10 @@ class Catalogue:
         return ids.join(names, on="item", how="left", maintain_order="left")["name"]
 
 
-def catalogue_of(ranker: Ranker, history: History) -> Catalogue:
+def catalogue_of(ranker: Ranker, shared_lsa: ItemLSA | None, history: History) -> Catalogue:
     """Give the catalogue of a history, which is built on first use and lasts as long as the history."""
-    return history.cache.get(ranker, lambda: Catalogue(ranker, history))
+    return history.cache.get(ranker, lambda: Catalogue(ranker, shared_lsa, history))
+
+
+def _content_vectors(lsa: ItemLSA, reviews: Reviews, windows: Windows) -> np.ndarray:
+    return lsa.item_vectors(ItemDocuments.from_windows(reviews, lsa.vocabulary, windows), len(windows.entity))

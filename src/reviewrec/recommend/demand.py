@@ -17,8 +17,8 @@ _UNDATED_AGE = 1000
 def item_totals(events: Interactions, items: int) -> np.ndarray:
     """Give a row of totals for each item, which depends on that item's interactions alone.
 
-    It holds the counts of interactions and ratings, the ratings' sum, the first and the last day, and for each
-    decay Σ exp((day - last day) / decay).
+    It holds the counts of interactions and ratings, the ratings' sum, the first and the last day, and for
+    each decay Σ exp((day - last day) / decay).
     """
     rated, dated = events.take(~np.isnan(events.ratings)), events.take(~np.isnan(events.days))
     first, last = np.full(items, np.inf), np.full(items, -np.inf)

@@ -50,13 +50,13 @@ class UserStatistics(NamedTuple):
     """These statistics describe each user's history.
 
     Attributes:
-        count: The number of its items.
+        length: The number of its items.
         log_idle: The log of the days since its last interaction.
         log_age_when_chosen: The mean log age that its items had when the user chose them, centred.
         item_log_count, item_log_age, item_rating: The means of these features of its items today, centred.
     """
 
-    count: np.ndarray
+    length: np.ndarray
     log_idle: np.ndarray
     log_age_when_chosen: np.ndarray
     item_log_count: np.ndarray
@@ -88,7 +88,7 @@ def _similarity(space: str, profile: int) -> Callable[[PairStatistics], np.ndarr
 
 
 def _new_since_last_visit(pair: PairStatistics) -> np.ndarray:
-    return np.tanh(2 * (pair.user.log_idle[:, None] - pair.log_age)) * (pair.user.count > 0)[:, None]
+    return np.tanh(2 * (pair.user.log_idle[:, None] - pair.log_age)) * (pair.user.length > 0)[:, None]
 
 
 ITEM_FEATURES: tuple[Feature[ItemStatistics], ...] = (
@@ -106,7 +106,7 @@ ITEM_FEATURES: tuple[Feature[ItemStatistics], ...] = (
 )
 
 USER_FEATURES: tuple[Feature[UserStatistics], ...] = (
-    Feature("user_log_count", lambda user: np.log1p(user.count)),
+    Feature("user_log_count", lambda user: np.log1p(user.length)),
     Feature("user_log_idle", lambda user: user.log_idle),
     Feature("user_mean_log_age_when_chosen", lambda user: user.log_age_when_chosen),
     Feature("user_mean_log_count", lambda user: user.item_log_count),

@@ -10,7 +10,6 @@ import polars as pl
 from reviewrec.data.codes import Ids, pair_keys
 from reviewrec.data.ragged import offsets_of, ranges
 from reviewrec.data.reviews import SIDES, Reviews, Scale
-from reviewrec.kernels.jit import kernel
 
 LIKED = 0.6
 """A rating in the top 40% of the scale says that the item was liked."""
@@ -94,19 +93,3 @@ class UserInteractions(NamedTuple):
         places, offsets = ranges(starts, np.maximum(starts, self.offsets[users + 1]))
         owners = np.repeat(np.arange(len(users)), offsets[1:] - offsets[:-1])
         return UserInteractions(self.events.take(places)._replace(users=owners), offsets)
-
-
-@kernel
-def weighted_sums(
-    table: np.ndarray, rows: np.ndarray, weights: np.ndarray, offsets: np.ndarray
-) -> np.ndarray:
-    """Sum each list's rows of ``table [R, D]`` under each column of ``weights``, giving ``[L, W, D]``."""
-    sums = np.zeros((len(offsets) - 1, weights.shape[1], table.shape[1]), np.float32)
-    for owner in range(len(sums)):
-        for place in range(offsets[owner], offsets[owner + 1]):
-            row = table[rows[place]]
-            for kind in range(weights.shape[1]):
-                total, weight = sums[owner, kind], weights[place, kind]
-                for column in range(len(row)):
-                    total[column] += weight * row[column]
-    return sums

@@ -8,20 +8,18 @@ import numpy as np
 
 from reviewrec.data.arrays import Arrays
 from reviewrec.data.ragged import offsets_of
-from reviewrec.features.linalg import leading, unit
+from reviewrec.features.item_factors import FACTORS, ItemSimilarity
+from reviewrec.features.linalg import randomized_eigh, unit
 from reviewrec.kernels.jit import kernel
-from reviewrec.recommend import item_text_vectors
 from reviewrec.recommend.interactions import UserInteractions
 
-_FACTORS = 32
-HYBRID, COLLABORATIVE = slice(0, _FACTORS), slice(_FACTORS, 2 * _FACTORS)
-CONTENT = slice(2 * _FACTORS, 2 * _FACTORS + item_text_vectors.SIZE)
+HYBRID, COLLABORATIVE = slice(0, FACTORS), slice(FACTORS, 2 * FACTORS)
+CONTENT = slice(2 * FACTORS, None)
 SPACES = {"hybrid": HYBRID, "collaborative": COLLABORATIVE, "content": CONTENT}
 
 _NEIGHBOURS = 48
 _WINDOW = 20
 _NEAR_DAYS = 30
-_SELF_LIKENESS = 0.3
 
 
 class ItemIndex(NamedTuple):
@@ -42,12 +40,12 @@ class ItemIndex(NamedTuple):
     cold_start_map: np.ndarray
 
     @classmethod
-    def learn(cls, histories: UserInteractions, words: np.ndarray, rng: np.random.Generator) -> ItemIndex:
+    def learn(cls, histories: UserInteractions, content: np.ndarray, rng: np.random.Generator) -> ItemIndex:
         """Build the index from the users' histories and each item's LSA vector."""
-        factors = _factors(histories, words, rng)
-        cold_start_map = np.linalg.solve(words.T @ words + np.eye(item_text_vectors.SIZE), words.T @ factors)
-        cold_start_map = np.hstack([cold_start_map, np.eye(item_text_vectors.SIZE)]).astype(np.float32)
-        return cls(np.hstack([factors, words]), *_neighbours(histories, len(words)), cold_start_map)
+        factors, identity = _factors(histories, content, rng), np.eye(content.shape[1])
+        ridge = np.linalg.solve(content.T @ content + identity, content.T @ factors)
+        cold_start_map = np.hstack([ridge, identity]).astype(np.float32)
+        return cls(np.hstack([factors, content]), *_neighbours(histories, len(content)), cold_start_map)
 
     def to_arrays(self) -> Arrays:
         """Give the arrays to save."""
@@ -64,29 +62,18 @@ class ItemIndex(NamedTuple):
         return cls(arrays["vectors"], arrays["neighbours"], arrays["closeness"], arrays["guess"])
 
 
-def _factors(histories: UserInteractions, words: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    from scipy.sparse import csr_array
-
-    events, items = histories.events, len(words)
-    counts, lengths = np.bincount(events.items, minlength=items), histories.lengths[events.users]
-    weights = ((lengths > 1) / np.sqrt(lengths * (counts[events.items] + 3))).astype(np.float32)
-    picks = csr_array((weights, events.items, histories.offsets), (len(histories.offsets) - 1, items))
-    # An item's similarities to itself would give rare items directions of their own.
-    own = (1 - _SELF_LIKENESS) * np.bincount(events.items, weights**2, items).astype(np.float32)[:, None]
-
-    def by_users(vectors: np.ndarray) -> np.ndarray:
-        return picks.T @ (picks @ vectors) - own * vectors
-
-    # The first direction is popularity, which has features of its own.
-    audience, strengths = (part[..., 1:] for part in leading(by_users, items, _FACTORS + 1, rng))
-    users_weight = 1 / max(strengths[0], np.float32(0.01))
-    words_weight = 1 / max(np.linalg.eigvalsh(words.T @ words)[-2], np.float32(0.01))
+def _factors(histories: UserInteractions, content: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Give the ``HYBRID`` and the ``COLLABORATIVE`` vectors, side by side."""
+    by_users = ItemSimilarity(histories.events.users, histories.events.items, len(content))
+    collaborative, eigenvalues = by_users.eigenvectors(rng)
+    users_weight = 1 / max(eigenvalues[0], np.float32(0.01))
+    content_weight = 1 / max(np.linalg.eigvalsh(content.T @ content)[-2], np.float32(0.01))
 
     def by_both(vectors: np.ndarray) -> np.ndarray:
-        return users_weight * by_users(vectors) + words_weight * (words @ (words.T @ vectors))
+        return users_weight * by_users.multiply(vectors) + content_weight * (content @ (content.T @ vectors))
 
-    joint, joint_strengths = leading(by_both, items, _FACTORS, rng)
-    return np.hstack([unit(joint * joint_strengths), unit(audience * strengths)])
+    hybrid, hybrid_eigenvalues = randomized_eigh(by_both, len(content), FACTORS, rng)
+    return np.hstack([unit(hybrid * hybrid_eigenvalues), unit(collaborative * eigenvalues)])
 
 
 def _neighbours(histories: UserInteractions, items: int) -> tuple[np.ndarray, np.ndarray]:

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 import polars as pl
 
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.clock import Clock
 from reviewrec.data.codes import Ids, pair_keys
 from reviewrec.data.history import default_rule, without_repeats
 from reviewrec.data.reviews import Reviews, Scale
+from reviewrec.features.item_documents import ItemDocuments
+from reviewrec.features.item_lsa import ItemLSA
 from reviewrec.recommend.candidate_features import CandidateFeatures
 from reviewrec.recommend.demand import Demand, item_totals, present_day
 from reviewrec.recommend.features import FEATURES
 from reviewrec.recommend.interactions import LIKED, Interactions, UserInteractions, all_events, liking
 from reviewrec.recommend.item_index import ItemIndex
-from reviewrec.recommend.item_text_vectors import Wording
 from reviewrec.recommend.scoring_network import NetworkWeights, ScoringNetwork, TrainingLists
 
 MIN_EVENTS = 10
@@ -32,12 +34,13 @@ _DISLIKED_TARGET = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """A companion to any rating model. It holds nothing of any user.
+    """The ranker chooses items for any rating model. It holds nothing of any user.
 
     Attributes:
         items: The index's ids: the reviewed items under their codes, then those that were only ordered.
         reviewed: How many were reviewed.
         today: The day that the fitted reviews and orders had reached.
+        own_lsa: The LSA of the items' text, unless the ranker shares the rating model's.
     """
 
     name: ClassVar[str] = "ranker"
@@ -45,25 +48,26 @@ class Ranker:
     items: Ids
     reviewed: int
     today: float
-    wording: Wording
+    own_lsa: ItemLSA | None
     index: ItemIndex
     network: ScoringNetwork
 
     @classmethod
-    def learn(cls, reviews: Reviews, seed: int) -> Ranker:
+    def learn(cls, reviews: Reviews, seed: int, shared_lsa: ItemLSA | None = None) -> Ranker:
         """Go back to a few earlier days, index the items as they stood, and learn what was chosen next."""
         rng, reviews = np.random.default_rng(seed), without_repeats(reviews)
         users, items, events = all_events(reviews)
         clock, (written, ordered) = reviews.clock, np.split(events.days, [len(reviews)])
         today = last_active_day(present_day(events.days, MIN_EVENTS), clock, present_day(ordered, MIN_EVENTS))
         events = events._replace(days=np.r_[clock_days(written, clock, today), np.minimum(ordered, today)])
-        wording, excerpts = Wording.learn(reviews, rng)
+        sample = ItemDocuments.sample(reviews, shared_lsa.vocabulary if shared_lsa else None)
+        lsa = shared_lsa or ItemLSA.learn(reviews, sample, rng)
 
         def candidates_at(known: np.ndarray) -> tuple[CandidateFeatures, UserInteractions]:
             past = events.take(known)
             histories = UserInteractions.of(past, len(users))
             index = ItemIndex.learn(
-                histories, wording.vectors(excerpts.take(known[excerpts.rows]), len(items)), rng
+                histories, lsa.item_vectors(sample.take(known[sample.rows]), len(items)), rng
             )
             span = reviews.scale.high - reviews.scale.low
             demand = Demand.of(item_totals(past, len(items)), present_day(past.days, MIN_EVENTS), span)
@@ -83,12 +87,13 @@ class Ranker:
         lists = TrainingLists(*map(np.concatenate, zip(*parts, strict=True)))
         network = ScoringNetwork.learn(lists, rng)
         candidates, _ = candidates_at(np.ones(len(events.days), dtype=bool))
-        return cls(Ids(items.names), len(reviews.ids["item"]), today, wording, candidates.index, network)
+        own_lsa = None if shared_lsa else lsa
+        return cls(Ids(items.names), len(reviews.ids["item"]), today, own_lsa, candidates.index, network)
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
+    def to_arrays(self) -> Arrays:
         """Give the arrays to save."""
-        words = {field.name: getattr(self.wording, field.name) for field in fields(Wording)}
-        return words | self.index.to_arrays() | self.network.layers._asdict() | {
+        lsa = self.own_lsa.to_arrays() if self.own_lsa else {}
+        return lsa | self.index.to_arrays() | self.network.layers._asdict() | {
             "seen": self.network.input_range,
             "items": np.frombuffer(json.dumps(self.items.names.to_list()).encode(), np.uint8),
             "reviewed": np.array([self.reviewed]),
@@ -96,13 +101,13 @@ class Ranker:
         }  # fmt: skip
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Ranker:
+    def from_arrays(cls, arrays: Arrays) -> Ranker:
         """Take back what ``to_arrays`` gave."""
         return cls(
             Ids(pl.Series("item", json.loads(arrays["items"].tobytes()), pl.String)),
             arrays["reviewed"].item(),
             arrays["today"].item(),
-            Wording(*(arrays[field.name] for field in fields(Wording))),
+            ItemLSA.from_arrays(arrays) if "vocabulary" in arrays else None,
             ItemIndex.from_arrays(arrays),
             ScoringNetwork(
                 NetworkWeights(*(arrays[name] for name in NetworkWeights._fields)), arrays["seen"]

@@ -71,7 +71,7 @@ def _quotes(
     # A sentence that held a link or a number is often an advertisement.
     unmasked, fits = ~sentence.str.contains(MASK, literal=True), length.is_between(_SHORTEST, _LONGEST)
     chosen = (
-        table.with_columns(sentiment=lexicon.warmth(table["sentence"]))
+        table.with_columns(sentiment=lexicon.sentiment(table["sentence"]))
         .sort(pl.col("sentiment") >= 0, unmasked, fits, "sentiment", maintain_order=True)
         .unique("owner", keep="last")
         .with_columns(

@@ -58,8 +58,8 @@ class NetworkWeights(NamedTuple):
 class ScoringNetwork(NamedTuple):
     """The score is x · prior + layers(x clipped to ``input_range``). A softmax over the candidates follows.
 
-    ``input_range`` is each feature's range in training, ``[2, F]``. Beyond it only the prior weights act, so a
-    shop that never had a craze still notices its first.
+    ``input_range`` is each feature's range in training, ``[2, F]``. Beyond it only the prior weights act, so
+    a shop that never had a craze still notices its first.
     """
 
     layers: NetworkWeights

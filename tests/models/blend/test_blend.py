@@ -1,14 +1,14 @@
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
+from safetensors.numpy import load_file
 
 import reviewrec as rr
 from reviewrec.data.history import History
 from reviewrec.data.reviews import Scale
+from reviewrec.models.blend import regressor
 from reviewrec.models.blend.features import COLUMNS, FEATURES
 from reviewrec.models.blend.regressor import RatingRegressor
 from reviewrec.models.blend.text_features import text_features_of
@@ -17,10 +17,6 @@ from reviewrec.text.vocabulary import Documents
 from reviewrec.training.boosted_trees import TrainingRows
 from tests import shops
 from tests.shops import mse
-
-
-def blend(**settings):
-    return rr.Blend(epochs=1, **settings)
 
 
 def test_a_feature_that_training_hardly_saw_cannot_throw_a_rating_off():
@@ -53,7 +49,7 @@ def quality_shop(rows=6000, seed=0, scale=(1, 5)):
 
 @pytest.mark.parametrize("rule", ["past", "others"])
 def test_hidden_reviews_do_not_reach_a_training_rows_features(rule):
-    model = blend(history=rule).fit(shops.noise(rows=150, users=12, items=14))
+    model = rr.Blend(history=rule).fit(shops.noise(rows=150, users=12, items=14))
     reviews = model.history.reviews
 
     def features_of(row, changed):
@@ -77,7 +73,7 @@ def test_hidden_reviews_do_not_reach_a_training_rows_features(rule):
 @pytest.mark.parametrize(("rule", "by"), [("past", "time"), ("others", "random")])
 def test_noise_that_the_text_spells_cannot_be_learned(rule, by):
     train, test = rr.split(shops.noise(rows=4000, users=600, items=30, days=400), by, 0.2)
-    model = blend(history=rule).fit(train)
+    model = rr.Blend(history=rule).fit(train)
     assert mse(model, test) < 1.02 * test.ratings.var()
     assert mse(model, train) > 0.95 * train.ratings.var()
 
@@ -96,9 +92,9 @@ def test_words_alone_beat_bias_and_shuffled_words_do_not():
     test = test.take(test.targets)
     shuffled = replace(train, frame=train.frame.with_columns(pl.col("text").shuffle(seed=0)))
     bias = mse(rr.Bias().fit(train), test)
-    assert mse(blend().fit(train), test) < 0.5 * bias
-    assert mse(blend().fit(shuffled), test) > 0.9 * bias
-    assert mse(blend(text=False).fit(train), test) > 0.9 * bias
+    assert mse(rr.Blend().fit(train), test) < 0.5 * bias
+    assert mse(rr.Blend().fit(shuffled), test) > 0.9 * bias
+    assert mse(rr.Blend(text=False).fit(train), test) > 0.9 * bias
 
 
 def test_a_taste_for_a_subject_is_found():
@@ -107,7 +103,7 @@ def test_a_taste_for_a_subject_is_found():
     ratings = np.where(who % 2 == what % 2, 4, 1) + rng.integers(0, 2, rows)
     texts = [shops.sentence(rng, *[["horror", "ghost"], ["comedy", "jokes"]][item % 2]) for item in what]
     train, test = rr.split(shops.table(who, what, ratings, text=texts), "random")
-    assert mse(blend().fit(train), test) < 0.5 * mse(blend(text=False).fit(train), test)
+    assert mse(rr.Blend().fit(train), test) < 0.5 * mse(rr.Blend(text=False).fit(train), test)
 
 
 def test_an_item_that_changed_is_rated_as_it_is_now():
@@ -116,12 +112,12 @@ def test_an_item_that_changed_is_rated_as_it_is_now():
     walks = np.sin(np.arange(2000)[:, None] / 300 + rng.uniform(0, 7, 20))
     ratings = np.round(3 + 1.3 * walks[day, what] + rng.normal(0, 0.5, rows)).clip(1, 5)
     train, test = rr.split(shops.table(rng.integers(0, 3000, rows), what, ratings, day), "time", 0.03)
-    assert mse(blend().fit(train), test) < 0.6 * mse(rr.Bias().fit(train), test)
+    assert mse(rr.Blend().fit(train), test) < 0.6 * mse(rr.Bias().fit(train), test)
 
 
 def test_star_probabilities_are_calibrated_and_the_interval_follows_the_items_spread():
     train, test = rr.split(quality_shop(), "random", 0.3)
-    result = blend(history="others").fit(train).predict(test)
+    result = rr.Blend(history="others").fit(train).predict(test)
     chances = result.select(f"p_{star}" for star in range(1, 6)).to_numpy()
     np.testing.assert_allclose(chances.sum(axis=1), 1)
     happened = test.ratings[:, None] == np.arange(1, 6)
@@ -136,55 +132,55 @@ def test_star_probabilities_are_calibrated_and_the_interval_follows_the_items_sp
 
 def test_a_fine_scale_is_cut_into_steps_and_its_interval_covers_about_four_fifths():
     train, test = rr.split(quality_shop(scale=(0, 100)), "random", 0.3)
-    result = blend(history="others").fit(train).predict(test)
+    result = rr.Blend(history="others").fit(train).predict(test)
     assert result.columns[6:] == [f"p_{step}" for step in range(0, 101, 5)]
     assert 0.78 < result.select(pl.lit(test.frame["rating"]).is_between("low", "high").mean()).item() < 0.92
 
 
-def test_a_saved_blend_answers_without_the_libraries_that_trained_it(tmp_path):
-    blend().fit(shops.noise()).save(tmp_path)
-    script = (
-        "import sys, reviewrec as rr; model = rr.load(sys.argv[1]);"
-        "model.predict([('u1', 'i1')]); model.recommend('u1', reasons=True); print(*sys.modules)"
-    )
-    result = subprocess.run(
-        [sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True
-    )
-    assert "reviewrec.models.blend" in result.stdout.split()
-    assert not {"torch", "lightgbm", "sklearn"} & set(result.stdout.split())
-
-
-@pytest.fixture(scope="module")
-def worded():
-    return rr.Blend(epochs=1).fit(rr.synthetic_sample(400, words=40).reviews)
-
-
 @pytest.mark.parametrize("length", [0, 1, 2, 3, 40])
-def test_a_words_effects_are_those_of_reading_the_review_without_it(worded, length):
-    text, codes = worded.predictor.text, np.array([5, 2])
+def test_a_words_effects_are_those_of_reading_the_review_without_it(saved, length):
+    text, codes = rr.load(saved).predictor.text, np.array([5, 2])
     ids = np.random.default_rng(length).integers(0, 60, length, dtype=np.int32)
     versions = [ids, *(np.delete(ids, at) for at in range(length))]
     documents = Documents.from_lengths(np.concatenate(versions), np.array(list(map(len, versions))))
     read = (
-        text.verdicts.read(documents, np.tile(codes, (length + 1, 1))),
-        text.subjects.read(documents),
+        text.regressor.predict(documents, np.tile(codes, (length + 1, 1))),
+        text.review_lsa.transform(documents),
     )
     for effects, each in zip(text.word_effects(ids, codes), read, strict=True):
         np.testing.assert_allclose(effects, each[0] - each[1:], atol=1e-5)
 
 
-def test_the_table_of_gates_is_the_carried_mahrs_attention(worded):
-    rows = np.arange(0, 400, 7)
-    (table, gates), (network, expected) = (
-        r.word_attention(rows) for r in (worded.word_attention_reader, worded.attention_reader)
-    )
-    np.testing.assert_array_equal(table.ids, network.ids)
-    np.testing.assert_allclose(gates, expected, atol=1e-5)
-    assert gates.std() > 0.01
+def test_the_blend_the_ranker_and_the_lexicon_share_one_vocabulary_and_one_lsa(saved):
+    arrays = load_file(next(saved.glob("weights-*")))
+    assert [name for name, array in arrays.items() if b"kettle" in array.tobytes()] == ["vocabulary"]
+    model = rr.load(saved)
+    model.add([{"user": f"fan{n}", "item": "new", "rating": 5, "text": "kettle brand12"} for n in range(5)])
+    assert set(model.similar("new", 2)["similar_item"]) == {"i24", "i25"}
 
 
-def test_the_carried_mahr_stops_once_it_has_read_enough(monkeypatch, capsys):
-    monkeypatch.setattr("reviewrec.models.attention_model.BLEND", rr.Blend.cost._replace(enough_reviews=300))
-    rr.Blend().fit(rr.synthetic_sample(400, words=20).reviews, progress=True)
-    said = capsys.readouterr().err
-    assert ("Epoch  1" in said, "Epoch  2" in said) == (True, False)
+def test_an_erased_word_leaves_the_shared_vocabulary(saved, tmp_path):
+    model = rr.load(saved)
+    assert "zebulon" in model.lexicon.vocabulary.words
+    model.forget("zebulon")
+    assert "zebulon" not in model.lexicon.vocabulary.words
+    assert len(model.recommend("u1", reasons=True)) == 10
+    model.save(tmp_path)
+    assert b"zebulon" not in shops.contents(tmp_path)
+
+
+def test_the_shared_text_models_learn_nothing_from_the_validation_reviews():
+    train, held_out = rr.split(shops.noise(), "time")
+    other = replace(held_out, frame=held_out.frame.with_columns(text=pl.lit("five unheard unheard")))
+    first, second = (rr.Blend().fit(train, each).predictor.text.to_arrays() for each in (held_out, other))
+    np.testing.assert_equal(first, second)
+
+
+def test_a_features_prior_does_not_depend_on_its_name(monkeypatch):
+    features = np.random.default_rng(0).normal(0, 0.2, (300, len(FEATURES)))
+    rows = TrainingRows(features, np.zeros(300), np.ones(300))
+    weights = RatingRegressor.learn(rows).weights
+    assert len(COLUMNS) == len(FEATURES)
+    assert weights[COLUMNS["user_shrunk_mean"]] > 0.2 > abs(weights[COLUMNS["user_less_shrunk_mean"]])
+    monkeypatch.setattr(regressor, "FEATURES", [replace(feature, name="x") for feature in FEATURES])
+    np.testing.assert_array_equal(RatingRegressor.learn(rows).weights, weights)

@@ -21,6 +21,7 @@ from reviewrec.models.blend.history_summaries import DAY, summarize
 from reviewrec.models.blend.rating_distribution import RatingDistribution
 from reviewrec.models.blend.regressor import RatingRegressor
 from reviewrec.models.blend.text_features import ReviewTextFeatures, text_features_of
+from reviewrec.models.blend.training_rows import learn_statistics, training_rows
 from reviewrec.models.predictor import Predictor
 from reviewrec.models.settings import Settings
 from reviewrec.text.sentence_encoder import SentenceEncoder, forget_vectors
@@ -81,8 +82,6 @@ class BlendPredictor(Predictor[BlendSettings]):
 
     def fit(self, history: History, validation: Validation, progress: Progress) -> np.ndarray:
         """Fit the text models, the biases and the regression, and predict the validation pairs."""
-        from reviewrec.models.blend.training_rows import learn_statistics, training_rows
-
         reviews, settings, seed = history.reviews, self.settings, self.settings.seed
         rated = reviews.ratings[reviews.targets]
         mean, std = rated.mean(), rated.std() or 1.0
@@ -93,9 +92,7 @@ class BlendPredictor(Predictor[BlendSettings]):
             )
         progress.note("Blending.")
         text_features = text_features_of(self.text, history, np.arange(len(reviews)))
-        self.statistics = learn_statistics(
-            reviews, np.array([mean, std, *reviews.scale]), text_features, seed
-        )
+        self.statistics = learn_statistics(reviews, np.array([mean, std, *reviews.scale]), text_features)
         rows = self._standardized(training_rows(self.statistics, history, text_features, validation, seed))
         held_out = np.concatenate(list(self._features(history, validation.pairs)))
         held_out_rows = self._standardized(TrainingRows(held_out, validation.ratings))
@@ -107,15 +104,13 @@ class BlendPredictor(Predictor[BlendSettings]):
 
     def refit(self, history: History) -> None:
         """Everything but the text models is learned again, with as many trees as validation chose."""
-        from reviewrec.models.blend.training_rows import learn_statistics, training_rows
-
         reviews, seed = history.reviews, self.settings.seed
         text_features, validation = self._for_refit
         del self._for_refit
         self._remember(history, text_features)
         text_features = text_features_of(self.text, history, np.arange(len(reviews)))
         self.statistics = learn_statistics(
-            reviews, np.array([*self.statistics.scale[:2], *reviews.scale]), text_features, seed
+            reviews, np.array([*self.statistics.scale[:2], *reviews.scale]), text_features
         )
         examples = training_rows(self.statistics, history, text_features, validation, seed)
         rows = self._standardized(examples)

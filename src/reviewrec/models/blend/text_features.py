@@ -1,16 +1,18 @@
-"""What the blend takes from each review's text."""
+"""This module learns the blend's text models on one vocabulary, and computes each review's text features."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History
 from reviewrec.data.reviews import SIDES, Reviews
-from reviewrec.features import item_lsa
+from reviewrec.features.item_documents import ItemDocuments
 from reviewrec.features.item_lsa import ItemLSA
+from reviewrec.features.sentiment_lexicon import SentimentLexicon
 from reviewrec.features.text_rating import TextRatingRegressor
 from reviewrec.models.blend.embedding_ridge import EmbeddingRidge
 from reviewrec.text.sentence_encoder import SentenceEncoder
@@ -19,22 +21,29 @@ from reviewrec.text.vocabulary import Documents, Vocabulary
 MAX_WORDS = 2000
 _VOCABULARY_SIZE = 30_000
 _REVIEWS_AT_ONCE = 50_000
-_ENCODER_SHARE = 0.5  # of a verdict
+_REVIEWS_FOR_MEAN = 10_000
+_ENCODER_SHARE = 0.5  # of a text rating
 
-# The columns of a review's text_features. The first two are its text_ratings, in the order of SIDES.
+# These are the columns of a review's text features. The first two are its text ratings, one per side.
 LOG_LENGTH = 2
 LSA = slice(3, None)
-LSA_SIZE = item_lsa.SIZE
-_WIDTH = 3 + LSA_SIZE
+LSA_SIZE = 48
 
 
 @dataclass(frozen=True, eq=False)
 class ReviewTextFeatures:
-    """Gives each review two text_ratings, log(1 + words) and a subject: all zero if it has no text."""
+    """Each review gets two text ratings, log(1 + words) and an LSA vector, all zero if it has no text.
 
-    vocabulary: Vocabulary
-    text_ratings: TextRatingRegressor
-    lsa_vectors: ItemLSA
+    Attributes:
+        lsa: The LSA, with the vocabulary of all these models. The ranker shares it.
+        review_mean: The average review's projection on the leading components, ``[LSA_SIZE]``.
+        lexicon: Explanations and reasons use it, and no rating does. A version 1 blend has none here.
+    """
+
+    regressor: TextRatingRegressor
+    lsa: ItemLSA
+    review_mean: np.ndarray
+    lexicon: SentimentLexicon | None
     embedding_ridge: EmbeddingRidge | None
 
     @classmethod
@@ -45,84 +54,87 @@ class ReviewTextFeatures:
         reviews, rows = history.reviews, np.arange(len(history.reviews))
         vocabulary, documents = Vocabulary.learn(reviews.texts(), _VOCABULARY_SIZE, MAX_WORDS)
         codes, rated = codes_of(reviews, rows), reviews.targets
-        embedding_ridge = None
-        if encoder:
-            embedding_ridge = EmbeddingRidge.learn(
-                encoder, reviews.documents(rated), ratings[rated], codes[rated]
-            )
-        text_features = cls(
-            vocabulary,
-            TextRatingRegressor.learn(
-                documents.take(rated), len(vocabulary), ratings[rated], codes[rated], seed
-            ),
-            ItemLSA.learn(documents, len(vocabulary), codes[:, 1], seed),
-            embedding_ridge,
+        targets = ratings[rated], codes[rated]
+        ridge = EmbeddingRidge.learn(encoder, reviews.documents(rated), *targets) if encoder else None
+        sample = ItemDocuments.from_documents(reviews, vocabulary, documents)
+        lsa = ItemLSA.learn(reviews, sample, np.random.default_rng(seed))
+        text = cls(
+            TextRatingRegressor.learn(documents.take(rated), len(vocabulary), *targets, seed),
+            lsa,
+            _review_mean(lsa, documents),
+            SentimentLexicon.from_documents(reviews, vocabulary, documents, seed),
+            ridge,
         )
-        history.cache.per_review.put(text_features, rows, text_features.read(reviews, rows, documents))
-        return text_features
+        history.cache.per_review.put(text, rows, text.transform(reviews, rows, documents))
+        return text
 
-    def read(self, reviews: Reviews, rows: np.ndarray, documents: Documents) -> np.ndarray:
-        """Of some rows, given their documents. In half precision, as it is kept for every review."""
-        codes = codes_of(reviews, rows)
-        text_ratings, written = (
-            self._own_share * self.text_ratings.read(documents, codes),
-            documents.lengths > 0,
-        )
+    @cached_property
+    def review_lsa(self) -> ItemLSA:
+        """This is the part of the LSA that embeds single reviews."""
+        return self.lsa.truncated(self.review_mean)
+
+    def transform(self, reviews: Reviews, rows: np.ndarray, documents: Documents) -> np.ndarray:
+        """Compute some rows' features from their documents, in half precision, as all reviews' are kept."""
+        codes, written = codes_of(reviews, rows), documents.lengths > 0
+        ratings = self._own_share * self.regressor.predict(documents, codes)
         if self.embedding_ridge and written.any():
-            text_ratings[written] += _ENCODER_SHARE * self.embedding_ridge.predict(
-                reviews.documents(rows[written]), codes[written]
-            )
-        parts = text_ratings, np.log1p(documents.lengths)[:, None], self.lsa_vectors.read(documents)
+            texts = reviews.documents(rows[written])
+            ratings[written] += _ENCODER_SHARE * self.embedding_ridge.predict(texts, codes[written])
+        parts = ratings, np.log1p(documents.lengths)[:, None], self.review_lsa.transform(documents)
         return np.concatenate(parts, axis=1, dtype=np.float16)
 
     def word_effects(self, ids: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What each token of one document adds to its text_ratings ``[T, 2]``, and to its subject."""
-        return self._own_share * self.text_ratings.word_effects(ids, codes), self.lsa_vectors.word_effects(
-            ids
-        )
+        """Say what each token of one document adds to its text ratings ``[T, 2]``, and to its LSA vector."""
+        return self._own_share * self.regressor.word_effects(ids, codes), self.review_lsa.word_effects(ids)
 
     @property
     def _own_share(self) -> float:
         return 1 - _ENCODER_SHARE * bool(self.embedding_ridge)
 
     def encode(self, reviews: Reviews, rows: np.ndarray) -> Documents:
-        return self.vocabulary.encode(reviews.documents(rows), MAX_WORDS)
+        """Tokenise some rows."""
+        return self.lsa.vocabulary.encode(reviews.documents(rows), MAX_WORDS)
 
     def to_arrays(self) -> Arrays:
-        arrays = {
-            "vocabulary": self.vocabulary.to_array(),
-            "verdicts": self.text_ratings.weights,
-            "subjects.rarity": self.lsa_vectors.rarity,
-            "subjects.vectors": self.lsa_vectors.vectors,
+        """Give the arrays to save, which hold the vocabulary once."""
+        arrays = self.lsa.to_arrays() | {
+            "text_weights": self.regressor.weights,
+            "review_mean": self.review_mean,
         }
+        arrays |= {"polarity": self.lexicon.polarity} if self.lexicon else {}
         return arrays | (self.embedding_ridge.to_arrays() if self.embedding_ridge else {})
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, encoder: SentenceEncoder | None) -> ReviewTextFeatures:
-        vocabulary = Vocabulary.from_array(arrays["vocabulary"])
+        """Take back what ``to_arrays`` gave."""
+        lsa = ItemLSA.from_arrays(arrays)
         return cls(
-            vocabulary,
-            TextRatingRegressor(arrays["verdicts"], len(vocabulary)),
-            ItemLSA(arrays["subjects.rarity"], arrays["subjects.vectors"]),
+            TextRatingRegressor(arrays["text_weights"], len(lsa.vocabulary)),
+            lsa,
+            arrays["review_mean"],
+            SentimentLexicon(lsa.vocabulary, arrays["polarity"]) if "polarity" in arrays else None,
             EmbeddingRidge.from_arrays(arrays, encoder) if encoder else None,
         )
 
 
-def text_features_of(
-    text_features: ReviewTextFeatures | None, history: History, rows: np.ndarray
-) -> np.ndarray:
-    """Of some known reviews. Each is read once."""
-    if text_features is None:
-        return np.zeros((len(rows), _WIDTH), np.float16)
+def text_features_of(text: ReviewTextFeatures | None, history: History, rows: np.ndarray) -> np.ndarray:
+    """Give the text features of some known reviews. Each review's are computed once."""
+    if text is None:
+        return np.zeros((len(rows), LSA.start + LSA_SIZE), np.float16)
 
-    def read(unread: np.ndarray) -> np.ndarray:
-        reviews, parts = history.reviews, np.array_split(unread, 1 + len(unread) // _REVIEWS_AT_ONCE)
-        return np.concatenate(
-            [text_features.read(reviews, p, text_features.encode(reviews, p)) for p in parts]
-        )
+    def compute(missing: np.ndarray) -> np.ndarray:
+        reviews, parts = history.reviews, np.array_split(missing, 1 + len(missing) // _REVIEWS_AT_ONCE)
+        return np.concatenate([text.transform(reviews, part, text.encode(reviews, part)) for part in parts])
 
-    return history.cache.per_review.get(text_features, rows, read)
+    return history.cache.per_review.get(text, rows, compute)
 
 
 def codes_of(reviews: Reviews, rows: np.ndarray) -> np.ndarray:
+    """Give the user's and the item's code of some rows, ``[R, 2]``."""
     return np.column_stack([reviews.ids[side].codes[rows] for side in SIDES])
+
+
+def _review_mean(lsa: ItemLSA, documents: Documents) -> np.ndarray:
+    sample = documents.take(slice(None, None, 1 + len(documents) // _REVIEWS_FOR_MEAN))
+    vectors = lsa.truncated(np.zeros(LSA_SIZE, np.float32)).transform(sample)
+    return vectors.sum(axis=0) / max(1, int(vectors.any(axis=1).sum()))

@@ -6,15 +6,14 @@ import numpy as np
 
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES, Reviews
+from reviewrec.features.item_factors import item_factors
 from reviewrec.features.linalg import unit
-from reviewrec.models.base_rating import audience_profiles
 from reviewrec.models.blend.bias_statistics import BiasStatistics
 from reviewrec.models.blend.feature_matrix import feature_matrix
 from reviewrec.models.blend.features import FEATURES
 from reviewrec.models.blend.history_summaries import summarize
 from reviewrec.models.blend.text_features import LSA
 from reviewrec.training.boosted_trees import TrainingRows
-from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import Validation, training_examples
 
 _FEW_ROWS = 60_000
@@ -22,17 +21,14 @@ _ENOUGH_ROWS = 300_000  # to fit a few dozen weights and some trees
 _MOST_DRAWS = 3
 
 
-def learn_statistics(
-    reviews: Reviews, scale: np.ndarray, text_features: np.ndarray, seed: int
-) -> BiasStatistics:
+def learn_statistics(reviews: Reviews, scale: np.ndarray, text_features: np.ndarray) -> BiasStatistics:
     """Fit the bias statistics, with each item's LSA vector and collaborative factors."""
     counted, count = ~reviews.copies.is_repeat, len(reviews.ids["item"]) + 1
     items = reviews.ids["item"].codes[counted]
     lsa_vectors = np.column_stack(
         [np.bincount(items, each[counted], count) for each in text_features[:, LSA].T]
     )
-    with seeded(seed, find_device("cpu")):
-        item_vectors = np.hstack([unit(lsa_vectors), audience_profiles(reviews)], dtype=np.float32)
+    item_vectors = np.hstack([unit(lsa_vectors), item_factors(reviews)], dtype=np.float32)
     return BiasStatistics.learn(reviews, scale, text_features, item_vectors)
 
 
