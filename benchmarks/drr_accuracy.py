@@ -34,8 +34,8 @@ trained: dict[str, rr.Model] = {}
 class Kept(ModelSpec):
     """Leaves the model that an experiment trains in ``trained``."""
 
-    def fresh(self, rule, seed):
-        trained[self.label] = super().fresh(rule, seed)
+    def clone(self, rule, seed):
+        trained[self.label] = super().clone(rule, seed)
         return trained[self.label]
 
 
@@ -143,7 +143,7 @@ def main() -> None:
         report_ratings(experiment.run(entrants, options.part))
     for entrant in entrants:
         if "forecasts" in shown and isinstance(entrant.model, DRR):
-            model = trained.get(entrant.label) or entrant.fresh("past", 0).fit(fold.train, fold.validation)
+            model = trained.get(entrant.label) or entrant.clone("past", 0).fit(fold.train, fold.validation)
             print(
                 f"{entrant.label}: {len(model.epochs) - 1} epochs, trust {model.predictor.network.trust:.2f}"
             )

@@ -65,7 +65,9 @@ class PaddedDRR:
         )
         self.language, self.causal = getattr(model.predictor.network, "language", None), model.causal
         reviews, (centre, spread, *_) = history.reviews, model.predictor.scaling
-        base_rating = model.predictor.base_rating.predict(history, history.own_pairs(np.arange(len(reviews))))
+        base_rating = model.predictor.base_rating.predict(
+            history, history.training_pairs(np.arange(len(reviews)))
+        )
         self.base_rating, self.ratings = (
             torch.tensor((values - centre) / spread).float() for values in (base_rating, reviews.ratings)
         )

@@ -17,14 +17,14 @@ class SettingsError(ReviewrecError, ValueError):
 
 
 class ConfirmationNeeded(DataError):
-    """An export looks like the wrong one, and nothing was changed. ``doubt`` says why."""
+    """An export looks like the wrong one, and nothing was changed. ``reason`` says why."""
 
-    def __init__(self, doubt: str) -> None:
-        super().__init__(doubt)
-        self.doubt = doubt
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
     def __str__(self) -> str:
-        return f"{self.doubt} Nothing was changed. To go ahead, add --yes (in Python, confirm=True)."
+        return f"{self.reason} Nothing was changed. To go ahead, add --yes (in Python, confirm=True)."
 
 
 class TrainingError(ReviewrecError, RuntimeError):

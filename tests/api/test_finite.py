@@ -46,7 +46,7 @@ def test_broken_ranking_weights_are_an_error(tmp_path):
 
 def test_broken_helpfulness_weights_are_an_error():
     with pytest.raises(rr.TrainingError, match="usefulness"):
-        replace(HelpfulnessModel(), level=np.nan).worth(shops.noise())
+        replace(HelpfulnessModel(), level=np.nan).predict(shops.noise())
 
 
 @pytest.mark.parametrize("part", ["arrivals", "content"])

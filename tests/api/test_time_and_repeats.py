@@ -126,7 +126,9 @@ def test_demand_follows_a_shop_that_lives_on():
 
 def test_a_late_review_does_not_age_the_votes_of_the_others():
     ranker = HelpfulnessModel.learn(SHOP, 0)
-    before, after = (ranker.worth(each).expected[: len(SHOP)] for each in (SHOP, SHOP.extend(strays([3650]))))
+    before, after = (
+        ranker.predict(each).expected[: len(SHOP)] for each in (SHOP, SHOP.extend(strays([3650])))
+    )
     np.testing.assert_allclose(after, before)
 
 

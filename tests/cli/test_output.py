@@ -3,7 +3,7 @@ from datetime import datetime
 
 import polars as pl
 
-from reviewrec.cli.output import emit, note_account, print_table
+from reviewrec.cli.output import emit, note_read_summary, print_table
 from reviewrec.io.reading import read_reviews
 
 TABLE = pl.DataFrame({"user": ["[bold]a[/x] :smile:", "\x1b[2Jb"], "score": [1.23456, float("nan")]})
@@ -28,7 +28,7 @@ def test_json_is_one_valid_document_beside_the_file(capsys, tmp_path):
 
 
 def test_the_short_account_goes_to_standard_error(capsys):
-    note_account(read_reviews({"user": ["a", "b"], "item": ["pot", ""], "rating": [5, 4]}))
+    note_read_summary(read_reviews({"user": ["a", "b"], "item": ["pot", ""], "rating": [5, 4]}))
     printed = capsys.readouterr()
     assert printed.out == ""
     assert "Set aside: 1 × no item" in printed.err

@@ -72,4 +72,4 @@ def test_a_day_reads_only_earlier_ones_and_adding_equals_a_fresh_build(seed):
         def totals(windows, history=history):
             return np.array([history.clock.days[windows.rows].sum()])
 
-        assert history.whole("user", "days", np.array([0]), totals) == history.clock.days[0]
+        assert history.cached_summary("user", "days", np.array([0]), totals) == history.clock.days[0]

@@ -60,7 +60,7 @@ def with_copies():
 def test_copies_are_hidden_together_and_count_once(rule):
     reviews = with_copies()
     history = History(reviews, rule)
-    pairs = history.own_pairs(np.array([1, 3]))
+    pairs = history.training_pairs(np.array([1, 3]))
     assert reviews.targets.tolist() == [0, 3, 4, 5, 6]
     assert read_by(history.windows("user", pairs), 0) == {3, 4}
     assert read_by(history.windows("item", pairs), 0) == {6}
@@ -73,14 +73,14 @@ def test_the_earliest_rating_of_a_user_and_an_item_stands_for_the_rest(rule):
     history = History(reviews, rule)
     assert reviews.targets.tolist() == [2]
     for side in SIDES:
-        assert set(history.whole_windows(side, np.array([0])).rows) == {1, 2}
+        assert set(history.full_windows(side, np.array([0])).rows) == {1, 2}
 
 
 def test_an_undated_review_is_read_only_after_every_dated_one():
     frame = shops.table([0, 0, 0], [0, 1, 2], [1, 2, 3], [0, 1, 2]).frame
     reviews = Reviews.from_clean(frame.with_columns(pl.when(pl.col("item") != "i0").then("time")))
     history = History(reviews, "past")
-    assert read_by(history.windows("user", history.own_pairs(np.array([2]))), 0) == {1}
+    assert read_by(history.windows("user", history.training_pairs(np.array([2]))), 0) == {1}
     assert read_by(history.windows("user", history.pairs(reviews.frame)), 0) == {0, 1, 2}
     assert [part.tolist() for part in split_rows(reviews, "time")] == [[1], [2]]
 

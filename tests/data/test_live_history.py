@@ -44,7 +44,7 @@ def row_totals(history, side):
             [((part + history.reviews.days[part]) * np.arange(1, len(part) + 1)).sum() for part in parts]
         )
 
-    return history.whole(side, "totals", np.arange(UNKNOWN, len(history.reviews.ids[side])), compute)
+    return history.cached_summary(side, "totals", np.arange(UNKNOWN, len(history.reviews.ids[side])), compute)
 
 
 def state(history, asked):

@@ -58,7 +58,7 @@ def test_a_temporary_folder_without_room_is_named(everything_is_large, monkeypat
     everything_is_large()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
     with pytest.raises(rr.StorageError, match="TMPDIR"):
-        memory_mapping.joined([np.zeros(1000)])
+        memory_mapping.concat_arrays([np.zeros(1000)])
 
 
 def test_a_second_run_skips_preparation_until_the_file_changes(cli, tmp_path, monkeypatch):

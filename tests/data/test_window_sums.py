@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from reviewrec.data.history import History, Pairs
-from reviewrec.data.window_sums import faded_sums, window_sums
+from reviewrec.data.window_sums import decayed_sums, window_sums
 from tests import shops
 
 
@@ -16,7 +16,7 @@ def test_sums_equal_a_loop_over_what_each_pair_may_read(rule, side, seed):
     pairs = Pairs(codes, reviews.days.min() + rng.integers(-2, 18, 50))
     windows, values, spans = history.windows(side, pairs), rng.normal(size=(80, 2)), np.array([0.5, 9.0])
     plain = window_sums(values[windows.rows], windows)
-    faded = faded_sums(values[windows.rows], reviews.days[windows.rows], windows, pairs.days, spans)
+    faded = decayed_sums(values[windows.rows], reviews.days[windows.rows], windows, pairs.days, spans)
 
     counted = ~reviews.copies.is_repeat
     assert 0 < counted.sum() < len(reviews)

@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn import metrics
 
 import reviewrec as rr
-from reviewrec.evaluation.filters import active_on, k_core
+from reviewrec.evaluation.filters import filter_by_active_days, k_core
 from reviewrec.evaluation.memory import PeakMemory
 from reviewrec.evaluation.metrics import paired_intervals
 from reviewrec.evaluation.protocol import PROTOCOLS
@@ -178,8 +178,10 @@ def test_the_core_repeats_and_the_days_filter_does_not():
     # Users 0 and 1 fill a square. User 2 has two reviews only while item 2 stays.
     reviews = shops.table([0, 0, 1, 1, 2, 2], [0, 1, 0, 1, 1, 2], [3] * 6, day=range(6))
     assert k_core(reviews, 2).frame.equals(reviews.frame[:4])
-    assert active_on(reviews, 2).frame.equals(reviews.frame[:5])
-    assert not len(active_on(shops.table([0, 0, 1, 1], [0, 1, 0, 1], [3] * 4, day=[0, 0, 1, 1]), 2))
+    assert filter_by_active_days(reviews, 2).frame.equals(reviews.frame[:5])
+    assert not len(
+        filter_by_active_days(shops.table([0, 0, 1, 1], [0, 1, 0, 1], [3] * 4, day=[0, 0, 1, 1]), 2)
+    )
 
 
 def test_peak_memory_sees_what_was_freed_before_the_end():

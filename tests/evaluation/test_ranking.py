@@ -9,7 +9,7 @@ from sklearn.metrics import ndcg_score
 
 import reviewrec as rr
 from reviewrec.evaluation import ranking_baselines
-from reviewrec.evaluation.ranking_baselines import RIVALS
+from reviewrec.evaluation.ranking_baselines import BASELINES
 from reviewrec.evaluation.ranking_task import RankingTask
 from tests import shops
 
@@ -35,7 +35,7 @@ def test_metrics_against_scikit_learn():
 def test_an_item_launched_later_is_a_miss_and_a_repeat_counts_once():
     question = RankingTask.of(shops.table([0, 1], [0, 1], [1, 5]), shops.table([0, 0], [1, 9], [5, 5]).frame)
     answer = pl.DataFrame({"user": ["u0"] * 3, "rank": [1, 2, 3], "item": ["i1", "i1", "i9"]})
-    assert question.scores(question.lists_in(answer, 3))["recall"] == [0.5]
+    assert question.scores(question.to_item_codes(answer, 3))["recall"] == [0.5]
 
 
 def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
@@ -49,9 +49,9 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
 def test_trending_is_tuned_and_skips_what_was_seen():
     known = shops.table(range(30), [0] * 20 + [1] * 6 + [2] * 4, [5] * 30, [0] * 20 + [80] * 6 + [100] * 4)
     question = RankingTask.of(known, shops.table([50, 29], [2, 1], [5, 5]).frame)
-    settings = ranking_baselines.tune(RIVALS["trending"], question, 1, 0)
+    settings = ranking_baselines.tune(BASELINES["trending"], question, 1, 0)
     assert settings["decay_days"] < 90
-    lists = ranking_baselines.recommend(RIVALS["trending"], question, 3, 0, settings)
+    lists = ranking_baselines.recommend(BASELINES["trending"], question, 3, 0, settings)
     assert lists.tolist() == [[2, 1, 0], [1, 0, -1]]
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import reviewrec as rr
 from reviewrec.data.reviews import SIDES
-from reviewrec.report.contents import gather
+from reviewrec.report.contents import build_report_data
 from reviewrec.text.masking import MASK
 from tests import shops
 
@@ -57,7 +57,9 @@ def test_reasons_and_useful_reviews():
 def test_a_number_is_masked_before_the_text_is_cut(before):
     text = "Lovely " * before + "555 867 5309 is mine" + " fine" * 50
     shop = rr.Bias().fit(shops.noise().extend(shops.table([1], ["new"], [5], [3], [text])))
-    assert not leaks([shop.recommend("stranger", allow="inew", reasons=True).to_dicts(), gather(shop, 20)])
+    assert not leaks(
+        [shop.recommend("stranger", allow="inew", reasons=True).to_dicts(), build_report_data(shop, 20)]
+    )
 
 
 def test_a_reason_is_rather_a_sentence_that_held_no_contact():
@@ -84,7 +86,7 @@ def test_explanations_and_the_places_of_their_highlights(kind):
 def test_drift_timelines_and_the_report():
     changes, page = model().drift(), model().timelines("i0")
     assert "leaks" in changes["word"]
-    assert not leaks([changes.to_dicts(), page, gather(model(), 20)])
+    assert not leaks([changes.to_dicts(), page, build_report_data(model(), 20)])
     quote = page["changes"][0]["after"][0]
     assert MASK in quote["text"]
     assert any("leaks" in quote["text"][start:end] for start, end in quote["marks"])
@@ -93,7 +95,7 @@ def test_drift_timelines_and_the_report():
 
 @pytest.mark.parametrize("kind", [rr.DRRBoW, rr.DRRLMNC])
 def test_forecasts_made_up_reviews_and_attention(kind):
-    fitted = kind(epochs=2, patience=None).fit(reviews())
+    fitted = kind(epochs=6, patience=None).fit(reviews())
     assert {"zelda", "5309"} <= set(fitted.predictor.vocabulary.words)
     words = [fitted.forecast(item=f"i{item}", words=500)["words"] for item in range(12)]
     if kind is rr.DRRLMNC:

@@ -18,7 +18,9 @@ def test_solutions_equal_scipys_and_no_step_goes_uphill(size, penalty, non_negat
 
     def solved(steps):
         vectors = centres.copy()
-        ridge.improve(vectors, centres, others, partners, targets, offsets, penalty, non_negative, steps)
+        ridge.conjugate_gradient(
+            vectors, centres, others, partners, targets, offsets, penalty, non_negative, steps
+        )
         return vectors
 
     for entity, rows in enumerate(map(slice, offsets[:-1], offsets[1:])):

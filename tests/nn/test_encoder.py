@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from reviewrec.nn.encoder import TextEncoder
+from reviewrec.nn.text_cnn import TextEncoder
 from reviewrec.text.vocabulary import Documents
 from tests import textbook
 from tests.fitting import seeds

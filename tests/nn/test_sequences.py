@@ -8,8 +8,8 @@ from scipy import stats
 from reviewrec.data.ragged import offsets_of
 from reviewrec.data.sequences import Waits
 from reviewrec.nn.arrivals import HORIZON, GapDistribution
-from reviewrec.nn.bags import embed_bags, leading_topics, sum_words, sum_words_with_torch
-from reviewrec.nn.language import WordSoftmax
+from reviewrec.nn.bag_of_words import embed_bags, leading_topics, sum_words, sum_words_with_torch
+from reviewrec.nn.language_model import WordSoftmax
 from reviewrec.nn.recurrent import RaggedLSTM, lstm_with_torch
 from reviewrec.text.vocabulary import Documents
 

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from tests.shops import ODD_DATA
 
 import reviewrec as rr
 from reviewrec.recommend import top_k
 from tests import shops
+from tests.shops import ODD_DATA
 
 REVIEWS = shops.aisles()
 PAIR = ["user", "item"]

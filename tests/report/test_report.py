@@ -94,7 +94,7 @@ def test_the_report_says_what_the_data_lacks(browser, sample, model, tmp_path, l
 
 
 def test_a_file_with_no_user_column(sample):
-    report = contents.gather(
+    report = contents.build_report_data(
         rr.Bias().fit(rr.read_reviews(sample.reviews.frame.drop("user"), columns={"user": None})), 5
     )
     assert (report["data"]["users"], report["data"]["anonymous"]) == (0, 1000)
@@ -103,7 +103,7 @@ def test_a_file_with_no_user_column(sample):
 
 def test_a_large_catalogue_is_cut_and_nobody_is_named(model, sample, monkeypatch):
     monkeypatch.setattr(contents, "MOST_LISTED", 12)
-    report = contents.gather(with_columns(model, text=pl.col("text") + " long" * 400), 4)
+    report = contents.build_report_data(with_columns(model, text=pl.col("text") + " long" * 400), 4)
     assert (len(report["pages"]), len(report["items"]), report["data"]["items"]) == (4, 12, 20)
     assert report["pages"][0]["item"] == sample.truth.change.item
     assert all(len(json.dumps(page)) < 15_000 for page in report["pages"])
@@ -123,7 +123,7 @@ def test_after_an_erasure_each_item_keeps_its_own_figures():
     first = shops.table(["gone", "gone"], ["only-theirs", 14], [1, 1], [-1, -1], ["bad", "worse"])
     model = rr.Bias().fit(first.extend(shops.distinct(shops.noise())))
     model.forget("ugone")
-    report, frame = contents.gather(model, 20), model.history.reviews.frame
+    report, frame = contents.build_report_data(model, 20), model.history.reviews.frame
     expected = frame.group_by("item").agg(pl.len(), pl.col("rating").mean().round(2))
     assert sorted((item, *figures) for item, _, *figures in report["items"]) == sorted(expected.rows())
     assert [page["item"] for page in report["pages"]] == [row[0] for row in report["items"]]

@@ -23,11 +23,11 @@ from polars.testing import assert_frame_equal
 
 import reviewrec as rr
 from reviewrec.data.history import History
-from reviewrec.training.alternating import AlternatingTask
 from reviewrec.training.data_parallel import DataParallelTask, ReviewShard
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 from reviewrec.training.ray_cluster import connected
+from reviewrec.training.tower_task import AlternatingTask
 from tests import shops
 
 ISOLATED = [name for _, name in socket.if_nameindex()] == ["lo"] and "REVIEWREC_ISOLATED" in os.environ
@@ -82,7 +82,7 @@ def kill_a_worker_after_an_epoch(checkpoint, killed, done):
 
 def lesson_of(model, reviews):
     history = History(reviews, "past")
-    validation = Validation(history.own_pairs(np.arange(9)), reviews.ratings[:9], reviews.scale)
+    validation = Validation(history.training_pairs(np.arange(9)), reviews.ratings[:9], reviews.scale)
     return model.predictor._training_data(history, validation, Progress())
 
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
-from reviewrec.data.arrays import within
+from reviewrec.data.arrays import with_prefix
 from reviewrec.data.changes import Revision
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import DataError
@@ -58,7 +58,7 @@ class AuxiliaryModels:
     def get(self, kind: type[C], learn: Callable[[], C] | None = None) -> C:
         """Give the saved model of a kind, or else learn one, by default from the reviews and the seed."""
         if kind.name not in self._ready:
-            if saved := within(self._saved, f"{kind.name}/"):
+            if saved := with_prefix(self._saved, f"{kind.name}/"):
                 self._ready.setdefault(kind.name, kind.from_arrays(saved))
             else:
                 with _LEARNING:  # so that requests on several threads learn it once

@@ -114,7 +114,7 @@ class LiveModel:
         return self.model.revised(apply(changes, self.model.history.reviews)) if changes.any else self.model
 
     def _open(self) -> None:
-        with folder.explaining_misfit(self.path):
+        with folder.reporting_damage(self.path):
             contents = folder.read(self.path)
             model = model_class(contents.description["model"]).from_contents(contents, self._device)
         self._take_in(model, contents.position)

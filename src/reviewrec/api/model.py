@@ -19,7 +19,7 @@ from reviewrec.api.auxiliary import AuxiliaryModels
 from reviewrec.data.arrays import Arrays
 from reviewrec.data.changes import Changes, Revision, apply
 from reviewrec.data.fingerprint import fingerprint
-from reviewrec.data.finite import finite
+from reviewrec.data.finite import check_finite
 from reviewrec.data.history import History, Pairs, default_rule
 from reviewrec.data.reviews import CONTENT_SCHEMA, SHOWN_ID, SIDES, Reviews
 from reviewrec.errors import SettingsError, TrainingError
@@ -188,7 +188,7 @@ class Model(Generic[S]):
         check_reviews(reviews, self.name, self.needs, rule)
         check_resources(self.predictor.cost, reviews, self.settings, display)
         if validation is None:
-            parts = Holdout.drawn(reviews, rule, self.settings.validation_share, self.settings.seed)
+            parts = Holdout.sample(reviews, rule, self.settings.validation_share, self.settings.seed)
         else:
             parts = Holdout.given(reviews, read_reviews(validation))
             reviews = parts.known
@@ -224,9 +224,12 @@ class Model(Generic[S]):
         history, table = self.history, read_pairs(pairs)
         coded = history.pairs(table, with_documents=not self.causal)
         user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
-        prediction, more = self.predictor.predict_distribution(history, coded) or (self.rate(coded), {})
+        distribution = (
+            None if self._overrides_predict else self.predictor.predict_distribution(history, coded)
+        )
+        prediction, more = distribution or (self.rate(coded), {})
         for column in (prediction, *more.values()):
-            finite(column, "predictions")
+            check_finite(column, "predictions")
         return pl.DataFrame(
             {
                 "user": table["given_user"],
@@ -318,7 +321,7 @@ class Model(Generic[S]):
         ``share_after`` of reviews that use it, and their ``rating_with_word``; and ``change``, a number
         that words which moved together share. False alarms are controlled over the items asked about.
         """
-        from reviewrec.insights.drift.changes import find_changes
+        from reviewrec.insights.drift.change_points import find_changes
 
         items = None if items is None else as_series(items)
         return as_given(find_changes(self.history, known_items(self.history.reviews, items)), items)
@@ -503,16 +506,22 @@ class Model(Generic[S]):
         self.predictor.load_review_arrays(self.history, arrays)
 
     def _checked_predict(self, history: History, pairs: Pairs) -> np.ndarray:
-        return finite(self._predict(history, pairs), "predictions")
+        return check_finite(self._predict(history, pairs), "predictions")
 
     @property
     def _reads_text(self) -> bool:
         return "text" in self.needs or self.predictor.reads_text
 
+    @property
+    def _overrides_predict(self) -> bool:
+        """Whether a subclass has its own ratings, which the predictor can neither bound nor explain."""
+        return type(self)._predict is not Model._predict
+
     # A model of your own overrides the methods below. ``Predictor`` says what each must do.
 
     def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
-        return self.predictor.fit(history, validation, progress)
+        predictions = self.predictor.fit(history, validation, progress)
+        return None if self._overrides_predict else predictions
 
     def _take_in(self, history: History) -> None:
         self.predictor.refit(history)
@@ -521,7 +530,10 @@ class Model(Generic[S]):
         return self.predictor.predict(history, pairs)
 
     def _inquiry(self, pair: Pairs) -> Attributor | None:
-        return self.predictor.attributor(self.history, pair)
+        attributor = self.predictor.attributor(self.history, pair)
+        if attributor is not None and self._overrides_predict:
+            return Attributor(self.history, pair, self._predict)
+        return attributor
 
     def _arrays(self) -> Arrays:
         return self.predictor.to_arrays()

@@ -45,7 +45,7 @@ def add(
     except ConfirmationNeeded as question:
         if not (sys.stdin and sys.stdin.isatty()):
             raise
-        note(question.doubt)
+        note(question.reason)
         if not typer.confirm("Go ahead?", err=True):
             raise
         account = take_in(confirm=True)

@@ -57,7 +57,7 @@ def drift(
 
 def _show_changes(changes: pl.DataFrame) -> None:
     """Print a line per change. The file and the JSON have a row per word."""
-    from reviewrec.insights.drift.changes import representative_rows
+    from reviewrec.insights.drift.change_points import representative_rows
 
     rows, groups = [], changes.partition_by("change", as_dict=True)
     for change in representative_rows(changes).head(MOST_ROWS_SHOWN).to_dicts():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from reviewrec.cli import inputs, models
-from reviewrec.cli.output import AsJson, note, note_account, print_json, say, stdout
+from reviewrec.cli.output import AsJson, note, note_read_summary, print_json, say, stdout
 
 if TYPE_CHECKING:
     import polars as pl
@@ -99,7 +99,7 @@ def experiment_command(command: Callable[..., "pl.DataFrame"]) -> Callable[..., 
             encoding=encoding,
             allow_truncated=allow_truncated,
         )
-        note_account(reviews)
+        note_read_summary(reviews)
         _present(command(reviews, options, **own), paths, plot, as_json)
 
     files, *common, _ = inspect.signature(shared).parameters.values()

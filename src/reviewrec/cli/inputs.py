@@ -50,6 +50,10 @@ AllowTruncated = Annotated[
 
 def read_files(files: list[Path], columns: list[str] | None = None, **options: Any) -> Reviews:
     """Read review files, given ``--column`` values as typed. A model folder stands for its reviews."""
+    if not any(path.expanduser().is_dir() for path in files):  # which spares inspect importing the models
+        from reviewrec.io.reading import read_reviews
+
+        return read_reviews(files, columns=parse_columns(columns), **options)
     from reviewrec.api.training import read_sources
 
     return read_sources(files, parse_columns(columns), **options)

@@ -111,7 +111,7 @@ def emit(frame: pl.DataFrame, output: Path | None, as_json: bool) -> None:
             note(f"Shown: {MOST_ROWS_SHOWN:,} of {frame.height:,} rows. For all, use -o FILE or --json.")
 
 
-def note_account(reviews: Reviews) -> None:
+def note_read_summary(reviews: Reviews) -> None:
     """Print a short form of the ``inspect`` summary to standard error."""
     users, items = len(reviews.ids["user"]), len(reviews.ids["item"])
     low, high = reviews.scale

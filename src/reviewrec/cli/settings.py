@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from reviewrec.api.models import model_class
 from reviewrec.cli.output import AsJson, print_json, print_table
 from reviewrec.models import PREDICTORS
 
@@ -13,6 +12,8 @@ def settings(
     name: Annotated[str, typer.Argument(metavar="MODEL", help=", ".join(PREDICTORS))], as_json: AsJson = False
 ) -> None:
     """List what --set can change in a model, with the defaults and the paper preset's values."""
+    from reviewrec.api.models import model_class
+
     rows = model_class(name).Settings.listing()
     if as_json:
         print_json(rows)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from reviewrec.cli import inputs, models
-from reviewrec.cli.output import AsJson, note_account, print_json, say
+from reviewrec.cli.output import AsJson, note_read_summary, print_json, say
 from reviewrec.models import DEFAULT_MODEL, PREDICTORS
 
 if TYPE_CHECKING:
@@ -81,5 +81,5 @@ def train(
 
 
 def _note_reading(reviews: "Reviews", model: "Model[Any]") -> None:
-    note_account(reviews)
+    note_read_summary(reviews)
     models.note_if_non_causal(model.name, model.causal)

@@ -10,7 +10,7 @@ _RATIO = 4
 _SMALL_ROWS = 1_000
 
 
-def appended(frame: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
+def append_rows(frame: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
     """Append rows to a table.
 
     Once there are many chunks, the last ones are merged, so that sizes fall off geometrically.

@@ -62,7 +62,7 @@ def pair_keys(users: np.ndarray, items: np.ndarray) -> np.ndarray:
     return users << 32 | items
 
 
-def row_of(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def lookup_rows(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Look up each code's row of a table. The last row stands for every newer id, and for ``UNKNOWN``."""
     return table[np.minimum(codes, len(table) - 1)]
 

@@ -71,7 +71,7 @@ class Pairs:
         documents = None if self.documents is None else self.documents[index]
         return Pairs({side: codes[index] for side, codes in self.codes.items()}, self.days[index], documents)
 
-    def own_windows(self, side: Side) -> Windows | None:
+    def override_windows(self, side: Side) -> Windows | None:
         """Return windows that override those of the history rule. Ordinary pairs have none."""
         return None
 
@@ -205,7 +205,7 @@ class History:
             history.cache.per_review = unchanged.take(np.flatnonzero(~gone))
         return history.extend(revision.new) if len(revision.new) else history
 
-    def hiding_as_for(self, pair: Pairs) -> History:
+    def with_reviews_hidden_for(self, pair: Pairs) -> History:
         """Return a view that hides from every pair what the rule ``others`` hides from this one.
 
         So those stay hidden when an unknown id stands in for the pair's user or item.
@@ -214,16 +214,16 @@ class History:
         view._hidden_group = self._groups(pair).item() if self.rule == "others" else None
         return view
 
-    def whole(self, side: Side, key: Hashable, codes: np.ndarray, compute: Summary) -> np.ndarray:
+    def cached_summary(self, side: Side, key: Hashable, codes: np.ndarray, compute: Summary) -> np.ndarray:
         """Apply ``compute`` to each user's or item's full history, cached until it gets another review.
 
         ``key`` stands for the computation and its weights. ``UNKNOWN`` has an empty window.
         """
         return self.cache.per_entity[side].get(
-            key, codes + 1, lambda numbers: compute(self.whole_windows(side, numbers - 1))
+            key, codes + 1, lambda numbers: compute(self.full_windows(side, numbers - 1))
         )
 
-    def whole_windows(self, side: Side, codes: np.ndarray) -> Windows:
+    def full_windows(self, side: Side, codes: np.ndarray) -> Windows:
         """Return windows that hide nothing, one for each code and in their order."""
         index = self._index(side)
         entity = np.where(codes == UNKNOWN, len(index.offsets) - 2, codes)
@@ -253,13 +253,13 @@ class History:
             days[dated] = clock.at(pairs.days[dated], inclusive=not past)
         return days
 
-    def own_pairs(self, rows: np.ndarray) -> Pairs:
+    def training_pairs(self, rows: np.ndarray) -> Pairs:
         """Return the pairs of some known reviews, as they are predicted in training."""
         return Pairs({side: self.reviews.ids[side].codes[rows] for side in SIDES}, self.reviews.days[rows])
 
     def windows(self, side: Side, pairs: Pairs) -> Windows:
         """Return the reviews by each pair's user, or of its item, that its prediction may read."""
-        if (own := pairs.own_windows(side)) is not None:
+        if (own := pairs.override_windows(side)) is not None:
             return own
         index = self._index(side)
         codes = pairs.codes[side]

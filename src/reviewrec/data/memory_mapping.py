@@ -24,7 +24,7 @@ _PARQUET_ROWS_AT_ONCE = 500_000
 _mappings: WeakSet[mmap.mmap] = WeakSet()
 
 
-def joined(parts: Iterable[np.ndarray]) -> np.ndarray:
+def concat_arrays(parts: Iterable[np.ndarray]) -> np.ndarray:
     """Concatenate one or more flat arrays of one type, in a mapped file if the result is large."""
     parts, held, size = iter(parts), [], 0
     for part in parts:
@@ -41,7 +41,7 @@ def joined(parts: Iterable[np.ndarray]) -> np.ndarray:
         return np.frombuffer(_mapped(file, mmap.ACCESS_WRITE), dtype)
 
 
-def stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+def concat_frames(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """Concatenate one or more tables, with the union of their columns, in mapped files if they are large."""
     kept, held, size = [], [], 0.0
     for frame in frames:

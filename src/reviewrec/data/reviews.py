@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.account import Account
-from reviewrec.data.chunks import appended
+from reviewrec.data.chunks import append_rows
 from reviewrec.data.clock import Clock
 from reviewrec.data.codes import Ids
 from reviewrec.data.copies import Copies, RowAttributes, find_copies
@@ -154,7 +154,7 @@ class Reviews:
             names = pl.concat([names, more.item_names]).unique("item", keep="last", maintain_order=True)
         longer = replace(
             self,
-            frame=appended(self.frame, more.frame),
+            frame=append_rows(self.frame, more.frame),
             scale=Scale(min(self.scale.low, more.scale.low), max(self.scale.high, more.scale.high)),
             item_names=names,
             orders=united(self.orders, more.orders),

@@ -14,7 +14,7 @@ def window_sums(values: np.ndarray, windows: Windows) -> np.ndarray:
     return _prefix_plus_suffix(np.ascontiguousarray(values), windows.offsets, *windows.edges)
 
 
-def faded_sums(
+def decayed_sums(
     values: np.ndarray, days: np.ndarray, windows: Windows, today: np.ndarray, spans: np.ndarray
 ) -> np.ndarray:
     """Sum values over each window with exponential time decay.

@@ -20,7 +20,7 @@ from reviewrec.data.reviews import Reviews
 from reviewrec.data.splits import RULE_OF_SPLIT, SPLIT_OF_RULE, SplitKind
 from reviewrec.errors import DataError, ReviewrecError, SettingsError
 from reviewrec.evaluation.comparison import Comparison
-from reviewrec.evaluation.filters import active_on, k_core
+from reviewrec.evaluation.filters import filter_by_active_days, k_core
 from reviewrec.evaluation.folds import Fold, Part, make_fold
 from reviewrec.evaluation.model_specs import Models, ModelSpec, build_specs, listed
 from reviewrec.evaluation.protocol import ExperimentDesign, choose_design
@@ -219,7 +219,7 @@ def _filtered(reviews: Reviews, design: ExperimentDesign) -> Reviews:
             "Name the time column, or use a random split without min_days."
         )
     kept = k_core(reviews, design.core) if design.core else reviews
-    kept = active_on(kept, design.min_days) if design.min_days else kept
+    kept = filter_by_active_days(kept, design.min_days) if design.min_days else kept
     if (count := len(kept.targets) if len(kept) else 0) < MIN_RATINGS:
         remedy = "Lower core or min_days; 0 turns a filter off." if len(kept) < len(reviews) else "Add more."
         raise DataError(f"An experiment needs {MIN_RATINGS} rated reviews, and {count} are left. {remedy}")

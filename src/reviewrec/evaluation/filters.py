@@ -20,7 +20,7 @@ def k_core(reviews: Reviews, k: int) -> Reviews:
         rows = rows[keep]
 
 
-def active_on(reviews: Reviews, days: int) -> Reviews:
+def filter_by_active_days(reviews: Reviews, days: int) -> Reviews:
     """Drop users and items with reviews on fewer days. One pass: repeated, it would leave almost nothing."""
     active = pl.col("time").dt.date().drop_nulls().n_unique()
     keep = reviews.frame.select(pl.all_horizontal(active.over(side) >= days for side in SIDES))

@@ -53,7 +53,7 @@ class ModelSpec:
         """Return a copy with other settings, which are appended to its label."""
         return ModelSpec(self.label + format_settings(settings), _rebuilt(self.model, **settings))
 
-    def fresh(self, rule: Rule, seed: int) -> Any:
+    def clone(self, rule: Rule, seed: int) -> Any:
         """Clone the model, unfitted. The run's seed is added to the model's own."""
         if isinstance(self.model, Model):
             return _rebuilt(self.model, history=rule, seed=(self.model.settings.seed + seed) % 2**32)

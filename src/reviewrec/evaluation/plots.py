@@ -14,7 +14,7 @@ from reviewrec.errors import TrainingError
 from reviewrec.evaluation.ablation import ATTENTIONS, HEADS
 from reviewrec.evaluation.tables import method
 from reviewrec.extras import require
-from reviewrec.io.writing import check_path, replacing
+from reviewrec.io.writing import atomic_write, check_path
 
 # A dollar sign in a label must not start a formula, and ticks show whole values.
 _STYLE = {"text.parse_math": False, "axes.formatter.useoffset": False}
@@ -38,7 +38,7 @@ def plot_results(table: pl.DataFrame, path: str | PathLike[str]) -> None:
         figure = require("matplotlib.figure", "plots").Figure(layout="constrained")
         draw(figure, table.filter(pl.col("error").is_null()))
         figure.supxlabel(textwrap.fill(method(table), 130), fontsize="small", color="0.4")
-        with replacing(path) as draft:
+        with atomic_write(path) as draft:
             figure.savefig(draft, format=path.suffix[1:].lower(), dpi=150)
 
 

@@ -18,7 +18,7 @@ from reviewrec.evaluation.experiment import Experiment
 from reviewrec.evaluation.folds import Fold
 from reviewrec.evaluation.metrics import paired_intervals
 from reviewrec.evaluation.model_specs import Models, ModelSpec, listed
-from reviewrec.evaluation.ranking_baselines import RIVALS
+from reviewrec.evaluation.ranking_baselines import BASELINES
 from reviewrec.evaluation.ranking_task import RankingTask
 from reviewrec.evaluation.runs import fit
 from reviewrec.models import DEFAULT_MODEL
@@ -99,9 +99,9 @@ def _baseline_names(rivals: str | Iterable[str] | None, experiment: Experiment) 
         left_out |= {} if find_spec("implicit") else {"als": "implicit (pip install 'reviewrec[als]')"}
         for name, lack in left_out.items():
             experiment.progress.note(f"Left out for want of {lack}: {name}.")
-        return [name for name in RIVALS if name not in left_out]
+        return [name for name in BASELINES if name not in left_out]
     names = list(dict.fromkeys(name for _, name in listed(rivals)))
-    if not names or not RIVALS.keys() >= set(names):
+    if not names or not BASELINES.keys() >= set(names):
         raise SettingsError(f"Cannot take {rivals!r} as the rivals. Choose from: {', '.join(RIVALS)}.")
     return names
 
@@ -118,15 +118,15 @@ def _recommender_specs(models: Models | None, experiment: Experiment) -> list[Mo
 
 def _run_baseline(name: str, validation_task: RankingTask, task: RankingTask, k: int, seed: int) -> _Result:
     started = time.perf_counter()
-    settings = ranking_baselines.tune(RIVALS[name], validation_task, k, seed)
-    lists = ranking_baselines.recommend(RIVALS[name], task, k, seed, settings)
+    settings = ranking_baselines.tune(BASELINES[name], validation_task, k, seed)
+    lists = ranking_baselines.recommend(BASELINES[name], task, k, seed, settings)
     return _score_lists(task, lists, time.perf_counter() - started, settings)
 
 
 def _run_model(spec: ModelSpec, fold: Fold, task: RankingTask, k: int) -> _Result:
     started = time.perf_counter()
     model = fit(spec, fold)
-    lists = task.lists_in(model.recommend(task.users.names, k), k)
+    lists = task.to_item_codes(model.recommend(task.users.names, k), k)
     return _score_lists(task, lists, time.perf_counter() - started, spec.settings)
 
 

@@ -66,7 +66,7 @@ class RankingBaseline(NamedTuple):
 
 _LIKED_ONLY = {"liked_only": (False, True)}
 _DECAY = {"decay_days": (90, 7, 14, 30, 180, 365, 730)}
-RIVALS = {
+BASELINES = {
     "popularity": RankingBaseline(_LIKED_ONLY),
     "trending": RankingBaseline(_DECAY | _LIKED_ONLY),
     "ease": RankingBaseline({"penalty": (300, 10, 30, 100, 1000, 3000, 10_000)} | _DECAY | _LIKED_ONLY, ease),

@@ -45,7 +45,7 @@ class RankingTask:
         interactions, counts = UserInteractions.of(events, len(everyone)), np.bincount(users.codes)
         return cls(known, items, interactions, users, everyone.lookup(users.names), relevant, counts)
 
-    def lists_in(self, table: pl.DataFrame, k: int) -> np.ndarray:
+    def to_item_codes(self, table: pl.DataFrame, k: int) -> np.ndarray:
         """Convert a table of ``user``, ``rank`` and ``item`` to item codes ``[U, k]``.
 
         A repeated item leaves a gap.

@@ -22,7 +22,7 @@ from reviewrec.evaluation.folds import Fold
 from reviewrec.evaluation.memory import PeakMemory
 from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.io.reading import read_pairs
-from reviewrec.io.writing import replacing
+from reviewrec.io.writing import atomic_write
 from reviewrec.training.progress import kept_epoch
 
 
@@ -40,7 +40,7 @@ def fit(spec: ModelSpec, fold: Fold) -> Any:
 
     A ``fit`` of one argument gets training and validation together.
     """
-    model = spec.fresh(fold.rule, fold.seed)
+    model = spec.clone(fold.rule, fold.seed)
     # New wrappers, so that no model profits from another's cached arrays, or can spoil them.
     train, validation = replace(fold.train), replace(fold.validation)
     if len(inspect.signature(model.fit).parameters) == 1:
@@ -107,7 +107,7 @@ class RunStore:
 
     def put(self, key: dict[str, Any], finished: Run) -> None:
         """Save a run atomically."""
-        with replacing(self._path(key)) as draft:
+        with atomic_write(self._path(key)) as draft:
             draft.write_bytes(save({"predictions": finished.predictions, "figures": np.array(finished[1:])}))
 
     def _path(self, key: dict[str, Any]) -> Path:

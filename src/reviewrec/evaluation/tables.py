@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from reviewrec.io.writing import TABLE_FORMATS, check_path, replacing, write_table
+from reviewrec.io.writing import TABLE_FORMATS, atomic_write, check_path, write_table
 
 _HEADINGS = {
     "trial": "trial",
@@ -209,7 +209,7 @@ def write_results(table: pl.DataFrame, path: str | PathLike[str]) -> None:
     path = check_results_path(path)
     extension = path.suffix.lower()
     if extension in _DOCUMENTS:
-        with replacing(path) as draft:
+        with atomic_write(path) as draft:
             draft.write_text(_DOCUMENTS[extension](table), encoding="utf-8")
     else:
         write_table(table.drop("by_history", strict=False) if extension == ".csv" else table, path)

@@ -80,7 +80,7 @@ def _default_attention_model(experiment: Experiment) -> Models:
 def _attention(experiment: Experiment, spec: ModelSpec, seed: int) -> tuple[Reviews, np.ndarray]:
     """Return the reviews in the model's order, and their attention. No model reads votes."""
     experiment.progress.note(f"Training {spec.label}, seed {seed}.")
-    model = spec.fresh(RULE_OF_SPLIT[experiment.split], seed).fit(experiment.reviews)
+    model = spec.clone(RULE_OF_SPLIT[experiment.split], seed).fit(experiment.reviews)
     if getattr(model, "attention_reader", None) is None:
         raise SettingsError(f"{spec.label} has no review attention to rank by. Name mahr, or no model.")
     known = model.history.reviews
@@ -98,7 +98,7 @@ def _cross_fitted(reviews: Reviews, seed: int) -> dict[str, np.ndarray]:
         votes_hidden = replace(
             reviews, frame=reviews.frame.with_columns(shown.then("helpful"), shown.then("votes"))
         )
-        predicted = HelpfulnessModel.learn(votes_hidden, seed).worth(votes_hidden)
+        predicted = HelpfulnessModel.learn(votes_hidden, seed).predict(votes_hidden)
         for name, values in scores.items():
             values[scored] = getattr(predicted, name)[scored]
     return scores

@@ -44,7 +44,7 @@ def explain(
         {name: [value] for name, value in query.items() if value is not None or name != "time"}
     )
     pair, (low, high) = history.pairs(table), history.reviews.scale
-    parts = _parts(history.hiding_as_for(pair), pair, predict)
+    parts = _parts(history.with_reviews_hidden_for(pair), pair, predict)
     unclipped = sum(parts.values())
     prediction, width = min(max(unclipped, low), high), high - low or 1
     if prediction != unclipped:

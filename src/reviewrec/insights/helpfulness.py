@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from reviewrec.data.finite import finite
+from reviewrec.data.finite import check_finite
 from reviewrec.data.reviews import Reviews, Side
 from reviewrec.training.boosted_trees import BoostedTrees, TrainingRows
 
@@ -79,13 +79,13 @@ class HelpfulnessModel:
         start = np.log(exposure) + _LENGTH_SLOPE * content[:, 0]
         return replace(model, merit=grow(content, start, _MERIT_L2))
 
-    def worth(self, reviews: Reviews) -> UsefulnessScores:
+    def predict(self, reviews: Reviews) -> UsefulnessScores:
         """Score every review. All are scored at once, as an author's record spans items."""
         log_votes = _log_votes(reviews)
         exposure = self._exposure(reviews, _timing_features(reviews), log_votes)
         content = _content_features(reviews, log_votes, exposure)
         merit = np.exp(_LENGTH_SLOPE * content[:, 0] + self.merit.predict(content))
-        finite(merit * exposure, "scores of usefulness")
+        check_finite(merit * exposure, "scores of usefulness")
         # A gamma prior around the learned merit, updated by the review's own votes.
         updated = (
             (_REVIEW_PRIOR + log_votes)

@@ -41,14 +41,14 @@ def useful(
     if by not in get_args(Ranking):
         raise SettingsError(f"Reviews cannot be ranked by {by!r}. Choose {', '.join(get_args(Ranking))}.")
     reviews = history.reviews
-    windows = history.whole_windows("item", known_items(reviews, items))
+    windows = history.full_windows("item", known_items(reviews, items))
     rows, place = windows.rows, np.repeat(windows.entity, windows.counts)
     written = reviews.frame[rows].select(HAS_TEXT).to_series()
     rows, place = rows[written.to_numpy()], place[written.to_numpy()]
     if by == "attention":
         scores = _group_softmax(attention_scores(history, reader(), rows), place)
     else:
-        scores = getattr(history.cache.get(model := ranker(), lambda: model.worth(reviews)), by)[rows]
+        scores = getattr(history.cache.get(model := ranker(), lambda: model.predict(reviews)), by)[rows]
 
     order = np.lexsort((-reviews.days[rows], -scores, place))
     starts = np.searchsorted(place, windows.entity)

@@ -49,12 +49,12 @@ def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
     In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe, which reading removes.
     """
     path = check_path(path, TABLE_FORMATS)
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         TABLE_FORMATS[path.suffix.lower()](frame, draft)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a temporary path to write, which atomically replaces ``path`` when the block succeeds."""
     target = path.resolve()
     try:

@@ -17,7 +17,7 @@ _TOLERANCE = 1e-5  # the gradient's length, over the penalty, bounds the distanc
 
 
 @threaded_kernel
-def improve(
+def conjugate_gradient(
     vectors: np.ndarray,
     prior_means: np.ndarray,
     others: np.ndarray,

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from reviewrec.data.arrays import Arrays, within
+from reviewrec.data.arrays import Arrays, with_prefix
 from reviewrec.data.history import History
 from reviewrec.data.reviews import Reviews
 from reviewrec.models.attention import AttentionReader
@@ -52,7 +52,7 @@ class AttentionModel:
         from reviewrec.models.mahr.settings import READER_SETTINGS, MAHRSettings
 
         reviews, given = history.reviews, beside.settings
-        parts = Holdout.drawn(reviews, history.rule, given.validation_share, given.seed)
+        parts = Holdout.sample(reviews, history.rule, given.validation_share, given.seed)
         same_codes = {side: ids.names for side, ids in reviews.ids.items()}
         train = History(replace(parts.train, roster=same_codes), history.rule)
         schedule = _schedule(len(train.reviews), given.epochs, READER_SETTINGS["batch_size"])
@@ -89,7 +89,7 @@ class AttentionModel:
 
     @cached_property
     def _gate_table(self) -> tuple[Vocabulary, np.ndarray]:
-        gate = within(self.arrays, "network.item.encoder.gate_")
+        gate = with_prefix(self.arrays, "network.item.encoder.gate_")
         logits = np.einsum("vd,d->v", self.arrays["network.vectors"], *gate["weight"]) + gate["bias"]
         return Vocabulary.from_array(self.arrays["vocabulary"]), np.exp(-np.logaddexp(0, -logits))
 

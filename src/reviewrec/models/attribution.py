@@ -40,7 +40,7 @@ class LeaveOneOutPairs(Pairs):
         """Return one window per repeat, which hides the review that is left out."""
         return windows_of(self.rows, self.places, self.places + 1)
 
-    def own_windows(self, side: Side) -> Windows | None:
+    def override_windows(self, side: Side) -> Windows | None:
         return self.windows if side == self.side else None
 
 
@@ -59,7 +59,7 @@ class Attributor:
     """
 
     def __init__(self, history: History, pair: Pairs, predict: Predict) -> None:
-        self.history, self.pair, self.predict = history.hiding_as_for(pair), pair, predict
+        self.history, self.pair, self.predict = history.with_reviews_hidden_for(pair), pair, predict
         self.rows = {side: _readable(history.windows(side, pair)) for side in SIDES}
 
     def without_reviews(self, side: Side, places: np.ndarray) -> np.ndarray:

@@ -16,12 +16,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reviewrec.data.arrays import Arrays
-from reviewrec.data.codes import row_of
+from reviewrec.data.codes import lookup_rows
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import SIDES
 from reviewrec.features.biases import Residuals, Shrinkage, pair_biases, tune_shrinkage
 from reviewrec.features.item_factors import item_factors
-from reviewrec.kernels import attention
+from reviewrec.kernels import softmax_pooling
 from reviewrec.training.examples import TrainingExamples, Validation
 
 _TIME_SCALES = (30.0, 365.0)
@@ -86,7 +86,7 @@ class BaseRating:
             rated = ~np.isnan(residuals.values)
             values, bias = np.where(rated, residuals.values, 0)[:, None], residuals.bias[:, None]
             if residuals.side == "user":
-                rated_items = row_of(self.factors, reviews.ids["item"].codes[residuals.windows.rows])
+                rated_items = lookup_rows(self.factors, reviews.ids["item"].codes[residuals.windows.rows])
                 means, log_weight = _pool(
                     np.zeros(len(rated)),
                     rated,
@@ -95,7 +95,8 @@ class BaseRating:
                 )
                 signed, plain = np.hsplit(means, 2)
                 affinity = (
-                    (signed - bias * plain) * row_of(self.factors, pairs.codes["item"][residuals.members])
+                    (signed - bias * plain)
+                    * lookup_rows(self.factors, pairs.codes["item"][residuals.members])
                 ).sum(axis=1)
                 signals[residuals.members, 0] = affinity * _share(log_weight, 100)
             if history.rule == "past":
@@ -127,8 +128,10 @@ def _pool(
     scores: np.ndarray, rated: np.ndarray, values: np.ndarray, windows: Windows
 ) -> tuple[np.ndarray, ...]:
     """Give each window's mean of its rated rows, weighted by exp(score), and the log of their weight."""
-    scores = np.where(rated, scores, attention.EMPTY).astype(np.float32)
-    return attention.forward(scores, values.astype(np.float32), windows.offsets, np.stack(windows.edges))[:2]
+    scores = np.where(rated, scores, softmax_pooling.EMPTY).astype(np.float32)
+    return softmax_pooling.forward(
+        scores, values.astype(np.float32), windows.offsets, np.stack(windows.edges)
+    )[:2]
 
 
 def _share(log_weight: np.ndarray, prior: float) -> np.ndarray:

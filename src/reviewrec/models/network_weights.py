@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from reviewrec.data.arrays import Arrays, within
+from reviewrec.data.arrays import Arrays, with_prefix
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.nn.towers import SHARED_ID
 
@@ -38,4 +38,4 @@ def weight_arrays(network: nn.Module) -> Arrays:
 
 def saved_weights(arrays: Arrays) -> dict[str, Tensor]:
     """Restore the state dict that ``weight_arrays`` was made from."""
-    return {key: torch.from_numpy(array.copy()) for key, array in within(arrays, _PREFIX).items()}
+    return {key: torch.from_numpy(array.copy()) for key, array in with_prefix(arrays, _PREFIX).items()}

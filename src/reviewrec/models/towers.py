@@ -23,16 +23,16 @@ from reviewrec.models.text_settings import TextSettings, learn_words
 from reviewrec.nn.towers import PairInputs, ReviewInputs
 from reviewrec.text.tokens import Texts
 from reviewrec.text.vocabulary import Documents, LazyDocuments, Vocabulary
-from reviewrec.training.alternating import AlternatingTask
 from reviewrec.training.checkpoint import checkpointer_of
 from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import Validation, training_examples
-from reviewrec.training.inference import Latents, latents, rate_latents
 from reviewrec.training.loop import TrainingTask, train
 from reviewrec.training.on_ray import train_on_ray
 from reviewrec.training.progress import Progress, kept_epoch
 from reviewrec.training.resource_estimate import TOWERS
 from reviewrec.training.tower_data import ReviewSource, TowerTrainingData, TowerValidationData
+from reviewrec.training.tower_inference import Latents, latents, rate_latents
+from reviewrec.training.tower_task import AlternatingTask
 
 
 class TowerSettings(TextSettings):
@@ -157,7 +157,7 @@ class TowerPredictor(Predictor[T]):
 
         whole, places = windows.hide_from == windows.hide_to, np.empty(len(codes), np.int64)
         entities, places[whole] = np.unique(codes[whole], return_inverse=True)
-        vectors = [history.whole(side, self.network, entities, encode)] if len(entities) else []
+        vectors = [history.cached_summary(side, self.network, entities, encode)] if len(entities) else []
         if not whole.all():
             partial, inverse = windows.take(np.flatnonzero(~whole)).distinct()
             vectors.append(encode(partial))

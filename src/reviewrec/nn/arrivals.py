@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from reviewrec.data.finite import finite
+from reviewrec.data.finite import check_finite
 from reviewrec.data.sequences import Waits
 from reviewrec.errors import SettingsError
 
@@ -45,7 +45,9 @@ class GapDistribution(NamedTuple):
         """Return the further days by which the review has come with at least this probability."""
         more = -torch.as_tensor(-probability, dtype=self.rate.dtype).log1p()
         gap = (self.cumulative_hazard(waited) + more).pow(1 / self.shape) / self.rate
-        return finite((gap.ceil().cpu().numpy() - waited).clip(1, HORIZON), "forecasts").astype(np.int64)
+        return check_finite((gap.ceil().cpu().numpy() - waited).clip(1, HORIZON), "forecasts").astype(
+            np.int64
+        )
 
     def interval(self, level: float, waited: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the first and the last further day of a prediction interval of coverage ``level``.

@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from reviewrec.data.history import Windows
-from reviewrec.kernels import attention, maximum
-from reviewrec.kernels.attention import EMPTY
+from reviewrec.kernels import max_pooling, softmax_pooling
+from reviewrec.kernels.softmax_pooling import EMPTY
 
 
 class PooledReviews(NamedTuple):
@@ -49,7 +49,7 @@ def pool(scores: Tensor, values: Tensor, windows: Windows) -> PooledReviews:
 
 def pool_maxima(values: Tensor, windows: Windows) -> Tensor:
     """Max-pool the ``values [N, C]`` over each window, as ``[Q, C]``; zero for an empty window."""
-    argmax = maximum.argmax(
+    argmax = max_pooling.argmax(
         values.detach().contiguous().cpu().numpy(), windows.offsets, np.stack(windows.edges)
     )
     return torch.nn.functional.pad(values, (0, 0, 0, 1)).gather(0, torch.from_numpy(argmax).to(values.device))
@@ -64,7 +64,7 @@ class _FusedPool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, values: Tensor, windows: Windows) -> tuple[Tensor, Tensor]:
         layout = windows.offsets, np.stack(windows.edges)
-        means, log_norms, running = attention.forward(
+        means, log_norms, running = softmax_pooling.forward(
             scores.detach().numpy(), values.detach().numpy(), *layout
         )
         mean = torch.from_numpy(means)
@@ -78,7 +78,9 @@ class _FusedPool(torch.autograd.Function):
         # With weight w: d_value = Σ w · d_mean, and d_score = Σ w · (d_mean · (value - mean) + d_log_norm).
         scores, values, mean = ctx.saved_tensors
         upstream = torch.column_stack([d_mean, d_log_norm - torch.linalg.vecdot(d_mean, mean)])
-        totals = torch.from_numpy(attention.backward(scores.detach().numpy(), *ctx.arrays, upstream.numpy()))
+        totals = torch.from_numpy(
+            softmax_pooling.backward(scores.detach().numpy(), *ctx.arrays, upstream.numpy())
+        )
         d_values = totals[:, :-1]
         return torch.linalg.vecdot(d_values, values) + totals[:, -1], d_values, None
 

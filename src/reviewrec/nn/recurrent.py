@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from reviewrec.kernels import bags, recurrence
+from reviewrec.kernels import embedding_bag, lstm
 from reviewrec.kernels.jit import thread_count
 
 
@@ -58,7 +58,7 @@ class _FusedLSTM(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         size, ids = weight.shape[1], ids.astype(np.int32, copy=False)
         gates, hidden, cells = (table.new_empty(len(ids), width) for width in (4 * size, size, size))
-        recurrence.forward(
+        lstm.forward(
             table.detach().numpy(), ids, context.detach().numpy(), weight.detach().T.contiguous().numpy(),
             offsets, gates.numpy(), hidden.numpy(), cells.numpy(), start.numpy(), thread_count(),
         )  # fmt: skip
@@ -73,13 +73,13 @@ class _FusedLSTM(torch.autograd.Function):
     def backward(ctx: Any, d_hidden: Tensor, _: None) -> tuple[Tensor | None, ...]:
         weight, start, gates, hidden, cells = (saved.detach() for saved in ctx.saved_tensors)
         ids, offsets, rows = ctx.layout
-        recurrence.backward(
+        lstm.backward(
             weight.numpy(), offsets, gates.numpy(), cells.numpy(), start.numpy(),
             d_hidden.contiguous().numpy(), thread_count(),
         )  # fmt: skip
         steps = np.arange(len(ids) + 1)
-        d_table = bags.scatter(gates.numpy(), ids, steps[:-1], steps[1:], rows)
-        d_context = bags.gather(gates.numpy(), steps.astype(np.int32), offsets[:-1], offsets[1:])
+        d_table = embedding_bag.scatter(gates.numpy(), ids, steps[:-1], steps[1:], rows)
+        d_context = embedding_bag.gather(gates.numpy(), steps.astype(np.int32), offsets[:-1], offsets[1:])
         previous, filled = hidden.roll(1, 0), np.flatnonzero(np.diff(offsets))
         previous[offsets[filled]] = start[filled, : weight.shape[1]]
         return torch.from_numpy(d_table), torch.from_numpy(d_context), gates.T @ previous, None, None, None

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from reviewrec.data.reviews import Side
-from reviewrec.nn.bags import embed_bags, sum_groups
+from reviewrec.nn.bag_of_words import embed_bags, sum_groups
 from reviewrec.nn.recurrent import RaggedLSTM
 from reviewrec.text.vocabulary import Documents
 

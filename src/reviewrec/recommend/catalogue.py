@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import weakref
+import copy
 from functools import cached_property, partial
 from typing import Any
 
@@ -73,7 +73,7 @@ class Catalogue:
     purchases: Purchases
 
     def __init__(self, ranker: Ranker, shared_lsa: ItemLSA | None, history: History) -> None:
-        self.history: History = weakref.proxy(history)  # whose cache holds this catalogue
+        self.history, self._ranker = history, ranker
         self.network = ranker.network
         reviews = history.reviews
         newer = reviews.ids["item"].names[ranker.reviewed :]
@@ -97,7 +97,7 @@ class Catalogue:
         if len(unindexed := self.codes[len(ranker.items) :]):
             lsa = ranker.own_lsa or shared_lsa
             assert lsa is not None
-            content = history.whole("item", lsa, unindexed, partial(_content_vectors, lsa, reviews))
+            content = history.cached_summary("item", lsa, unindexed, partial(_content_vectors, lsa, reviews))
             new_vectors = content @ ranker.index.cold_start_map
         self.candidates = CandidateFeatures(ranker.index, new_vectors, self._demand(), reviews.scale)
 
@@ -113,7 +113,7 @@ class Catalogue:
             return item_totals(self._events(windows.rows)._replace(items=owners), len(windows.entity))
 
         key = item_totals, fitted_day, self.history.clock.at(np.array([int(fitted_day)])).item()
-        totals = self.history.whole("item", key, self.codes, of_windows)
+        totals = self.history.cached_summary("item", key, self.codes, of_windows)
         if len(reviews.orders):
             bought = self.purchases.totals(fitted_day)
             totals[: len(bought)] = merge_totals(totals[: len(bought)], bought)
@@ -124,7 +124,7 @@ class Catalogue:
 
     def interactions(self, users: pl.Series, codes: np.ndarray) -> Interactions:
         """Give all that these users have reviewed or ordered, with the users numbered by their places."""
-        windows = self.history.whole_windows("user", codes)
+        windows = self.history.full_windows("user", codes)
         owners = np.repeat(windows.entity, windows.offsets[1:] - windows.offsets[:-1])
         events = self._events(windows.rows)._replace(users=owners)
         if len(self._copies.users):
@@ -138,19 +138,33 @@ class Catalogue:
             columns["name"] = self._names[items]
         return pl.DataFrame(columns)
 
-    @cached_property
+    @property
     def _copies_by_user(self) -> UserInteractions:
-        return UserInteractions.grouped(self._copies, len(self.history.reviews.ids["user"]))
+        users = len(self.history.reviews.ids["user"])
+        return self.history.cache.get(
+            (self._ranker, "copies"), lambda: UserInteractions.grouped(self._copies, users)
+        )
 
-    @cached_property
+    @property
     def _names(self) -> pl.Series:
-        ids, names = self.items.names.to_frame("item"), self.history.reviews.item_names
-        return ids.join(names, on="item", how="left", maintain_order="left")["name"]
+        def joined() -> pl.Series:
+            ids, names = self.items.names.to_frame("item"), self.history.reviews.item_names
+            return ids.join(names, on="item", how="left", maintain_order="left")["name"]
+
+        return self.history.cache.get((self._ranker, "names"), joined)
 
 
 def catalogue_of(ranker: Ranker, shared_lsa: ItemLSA | None, history: History) -> Catalogue:
     """Give the catalogue of a history, which is built on first use and lasts as long as the history."""
-    return history.cache.get(ranker, lambda: Catalogue(ranker, shared_lsa, history))
+
+    def detached() -> Catalogue:
+        catalogue = Catalogue(ranker, shared_lsa, history)
+        del catalogue.history  # a cached value must not refer to its history
+        return catalogue
+
+    catalogue = copy.copy(history.cache.get(ranker, detached))
+    catalogue.history = history
+    return catalogue
 
 
 def _content_vectors(lsa: ItemLSA, reviews: Reviews, windows: Windows) -> np.ndarray:

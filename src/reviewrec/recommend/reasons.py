@@ -22,7 +22,7 @@ def with_reasons(table: pl.DataFrame, history: History, lexicon: SentimentLexico
     """Give each ``item`` a ``reason``, as in: “Stays in tune for weeks” (rated 5; 38 ratings average 4.6)."""
     codes = history.reviews.ids["item"].lookup(table["item"])
     distinct, places = np.unique(codes, return_inverse=True)
-    lines = history.whole("item", lexicon, distinct, partial(_lines, history.reviews, lexicon))
+    lines = history.cached_summary("item", lexicon, distinct, partial(_lines, history.reviews, lexicon))
     return table.with_columns(pl.Series("reason", lines.tolist(), pl.String).gather(places))
 
 

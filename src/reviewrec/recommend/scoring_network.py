@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewrec.data.finite import finite
+from reviewrec.data.finite import check_finite
 from reviewrec.recommend.features import FEATURES
 
 _HIDDEN = 16
@@ -100,7 +100,7 @@ class ScoringNetwork(NamedTuple):
 
     def score(self, features: np.ndarray) -> np.ndarray:
         """Score each candidate from its features."""
-        return finite(
+        return check_finite(
             features @ _PRIOR_WEIGHTS + self.layers(features.clip(*self.input_range)), "ranking scores"
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.codes import UNKNOWN
-from reviewrec.data.finite import finite
+from reviewrec.data.finite import check_finite
 from reviewrec.data.ids import canonical_ids
 from reviewrec.data.ragged import slices
 from reviewrec.errors import DataError
@@ -51,7 +51,7 @@ def similarities(catalogue: Catalogue, numbers: np.ndarray) -> np.ndarray:
     vectors = candidates.vectors(numbers)
     for space, share in _SHARES:
         vectors[:, space] *= share
-    similarity = finite(
+    similarity = check_finite(
         np.hstack([vectors @ index.vectors.T, vectors @ candidates.new_vectors.T]), "similarities"
     )
     indexed = np.flatnonzero(numbers < len(index.vectors))

@@ -8,8 +8,8 @@ import polars as pl
 from reviewrec.api.model import Model
 from reviewrec.data.guests import ANONYMOUS
 from reviewrec.data.reviews import Reviews
-from reviewrec.insights.drift.changes import missing_input
-from reviewrec.insights.drift.item_text import Json
+from reviewrec.insights.drift.change_points import missing_input
+from reviewrec.insights.drift.item_summary import Json
 from reviewrec.insights.drift.timelines import changes_if_possible, describe_items
 from reviewrec.io.reading import inspect
 
@@ -18,7 +18,7 @@ _EXTREMES, _USEFUL, _MOST_CHARACTERS, _MOST_NAME, _MOST_MONTHS = 5, 3, 500, 200,
 _PRIOR_REVIEWS = 10  # one bad review does not make an item the worst
 
 
-def gather(model: Model[Any], detailed: int) -> Json:
+def build_report_data(model: Model[Any], detailed: int) -> Json:
     """Compute the report's data, with a full page for each of the first ``detailed`` items.
 
     Items with an alert are described first, then the worst and the best rated, then the most reviewed.

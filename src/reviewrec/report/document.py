@@ -10,9 +10,9 @@ import jinja2
 from isal import igzip
 
 from reviewrec.checks import check_number
-from reviewrec.io.writing import check_path, replacing
+from reviewrec.io.writing import atomic_write, check_path
 from reviewrec.report.assets import SHARED_SCRIPTS, asset, csp_hash, plotly_script
-from reviewrec.report.contents import gather
+from reviewrec.report.contents import build_report_data
 
 if TYPE_CHECKING:
     from reviewrec.api.model import Model
@@ -36,11 +36,11 @@ def write_report(model: Model[Any], path: str | PathLike[str], items: int = 500)
         "allow_nan": False,
     }
     html = templates.from_string(asset("report.html")).render(
-        report=gather(model, items),
+        report=build_report_data(model, items),
         style=asset("style.css"),
         script=script,
         scripts_allowed=f"{csp_hash(script)} {csp_hash(plotly)}",
         plotly=base64.b64encode(igzip.compress(plotly.encode(), 3, mtime=0)).decode(),
     )
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_bytes(html.encode())

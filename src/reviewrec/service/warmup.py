@@ -16,7 +16,7 @@ _RECENT_PAIRS = 20_000
 def smoke_test(model: Model[Any], path: Path) -> None:
     """Refuse a model that cannot answer."""
     model.require_causal("be served")
-    with folder.explaining_misfit(path):
+    with folder.reporting_damage(path):
         model.predict(_last_pairs(model, 1))
 
 

@@ -140,7 +140,7 @@ def read(path: Path, weights: bool = True) -> SavedModel:
         raise damaged(path, error) from error
     arrays = safetensors.numpy.load(parts.pop("weights")) if weights else {}
     tables = {
-        role: memory_mapping.stacked(memory_mapping.parquet_parts(pl.scan_parquet(data))).rechunk()
+        role: memory_mapping.concat_frames(memory_mapping.parquet_parts(pl.scan_parquet(data))).rechunk()
         for role, data in parts.items()
     }
     with journal.reading(path) as log:
@@ -176,7 +176,7 @@ def caught_up(
 
 def known_reviews(path: Path) -> tuple[Reviews, journal.JournalPosition]:
     """Give the saved reviews with all later changes, and the journal's position after those."""
-    with explaining_misfit(path):
+    with reporting_damage(path):
         contents = read(path, weights=False)
     revised, position = caught_up(path, contents.reviews, contents.position)
     return revised.reviews, position
@@ -201,7 +201,7 @@ def with_changes(path: Path, reviews: Reviews) -> tuple[Revision, journal.Journa
 
 
 @contextmanager
-def explaining_misfit(path: Path) -> Iterator[None]:
+def reporting_damage(path: Path) -> Iterator[None]:
     """Report a manifest that does not fit its files as damage to the folder."""
     try:
         yield

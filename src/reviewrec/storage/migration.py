@@ -77,6 +77,11 @@ def upgrade_model(
         arrays[f"attention/{name.removeprefix('mahr.')}"] = arrays.pop(name)
         manifest["settings"]["attention"] = True
     manifest["word_arrays"] = [name for name in arrays if name.endswith("vocabulary")]
+    # A version 1 blend had an LSA of single reviews, with their mean as the last row of its components.
+    if "subjects.vectors" in arrays:
+        vectors = arrays.pop("subjects.vectors")
+        arrays |= {"directions": vectors[:-1], "centre": vectors[-1], "review_mean": vectors[-1].copy()}
+        arrays |= {"rarity": arrays.pop("subjects.rarity"), "text_weights": arrays.pop("verdicts")}
     if "ground.scale" in arrays:
         fitted = Reviews(reviews.head(manifest["fitted"]["reviews"]), Scale(*manifest["scale"]))
         arrays["ground.period"] = fitted.clock.period

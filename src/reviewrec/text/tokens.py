@@ -100,7 +100,7 @@ def number_tokens(
         each = pool.map if parts[1:] else map  # starting a thread takes longer than tokenising one review
         tokenize_batch = partial(_tokenize_batch, limit=limit or _NO_LIMIT)
         groups = (each(tokenize_batch, parts[some]) for some in slices(len(parts), _BATCHES_AHEAD))
-        ids = memory_mapping.joined(
+        ids = memory_mapping.concat_arrays(
             chain([np.empty(0, np.int32)], map(numbered, chain.from_iterable(groups)))
         )
     return ids, np.concatenate(lengths)

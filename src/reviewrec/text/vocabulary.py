@@ -59,7 +59,7 @@ class LazyDocuments:
             old, more, rows = self._documents, self._encode(new), np.r_[self._rows, new]
             shift, order = len(old.ids), np.argsort(rows)
             starts, ends = np.r_[old.starts, more.starts + shift], np.r_[old.ends, more.ends + shift]
-            ids = memory_mapping.joined([old.ids, more.ids]) if shift else more.ids
+            ids = memory_mapping.concat_arrays([old.ids, more.ids]) if shift else more.ids
             self._rows, self._documents = rows[order], Documents(ids, starts[order], ends[order])
 
     def take(self, rows: np.ndarray) -> Documents:

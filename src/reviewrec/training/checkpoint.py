@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from reviewrec.errors import SettingsError, StorageError
-from reviewrec.io.writing import replacing
+from reviewrec.io.writing import atomic_write
 from reviewrec.training.job import TrainingJob
 
 
@@ -60,7 +60,7 @@ class FolderCheckpointer:
         """Replace the checkpoint atomically."""
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(self._path) as draft:
+            with atomic_write(self._path) as draft:
                 state._replace(metadata=state.metadata | {"identity": self._job.identity}).write(draft)
         except (OSError, SafetensorError) as error:
             raise StorageError(

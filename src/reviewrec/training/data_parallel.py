@@ -18,9 +18,9 @@ from reviewrec.data.ragged import ranges
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.nn.towers import ReviewInputs, TowerNetwork
 from reviewrec.text.vocabulary import Documents
-from reviewrec.training.alternating import AlternatingTask, interleave
-from reviewrec.training.inference import Latents, latents, rate_latents
 from reviewrec.training.tower_data import TowerTrainingData
+from reviewrec.training.tower_inference import Latents, latents, rate_latents
+from reviewrec.training.tower_task import AlternatingTask, interleave
 
 
 def pairs_of_worker(windows: Windows, rank: int, workers: int) -> np.ndarray:

@@ -43,7 +43,7 @@ def training_examples(
     review lies ahead. Either way, it reads nothing that the rule hides.
     """
     reviews = history.reviews
-    pairs, ratings = history.own_pairs(reviews.targets), reviews.ratings[reviews.targets]
+    pairs, ratings = history.training_pairs(reviews.targets), reviews.ratings[reviews.targets]
     if history.rule != "past" or not rehearse_future:
         return TrainingExamples(pairs, ratings, np.ones(len(pairs)))
     weights = np.searchsorted(np.sort(pairs.days), pairs.days, side="right") ** 2.0

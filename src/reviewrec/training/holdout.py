@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from reviewrec.data.finite import finite
+from reviewrec.data.finite import check_finite
 from reviewrec.data.history import History, Rule, without_repeats
 from reviewrec.data.reviews import Reviews
 from reviewrec.data.splits import SPLIT_OF_RULE, split_rows
@@ -51,7 +51,7 @@ class Holdout(NamedTuple):
     split: str
 
     @classmethod
-    def drawn(cls, reviews: Reviews, rule: Rule, share: float, seed: int) -> "Holdout":
+    def sample(cls, reviews: Reviews, rule: Rule, share: float, seed: int) -> "Holdout":
         """Hold out a share of the ratings, by the split that suits the history rule."""
         kept, held = split_rows(reviews, SPLIT_OF_RULE[rule], share, seed)
         kept = kept[~reviews.copies.is_repeat[kept]]
@@ -76,7 +76,9 @@ class Holdout(NamedTuple):
 
     def scores(self, validation: Validation, predictions: np.ndarray) -> dict[str, Any]:
         """Compute the validation metrics, and the MSE of always predicting the training mean."""
-        errors = finite(predictions, "validation predictions").clip(*self.train.scale) - validation.ratings
+        errors = (
+            check_finite(predictions, "validation predictions").clip(*self.train.scale) - validation.ratings
+        )
         of_mean = validation.mse(self.train.ratings[self.train.targets].mean())
         return {"split": self.split, "reviews": len(errors), **metrics(errors), "mse_of_mean": of_mean}
 

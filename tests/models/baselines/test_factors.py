@@ -127,7 +127,7 @@ def test_timesvdpp_computes_its_equation_from_earlier_days_only():
         binned = weights["binned"][item, int((day - first) / (last - first + 1) * 30)]
         expected.append(binned + weights["alpha"][user] * deviation + taste @ weights["q"][item])
     found = (
-        model.predictor._dynamic(model.history, model.history.own_pairs(np.arange(40)))
+        model.predictor._dynamic(model.history, model.history.training_pairs(np.arange(40)))
         / model.predictor.spread
     )
     np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -68,11 +68,11 @@ def test_with_fresh_caches_training_computes_what_is_served(kind, rule):
     model.predictor._build = scrambled
     torch.manual_seed(0)
     lesson = model.predictor._training_data(
-        history, Validation(history.own_pairs(rows), reviews.ratings, reviews.scale), Progress()
+        history, Validation(history.training_pairs(rows), reviews.ratings, reviews.scale), Progress()
     )
     task = model.predictor._new_task(model.predictor.network, lesson)
     served = (
-        model.predictor.predict(history, history.own_pairs(rows)) - reviews.ratings
+        model.predictor.predict(history, history.training_pairs(rows)) - reviews.ratings
     ) / model.predictor.spread
     for _ in range(2):  # the first pass hands each slice the summaries of the later ones
         errors = torch.cat([task.loss(batch).errors for batch in task.batches(np.random.default_rng(0))])

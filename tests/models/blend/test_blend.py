@@ -59,7 +59,7 @@ def test_hidden_reviews_do_not_reach_a_training_rows_features(rule):
         )
         history = History(replace(reviews, frame=frame), rule)
         text = text_features_of(model.predictor.text, history, np.arange(len(reviews)))
-        pairs = history.own_pairs(np.array([row]))
+        pairs = history.training_pairs(np.array([row]))
         return _staged_features(model.predictor.statistics, history, text, pairs, history.days_of(pairs))
 
     for row in np.argsort(reviews.days)[[40, 90, 149]]:

@@ -10,7 +10,7 @@ from reviewrec.api.models import model_class
 from reviewrec.data.history import History
 from reviewrec.data.reviews import SIDES
 from reviewrec.models.drr import predictor
-from reviewrec.training import sequences
+from reviewrec.training import sequence_task
 from tests import shops
 from tests.padded_drr import PaddedDRR
 
@@ -36,7 +36,9 @@ def case(monkeypatch, name, reviews, **settings):
         for weight in model.predictor.network.parameters():
             weight.normal_(std=0.2)
         for side in SIDES:
-            task.states[side] = sequences.run_lstm(model.predictor.network.encoders[side], task.tracks[side])
+            task.states[side] = sequence_task.run_lstm(
+                model.predictor.network.encoders[side], task.side_inputs[side]
+            )
         for batch in task.batches(np.random.default_rng(0)):
             task.loss(batch)  # caches the summaries
     return model, task, PaddedDRR(model, History(reviews, "past"))
@@ -45,7 +47,7 @@ def case(monkeypatch, name, reviews, **settings):
 @pytest.mark.parametrize("preset", ["default", "paper"])
 @pytest.mark.parametrize("name", FORMS)
 def test_ratings_text_scores_losses_and_gradients(monkeypatch, name, preset):
-    monkeypatch.setattr(sequences, "_SLICES_PER_BATCH", 1)
+    monkeypatch.setattr(sequence_task, "_SLICES_PER_BATCH", 1)
     reviews = uneven(shops.distinct(shops.noise(rows=120, users=40, items=40, days=15)))
     model, task, padded = case(monkeypatch, name, reviews, preset=preset)
     expected = padded.everything()
@@ -73,7 +75,7 @@ def test_ratings_text_scores_losses_and_gradients(monkeypatch, name, preset):
 
 @pytest.mark.parametrize("name", ["drr-bow", "drr-lm-c"])
 def test_a_long_sequence_is_cut_into_slices_that_go_on_from_each_other(monkeypatch, name):
-    monkeypatch.setattr(sequences, "_REVIEWS_AT_ONCE", 7)
+    monkeypatch.setattr(sequence_task, "_REVIEWS_AT_ONCE", 7)
     reviews = shops.distinct(shops.noise(rows=100, users=30, items=2, days=70))
     # The padded model counts calendar days, which the shop's clock follows as long as no day is silent.
     steady = pl.col("time").min() + pl.duration(days=pl.col("time").rank("dense"))
@@ -83,5 +85,5 @@ def test_a_long_sequence_is_cut_into_slices_that_go_on_from_each_other(monkeypat
     np.testing.assert_allclose(model.predict(reviews)["prediction"], expected.clip(1, 5), atol=2e-4)
     assert len(task.slices["item"]) > 10
     for batch in task.batches(np.random.default_rng(1)):
-        rows, errors = task.visit(*batch).rows, task.loss(batch).errors.detach().numpy()
+        rows, errors = task.encode_batch(*batch).rows, task.loss(batch).errors.detach().numpy()
         np.testing.assert_allclose(errors * task.spread, (expected - reviews.ratings)[rows], atol=2e-4)

@@ -12,7 +12,7 @@ import pytest
 import reviewrec as rr
 from reviewrec.api.models import model_class
 from reviewrec.nn.sequences import SequenceEncoder
-from reviewrec.training import sequences
+from reviewrec.training import sequence_task
 from tests import shops
 
 CAUSAL = ["drr-bow", "drr-lm-c"]
@@ -196,7 +196,7 @@ def test_no_step_holds_more_than_a_few_batches_of_a_long_sequence(monkeypatch):
         return forward(encoder, steps, *rest)
 
     monkeypatch.setattr(SequenceEncoder, "forward", measured)
-    monkeypatch.setattr(sequences, "_REVIEWS_AT_ONCE", 500)
+    monkeypatch.setattr(sequence_task, "_REVIEWS_AT_ONCE", 500)
     rr.DRRBoW(epochs=1, batch_size=256).fit(
         shops.distinct(shops.noise(rows=3000, items=1, days=50_000, filler=1))
     )

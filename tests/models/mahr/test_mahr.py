@@ -12,9 +12,9 @@ from reviewrec.data.history import History
 from reviewrec.data.reviews import OTHER, SIDES
 from reviewrec.models.mahr.settings import READER_SETTINGS
 from reviewrec.nn import towers
-from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.pooling import pool_with_torch
-from reviewrec.training import alternating
+from reviewrec.nn.text_cnn import TextEncoder
+from reviewrec.training import tower_task
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 from tests import shops, textbook
@@ -30,7 +30,7 @@ def prepare(rule, seed=0, **settings):
     history = History(replace(reviews, frame=reviews.frame.with_columns(text=pl.Series(texts))), rule)
     model = rr.MAHR(**SMALL | settings)
     torch.manual_seed(seed)
-    validation = Validation(history.own_pairs(np.arange(3)), reviews.ratings[:3], reviews.scale)
+    validation = Validation(history.training_pairs(np.arange(3)), reviews.ratings[:3], reviews.scale)
     lesson = model.predictor._training_data(history, validation, Progress())
     task = model.predictor._new_task(model.predictor.network, lesson)
     for name, weight in model.predictor.network.named_parameters():
@@ -102,13 +102,13 @@ def path(request, monkeypatch):
 def test_outputs_and_gradients_equal_joint_textbook_training(path, rule, seed):
     model, history, task = prepare(rule, seed, batch_size=10_000, **VARIANTS[seed])
     expected, side_losses = textbook_ratings(model, history, task)
-    served = model.predictor.predict(history, history.own_pairs(np.arange(30)))
+    served = model.predictor.predict(history, history.training_pairs(np.arange(30)))
     np.testing.assert_allclose(
         (served - model.predictor.centre) / model.predictor.spread, expected.detach(), atol=2e-5
     )
 
     # With fresh caches and uncut histories, a step on one tower is that tower's part of a joint step.
-    task.slices = {side: alternating.HistorySlices(task.slices[side].windows, 10_000) for side in SIDES}
+    task.slices = {side: tower_task.HistorySlices(task.slices[side].windows, 10_000) for side in SIDES}
     task.refresh()
     for side in SIDES:
         weights = [
@@ -145,7 +145,7 @@ def test_slices_with_fresh_summaries_give_the_whole_history(path, rule):
 def test_hidden_reviews_do_not_reach_a_training_rows_baseline(rule):
     model, history, _ = prepare(rule)
     base_rating = replace(
-        model.predictor.base_rating, profiles=np.ones((4, 2), np.float32), weights=np.ones(5)
+        model.predictor.base_rating, factors=np.ones((4, 2), np.float32), weights=np.ones(5)
     )
     reviews = history.reviews
     for row in range(len(reviews)):
@@ -154,7 +154,7 @@ def test_hidden_reviews_do_not_reach_a_training_rows_baseline(rule):
         for changed in (np.zeros_like(hidden), hidden, ~hidden):
             ratings = np.where(changed, reviews.ratings % 5 + 1, reviews.ratings)
             other = History(replace(reviews, frame=reviews.frame.with_columns(rating=ratings)), rule)
-            outcomes.append(base_rating.predict(other, other.own_pairs(np.arange(len(reviews))))[row])
+            outcomes.append(base_rating.predict(other, other.training_pairs(np.arange(len(reviews))))[row])
         assert outcomes[1] == outcomes[0]
         assert outcomes[2] != outcomes[0] or (~hidden).sum() < 5
 
@@ -178,8 +178,8 @@ def test_noise_cannot_be_learned_but_a_leaky_control_learns_it(rule, by, preset,
     def leaky_slices(windows, size):
         return real_slices(windows._replace(hide_from=windows.hide_to - 1, hide_to=windows.hide_to), size)
 
-    real_slices = alternating.HistorySlices
-    monkeypatch.setattr(alternating, "HistorySlices", leaky_slices)
+    real_slices = tower_task.HistorySlices
+    monkeypatch.setattr(tower_task, "HistorySlices", leaky_slices)
     monkeypatch.setattr(
         towers, "pool", lambda scores, values, windows: real_pool(scores, values, hide_nothing(windows))
     )
@@ -202,7 +202,8 @@ def test_words_alone_beat_bias_and_shuffled_words_do_not(early_rating):
     shuffled = replace(train, frame=train.frame.with_columns(pl.col("text").shuffle(seed=0)))
     bias = mse(rr.Bias().fit(train), test)
     assert mse(rr.MAHR().fit(train), test) < 0.5 * bias
-    assert mse(rr.MAHR().fit(shuffled), test) > 0.9 * bias
+    # The base rating alone reaches 0.93, and one seed's error strays from that by up to 0.04.
+    assert np.mean([mse(rr.MAHR(seed=seed).fit(shuffled), test) for seed in range(3)]) > 0.9 * bias
 
 
 def test_a_whole_history_is_encoded_once(monkeypatch):

@@ -12,8 +12,8 @@ from reviewrec.data.synthetic.names import make_ids, name_items
 from reviewrec.data.synthetic.opinions import SCALE, draw_opinions, draw_votes
 from reviewrec.data.synthetic.shop import OPENING_DATE, make_shop
 from reviewrec.data.synthetic.size import choose_size
+from reviewrec.data.synthetic.text_generation import write_reviews
 from reviewrec.data.synthetic.truth import Truth, gather_truth, review_truth
-from reviewrec.data.synthetic.writing import write_reviews
 
 WORDS_PER_BATCH = 2_000_000  # bounds the memory that writing needs beyond the finished text
 

@@ -84,7 +84,7 @@ def map_batches(
 ) -> list[T]:
     """Apply ``work`` in parallel to batches of the items that have ``min_reviews`` after deduplication."""
     reviews = history.reviews
-    windows = history.whole_windows("item", codes)
+    windows = history.full_windows("item", codes)
     sizes = np.diff(windows.offsets)
     table = pl.DataFrame({"row": windows.rows, "place": np.repeat(np.arange(len(codes)), sizes)})
     table = _deduplicated(reviews, table.filter(np.repeat(sizes >= min_reviews, sizes)), dated)

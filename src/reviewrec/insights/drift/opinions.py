@@ -42,7 +42,7 @@ def opinion_terms(
     terms = batch.mentions.spell(term_ranges.term)
     numbers = lexicon.vocabulary.numbers
     sentiment = [
-        sum(lexicon.leanings[numbers.get(word, UNKNOWN_WORD)] for word in term.split()) for term in terms
+        sum(lexicon.polarity[numbers.get(word, UNKNOWN_WORD)] for word in term.split()) for term in terms
     ]
     shop = (_EVIDENCE_PER_SENTIMENT[kind] * np.array(sentiment)).clip(max=_MOST_FROM_SHOP)
 

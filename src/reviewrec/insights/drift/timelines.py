@@ -11,7 +11,7 @@ import polars as pl
 
 from reviewrec.data.history import History
 from reviewrec.errors import SettingsError
-from reviewrec.insights.drift.changes import (
+from reviewrec.insights.drift.change_points import (
     SCHEMA,
     find_changes,
     group_means,
@@ -19,7 +19,7 @@ from reviewrec.insights.drift.changes import (
     representative_rows,
 )
 from reviewrec.insights.drift.item_batches import ItemBatch, map_batches
-from reviewrec.insights.drift.item_text import DriftModel, ItemText, Json, json_floats, mean_rating
+from reviewrec.insights.drift.item_summary import DriftModel, ItemText, Json, json_floats, mean_rating
 from reviewrec.insights.item_lookup import known_items
 from reviewrec.text.tokens import tokenize
 
@@ -77,7 +77,7 @@ def _overview(history: History, code: int, changes: pl.DataFrame) -> Json:
     Periods hold about as many reviews each, and the strongest change starts one.
     """
     reviews = history.reviews
-    rows = history.whole_windows("item", np.array([code])).rows
+    rows = history.full_windows("item", np.array([code])).rows
     dated = rows[reviews.dated[rows]]
     days = np.sort(reviews.days[dated])
     count = min(round(math.sqrt(len(days))), _MOST_PERIODS)

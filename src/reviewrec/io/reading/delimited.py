@@ -148,7 +148,7 @@ def _read_grid(name: str, text: TextIO, dialect: Dialect, width: int) -> RawTabl
             if len(rows) < BATCH_ROWS:
                 return
 
-    frame, lines = memory_mapping.stacked(batches()), pl.concat(starts).alias("line")
+    frame, lines = memory_mapping.concat_frames(batches()), pl.concat(starts).alias("line")
     if "field limit" in failure:
         raise limits.long_field(f"{name}, line {line}")
     if failure and "end of data" not in failure:

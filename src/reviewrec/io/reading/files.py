@@ -142,7 +142,7 @@ def _read_parquet(name: str, file: IO[bytes], packed: int) -> RawTable:
         scan = pl.scan_parquet(file)
         limits.check_width(name, len(scan.collect_schema()))
         limits.check_cells(name, packed, scan.select(pl.len()).collect().item())
-        frame = memory_mapping.stacked(checked(memory_mapping.parquet_parts(scan)))
+        frame = memory_mapping.concat_frames(checked(memory_mapping.parquet_parts(scan)))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise _damaged(name) from None
     return RawTable(name, frame, numbered(frame.height), "row")

@@ -125,7 +125,7 @@ def _read_lines(name: str, records: Iterator[str], unit: str) -> RawTable:
                 'quotes, such as {"user": "ann", "item": "kettle", "rating": 5}.'
             )
 
-    table = memory_mapping.stacked(batches())
+    table = memory_mapping.concat_frames(batches())
     found, malformed = pl.concat(kept), pl.concat(broken)
     rejected = {MALFORMED: malformed}
     if unit == "line" and (malformed > found[-1]).any():

@@ -47,7 +47,7 @@ def without_markup(texts: pl.Series) -> pl.Series:
     if len(parts) < 2:
         return _clean(texts)
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return memory_mapping.stacked(part.to_frame() for part in pool.map(_clean, parts)).to_series()
+        return memory_mapping.concat_frames(part.to_frame() for part in pool.map(_clean, parts)).to_series()
 
 
 def without_star_titles(titles: pl.Series) -> pl.Series:

@@ -11,8 +11,8 @@ from reviewrec.data.reviews import SIDES, Reviews, documents_of
 from reviewrec.models.baselines.neural import CappedPredictor, CappedSettings
 from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import NetworkSpec
-from reviewrec.nn.capped import CappedNetwork, padded
 from reviewrec.nn.heads import Dropout, FactorizationMachine
+from reviewrec.nn.latest_reviews import CappedNetwork, padded
 from reviewrec.nn.towers import IdEmbedding, PairInputs
 from reviewrec.text.sentences import first_sentences
 from reviewrec.text.tokens import Texts

@@ -11,9 +11,9 @@ from reviewrec.data.reviews import SIDES
 from reviewrec.models.baselines.neural import CappedPredictor, CappedSettings
 from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import NetworkSpec
-from reviewrec.nn.capped import CappedNetwork, padded
-from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.heads import Dropout
+from reviewrec.nn.latest_reviews import CappedNetwork, padded
+from reviewrec.nn.text_cnn import TextEncoder
 from reviewrec.nn.towers import PairInputs
 from reviewrec.text.vocabulary import Documents
 

@@ -10,9 +10,9 @@ from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.baselines.neural import TargetPredictor, TargetSettings
 from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import NetworkSpec
-from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.heads import Dropout, FactorizationMachine
 from reviewrec.nn.pooling import PooledReviews, pool_maxima
+from reviewrec.nn.text_cnn import TextEncoder
 from reviewrec.nn.towers import PairInputs, ReviewEncodings, ReviewInputs, TowerNetwork
 
 

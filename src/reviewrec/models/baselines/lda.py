@@ -9,8 +9,8 @@ from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History
 from reviewrec.data.reviews import Reviews, Side
 from reviewrec.features.lda import LDATopics
+from reviewrec.models.baselines.als import FactorPredictor, FactorSettings
 from reviewrec.models.baselines.bias import BiasSettings
-from reviewrec.models.baselines.factors import FactorPredictor, FactorSettings
 from reviewrec.text.vocabulary import Vocabulary
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress

@@ -1,7 +1,7 @@
 """Implement matrix factorization with biases."""
 
+from reviewrec.models.baselines.als import FactorPredictor, FactorSettings
 from reviewrec.models.baselines.bias import BiasSettings
-from reviewrec.models.baselines.factors import FactorPredictor, FactorSettings
 
 
 class MFSettings(FactorSettings, BiasSettings):

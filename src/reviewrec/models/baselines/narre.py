@@ -8,9 +8,9 @@ from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.models.baselines.neural import BaselineSettings
 from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import NetworkSpec, TowerPredictor
-from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.heads import Dropout, zero_linear
 from reviewrec.nn.pooling import PooledReviews
+from reviewrec.nn.text_cnn import TextEncoder
 from reviewrec.nn.towers import (
     IdEmbedding,
     PairInputs,

@@ -13,7 +13,7 @@ from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import TowerPredictor, TowerSettings
 from reviewrec.nn.towers import PairInputs
 from reviewrec.text.vocabulary import LazyDocuments
-from reviewrec.training import capped
+from reviewrec.training import latest_reviews_task
 from reviewrec.training.resource_estimate import ANY_MODEL
 
 
@@ -70,7 +70,7 @@ C = TypeVar("C", bound=CappedSettings)
 class CappedPredictor(TargetPredictor[C]):
     """This model reads only the latest reviews of each history, with a ``CappedNetwork``."""
 
-    _new_task = capped.CappedTask
+    _new_task = latest_reviews_task.CappedTask
     trains_on_workers = False
     cost = ANY_MODEL
 
@@ -83,4 +83,6 @@ class CappedPredictor(TargetPredictor[C]):
         inputs: PairInputs,
     ) -> Tensor:
         texts.prepare(np.concatenate([windows[side].take(trim=True).rows for side in SIDES]))
-        return capped.rate(self.network, self.review_source(history.reviews, texts.take), windows, inputs)
+        return latest_reviews_task.rate(
+            self.network, self.review_source(history.reviews, texts.take), windows, inputs
+        )

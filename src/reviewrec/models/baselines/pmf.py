@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from reviewrec.data.reviews import Reviews, Side
-from reviewrec.models.baselines.factors import FactorPredictor, FactorSettings
+from reviewrec.models.baselines.als import FactorPredictor, FactorSettings
 
 
 class PMFSettings(FactorSettings):

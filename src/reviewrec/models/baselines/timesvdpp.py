@@ -14,7 +14,7 @@ from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.features.biases import Shrinkage, pair_biases, tune_shrinkage
-from reviewrec.models.baselines.factors import FactorSettings, every_entity
+from reviewrec.models.baselines.als import FactorSettings, every_entity
 from reviewrec.models.predictor import Predictor
 from reviewrec.models.settings import NeuralSettings
 from reviewrec.nn.pooling import pool
@@ -120,7 +120,7 @@ class TimeSVDppPredictor(Predictor[TimeSVDppSettings]):
 
     def fit(self, history: History, validation: Validation, progress: Progress) -> None:
         reviews = history.reviews
-        pairs, ratings = history.own_pairs(reviews.targets), reviews.ratings[reviews.targets]
+        pairs, ratings = history.training_pairs(reviews.targets), reviews.ratings[reviews.targets]
         self.shrinkage, self.spread = tune_shrinkage(history, validation), float(ratings.std()) or 1.0
         first, present = pairs.days.min(), history.clock.present
         self.period = np.array([first, np.clip(present, first, pairs.days.max())])

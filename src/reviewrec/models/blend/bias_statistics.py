@@ -8,7 +8,7 @@ from enum import IntEnum
 import numpy as np
 
 from reviewrec.data.arrays import Arrays
-from reviewrec.data.codes import row_of
+from reviewrec.data.codes import lookup_rows
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
 from reviewrec.features.biases import Shrinkage, fit_biases
 from reviewrec.models.blend.text_features import LOG_LENGTH
@@ -106,7 +106,7 @@ class BiasStatistics:
 
     def other_side(self, side: Side, reviews: Reviews, rows: np.ndarray) -> np.ndarray:
         """Look up the two biases and the log count of each review's other side, ``[R, 3]``."""
-        return row_of(self.items if side == "user" else self.users, reviews.ids[OTHER[side]].codes[rows])
+        return lookup_rows(self.items if side == "user" else self.users, reviews.ids[OTHER[side]].codes[rows])
 
     def residuals(
         self, side: Side, reviews: Reviews, rows: np.ndarray, text_features: np.ndarray

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from reviewrec.data.codes import row_of
+from reviewrec.data.codes import lookup_rows
 from reviewrec.features.linalg import row_dots
 from reviewrec.models.blend.bias_statistics import BiasStatistics
 from reviewrec.models.blend.features import HISTORY_FEATURES, MATCH_FEATURES, RECENCY_FEATURES, Match, Recency
@@ -53,7 +53,7 @@ def _match(statistics: BiasStatistics, user: np.ndarray, item: np.ndarray, items
         of_item,
         content_affinity=row_dots(profile[:, :LSA_SIZE], item_lsa),
         user_factors=profile[:, LSA_SIZE:],
-        item_factors=row_of(statistics.item_vectors[:, LSA_SIZE:], known),
+        item_factors=lookup_rows(statistics.item_vectors[:, LSA_SIZE:], known),
         user_lsa=user[:, -LSA_SIZE:],
         item_lsa=item_lsa,
     )

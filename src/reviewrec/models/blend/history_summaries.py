@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from reviewrec.data.codes import row_of
+from reviewrec.data.codes import lookup_rows
 from reviewrec.data.history import Windows
 from reviewrec.data.reviews import Reviews, Side
-from reviewrec.data.window_sums import faded_sums, window_sums
+from reviewrec.data.window_sums import decayed_sums, window_sums
 from reviewrec.features.linalg import unit
 from reviewrec.models.blend.bias_statistics import BiasStatistics
 from reviewrec.models.blend.features import HISTORY_FEATURES
@@ -61,10 +61,10 @@ def _summarize(
     mean = sums.combined / (sums.weights + sums.rating_shrinkage)
     mean_day = np.where(sums.dated > 0, sums.days / sums.dated.clip(min=1), np.nan)
     dated = np.column_stack(combined) * reviews.dated[rows, None]
-    decayed = faded_sums(dated, reviews.clock.days[rows], windows, today, DECAY_DAYS)
+    decayed = decayed_sums(dated, reviews.clock.days[rows], windows, today, DECAY_DAYS)
 
     if side == "user":
-        items = row_of(statistics.item_vectors, reviews.ids["item"].codes[rows])
+        items = lookup_rows(statistics.item_vectors, reviews.ids["item"].codes[rows])
         signed, plain = (window_sums(items * factor[:, None], windows) for factor in combined)
         profile = (signed - mean[:, None].astype(np.float32) * plain) / (count + PROFILE_PRIOR_COUNT)[:, None]
         vectors = [profile, plain[:, :LSA_SIZE] / (count + 2)[:, None]]

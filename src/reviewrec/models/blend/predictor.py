@@ -160,7 +160,7 @@ class BlendPredictor(Predictor[BlendSettings]):
         codes, windows = pairs.codes[side], history.windows(side, pairs)
         whole = windows.hide_from == windows.hide_to
         entities, places = np.unique(np.where(whole, codes, -1), return_inverse=True)
-        summaries = history.whole(side, self.statistics, entities, of)
+        summaries = history.cached_summary(side, self.statistics, entities, of)
         # Sums can be decayed onwards from an entity's last review, but not back into its history.
         rest = np.flatnonzero(~whole | (today < summaries[places, DAY]))
         if len(rest):

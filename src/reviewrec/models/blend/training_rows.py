@@ -41,7 +41,7 @@ def training_rows(
     draws = min(_MOST_DRAWS, max(1, _FEW_ROWS // count)) if history.rule == "past" else 1
     chosen = np.sort(np.random.default_rng(seed).permutation(count)[:_ENOUGH_ROWS])
     examples = [training_examples(history, validation, True, seed + draw) for draw in range(draws)]
-    own = history.own_pairs(np.tile(reviews.targets[chosen], draws))
+    own = history.training_pairs(np.tile(reviews.targets[chosen], draws))
     lagged = Pairs(own.codes, np.concatenate([each.pairs.days[chosen] for each in examples]))
     ratings, weights = (np.tile(values[chosen], draws) for values in examples[0][1:])
     today = history.days_of(own)

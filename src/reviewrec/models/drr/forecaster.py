@@ -15,13 +15,13 @@ from torch import Tensor
 
 from reviewrec.checks import check_number
 from reviewrec.data.codes import UNKNOWN
-from reviewrec.data.finite import finite
+from reviewrec.data.finite import check_finite
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES, Side, days_of
 from reviewrec.data.sequences import NO_STEP, Sequences
 from reviewrec.errors import DataError, SettingsError
 from reviewrec.io.reading import read_pairs
-from reviewrec.models.drr.timeline import timeline
+from reviewrec.models.drr.attention_timeline import timeline
 from reviewrec.text.masking import MASK, contact_words
 from reviewrec.text.vocabulary import UNKNOWN_WORD
 
@@ -86,7 +86,7 @@ class Forecaster:
             user="given_user",
             item="given_item",
             tokens=pl.Series(tokens),
-            log_likelihood=pl.Series(finite(likelihood, "text likelihoods")),
+            log_likelihood=pl.Series(check_finite(likelihood, "text likelihoods")),
         ).with_columns(perplexity=(-pl.col("log_likelihood") / pl.col("tokens")).exp().fill_nan(None))
 
     def score_arrivals(self, after: Any, level: float = 0.8) -> pl.DataFrame:
@@ -158,7 +158,7 @@ class Forecaster:
         names = {side: ["" if name is None else name] for side, name in zip(SIDES, (user, item), strict=True)}
         table = read_pairs(names if as_of is None else names | {"time": [as_of]})
         history, codes = self.history, self.history.pairs(table).codes
-        rows = np.concatenate([history.whole_windows(side, codes[side]).rows for side in SIDES])
+        rows = np.concatenate([history.full_windows(side, codes[side]).rows for side in SIDES])
         own = history.reviews.days[rows[history.reviews.dated[rows]]]
         return Pairs(codes, days_of(table["time"], missing=own.max(initial=history.clock.present)) + 1)
 
@@ -167,7 +167,7 @@ class Forecaster:
         history, inherited = self.history, self.history.cache.inherited
         if contact_words not in inherited:
             inherited[contact_words] = contact_words(history.reviews.documents())
-        rows = np.concatenate([history.whole_windows(side, pair.codes[side]).rows for side in SIDES])
+        rows = np.concatenate([history.full_windows(side, pair.codes[side]).rows for side in SIDES])
         return inherited[contact_words] | contact_words(history.reviews.documents(rows))
 
     def _unusual_words(self, probabilities: Tensor, usual: Tensor, count: int, hidden: set[str]) -> list[str]:
@@ -175,7 +175,7 @@ class Forecaster:
 
         A ratio alone would favour rare words, by chance.
         """
-        excess = finite(((probabilities - usual) / usual.sqrt()).cpu().numpy(), "word forecasts")
+        excess = check_finite(((probabilities - usual) / usual.sqrt()).cpu().numpy(), "word forecasts")
         best = np.argsort(-excess, kind="stable")[: np.count_nonzero(excess > 1e-6)]
         # The unknown word is blank, and so is an erased person's.
         words = (self.predictor.vocabulary.words[number] for number in best)

@@ -24,8 +24,8 @@ from reviewrec.models.drr.tasks import LanguageTask
 from reviewrec.models.sequential.predictor import parts_of
 from reviewrec.models.sequential.steps import TokenizedHistory
 from reviewrec.models.text_settings import learn_words
-from reviewrec.nn.bags import mean_groups
-from reviewrec.nn.language import TokenStates
+from reviewrec.nn.bag_of_words import mean_groups
+from reviewrec.nn.language_model import TokenStates
 from reviewrec.text.vocabulary import Documents, Vocabulary
 from reviewrec.training.progress import Progress
 
@@ -60,7 +60,7 @@ class DRRLMPredictor(DRRPredictor[LMSettings]):
         """
         known = self.tokenized(history)
         documents = known.words(rows)
-        parts = self._token_states(documents, *self.states_before(known, history.own_pairs(rows)))
+        parts = self._token_states(documents, *self.states_before(known, history.training_pairs(rows)))
         return documents, torch.cat(list(map(self.network.language.attention, parts))).cpu().numpy()
 
     def generate(
@@ -145,7 +145,7 @@ class DRRLMCPredictor(DRRLMPredictor):
         """Return s̄ of the last step before each pair, and zero where there is none."""
 
         def summarize(rows: np.ndarray) -> np.ndarray:
-            states = self.states_before(known, known.history.own_pairs(rows))
+            states = self.states_before(known, known.history.training_pairs(rows))
             return self._summaries(known.words(rows), *states).cpu().numpy()
 
         sequences, last = Sequences.of(known.history, side, pairs)

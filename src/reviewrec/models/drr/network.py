@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.models.drr.settings import DRRSettings, LMSettings
 from reviewrec.nn.arrivals import ArrivalModel
-from reviewrec.nn.bags import leading_topics
+from reviewrec.nn.bag_of_words import leading_topics
 from reviewrec.nn.heads import FactorizationMachine, zero_linear
-from reviewrec.nn.language import LanguageModel, TokenStates, WordSoftmax
+from reviewrec.nn.language_model import LanguageModel, TokenStates, WordSoftmax
 from reviewrec.nn.sequences import BySide, PairFeatures, SequenceNetwork
 from reviewrec.text.vocabulary import Documents
 

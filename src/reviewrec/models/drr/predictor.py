@@ -25,7 +25,7 @@ from reviewrec.training.checkpoint import checkpointer_of
 from reviewrec.training.examples import Validation
 from reviewrec.training.loop import train
 from reviewrec.training.progress import Epoch, Progress
-from reviewrec.training.sequences import SequenceTrainingData
+from reviewrec.training.sequence_task import SequenceTrainingData
 
 _TEXTS_TO_VALIDATE = 400
 _MAX_STOPPING_WEIGHT = 0.1  # a heavier loss may steer the gradients, but the rating picks the epoch
@@ -93,7 +93,9 @@ class DRRPredictor(SequencePredictor[S]):
         held_out = np.arange(len(reviews), len(everything), -(-len(more) // _TEXTS_TO_VALIDATE))
 
         def other_loss() -> float:
-            tokens, text = self.text_scores(later, later.history.own_pairs(held_out), later.words(held_out))
+            tokens, text = self.text_scores(
+                later, later.history.training_pairs(held_out), later.words(held_out)
+            )
             loss = -min(self.settings.text_weight, _MAX_STOPPING_WEIGHT) * text.sum() / max(tokens.sum(), 1)
             for side in SIDES:
                 _, waits, gaps = self.waits(later, side, int(self.scaling.last_day))

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.models.drr.network import BagNetwork, DRRNetwork, LanguageNetwork
-from reviewrec.nn.bags import embed_bags, mean_groups
+from reviewrec.nn.bag_of_words import embed_bags, mean_groups
 from reviewrec.text.vocabulary import Documents
 from reviewrec.training.loop import Loss
-from reviewrec.training.sequences import SequenceBatch, SequenceTask, SequenceTrainingData
+from reviewrec.training.sequence_task import SequenceBatch, SequenceTask, SequenceTrainingData
 
 
 class DRRTask(SequenceTask):
@@ -25,7 +25,7 @@ class DRRTask(SequenceTask):
     def __init__(self, data: SequenceTrainingData, documents: Documents, days: np.ndarray) -> None:
         super().__init__(data)
         self.documents, self.settings = documents, self.network.settings
-        self.waits = {side: self.tracks[side].sequences.waits(days.min(), days.max()) for side in SIDES}
+        self.waits = {side: self.side_inputs[side].sequences.waits(days.min(), days.max()) for side in SIDES}
         for side in SIDES:
             self.network.arrivals[side].initialize(self.waits[side])
 
@@ -36,7 +36,7 @@ class DRRTask(SequenceTask):
         """Return the text's weighted loss, and the head's inputs for each review's user and item."""
 
     def loss(self, batch: tuple[Side, np.ndarray]) -> Loss:
-        encoded = self.visit(*batch)
+        encoded = self.encode_batch(*batch)
         text, user, item = self.text_loss_and_inputs(encoded, *self.states_before(encoded))
         rating = self.rating_loss(encoded, user, item)
         gaps = self.network.arrivals[encoded.side](encoded.states)

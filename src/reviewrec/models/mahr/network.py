@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import NetworkSpec
-from reviewrec.nn.encoder import TextEncoder
 from reviewrec.nn.heads import Head, zero_linear
 from reviewrec.nn.pooling import EMPTY, PooledReviews
+from reviewrec.nn.text_cnn import TextEncoder
 from reviewrec.nn.towers import (
     IdEmbedding,
     PairInputs,

@@ -25,7 +25,7 @@ from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import TrainingExamples, Validation, training_examples
 from reviewrec.training.loop import train
 from reviewrec.training.progress import Epoch, Progress
-from reviewrec.training.sequences import (
+from reviewrec.training.sequence_task import (
     SequenceInputs,
     SequenceTargets,
     SequenceTask,
@@ -67,7 +67,7 @@ class SequencePredictor(Predictor[S]):
         settings, reviews = self.settings, history.reviews
         weights = training_examples(history, validation, settings.favour_recent, settings.seed).weights
         examples = TrainingExamples(
-            history.own_pairs(reviews.targets), reviews.ratings[reviews.targets], weights
+            history.training_pairs(reviews.targets), reviews.ratings[reviews.targets], weights
         )
         with seeded(settings.seed, find_device(self.device)):
             self.scaling = Scaling.learn(history, examples)
@@ -156,7 +156,9 @@ class SequencePredictor(Predictor[S]):
         whole = known.cacheable & (windows.hide_from == windows.hide_to)
         states = np.empty((len(pairs), self.settings.state_size), np.float32)
         if whole.any():
-            states[whole] = known.history.whole(side, self.network, pairs.codes[side][whole], last_states)
+            states[whole] = known.history.cached_summary(
+                side, self.network, pairs.codes[side][whole], last_states
+            )
         if not whole.all():
             states[~whole] = last_states(windows.take(~whole))
         return self.steps.tensor(states)

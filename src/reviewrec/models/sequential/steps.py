@@ -18,7 +18,7 @@ from reviewrec.models.sequential.settings import SequenceSettings
 from reviewrec.nn.sequences import StepInputs
 from reviewrec.text.vocabulary import Documents
 from reviewrec.training.examples import TrainingExamples
-from reviewrec.training.sequences import SequenceInputs
+from reviewrec.training.sequence_task import SequenceInputs
 
 
 class Scaling(NamedTuple):
@@ -65,7 +65,7 @@ class TokenizedHistory(NamedTuple):
 
     def all_pairs(self) -> Pairs:
         """Return the pair of every known review."""
-        return self.history.own_pairs(np.arange(len(self.history.reviews)))
+        return self.history.training_pairs(np.arange(len(self.history.reviews)))
 
 
 class StepBuilder(NamedTuple):

@@ -7,7 +7,7 @@ from torch import Tensor
 from reviewrec.data.history import Windows
 from reviewrec.data.ragged import slices
 from reviewrec.data.reviews import OTHER, SIDES, Side
-from reviewrec.nn.capped import CappedNetwork
+from reviewrec.nn.latest_reviews import CappedNetwork
 from reviewrec.nn.towers import PairInputs
 from reviewrec.training.loop import Loss, TrainingTask
 from reviewrec.training.tower_data import ReviewSource, TowerTrainingData

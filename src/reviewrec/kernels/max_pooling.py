@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from reviewrec.kernels.attention import scan_order
 from reviewrec.kernels.jit import kernel
+from reviewrec.kernels.softmax_pooling import scan_order
 
 
 @kernel

@@ -10,7 +10,7 @@ import polars as pl
 from reviewrec.data.history import History
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
 from reviewrec.insights.drift.attention import ItemAttention
-from reviewrec.insights.drift.changes import group_means, representative_rows
+from reviewrec.insights.drift.change_points import group_means, representative_rows
 from reviewrec.insights.drift.item_batches import ItemBatch
 from reviewrec.insights.drift.opinions import opinion_terms, sentiment_masks
 from reviewrec.insights.drift.quotes import quotes

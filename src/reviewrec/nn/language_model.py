@@ -11,7 +11,7 @@ from torch.autograd.function import once_differentiable
 
 from reviewrec.data.history import Windows
 from reviewrec.data.ragged import offsets_of, ranges
-from reviewrec.nn.bags import sum_words
+from reviewrec.nn.bag_of_words import sum_words
 from reviewrec.nn.heads import Dropout
 from reviewrec.nn.pooling import pool
 from reviewrec.nn.recurrent import RaggedLSTM

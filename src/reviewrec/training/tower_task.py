@@ -9,9 +9,9 @@ from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.nn.pooling import EMPTY, PooledReviews
 from reviewrec.nn.towers import TowerNetwork
 from reviewrec.training.history_slices import HistorySlices, SliceBatch
-from reviewrec.training.inference import rate
 from reviewrec.training.loop import Loss, TrainingTask
 from reviewrec.training.tower_data import TowerTrainingData
+from reviewrec.training.tower_inference import rate
 
 _SLICES_PER_BATCH = 8
 _MIN_BATCHES = 5  # per tower, so that an epoch of a small file is enough steps to judge by

@@ -159,7 +159,7 @@ class FactorPredictor(Predictor[F]):
         self, vectors: np.ndarray, others: np.ndarray, problem: RidgeProblem, penalty: float, steps: int
     ) -> None:
         if penalty < np.inf:
-            ridge.improve(
+            ridge.conjugate_gradient(
                 vectors, problem.prior_means, others, *problem[1:], penalty, self.non_negative, steps
             )
 

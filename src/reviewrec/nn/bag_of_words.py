@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from reviewrec.data.ragged import ranges
-from reviewrec.kernels import bags
+from reviewrec.kernels import embedding_bag
 from reviewrec.text.vocabulary import Documents
 
 _POWER_STEPS = 4
@@ -60,7 +60,7 @@ def leading_topics(documents: Documents, owners: np.ndarray, words: int, size: i
         variance = sum_groups(bags, owners, len(sizes)).square().sum(1) @ sizes.reciprocal()
         found = torch.linalg.qr(torch.autograd.grad(variance, basis)[0]).Q
         basis = torch.nn.functional.pad(found, (0, size - found.shape[1]))
-    return (table / bags.square().mean(0).sqrt().clamp(min=1e-3)).detach()
+    return (table / embedding_bag.square().mean(0).sqrt().clamp(min=1e-3)).detach()
 
 
 class _FusedSum(torch.autograd.Function):
@@ -68,9 +68,9 @@ class _FusedSum(torch.autograd.Function):
     def forward(ctx: Any, table: Tensor, documents: Documents) -> Tensor:
         ctx.bags = documents.ids, np.ascontiguousarray(documents.starts), np.ascontiguousarray(documents.ends)
         ctx.rows = len(table)
-        return torch.from_numpy(bags.gather(table.detach().numpy(), *ctx.bags))
+        return torch.from_numpy(embedding_bag.gather(table.detach().numpy(), *ctx.bags))
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_sums: Tensor) -> tuple[Tensor, None]:
-        return torch.from_numpy(bags.scatter(d_sums.contiguous().numpy(), *ctx.bags, ctx.rows)), None
+        return torch.from_numpy(embedding_bag.scatter(d_sums.contiguous().numpy(), *ctx.bags, ctx.rows)), None

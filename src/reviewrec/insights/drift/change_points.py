@@ -195,7 +195,7 @@ def _posterior_median_cut(places: np.ndarray, cut: int, days: np.ndarray) -> int
 def _ratings_around(history: History, code: int, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean of all the item's dated ratings before each day, and from it on."""
     reviews = history.reviews
-    rows = history.whole_windows("item", np.array([code])).rows
+    rows = history.full_windows("item", np.array([code])).rows
     rows = rows[reviews.dated[rows] & ~np.isnan(reviews.ratings[rows])]
     rows = rows[np.argsort(reviews.days[rows])]
     sums, count = np.r_[0, reviews.ratings[rows].cumsum()], reviews.days[rows].searchsorted(days)

@@ -16,8 +16,8 @@ from reviewrec.data.ragged import ranges, runs
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.data.sequences import NO_STEP, Sequences
 from reviewrec.nn.sequences import PairFeatures, SequenceEncoder, SequenceNetwork, StepInputs
-from reviewrec.training.alternating import effective_batch_size, interleave
 from reviewrec.training.loop import Loss, TrainingTask
+from reviewrec.training.tower_task import effective_batch_size, interleave
 
 _REVIEWS_AT_ONCE = 8192
 _SLICES_PER_BATCH = 4
@@ -88,7 +88,7 @@ class SequenceTrainingData(NamedTuple):
     """
 
     network: SequenceNetwork
-    tracks: dict[Side, SequenceInputs]
+    side_inputs: dict[Side, SequenceInputs]
     targets: SequenceTargets
     spread: float
     batch_size: int
@@ -105,8 +105,8 @@ class SequenceTask(TrainingTask):
     network: SequenceNetwork
 
     def __init__(self, data: SequenceTrainingData) -> None:
-        network, tracks = data.network, data.tracks
-        self.network, self.tracks, self.targets = network, tracks, data.targets
+        network, tracks = data.network, data.side_inputs
+        self.network, self.side_inputs, self.targets = network, tracks, data.targets
         self.spread, self._validate = data.spread, data.validation_mse
         self.batch_size = effective_batch_size(data.batch_size, len(self.targets.ratings))
         self.slices = {side: _slice_offsets(tracks[side].sequences, self.batch_size) for side in SIDES}
@@ -124,17 +124,17 @@ class SequenceTask(TrainingTask):
         by_side = {}
         for side, offsets in self.slices.items():
             order = rng.permutation(len(offsets) - 1)
-            sizes = np.diff(self.tracks[side].sequences.row_offsets[offsets])[order]
+            sizes = np.diff(self.side_inputs[side].sequences.row_offsets[offsets])[order]
             by_side[side] = [order[run] for run in runs(sizes.clip(max=self.batch_size), self.batch_size)]
         return interleave(by_side)
 
     def loss(self, batch: tuple[Side, np.ndarray]) -> Loss:
-        encoded = self.visit(*batch)
+        encoded = self.encode_batch(*batch)
         return self.rating_loss(encoded, *self.states_before(encoded))
 
-    def visit(self, side: Side, slices: np.ndarray) -> SequenceBatch:
+    def encode_batch(self, side: Side, slices: np.ndarray) -> SequenceBatch:
         """Run one side's LSTM over some slices, and update their cached states."""
-        inputs, cache, starts = self.tracks[side], self.states[side], self.slices[side][slices]
+        inputs, cache, starts = self.side_inputs[side], self.states[side], self.slices[side][slices]
         steps, offsets = ranges(starts, self.slices[side][slices + 1])
         start = cache[np.where(self.first[side][starts], NO_STEP, starts - 1)]
         states, cells = self.network.encoders[side](inputs.take(steps), offsets, start)
@@ -161,7 +161,7 @@ class SequenceTask(TrainingTask):
 
         It comes from ``fresh`` where that step is in the review's own slice, and otherwise from ``caches``.
         """
-        values = {side: caches[side][self.tracks[side].last[encoded.rows]] for side in SIDES}
+        values = {side: caches[side][self.side_inputs[side].last[encoded.rows]] for side in SIDES}
         follows = torch.as_tensor(encoded.follows, device=fresh.device)[:, None]
         previous = torch.as_tensor((encoded.step_of_row - 1).clip(min=0), device=fresh.device)
         values[encoded.side] = torch.where(follows, fresh.index_select(0, previous), values[encoded.side])
