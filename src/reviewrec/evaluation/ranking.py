@@ -102,7 +102,7 @@ def _baseline_names(rivals: str | Iterable[str] | None, experiment: Experiment) 
         return [name for name in BASELINES if name not in left_out]
     names = list(dict.fromkeys(name for _, name in listed(rivals)))
     if not names or not BASELINES.keys() >= set(names):
-        raise SettingsError(f"Cannot take {rivals!r} as the rivals. Choose from: {', '.join(RIVALS)}.")
+        raise SettingsError(f"Cannot take {rivals!r} as the rivals. Choose from: {', '.join(BASELINES)}.")
     return names
 
 

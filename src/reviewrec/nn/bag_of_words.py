@@ -60,7 +60,7 @@ def leading_topics(documents: Documents, owners: np.ndarray, words: int, size: i
         variance = sum_groups(bags, owners, len(sizes)).square().sum(1) @ sizes.reciprocal()
         found = torch.linalg.qr(torch.autograd.grad(variance, basis)[0]).Q
         basis = torch.nn.functional.pad(found, (0, size - found.shape[1]))
-    return (table / embedding_bag.square().mean(0).sqrt().clamp(min=1e-3)).detach()
+    return (table / bags.square().mean(0).sqrt().clamp(min=1e-3)).detach()
 
 
 class _FusedSum(torch.autograd.Function):
