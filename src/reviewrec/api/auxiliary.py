@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
-from reviewrec.data.arrays import with_prefix
+from reviewrec.data.arrays import Arrays, with_prefix
 from reviewrec.data.changes import Revision
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import DataError
@@ -66,17 +66,17 @@ class AuxiliaryModels:
                         self._ready[kind.name] = learn() if learn else kind.learn(self.reviews, self._seed)
         return self._ready[kind.name]
 
-    def revised(self, revision: Revision, arrays: dict[str, np.ndarray]) -> AuxiliaryModels:
-        """Give the same models for revised reviews, with some of their arrays replaced."""
+    def revised(self, revision: Revision, learned: Arrays, blanked: Arrays) -> AuxiliaryModels:
+        """Give the models whose arrays are ``learned`` for revised reviews, with some arrays replaced."""
         if not (fitted := int((~revision.gone[: self.extent["reviews"]]).sum())):
             raise DataError(
                 "That would remove every review that the model learned from. Delete the model instead, "
                 "or train into a new folder."
             )
         extent = self.extent | {"reviews": fitted}
-        revised = AuxiliaryModels(revision.rest, self._seed, self.to_arrays() | arrays, extent)
-        stale = {name.partition("/")[0] for name in arrays}
-        revised._ready = {name: ready for name, ready in self._ready.copy().items() if name not in stale}
+        revised = AuxiliaryModels(revision.rest, self._seed, learned | blanked, extent)
+        kept = {name.partition("/")[0] for name in learned} - {name.partition("/")[0] for name in blanked}
+        revised._ready = {name: ready for name, ready in self._ready.copy().items() if name in kept}
         return revised
 
     def to_arrays(self) -> dict[str, np.ndarray]:

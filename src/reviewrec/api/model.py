@@ -81,13 +81,12 @@ class Model(Generic[S]):
         scores: The error on the held-out reviews, from before they were taken in.
         epochs: The course of training, for a model that has one.
         predictor: The weights that predict ratings.
-        auxiliary: The models that are learned besides, on first use, once fitted.
     """
 
     name: ClassVar[str]
     Settings: ClassVar[Any] = _FromPredictor()
     needs: ClassVar[Any] = _FromPredictor()
-    auxiliary: AuxiliaryModels
+    _auxiliary: AuxiliaryModels
     _predictor_path: ClassVar[str] = "predictor.Predictor"
 
     def __init_subclass__(cls, predictor: str | None = None) -> None:
@@ -159,6 +158,12 @@ class Model(Generic[S]):
             raise TrainingError(f"This {self.name} model is not fitted yet. Call fit(reviews) first.")
         return self._history
 
+    @property
+    def auxiliary(self) -> AuxiliaryModels:
+        """The auxiliary models, such as the ranker, are learned on first use."""
+        _ = self.history  # which an unfitted model refuses
+        return self._auxiliary
+
     def fit(
         self,
         reviews: Any,
@@ -207,7 +212,7 @@ class Model(Generic[S]):
         fresh.epochs = fresh.epochs or fresh.predictor.epochs
         fresh.scores |= fresh.predictor.scores | parts.scores(checks, predictions)
         fresh._history = History(parts.known, rule)
-        fresh.auxiliary = AuxiliaryModels(parts.known, self.settings.seed)
+        fresh._auxiliary = AuxiliaryModels(parts.known, self.settings.seed)
         fresh._take_in(fresh._history)
         fresh._fit_auxiliary(display)
         fresh.predictor.job = TrainingJob()
@@ -416,12 +421,13 @@ class Model(Generic[S]):
         if revision.rest is known:
             return model
         model._fingerprint, blanked = self.fingerprint, {}  # which lets go of the old table
+        learned = self.auxiliary.to_arrays()  # once, as another thread may be learning more
         if len(lost := revision.lost):
             own, remaining = self._arrays(), model.history.reviews.frame
-            blanked = without_own_words(own | self.auxiliary.to_arrays(), known.frame[lost], remaining)
+            blanked = without_own_words(own | learned, known.frame[lost], remaining)
             if own.keys() & blanked.keys():
                 model._load(own | blanked | self.predictor.review_arrays(model.history))
-        model.auxiliary = self.auxiliary.revised(revision, blanked)
+        model._auxiliary = self.auxiliary.revised(revision, learned, blanked)
         self.predictor.forget_texts(known, lost)
         return model
 
@@ -467,7 +473,7 @@ class Model(Generic[S]):
         model._fingerprint, model.scores = description["fingerprint"], description["scores"]
         model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
         model._history = History(contents.reviews, description["history"])
-        model.auxiliary = AuxiliaryModels(
+        model._auxiliary = AuxiliaryModels(
             contents.reviews, model.settings.seed, contents.arrays, description["fitted"]
         )
         model._load(contents.arrays)
@@ -517,7 +523,8 @@ class Model(Generic[S]):
         """Whether a subclass has its own ratings, which the predictor can neither bound nor explain."""
         return type(self)._predict is not Model._predict
 
-    # A model of your own overrides the methods below. ``Predictor`` says what each must do.
+    # A model of your own overrides the methods below. They stand for ``Predictor``'s ``fit``, ``refit``,
+    # ``predict``, ``attributor``, ``to_arrays`` and ``load_arrays``.
 
     def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
         predictions = self.predictor.fit(history, validation, progress)

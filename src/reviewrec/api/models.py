@@ -57,6 +57,8 @@ class Blend(Model[Any], predictor="blend"):
     def _fit_auxiliary(self, progress: Progress) -> None:
         if self.settings.attention and self._reads_text:
             self._attention_model(progress)
+        elif self.predictor.job.workers:
+            progress.note("No worker was used: a blend has work for them only with attention=true.")
 
     def _attention_model(self, progress: Progress | None = None) -> AttentionModel:
         def learn() -> AttentionModel:

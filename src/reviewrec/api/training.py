@@ -12,7 +12,7 @@ from reviewrec.data.disk_cache import caching
 from reviewrec.data.reviews import Reviews
 from reviewrec.io.reading import read_reviews
 from reviewrec.models import DEFAULT_MODEL
-from reviewrec.storage import folder
+from reviewrec.storage import folder, migration
 from reviewrec.storage.manifest import read_manifest
 from reviewrec.storage.merging import union
 from reviewrec.training.progress import Progress
@@ -92,7 +92,7 @@ def _as_paths(sources: Paths) -> list[Path]:
 def _new_model(sources: list[Path], name: str | None, settings: dict[str, Any]) -> Model[Any]:
     earlier = next((read_manifest(path) for path in sources if path.is_dir()), {})
     name = name or earlier.get("model") or DEFAULT_MODEL
-    kept = earlier.get("settings", {}) if name == earlier.get("model") else {}
+    kept = migration.settings_of(earlier) if name == earlier.get("model") else {}
     return model_class(name)(**kept | settings)
 
 

@@ -1,4 +1,4 @@
-"""Max-pool over prefixes and suffixes of ragged lists. Shapes and ``edges`` are those of ``attention``."""
+"""Max-pool over prefixes and suffixes of ragged lists. Shapes are those of ``softmax_pooling``."""
 
 import numpy as np
 

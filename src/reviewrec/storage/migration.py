@@ -72,10 +72,10 @@ def upgrade_model(
     if manifest["scale"] == [ratings.min(), ratings.max()]:
         manifest["scale"] = usual_scale(ratings)
 
+    manifest["settings"] = settings_of(manifest)
     # A version 1 blend always carried a MAHR, which is now an auxiliary model.
     for name in [name for name in arrays if name.startswith("mahr.")]:
         arrays[f"attention/{name.removeprefix('mahr.')}"] = arrays.pop(name)
-        manifest["settings"]["attention"] = True
     manifest["word_arrays"] = [name for name in arrays if name.endswith("vocabulary")]
     # A version 1 blend had an LSA of single reviews, with their mean as the last row of its components.
     if "subjects.vectors" in arrays:
@@ -85,6 +85,13 @@ def upgrade_model(
     if "ground.scale" in arrays:
         fitted = Reviews(reviews.head(manifest["fitted"]["reviews"]), Scale(*manifest["scale"]))
         arrays["ground.period"] = fitted.clock.period
+
+
+def settings_of(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Give the settings that make such a model today, from a manifest of any version."""
+    settings = manifest.get("settings", {})
+    had_attention = manifest.get("format_version") == 1 and manifest.get("model") == "blend"
+    return settings | {"attention": True} if had_attention else settings
 
 
 def _key_of(*values: object) -> int:

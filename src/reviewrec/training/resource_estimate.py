@@ -49,7 +49,7 @@ def check_resources(cost: ResourceCost, reviews: Reviews, settings: Any, progres
     if len(reviews) < LONG_JOB:
         return
     text = reviews.texts().select(pl.sum_horizontal(pl.all().str.len_bytes().cast(pl.Int64).sum())).item()
-    tokens = text / _BYTES_PER_TOKEN * bool(cost.token_seconds)
+    tokens = text / _BYTES_PER_TOKEN * bool(cost.review_seconds)  # the models with a time all tokenise
     needed = _LIBRARY_BYTES + cost.review_bytes * len(reviews) + min(text, memory_mapping.LARGE)
     _refuse_beyond(needed, memory_limit(), "memory", "Use a larger machine, or fewer reviews.")
     if 4 * tokens >= memory_mapping.LARGE:

@@ -214,7 +214,7 @@ REMARKS = (
     "It weighs about what you would guess from the pictures.",
     "Mine is plugged into a {brand} extension lead.",
 )
-VERDICTS = (
+CLOSINGS = (
     ("It is going back.", "Stay away from this {product}.", "I have asked for a refund.", "Never again."),
     ("I would not buy it again.", "Next time I will try the {brand}.", "On balance, look elsewhere."),
     (

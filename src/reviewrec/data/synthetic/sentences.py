@@ -28,7 +28,7 @@ class Sentences:
             [[self._add(_findings(a, sentiment)) for sentiment in SENTIMENT_LEVELS] for a in aspects]
         )
         self.title = np.array([self._add(titles) for titles in phrases.TITLES])
-        self.verdict = np.array([self._add(verdicts) for verdicts in phrases.VERDICTS])
+        self.closing = np.array([self._add(closings) for closings in phrases.CLOSINGS])
         self.opening = self._add(phrases.OPENINGS)
         self.remark = self._add(phrases.REMARKS)
         self.old_complaint = self._add(phrases.OLD_COMPLAINTS)

@@ -22,13 +22,13 @@ def write_reviews(
     counts = _count_sentences(rng, opinions, words / sentences.mean_words)
     review = np.repeat(np.arange(len(counts)), counts)
     position = np.arange(len(review)) - (counts.cumsum() - counts)[review]
-    verdicts = opinions.stars.astype(np.int64) - 1
+    star_index = opinions.stars.astype(np.int64) - 1
     counters = rng.integers(2**31, size=len(counts))
 
-    groups = _choose_groups(rng, opinions, review, position, counts[review], verdicts[review])
+    groups = _choose_groups(rng, opinions, review, position, counts[review], star_index[review])
     body = _fill(rng, sentences.pick(groups, counters[review] + position), products.gather(review))
     texts = pl.DataFrame({"review": review, "text": body}).group_by("review", maintain_order=True)
-    titles = sentences.pick(sentences.title[verdicts], rng.integers(2**31, size=len(counts)))
+    titles = sentences.pick(sentences.title[star_index], rng.integers(2**31, size=len(counts)))
     return {"title": _fill(rng, titles, products), "text": texts.agg(pl.col("text").str.join(" "))["text"]}
 
 
@@ -44,21 +44,21 @@ def _choose_groups(
     review: np.ndarray,
     position: np.ndarray,
     count: np.ndarray,
-    verdict: np.ndarray,
+    star_index: np.ndarray,
 ) -> np.ndarray:
     """Choose each sentence's group. Every array argument has one entry per sentence."""
     sentences = all_sentences()
     aspect = draw_aspects(rng, opinions.tastes[review])
     sentiment = opinions.sentiments[review, aspect]
     chance = rng.random(len(review))
-    # A longer review may open with its story and close with a verdict. The body lies between.
+    # A longer review may open with its story and close with a summary. The body lies between.
     margin = (count >= 4).astype(np.int64)
     first, last = position == margin, position == count - 1 - margin
     rules = [
         (first & opinions.old_complaint[review], sentences.old_complaint),
         (first & opinions.new_complaint[review], sentences.new_complaint),
         ((position < margin) & (chance < 0.7), sentences.opening),
-        ((position == count - margin) & (chance < 0.7), sentences.verdict[verdict]),
+        ((position == count - margin) & (chance < 0.7), sentences.closing[star_index]),
         (opinions.useful[review] & (last | (chance < 0.2)), sentences.finding[aspect, sentiment]),
         (~first & (chance > 0.68), sentences.remark),
     ]

@@ -75,8 +75,8 @@ def match(new: pl.DataFrame, old: pl.DataFrame) -> np.ndarray:
         linker = _Linker(new[ours], old[theirs], overlap=bool(len(first)))
         linker.by_id()
         linker.by_content()
-        if linker.in_doubt.any() and not linker.overlap:
-            linker.settle_doubts(min(_guests_during(old, new), _guests_during(new, old)))
+        if linker.tentative.any() and not linker.overlap:
+            linker.settle_tentative(min(_guests_during(old, new), _guests_during(new, old)))
         linker.as_edits()
         found = linker.partners != NONE
         partners[ours[found]] = theirs[linker.partners[found]]
@@ -88,18 +88,18 @@ class _Linker:
 
     Attributes:
         overlap: Whether the tables surely share a review, as two exports of one period do.
-        in_doubt: The new rows that are paired only as a guest's short words with no exact time.
+        tentative: The new rows that are paired only as a guest's short words with no exact time.
     """
 
     def __init__(self, new: pl.DataFrame, old: pl.DataFrame, overlap: bool) -> None:
         titled = all((table["title"] != "").any() for table in (new, old))
         self.new, self.old = _features(new, titled), _features(old, titled)
-        self.partners, self.in_doubt = np.full(len(new), NONE), np.zeros(len(new), dtype=bool)
+        self.partners, self.tentative = np.full(len(new), NONE), np.zeros(len(new), dtype=bool)
         self._taken, self._by_key = np.zeros(len(old), dtype=bool), overlap
 
     @property
     def overlap(self) -> bool:
-        return self._by_key or bool(((self.partners != NONE) & ~self.in_doubt).any())
+        return self._by_key or bool(((self.partners != NONE) & ~self.tentative).any())
 
     def by_id(self) -> None:
         for keys in (["id", "item"], ["id"]):
@@ -124,12 +124,12 @@ class _Linker:
             new["day"] = days
         self._link_either_way(content, "timeless", "any", _not_written_later)
 
-    def settle_doubts(self, guests: int) -> None:
+    def settle_tentative(self, guests: int) -> None:
         """Two guests may well say the same on one day. If half of them do, the tables overlap."""
-        if 2 * self.in_doubt.sum() < guests:
-            self._taken[self.partners[self.in_doubt]] = False
-            self.partners[self.in_doubt] = NONE
-        self.in_doubt[:] = False
+        if 2 * self.tentative.sum() < guests:
+            self._taken[self.partners[self.tentative]] = False
+            self.partners[self.tentative] = NONE
+        self.tentative[:] = False
 
     def as_edits(self) -> None:
         self._link_unless_ids(["author", "item", "words"], "told_apart", "told_apart", _on_one_day_or_none)
@@ -154,7 +154,7 @@ class _Linker:
             self._link(keys, new & self.new["has_id"], old & ~self.old["has_id"], test),
         ):
             exact = (self.new["own_time"][first] & self.old["own_time"][second]) | self.old["stamped"][second]
-            self.in_doubt[first] = ~self.new["told_apart"][first] & ~exact
+            self.tentative[first] = ~self.new["told_apart"][first] & ~exact
 
     def _link(
         self, keys: list[str], new: np.ndarray, old: np.ndarray, test: _Test | None

@@ -59,7 +59,7 @@ F = TypeVar("F", bound=FactorSettings)
 
 
 class RidgeProblem(NamedTuple):
-    """This holds some users' or items' priors and ratings, in the order of ``ridge.improve``."""
+    """This holds some users' or items' priors and ratings, in the order of ``ridge.conjugate_gradient``."""
 
     prior_means: np.ndarray
     partners: np.ndarray
