@@ -66,3 +66,8 @@ def test_a_version_1_folder_keeps_its_changes_through_training(changed, tmp_path
     pl.DataFrame(export).write_csv(tmp_path / "export.csv")
     rr.Bias().fit(tmp_path / "export.csv").save(changed)
     assert sorted(content(changed)["text"]) == sorted(known["text"])
+
+
+def test_a_version_1_blend_keeps_its_attention_when_retrained(tmp_path):
+    folder = shutil.copytree(HERE / "1" / "blend", tmp_path / "model")
+    assert rr.train(folder, folder).word_attention_reader is not None

@@ -100,3 +100,9 @@ def test_a_path_may_start_at_home(monkeypatch, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["home"]
     erased = rr.forget("~/model", "u1")
     assert len(rr.load("~/model").history.reviews) == len(rr.load_reviews("~/model")) == 300 - erased
+
+
+def test_an_unfitted_model_is_not_saved(tmp_path):
+    with pytest.raises(rr.TrainingError, match="not fitted"):
+        rr.Blend().save(tmp_path / "model")
+    assert not (tmp_path / "model").exists()
