@@ -42,6 +42,7 @@ SCHEMA = pl.Schema(
         "key": pl.Int64(),  # names the review through all its versions
         "stamped": pl.Boolean(),  # the time is only that of its arrival
         "changed": pl.Datetime("us"),  # when it was posted, or exported for ``add``; null: never
+        "gifted": pl.Boolean(),  # the export marks it as gifted or incentivised; null: it does not say
     }
 )
 WRITTEN_SCHEMA = pl.Schema({"key": SCHEMA["key"], "written": SCHEMA["changed"]})

@@ -100,6 +100,7 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
         key=given_key.fill_null(FIRST_KEY),
         stamped=False,
         changed=pl.lit(None, SCHEMA["changed"]),
+        gifted=pl.lit(None, SCHEMA["gifted"]),
         star_title=pl.col("title") != titles,
         reason=pl.coalesce(pl.when(applies).then(pl.lit(reason)) for reason, applies in reasons.items()),
         **silent,
