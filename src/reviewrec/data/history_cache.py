@@ -51,12 +51,16 @@ class RowCache:
 
     A cache shares its tables with those made from it by ``after``. Each entry carries the version of its
     index, so an older and a newer cache can both be used, and neither sees the other's changes.
+
+    Attributes:
+        buffers: Append-only storage for values of varying length, to which entries hold offsets.
     """
 
     def __init__(self, size: int) -> None:
         self._versions = np.broadcast_to(next(_VERSIONS), size)
         self._tables: dict[Hashable, tuple[np.ndarray, np.ndarray]] = {}
         self._lock = threading.RLock()
+        self.buffers: dict[Hashable, Any] = {}
 
     def __reduce__(self) -> tuple[type[RowCache], tuple[int]]:
         """A deep copy starts empty."""
@@ -97,12 +101,13 @@ class RowCache:
         newest = cache._versions[:1]
         cache._versions = np.concatenate([self._versions, cache._versions[len(self._versions) :]])
         cache._versions[changed] = newest
-        cache._tables, cache._lock = self._tables, self._lock
+        cache._tables, cache._lock, cache.buffers = self._tables, self._lock, self.buffers
         return cache
 
     def take(self, indices: np.ndarray) -> RowCache:
-        """Copy the entries at some indices into a new cache, renumbered. It holds nothing of the others."""
+        """Copy the entries at some indices into a new cache, renumbered. It reaches none of the others."""
         cache = RowCache(len(indices))
+        cache.buffers = self.buffers
         with self._lock:
             for key in list(self._tables):
                 values, versions = self._table(key)

@@ -5,6 +5,7 @@ Mask a text before it is cut or split, as a part of an address no longer looks l
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from itertools import chain
 
 import numpy as np
@@ -105,10 +106,12 @@ def masked_text(text: str) -> str:
 
 def masked(texts: pl.Series) -> pl.Series:
     """Apply ``masked_text`` to each of many texts."""
-    rows = texts.str.contains(_SIGNS).arg_true()
-    if rows.is_empty():
-        return texts
-    return texts.clone().scatter(rows, list(map(masked_text, texts[rows])))
+    return _where_possible(texts, masked_text)
+
+
+def blanked(texts: pl.Series) -> pl.Series:
+    """Overwrite each character of the contact details with one of ``MASK``, so that no span moves."""
+    return _where_possible(texts, _blanked_text)
 
 
 def masked_reviews(table: pl.DataFrame) -> pl.DataFrame:
@@ -157,6 +160,17 @@ def contact_spans(text: str) -> list[tuple[int, int]]:
         else:
             spans.append((start, end))
     return spans
+
+
+def _where_possible(texts: pl.Series, change: Callable[[str], str]) -> pl.Series:
+    rows = texts.str.contains(_SIGNS).arg_true()
+    return texts.clone().scatter(rows, list(map(change, texts[rows]))) if len(rows) else texts
+
+
+def _blanked_text(text: str) -> str:
+    for start, end in contact_spans(text):
+        text = text[:start] + MASK[0] * (end - start) + text[end:]
+    return text
 
 
 def _phone_number(match: re.Match[str]) -> tuple[int, int] | None:

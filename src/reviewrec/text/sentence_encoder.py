@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -43,13 +43,17 @@ class SentenceEncoder:
         """Embed each of one or more texts as a unit vector in half precision."""
         return np.concatenate([self._cached(texts[part]) for part in slices(len(texts), _TEXTS_AT_ONCE)])
 
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """Embed each text as a unit vector, and keep nothing on disk."""
+        return self._model.encode(list(texts), normalize_embeddings=True)
+
     def _cached(self, texts: pl.Series) -> np.ndarray:
         keys, encoder = _keys(texts), self.fingerprint
         with _cache() as cache:
             query = f"SELECT text, vector FROM vectors WHERE encoder = ? AND text IN ({_placeholders(keys)})"
             known = dict(cache.execute(query, [encoder, *keys]))
         if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
-            vectors = self._model.encode(list(missing.values()), normalize_embeddings=True)
+            vectors = self.embed(list(missing.values()))
             known |= {key: row.astype("<f2").tobytes() for key, row in zip(missing, vectors, strict=True)}
             with _cache() as cache:
                 rows = [(key, encoder, known[key]) for key in missing]

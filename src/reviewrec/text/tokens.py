@@ -9,11 +9,10 @@ from __future__ import annotations
 
 import sys
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import chain, repeat
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -30,6 +29,7 @@ _BYTES_AT_ONCE = 2**21
 _BATCHES_AHEAD = 64
 _NO_LIMIT = sys.maxsize
 
+T = TypeVar("T")
 Texts = pl.Series | pl.DataFrame
 """Texts are documents, or a table of ``title`` and ``text``, which spares a large one the joined copy."""
 
@@ -45,14 +45,47 @@ class Token(NamedTuple):
     end: int
 
 
-class _Batch(NamedTuple):
-    """A batch holds some documents' UTF-8, their distinct spellings, and each token's index among those."""
+class Scan(NamedTuple):
+    """A scan holds some documents' UTF-8, their byte offsets, and their tokens' hashes and byte spans."""
+
+    data: bytes
+    offsets: np.ndarray
+    hashes: np.ndarray
+    spans: np.ndarray
+    lengths: np.ndarray
+
+
+class Spellings(NamedTuple):
+    """These are a scan's distinct spellings, with each token's ``place`` among them."""
 
     data: bytes
     lengths: np.ndarray
-    spellings: np.ndarray
+    place: np.ndarray
     hashes: np.ndarray
     spans: np.ndarray
+
+    @classmethod
+    def of(cls, scan: Scan) -> Spellings:
+        """Find the distinct spellings by their hashes."""
+        place, firsts = _number_distinct(scan.hashes)
+        return cls(scan.data, scan.lengths, place, scan.hashes[firsts], scan.spans[firsts])
+
+
+class Numbering:
+    """This maps tokens to ids with ``number_of``, which sees each spelling once, normalised."""
+
+    def __init__(self, number_of: Callable[[str], int]) -> None:
+        self._number_of = number_of
+        self._numbers: dict[int, int] = {}
+
+    def __call__(self, batch: Spellings) -> np.ndarray:
+        found = np.fromiter(map(self._numbers.get, batch.hashes.tolist(), repeat(-1)), dtype=np.int32)
+        new = np.flatnonzero(found < 0)
+        if len(new):  # normalised as one text, which is safe as no token holds or becomes a line break
+            words = b"\n".join(map(batch.data.__getitem__, map(slice, *batch.spans[new].T.tolist())))
+            found[new] = list(map(self._number_of, normalize(words.decode()).split("\n")))
+            self._numbers.update(zip(batch.hashes[new].tolist(), found[new].tolist(), strict=True))
+        return found.take(batch.place, out=batch.place)
 
 
 def tokenize(text: str) -> list[Token]:
@@ -80,39 +113,35 @@ def number_tokens(
     Returns the flat ids and each document's length. Batches of documents are tokenised on every core, and
     Python sees each spelling once.
     """
-    columns = [documents] if isinstance(documents, pl.Series) else [documents["title"], documents["text"]]
-    sizes = np.sum([column.str.len_bytes().to_numpy() for column in columns], axis=0)
-    parts = [documents[batch] for batch in runs(sizes, _BYTES_AT_ONCE)]
-    numbers: dict[int, int] = {}
-    lengths = [np.empty(0, dtype=np.int64)]
+    numbering, lengths = Numbering(number_of), [np.empty(0, dtype=np.int64)]
 
-    def numbered(batch: _Batch) -> np.ndarray:
-        found = np.fromiter(map(numbers.get, batch.hashes.tolist(), repeat(-1)), dtype=np.int32)
-        new = np.flatnonzero(found < 0)
-        if len(new):  # normalised as one text, which is safe as no token holds or becomes a line break
-            words = b"\n".join(map(batch.data.__getitem__, map(slice, *batch.spans[new].T.tolist())))
-            found[new] = list(map(number_of, normalize(words.decode()).split("\n")))
-            numbers.update(zip(batch.hashes[new].tolist(), found[new].tolist(), strict=True))
+    def numbered(batch: Spellings) -> np.ndarray:
         lengths.append(batch.lengths)
-        return found.take(batch.spellings, out=batch.spellings)
+        return numbering(batch)
 
-    with ThreadPoolExecutor(thread_count()) as pool:
-        each = pool.map if parts[1:] else map  # starting a thread takes longer than tokenising one review
-        tokenize_batch = partial(_tokenize_batch, limit=limit or _NO_LIMIT)
-        groups = (each(tokenize_batch, parts[some]) for some in slices(len(parts), _BATCHES_AHEAD))
-        ids = memory_mapping.concat_arrays(
-            chain([np.empty(0, np.int32)], map(numbered, chain.from_iterable(groups)))
-        )
+    batches = map_batches(lambda texts: Spellings.of(scan(texts, limit)), documents)
+    ids = memory_mapping.concat_arrays(chain([np.empty(0, np.int32)], map(numbered, batches)))
     return ids, np.concatenate(lengths)
 
 
-def _tokenize_batch(texts: Texts, limit: int) -> _Batch:
+def map_batches(work: Callable[[Texts], T], documents: Texts) -> Iterator[T]:
+    """Apply ``work`` to batches of a few megabytes on every core, and yield the results in order."""
+    columns = [documents] if isinstance(documents, pl.Series) else [documents["title"], documents["text"]]
+    sizes = np.sum([column.str.len_bytes().to_numpy() for column in columns], axis=0)
+    parts = [documents[batch] for batch in runs(sizes, _BYTES_AT_ONCE)]
+    with ThreadPoolExecutor(thread_count()) as pool:
+        each = pool.map if parts[1:] else map  # starting a thread takes longer than tokenising one review
+        for some in slices(len(parts), _BATCHES_AHEAD):
+            yield from each(work, parts[some])
+
+
+def scan(texts: Texts, limit: int | None = None) -> Scan:
+    """Find the first ``limit`` tokens of each text."""
     documents = documents_of(texts)
     data = documents.str.join("").cast(pl.Binary).item()
     offsets = offsets_of(documents.str.len_bytes().to_numpy())
-    hashes, spans, lengths = _find_tokens(np.frombuffer(data, dtype=np.uint8), offsets, limit)
-    spellings, firsts = _number_distinct(hashes)
-    return _Batch(data, lengths, spellings, hashes[firsts], spans[firsts])
+    found = _find_tokens(np.frombuffer(data, dtype=np.uint8), offsets, limit or _NO_LIMIT)
+    return Scan(data, offsets, *found)
 
 
 def _find_tokens(
@@ -142,7 +171,7 @@ _classes[:128] = [_class_of(chr(point)) for point in range(128)]
 
 
 @kernel
-def _decode(data: np.ndarray, at: int) -> tuple[int, int]:
+def decode(data: np.ndarray, at: int) -> tuple[int, int]:
     """Return the code point whose UTF-8 starts here, and where the next one starts."""
     lead = int(data[np.uint64(at)])
     if lead < 0x80:
@@ -159,7 +188,7 @@ def _unseen_points(data: np.ndarray, classes: np.ndarray) -> np.ndarray:
     points, count = np.empty(len(data) // 2, dtype=np.int32), 0
     for at in range(len(data)):
         if data[at] >= 0xC0:
-            points[count], _ = _decode(data, at)
+            points[count], _ = decode(data, at)
             count += classes[points[count]] == _UNSEEN
     return points[:count]
 
@@ -177,15 +206,15 @@ def _scan_tokens(
         at, end, first = offsets[document], offsets[document + 1], count
         while at < end and count - first < limit:
             spans[count, 0] = at
-            point, at = _decode(data, at)
+            point, at = decode(data, at)
             opener = classes[np.uint64(point)]
             if opener != _LETTER and opener != _STANDALONE:
                 continue
             digest = (_HASH_START ^ np.uint64(point)) * _HASH_PRIME
             while at < end:
-                point, after = _decode(data, at)
+                point, after = decode(data, at)
                 kind = classes[np.uint64(point)]
-                if kind == _APOSTROPHE and after < end and classes[_decode(data, after)[0]] == _LETTER:
+                if kind == _APOSTROPHE and after < end and classes[decode(data, after)[0]] == _LETTER:
                     kind = _LETTER
                 if not ((kind == _LETTER and opener == _LETTER) or kind == _MARK):
                     break

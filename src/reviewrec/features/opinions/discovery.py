@@ -1,0 +1,150 @@
+"""This module chooses a shop's topics, and labels a sample of clauses with them.
+
+Every candidate topic is a few example clauses: built in, the user's, or found around a word of the shop's. They
+are chosen greedily, by how much better each explains the sample than those before it do (facility location).
+So a twin of a chosen topic adds nothing and is left out, and so is a topic that the shop's reviews lack.
+"""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from reviewrec.errors import SettingsError
+from reviewrec.features.linalg import unit
+from reviewrec.features.opinions.candidates import Term
+from reviewrec.features.opinions.examples import examples
+from reviewrec.features.opinions.plan import TopicPlan
+from reviewrec.features.opinions.similarity import TopicSimilarity
+
+_MOST_FOUND = 40
+_PRESENT, _RELEVANT = 0.33, 0.25
+"""These are the scores from which a clause shows that a topic exists, and from which it is on the topic."""
+_LEAST_GAIN, _LEAST_GAIN_PER_CLAUSE = 0.3, 3e-4
+_FOUND_HANDICAP, _EARLIER_BONUS = 0.1, 3.0
+_SAME_TOPIC, _OTHER_NAME_WEIGHT = 0.5, 0.9
+_TEMPERATURE = 0.04
+_ABOUT_A_NAME = ("{}", "the {} is good", "the {} is bad")
+_ABOUT_A_PRODUCT = ("I love this {}", "this {} is not good", "I bought this {}")
+
+
+class Candidate(NamedTuple):
+    """A candidate is a possible topic. ``term`` is the shop's word for one that was found in its reviews."""
+
+    name: str
+    examples: Sequence[str]
+    term: Term | None = None
+
+
+class TopicLabels(NamedTuple):
+    """These are the chosen topics and the labels that teach them. The last column stands for no topic.
+
+    Attributes:
+        sources: The built-in and found topics that were chosen, before the user's changes.
+        clauses: The probability of each topic, for each clause of the sample.
+        words: How much each of the first words speaks for each topic.
+        example_texts: The examples of all that was chosen, with their ``example_topics``.
+    """
+
+    names: list[str]
+    sources: list[Candidate]
+    clauses: np.ndarray
+    words: np.ndarray
+    example_texts: list[str]
+    example_topics: np.ndarray
+
+
+def label_topics(
+    similarity: TopicSimilarity,
+    found: Sequence[Candidate],
+    product_types: Sequence[str],
+    plan: TopicPlan,
+    earlier: Sequence[str],
+) -> TopicLabels:
+    """Choose among the built-in and the ``found`` topics, and apply the plan. ``earlier`` names are favoured."""
+    known = examples()
+    general = [*known.general, *filter(None, [_filled(_ABOUT_A_PRODUCT, product_types)])]
+    own = [Candidate(name, [*_filled(_ABOUT_A_NAME, [name.lower()]), *plan.add.get(name, [])]) for name in plan.own]
+    offered = [Candidate(*topic) for topic in known.topics.items()]
+    taken = {name.casefold() for name in known.topics}
+    offered += [candidate for candidate in found if candidate.name.casefold() not in taken]
+    every = [*(candidate.examples for candidate in (*offered, *own)), *general]
+    of_clauses, of_words = similarity.scores(every)
+    # A found topic's examples are clauses of the sample itself, which flatters it.
+    of_clauses[:, : len(offered)] -= [_FOUND_HANDICAP * (candidate.term is not None) for candidate in offered]
+
+    favoured = {name.casefold() for name in earlier} | plan.outcomes.keys()
+    bonus = np.array([_EARLIER_BONUS if each.name.casefold() in favoured else 1 for each in offered])
+    floor = of_clauses[:, -len(general) :].max(axis=1, initial=_PRESENT)
+    chosen = _select(of_clauses[:, : len(offered)], floor, bonus)
+    sources = [offered[at] for at in chosen]
+    outcomes = _outcomes(sources, own, plan, similarity)
+    names = list(dict.fromkeys([*plan.own, *filter(None, outcomes)]))
+
+    columns = np.r_[chosen, len(offered) : len(every)].astype(np.int64)
+    targets = [names.index(name) if name else len(names) for name in (*outcomes, *plan.own, *[""] * len(general))]
+    pooled = np.zeros((len(of_clauses), len(names) + 1), dtype=np.float32)
+    pooled[:, -1] = _RELEVANT
+    words = np.zeros((len(of_words), len(names) + 1), dtype=np.float32)
+    for column, target in zip(columns, targets, strict=True):
+        pooled[:, target] = np.maximum(pooled[:, target], of_clauses[:, column])
+        words[:, target] = np.maximum(words[:, target], of_words[:, column])
+    odds = np.exp((pooled - pooled.max(axis=1, keepdims=True)) / _TEMPERATURE)
+    return TopicLabels(
+        names,
+        sources,
+        odds / odds.sum(axis=1, keepdims=True),
+        words,
+        [text for column in columns for text in every[column]],
+        np.repeat(targets, [len(every[column]) for column in columns]),
+    )
+
+
+def _select(scores: np.ndarray, best: np.ndarray, bonus: np.ndarray) -> list[int]:
+    """Add the candidate that raises the clauses' best scores most, while that gain is worth a topic."""
+    least = max(_LEAST_GAIN, _LEAST_GAIN_PER_CLAUSE * len(scores))
+    clauses, candidates = np.nonzero(scores > best[:, None])
+    values, chosen = scores[clauses, candidates], list[int]()
+    while len(chosen) < _MOST_FOUND:
+        gains = bonus * np.bincount(candidates, (values - best[clauses]).clip(min=0), len(bonus))
+        if gains.max() < least:
+            break
+        chosen.append(int(gains.argmax()))
+        best = np.maximum(best, scores[:, chosen[-1]])
+    return chosen
+
+
+def _outcomes(
+    sources: list[Candidate], own: list[Candidate], plan: TopicPlan, similarity: TopicSimilarity
+) -> list[str | None]:
+    """Say under which name each chosen topic comes back, if at all."""
+    asked, names = plan.outcomes, [source.name for source in sources]
+    usable = {name.casefold(): name for name in (*examples().topics, *names)}
+    if unknown := [name for name in asked if name not in usable]:
+        close = difflib.get_close_matches(unknown[0], usable, n=1)
+        remedy = f"Did you mean {usable[close[0]]!r}?" if close else f"The topics are: {', '.join(names)}."
+        raise SettingsError(f"There is no topic {unknown[0]!r} to rename, merge or hide. {remedy}")
+    spelled = {name.casefold(): name for name in plan.own}
+    outcomes: list[str | None] = [spelled.get(name.casefold(), name) for name in names]
+    if plan.names:
+        outcomes = [_nearest(source, own, similarity) for source in sources]
+    return [asked.get(name.casefold(), outcome) for name, outcome in zip(names, outcomes, strict=True)]
+
+
+def _nearest(source: Candidate, own: list[Candidate], similarity: TopicSimilarity) -> str | None:
+    """Find the user's topic that takes in a chosen one, by the likeness of their names."""
+
+    def vectors(names: Sequence[str]) -> np.ndarray:
+        each = similarity.vectors(_filled(_ABOUT_A_NAME, [name.lower() for name in names]))
+        return unit(each.reshape(len(names), len(_ABOUT_A_NAME), -1).mean(axis=1))
+
+    cosines = vectors([source.name, *examples().other_names.get(source.name, [])]) @ vectors([t.name for t in own]).T
+    cosines[1:] *= _OTHER_NAME_WEIGHT
+    return own[cosines.max(axis=0).argmax()].name if cosines.max() >= _SAME_TOPIC else None
+
+
+def _filled(templates: Sequence[str], words: Sequence[str]) -> list[str]:
+    return [template.format(word) for word in words for template in templates]

@@ -1,0 +1,103 @@
+"""This module numbers the words and bigrams that the linear models of topic and sentiment read."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import Stemmer
+
+from reviewrec.features.opinions.examples import examples
+from reviewrec.kernels.jit import kernel
+from reviewrec.text.clauses import CLAUSE, Words
+from reviewrec.text.vocabulary import UNKNOWN_WORD, Vocabulary
+
+WORD, SIGNED_WORD, BIGRAM = range(3)
+"""These are a token's features. A signed word is the word, plus the vocabulary's size after a negation."""
+
+MOST_WORDS = 2**15 - 1  # so that a bigram's two numbers fit in one key
+_NEGATION_SCOPE = 4
+
+
+def stems_of(words: Sequence[str]) -> list[str]:
+    """Stem words with the Snowball English stemmer, which leaves most other languages as they are."""
+    return Stemmer.Stemmer("english", 0).stemWords(words)
+
+
+def bigram_keys(words: Words) -> np.ndarray:
+    """Give each token a key made of its word and the one before it, which is 0 at the start of a clause."""
+    return np.where(words.breaks >= CLAUSE, 0, np.roll(words.ids, 1)) << 15 | words.ids
+
+
+@dataclass(frozen=True, eq=False)
+class Ngrams:
+    """These are the known words, and the keys of the known ``bigrams``. Number 0 is unknown in both."""
+
+    vocabulary: Vocabulary
+    bigrams: np.ndarray
+
+    def lookup(self, words: Sequence[str]) -> np.ndarray:
+        """Number some words. An unknown one takes the number of the commonest word with its stem."""
+        numbers, by_stem = self.vocabulary.numbers, self._by_stem
+        pairs = zip(words, stems_of(words), strict=True)
+        return np.array([numbers.get(word) or by_stem.get(stem, UNKNOWN_WORD) for word, stem in pairs], np.int32)
+
+    def features(self, words: Words) -> np.ndarray:
+        """Give ``[tokens, 3]`` features, for words whose ids are this vocabulary's."""
+        return _features(words.ids, words.breaks, self._is_negation, self._slots, self.bigrams)
+
+    @cached_property
+    def stems(self) -> list[str]:
+        """Give each word's stem."""
+        return stems_of(self.vocabulary.words)
+
+    @cached_property
+    def is_number(self) -> np.ndarray:
+        """Mark the words that start with a digit."""
+        return np.array([word[:1].isdigit() for word in self.vocabulary.words])
+
+    @cached_property
+    def _by_stem(self) -> dict[str, int]:
+        return {stem: number for number, stem in reversed(list(enumerate(self.stems)))}
+
+    @cached_property
+    def _is_negation(self) -> np.ndarray:
+        return np.array(list(map(examples().is_negation, self.vocabulary.words)))
+
+    @cached_property
+    def _slots(self) -> np.ndarray:
+        return _hash_table(self.bigrams, 4 << len(self.bigrams).bit_length())
+
+
+@kernel
+def _slot_of(key: int, slots: np.ndarray, keys: np.ndarray) -> int:
+    """Find a key's slot in an open-addressing hash table, or the empty slot where it would go."""
+    slot = (key * 0x9E3779B1 >> 16) & (len(slots) - 1)
+    while slots[slot] and keys[slots[slot]] != key:
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
+
+
+@kernel
+def _hash_table(keys: np.ndarray, size: int) -> np.ndarray:
+    slots = np.zeros(size, dtype=np.int32)
+    for number in range(1, len(keys)):
+        slots[_slot_of(np.int64(keys[number]), slots, keys)] = number
+    return slots
+
+
+@kernel
+def _features(
+    ids: np.ndarray, breaks: np.ndarray, is_negation: np.ndarray, slots: np.ndarray, keys: np.ndarray
+) -> np.ndarray:
+    features, negated, previous = np.empty((len(ids), 3), dtype=np.int32), 0, 0
+    for token, word in enumerate(ids):
+        if breaks[token]:
+            negated, previous = 0, previous * (breaks[token] < CLAUSE)
+        features[token, WORD] = word
+        features[token, SIGNED_WORD] = word + len(is_negation) * (negated > 0 and not is_negation[word])
+        features[token, BIGRAM] = slots[_slot_of(previous << 15 | word, slots, keys)]
+        negated, previous = _NEGATION_SCOPE if is_negation[word] else negated - 1, np.int64(word)
+    return features

@@ -1,0 +1,111 @@
+"""This module reads the opinions of texts and of the known reviews. A review is read when it is first needed."""
+
+from __future__ import annotations
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.history import History
+from reviewrec.data.ragged import ranges
+from reviewrec.data.reviews import documents_of
+from reviewrec.features.opinions.boilerplate import discloses_gift
+from reviewrec.features.opinions.classifier import OPINION
+from reviewrec.features.opinions.costs import Mentions
+from reviewrec.features.opinions.ngrams import stems_of
+from reviewrec.features.opinions.reader import OpinionReader
+from reviewrec.text.clauses import WordSplitter
+from reviewrec.text.masking import blanked
+from reviewrec.text.tokens import Texts, map_batches
+
+
+class OpinionStore:
+    """This append-only store holds the opinions and the words of the texts that it has read.
+
+    Its word ids are the reader's, followed by any others that it meets, so that no word is lost to a search.
+
+    Attributes:
+        records: The opinions, whose ``first`` is a place in ``ids``. Both arrays may have spare room at the end.
+        stems: A number for each word's stem, as in ``stem_numbers``.
+    """
+
+    def __init__(self, reader: OpinionReader) -> None:
+        self.reader, self.splitter = reader, WordSplitter(reader.ngrams.vocabulary.words)
+        self.records, self.ids = np.empty(0, dtype=OPINION), np.empty(0, dtype=np.int32)
+        self.stem_numbers: dict[str, int] = {}
+        self.stems = self._numbered(reader.ngrams.stems)
+        self._known = np.arange(len(self.stems), dtype=np.int32)
+        self._sizes, self._lock = (0, 0), threading.Lock()
+
+    def read(self, texts: Texts) -> np.ndarray:
+        """Read texts, and give for each where its records start and end, and whether it discloses a gift."""
+        return np.concatenate([np.empty((0, 3), dtype=np.int64), *map_batches(self._read_batch, texts)])
+
+    def _read_batch(self, texts: Texts) -> np.ndarray:
+        documents = blanked(documents_of(texts))
+        words = self.splitter.split(documents)
+        with self._lock:
+            if new := self.splitter.words[len(self._known) :]:
+                self.stems = np.r_[self.stems, self._numbered(stems_of(new))]
+                self._known = np.r_[self._known, self.reader.ngrams.lookup(new)]
+        records = self.reader.read(words._replace(ids=self._known.take(words.ids)))
+        bounds = records["first"].searchsorted(words.offsets)
+        with self._lock:
+            first_record, first_id = self._sizes
+            records["first"] += first_id
+            self.records, self.ids = _put(self.records, first_record, records), _put(self.ids, first_id, words.ids)
+            self._sizes = first_record + len(records), first_id + len(words.ids)
+        return np.stack([first_record + bounds[:-1], first_record + bounds[1:], discloses_gift(documents)], axis=1)
+
+    def _numbered(self, stems: list[str]) -> np.ndarray:
+        numbers = self.stem_numbers
+        return np.array([numbers.setdefault(stem, len(numbers)) for stem in stems], dtype=np.int32)
+
+
+class Opinions(NamedTuple):
+    """These are the opinions of some texts. Text ``t`` has ``store.records[starts[t]:ends[t]]``.
+
+    Attributes:
+        gifted: Whether each was written for a free product. Such a review counts, and is never quoted.
+    """
+
+    store: OpinionStore
+    starts: np.ndarray
+    ends: np.ndarray
+    gifted: np.ndarray
+
+    @classmethod
+    def of_texts(cls, reader: OpinionReader, texts: pl.Series) -> Opinions:
+        """Read any texts, and keep nothing of them."""
+        store = OpinionStore(reader)
+        starts, ends, gifted = store.read(texts).T
+        return cls(store, starts, ends, gifted > 0)
+
+    @classmethod
+    def of_rows(cls, reader: OpinionReader, history: History, rows: np.ndarray) -> Opinions:
+        """Give the opinions of some known reviews' documents. What has been read before is not read again."""
+        cache, reviews = history.cache.per_review, history.reviews
+        store = cache.buffers.get(reader) or cache.buffers.setdefault(reader, OpinionStore(reader))
+        starts, ends, disclosed = cache.get(store, rows, lambda new: store.read(reviews.texts(new))).T
+        marked = reviews.frame["gifted"].gather(rows).fill_null(False).to_numpy()
+        return cls(store, starts, ends, marked | (disclosed > 0))
+
+    def records(self) -> tuple[np.ndarray, np.ndarray]:
+        """Give all the opinions in order, as records of the type ``OPINION``, and the text that each is in."""
+        places, offsets = ranges(self.starts, self.ends)
+        return self.store.records.take(places), np.repeat(np.arange(len(self.starts)), np.diff(offsets))
+
+    def mentions(self) -> Mentions:
+        """Give each text's mean sentiment on each topic that it speaks of."""
+        return Mentions.of(*self.records(), len(self.store.reader.topics))
+
+
+def _put(buffer: np.ndarray, at: int, values: np.ndarray) -> np.ndarray:
+    """Write values into a buffer, or into a copy of twice the size. Those who hold the old one are not disturbed."""
+    if at + len(values) > len(buffer):
+        buffer, old = np.empty(2 * at + len(values), dtype=buffer.dtype), buffer
+        buffer[:at] = old[:at]
+    buffer[at : at + len(values)] = values
+    return buffer

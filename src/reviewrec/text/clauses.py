@@ -1,0 +1,155 @@
+"""This module cuts texts into words, and marks where their clauses and sentences begin.
+
+The words are the tokens of ``text.tokens``, except that Chinese characters are joined into words by jieba.
+"""
+
+from __future__ import annotations
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.ragged import offsets_of
+from reviewrec.kernels.jit import kernel
+from reviewrec.text.tokens import Numbering, Scan, Spellings, decode, map_batches, scan
+
+NO_BREAK, PAUSE, CLAUSE, SENTENCE = range(4)
+"""These are the kinds of break before a word. A pause is a comma or an "and", and may part two opinions."""
+
+CONTRASTS = frozenset(
+    "but however although though except whereas unfortunately "  # noqa: SIM905
+    "aber jedoch mais cependant pero aunque però porém maar но однако nhưng nhg "
+    "但 但是 可是 不过 然而 只是".split()
+)
+JOINERS = frozenset("and plus und et y và и 而且".split())  # noqa: SIM905
+
+_LONGEST_RUN = 30  # words with no break, as some people write no punctuation
+_PUNCTUATION = np.zeros(2**16, dtype=np.uint8)
+for _marks, _kind in ((",，、،–—()（）&", PAUSE), (";；:：•", CLAUSE), (".。\n\r…।!?！？؟", SENTENCE)):
+    _PUNCTUATION[list(map(ord, _marks))] = _kind
+_FIRST_HAN, _LAST_HAN = 0x3400, 0x9FFF
+
+
+class Words(NamedTuple):
+    """Text ``d`` has the words ``offsets[d]:offsets[d + 1]``.
+
+    Each has an id, a character span within its text, and the kind of break that comes before it.
+    """
+
+    ids: np.ndarray
+    spans: np.ndarray
+    breaks: np.ndarray
+    offsets: np.ndarray
+
+
+class WordSplitter:
+    """This cuts texts into words, and numbers each word when it is first met. Threads may share it.
+
+    Attributes:
+        words: Each id's word. The ones given at the start keep their places.
+    """
+
+    def __init__(self, words: list[str]) -> None:
+        self.words = list(words)
+        self.numbers = {word: number for number, word in enumerate(words) if word}
+        self._numbering, self._lock = Numbering(self._number_of), threading.Lock()
+
+    def split(self, texts: pl.Series) -> Words:
+        """Cut up a batch of texts."""
+        found = scan(texts)
+        if texts.str.contains(r"\p{Han}").any():
+            found = _with_chinese_words(found, texts)
+        spellings = Spellings.of(found)
+        with self._lock:
+            ids = self._numbering(spellings)
+            break_before = np.zeros(len(self.words), dtype=np.uint8)
+            for words, kind in ((JOINERS, PAUSE), (CONTRASTS, CLAUSE)):
+                break_before[[self.numbers[word] for word in words & self.numbers.keys()]] = kind
+        offsets, breaks = offsets_of(found.lengths), break_before.take(ids)
+        data = np.frombuffer(found.data, dtype=np.uint8)
+        _mark_breaks(data, found.offsets, offsets, found.spans, breaks, _PUNCTUATION)
+        return Words(ids, found.spans, breaks, offsets)
+
+    def split_all(self, texts: pl.Series) -> Words:
+        """Cut up any number of texts, in batches on every core."""
+        batches = list(map_batches(self.split, texts)) or [self.split(texts)]
+        ids, spans, breaks, offsets = zip(*batches, strict=True)
+        lengths = np.concatenate(list(map(np.diff, offsets)))
+        return Words(np.concatenate(ids), np.concatenate(spans), np.concatenate(breaks), offsets_of(lengths))
+
+    def _number_of(self, word: str) -> int:
+        if word not in self.numbers:
+            self.words.append(word)
+            self.numbers[word] = len(self.words) - 1
+        return self.numbers[word]
+
+
+def _with_chinese_words(found: Scan, texts: pl.Series) -> Scan:
+    """Join each Chinese character to the one before it, unless jieba starts a word there."""
+    import rjieba
+
+    data = np.frombuffer(found.data, dtype=np.uint8)
+    starts_word = np.zeros(len(data) + 1, dtype=bool)
+    lengths = [len(word.encode()) for text in texts for word in rjieba.cut(text)]
+    starts_word[offsets_of(np.array(lengths))] = True
+    starts, ends = found.spans.T
+    is_han = (data[starts] >= 0xE4) & (data[starts] <= 0xE9)  # the first byte of U+4000 to U+9FFF
+    joins = ~starts_word[starts] & is_han & np.roll(is_han, 1) & (starts == np.roll(ends, 1))
+    firsts = np.flatnonzero(~joins)
+    if not joins.any():
+        return found
+    sizes = np.diff(firsts, append=len(joins))
+    places = (np.arange(len(joins)) - np.repeat(firsts, sizes)).astype(np.uint64)
+    hashes = np.add.reduceat(found.hashes * np.uint64(0x9E3779B97F4A7C15) ** places, firsts)
+    spans = np.stack([starts[firsts], ends[firsts + sizes - 1]], axis=1)
+    lengths_of_texts = np.diff(firsts.searchsorted(offsets_of(found.lengths)))
+    return found._replace(hashes=hashes, spans=spans, lengths=lengths_of_texts)
+
+
+@kernel
+def _is_capital(point: int) -> bool:
+    return 65 <= point <= 90
+
+
+@kernel
+def _mark_breaks(
+    data: np.ndarray,
+    starts: np.ndarray,
+    offsets: np.ndarray,
+    spans: np.ndarray,
+    breaks: np.ndarray,
+    punctuation: np.ndarray,
+) -> None:
+    """Raise ``breaks`` by the punctuation before each word, and change ``spans`` from bytes to characters."""
+    for text in range(len(offsets) - 1):
+        at, characters, kind, run, last = starts[text], 0, SENTENCE, 0, 0
+        for word in range(offsets[text], offsets[text + 1]):
+            start, end, gap = spans[word, 0], spans[word, 1], spans[word, 0] - at
+            first, _ = decode(data, start)
+            while at < start:
+                point, at = decode(data, at)
+                characters += 1
+                # A lone mark is inside "3.5", "1,000" or "e.g". Before a capital it only lacks its space.
+                is_inside = gap == 1 and point > 32 and not _is_capital(first) and first < 128
+                if point < len(punctuation) and not (is_inside and (point == 46 or first <= 57)):
+                    kind = max(kind, punctuation[point])
+                if point == 32 and gap > 2 and data[at - 2] == 32 == data[at]:
+                    kind = SENTENCE  # three spaces stand where a scraper lost a line break
+                if (point == 45 and gap > 1) or (_FIRST_HAN <= min(first, last) <= _LAST_HAN and point == 32):
+                    kind = max(kind, PAUSE)  # a dash, or a space in Chinese
+            if _is_capital(first) and not _is_capital(last) and end - start > 1:
+                kind = max(kind, PAUSE)  # a title or a tag may run on into the text
+            spans[word, 0] = characters
+            while at < end:
+                characters += data[at] & 0xC0 != 0x80
+                at += 1
+            spans[word, 1], last = characters, first
+            # "!" and "?" are words, which stay with the sentence that they end.
+            ends = first < len(punctuation) and punctuation[first] == SENTENCE
+            if ends and word > offsets[text]:
+                kind = SENTENCE
+                continue
+            breaks[word] = max(breaks[word], kind, PAUSE if run >= _LONGEST_RUN else NO_BREAK)
+            kind, run = NO_BREAK, 1 if breaks[word] else run + 1
