@@ -13,18 +13,18 @@ _MOST_RATING_GAP = 0.35  # standard deviations
 
 _THING = r"(?:this|these|it|(?:the|an?|my)(?: \w+){0,2} (?:products?|samples?|items?|cop(?:y|ies)))"
 _DISCLOSURE = rf"""(?i-u)
-influenster|bzzagent|incentivi[sz]ed|[#\[(*]gifted|(?:^|[.!\n] *)gifted\b
-|(?:was|were|been|being|got|item|product|sample) (?:\w+ly )?gifted (?:by|from|th[ie]se?|to me|in|for|a|the)\b
+influenster|bzzagent|incentivi[sz]ed|[#\[(*]gifted|(?:^|[.!\n] *)gifted\b|gifted ?(?:to )?me\b
+|(?:was|were|be|been|being|got|item|product|sample) (?:\w+ly )?gifted (?:th[ie]se?|in|for|a|the)\b
 |gifted (?:by|from|product|sample|in exchange|for (?:review|testing|my|an? honest))
 |for (?:gifting (?:me|th[ie]se?)|the (?:free|complimentary) (?:product|sample))
 |exchange (?:for|of)(?: \w+){{0,4}} (?:review|opinion|feedback|thoughts)
 |collected as part of a promotion|vine (?:customer review|program|voice)|for (?:testing|review) purposes
-|free for (?:my |an? )?(?:honest )?review
-|complimentary (?:product|sample|to (?:test|try|review)|for (?:test|review))|(?:^|[.!\n] *)complimentary from
+|(?:free|no cost) for (?:my |an? )?(?:honest )?review|complimentary from [a-z]
+|complimentary (?:product|sample|to (?:test|try|review)|for (?:test|review))
 |(?:rec(?:ei|ie)ved?|was (?:sent|given|provided)) {_THING}(?: \w+){{0,4}}
  (?:for free|free (?:from|of charge|to)|complimentary|as a (?:free|complimentary) )
 """.replace("\n", "")
-_PRESENT = r"(?i-u)gifted (?:\w+ ){0,4}(?:by|from) (?:my|a friend|a family)"
+_PRESENT = r"(?i-u)gifted (?:\w+ ){0,4}(?:by|from) (?:my|a friend|a family)|\b(?:my \w+|friend) gifted"
 
 
 def discloses_gift(texts: pl.Series) -> np.ndarray:

@@ -13,10 +13,11 @@ from reviewrec.features.opinions.ngrams import BIGRAM, WORD, stems_of
 from reviewrec.text.clauses import CONTRASTS, JOINERS
 from reviewrec.text.tokens import tokenize
 
-_MOST_CANDIDATES, _EXAMPLES = 120, 8
+_MOST_CANDIDATES = 120
 _LEAST_CLAUSES, _LEAST_SHARE = 4, 0.002
 _LEAST_COLLOCATIONS, _COLLOCATION_SHARE = 5, 0.35
-_AFTER_THIS, _AFTER_THE = 0.1, 0.35
+_AFTER_THIS, _AS_SUBJECT, _JUDGED_LIFT = 0.1, 0.05, 1.2
+_COPULAS = ("is", "was", "are", "were")
 _POLAR, _MOST_FROM_ONE_ITEM = 0.3, 0.5
 
 
@@ -65,7 +66,7 @@ def propose(
     item_names: pl.Series,
     kept: list[str],
 ) -> dict[Term, np.ndarray]:
-    """Find terms that may name a topic, each with the places of a few typical clauses in the sample.
+    """Find terms that may name a topic, each with its clauses in the sample, the most typical first.
 
     Such a term is a neutral noun and no part of a product's name. It is said of several items, and its
     clauses praise or complain more than most. A term that spells one of the ``kept`` names only has to occur.
@@ -81,14 +82,14 @@ def propose(
     words, stems = corpus.ngrams.vocabulary.words, corpus.ngrams.stems
     names = [token.word for token in tokenize("\n".join(item_names.head(20_000)))]
     excluded = set(stems_of([*set(names), *product_types(corpus)]))
-    is_content, is_noun = content_words(corpus), _nouns(corpus)
+    is_content, is_noun = content_words(corpus), _subjects(corpus, word_sentiments)
     items, strength = corpus.items[sample.reviews], np.abs(sentiments)
     has_many_items, usual_strength = len(np.unique(items)) >= 10, strength.sum() / max(len(strength), 1)
 
     def qualifies(own: list[int], clauses: np.ndarray) -> bool:
         return bool(
             len(clauses) >= _LEAST_SHARE * len(sentiments)
-            and is_noun[own[0]]
+            and is_noun[own[-1]]
             and is_content[own].all()
             and len("".join(words[word] for word in own)) > 1
             and stems[own[-1]] not in excluded
@@ -102,7 +103,7 @@ def propose(
         clauses, is_kept = np.array(listed), name_of(words, first, second) in kept
         if is_kept or qualifies([first, second] if second else [first], clauses):
             centre = vectors[clauses].mean(0)
-            typical = clauses[np.argsort(-vectors[clauses] @ centre)[:_EXAMPLES]]
+            typical = clauses[np.argsort(-vectors[clauses] @ centre)]
             merit = np.inf if is_kept else float(centre @ centre) * len(clauses) ** 0.5
             found.append((merit, Term(first, second), typical))
     return {term: typical for _, term, typical in sorted(found, key=lambda each: -each[0])[:_MOST_CANDIDATES]}
@@ -113,15 +114,23 @@ def name_of(words: list[str], first: int, second: int) -> str:
     return f"{words[first]} {words[second]}".strip().capitalize()
 
 
-def _nouns(corpus: Corpus) -> np.ndarray:
-    """Mark the likely nouns: in English by a "the" before them, and in Chinese by jieba's tags.
+def _subjects(corpus: Corpus, word_sentiments: np.ndarray) -> np.ndarray:
+    """Mark the words that opinions are often about.
 
-    In other languages any word may be one.
+    In English they stand in "the ... is". In Chinese they are jieba's nouns. Elsewhere they come early in a
+    clause, and a word of praise or blame follows more often than by chance.
     """
+    ids, is_plain = corpus.words.ids, corpus.words.breaks == 0
     if corpus.is_english:
-        return _uses_after(corpus, "the") >= _AFTER_THE * corpus.counts
+        numbers = corpus.numbers_of
+        is_subject = np.isin(ids[2:], numbers(_COPULAS)) & np.isin(ids[:-2], numbers(["the"])) & is_plain[2:]
+        return np.bincount(ids[1:-1][is_subject], minlength=len(corpus.counts)) >= _AS_SUBJECT * corpus.counts
+    is_polar = (np.abs(word_sentiments) >= _POLAR)[ids] & is_plain
+    judged = np.roll(is_polar, -1) | (np.roll(is_polar, -2) & np.roll(is_plain, -1))
+    opens = np.bincount(ids, ~is_plain | np.roll(~is_plain, 1), len(corpus.counts))
+    is_noun = np.bincount(ids, judged, len(corpus.counts)) >= _JUDGED_LIFT * judged.mean() * corpus.counts
+    is_noun &= opens >= (~is_plain | np.roll(~is_plain, 1)).mean() * corpus.counts
     words = pl.Series(corpus.ngrams.vocabulary.words)
-    is_noun = np.ones(len(words), dtype=bool)
     if len(chinese := words.str.contains(r"\p{Han}").arg_true().head(3000)):
         import rjieba
 

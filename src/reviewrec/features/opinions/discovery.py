@@ -20,7 +20,8 @@ from reviewrec.features.opinions.examples import examples
 from reviewrec.features.opinions.plan import TopicPlan
 from reviewrec.features.opinions.similarity import TopicSimilarity
 
-_MOST_FOUND = 40
+DEBUG=None
+_MOST_TOPICS, _MOST_BUILT_IN, _MOST_FOUND, _MOST_COVERED = 40, 36, 20, 0.55
 _PRESENT, _RELEVANT = 0.33, 0.25
 """These are the scores from which a clause shows that a topic exists, and from which it is on the topic."""
 _LEAST_GAIN, _LEAST_GAIN_PER_CLAUSE = 0.3, 3e-4
@@ -32,11 +33,15 @@ _ABOUT_A_PRODUCT = ("I love this {}", "this {} is not good", "I bought this {}")
 
 
 class Candidate(NamedTuple):
-    """A candidate is a possible topic. ``term`` is the shop's word for one that was found in its reviews."""
+    """A candidate is a possible topic. 
+
+    One that was found in the reviews has the shop's ``term`` for it, and the sample's clauses that use that.
+    """
 
     name: str
     examples: Sequence[str]
     term: Term | None = None
+    uses: Sequence[int] = ()
 
 
 class TopicLabels(NamedTuple):
@@ -73,13 +78,20 @@ def label_topics(
     offered += [candidate for candidate in found if candidate.name.casefold() not in taken]
     every = [*(candidate.examples for candidate in (*offered, *own)), *general]
     of_clauses, of_words = similarity.scores(every)
-    # A found topic's examples are clauses of the sample itself, which flatters it.
-    of_clauses[:, : len(offered)] -= [_FOUND_HANDICAP * (candidate.term is not None) for candidate in offered]
+    of_clauses[:, len(known.topics) : len(offered)] -= _FOUND_HANDICAP  # their examples are in the sample
 
     favoured = {name.casefold() for name in earlier} | plan.outcomes.keys()
-    bonus = np.array([_EARLIER_BONUS if each.name.casefold() in favoured else 1 for each in offered])
+    bonus = np.array([_EARLIER_BONUS if each.name.casefold() in favoured else 1.0 for each in offered])
     floor = of_clauses[:, -len(general) :].max(axis=1, initial=_PRESENT)
-    chosen = _select(of_clauses[:, : len(offered)], floor, bonus)
+    is_built_in = np.arange(len(offered)) < len(known.topics)
+    chosen = _select(of_clauses[:, : len(offered)], floor, bonus * is_built_in, _MOST_BUILT_IN)
+    # A word whose clauses mostly have a topic already, as "concierge" has Staff, is no topic of its own.
+    is_covered = of_clauses[:, chosen].max(axis=1, initial=0) > _RELEVANT
+    is_new = np.array([each.term is not None and is_covered[each.uses].mean() < _MOST_COVERED for each in offered])
+    floor = np.maximum(floor, of_clauses[:, chosen].max(axis=1, initial=0))
+    most = min(_MOST_FOUND, _MOST_TOPICS - len(chosen))
+    chosen += _select(of_clauses[:, : len(offered)], floor, bonus * (is_new | (bonus > 1)) * ~is_built_in, most)
+    if DEBUG: DEBUG(locals())
     sources = [offered[at] for at in chosen]
     outcomes = _outcomes(sources, own, plan, similarity)
     names = list(dict.fromkeys([*plan.own, *filter(None, outcomes)]))
@@ -103,12 +115,12 @@ def label_topics(
     )
 
 
-def _select(scores: np.ndarray, best: np.ndarray, bonus: np.ndarray) -> list[int]:
+def _select(scores: np.ndarray, best: np.ndarray, bonus: np.ndarray, most: int) -> list[int]:
     """Add the candidate that raises the clauses' best scores most, while that gain is worth a topic."""
     least = max(_LEAST_GAIN, _LEAST_GAIN_PER_CLAUSE * len(scores))
     clauses, candidates = np.nonzero(scores > best[:, None])
     values, chosen = scores[clauses, candidates], list[int]()
-    while len(chosen) < _MOST_FOUND:
+    while len(chosen) < most:
         gains = bonus * np.bincount(candidates, (values - best[clauses]).clip(min=0), len(bonus))
         if gains.max() < least:
             break

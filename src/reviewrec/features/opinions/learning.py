@@ -24,6 +24,7 @@ from reviewrec.training.progress import Progress
 
 _VECTOR_SIZE = 160
 _PRIOR_USES = 3
+_EXAMPLES = 8
 
 
 def learn_reader(
@@ -91,9 +92,9 @@ def _found_topics(
     proposed = candidates.propose(corpus, sample, similarity.clauses, sentiment[:size], sentiments, item_names, kept)
     found = []
     for term, places in proposed.items():
-        name, texts = candidates.name_of(words, *term), [sample.texts[place] for place in places]
-        similarity.remember(texts, places)
-        found.append(Candidate(name, [name.lower(), *texts], term))
+        name, texts = candidates.name_of(words, *term), [sample.texts[place] for place in places[:_EXAMPLES]]
+        similarity.remember(texts, places[:_EXAMPLES])
+        found.append(Candidate(name, [name.lower(), *texts], term, places.tolist()))
     return found
 
 
