@@ -47,6 +47,8 @@ def _show_files(summary: dict[str, Any]) -> None:
         roles = dict.fromkeys(("user", "item", "rating", "time", "text"), "(none)") | file["columns"]
         print_table(["role", "column"], roles.items())
         say("")
+    if summary["missing"]:
+        say(summary["missing"] + "\n")
     for reason in summary["skipped"]:
         say(f"Skipped: {reason}\n")
 

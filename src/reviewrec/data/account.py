@@ -5,6 +5,11 @@ from dataclasses import dataclass
 import polars as pl
 
 EXAMPLES = 5
+_WITHOUT = {
+    "user": "the authors are unknown",
+    "item": "the reviews are of one item",
+    "rating": "the reviews are text only",
+}
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,12 @@ class Account:
     def rows(self) -> int:
         """Count the rows that were read."""
         return sum(file.rows for file in self.files)
+
+    @property
+    def missing(self) -> str:
+        """Say in one line which usual columns the tables lack, if any, and what follows."""
+        lacking = [role for role in _WITHOUT if any(role not in file.columns for file in self.files)]
+        return " ".join(f"No {role} column: {_WITHOUT[role]}." for role in lacking)
 
     @property
     def kept(self) -> int:

@@ -48,7 +48,6 @@ REFUSALS = {
         lambda: "user,item,Bewertung\na,b,5\n",
         "no rating column.*--column rating=NAME.*Bewertung",
     ),
-    "no user": (lambda: "item,rating,text\nb,5,ok\n", "no user column"),
     "products": (lambda: "product_id,brand_name,rating,reviews\np,Acme,4.4,120\n", "list of products"),
     "all spam": (lambda: "user,item,rating,status\na,b,5,spam\n", "spam or unpublished: 1"),
     "binary": (lambda: random.Random(0).randbytes(5000), "binary file"),

@@ -69,7 +69,7 @@ def read_reviews(
     if isinstance(source, Reviews):
         return _with_orders(_with_choices(source, scale, items, encoding), orders, day_first, encoding)
     request = ReadOptions(
-        ("user", "item", "rating"),
+        (),
         columns=columns or {},
         day_first=day_first,
         encoding=encoding,

@@ -10,6 +10,7 @@ from reviewrec.io.reading.layouts import PRODUCT_LIST_SIGNS, ROLES, Layout, layo
 from reviewrec.io.reading.table import RawTable, ReadOptions, WrongTable, cached_names, quote
 
 ONLY_ITEM = "all"
+_USUAL = ("user", "item", "rating")
 _ASIN = r"^(B[0-9A-Z]{9}|[0-9]{9}[0-9X])$"
 _AMAZON_USER = r"^A[0-9A-Z]{8,}$"
 
@@ -68,6 +69,10 @@ def find_columns(table: RawTable, request: ReadOptions) -> Columns:
         del names["votes"]  # A lone count of votes is no total.
     _settle_identity(table, names, given, by_plain_name.get("id"))
     missing = [role for role in request.required if role not in (*names, *given, *layout.optional)]
+    if not request.required and ("rating" not in names or "user" not in names) and "text" not in names:
+        signs = set(by_plain_name).intersection(cached_names(PRODUCT_LIST_SIGNS))
+        if signs or "rating" not in names:
+            raise _missing(table, ["user"] if signs else ["rating"], replace(request, required=_USUAL))
     if missing:
         raise _missing(table, missing, request)
     return Columns(table, layout, names)
@@ -134,7 +139,11 @@ def _by_position(frame: pl.DataFrame, request: ReadOptions) -> dict[str, str]:
     """The usual order of a file with no header: user, item, rating, time."""
     if "name" in request.required:
         return dict(zip(("item", "name"), frame.columns, strict=False))
-    if "user" not in request.required and (frame.width == 1 or "rating" in request.required):
+    if (
+        request.required
+        and "user" not in request.required
+        and (frame.width == 1 or "rating" in request.required)
+    ):
         return dict(zip(("item", "rating", "time"), frame.columns, strict=False))
     roles = ["user", "item", "rating", "time"]
     head = [

@@ -17,7 +17,7 @@ def usual_scale(ratings: pl.Series) -> Scale:
     """
     values = ratings.drop_nulls().to_numpy()
     if not len(values):
-        return Scale(0.0, 0.0)
+        return Scale(1.0, 5.0)
     low, high = float(values.min()), float(values.max())
     reach = max(high, -low)
     top = float(next((top for top in USUAL_TOPS if reach <= top and not top == low == 1), 0))

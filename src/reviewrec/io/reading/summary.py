@@ -33,6 +33,7 @@ def inspect(source: Source, **options: Any) -> dict[str, Any]:
         "first_time": _iso(times.min()),
         "last_time": _iso(times.max()),
         "columns": {role: name for file in reversed(account.files) for role, name in file.columns.items()},
+        "missing": account.missing,
         "rows": account.rows or len(reviews),
         "rated": len(ratings),
         "dated": times.count(),
