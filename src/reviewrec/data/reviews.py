@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.account import Account
+from reviewrec.data.catalogue import no_attributes, updated
 from reviewrec.data.chunks import append_rows
 from reviewrec.data.clock import Clock
 from reviewrec.data.codes import Ids
@@ -99,7 +100,7 @@ class Reviews:
     Attributes:
         frame: One row per review, with the columns of ``SCHEMA``.
         scale: The rating scale. A part of the table keeps the scale of the whole.
-        item_names: Names for display, in the columns ``item`` and ``name``.
+        item_names: Names for display, in the columns ``item`` and ``name``. Some items may have no review.
         account: What ``read_reviews`` found and set aside, if the table came from there.
         orders: Purchases, with the columns of ``ORDER_SCHEMA``. ``take`` keeps them all, and ``split``
             divides them.
@@ -108,6 +109,8 @@ class Reviews:
         withdrawn: The rows that the export marks as spam, unpublished or deleted. They are never saved.
         written: When the export was written, if it was a file. Of several files, it is the newest one's time.
         written_earlier: The ``key`` and ``written`` of the rows that came from the older files.
+        attributes: The catalogue: the column ``item``, and one of text for each attribute. It may hold items
+            with no review, and lack reviewed ones.
     """
 
     frame: pl.DataFrame
@@ -120,6 +123,7 @@ class Reviews:
     withdrawn: pl.DataFrame = field(default_factory=SCHEMA.to_frame)
     written: datetime | None = None
     written_earlier: pl.DataFrame = field(default_factory=WRITTEN_SCHEMA.to_frame)
+    attributes: pl.DataFrame = field(default_factory=no_attributes)
 
     @classmethod
     def from_clean(cls, frame: pl.DataFrame, scale: Scale | None = None) -> Reviews:
@@ -150,19 +154,24 @@ class Reviews:
     def extend(self, more: Reviews) -> Reviews:
         """Give this table followed by ``more``. Rows and ids keep their numbers."""
         names = self.item_names
-        if len(more.item_names):
+        if len(more.item_names) and more.item_names is not names:
             names = pl.concat([names, more.item_names]).unique("item", keep="last", maintain_order=True)
         longer = replace(
             self,
             frame=append_rows(self.frame, more.frame),
             scale=Scale(min(self.scale.low, more.scale.low), max(self.scale.high, more.scale.high)),
             item_names=names,
+            attributes=updated(self.attributes, more.attributes),
             orders=united(self.orders, more.orders),
             tombstones=united(self.tombstones, more.tombstones),
         )
         if "copies" in vars(self):
             self._hand_on(longer, more)
         return longer
+
+    def with_catalogue(self, names: pl.DataFrame, attributes: pl.DataFrame) -> Reviews:
+        """Give the table with newer names and attributes. Those that they do not mention stay."""
+        return self.extend(Reviews(self.frame.clear(), self.scale, names, attributes=attributes))
 
     def take_codes_of(self, other: Reviews) -> None:
         """Spare coding the ids again, where the other table has the same user and item in every row."""

@@ -24,6 +24,7 @@ import safetensors.numpy
 from filelock import FileLock
 
 from reviewrec.data import memory_mapping
+from reviewrec.data.catalogue import no_attributes
 from reviewrec.data.changes import Changes, Revision, apply
 from reviewrec.data.reviews import SIDES, Reviews, Scale
 from reviewrec.errors import Diverged, StorageError
@@ -34,7 +35,8 @@ from reviewrec.text.vocabulary import WordArray
 
 _LOCK, _CHECKPOINT = ".lock", ".checkpoint"
 _PART = re.compile(
-    r"(weights|reviews|items|orders|ids|tombstones|manifest)-[0-9a-f]{12}\.(safetensors|parquet|json)"
+    r"(weights|reviews|items|attributes|orders|ids|tombstones|manifest)"
+    r"-[0-9a-f]{12}\.(safetensors|parquet|json)"
 )
 
 
@@ -154,6 +156,7 @@ def read(path: Path, weights: bool = True) -> SavedModel:
         tables["reviews"],
         Scale(*manifest["scale"]),
         tables["items"],
+        attributes=tables.get("attributes", no_attributes()),  # version 1 kept none
         orders=tables["orders"],
         tombstones=tables["tombstones"],
         written=datetime.fromisoformat(manifest["exported"]) if manifest.get("exported") else None,
@@ -226,6 +229,7 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
         "weights": ("safetensors", _safetensors(contents.arrays)),
         "reviews": ("parquet", _parquet(contents.reviews.frame)),
         "items": ("parquet", _parquet(contents.reviews.item_names)),
+        "attributes": ("parquet", _parquet(contents.reviews.attributes)),
         "orders": ("parquet", _parquet(contents.reviews.orders)),
         "ids": ("parquet", _parquet(ids)),
         "tombstones": ("parquet", _parquet(contents.reviews.tombstones)),

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from reviewrec.data.catalogue import updated
 from reviewrec.data.changes import PUT_SCHEMA, Changes, Revision, apply, as_puts, has_key, unseen
 from reviewrec.data.reviews import SCHEMA, Reviews, united
 from reviewrec.data.tombstones import by_erased_people, now, removed_before
@@ -70,7 +71,7 @@ def merge(reviews: Reviews, other: Reviews, everything: bool = False) -> Revisio
 
 
 def union(parts: Sequence[Reviews]) -> Reviews:
-    """Give each review of several tables once, with their orders and names. Later tables win a tie."""
+    """Give each review of several tables once, with their orders and catalogues. Later tables win a tie."""
     whole = parts[-1]
     for part in reversed(parts[:-1]):
         part = _as_in(whole, part)
@@ -80,8 +81,9 @@ def union(parts: Sequence[Reviews]) -> Reviews:
             "item", keep="last", maintain_order=True
         )
         orders = part.orders.filter(~by_erased_people(part.orders, whole.tombstones))
+        attributes = updated(part.attributes, whole.attributes)
         whole = replace(whole, written=written).extend(
-            replace(part, frame=part.frame.clear(), item_names=names, orders=orders)
+            replace(part, frame=part.frame.clear(), item_names=names, orders=orders, attributes=attributes)
         )
     return whole.recoded()
 

@@ -171,7 +171,8 @@ def test_an_item_known_only_by_its_handle_gets_its_id(save):
 def test_names_come_from_the_catalogue_before_the_reviews(save):
     reviews = save("user,sku,product_name,rating\na,01,Old pot,5\na,02,Pan,4\na,03,,4\n")
     catalogue = save("product_id;SKU;Title\n7;01;Pot <b>&</b> lid\n8;09;Unsold\n", "items.csv")
-    assert dict(read_reviews(reviews, items=catalogue).item_names.rows()) == {"01": "Pot & lid", "02": "Pan"}
+    names = dict(read_reviews(reviews, items=catalogue).item_names.rows())
+    assert names == {"01": "Pot & lid", "02": "Pan", "09": "Unsold"}
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def read_reviews(
     Args:
         source: A path, a list of paths, or a pandas, Polars or Arrow table. ``Reviews`` pass through.
         columns: The column for a role, as in ``{"user": "buyer"}``. ``None`` switches a role off.
-        items: A catalogue with item ids and names.
+        items: A catalogue with item ids, names and attributes.
         orders: Purchases, with user, item and optionally time. They inform recommendations.
         day_first: Whether 01/02/2024 is in February. Needed only where a file fits both readings.
         scale: The lowest and the highest rating. By default they are found from the ratings.
@@ -153,8 +153,7 @@ def _with_choices(
             raise SettingsError(f"The scale {scale} leaves out ratings that are known already. Widen it.")
         reviews = replace(reviews, scale=Scale(*map(float, scale)))
     if items is not None:
-        listed = read_catalogue(items, reviews.frame["item"].unique(), encoding)
-        reviews = replace(reviews, item_names=item_names(listed, reviews.item_names))
+        reviews = reviews.with_catalogue(*read_catalogue(items, reviews.frame["item"].unique(), encoding))
     return reviews
 
 

@@ -38,7 +38,7 @@ def inspect(source: Source, **options: Any) -> dict[str, Any]:
         "dated": times.count(),
         "with_text": reviews.frame.select(HAS_TEXT.sum()).item(),
         "copies": int(is_copy.sum()),
-        "named_items": reviews.item_names.height,
+        "named_items": int(reviews.item_names["item"].is_in(reviews.ids["item"].names.implode()).sum()),
         "histogram": _histogram(ratings),
         "history": [
             {"at_least": size} | {f"{side}s": int((counts[side] >= size).sum()) for side in SIDES}

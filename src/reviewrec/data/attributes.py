@@ -1,0 +1,125 @@
+"""Look up an attribute of the items, and select the items by their attributes."""
+
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.catalogue import elements
+from reviewrec.data.reviews import Reviews
+from reviewrec.errors import DataError, SettingsError
+
+Where = Mapping[str, Any]
+"""Each attribute must have its value, or one of a list. ``"10..25"`` is a range, and may lack one end."""
+
+YES, NO = ("1", "1.0", "true", "yes", "y", "t"), ("0", "0.0", "false", "no", "n", "f")
+_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
+_RANGE = re.compile(rf"({_NUMBER})?\s*\.\.\s*({_NUMBER})?")
+_MOST_NAMED = 8
+
+
+def attribute_values(reviews: Reviews, attribute: str, items: pl.Series | None = None) -> pl.Series:
+    """Give an attribute's value for each item code, or for each of some ``items``, with null for none.
+
+    The series has the catalogue's own name for the attribute. Several values are joined by commas.
+    """
+    name = attribute_name(reviews.attributes, attribute)
+    return elements(cells_of(reviews, name, items)).list.join(", ")
+
+
+def matching(reviews: Reviews, where: Where | None, items: pl.Series | None = None) -> np.ndarray:
+    """Flag the item codes, or those of some ``items``, that meet all the conditions.
+
+    Letter case does not count. An item with several values needs only one that fits.
+
+    Raises:
+        DataError: No item in the catalogue has such an attribute, or such a value.
+    """
+    items = reviews.ids["item"].names if items is None else items
+    if where is not None and not isinstance(where, Mapping):
+        raise SettingsError(f"where must map attributes to values, as in {{'brand': 'Acme'}}, not {where!r}.")
+    if not where:
+        return np.ones(len(items), dtype=bool)
+    return items.is_in(
+        reviews.attributes["item"].filter(matching_rows(reviews.attributes, where)).implode()
+    ).to_numpy(writable=True)
+
+
+def matching_rows(attributes: pl.DataFrame, where: Where) -> np.ndarray:
+    """Flag the rows of the attributes that meet all the conditions."""
+    meets = np.ones(len(attributes), dtype=bool)
+    for attribute, wanted in where.items():
+        cells = attributes[attribute_name(attributes, attribute)]
+        distinct = cells.drop_nulls().unique(maintain_order=True)
+        values = pl.DataFrame({"cell": distinct, "value": elements(distinct)}).explode("value").drop_nulls()
+        fits = np.zeros(len(values), dtype=bool)
+        for value in wanted if isinstance(wanted, list | tuple | set | frozenset) else [wanted]:
+            fits |= _fitting(values["value"].alias(cells.name), str(value))
+        meets &= cells.is_in(values["cell"].filter(fits).implode()).fill_null(False).to_numpy()
+    return meets
+
+
+def cells_of(reviews: Reviews, name: str, items: pl.Series | None = None) -> pl.Series:
+    """Give the cells of the attribute with exactly this name, for each item code or for some ``items``."""
+    items = reviews.ids["item"].names if items is None else items
+    table = reviews.attributes.select("item", name)
+    return items.to_frame("item").join(table, on="item", how="left", maintain_order="left")[name]
+
+
+def attribute_name(attributes: pl.DataFrame, asked: str) -> str:
+    """Find the column that is meant, whatever its letter case. ``brand`` also finds ``brand_name``."""
+    names = attributes.columns[1:]
+    if asked in names:
+        return asked
+    if not names:
+        raise DataError(
+            f"The items have no attributes, so none is called {asked!r}. Give a catalogue with --items "
+            "(in Python, items=)."
+        )
+    words = words_of(str(asked))
+    partial = [name for name in names if words and set(words) <= set(words_of(name))]
+    for found in (
+        [name for name in names if "".join(words_of(name)) == "".join(words)],
+        [name for name in partial if words_of(name) == [*words, "name"]],
+        [name for name in partial if words_of(name)[: len(words)] == words],
+        partial,
+    ):
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise DataError(f"The attribute {asked!r} could be any of {', '.join(found)}. Choose one.")
+    raise DataError(f"The items have no attribute {asked!r}. They have {', '.join(names)}.")
+
+
+def words_of(name: str) -> list[str]:
+    """Split a column's name into words in lower case."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def as_numbers(values: pl.Series) -> pl.Series:
+    """Read values such as ``12.5`` and ``$1,200`` as numbers, with null for any other."""
+    plain = values.str.strip_chars("$€£¥ ").str.replace_all(r",([0-9]{3})\b", "$1").str.replace(",", ".")
+    return plain.cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def _fitting(values: pl.Series, wanted: str) -> np.ndarray:
+    """Flag the values that are the wanted one. No match is a mistake, unless it is a number or a flag."""
+    lower, plain = values.str.to_lowercase(), wanted.strip().lower()
+    if lower.is_in(YES + NO).all() and plain in YES + NO:
+        return lower.is_in(YES if plain in YES else NO).to_numpy()
+    same, numbers = (lower == plain).to_numpy(), as_numbers(values).to_numpy()
+    bounds = _RANGE.fullmatch(f"{plain}..{plain}" if re.fullmatch(_NUMBER, plain) else plain)
+    if bounds and not np.isnan(numbers).all():
+        if same.any():  # ids such as 007 and 7 differ
+            return same
+        return (numbers >= float(bounds[1] or "-inf")) & (numbers <= float(bounds[2] or "inf"))
+    if not same.any():
+        known = dict(zip(lower.to_list(), values.to_list(), strict=True))
+        near = [each for each in known if plain and plain in each] or get_close_matches(plain, known)
+        examples = ", ".join(repr(known[each][:50]) for each in (near or list(known))[:_MOST_NAMED])
+        hint = f"Did you mean {examples}?" if near else f"Its values are such as {examples or 'none'}."
+        raise DataError(f"No item has the {values.name} {wanted!r}. {hint}")
+    return same
