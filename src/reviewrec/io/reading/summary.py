@@ -33,12 +33,13 @@ def inspect(source: Source, **options: Any) -> dict[str, Any]:
         "first_time": _iso(times.min()),
         "last_time": _iso(times.max()),
         "columns": {role: name for file in reversed(account.files) for role, name in file.columns.items()},
+        "missing": account.missing,
         "rows": account.rows or len(reviews),
         "rated": len(ratings),
         "dated": times.count(),
         "with_text": reviews.frame.select(HAS_TEXT.sum()).item(),
         "copies": int(is_copy.sum()),
-        "named_items": reviews.item_names.height,
+        "named_items": int(reviews.item_names["item"].is_in(reviews.ids["item"].names.implode()).sum()),
         "histogram": _histogram(ratings),
         "history": [
             {"at_least": size} | {f"{side}s": int((counts[side] >= size).sum()) for side in SIDES}
