@@ -15,6 +15,8 @@ LONG_FILES = ["test_ray.py", "test_contract.py", "test_time_and_repeats.py", "te
 # Idle OpenMP threads spin by default, which triples the time of a small fit when the cores are shared.
 # It is read when torch or Numba's threads are loaded, and neither is yet.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# Only the tests that ask for the pretrained encoder download it, and wait for it.
+os.environ["REVIEWREC_TOPIC_ENCODER"] = "none"
 
 
 def pytest_collection_modifyitems(items):

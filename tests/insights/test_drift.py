@@ -13,8 +13,8 @@ from scipy.stats import hypergeom
 
 import reviewrec as rr
 from reviewrec.insights.drift.mentions import Mentions
-from reviewrec.insights.drift.quotes import quotes
 from reviewrec.insights.drift.scan_statistic import _best_cuts, _tail
+from reviewrec.insights.quotes import quotes
 from tests.shops import FILLER, noise, table
 
 SIZE, ITEMS = 240, 6

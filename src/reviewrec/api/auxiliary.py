@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar, cast
 
 import numpy as np
 
@@ -19,10 +19,6 @@ class AuxiliaryModel(Protocol):
     """An auxiliary model holds weights only. Like a predictor, it takes the reviews from its caller."""
 
     name: ClassVar[str]
-
-    @classmethod
-    def learn(cls, *arguments: Any, **options: Any) -> Self:
-        """Fit a new model."""
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Give the arrays to save."""
@@ -56,15 +52,24 @@ class AuxiliaryModels:
         self._ready: dict[str, Any] = {}
 
     def get(self, kind: type[C], learn: Callable[[], C] | None = None) -> C:
-        """Give the saved model of a kind, or else learn one, by default from the reviews and the seed."""
-        if kind.name not in self._ready:
-            if saved := with_prefix(self._saved, f"{kind.name}/"):
-                self._ready.setdefault(kind.name, kind.from_arrays(saved))
-            else:
-                with _LEARNING:  # so that requests on several threads learn it once
-                    if kind.name not in self._ready:
-                        self._ready[kind.name] = learn() if learn else kind.learn(self.reviews, self._seed)
+        """Give the saved model of a kind, or else learn one, by default with ``kind.learn``."""
+        if self.learned(kind) is None:
+            with _LEARNING:  # so that requests on several threads learn it once
+                if kind.name not in self._ready:
+                    self._ready[kind.name] = (
+                        learn() if learn else cast(Any, kind).learn(self.reviews, self._seed)
+                    )
         return self._ready[kind.name]
+
+    def learned(self, kind: type[C]) -> C | None:
+        """Give the model of a kind, if one has been saved or learned."""
+        if kind.name not in self._ready and (saved := with_prefix(self._saved, f"{kind.name}/")):
+            self._ready.setdefault(kind.name, kind.from_arrays(saved))
+        return self._ready.get(kind.name)
+
+    def put(self, model: AuxiliaryModel) -> None:
+        """Add a model, or replace the one of its kind."""
+        self._ready[model.name] = model
 
     def revised(self, revision: Revision, learned: Arrays, blanked: Arrays) -> AuxiliaryModels:
         """Give the models whose arrays are ``learned`` for revised reviews, with some arrays replaced."""

@@ -17,20 +17,28 @@ import polars as pl
 
 from reviewrec.api.auxiliary import AuxiliaryModels
 from reviewrec.data.arrays import Arrays
+from reviewrec.data.attributes import Where
 from reviewrec.data.changes import Changes, Revision, apply
 from reviewrec.data.fingerprint import fingerprint
 from reviewrec.data.finite import check_finite
 from reviewrec.data.history import History, Pairs, default_rule
 from reviewrec.data.reviews import CONTENT_SCHEMA, SHOWN_ID, SIDES, Reviews
-from reviewrec.errors import SettingsError, TrainingError
+from reviewrec.errors import DataError, SettingsError, TrainingError
 from reviewrec.explain.explainer import explain
 from reviewrec.explain.explanation import Explanation
 from reviewrec.features.item_lsa import ItemLSA
+from reviewrec.features.opinions.learning import learn_reader
+from reviewrec.features.opinions.plan import TopicPlan, TopicsArgument
+from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
 from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.insights.item_lookup import as_given, known_items
+from reviewrec.insights.topics.clauses import opinions_of_reviews, opinions_of_texts
+from reviewrec.insights.topics.search import search
+from reviewrec.insights.topics.summary import topics
 from reviewrec.insights.useful_reviews import Ranking, useful
 from reviewrec.io.reading import Account, read_pairs, read_reviews
+from reviewrec.io.reading.free_texts import read_texts
 from reviewrec.io.reading.sources import as_series
 from reviewrec.io.reading.visitors import read_visitor
 from reviewrec.models import PREDICTORS
@@ -46,9 +54,10 @@ from reviewrec.recommend.similar import similar_items
 from reviewrec.storage import folder, journal
 from reviewrec.storage.additions import admit, propose
 from reviewrec.storage.erasure import erasure_of, names_of, removal_of, written_by
+from reviewrec.storage.saved_topics import saved_reader
 from reviewrec.storage.word_erasure import without_own_words
 from reviewrec.training.examples import Validation
-from reviewrec.training.holdout import Holdout, check_reviews
+from reviewrec.training.holdout import Holdout, check_reviews, is_text_only
 from reviewrec.training.job import TrainingJob
 from reviewrec.training.progress import Epoch, Progress
 from reviewrec.training.resource_estimate import check_resources
@@ -128,8 +137,23 @@ class Model(Generic[S]):
         """This is false for a model that reads the very review whose rating it predicts."""
         return self.predictor.causal
 
+    @property
+    def has_ratings(self) -> bool:
+        """This is false for a model that was fitted on text alone, and so predicts nothing."""
+        _ = self.history  # which an unfitted model refuses
+        return bool(self.scores)
+
+    def require_ratings(self, action: str) -> None:
+        """Refuse an action, such as "predict ratings", if the model was fitted on text alone."""
+        if not self.has_ratings:
+            raise DataError(
+                f"This model cannot {action}, as its reviews had no ratings. It can give topics, opinions and "
+                "searches. If the export has ratings, train again with --column rating=NAME."
+            )
+
     def require_causal(self, action: str) -> None:
         """Refuse an action, such as "recommend", that rates pairs whose reviews are not written yet."""
+        self.require_ratings(action)
         if not self.causal:
             raise SettingsError(
                 f"The model {self.name} is non-causal: it reads the review whose rating it predicts. "
@@ -150,6 +174,18 @@ class Model(Generic[S]):
     def lexicon(self) -> SentimentLexicon:
         """The lexicon says which words go with good ratings in this shop, and which with bad ones."""
         return self._shared_lexicon or self.auxiliary.get(SentimentLexicon)
+
+    @property
+    def has_topics(self) -> bool:
+        """Whether the topics have been learned. If not, their first use takes some seconds."""
+        return self.auxiliary.learned(OpinionReader) is not None
+
+    @property
+    def opinion_reader(self) -> OpinionReader:
+        """The reader gives each clause its topic and sentiment. ``save`` or the first use learns it."""
+        return self.auxiliary.get(
+            OpinionReader, lambda: learn_reader(self.auxiliary.reviews, self.settings.seed)
+        )
 
     @property
     def history(self) -> History:
@@ -180,6 +216,8 @@ class Model(Generic[S]):
         Unless ``validation`` reviews are given, a part is held out: the newest under ``past``, a random one
         under ``others``. It picks the epoch and the shrinkage, is scored, and then joins the known reviews.
 
+        Reviews with text and no ratings make a model that has topics, and refuses to predict.
+
         A network's state is kept in the folder ``checkpoint`` after each epoch, and ``resume`` goes on from
         there. With ``workers``, it trains on Ray: at ``ray_address``, or else on this machine.
         """
@@ -190,6 +228,12 @@ class Model(Generic[S]):
             raise SettingsError("Workers train blend, mahr, narre and deepconn, on the CPU. Leave them out.")
         reviews, display = read_reviews(reviews).recoded(), Progress(shown=progress)
         rule = self.settings.history or default_rule(reviews)
+        fresh = type(self)(device=self.device, **self.settings.model_dump())
+        if is_text_only(reviews):
+            fresh._fingerprint, fresh._history = reviews, History(reviews, rule)
+            fresh._auxiliary = AuxiliaryModels(reviews, self.settings.seed)
+            self.__dict__ = fresh.__dict__
+            return self
         check_reviews(reviews, self.name, self.needs, rule)
         check_resources(self.predictor.cost, reviews, self.settings, display)
         if validation is None:
@@ -200,7 +244,6 @@ class Model(Generic[S]):
         history = History(train := parts.train, rule)
         checks = parts.validation(history, with_documents=not self.causal)
 
-        fresh = type(self)(device=self.device, **self.settings.model_dump())
         fresh._fingerprint = reviews
         if job.checkpoint or job.workers:
             run = fresh.fingerprint, len(train), train.scale, self.name, self.settings, self.device, workers
@@ -226,6 +269,7 @@ class Model(Generic[S]):
         every known review). ``basis`` says which sides had reviews to read: ``both``, ``user``, ``item`` or
         ``none``. Unknown ids get a prediction too.
         """
+        self.require_ratings("predict ratings")
         history, table = self.history, read_pairs(pairs)
         coded = history.pairs(table, with_documents=not self.causal)
         user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
@@ -255,6 +299,7 @@ class Model(Generic[S]):
     @property
     def catalogue(self) -> Catalogue:
         """The catalogue holds the items as recommendations see them. The ranker is learned on first use."""
+        self.require_ratings("compare or recommend items")
         history = self.history
         return catalogue_of(self._ranker, self._shared_lsa, history)
 
@@ -317,6 +362,67 @@ class Model(Generic[S]):
         The columns are ``item``, ``rank``, ``similar_item``, ``score`` and perhaps the latter's ``name``.
         """
         return similar_items(self.catalogue, items, k)
+
+    def learn_topics(
+        self,
+        topics: TopicsArgument | None = None,
+        *,
+        encoder: str | None = None,
+        like: str | PathLike[str] | None = None,
+        progress: bool = False,
+    ) -> Self:
+        """Learn the topics afresh from all the known reviews, and leave the ratings as they are.
+
+        Args:
+            topics: Your own names; or a TOML file or a dict that renames, merges, adds and hides topics; or
+                ``"auto"`` to have them all found. By default, the last such choice holds.
+            encoder: A pretrained sentence encoder's name or folder, or ``"none"`` for the shop's own vectors.
+            like: A model folder whose names and choice to keep, if this model has no topics yet.
+        """
+        earlier = self.auxiliary.learned(OpinionReader) or (like and saved_reader(Path(like).expanduser()))
+        plan = None if topics is None else TopicPlan.parse(topics)
+        reader = learn_reader(
+            self.history.reviews, self.settings.seed, plan, encoder, earlier or None, Progress(progress)
+        )
+        self.auxiliary.put(reader)
+        return self
+
+    def topics(self, items: Any = None, *, by: str | None = None, where: Where | None = None) -> pl.DataFrame:
+        """Say what customers say about each topic, the most discussed first.
+
+        Args:
+            items: One id or several. By default, the whole shop is one group, whose ``item`` is null.
+            by: ``"item"`` for every item, or an attribute such as ``"brand"``, which then replaces ``item``.
+            where: Only the items with these attributes, as in ``{"brand": "Acme"}``.
+
+        Returns:
+            ``item``, ``topic`` and its ``words``; the ``reviews`` that speak of it, and how many are
+            ``positive`` and ``negative``; ``stars_lost`` to the complaint; a ``praise`` and a ``complaint``
+            quotation; the 90% interval ``stars_lost_low`` to ``stars_lost_high``; and the group's
+            ``all_reviews`` and ``gifted`` ones.
+        """
+        return topics(
+            self.opinion_reader, self.history, None if items is None else as_series(items), by, where
+        )
+
+    def opinions(self, texts: Any = None, **options: Any) -> pl.DataFrame:
+        """List each clause: its ``row``, ``start`` and ``end``, ``topic`` or null, ``sentiment`` and ``text``.
+
+        ``texts`` is a string or a list of them, or a ``Path`` or a table with a ``text`` column, which takes
+        the options ``columns`` and ``encoding``. By default they are the known reviews, and each clause also
+        has its review's ``item`` and ``review_id``, and the ``field`` that it is in: ``title`` or ``text``.
+        """
+        if texts is None:
+            return opinions_of_reviews(self.opinion_reader, self.history)
+        return opinions_of_texts(self.opinion_reader, read_texts(texts, **options))
+
+    def search(self, query: str, *, where: Where | None = None) -> pl.DataFrame:
+        """Find the items whose reviews talk about something, in any form of its words or in near synonyms.
+
+        A row per item, with the most first: ``item``, ``reviews``, ``positive``, ``negative`` and a
+        ``quote``.
+        """
+        return search(self.opinion_reader, self.history, query, where)
 
     def drift(self, items: Any = None) -> pl.DataFrame:
         """Find changes in what the reviews of some items, or of all, talk about, the strongest first.
@@ -423,7 +529,7 @@ class Model(Generic[S]):
         model._fingerprint, blanked = self.fingerprint, {}  # which lets go of the old table
         learned = self.auxiliary.to_arrays()  # once, as another thread may be learning more
         if len(lost := revision.lost):
-            own, remaining = self._arrays(), model.history.reviews.frame
+            own, remaining = self._weights(), model.history.reviews.frame
             blanked = without_own_words(own | learned, known.frame[lost], remaining)
             if own.keys() & blanked.keys():
                 model._load(own | blanked | self.predictor.review_arrays(model.history))
@@ -445,15 +551,20 @@ class Model(Generic[S]):
 
     def prepare(self) -> None:
         """Learn now what lists, explanations and useful reviews would on first use, as ``save`` does."""
-        _ = self.lexicon, self.auxiliary.get(HelpfulnessModel), self.causal and self._ranker
+        self.auxiliary.get(HelpfulnessModel)
+        if self.has_ratings:
+            _ = self.lexicon, self.causal and self._ranker
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | PathLike[str], *, topics: bool = True) -> None:
         """Write a folder that ``load`` needs nothing beside. A model already there is replaced atomically.
 
-        What was added to that folder, changed in it, or removed or erased from it, stays so.
+        What was added to that folder, changed in it, or removed or erased from it, stays so. Unless it has
+        them or ``topics`` is false, the model first learns topics like that folder's.
         """
         path = Path(path).expanduser()
         folder.check_target(path)
+        if topics and not self.has_topics and self.history.reviews.has_text:
+            self.learn_topics(like=path)
         self.prepare()
         with folder.locked(path):
             revision, position = folder.with_changes(path, self.history.reviews)
@@ -462,7 +573,8 @@ class Model(Generic[S]):
     def to_contents(self, position: journal.JournalPosition) -> folder.SavedModel:
         """Give all that a folder holds of the model, which has taken in its journal up to a position."""
         description = self.describe() | {"fitted": self.auxiliary.extent}
-        arrays = self._arrays() | self.predictor.review_arrays(self.history) | self.auxiliary.to_arrays()
+        arrays = self._weights() | self.auxiliary.to_arrays()
+        arrays |= self.predictor.review_arrays(self.history) if self.has_ratings else {}
         return folder.SavedModel(description, arrays, self.history.reviews, position)
 
     @classmethod
@@ -476,7 +588,8 @@ class Model(Generic[S]):
         model._auxiliary = AuxiliaryModels(
             contents.reviews, model.settings.seed, contents.arrays, description["fitted"]
         )
-        model._load(contents.arrays)
+        if model.has_ratings:
+            model._load(contents.arrays)
         return model
 
     def _change(self, changes: Changes) -> int:
@@ -504,6 +617,9 @@ class Model(Generic[S]):
 
     def _fit_auxiliary(self, progress: Progress) -> None:
         """Learn the auxiliary models that the settings ask ``fit`` for."""
+
+    def _weights(self) -> Arrays:
+        return self._arrays() if self.has_ratings else {}
 
     def _load(self, arrays: Arrays) -> None:
         """Take weights into a new predictor, as other models may share the present one."""

@@ -10,11 +10,15 @@ from reviewrec.api.model import Model
 from reviewrec.api.models import model_class
 from reviewrec.data.disk_cache import caching
 from reviewrec.data.reviews import Reviews
+from reviewrec.features.opinions.learning import learn_reader
+from reviewrec.features.opinions.plan import TopicPlan, TopicsArgument
 from reviewrec.io.reading import read_reviews
 from reviewrec.models import DEFAULT_MODEL
 from reviewrec.storage import folder, migration
 from reviewrec.storage.manifest import read_manifest
 from reviewrec.storage.merging import union
+from reviewrec.storage.saved_topics import saved_reader
+from reviewrec.training.holdout import is_text_only
 from reviewrec.training.progress import Progress
 
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
@@ -26,6 +30,8 @@ def train(
     model: str | None = None,
     settings: Mapping[str, Any] | None = None,
     *,
+    topics: TopicsArgument | bool = True,
+    topic_encoder: str | None = None,
     device: str = "cpu",
     progress: bool = False,
     resume: bool = False,
@@ -42,6 +48,8 @@ def train(
     Args:
         model: The model's name. By default it is that of the first folder among the sources, whose settings
             are then kept too, or else the blend.
+        topics: As in ``Model.learn_topics``. ``True`` keeps the folder's choice, and ``False`` learns none.
+        topic_encoder: That method's ``encoder``.
         cache: A folder that keeps the prepared reviews for the next run.
         on_read: Is shown the reviews as they were read, and the model before it is fitted.
         options: Those of ``read_reviews``. The other arguments are those of ``Model.fit``.
@@ -50,12 +58,20 @@ def train(
     folder.check_target(output)
     # A mistake in the model's settings shows before the files are read.
     fresh = _new_model(paths, model, {"device": device, **(settings or {})})
+    plan = None if isinstance(topics, bool) else TopicPlan.parse(topics)
     with caching(cache), folder.checkpoint_in(output) as checkpoint:
         reviews = read_sources(paths, **options)
         if on_read:
             on_read(reviews, fresh)
         reviews = _with_changes(reviews, output, display)
-        display.note(f"Training {fresh.name}.")
+        reader = None
+        if plan or (topics and reviews.has_text):  # first, as a mistake in the plan shows only then
+            display.note("Learning topics.")
+            earlier = next(filter(None, map(saved_reader, [output, *filter(Path.is_dir, paths)])), None)
+            with display.explaining_compilation():
+                reader = learn_reader(reviews, fresh.settings.seed, plan, topic_encoder, earlier, display)
+        if not is_text_only(reviews):
+            display.note(f"Training {fresh.name}.")
         if resume and not checkpoint.exists():
             display.note(f"{output} holds no checkpoint, so training starts afresh.")
         fresh.fit(
@@ -66,7 +82,9 @@ def train(
             workers=workers,
             ray_address=ray_address,
         )
-        fresh.save(output)
+        if reader:
+            fresh.auxiliary.put(reader)
+        fresh.save(output, topics=False)
     return fresh
 
 

@@ -24,6 +24,7 @@ from reviewrec.cli.report import report
 from reviewrec.cli.sample import sample
 from reviewrec.cli.serve import serve
 from reviewrec.cli.settings import settings
+from reviewrec.cli.topics import opinions, search, topics
 from reviewrec.cli.train import train
 from reviewrec.errors import ReviewrecError
 
@@ -58,6 +59,9 @@ for command in (
     predict,
     recommend,
     similar,
+    topics,
+    opinions,
+    search,
     drift,
     explain,
     report,

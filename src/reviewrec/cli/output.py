@@ -45,7 +45,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")
 stdout = Console(markup=False, emoji=False, highlight=False)
 stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
 MOST_ROWS_SHOWN = 1_000
-_PROSE, _NARROWEST_PROSE, _WIDEST_ID = ("text", "title", "reason", "meaning"), 40, 64
+_PROSE, _NARROWEST_PROSE, _WIDEST_ID = ("text", "title", "reason", "meaning", "quote"), 40, 64
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 

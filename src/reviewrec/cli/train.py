@@ -8,6 +8,7 @@ import typer
 
 from reviewrec.cli import inputs, models
 from reviewrec.cli.output import AsJson, note_read_summary, print_json, say
+from reviewrec.errors import SettingsError
 from reviewrec.models import DEFAULT_MODEL, PREDICTORS
 
 if TYPE_CHECKING:
@@ -32,6 +33,18 @@ def train(
     encoder: Annotated[
         str | None,
         typer.Option(metavar="NAME|DIR", help="For the blend: a pretrained sentence-transformers model."),
+    ] = None,
+    topics: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B,C|FILE|auto",
+            help="Your own topics, or a TOML file that changes the found ones. Default: as last time.",
+        ),
+    ] = None,
+    no_topics: Annotated[bool, typer.Option("--no-topics", help="Learn the ratings alone.")] = False,
+    topic_encoder: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|DIR|none", help="The sentence encoder that topics are learned with."),
     ] = None,
     seed: models.Seed = None,
     device: models.Device = "cpu",
@@ -58,9 +71,12 @@ def train(
     """
     from reviewrec.api import training
 
+    if no_topics and topics is not None:
+        raise SettingsError("Give either --topics or --no-topics.")
     started = time.perf_counter()
     model = training.train(
         files, output, name, models.parse_settings(assignments, history=history, seed=seed, encoder=encoder),
+        topics=not no_topics if topics is None else topics, topic_encoder=topic_encoder,
         device=device, progress=True, resume=resume, cache=cache, workers=workers, ray_address=ray_address,
         on_read=_note_reading, columns=inputs.parse_columns(columns), items=items, orders=orders,
         day_first=day_first, scale=scale, encoding=encoding, allow_truncated=allow_truncated,
@@ -68,6 +84,11 @@ def train(
     seconds = time.perf_counter() - started
     if as_json:
         print_json(model.describe() | {"folder": str(output), "seconds": seconds})
+        return
+    if model.has_topics:
+        say(f"Topics: {', '.join(model.opinion_reader.topics) or 'none, as the reviews say too little'}.")
+    if not model.has_ratings:
+        say(f"Saved in {output} after {seconds:.1f} s. With no ratings, it has topics and predicts nothing.")
         return
     scores = model.scores
     which = "newest" if scores["split"] == "time" else "random"

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.codes import UNKNOWN
+from reviewrec.data.history import History
 from reviewrec.data.ids import canonical_ids
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import DataError
@@ -26,6 +27,18 @@ def known_items(reviews: Reviews, items: Any) -> np.ndarray:
         name = names.filter(codes == UNKNOWN)[0]
         raise DataError(f"The model knows no review of the item {name or ''!r}. Check the id.")
     return codes
+
+
+def reviews_of(history: History, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the rows of some items' reviews, without repeats, and each one's place in ``codes``."""
+    windows = history.full_windows("item", codes)
+    return windows.rows, np.repeat(np.arange(len(codes)), np.diff(windows.offsets))
+
+
+def with_names(table: pl.DataFrame, reviews: Reviews) -> pl.DataFrame:
+    """Add each ``item``'s ``name``, if the reviews came with names."""
+    names = reviews.item_names
+    return table.join(names, on="item", how="left", maintain_order="left") if len(names) else table
 
 
 def as_given(table: pl.DataFrame, items: Any) -> pl.DataFrame:

@@ -39,7 +39,7 @@ def build_report_data(model: Model[Any], detailed: int) -> Json:
     return {
         "scale": list(reviews.scale),
         "data": _data(reviews),
-        "accuracy": _accuracy(model),
+        "accuracy": _accuracy(model) if model.has_ratings else None,
         "lacks": missing_input(reviews),
         "changed_items": len(alerted),
         "alerts": _alerts(pages[: min(MOST_ALERTS, len(alerted))], reviews),

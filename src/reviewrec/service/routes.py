@@ -19,9 +19,11 @@ from reviewrec.service.schemas import (
     Names,
     PairsBody,
     Posted,
+    TextsBody,
     Time,
     Visitor,
     VisitorBody,
+    Words,
     table_of,
 )
 
@@ -109,6 +111,31 @@ async def explain(
 async def useful(request: Request, item: Name, k: Count = 3, by: Ranking = "merit") -> Response:
     """List an item's most useful reviews."""
     return await call_model(request, lambda model: model.useful(item, k, by=by), slow=True)
+
+
+@router.get("/topics")
+async def topics(request: Request, item: Name | None = None, by: Name | None = None) -> Response:
+    """Say what customers say about each topic: of the shop, of an `item`, or `by` item or by an attribute."""
+    return await call_model(request, lambda model: model.topics(item, by=by), slow=True)
+
+
+@router.get("/opinions")
+async def opinions(request: Request, text: Words) -> Response:
+    """List the clauses of one text, each with its span, topic and sentiment."""
+    return await call_model(request, lambda model: model.opinions(text), slow=True)
+
+
+@router.post("/opinions")
+async def opinions_of_many(request: Request, texts: TextsBody) -> Response:
+    """List the clauses of each text, where `row` is its place in the list. Nothing is kept."""
+    given = [text if isinstance(text, str) else text.text for text in texts]
+    return await call_model(request, lambda model: model.opinions(given), slow=True)
+
+
+@router.get("/search")
+async def search(request: Request, q: Words) -> Response:
+    """Find the items whose reviews talk about something, with counts for and against and a quotation."""
+    return await call_model(request, lambda model: model.search(q), slow=True)
 
 
 @router.get("/drift")

@@ -42,6 +42,7 @@ def _in_utc(time: datetime) -> datetime:
 
 Name = Annotated[str, Query(min_length=1, max_length=limits.ID_CHARACTERS)]
 Names = Annotated[list[str] | None, Query(max_length=limits.PAIRS)]
+Words = Annotated[str, Query(min_length=1, max_length=limits.TEXT_CHARACTERS)]
 Count = Annotated[int, Query(ge=1, le=limits.K)]
 Time = Annotated[datetime, BeforeValidator(_not_seconds_in_1970), AfterValidator(_in_utc)]
 Id = (
@@ -107,6 +108,13 @@ class Visitor(Record):
     orders: Items | None = Field(default=None, description="The items that the visitor has bought.")
 
 
+class TextRecord(Record):
+    """This is a text whose opinions are wanted."""
+
+    text: Text | None
+
+
+TextsBody = Annotated[list[Text | TextRecord], Body(max_length=limits.REVIEWS, fail_fast=True)]
 VisitorBody = Annotated[VisitorReviews | Visitor, Body()]
 PairsBody = Annotated[list[Pair], Body(max_length=limits.PAIRS, fail_fast=True)]
 _EXAMPLE = [{"user": "ann", "item": "strap-7", "rating": 5, "time": "2024-01-31", "text": "Holds firmly."}]

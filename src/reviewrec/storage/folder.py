@@ -165,6 +165,14 @@ def read(path: Path, weights: bool = True) -> SavedModel:
     return SavedModel(manifest, arrays, reviews, position)
 
 
+def read_weights(path: Path) -> dict[str, np.ndarray]:
+    """Read only the arrays of the last save, as they are on disk."""
+    try:
+        return safetensors.numpy.load(_read_part(path, read_manifest(path)["files"]["weights"]))
+    except (OSError, ValueError, KeyError) as error:
+        raise damaged(path, error) from error
+
+
 def caught_up(
     path: Path, reviews: Reviews, position: journal.JournalPosition | None
 ) -> tuple[Revision, journal.JournalPosition]:

@@ -86,6 +86,12 @@ class WordSplitter:
         return self.numbers[word]
 
 
+def joined(first: str, second: str) -> str:
+    """Write two words as a phrase, with a space unless they are Chinese. Either may be blank."""
+    is_chinese = bool(first) and _FIRST_HAN <= ord(first[0]) <= _LAST_HAN
+    return (first + ("" if is_chinese else " ") + second).strip()
+
+
 def _with_chinese_words(found: Scan, texts: pl.Series) -> Scan:
     """Join each Chinese character to the one before it, unless jieba starts a word there."""
     import rjieba

@@ -60,13 +60,17 @@ class OnnxEncoder:
         tokens = np.zeros(mask.shape, dtype=np.int64)
         tokens[mask] = np.concatenate(ids)
         inputs = {"input_ids": tokens, "attention_mask": mask.astype(np.int64), "token_type_ids": 0 * tokens}
-        outputs = self._session.run(None, {each.name: inputs[each.name] for each in self._session.get_inputs()})
+        outputs = self._session.run(
+            None, {each.name: inputs[each.name] for each in self._session.get_inputs()}
+        )
         return np.einsum("btd,bt->bd", outputs[0], mask.astype(np.float32))
 
 
 def network_in(folder: Path) -> Path | None:
     """Find a folder's ONNX network: the quantised one, or else the first."""
-    return next((file for file in (folder / _NETWORK, *sorted(folder.rglob("*.onnx"))) if file.exists()), None)
+    return next(
+        (file for file in (folder / _NETWORK, *sorted(folder.rglob("*.onnx"))) if file.exists()), None
+    )
 
 
 def fetch() -> Path | None:
@@ -92,7 +96,9 @@ def can_fetch(repository: str, name: str, revision: str | None = None) -> bool:
     if isinstance(hub.try_to_load_from_cache(repository, name, revision=revision), str):
         return True
     try:
-        hub.get_hf_file_metadata(hub.hf_hub_url(repository, name, revision=revision), timeout=_PATIENCE_SECONDS)
+        hub.get_hf_file_metadata(
+            hub.hf_hub_url(repository, name, revision=revision), timeout=_PATIENCE_SECONDS
+        )
     except Exception:
         return False
     return True

@@ -17,6 +17,11 @@ MIN_RATINGS = 10
 Need = Literal["text", "times"]
 
 
+def is_text_only(reviews: Reviews) -> bool:
+    """Say whether there is text to learn from, and ratings on only a few stray rows or on none."""
+    return len(reviews.targets) < min(MIN_RATINGS, len(reviews) / 10) and reviews.has_text
+
+
 def check_reviews(reviews: Reviews, model: str, needs: Collection[Need], rule: Rule) -> None:
     """Raise ``DataError`` if there are too few ratings, or the text or times needed are missing."""
     if len(reviews.targets) < MIN_RATINGS:

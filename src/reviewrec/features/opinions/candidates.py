@@ -7,18 +7,19 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from reviewrec.data.ragged import ranges
 from reviewrec.features.opinions.corpus import ClauseSample, Corpus
-from reviewrec.features.opinions.examples import examples
-from reviewrec.features.opinions.ngrams import BIGRAM, WORD, stems_of
-from reviewrec.text.clauses import CONTRASTS, JOINERS
+from reviewrec.features.opinions.costs import CLEAR
+from reviewrec.features.opinions.ngrams import BIGRAM, stems_of
+from reviewrec.text.clauses import joined
 from reviewrec.text.tokens import tokenize
 
 _MOST_CANDIDATES = 120
 _LEAST_CLAUSES, _LEAST_SHARE = 4, 0.002
 _LEAST_COLLOCATIONS, _COLLOCATION_SHARE = 5, 0.35
-_AFTER_THIS, _AS_SUBJECT, _JUDGED_LIFT = 0.1, 0.05, 1.2
+_AFTER_THIS, _AS_SUBJECT, _JUDGED_LIFT = 0.1, 0.07, 1.3
 _COPULAS = ("is", "was", "are", "were")
-_POLAR, _MOST_FROM_ONE_ITEM = 0.3, 0.5
+_POLAR, _LEAST_SIDE, _MOST_FROM_ONE_ITEM = 0.4, 0.1, 0.5
 
 
 class Term(NamedTuple):
@@ -31,10 +32,14 @@ class Term(NamedTuple):
 def collocations(corpus: Corpus) -> np.ndarray:
     """Give for each word the one that makes a fixed phrase after it, as in "front desk", or 0."""
     ids, counts = corpus.words.ids, corpus.counts
-    uses = np.bincount(corpus.clauses.features[corpus.words.breaks == 0, BIGRAM], minlength=len(corpus.ngrams.bigrams))
+    uses = np.bincount(
+        corpus.clauses.features[corpus.words.breaks == 0, BIGRAM], minlength=len(corpus.ngrams.bigrams)
+    )
     first, second = corpus.ngrams.bigrams.clip(min=0) >> 15, corpus.ngrams.bigrams.clip(min=0) & 2**15 - 1
-    is_content = content_words(corpus)
-    is_fixed = uses >= np.maximum(_COLLOCATION_SHARE * np.sqrt(counts[first] * counts[second]), _LEAST_COLLOCATIONS)
+    is_content = corpus.ngrams.is_content
+    is_fixed = uses >= np.maximum(
+        _COLLOCATION_SHARE * np.sqrt(counts[first] * counts[second]), _LEAST_COLLOCATIONS
+    )
     found = np.flatnonzero(is_fixed & is_content[first] & is_content[second] & (first != second))
     found = found[np.argsort(uses[found], kind="stable")]
     partners = np.zeros(len(counts), dtype=ids.dtype)
@@ -42,18 +47,12 @@ def collocations(corpus: Corpus) -> np.ndarray:
     return partners
 
 
-def content_words(corpus: Corpus) -> np.ndarray:
-    """Mark the words that are made of letters, and are no function words or negations."""
-    known = examples()
-    empty = known.function_words | CONTRASTS | JOINERS
-    words = corpus.ngrams.vocabulary.words
-    return np.array([word.isalpha() and word not in empty and word not in known.negations for word in words])
-
-
 def product_types(corpus: Corpus) -> list[str]:
-    """List the nouns that follow "this", as in "this serum": they name what is reviewed, and no topic of it."""
+    """List the nouns that follow "this", as in "this serum". They name the product, and no topic."""
     after_this = _uses_after(corpus, "this")
-    found = np.flatnonzero((after_this >= 3) & (after_this > _AFTER_THIS * corpus.counts) & content_words(corpus))
+    found = np.flatnonzero(
+        (after_this >= 3) & (after_this > _AFTER_THIS * corpus.counts) & corpus.ngrams.is_content
+    )
     return [corpus.ngrams.vocabulary.words[word] for word in found[np.argsort(-after_this[found])][:40]]
 
 
@@ -68,74 +67,82 @@ def propose(
 ) -> dict[Term, np.ndarray]:
     """Find terms that may name a topic, each with its clauses in the sample, the most typical first.
 
-    Such a term is a neutral noun and no part of a product's name. It is said of several items, and its
-    clauses praise or complain more than most. A term that spells one of the ``kept`` names only has to occur.
+    Such a term is something that opinions are about, and no part of a product's name. It is said of several
+    items, with praise and with blame. A term that spells one of the ``kept`` names only has to occur.
     """
-    features, owners = sample.spans.tokens()
-    ids, partners = features[:, WORD], collocations(corpus)
-    following = np.where(np.append(np.diff(owners) == 0, False), np.roll(ids, -1), 0)
-    second = np.where(partners[ids] == following, following, 0)
-    uses = pl.DataFrame({"first": ids, "second": second, "clause": owners}).filter(np.roll(second, 1) == 0)
-    terms = uses.group_by("first", "second", maintain_order=True).agg(pl.col("clause").unique().sort())
-    terms = terms.filter(pl.col("clause").list.len() >= _LEAST_CLAUSES)
-
     words, stems = corpus.ngrams.vocabulary.words, corpus.ngrams.stems
-    names = [token.word for token in tokenize("\n".join(item_names.head(20_000)))]
-    excluded = set(stems_of([*set(names), *product_types(corpus)]))
-    is_content, is_noun = content_words(corpus), _subjects(corpus, word_sentiments)
-    items, strength = corpus.items[sample.reviews], np.abs(sentiments)
-    has_many_items, usual_strength = len(np.unique(items)) >= 10, strength.sum() / max(len(strength), 1)
+    names = {token.word for token in tokenize("\n".join(item_names.head(20_000)))}
+    excluded = set(stems_of([*names, *product_types(corpus)]))
+    is_content, items = corpus.ngrams.is_content, corpus.items[sample.reviews]
+    has_many_items = len(np.unique(items)) >= 10
 
     def qualifies(own: list[int], clauses: np.ndarray) -> bool:
+        sides = np.mean(sentiments[clauses] >= CLEAR), np.mean(sentiments[clauses] <= -CLEAR)
         return bool(
             len(clauses) >= _LEAST_SHARE * len(sentiments)
-            and is_noun[own[-1]]
             and is_content[own].all()
             and len("".join(words[word] for word in own)) > 1
             and stems[own[-1]] not in excluded
-            and abs(word_sentiments[own].sum()) <= _POLAR
-            and strength[clauses].mean() >= 0.9 * usual_strength
-            and not (has_many_items and np.bincount(items[clauses]).max() > _MOST_FROM_ONE_ITEM * len(clauses))
+            and min(sides) >= _LEAST_SIDE
+            and abs(word_sentiments[own].mean()) <= _POLAR
+            and not (
+                has_many_items and np.bincount(items[clauses]).max() > _MOST_FROM_ONE_ITEM * len(clauses)
+            )
         )
 
     found: list[tuple[float, Term, np.ndarray]] = []
-    for first, second, listed in terms.iter_rows():
+    for first, second, listed, is_subject in _terms(corpus, sample, word_sentiments).iter_rows():
         clauses, is_kept = np.array(listed), name_of(words, first, second) in kept
-        if is_kept or qualifies([first, second] if second else [first], clauses):
+        if is_kept or (is_subject and qualifies([first, second] if second else [first], clauses)):
             centre = vectors[clauses].mean(0)
-            typical = clauses[np.argsort(-vectors[clauses] @ centre)]
             merit = np.inf if is_kept else float(centre @ centre) * len(clauses) ** 0.5
-            found.append((merit, Term(first, second), typical))
-    return {term: typical for _, term, typical in sorted(found, key=lambda each: -each[0])[:_MOST_CANDIDATES]}
+            found.append((merit, Term(first, second), clauses[np.argsort(-vectors[clauses] @ centre)]))
+    return {term: clauses for _, term, clauses in sorted(found, key=lambda each: -each[0])[:_MOST_CANDIDATES]}
 
 
 def name_of(words: list[str], first: int, second: int) -> str:
     """Spell a term as a topic's name."""
-    return f"{words[first]} {words[second]}".strip().capitalize()
+    return joined(words[first], words[second]).capitalize()
 
 
-def _subjects(corpus: Corpus, word_sentiments: np.ndarray) -> np.ndarray:
-    """Mark the words that opinions are often about.
+def _terms(corpus: Corpus, sample: ClauseSample, word_sentiments: np.ndarray) -> pl.DataFrame:
+    """List the sample's terms with their clauses, and say whether each is often the subject of an opinion.
 
-    In English they stand in "the ... is". In Chinese they are jieba's nouns. Elsewhere they come early in a
-    clause, and a word of praise or blame follows more often than by chance.
+    In English a subject stands in "the ... is". In Chinese it is one of jieba's nouns. Elsewhere a word of
+    praise or blame follows it more often than by chance.
     """
-    ids, is_plain = corpus.words.ids, corpus.words.breaks == 0
+    places, offsets = ranges(sample.spans.starts, sample.spans.ends)
+    ids, goes_on = np.pad(corpus.words.ids, (0, 4)), np.pad(corpus.words.breaks == 0, (0, 4))
+    has_second = goes_on[places + 1] & (collocations(corpus)[ids[places]] == ids[places + 1])
+    after = places + 1 + has_second
     if corpus.is_english:
-        numbers = corpus.numbers_of
-        is_subject = np.isin(ids[2:], numbers(_COPULAS)) & np.isin(ids[:-2], numbers(["the"])) & is_plain[2:]
-        return np.bincount(ids[1:-1][is_subject], minlength=len(corpus.counts)) >= _AS_SUBJECT * corpus.counts
-    is_polar = (np.abs(word_sentiments) >= _POLAR)[ids] & is_plain
-    judged = np.roll(is_polar, -1) | (np.roll(is_polar, -2) & np.roll(is_plain, -1))
-    opens = np.bincount(ids, ~is_plain | np.roll(~is_plain, 1), len(corpus.counts))
-    is_noun = np.bincount(ids, judged, len(corpus.counts)) >= _JUDGED_LIFT * judged.mean() * corpus.counts
-    is_noun &= opens >= (~is_plain | np.roll(~is_plain, 1)).mean() * corpus.counts
-    words = pl.Series(corpus.ngrams.vocabulary.words)
-    if len(chinese := words.str.contains(r"\p{Han}").arg_true().head(3000)):
+        in_frame = (ids[places - 1] == corpus.ngrams.vocabulary.numbers["the"]) & goes_on[after]
+        evidence, least = in_frame & np.isin(ids[after], corpus.numbers_of(_COPULAS)), _AS_SUBJECT
+    else:
+        is_polar = (np.abs(word_sentiments) >= _POLAR)[ids] & goes_on
+        evidence = is_polar[after] | (goes_on[after] & is_polar[after + 1])
+        least = _JUDGED_LIFT * evidence.sum() / max(len(evidence), 1)
+    uses = pl.DataFrame(
+        {
+            "first": ids[places],
+            "second": ids[places + 1] * has_second,
+            "clause": np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)),
+            "is_subject": evidence,
+        }
+    ).filter(~np.roll(has_second, 1))
+    terms = uses.group_by("first", "second", maintain_order=True).agg(
+        pl.col("clause").unique().sort(), pl.col("is_subject").mean() >= least
+    )
+    terms = terms.filter(pl.col("clause").list.len() >= _LEAST_CLAUSES)
+    last = pl.Series(corpus.ngrams.vocabulary.words).gather(
+        terms["second"].zip_with(terms["second"] > 0, terms["first"])
+    )
+    if len(chinese := last.str.contains(r"\p{Han}").arg_true()):
         import rjieba
 
-        is_noun[chinese] = [rjieba.tag(word)[0][1] in ("n", "vn") for word in words[chinese]]
-    return is_noun
+        is_noun = [rjieba.tag(word)[0][1] in ("n", "vn") for word in last[chinese]]
+        terms = terms.with_columns(terms["is_subject"].scatter(chinese, is_noun))
+    return terms
 
 
 def _uses_after(corpus: Corpus, word: str) -> np.ndarray:

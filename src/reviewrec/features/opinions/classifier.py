@@ -23,7 +23,8 @@ OPINION = np.dtype(
         ("length", np.int32),  # in words
         ("start", np.int32),  # in characters
         ("end", np.int32),
-        ("topic", np.int32),
+        ("topic", np.int16),
+        ("opener", np.int16),  # the kind of break before it
         ("confidence", np.float32),  # the probability of the topic
         ("sentiment", np.float32),
     ]
@@ -31,7 +32,7 @@ OPINION = np.dtype(
 
 _TOPIC_LENGTH_POWER = 0.25
 _WORD_PRIOR, _WORD_FLOOR, _FIRST_NONE = 18.0, 0.15, 4.0
-_RATE, _EPOCHS, _LEAST_STEPS = 0.5, 4, 12_000
+_RATE, _EPOCHS = 0.5, 4
 _SURE_ALONE, _CONTEXT = 0.6, 0.35
 
 
@@ -44,7 +45,9 @@ class TopicClassifier(NamedTuple):
     bias: np.ndarray
 
     @classmethod
-    def learn(cls, corpus: Corpus, sample: Spans, labels: TopicLabels, rng: np.random.Generator) -> TopicClassifier:
+    def learn(
+        cls, corpus: Corpus, sample: Spans, labels: TopicLabels, rng: np.random.Generator
+    ) -> TopicClassifier:
         """Start from how near each word is to each topic, and fit the sample's labels and the examples."""
         given, classes = corpus.spans_of(labels.example_texts), len(labels.names) + 1
         features = np.vstack([sample.tokens()[0], given.features])
@@ -170,7 +173,8 @@ def find_opinions(
         before = NO_TOPIC if opens else opinions[count - 1].topic
         if opens or (topic != before and min(topic, before) != NO_TOPIC):
             new = opinions[count]
-            new.first, new.start, new.topic, new.confidence, new.sentiment = start, spans[start, 0], NO_TOPIC, 0, 0
+            new.first, new.start, new.opener = start, spans[start, 0], breaks[start]
+            new.topic, new.confidence, new.sentiment = NO_TOPIC, 0, 0
             count += 1
         last = opinions[count - 1]
         last.length, last.end = end - last.first, spans[end - 1, 1]

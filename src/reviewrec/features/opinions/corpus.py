@@ -91,7 +91,9 @@ class Corpus:
         numbers = np.zeros(len(counts), dtype=np.int32)
         numbers[kept] = np.arange(1, len(kept) + 1)
         words, given = (each._replace(ids=numbers[each.ids]) for each in (words, given))
-        keys, uses = np.unique(np.r_[bigram_keys(words), np.repeat(bigram_keys(given), 2)], return_counts=True)
+        keys, uses = np.unique(
+            np.r_[bigram_keys(words), np.repeat(bigram_keys(given), 2)], return_counts=True
+        )
         common = np.argsort(-uses, kind="stable")[: min(_MOST_BIGRAMS, np.sum(uses >= 2))]
         vocabulary = Vocabulary([splitter.words[number] for number in kept])
         ngrams = Ngrams(vocabulary, np.r_[-1, keys[common]].astype(np.int32))

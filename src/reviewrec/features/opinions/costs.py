@@ -1,6 +1,7 @@
 """This module estimates what each complaint costs in stars, by a hierarchical Bayesian regression.
 
-    rating = item's intercept - Σ cost[topic] · complains[topic] + noise,    cost ~ Normal(shop's cost, spread²)
+    rating = item's intercept - Σ cost[topic] · complains[topic] + noise
+    cost ~ Normal(shop's cost, spread²)
 
 So a cost allows for the other complaints in the same reviews, and a small item's is near the shop's.
 """
@@ -32,8 +33,17 @@ class Mentions(NamedTuple):
     @classmethod
     def of(cls, opinions: np.ndarray, reviews: np.ndarray, topics: int) -> Mentions:
         """Pool the opinions, which are each in one of ``reviews``, in rising order."""
-        columns = (np.ascontiguousarray(opinions[name]) for name in ("topic", "sentiment"))
-        return cls(*_pool(reviews, *columns, topics))
+        return cls.with_places(opinions, reviews, topics)[0]
+
+    @classmethod
+    def with_places(
+        cls, opinions: np.ndarray, reviews: np.ndarray, topics: int
+    ) -> tuple[Mentions, np.ndarray]:
+        """Do as ``of`` does, and give the entry that each opinion went into, or -1."""
+        *columns, places = _pool(
+            reviews, opinions["topic"].astype(np.int64), opinions["sentiment"].copy(), topics
+        )
+        return cls(*columns), places
 
     @property
     def complaints(self) -> Mentions:
@@ -43,7 +53,7 @@ class Mentions(NamedTuple):
 
 
 class RatedGroups(NamedTuple):
-    """These are reviews in groups, with their complaints. A group's reviews are adjacent, and so are an item's."""
+    """These are reviews and their complaints, in order of group and then of item."""
 
     groups: np.ndarray
     items: np.ndarray
@@ -63,7 +73,10 @@ class CostPrior(NamedTuple):
         """Fit the shop as one group, and then the spread between items by expectation maximisation."""
         rated = ratings[np.isfinite(ratings)]
         deviation = max(rated.std(), 0.1) if len(rated) else 1.0
-        vague = cls(*(np.full(topics, deviation * each) for each in (_VAGUE_COST, _VAGUE_SPREAD)), np.array([deviation]))
+        vague = cls(
+            *(np.full(topics, deviation * each) for each in (_VAGUE_COST, _VAGUE_SPREAD)),
+            np.array([deviation]),
+        )
         shop = RatedGroups(np.zeros_like(items), items, ratings, complaints)
         (costs,), _ = vague.posterior(shop)
         # Ratings vary most among those who complain, and it is they who inform a cost.
@@ -93,19 +106,24 @@ class CostPrior(NamedTuple):
         complaining = np.flatnonzero(np.diff(owned[bounds]))
         for run in runs(np.full(len(complaining), topics**2), _CELLS_AT_ONCE):
             some = complaining[run]
-            gram, moments = _moments(bounds[some], bounds[some + 1], items, ratings, owned, complaints.topic, topics)
+            gram, moments = _moments(
+                bounds[some], bounds[some + 1], items, ratings, owned, complaints.topic, topics
+            )
             covariance = np.linalg.inv(gram / self.noise**2 + np.diag(self.spreads**-2))
             evidence = self.costs / self.spreads**2 - moments / self.noise**2
-            means[some], variances[some] = np.einsum("gij,gj->gi", covariance, evidence), np.einsum("gii->gi", covariance)
+            means[some], variances[some] = (
+                np.einsum("gij,gj->gi", covariance, evidence),
+                np.einsum("gii->gi", covariance),
+            )
         return means, variances
 
 
 @kernel
 def _pool(
     reviews: np.ndarray, topics: np.ndarray, sentiments: np.ndarray, size: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Average each review's sentiments on each topic, weighted by strength, so that a plain remark dilutes little."""
-    review, topic = np.empty_like(reviews), np.empty_like(topics)
+) -> tuple[np.ndarray, ...]:
+    """Average each review's sentiments on each topic, weighted so that a plain remark dilutes little."""
+    review, topic, entries = np.empty_like(reviews), np.empty_like(topics), np.full(len(reviews), -1)
     sums, weights, places, count = np.zeros(len(reviews)), np.zeros(len(reviews)), np.full(size, -1), 0
     for at in range(len(reviews)):
         if topics[at] >= 0:
@@ -114,12 +132,12 @@ def _pool(
                 place = places[topics[at]] = count
                 review[place], topic[place] = reviews[at], topics[at]
                 count += 1
-            weight = abs(sentiments[at]) + 0.01
+            weight, entries[at] = abs(sentiments[at]) + 0.01, place
             sums[place] += weight * sentiments[at]
             weights[place] += weight
     for place in range(count):
         sums[place] /= weights[place]
-    return review[:count], topic[:count], sums[:count]
+    return review[:count], topic[:count], sums[:count], entries
 
 
 @kernel

@@ -1,8 +1,9 @@
 """This module chooses a shop's topics, and labels a sample of clauses with them.
 
-Every candidate topic is a few example clauses: built in, the user's, or found around a word of the shop's. They
-are chosen greedily, by how much better each explains the sample than those before it do (facility location).
-So a twin of a chosen topic adds nothing and is left out, and so is a topic that the shop's reviews lack.
+Every candidate topic is a few example clauses: built in, the user's, or found around a word of the shop's.
+They are chosen greedily, by how much better each explains the sample than those before it do (facility
+location). So a twin of a chosen topic adds nothing and is left out, and so is a topic that the shop's reviews
+lack.
 """
 
 from __future__ import annotations
@@ -20,20 +21,20 @@ from reviewrec.features.opinions.examples import examples
 from reviewrec.features.opinions.plan import TopicPlan
 from reviewrec.features.opinions.similarity import TopicSimilarity
 
-DEBUG=None
 _MOST_TOPICS, _MOST_BUILT_IN, _MOST_FOUND, _MOST_COVERED = 40, 36, 20, 0.55
 _PRESENT, _RELEVANT = 0.33, 0.25
 """These are the scores from which a clause shows that a topic exists, and from which it is on the topic."""
 _LEAST_GAIN, _LEAST_GAIN_PER_CLAUSE = 0.3, 3e-4
 _FOUND_HANDICAP, _EARLIER_BONUS = 0.1, 3.0
 _SAME_TOPIC, _OTHER_NAME_WEIGHT = 0.5, 0.9
+_SURE_TOPICS, _LEAST_BREADTH = 8, 0.77
 _TEMPERATURE = 0.04
 _ABOUT_A_NAME = ("{}", "the {} is good", "the {} is bad")
 _ABOUT_A_PRODUCT = ("I love this {}", "this {} is not good", "I bought this {}")
 
 
 class Candidate(NamedTuple):
-    """A candidate is a possible topic. 
+    """A candidate is a possible topic.
 
     One that was found in the reviews has the shop's ``term`` for it, and the sample's clauses that use that.
     """
@@ -69,10 +70,13 @@ def label_topics(
     plan: TopicPlan,
     earlier: Sequence[str],
 ) -> TopicLabels:
-    """Choose among the built-in and the ``found`` topics, and apply the plan. ``earlier`` names are favoured."""
+    """Choose among the built-in and the ``found`` topics, favouring ``earlier`` ones, and apply the plan."""
     known = examples()
     general = [*known.general, *filter(None, [_filled(_ABOUT_A_PRODUCT, product_types)])]
-    own = [Candidate(name, [*_filled(_ABOUT_A_NAME, [name.lower()]), *plan.add.get(name, [])]) for name in plan.own]
+    own = [
+        Candidate(name, [*_filled(_ABOUT_A_NAME, [name.lower()]), *plan.add.get(name, [])])
+        for name in plan.own
+    ]
     offered = [Candidate(*topic) for topic in known.topics.items()]
     taken = {name.casefold() for name in known.topics}
     offered += [candidate for candidate in found if candidate.name.casefold() not in taken]
@@ -85,19 +89,28 @@ def label_topics(
     floor = of_clauses[:, -len(general) :].max(axis=1, initial=_PRESENT)
     is_built_in = np.arange(len(offered)) < len(known.topics)
     chosen = _select(of_clauses[:, : len(offered)], floor, bonus * is_built_in, _MOST_BUILT_IN)
+    # One shared word can make a topic seem present. A real one has clauses near most of its examples.
+    breadths = np.array([similarity.breadth(offered[at].examples) for at in chosen])
+    is_broad = breadths >= _LEAST_BREADTH * breadths[:_SURE_TOPICS].sum() / _SURE_TOPICS
+    chosen = [at for rank, at in enumerate(chosen) if rank < _SURE_TOPICS or is_broad[rank] or bonus[at] > 1]
     # A word whose clauses mostly have a topic already, as "concierge" has Staff, is no topic of its own.
     is_covered = of_clauses[:, chosen].max(axis=1, initial=0) > _RELEVANT
-    is_new = np.array([each.term is not None and is_covered[each.uses].mean() < _MOST_COVERED for each in offered])
+    is_new = np.array(
+        [each.term is not None and is_covered[each.uses].mean() < _MOST_COVERED for each in offered]
+    )
     floor = np.maximum(floor, of_clauses[:, chosen].max(axis=1, initial=0))
     most = min(_MOST_FOUND, _MOST_TOPICS - len(chosen))
-    chosen += _select(of_clauses[:, : len(offered)], floor, bonus * (is_new | (bonus > 1)) * ~is_built_in, most)
-    if DEBUG: DEBUG(locals())
+    chosen += _select(
+        of_clauses[:, : len(offered)], floor, bonus * (is_new | (bonus > 1)) * ~is_built_in, most
+    )
     sources = [offered[at] for at in chosen]
     outcomes = _outcomes(sources, own, plan, similarity)
     names = list(dict.fromkeys([*plan.own, *filter(None, outcomes)]))
 
     columns = np.r_[chosen, len(offered) : len(every)].astype(np.int64)
-    targets = [names.index(name) if name else len(names) for name in (*outcomes, *plan.own, *[""] * len(general))]
+    targets = [
+        names.index(name) if name else len(names) for name in (*outcomes, *plan.own, *[""] * len(general))
+    ]
     pooled = np.zeros((len(of_clauses), len(names) + 1), dtype=np.float32)
     pooled[:, -1] = _RELEVANT
     words = np.zeros((len(of_words), len(names) + 1), dtype=np.float32)
@@ -153,7 +166,10 @@ def _nearest(source: Candidate, own: list[Candidate], similarity: TopicSimilarit
         each = similarity.vectors(_filled(_ABOUT_A_NAME, [name.lower() for name in names]))
         return unit(each.reshape(len(names), len(_ABOUT_A_NAME), -1).mean(axis=1))
 
-    cosines = vectors([source.name, *examples().other_names.get(source.name, [])]) @ vectors([t.name for t in own]).T
+    cosines = (
+        vectors([source.name, *examples().other_names.get(source.name, [])])
+        @ vectors([t.name for t in own]).T
+    )
     cosines[1:] *= _OTHER_NAME_WEIGHT
     return own[cosines.max(axis=0).argmax()].name if cosines.max() >= _SAME_TOPIC else None
 

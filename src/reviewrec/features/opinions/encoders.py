@@ -96,7 +96,9 @@ class WordVectorEmbedder:
         ppmi -= ppmi.mean(0)
         gram = ppmi.T @ ppmi
         axes, squares = randomized_eigh(gram.__matmul__, len(gram), _CONTEXT_SIZE, rng)
-        context = np.pad(unit(ppmi @ (axes / squares.clip(min=1e-12) ** 0.25)), ((0, len(counts) - used), (0, 0)))
+        context = np.pad(
+            unit(ppmi @ (axes / squares.clip(min=1e-12) ** 0.25)), ((0, len(counts) - used), (0, 0))
+        )
         trust = _CONTEXT_WEIGHT * counts / (counts + _HALF_TRUSTED_COUNT)
         stems, stem_of = np.unique(corpus.ngrams.stems, return_inverse=True)
         identity = unit(rng.standard_normal((len(stems), _IDENTITY_SIZE), dtype=np.float32))[stem_of]

@@ -1,4 +1,4 @@
-"""This module learns an ``OpinionReader`` from a shop's reviews, in a time that does not grow with the shop."""
+"""This module learns an ``OpinionReader`` from a bounded sample of a shop's reviews."""
 
 from __future__ import annotations
 
@@ -76,7 +76,9 @@ def _embed(encoder: Encoder, corpus: Corpus, sample: ClauseSample) -> Embeddings
     words = corpus.ngrams.vocabulary.words[: min(encoder.words, np.count_nonzero(corpus.counts)) + 1]
     distinct = {text: at for at, text in enumerate(dict.fromkeys([*known, *sample.texts, *words]))}
     vectors = encoder.embedder.embed(list(distinct))
-    return Embeddings(*(vectors[[distinct[text] for text in texts]] for texts in (known, sample.texts, words)))
+    return Embeddings(
+        *(vectors[[distinct[text] for text in texts]] for texts in (known, sample.texts, words))
+    )
 
 
 def _found_topics(
@@ -89,7 +91,9 @@ def _found_topics(
 ) -> list[Candidate]:
     words, size = corpus.ngrams.vocabulary.words, len(corpus.counts)
     sentiments = sentiments_of(sample.spans, sentiment, size)
-    proposed = candidates.propose(corpus, sample, similarity.clauses, sentiment[:size], sentiments, item_names, kept)
+    proposed = candidates.propose(
+        corpus, sample, similarity.clauses, sentiment[:size], sentiments, item_names, kept
+    )
     found = []
     for term, places in proposed.items():
         name, texts = candidates.name_of(words, *term), [sample.texts[place] for place in places[:_EXAMPLES]]
@@ -107,7 +111,7 @@ def _word_statistics(
     cells = (ids * topics + np.repeat(topical["topic"], topical["length"]))[ids < size]
     uses = np.bincount(cells, minlength=size * topics).reshape(size, topics)
     relevance = uses / (corpus.counts[:size, None] + _PRIOR_USES * (1 - labels.words[:, :-1]))
-    relevance *= candidates.content_words(corpus)[:size, None]
+    relevance *= corpus.ngrams.is_content[:size, None]
     reduced = np.zeros((0, _VECTOR_SIZE))
     if vectors is not None:
         centred = vectors - 0.5 * vectors.mean(axis=0)

@@ -11,7 +11,7 @@ import Stemmer
 
 from reviewrec.features.opinions.examples import examples
 from reviewrec.kernels.jit import kernel
-from reviewrec.text.clauses import CLAUSE, Words
+from reviewrec.text.clauses import CLAUSE, CONTRASTS, JOINERS, Words
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Vocabulary
 
 WORD, SIGNED_WORD, BIGRAM = range(3)
@@ -24,6 +24,12 @@ _NEGATION_SCOPE = 4
 def stems_of(words: Sequence[str]) -> list[str]:
     """Stem words with the Snowball English stemmer, which leaves most other languages as they are."""
     return Stemmer.Stemmer("english", 0).stemWords(words)
+
+
+def content_words(words: Sequence[str]) -> np.ndarray:
+    """Mark the words that are made of letters, and are no function words or negations."""
+    empty = examples().function_words | examples().negations | CONTRASTS | JOINERS
+    return np.array([word.isalpha() and word not in empty for word in words], dtype=bool)
 
 
 def bigram_keys(words: Words) -> np.ndarray:
@@ -42,7 +48,9 @@ class Ngrams:
         """Number some words. An unknown one takes the number of the commonest word with its stem."""
         numbers, by_stem = self.vocabulary.numbers, self._by_stem
         pairs = zip(words, stems_of(words), strict=True)
-        return np.array([numbers.get(word) or by_stem.get(stem, UNKNOWN_WORD) for word, stem in pairs], np.int32)
+        return np.array(
+            [numbers.get(word) or by_stem.get(stem, UNKNOWN_WORD) for word, stem in pairs], np.int32
+        )
 
     def features(self, words: Words) -> np.ndarray:
         """Give ``[tokens, 3]`` features, for words whose ids are this vocabulary's."""
@@ -52,6 +60,11 @@ class Ngrams:
     def stems(self) -> list[str]:
         """Give each word's stem."""
         return stems_of(self.vocabulary.words)
+
+    @cached_property
+    def is_content(self) -> np.ndarray:
+        """Mark the content words."""
+        return content_words(self.vocabulary.words)
 
     @cached_property
     def is_number(self) -> np.ndarray:

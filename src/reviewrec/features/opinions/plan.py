@@ -1,4 +1,4 @@
-"""This module reads what a user asks of the topics: their own names, or changes to the ones that are found."""
+"""This module reads what a user asks of the topics: their own names, or changes to the found ones."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ from reviewrec.errors import SettingsError
 
 MOST_TOPICS = 100
 TopicsArgument = str | PathLike[str] | Sequence[str] | Mapping[str, Any]
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80, pattern=r"^[^\n]*$")]
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80, pattern=r"^[^\n]*$")
+]
 Clause = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 
 

@@ -1,6 +1,6 @@
 """This module learns the sentiment of clauses from the stars of whole reviews, and from an encoder.
 
-A clause of ``n`` tokens has the sentiment ``tanh(Σ weights / (n + 2)^0.4)``, over its signed words and bigrams.
+A clause of ``n`` tokens scores ``tanh(Σ weights / (n + 2)^0.4)``, over its signed words and bigrams.
 
 1. The weights start from the built-in examples, and from what the encoder makes of each word.
 2. Multiple-instance learning fits them so that a review's clauses together predict its stars.
@@ -37,14 +37,16 @@ class Embeddings(NamedTuple):
 def learn_sentiment(
     corpus: Corpus, sample: ClauseSample, vectors: Embeddings | None, rng: np.random.Generator
 ) -> np.ndarray:
-    """Give a weight for each word, each negated word and each bigram. ``vectors`` are a pretrained encoder's."""
+    """Give a weight for each word, negated word and bigram. ``vectors`` are a pretrained encoder's."""
     known, size = examples(), len(corpus.ngrams.vocabulary)
     weights = np.zeros(2 * size + len(corpus.ngrams.bigrams), dtype=np.float32)
     squares, prior = np.full_like(weights, _FIRST_SQUARES), corpus.spans_of(known.texts)
     targets = np.interp(corpus.stars, _STARS, _POSITIVE)
     rated = np.flatnonzero(np.isfinite(targets))
     is_good = (targets > 0.5).astype(np.int64)
-    balance = len(rated) / 2 / np.bincount(is_good[rated], minlength=2).clip(min=0.05 * len(rated) + 1)[is_good]
+    balance = (
+        len(rated) / 2 / np.bincount(is_good[rated], minlength=2).clip(min=0.05 * len(rated) + 1)[is_good]
+    )
     of_review = np.nan_to_num(2 * targets - 1)[sample.reviews]
     is_rated = np.isfinite(targets)[sample.reviews]
 

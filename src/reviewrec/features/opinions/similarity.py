@@ -55,15 +55,19 @@ class TopicSimilarity:
         return np.array([self._known[text] for text in texts])
 
     def remember(self, texts: Sequence[str], places: np.ndarray) -> None:
-        """Note that some texts are the sample's clauses at these places, which spares embedding them again."""
+        """Note that some texts are the sample's clauses at these places, which spares embedding them."""
         self._known.update(zip(texts, self.clauses[places], strict=True))
 
     def scores(self, topics: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
-        """Score the sample's clauses and the words for each topic: ``[clauses, topics]``, ``[words, topics]``."""
+        """Score the sample's clauses and the words, with a column for each topic."""
         of_words = (self._similarities(self.words, topics) - self._rivalry).clip(min=0)
         of_words[0] = 0
         best_word = _maxima(of_words, self._ids, self._offsets)
         return (1 - _BEST_WORD) * self._similarities(self.clauses, topics) + _BEST_WORD * best_word, of_words
+
+    def breadth(self, texts: Sequence[str]) -> float:
+        """Give the mean cosine between each of a topic's examples and the sample's nearest clause."""
+        return float((self.vectors(texts) @ self.clauses.T).max(axis=1).mean())
 
     def _similarities(self, vectors: np.ndarray, topics: Sequence[Sequence[str]]) -> np.ndarray:
         """Mix the cosine with each topic's centroid and the cosine with its nearest example."""

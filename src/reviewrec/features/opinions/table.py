@@ -1,4 +1,4 @@
-"""This module reads the opinions of texts and of the known reviews. A review is read when it is first needed."""
+"""This module reads the opinions of texts, and of each known review when it is first needed."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from reviewrec.data.reviews import documents_of
 from reviewrec.features.opinions.boilerplate import discloses_gift
 from reviewrec.features.opinions.classifier import OPINION
 from reviewrec.features.opinions.costs import Mentions
-from reviewrec.features.opinions.ngrams import stems_of
+from reviewrec.features.opinions.ngrams import content_words, stems_of
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.text.clauses import WordSplitter
 from reviewrec.text.masking import blanked
@@ -27,8 +27,9 @@ class OpinionStore:
     Its word ids are the reader's, followed by any others that it meets, so that no word is lost to a search.
 
     Attributes:
-        records: The opinions, whose ``first`` is a place in ``ids``. Both arrays may have spare room at the end.
+        records: The opinions, whose ``first`` is a place in ``ids``. Both arrays may have spare room.
         stems: A number for each word's stem, as in ``stem_numbers``.
+        is_content: Whether each word can say what a clause is about.
     """
 
     def __init__(self, reader: OpinionReader) -> None:
@@ -36,6 +37,7 @@ class OpinionStore:
         self.records, self.ids = np.empty(0, dtype=OPINION), np.empty(0, dtype=np.int32)
         self.stem_numbers: dict[str, int] = {}
         self.stems = self._numbered(reader.ngrams.stems)
+        self.is_content = reader.ngrams.is_content
         self._known = np.arange(len(self.stems), dtype=np.int32)
         self._sizes, self._lock = (0, 0), threading.Lock()
 
@@ -48,6 +50,7 @@ class OpinionStore:
         words = self.splitter.split(documents)
         with self._lock:
             if new := self.splitter.words[len(self._known) :]:
+                self.is_content = np.r_[self.is_content, content_words(new)]
                 self.stems = np.r_[self.stems, self._numbered(stems_of(new))]
                 self._known = np.r_[self._known, self.reader.ngrams.lookup(new)]
         records = self.reader.read(words._replace(ids=self._known.take(words.ids)))
@@ -55,9 +58,14 @@ class OpinionStore:
         with self._lock:
             first_record, first_id = self._sizes
             records["first"] += first_id
-            self.records, self.ids = _put(self.records, first_record, records), _put(self.ids, first_id, words.ids)
+            self.records, self.ids = (
+                _put(self.records, first_record, records),
+                _put(self.ids, first_id, words.ids),
+            )
             self._sizes = first_record + len(records), first_id + len(words.ids)
-        return np.stack([first_record + bounds[:-1], first_record + bounds[1:], discloses_gift(documents)], axis=1)
+        return np.stack(
+            [first_record + bounds[:-1], first_record + bounds[1:], discloses_gift(documents)], axis=1
+        )
 
     def _numbered(self, stems: list[str]) -> np.ndarray:
         numbers = self.stem_numbers
@@ -93,7 +101,7 @@ class Opinions(NamedTuple):
         return cls(store, starts, ends, marked | (disclosed > 0))
 
     def records(self) -> tuple[np.ndarray, np.ndarray]:
-        """Give all the opinions in order, as records of the type ``OPINION``, and the text that each is in."""
+        """Give all the opinions in order, as ``OPINION`` records, and the text that each is in."""
         places, offsets = ranges(self.starts, self.ends)
         return self.store.records.take(places), np.repeat(np.arange(len(self.starts)), np.diff(offsets))
 
@@ -103,7 +111,7 @@ class Opinions(NamedTuple):
 
 
 def _put(buffer: np.ndarray, at: int, values: np.ndarray) -> np.ndarray:
-    """Write values into a buffer, or into a copy of twice the size. Those who hold the old one are not disturbed."""
+    """Write values into a buffer, or into a larger copy. Readers of the old one are not disturbed."""
     if at + len(values) > len(buffer):
         buffer, old = np.empty(2 * at + len(values), dtype=buffer.dtype), buffer
         buffer[:at] = old[:at]

@@ -37,14 +37,6 @@ class ItemAttention:
         shares = weights / np.bincount(places, weights).clip(min=1e-30)[places]
         return cls(reader.vocabulary.numbers, documents.ids, places, shares)
 
-    def relative_attention(self, terms: list[str]) -> np.ndarray:
-        """Return the mean attention on each term's stronger word, relative to uniform; 1 if unread."""
-        relative = self.shares * np.bincount(self.places)[self.places]
-        size = len(self.numbers)
-        means = (np.bincount(self.ids, relative, size) + 1) / (np.bincount(self.ids, minlength=size) + 1)
-        means[UNKNOWN_WORD] = 1
-        return np.array([means[self._numbers_of(term)].max() for term in terms])
-
     def share_by_period(self, term: str, periods: np.ndarray, count: int) -> np.ndarray | None:
         """Return the term's mean share of a review's attention in each period, given each review's period.
 

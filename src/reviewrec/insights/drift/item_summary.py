@@ -1,4 +1,4 @@
-"""This module summarises and quotes one item's reviews: changes, complaints, praise and term timelines."""
+"""This module summarises and quotes one item's reviews: their changes, extremes and term timelines."""
 
 import math
 from collections.abc import Sequence
@@ -8,15 +8,16 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.history import History
-from reviewrec.features.sentiment_lexicon import SentimentLexicon
+from reviewrec.features.opinions.reader import OpinionReader
+from reviewrec.features.opinions.table import Opinions
 from reviewrec.insights.drift.attention import ItemAttention
 from reviewrec.insights.drift.change_points import group_means, representative_rows
 from reviewrec.insights.drift.item_batches import ItemBatch
-from reviewrec.insights.drift.opinions import opinion_terms, sentiment_masks
-from reviewrec.insights.drift.quotes import quotes
+from reviewrec.insights.quotes import quotes
 from reviewrec.models.attention import WordAttentionReader
 
 _MOST_CHANGES, _WORDS_PER_DIRECTION, _EXAMPLES, _LATEST = 3, 4, 2, 10
+_UNHAPPY = 0.6  # of the way along the scale: up to 3 of 5 stars, or 6 of 10
 Json = dict[str, Any]
 
 
@@ -28,8 +29,8 @@ class DriftModel(Protocol):
         """Return the known reviews."""
 
     @property
-    def lexicon(self) -> SentimentLexicon:
-        """Return the sentiment score of each word."""
+    def opinion_reader(self) -> OpinionReader:
+        """Return the model of topics and sentiment."""
 
     @property
     def word_attention_reader(self) -> WordAttentionReader | None:
@@ -43,34 +44,31 @@ class ItemText:
     """
 
     def __init__(self, model: DriftModel, batch: ItemBatch, item: int) -> None:
-        self.reviews, self.lexicon, self.batch, self.item = (
-            model.history.reviews,
-            model.lexicon,
-            batch,
-            item,
-        )
+        self.reviews, self.batch, self.item = model.history.reviews, batch, item
         self.rows = batch.rows[batch.span(item)]
+        self.quotable = ~Opinions.of_rows(model.opinion_reader, model.history, self.rows).gifted
         self.attention = (
             ItemAttention.read(model.word_attention_reader, self.rows)
             if model.word_attention_reader
             else None
         )
 
-    def describe(self, changes: pl.DataFrame, periods: list[Json], words: list[str] | None) -> Json:
-        """Return the item's changes, complaints, praise, quotations and term timelines as JSON values."""
-        chosen = sentiment_masks(self.reviews, self.rows)
+    def describe(self, changes: pl.DataFrame, page: Json, words: list[str] | None) -> Json:
+        """Return the item's changes, quotations and term timelines, given its topics and periods."""
+        ratings, (low, high) = self.reviews.ratings[self.rows], self.reviews.scale
+        is_unhappy = ratings <= low + _UNHAPPY * (high - low)
+        is_happy = ~is_unhappy & (ratings >= (mean_rating(ratings) or low))
         found = [self._change(rows) for rows in changes.partition_by("change")[:_MOST_CHANGES]]
-        complaints, praise = (self._opinions(kind, chosen[kind]) for kind in ("complaint", "praise"))
         if words is None:
-            entries = [word for change in found for word in change["words"]] + complaints + praise
+            entries = (
+                [word for change in found for word in change["words"]] + page["complaints"] + page["praise"]
+            )
             words = list(dict.fromkeys(entry["word"] for entry in entries))
         return {
             "changes": found,
-            "complaints": complaints,
-            "praise": praise,
-            "unhappy": self._quotes(self._most_extreme(np.flatnonzero(chosen["complaint"]), "complaint")),
-            "happy": self._quotes(self._most_extreme(np.flatnonzero(chosen["praise"]), "praise")),
-            "words": self._words(words, periods) if periods else [],
+            "unhappy": self._quotes(self._most_extreme(is_unhappy, 1)),
+            "happy": self._quotes(self._most_extreme(is_happy, -1)),
+            "words": self._words(words, page["periods"]) if page["periods"] else [],
         }
 
     def _change(self, table: pl.DataFrame) -> Json:
@@ -92,7 +90,7 @@ class ItemText:
         for side, direction, allowed in (("before", "down", dated & ~later), ("after", "up", dated & later)):
             terms = shown.filter(direction=direction)["word"].to_list()
             places = self._places(terms[0]) if terms else np.arange(len(days))
-            places = places[allowed[places]]
+            places = places[(allowed & self.quotable)[places]]
             nearest = (places if side == "after" else places[::-1])[:_EXAMPLES]
             examples[side] = self._quotes(nearest, terms[:2])
         columns = ["word", "direction", "share_before", "share_after", "rating_with_word"]
@@ -102,20 +100,6 @@ class ItemText:
             "words": shown.select(columns).to_dicts(),
             **examples,
         }
-
-    def _opinions(self, kind: str, chosen: np.ndarray) -> list[Json]:
-        entries = []
-        for term in opinion_terms(self.batch, self.item, chosen, kind, self.lexicon, self.attention):
-            places = self._places(term)
-            entries.append(
-                {
-                    "word": term,
-                    "reviews": len(places),
-                    "rating": mean_rating(self.reviews.ratings[self.rows[places]]),
-                    "quote": self._quotes(self._most_extreme(places[chosen[places]], kind)[:1], [term])[0],
-                }
-            )
-        return entries
 
     def _words(self, terms: list[str], periods: list[Json]) -> list[Json]:
         starts = np.array([period["first"] for period in periods], dtype="datetime64[D]").astype(np.int64)
@@ -135,11 +119,10 @@ class ItemText:
             )
         return entries
 
-    def _most_extreme(self, places: np.ndarray, kind: str) -> np.ndarray:
-        """Pick, from the latest of some reviews, those with the lowest or the highest ratings."""
-        latest = places[::-1][:_LATEST]
-        ratings = self.reviews.ratings[self.rows[latest]]
-        return latest[np.argsort(ratings if kind == "complaint" else -ratings, kind="stable")[:_EXAMPLES]]
+    def _most_extreme(self, chosen: np.ndarray, sign: int) -> np.ndarray:
+        """Pick, from the latest of the chosen reviews, those with the lowest ratings times ``sign``."""
+        latest = np.flatnonzero(chosen & self.quotable)[::-1][:_LATEST]
+        return latest[np.argsort(sign * self.reviews.ratings[self.rows[latest]], kind="stable")[:_EXAMPLES]]
 
     def _places(self, term: str) -> np.ndarray:
         return self.batch.places(self.item, self.batch.mentions.term(term.split()[:2]))

@@ -21,6 +21,7 @@ from reviewrec.insights.drift.change_points import (
 from reviewrec.insights.drift.item_batches import ItemBatch, map_batches
 from reviewrec.insights.drift.item_summary import DriftModel, ItemText, Json, json_floats, mean_rating
 from reviewrec.insights.item_lookup import known_items
+from reviewrec.insights.topics.leading import leading_topics
 from reviewrec.text.tokens import tokenize
 
 _MOST_PERIODS, _MOST_NAMED = 24, 50
@@ -50,11 +51,16 @@ def describe_items(
         code: {"item": names[code], "name": title} | _overview(history, code, found[code])
         for code, title in zip(found, titles, strict=True)
     }
+    if reviews.has_text:
+        for page, leading in zip(
+            pages.values(), leading_topics(model.opinion_reader, history, codes), strict=True
+        ):
+            page |= leading
 
     def read(batch: ItemBatch) -> list[None]:
         for item, code in enumerate(batch.codes.tolist()):
             text = ItemText(model, batch, item)
-            pages[code] |= text.describe(found[code], pages[code]["periods"], words)
+            pages[code] |= text.describe(found[code], pages[code], words)
         return []
 
     map_batches(read, history, codes, 1, dated=False)

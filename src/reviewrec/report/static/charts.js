@@ -136,7 +136,8 @@ function timelineFigure(page, words, change, scale, time) {
 function timelinePart(page, change, scale, onlyChanged = false) {
   if (page.periods.length < 3) return null;
   const changed = change ? ["up", "down"].flatMap((way) => wordsGoing(change, way).slice(0, 2)) : [];
-  const first = (change ? changed : [...page.complaints.slice(0, 2), ...page.praise.slice(0, 1)]).map((each) => each.word);
+  const leading = change ? changed : [...page.complaints.slice(0, 2), ...page.praise.slice(0, 1)];
+  const first = [...new Set(leading.map((each) => each.word))];
   const rest = onlyChanged ? [] : page.words.filter(({ word }) => !first.includes(word));
   const entries = [...first.map((name) => page.words.find(({ word }) => word === name)), ...rest];
   // Words that always come together would hide each other's line, so they share one.

@@ -93,7 +93,11 @@ function examplesPart(change, scale) {
 
 function opinionsPart(title, tone, entries, latest, scale) {
   const words = entries.map((entry) =>
-    quotePart(entry.quote, scale, [el("strong", theirs(entry.word)), ` is in ${count(entry.reviews, "review")}`]),
+    quotePart(entry.quote, scale, [
+      el("strong", theirs(entry.topic)),
+      ` in ${count(entry.reviews, "review")}`,
+      entry.words.length > 0 && [": ", theirs(entry.words.slice(0, 3).join(", "))],
+    ]),
   );
   const others = words.length < 2 && latest.map((quote) => quotePart(quote, scale));
   const none = !words.length && !latest.length && el("p.muted", "None in its reviews.");

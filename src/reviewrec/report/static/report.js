@@ -7,7 +7,7 @@ const { scale, pages } = report;
 const items = report.items.map(([item, name, reviews, rating], at) => {
   const page = pages[at];
   const words = page ? [page.changes.map((change) => change.words), page.complaints, page.praise].flat(2) : [];
-  const haystack = [item, name ?? "", ...words.map(({ word }) => word)].join("\n").toLowerCase();
+  const haystack = [item, name ?? "", ...words.flatMap((each) => [each.topic ?? each.word, each.words ?? []].flat())].join("\n").toLowerCase();
   return { item, name, reviews, rating, at, page, haystack };
 });
 
@@ -27,7 +27,7 @@ function itemRow(entry, badge, ...note) {
 
 function summaryRow(entry, kind) {
   const words = entry.page?.[kind].slice(0, 2) ?? [];
-  const said = words.length > 0 && [" · ", quotedWords(words)];
+  const said = words.length > 0 && [" · ", theirs(words.map(({ topic }) => topic).join(", "))];
   return itemRow(entry, ratingBadge(entry.rating, scale), count(entry.reviews, "review"), said);
 }
 
@@ -103,6 +103,7 @@ function showFigures() {
   fill(byId("histogram"), barChart("Reviews by rating", labels, histogram.map((bar) => bar.count), { type: "category" }));
   const [dates, counts] = [0, 1].map((at) => volume.rows.map((row) => row[at]));
   byId("volume")?.append(barChart("Reviews through time", dates, counts, { type: "date" }));
+  if (!report.accuracy) return;
   const errors = report.accuracy.errors.toReversed();
   const figure = () => [
     [{

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from reviewrec.data.reviews import Reviews
@@ -19,10 +20,20 @@ def quotes(reviews: Reviews, rows: Sequence[int], terms: Sequence[str] = ()) -> 
     """
     table = reviews.frame.select("title", "text", "time", "rating")[list(rows)]
     return [
-        _passage(masked_text(title), masked_text(text), terms)
-        | {"time": time and time.date().isoformat(), "rating": rating}
+        _passage(masked_text(title), masked_text(text), terms) | _source(time, rating)
         for title, text, time, rating in table.iter_rows()
     ]
+
+
+def marked_quote(
+    text: str, terms: Sequence[str], time: datetime | None, rating: float | None
+) -> dict[str, Any]:
+    """Give a passage that has been chosen already in the form that ``quotes`` gives."""
+    return _shortened(text, _spans(text, terms), 0) | {"title": ""} | _source(time, rating)
+
+
+def _source(time: datetime | None, rating: float | None) -> dict[str, Any]:
+    return {"time": time and time.date().isoformat(), "rating": rating}
 
 
 def _passage(title: str, text: str, terms: Sequence[str]) -> dict[str, Any]:
