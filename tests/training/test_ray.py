@@ -10,7 +10,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -71,8 +70,7 @@ def cluster():
 
 def kill_a_worker_after_an_epoch(checkpoint, killed, done):
     while not done.wait(0.02):
-        if any(checkpoint.glob("ray/*/checkpoint_*/worker-1.safetensors")):
-            time.sleep(0.3)
+        if any(checkpoint.glob("ray/*/checkpoint_manager_snapshot.json")):  # Ray has counted a checkpoint
             for process in psutil.Process().children(recursive=True):
                 with suppress(psutil.NoSuchProcess):
                     if "RayTrainWorker" in "".join(process.cmdline()):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import secrets
 import shutil
 import tempfile
@@ -10,6 +11,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 
@@ -21,11 +23,13 @@ from reviewrec.training.data_parallel import DataParallelTask, ReviewShard
 from reviewrec.training.job import TrainingJob
 from reviewrec.training.loop import EarlyStopping, Schedule, train
 from reviewrec.training.progress import Epoch, Progress
-from reviewrec.training.ray_cluster import connected, cores_per_worker
+from reviewrec.training.ray_cluster import connected, cores_per_worker, is_private
 from reviewrec.training.tower_data import TowerTrainingData
 
 _MAX_RESTARTS = 3
 _FAILURE_FILE = "failure.json"
+# Ray takes one checkpoint each time it polls the workers, so no epoch is shorter than the time between polls.
+_POLL_SECONDS_PER_WORKER, _MAX_POLL_SECONDS = 0.05, 2.0
 
 
 def train_on_ray(
@@ -41,8 +45,10 @@ def train_on_ray(
     with ExitStack() as stack:
         ray = stack.enter_context(connected(job.ray_address, workers))
         from ray.train import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
-        from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
+        poll_seconds = min(_POLL_SECONDS_PER_WORKER * workers, _MAX_POLL_SECONDS)
+        defaults = {"RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": str(poll_seconds)}
+        stack.enter_context(patch.dict(os.environ, defaults | os.environ))
         run = _run_folder(job.checkpoint or Path(stack.enter_context(tempfile.TemporaryDirectory())), job)
         cores, shards = cores_per_worker(ray, workers), []
         for rank in range(workers):
@@ -50,7 +56,7 @@ def train_on_ray(
             # Packed as one, so that ``other_loss`` and the worker see the same network.
             shards.append(ray.put(ray.cloudpickle.dumps((network, part, schedule, other_loss))))
         progress.note(f"Training on Ray: {workers} × {cores} cores. The epochs are listed at the end.")
-        trainer = DataParallelTrainer(
+        trainer = _trainer_class()(
             _train_worker,
             train_loop_config={"shards": shards, "cores": cores, "run": str(run)},
             scaling_config=ScalingConfig(num_workers=workers, resources_per_worker={"CPU": cores}),
@@ -76,6 +82,22 @@ def train_on_ray(
         progress.epoch(epoch, best=epoch.number == stopping.best)
     progress.note(f"A worker sent {state.metadata['bytes_per_step']:,.0f} bytes a step.")
     return stopping.epochs
+
+
+def _trainer_class() -> Any:
+    """Return Ray's trainer, less the helper processes that would only cost seconds to start and to stop."""
+    from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
+    from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
+    from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+
+    # One hands out Ray datasets. The other frees a dead run's cores, and a private cluster ends with its run.
+    unused = (DatasetsCallback, PlacementGroupCleanerCallback) if is_private() else (DatasetsCallback,)
+
+    class Trainer(DataParallelTrainer):
+        def _create_default_callbacks(self) -> list[Any]:
+            return [each for each in super()._create_default_callbacks() if not isinstance(each, unused)]
+
+    return Trainer
 
 
 def _run_folder(checkpoint: Path, job: TrainingJob) -> Path:

@@ -32,6 +32,11 @@ def connected(address: str | None, workers: int) -> Iterator[Any]:
         yield ray
 
 
+def is_private() -> bool:
+    """Tell whether the cluster in use is one that ``connected`` has started."""
+    return os.environ.get("RAY_AUTH_TOKEN") == _TOKEN
+
+
 def cores_per_worker(ray: Any, workers: int) -> int:
     """Return the most cores that each worker can have while all of them fit on the cluster."""
     cores = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
@@ -61,6 +66,7 @@ def _start_locally(ray: Any, workers: int, stack: ExitStack) -> None:
         # Otherwise any user of this machine could run code in it.
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": _TOKEN,
+        "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # a process that waits for a cloud to take a node back
     }
     stack.enter_context(patch.dict(os.environ, environment))
     stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
