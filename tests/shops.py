@@ -22,7 +22,9 @@ def table(user, item, rating, day=None, text=None, scale=None):
 
 
 def sentence(rng, *words, filler=8):
-    return " ".join(rng.permutation([*words, *rng.choice(FILLER, filler)]))
+    chosen = [*words, *(FILLER[at] for at in rng.integers(len(FILLER), size=filler))]
+    rng.shuffle(chosen)
+    return " ".join(chosen)
 
 
 def noise(rows=300, users=30, items=15, days=40, seed=0, filler=8):

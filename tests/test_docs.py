@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 import reviewrec as rr
+from reviewrec.training.loop import EarlyStopping
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -38,7 +39,9 @@ def shop(tmp_path_factory):
 
 
 @each_page
-def test_the_examples_run(page, shop, cli, tmp_path, request):
+def test_the_examples_run(page, shop, cli, tmp_path, request, monkeypatch):
+    # One epoch shows that an example runs. The first entry is the untrained start.
+    monkeypatch.setattr(EarlyStopping, "should_stop", lambda self, _: len(self.epochs) > 1)
     shutil.copytree(shop, tmp_path, dirs_exist_ok=True)
     request.addfinalizer(pl.Config.restore_defaults)
     names = {"rr": rr, "pl": pl}

@@ -35,6 +35,12 @@ def predictions(model, table=None):
     return model.predict(pairs() if table is None else table)["prediction"].to_numpy()
 
 
+@cache
+def first_answer(name):
+    """What the shared model gave for ``pairs()`` when it was first asked."""
+    return fitted(name).predict(pairs())
+
+
 def assert_sound(model, reviews):
     values = predictions(model, reviews.frame)
     assert len(values) == len(reviews)
@@ -42,7 +48,7 @@ def assert_sound(model, reviews):
 
 
 def test_one_row_per_pair_in_order_and_inside_the_scale(name):
-    result = fitted(name).predict(pairs())
+    result = first_answer(name)
     assert result.columns[:4] == ["user", "item", "prediction", "basis"]
     assert result.select("user", "item").equals(pairs().select("user", "item"))
     assert_sound(fitted(name), REVIEWS)
@@ -52,11 +58,11 @@ def test_the_same_seed_gives_the_same_model_on_a_refit_and_the_global_random_sta
     before = torch.get_rng_state()
     model = brief(name).fit(shops.noise(rows=20, seed=5)).fit(REVIEWS)
     assert torch.equal(before, torch.get_rng_state())
-    np.testing.assert_array_equal(predictions(model), predictions(fitted(name)))
+    np.testing.assert_array_equal(predictions(model), first_answer(name)["prediction"])
 
 
 def test_the_callers_torch_defaults_change_nothing(name, tmp_path):
-    expected = predictions(fitted(name))
+    expected = first_answer(name)["prediction"]
     torch.set_default_dtype(torch.float64)
     try:
         with torch.inference_mode(), torch.device("meta"):
@@ -74,13 +80,13 @@ def test_the_callers_torch_defaults_change_nothing(name, tmp_path):
 def test_saving_and_loading_changes_nothing(name, tmp_path):
     fitted(name).save(tmp_path / "model")
     loaded = rr.load(tmp_path / "model")
-    assert loaded.predict(pairs()).equals(fitted(name).predict(pairs()))
+    assert loaded.predict(pairs()).equals(first_answer(name))
     assert loaded.describe() == fitted(name).describe()
 
 
 def test_a_deep_copy_gives_the_same_answers_and_shares_no_changes(name):
     model = fitted(name)
-    before, twin = model.predict(pairs()), deepcopy(model)
+    before, twin = first_answer(name), deepcopy(model)
     assert twin.predict(pairs()).equals(before)
     assert twin.describe() == model.describe()
     if model.causal:
@@ -119,7 +125,7 @@ def test_an_erased_person_and_their_own_words_leave_the_saved_model(name, tmp_pa
 
 
 def test_a_prediction_does_not_depend_on_its_batch(name):
-    table, together = pairs(), predictions(fitted(name))
+    table, together = pairs(), first_answer(name)["prediction"].to_numpy()
     alone = [predictions(fitted(name), table[row])[0] for row in range(0, len(table), 11)]
     np.testing.assert_allclose(alone, together[::11], atol=1e-5)
     np.testing.assert_allclose(predictions(fitted(name), table.reverse()), together[::-1], atol=1e-5)
@@ -133,7 +139,7 @@ def test_unknown_ids_get_a_labelled_prediction(name):
 
 
 def test_no_pairs_give_an_empty_table(name):
-    assert fitted(name).predict(pairs().clear()).equals(fitted(name).predict(pairs()).clear())
+    assert fitted(name).predict(pairs().clear()).equals(first_answer(name).clear())
 
 
 def test_the_score_is_that_of_the_kept_weights(name):
@@ -170,7 +176,7 @@ def test_odd_data_trains(name, kind):
 
 
 def test_a_failed_fit_leaves_the_model_as_it_was(name):
-    before = predictions(fitted(name))
+    before = first_answer(name)["prediction"]
     with pytest.raises(rr.DataError, match="Too few reviews"):
         fitted(name).fit(shops.noise(rows=5))
     np.testing.assert_array_equal(predictions(fitted(name)), before)

@@ -45,12 +45,20 @@ def extra(*columns, folder="model"):
 def run(cli):
     def call(*arguments):
         if arguments[0] == "train":
-            arguments += ("--model", "bias")
+            arguments += ("--model", "mean")  # the quickest to fit: these tests look only at the reviews
         status, out, err = cli(*arguments)
         assert status == 0, err
         return out
 
     return call
+
+
+@pytest.fixture(scope="module")
+def usual_model(tmp_path_factory):
+    """A folder that knows only the usual shop, to be copied and not changed."""
+    home = tmp_path_factory.mktemp("usual")
+    rr.Mean().fit(export(home / "first.csv")).save(home / "model")
+    return home / "model"
 
 
 @pytest.fixture(params=["add", "train", "train from the folder", "fit and save"])
@@ -60,7 +68,7 @@ def take_in(request, run):
         "add": lambda file: run("add", "model", file),
         "train": lambda file: run("train", file, "-o", "model"),
         "train from the folder": lambda file: run("train", "model", file, "-o", "model"),
-        "fit and save": lambda file: rr.Bias().fit(file).save("model"),
+        "fit and save": lambda file: rr.Mean().fit(file).save("model"),
     }[request.param]
 
 
@@ -113,8 +121,8 @@ def test_nightly_exports_of_short_undated_guests_give_each_once(run, take_in):
     ("user", "text"), [("ann", "Fine"), ("Guest", "Great"), ("Guest", LONG), ("ann", "<b>So</b>")]
 )
 @pytest.mark.parametrize("ids", [{}, {"review_id": "r1"}])
-def test_a_post_with_no_time_is_the_review_that_is_exported_later(run, take_in, user, text, ids):
-    run("train", export("first.csv"), "-o", "model")
+def test_a_post_with_no_time_is_the_review_that_is_exported_later(usual_model, take_in, user, text, ids):
+    shutil.copytree(usual_model, "model")
     post(review(user, time=None, text=text))
     take_in(export("later.csv", review(user, text=text, **ids)))
     assert extra("text", "time") == [(text, datetime(2021, 3, 4, 10, 11, 12))]

@@ -1,14 +1,10 @@
 """The trees, held against LightGBM's."""
 
-import subprocess
-import sys
-
 import numba
 import numpy as np
 import pytest
 
 from reviewrec.training.boosted_trees import BoostedTrees, TrainingRows
-from tests.service.servers import SOURCE
 
 
 def lightgbm_scores(rows, count, depth, asked, **parameters):
@@ -96,11 +92,3 @@ def test_constant_features_give_the_mean(extra_trees):
 
 def test_no_trees_predict_zero():
     np.testing.assert_array_equal(BoostedTrees.none().predict(np.ones((3, 2))), 0)
-
-
-def test_the_default_model_trains_without_lightgbm(tmp_path):
-    program = (
-        f"import sys; sys.path.insert(0, {SOURCE!r}); sys.modules['lightgbm'] = None; import reviewrec as rr;"
-        "rr.Blend(text=False).fit(rr.synthetic_sample(600).reviews).save('model')"
-    )
-    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)

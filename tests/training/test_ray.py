@@ -41,7 +41,7 @@ def test_ray_in_a_namespace():
     inner = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "isolated", __file__]
     run = subprocess.run(
         [*UNSHARE, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *inner],
-        env=os.environ | {"REVIEWREC_ISOLATED": "1"},
+        env=os.environ | {"REVIEWREC_ISOLATED": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         capture_output=True,
         text=True,
         timeout=600,

@@ -26,7 +26,7 @@ def modules_after(script, *arguments, folder=None):
     return set(result.stdout.splitlines()[-1].split())
 
 
-def test_training_and_using_the_default_model_does_not_import_torch(tmp_path):
+def test_training_and_using_the_default_model_imports_neither_torch_nor_lightgbm(tmp_path):
     frame = rr.synthetic_sample(500, words=20).reviews.frame.select("user", "item", "rating", "time", "text")
     frame.head(490).write_csv(tmp_path / "reviews.csv")
     frame.tail(10).write_csv(tmp_path / "new.csv")
@@ -46,7 +46,7 @@ def test_training_and_using_the_default_model_does_not_import_torch(tmp_path):
     modules = modules_after(EVERY_COMMAND, *commands, folder=tmp_path)
     assert (tmp_path / "report.html").exists()
     assert "reviewrec.models.blend.predictor" in modules
-    assert "torch" not in modules
+    assert not {"torch", "lightgbm"} & modules
 
 
 def test_serving_the_default_model_does_not_import_torch(saved, tmp_path, monkeypatch):
