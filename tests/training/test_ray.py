@@ -10,7 +10,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,7 +41,7 @@ def test_ray_in_a_namespace():
     inner = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "isolated", __file__]
     run = subprocess.run(
         [*UNSHARE, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *inner],
-        env=os.environ | {"REVIEWREC_ISOLATED": "1"},
+        env=os.environ | {"REVIEWREC_ISOLATED": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         capture_output=True,
         text=True,
         timeout=600,
@@ -71,8 +70,7 @@ def cluster():
 
 def kill_a_worker_after_an_epoch(checkpoint, killed, done):
     while not done.wait(0.02):
-        if any(checkpoint.glob("ray/*/checkpoint_*/worker-1.safetensors")):
-            time.sleep(0.3)
+        if any(checkpoint.glob("ray/*/checkpoint_manager_snapshot.json")):  # Ray has counted a checkpoint
             for process in psutil.Process().children(recursive=True):
                 with suppress(psutil.NoSuchProcess):
                     if "RayTrainWorker" in "".join(process.cmdline()):
