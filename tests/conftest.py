@@ -10,13 +10,27 @@ from tests import shops
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # The longest files start first, so that no process is left to run one alone at the end.
-LONG_FILES = ["test_ray.py", "test_contract.py", "test_time_and_repeats.py", "test_docs.py", "test_resume.py"]
+LONG_FILES = [
+    "test_ray.py",
+    "test_contract.py",
+    "test_identity.py",
+    "test_mahr.py",
+    "test_resume.py",
+    "test_time_and_repeats.py",
+    "test_page.py",
+    "test_routes.py",
+    "test_report.py",
+    "test_docs.py",
+    "test_living_shop.py",
+    "test_stopping.py",
+]
 
 # Idle OpenMP threads spin by default, which triples the time of a small fit when the cores are shared.
 # It is read when torch or Numba's threads are loaded, and neither is yet.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 # Only the tests that ask for the pretrained encoder download it, and wait for it.
 os.environ["REVIEWREC_TOPIC_ENCODER"] = "none"
+gc.set_threshold(50_000)  # the default 700 has it collecting all through the large imports
 
 
 def pytest_collection_modifyitems(items):

@@ -147,8 +147,8 @@ class Model(Generic[S]):
         """Refuse an action, such as "predict ratings", if the model was fitted on text alone."""
         if not self.has_ratings:
             raise DataError(
-                f"This model cannot {action}, as its reviews had no ratings. It can give topics, opinions and "
-                "searches. If the export has ratings, train again with --column rating=NAME."
+                f"This model cannot {action}, as its reviews had no ratings. It has topics and opinions. "
+                "If the export has ratings, train again with --column rating=NAME."
             )
 
     def require_causal(self, action: str) -> None:
@@ -406,7 +406,7 @@ class Model(Generic[S]):
         )
 
     def opinions(self, texts: Any = None, **options: Any) -> pl.DataFrame:
-        """List each clause: its ``row``, ``start`` and ``end``, ``topic`` or null, ``sentiment`` and ``text``.
+        """List each clause: ``row``, ``start``, ``end``, ``topic`` or null, ``sentiment`` and ``text``.
 
         ``texts`` is a string or a list of them, or a ``Path`` or a table with a ``text`` column, which takes
         the options ``columns`` and ``encoding``. By default they are the known reviews, and each clause also

@@ -7,6 +7,8 @@ Command modules import the library inside their functions, so that ``--help`` an
 
 import gc
 import sys
+from collections.abc import Callable
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -82,10 +84,16 @@ for command in (
     app.command()(command)
 
 
+@cache
+def _parser() -> Callable[..., object]:
+    """Build the parser once. Calling ``app`` would build that of every command each time."""
+    return typer.main.get_command(app)
+
+
 def run(arguments: list[str] | None = None) -> None:
     """Run one command and exit. A mistake in the input gives one message and status 2."""
     try:
-        app(arguments, prog_name="reviewrec")
+        _parser()(arguments, prog_name="reviewrec")
     except ReviewrecError as error:
         note(f"Error: {error}")
         sys.exit(2)

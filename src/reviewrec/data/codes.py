@@ -74,6 +74,9 @@ def _code_map(names: pl.Series, start: int) -> dict[str, int]:
 
 
 def _find(names: pl.Series, among: pl.Series) -> np.ndarray:
+    if len(names) + len(among) <= _MAX_DICT_LOOKUPS:
+        code_of = _code_map(among, start=0)
+        return np.array([code_of.get(name, UNKNOWN) for name in names.to_list()], dtype=np.int64)
     table = among.to_frame("name").with_row_index("code")
     found = names.to_frame("name").join(table, on="name", how="left", maintain_order="left")
     return found["code"].cast(pl.Int64).fill_null(UNKNOWN).to_numpy(writable=True)

@@ -8,7 +8,7 @@ import mmap
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, count
 from typing import IO
 from weakref import WeakSet
 
@@ -57,8 +57,12 @@ def concat_frames(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 def parquet_parts(scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     """Yield a Parquet file's rows in batches."""
-    for start in range(0, max(scan.select(pl.len()).collect().item(), 1), _PARQUET_ROWS_AT_ONCE):
-        yield scan.slice(start, _PARQUET_ROWS_AT_ONCE).collect()
+    for start in count(0, _PARQUET_ROWS_AT_ONCE):
+        part = scan.slice(start, _PARQUET_ROWS_AT_ONCE).collect()
+        if len(part) or not start:
+            yield part
+        if len(part) < _PARQUET_ROWS_AT_ONCE:
+            return
 
 
 def mapped_frame(file: IO[bytes]) -> pl.DataFrame:

@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.ragged import offsets_of
+from reviewrec.data.reviews import documents_of
 from reviewrec.kernels.jit import kernel
-from reviewrec.text.tokens import Numbering, Scan, Spellings, decode, map_batches, scan
+from reviewrec.text.tokens import Numbering, Scan, Spellings, Texts, decode, map_batches, scan
 
 NO_BREAK, PAUSE, CLAUSE, SENTENCE = range(4)
 """These are the kinds of break before a word. A pause is a comma or an "and", and may part two opinions."""
@@ -56,9 +57,9 @@ class WordSplitter:
         self.numbers = {word: number for number, word in enumerate(words) if word}
         self._numbering, self._lock = Numbering(self._number_of), threading.Lock()
 
-    def split(self, texts: pl.Series) -> Words:
+    def split(self, batch: Texts) -> Words:
         """Cut up a batch of texts."""
-        found = scan(texts)
+        found = scan(texts := documents_of(batch))
         if texts.str.contains(r"\p{Han}").any():
             found = _with_chinese_words(found, texts)
         spellings = Spellings.of(found)

@@ -73,10 +73,8 @@ class CostPrior(NamedTuple):
         """Fit the shop as one group, and then the spread between items by expectation maximisation."""
         rated = ratings[np.isfinite(ratings)]
         deviation = max(rated.std(), 0.1) if len(rated) else 1.0
-        vague = cls(
-            *(np.full(topics, deviation * each) for each in (_VAGUE_COST, _VAGUE_SPREAD)),
-            np.array([deviation]),
-        )
+        each = np.full(topics, deviation)
+        vague = cls(_VAGUE_COST * each, _VAGUE_SPREAD * each, np.array([deviation]))
         shop = RatedGroups(np.zeros_like(items), items, ratings, complaints)
         (costs,), _ = vague.posterior(shop)
         # Ratings vary most among those who complain, and it is they who inform a cost.

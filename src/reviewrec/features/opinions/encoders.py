@@ -91,7 +91,7 @@ class WordVectorEmbedder:
 
     def __init__(self, corpus: Corpus, rng: np.random.Generator) -> None:
         words, counts = corpus.words, corpus.counts
-        used = np.count_nonzero(counts) + 1
+        used = int(np.count_nonzero(counts)) + 1
         ppmi = ppmi_matrix(Documents(words.ids, corpus.clauses.starts, corpus.clauses.ends), used)
         ppmi -= ppmi.mean(0)
         gram = ppmi.T @ ppmi

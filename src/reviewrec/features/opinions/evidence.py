@@ -49,8 +49,8 @@ class OpinionGroups(NamedTuple):
         """
         store, statistics = self.store, self.store.reader.words
         terms, overlaps = _top_terms(
-            self.records, self.rows, self.offsets, store.ids, store.stems, store.is_content, statistics.partners,
-            statistics.relevance,
+            self.records, self.rows, self.offsets, store.ids, store.stems, store.is_content,
+            statistics.partners, statistics.relevance,
         )  # fmt: skip
         spelled, partners = store.splitter.words, statistics.partners
         distinct, places = np.unique(terms, return_inverse=True)
@@ -86,11 +86,11 @@ class OpinionGroups(NamedTuple):
         texts = spans_of(reviews.documents(self.rows[chosen]), records["start"], records["end"])
         text = pl.first().str.replace(_OPENING_WORD, "").str.replace_all(r"\s+", " ")
         cut = text.str.head(_MOST_CHARACTERS).str.replace(r"\s\S{0,30}$", "") + "…"
-        texts = texts.to_frame().select(
+        shown = texts.to_frame().select(
             pl.when(text.str.len_chars() > _MOST_CHARACTERS).then(cut).otherwise(text)
         )
         return (
-            texts.to_series()
+            shown.to_series()
             .extend_constant(None, 1)
             .gather(np.where(places >= 0, np.cumsum(places >= 0) - 1, -1))
         )

@@ -73,7 +73,7 @@ def learn_reader(
 
 def _embed(encoder: Encoder, corpus: Corpus, sample: ClauseSample) -> Embeddings:
     known = examples().texts.to_list()
-    words = corpus.ngrams.vocabulary.words[: min(encoder.words, np.count_nonzero(corpus.counts)) + 1]
+    words = corpus.ngrams.vocabulary.words[: min(encoder.words, int(np.count_nonzero(corpus.counts))) + 1]
     distinct = {text: at for at, text in enumerate(dict.fromkeys([*known, *sample.texts, *words]))}
     vectors = encoder.embedder.embed(list(distinct))
     return Embeddings(

@@ -112,5 +112,5 @@ def _features(
         features[token, WORD] = word
         features[token, SIGNED_WORD] = word + len(is_negation) * (negated > 0 and not is_negation[word])
         features[token, BIGRAM] = slots[_slot_of(previous << 15 | word, slots, keys)]
-        negated, previous = _NEGATION_SCOPE if is_negation[word] else negated - 1, np.int64(word)
+        negated, previous = _NEGATION_SCOPE if is_negation[word] else negated - 1, int(word)
     return features

@@ -33,8 +33,10 @@ class TopicPlan(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
-    names: list[Name] = Field([], max_length=MOST_TOPICS // 2)
-    add: dict[Name, Annotated[list[Clause], Field(max_length=200)]] = Field({}, max_length=MOST_TOPICS // 2)
+    names: list[Name] = Field(default=[], max_length=MOST_TOPICS // 2)
+    add: dict[Name, Annotated[list[Clause], Field(max_length=200)]] = Field(
+        default={}, max_length=MOST_TOPICS // 2
+    )
     rename: dict[Name, Name] = {}
     merge: dict[Name, list[Name]] = {}
     hide: list[Name] = []

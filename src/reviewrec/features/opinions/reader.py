@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -91,7 +91,7 @@ class OpinionReader:
     def to_arrays(self) -> Arrays:
         """Give the arrays to save."""
         classifier = self.classifier._replace(table=self.classifier.table.astype(np.float16))
-        parts = {"classifier": classifier, "names": self.names, "sources": self.sources}
+        parts: dict[str, Any] = {"classifier": classifier, "names": self.names, "sources": self.sources}
         parts |= {"words": self.words, "costs": self.costs}
         return {
             "vocabulary": self.ngrams.vocabulary.to_array(),
