@@ -103,8 +103,9 @@ def _show_group(group: pl.DataFrame, unnamed: str) -> None:
         )
         if len(leading):
             say("\nComplaints" if column == "complaint" else "\nPraise")
-        for topic, quote in leading.select("topic", column).rows():
-            say(f'  {topic}: "{quote}"')
+        for topic, quote, words in leading.select("topic", column, "complaint_words").rows():
+            own = f" ({', '.join(words[:3])})" if words and column == "complaint" else ""
+            say(f'  {topic}{own}: "{quote}"')
     say("")
 
 

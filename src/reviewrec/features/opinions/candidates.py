@@ -10,16 +10,16 @@ import polars as pl
 from reviewrec.data.ragged import ranges
 from reviewrec.features.opinions.corpus import ClauseSample, Corpus
 from reviewrec.features.opinions.costs import CLEAR
-from reviewrec.features.opinions.ngrams import BIGRAM, stems_of
+from reviewrec.features.opinions.ngrams import BIGRAM, MOST_WORDS, stems_of
 from reviewrec.text.clauses import joined
 from reviewrec.text.tokens import tokenize
 
 _MOST_CANDIDATES = 120
 _LEAST_CLAUSES, _LEAST_SHARE = 4, 0.002
 _LEAST_COLLOCATIONS, _COLLOCATION_SHARE = 5, 0.35
-_AFTER_THIS, _AS_SUBJECT, _JUDGED_LIFT = 0.1, 0.07, 1.3
+_AFTER_THIS, _AS_SUBJECT, _OPENING_LIFT = 0.1, 0.07, 0.9
 _COPULAS = ("is", "was", "are", "were")
-_POLAR, _LEAST_SIDE, _MOST_FROM_ONE_ITEM = 0.4, 0.1, 0.5
+_POLAR, _LEAST_SIDE, _MOST_FROM_ONE_ITEM = 1.0, 0.07, 0.5
 
 
 class Term(NamedTuple):
@@ -31,20 +31,17 @@ class Term(NamedTuple):
 
 def collocations(corpus: Corpus) -> np.ndarray:
     """Give for each word the one that makes a fixed phrase after it, as in "front desk", or 0."""
-    ids, counts = corpus.words.ids, corpus.counts
-    uses = np.bincount(
-        corpus.clauses.features[corpus.words.breaks == 0, BIGRAM], minlength=len(corpus.ngrams.bigrams)
-    )
-    first, second = corpus.ngrams.bigrams.clip(min=0) >> 15, corpus.ngrams.bigrams.clip(min=0) & 2**15 - 1
-    is_content = corpus.ngrams.is_content
-    is_fixed = uses >= np.maximum(
-        _COLLOCATION_SHARE * np.sqrt(counts[first] * counts[second]), _LEAST_COLLOCATIONS
-    )
-    found = np.flatnonzero(is_fixed & is_content[first] & is_content[second] & (first != second))
-    found = found[np.argsort(uses[found], kind="stable")]
-    partners = np.zeros(len(counts), dtype=ids.dtype)
-    partners[first[found]] = second[found]
-    return partners
+    counts = corpus.counts
+    ngrams, plain = corpus.ngrams, corpus.words.breaks == 0
+    uses = np.bincount(corpus.clauses.features[plain, BIGRAM], minlength=len(ngrams.bigrams))
+    first, second = np.divmod(ngrams.bigrams.clip(min=0), MOST_WORDS + 1)
+    strength = uses / np.sqrt(counts[first] * counts[second]).clip(min=1)
+    is_fixed = (strength >= _COLLOCATION_SHARE) & (uses >= _LEAST_COLLOCATIONS) & (first != second)
+    found = np.flatnonzero(is_fixed & ngrams.is_content[first] & ngrams.is_content[second])
+    found = found[np.argsort(strength[found], kind="stable")]
+    partners, bonds = np.zeros(len(counts), dtype=np.int32), np.zeros(len(counts))
+    partners[first[found]], bonds[first[found]] = second[found], strength[found]
+    return np.where(bonds[partners] > bonds, 0, partners)  # of two phrases that overlap, the firmer stays
 
 
 def product_types(corpus: Corpus) -> list[str]:
@@ -91,7 +88,7 @@ def propose(
         )
 
     found: list[tuple[float, Term, np.ndarray]] = []
-    for first, second, listed, is_subject in _terms(corpus, sample, word_sentiments).iter_rows():
+    for first, second, listed, is_subject in _terms(corpus, sample).iter_rows():
         clauses, is_kept = np.array(listed), name_of(words, first, second) in kept
         if is_kept or (is_subject and qualifies([first, second] if second else [first], clauses)):
             centre = vectors[clauses].mean(0)
@@ -105,11 +102,11 @@ def name_of(words: list[str], first: int, second: int) -> str:
     return joined(words[first], words[second]).capitalize()
 
 
-def _terms(corpus: Corpus, sample: ClauseSample, word_sentiments: np.ndarray) -> pl.DataFrame:
+def _terms(corpus: Corpus, sample: ClauseSample) -> pl.DataFrame:
     """List the sample's terms with their clauses, and say whether each is often the subject of an opinion.
 
-    In English a subject stands in "the ... is". In Chinese it is one of jieba's nouns. Elsewhere a word of
-    praise or blame follows it more often than by chance.
+    In English a subject stands in "the ... is". In Chinese it is one of jieba's nouns. Elsewhere it is
+    often the first content word after a break.
     """
     places, offsets = ranges(sample.spans.starts, sample.spans.ends)
     ids, goes_on = np.pad(corpus.words.ids, (0, 4)), np.pad(corpus.words.breaks == 0, (0, 4))
@@ -119,9 +116,8 @@ def _terms(corpus: Corpus, sample: ClauseSample, word_sentiments: np.ndarray) ->
         in_frame = (ids[places - 1] == corpus.ngrams.vocabulary.numbers["the"]) & goes_on[after]
         evidence, least = in_frame & np.isin(ids[after], corpus.numbers_of(_COPULAS)), _AS_SUBJECT
     else:
-        is_polar = (np.abs(word_sentiments) >= _POLAR)[ids] & goes_on
-        evidence = is_polar[after] | (goes_on[after] & is_polar[after + 1])
-        least = _JUDGED_LIFT * evidence.sum() / max(len(evidence), 1)
+        evidence = ~goes_on[places] | ~(goes_on[places - 1] | corpus.ngrams.is_content[ids[places - 1]])
+        least = _OPENING_LIFT * evidence.sum() / max(len(evidence), 1)
     uses = pl.DataFrame(
         {
             "first": ids[places],

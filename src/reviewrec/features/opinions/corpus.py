@@ -119,7 +119,7 @@ class Corpus:
     @property
     def is_english(self) -> bool:
         """Say whether English function words are about as common as in English."""
-        uses = self.counts[self.numbers_of(examples().function_words)].sum()
+        uses = self.counts[self.numbers_of(examples().function_words["en"])].sum()
         return bool(uses >= _ENGLISH_FUNCTION_WORDS * len(self.words.ids))
 
     def numbers_of(self, words: Sequence[str] | frozenset[str]) -> np.ndarray:

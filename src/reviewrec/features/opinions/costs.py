@@ -15,7 +15,7 @@ import numpy as np
 from reviewrec.data.ragged import offsets_of, runs
 from reviewrec.kernels.jit import kernel
 
-CLEAR = 0.3
+CLEAR = 0.35
 """A review praises or complains about a topic if its mean sentiment on it is at least this far from 0."""
 
 _CELLS_AT_ONCE = 2**22

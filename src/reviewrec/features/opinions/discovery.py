@@ -17,17 +17,17 @@ import numpy as np
 from reviewrec.errors import SettingsError
 from reviewrec.features.linalg import unit
 from reviewrec.features.opinions.candidates import Term
-from reviewrec.features.opinions.examples import examples
+from reviewrec.features.opinions.examples import ANY_SHOP, examples
 from reviewrec.features.opinions.plan import TopicPlan
 from reviewrec.features.opinions.similarity import TopicSimilarity
 
-_MOST_TOPICS, _MOST_BUILT_IN, _MOST_FOUND, _MOST_COVERED = 40, 36, 20, 0.55
+_MOST_TOPICS, _MOST_BUILT_IN, _MOST_FOUND, _MOST_COVERED = 40, 36, 15, 0.55
 _PRESENT, _RELEVANT = 0.33, 0.25
 """These are the scores from which a clause shows that a topic exists, and from which it is on the topic."""
 _LEAST_GAIN, _LEAST_GAIN_PER_CLAUSE = 0.3, 3e-4
 _FOUND_HANDICAP, _EARLIER_BONUS = 0.1, 3.0
 _SAME_TOPIC, _OTHER_NAME_WEIGHT = 0.5, 0.9
-_SURE_TOPICS, _LEAST_BREADTH = 8, 0.77
+_SURE_TOPICS, _LEAST_BREADTH, _LEAST_DOMAIN_SHARE = 8, 0.77, 0.07
 _TEMPERATURE = 0.04
 _ABOUT_A_NAME = ("{}", "the {} is good", "the {} is bad")
 _ABOUT_A_PRODUCT = ("I love this {}", "this {} is not good", "I bought this {}")
@@ -69,6 +69,7 @@ def label_topics(
     product_types: Sequence[str],
     plan: TopicPlan,
     earlier: Sequence[str],
+    margin: float,
 ) -> TopicLabels:
     """Choose among the built-in and the ``found`` topics, favouring ``earlier`` ones, and apply the plan."""
     known = examples()
@@ -85,24 +86,8 @@ def label_topics(
     of_clauses[:, len(known.topics) : len(offered)] -= _FOUND_HANDICAP  # their examples are in the sample
 
     favoured = {name.casefold() for name in earlier} | plan.outcomes.keys()
-    bonus = np.array([_EARLIER_BONUS if each.name.casefold() in favoured else 1.0 for each in offered])
-    floor = of_clauses[:, -len(general) :].max(axis=1, initial=_PRESENT)
-    is_built_in = np.arange(len(offered)) < len(known.topics)
-    chosen = _select(of_clauses[:, : len(offered)], floor, bonus * is_built_in, _MOST_BUILT_IN)
-    # One shared word can make a topic seem present. A real one has clauses near most of its examples.
-    breadths = np.array([similarity.breadth(offered[at].examples) for at in chosen])
-    is_broad = breadths >= _LEAST_BREADTH * breadths[:_SURE_TOPICS].sum() / _SURE_TOPICS
-    chosen = [at for rank, at in enumerate(chosen) if rank < _SURE_TOPICS or is_broad[rank] or bonus[at] > 1]
-    # A word whose clauses mostly have a topic already, as "concierge" has Staff, is no topic of its own.
-    is_covered = of_clauses[:, chosen].max(axis=1, initial=0) > _RELEVANT
-    is_new = np.array(
-        [each.term is not None and is_covered[each.uses].mean() < _MOST_COVERED for each in offered]
-    )
-    floor = np.maximum(floor, of_clauses[:, chosen].max(axis=1, initial=0))
-    most = min(_MOST_FOUND, _MOST_TOPICS - len(chosen))
-    chosen += _select(
-        of_clauses[:, : len(offered)], floor, bonus * (is_new | (bonus > 1)) * ~is_built_in, most
-    )
+    floor = of_clauses[:, -len(general) :].max(axis=1, initial=_PRESENT + margin)
+    chosen = _choose(offered, of_clauses[:, : len(offered)], floor, favoured, similarity)
     sources = [offered[at] for at in chosen]
     outcomes = _outcomes(sources, own, plan, similarity)
     names = list(dict.fromkeys([*plan.own, *filter(None, outcomes)]))
@@ -128,17 +113,53 @@ def label_topics(
     )
 
 
-def _select(scores: np.ndarray, best: np.ndarray, bonus: np.ndarray, most: int) -> list[int]:
+def _choose(
+    offered: list[Candidate],
+    scores: np.ndarray,
+    floor: np.ndarray,
+    favoured: set[str],
+    similarity: TopicSimilarity,
+) -> list[int]:
+    """Choose built-in topics, and then found ones for what those leave unexplained."""
+    bonus = np.array([_EARLIER_BONUS if each.name.casefold() in favoured else 1.0 for each in offered])
+    is_found = np.array([each.term is not None for each in offered])
+    gains = _select(scores, floor, bonus * ~is_found, _MOST_TOPICS)
+
+    # One word in another sense can make a topic seem present, as "finish" does for a film's Ending. A real
+    # topic comes with others of its kind of shop, and has clauses near most of its examples.
+    domains = {at: examples().domains[offered[at].name] for at in gains}
+    shares = {name: sum(gains[at] for at in gains if domains[at] == name) for name in domains.values()}
+    breadths = {at: similarity.breadth(offered[at].examples) for at in gains}
+    leaders = list(gains)[:_SURE_TOPICS]
+    least_breadth = _LEAST_BREADTH * sum(breadths[at] for at in leaders) / _SURE_TOPICS
+
+    def is_real(at: int) -> bool:
+        has_company = domains[at] == ANY_SHOP or shares[domains[at]] >= _LEAST_DOMAIN_SHARE * sum(
+            gains.values()
+        )
+        return bonus[at] > 1 or (has_company and (at in leaders or breadths[at] >= least_breadth))
+
+    chosen = list(filter(is_real, gains))[:_MOST_BUILT_IN]
+    # A word whose clauses mostly have a topic already, as "concierge" has Staff, is no topic of its own.
+    best = scores[:, chosen].max(axis=1, initial=0)
+    is_new = np.array(
+        [np.sum(best[list(each.uses)] > _RELEVANT) < _MOST_COVERED * len(each.uses) for each in offered]
+    )
+    eligible = is_found & (is_new | (bonus > 1))
+    most = min(_MOST_FOUND, _MOST_TOPICS - len(chosen))
+    return [*chosen, *_select(scores, np.maximum(floor, best), bonus * eligible, most)]
+
+
+def _select(scores: np.ndarray, best: np.ndarray, bonus: np.ndarray, most: int) -> dict[int, float]:
     """Add the candidate that raises the clauses' best scores most, while that gain is worth a topic."""
     least = max(_LEAST_GAIN, _LEAST_GAIN_PER_CLAUSE * len(scores))
     clauses, candidates = np.nonzero(scores > best[:, None])
-    values, chosen = scores[clauses, candidates], list[int]()
+    values, chosen = scores[clauses, candidates], dict[int, float]()
     while len(chosen) < most:
         gains = bonus * np.bincount(candidates, (values - best[clauses]).clip(min=0), len(bonus))
-        if gains.max() < least:
+        if gains[at := int(gains.argmax())] < least:
             break
-        chosen.append(int(gains.argmax()))
-        best = np.maximum(best, scores[:, chosen[-1]])
+        chosen[at], best = gains[at] / bonus[at], np.maximum(best, scores[:, at])
     return chosen
 
 

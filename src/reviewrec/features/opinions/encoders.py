@@ -27,6 +27,7 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _CONTEXT_SIZE, _IDENTITY_SIZE, _CONTEXT_WEIGHT = 64, 192, 0.8
 _HALF_TRUSTED_COUNT = 20
+_MARGIN = 0.08
 _COMMON_SHARE = 2e-3
 
 
@@ -38,11 +39,15 @@ class Embedder(Protocol):
 
 
 class Encoder(NamedTuple):
-    """This is an embedder, and how many clauses and words it can embed in a few seconds."""
+    """This is an embedder, and how many clauses and words it can embed in a few seconds.
+
+    Its cosines between unrelated texts run higher than the default encoder's by ``margin``.
+    """
 
     embedder: Embedder
     clauses: int
     words: int
+    margin: float = 0.0
 
     @property
     def is_pretrained(self) -> bool:
@@ -58,11 +63,18 @@ def choose_encoder(name: str | None, corpus: Corpus, rng: np.random.Generator, p
             return _onnx(folder)
         reason = "as the pretrained encoder could not be downloaded"
     elif name == "auto":
-        reason = "as the reviews are not in English. The extra 'encoder' has a multilingual encoder"
-        if find_spec("sentence_transformers"):
-            if onnx_encoder.can_fetch(MULTILINGUAL, "model.safetensors"):
+        reason = "as the reviews are not in English"
+        # That encoder is large and slow, but without stars nothing else knows such words' sentiment.
+        if not np.isfinite(corpus.stars).any():
+            if find_spec("sentence_transformers") and onnx_encoder.can_fetch(
+                MULTILINGUAL, "model.safetensors"
+            ):
                 return _on_torch(MULTILINGUAL)
-            reason = "as the multilingual encoder could not be downloaded"
+            reason += (
+                ". With no ratings, their sentiment needs the multilingual encoder of the extra 'encoder'"
+            )
+    elif name == "multilingual":
+        return _on_torch(MULTILINGUAL)
     elif name != "none":
         folder = Path(name).expanduser()
         if folder.is_dir() and onnx_encoder.network_in(folder):
@@ -71,7 +83,7 @@ def choose_encoder(name: str | None, corpus: Corpus, rng: np.random.Generator, p
             raise SettingsError(f"There is no folder {folder} for the topic encoder.")
         return _on_torch(str(folder) if folder.is_dir() else name)
     progress.note(f"Topics are learned on the shop's own word vectors, {reason}.")
-    return Encoder(WordVectorEmbedder(corpus, rng), 20_000, 8_000)
+    return Encoder(WordVectorEmbedder(corpus, rng), 20_000, 8_000, _MARGIN)
 
 
 def _onnx(folder: Path) -> Encoder:
@@ -79,7 +91,7 @@ def _onnx(folder: Path) -> Encoder:
 
 
 def _on_torch(name: str) -> Encoder:
-    return Encoder(SentenceEncoder(name, "cpu"), 3_000, 2_000)
+    return Encoder(SentenceEncoder(name, "cpu"), 3_000, 2_000, _MARGIN)
 
 
 class WordVectorEmbedder:
@@ -104,7 +116,7 @@ class WordVectorEmbedder:
         identity = unit(rng.standard_normal((len(stems), _IDENTITY_SIZE), dtype=np.float32))[stem_of]
         self._vectors = unit(np.hstack([context * trust[:, None], identity * np.sqrt(1 - trust**2)[:, None]]))
         self._weights = _COMMON_SHARE / (_COMMON_SHARE + counts / max(counts.sum(), 1)).astype(np.float32)
-        self._weights[corpus.numbers_of(examples().function_words)] *= 0.1
+        self._weights[corpus.numbers_of(corpus.ngrams.function_words)] *= 0.1
         self._weights[corpus.numbers_of(list(examples().polar_words))] *= 0.5
         self._weights[0], self._corpus = 0, corpus
 

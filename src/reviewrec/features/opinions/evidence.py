@@ -16,8 +16,9 @@ from reviewrec.text.clauses import CONTRASTS, JOINERS, joined
 _MOST_OPINIONS, _MOST_WORDS, _MOST_CHARACTERS = 2_000, 5, 240
 _LEAST_RELEVANCE, _RARE_WORD_RELEVANCE, _LEAST_SCORE_SHARE = 0.22, 0.25, 0.12
 _LEAST_SCORE = 0.45  # so one use counts only for a word that is mostly on the topic
-_FITTING_LENGTHS, _LENGTH_FIT = (1, 4, 8, 20, 45), (0.2, 0.6, 1.0, 1.0, 0.4)
+_FITTING_LENGTHS, _LENGTH_FIT = (1, 4, 7, 15, 25, 45), (0.2, 0.65, 1.0, 1.0, 0.6, 0.3)
 _OPENER_FIT = np.array([0.0, 0.6, 0.85, 1.0])  # a whole sentence reads best
+_OUTSPOKEN = 1.7
 _OPENING_WORD = rf"(?i)^(?:{'|'.join(sorted(CONTRASTS | JOINERS))})(?:\b|[，,])[\s,，]*"
 
 
@@ -77,7 +78,7 @@ class OpinionGroups(NamedTuple):
         )
         scores *= np.interp(records["length"], _FITTING_LENGTHS, _LENGTH_FIT)
         scores *= 0.4 + np.where(records["sentiment"] > 0, stars, 1 - stars)
-        return _best_of_each(scores, self.offsets)
+        return _best_of_each(scores, self.offsets, records, self.store.ids, self.store.reader.ngrams.polarity)
 
     def quotes(self, places: np.ndarray, reviews: Reviews) -> pl.Series:
         """Give the texts of the opinions at some places, with null for -1. None holds contact details."""
@@ -85,6 +86,7 @@ class OpinionGroups(NamedTuple):
         records = self.records.take(chosen)
         texts = spans_of(reviews.documents(self.rows[chosen]), records["start"], records["end"])
         text = pl.first().str.replace(_OPENING_WORD, "").str.replace_all(r"\s+", " ")
+        text = text.str.replace(r"(\([^)]*)$", "${1})")  # a span ends at a word
         cut = text.str.head(_MOST_CHARACTERS).str.replace(r"\s\S{0,30}$", "") + "…"
         shown = texts.to_frame().select(
             pl.when(text.str.len_chars() > _MOST_CHARACTERS).then(cut).otherwise(text)
@@ -102,12 +104,21 @@ def spans_of(texts: pl.Series, starts: np.ndarray, ends: np.ndarray) -> pl.Serie
 
 
 @kernel
-def _best_of_each(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def _best_of_each(
+    scores: np.ndarray, offsets: np.ndarray, records: np.ndarray, ids: np.ndarray, polarity: np.ndarray
+) -> np.ndarray:
+    """A plain word of praise or blame raises a score, as a mere story also sounds like its review's stars."""
     best = np.full(len(offsets) - 1, -1)
     for group in range(len(best)):
+        highest = 0.0
         for place in range(offsets[group], offsets[group + 1]):
-            if scores[place] > (scores[best[group]] if best[group] >= 0 else 0):
-                best[group] = place
+            score, record = scores[place], records[place]
+            if score * _OUTSPOKEN > highest:
+                for word in ids[record.first : record.first + record.length]:
+                    if word < len(polarity) and polarity[word] * record.sentiment > 0:
+                        score = scores[place] * _OUTSPOKEN
+                if score > highest:
+                    best[group], highest = place, score
     return best
 
 

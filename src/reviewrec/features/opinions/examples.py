@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+ANY_SHOP = "any"
 _SENTIMENTS = {"good": 1.0, "bad": -1.0, "plain": 0.0}
 
 
@@ -17,6 +18,7 @@ class Examples(NamedTuple):
     Attributes:
         texts: All the clauses and then the single words of praise and blame, with their ``sentiments``.
         topics: The clauses of each built-in topic.
+        domains: The kind of shop that each topic belongs to, or ``ANY_SHOP``.
         other_names: Each topic's synonyms and broader names.
         general: The clauses of each kind that is about no topic, such as bare verdicts.
     """
@@ -24,11 +26,12 @@ class Examples(NamedTuple):
     texts: pl.Series
     sentiments: np.ndarray
     topics: dict[str, list[str]]
+    domains: dict[str, str]
     other_names: dict[str, list[str]]
     general: list[list[str]]
     polar_words: dict[str, float]
     negations: frozenset[str]
-    function_words: frozenset[str]
+    function_words: dict[str, frozenset[str]]
 
     def is_negation(self, word: str) -> bool:
         """Say whether a word negates those that follow it."""
@@ -47,7 +50,8 @@ def examples() -> Examples:
         return [text for text, _ in own]
 
     general = list(map(clauses, tables["general"].values()))
-    topics = {name: clauses(table) for name, table in tables["topics"].items()}
+    of_topics = {name: table for domain in tables["topics"].values() for name, table in domain.items()}
+    topics = {name: clauses(table) for name, table in of_topics.items()}
     words = {key: text.split() for key, text in tables["words"].items()}
     polar = {word: value for key, value in _SENTIMENTS.items() for word in words.get(key, [])}
     texts, sentiments = zip(*labelled, *polar.items(), strict=True)
@@ -55,11 +59,12 @@ def examples() -> Examples:
         pl.Series(texts),
         np.array(sentiments),
         topics,
-        {name: _parts(table.get("also", "")) for name, table in tables["topics"].items()},
+        {name: domain for domain, names in tables["topics"].items() for name in names},
+        {name: _parts(table.get("also", "")) for name, table in of_topics.items()},
         general,
         polar,
         frozenset(words["negations"]),
-        frozenset(words["function"]),
+        {language: frozenset(text.split()) for language, text in tables["function"].items()},
     )
 
 

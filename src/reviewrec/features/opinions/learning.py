@@ -53,7 +53,7 @@ def learn_reader(
     similarity = TopicSimilarity(encoder.embedder, vectors, sample)
     kept = earlier.sources.spelled(earlier.ngrams.vocabulary.words) if earlier else []
     found = _found_topics(corpus, sample, similarity, sentiment, reviews.item_names["name"], kept)
-    labels = label_topics(similarity, found, candidates.product_types(corpus), plan, kept)
+    labels = label_topics(similarity, found, candidates.product_types(corpus), plan, kept, encoder.margin)
     classifier = TopicClassifier.learn(corpus, sample.spans, labels, rng)
 
     opinions = read_opinions(corpus.words, corpus.ngrams, corpus.boilerplate, sentiment, classifier)

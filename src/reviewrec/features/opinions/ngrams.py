@@ -18,18 +18,12 @@ WORD, SIGNED_WORD, BIGRAM = range(3)
 """These are a token's features. A signed word is the word, plus the vocabulary's size after a negation."""
 
 MOST_WORDS = 2**15 - 1  # so that a bigram's two numbers fit in one key
-_NEGATION_SCOPE = 4
+_NEGATION_SCOPE, _TELLING_WORDS = 4, 60
 
 
 def stems_of(words: Sequence[str]) -> list[str]:
     """Stem words with the Snowball English stemmer, which leaves most other languages as they are."""
     return Stemmer.Stemmer("english", 0).stemWords(words)
-
-
-def content_words(words: Sequence[str]) -> np.ndarray:
-    """Mark the words that are made of letters, and are no function words or negations."""
-    empty = examples().function_words | examples().negations | CONTRASTS | JOINERS
-    return np.array([word.isalpha() and word not in empty for word in words], dtype=bool)
 
 
 def bigram_keys(words: Words) -> np.ndarray:
@@ -61,10 +55,27 @@ class Ngrams:
         """Give each word's stem."""
         return stems_of(self.vocabulary.words)
 
+    def content_words(self, words: Sequence[str]) -> np.ndarray:
+        """Mark those of some words that are made of letters, and are no function words or negations."""
+        return np.array([word.isalpha() and word not in self.function_words for word in words], dtype=bool)
+
+    @cached_property
+    def function_words(self) -> frozenset[str]:
+        """Give the negations, and the function words of English and of the commonest words' language."""
+        known, commonest = examples(), self.vocabulary.words[:_TELLING_WORDS]
+        own = max(known.function_words.values(), key=lambda words: len(words.intersection(commonest)))
+        return own | known.function_words["en"] | known.negations | CONTRASTS | JOINERS
+
     @cached_property
     def is_content(self) -> np.ndarray:
-        """Mark the content words."""
-        return content_words(self.vocabulary.words)
+        """Mark the vocabulary's content words."""
+        return self.content_words(self.vocabulary.words)
+
+    @cached_property
+    def polarity(self) -> np.ndarray:
+        """Give 1 for each built-in word of praise, -1 for one of blame, and 0 for the rest."""
+        polar = examples().polar_words
+        return np.array([polar.get(word, 0) for word in self.vocabulary.words], dtype=np.int8)
 
     @cached_property
     def is_number(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from reviewrec.data.reviews import documents_of
 from reviewrec.features.opinions.boilerplate import discloses_gift
 from reviewrec.features.opinions.classifier import OPINION
 from reviewrec.features.opinions.costs import Mentions
-from reviewrec.features.opinions.ngrams import content_words, stems_of
+from reviewrec.features.opinions.ngrams import stems_of
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.text.clauses import WordSplitter
 from reviewrec.text.masking import blanked
@@ -50,7 +50,7 @@ class OpinionStore:
         words = self.splitter.split(documents)
         with self._lock:
             if new := self.splitter.words[len(self._known) :]:
-                self.is_content = np.r_[self.is_content, content_words(new)]
+                self.is_content = np.r_[self.is_content, self.reader.ngrams.content_words(new)]
                 self.stems = np.r_[self.stems, self._numbered(stems_of(new))]
                 self._known = np.r_[self._known, self.reader.ngrams.lookup(new)]
         records = self.reader.read(words._replace(ids=self._known.take(words.ids)))

@@ -13,7 +13,7 @@ from reviewrec.data.ragged import slices
 from reviewrec.errors import SettingsError
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.evidence import OpinionGroups
-from reviewrec.features.opinions.ngrams import content_words, stems_of
+from reviewrec.features.opinions.ngrams import stems_of
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions, OpinionStore
 from reviewrec.insights.item_lookup import with_names
@@ -65,7 +65,9 @@ def find_matches(opinions: Opinions, words: list[str]) -> tuple[np.ndarray, np.n
     """
     store, counts = opinions.store, opinions.store.reader.words.counts
     content = [
-        word for word, kept in zip(words, content_words(words), strict=True) if kept or _has_digit(word)
+        word
+        for word, kept in zip(words, store.reader.ngrams.content_words(words), strict=True)
+        if kept or _has_digit(word)
     ]
     terms = list(dict.fromkeys(content or words))[:_MOST_TERMS]
     masks, weights = np.zeros(len(store.stems), dtype=np.uint16), np.zeros(len(terms))

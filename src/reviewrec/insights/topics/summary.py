@@ -76,6 +76,7 @@ class TopicSummary:
                 "complaint": complaint.quote,
                 "stars_lost_low": low,
                 "stars_lost_high": high,
+                "complaint_words": complaint.words,
                 "all_reviews": np.bincount(self._groups)[self.group],
                 "gifted": np.bincount(self._groups, self._opinions.gifted)[self.group].astype(np.int64),
             },
