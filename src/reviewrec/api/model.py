@@ -398,8 +398,8 @@ class Model(Generic[S]):
         Returns:
             ``item``, ``topic`` and its ``words``; the ``reviews`` that speak of it, and how many are
             ``positive`` and ``negative``; ``stars_lost`` to the complaint; a ``praise`` and a ``complaint``
-            quotation; the 90% interval ``stars_lost_low`` to ``stars_lost_high``; the ``complaint_words``; and the group's
-            ``all_reviews`` and ``gifted`` ones.
+            quotation; the 90% interval ``stars_lost_low`` to ``stars_lost_high``; the ``complaint_words``;
+            and the group's ``all_reviews`` and ``gifted`` ones.
         """
         return topics(
             self.opinion_reader, self.history, None if items is None else as_series(items), by, where

@@ -31,6 +31,11 @@ def kernel(function: Kernel, **options: Any) -> Kernel:
         return numba.njit(**_OPTIONS, **options)(function)
 
 
+def inlined_kernel(function: Kernel) -> Kernel:
+    """Mark a kernel's small helper to be compiled into its callers, as passing it arrays would cost more."""
+    return kernel(function, inline="always")
+
+
 def threaded_kernel(function: Kernel) -> Kernel:
     """Compile as ``kernel`` does, with parallel ``numba.prange`` loops. Call the result from Python."""
     compiled = kernel(function, parallel=dict.fromkeys(_ONLY_PRANGE, False))

@@ -6,6 +6,7 @@ The words are the tokens of ``text.tokens``, except that Chinese characters are 
 from __future__ import annotations
 
 import threading
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ class WordSplitter:
     def split(self, batch: Texts) -> Words:
         """Cut up a batch of texts."""
         found = scan(texts := documents_of(batch))
-        if texts.str.contains(r"\p{Han}").any():
+        if not found.data.isascii():
             found = _with_chinese_words(found, texts)
         spellings = Spellings.of(found)
         with self._lock:
@@ -95,22 +96,26 @@ def joined(first: str, second: str) -> str:
 
 def _with_chinese_words(found: Scan, texts: pl.Series) -> Scan:
     """Join each Chinese character to the one before it, unless jieba starts a word there."""
+    chinese = texts.str.contains(r"[一-鿿]{2}").arg_true()
+    if chinese.is_empty():
+        return found
     import rjieba
 
     data = np.frombuffer(found.data, dtype=np.uint8)
     starts_word = np.zeros(len(data) + 1, dtype=bool)
-    lengths = [len(word.encode()) for text in texts for word in rjieba.cut(text)]
-    starts_word[offsets_of(np.array(lengths))] = True
+    for start, text in zip(found.offsets[chinese], texts[chinese], strict=True):
+        starts_word[list(accumulate(map(len, map(str.encode, rjieba.cut(text))), initial=start))] = True
     starts, ends = found.spans.T
-    is_han = (data[starts] >= 0xE4) & (data[starts] <= 0xE9)  # the first byte of U+4000 to U+9FFF
+    leads = data[starts]
+    is_han = (leads >= 0xE4) & (leads <= 0xE9)  # the first byte of U+4000 to U+9FFF
     joins = ~starts_word[starts] & is_han & np.roll(is_han, 1) & (starts == np.roll(ends, 1))
-    firsts = np.flatnonzero(~joins)
-    if not joins.any():
-        return found
-    sizes = np.diff(firsts, append=len(joins))
-    places = (np.arange(len(joins)) - np.repeat(firsts, sizes)).astype(np.uint64)
-    hashes = np.add.reduceat(found.hashes * np.uint64(0x9E3779B97F4A7C15) ** places, firsts)
-    spans = np.stack([starts[firsts], ends[firsts + sizes - 1]], axis=1)
+    joins[offsets_of(found.lengths)[:-1][found.lengths > 0]] = False
+    firsts, joining = np.flatnonzero(~joins), np.flatnonzero(joins)
+    words = joining - np.arange(len(joining)) - 1
+    hashes, spans = found.hashes[firsts], found.spans.take(firsts, axis=0)
+    places = (joining - firsts[words]).astype(np.uint64)
+    np.add.at(hashes, words, found.hashes[joining] * np.uint64(0x9E3779B97F4A7C15) ** places)
+    spans[words, 1] = ends[joining]
     lengths_of_texts = np.diff(firsts.searchsorted(offsets_of(found.lengths)))
     return found._replace(hashes=hashes, spans=spans, lengths=lengths_of_texts)
 

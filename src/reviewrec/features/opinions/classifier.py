@@ -13,7 +13,7 @@ from reviewrec.features.opinions.corpus import Corpus, Spans
 from reviewrec.features.opinions.discovery import TopicLabels
 from reviewrec.features.opinions.ngrams import BIGRAM, SIGNED_WORD, WORD
 from reviewrec.features.opinions.sentiment import LENGTH_POWER
-from reviewrec.kernels.jit import kernel
+from reviewrec.kernels.jit import inlined_kernel, kernel
 from reviewrec.text.clauses import CLAUSE
 
 NO_TOPIC = -1
@@ -30,7 +30,6 @@ OPINION = np.dtype(
     ]
 )
 
-_TOPIC_LENGTH_POWER = 0.25
 _WORD_PRIOR, _WORD_FLOOR, _FIRST_NONE = 18.0, 0.15, 4.0
 _RATE, _EPOCHS = 0.5, 4
 _SURE_ALONE, _CONTEXT = 0.6, 0.35
@@ -70,32 +69,37 @@ class TopicClassifier(NamedTuple):
         return model._replace(table=table.astype(np.float16).astype(np.float32))  # as it is saved
 
 
-@kernel
-def _add_rows(
-    sums: np.ndarray, features: np.ndarray, table: np.ndarray, word_rows: np.ndarray, bigram_rows: np.ndarray
-) -> None:
-    for token in range(len(features)):
-        word, bigram = table[word_rows[features[token, WORD]]], table[bigram_rows[features[token, BIGRAM]]]
-        for column in range(len(sums)):
-            sums[column] += word[column] + bigram[column]
+@inlined_kernel
+def _add_row(sums: np.ndarray, table: np.ndarray, row: int) -> None:
+    if row:
+        for column in range(np.uint64(len(sums))):
+            sums[column] += table[np.uint64(row), column]
 
 
-@kernel
-def _softmax(sums: np.ndarray, length: int, bias: np.ndarray, out: np.ndarray) -> int:
-    """Put a span's probabilities in ``out``, and give the likeliest class."""
-    scale, best = np.float32(max(length, 1) ** -_TOPIC_LENGTH_POWER), 0
+@inlined_kernel
+def _best_topic(sums: np.ndarray, length: int, bias: np.ndarray, logits: np.ndarray) -> tuple[int, float]:
+    """Fill in a span's ``logits``, and give its likeliest topic, if it has one, with the probability."""
+    scale, ahead = _scale(length), 0
+    for column in range(np.uint64(len(sums))):
+        logits[column] = sums[column] * scale + bias[column]
+    top = logits[len(logits) - 1]
+    for column in range(np.uint64(len(sums))):
+        ahead += logits[column] > top
+    if not ahead:
+        return NO_TOPIC, 0.0
+    best, total = 0, 0.0
     for column in range(len(sums)):
-        out[column] = sums[column] * scale + bias[column]
+        if logits[column] > top:
+            best, top = column, logits[column]
     for column in range(len(sums)):
-        best = column if out[column] > out[best] else best
-    top, total = out[best], np.float32(0)
-    for column in range(len(sums)):
-        gap = out[column] - top
-        out[column] = np.exp(gap) if gap > -7 else 0  # most are far behind, and the exponential is slow
-        total += out[column]
-    for column in range(len(sums)):
-        out[column] /= total
-    return best
+        if logits[column] > top - 5:  # most are far behind, and the exponential is slow
+            total += np.exp(logits[column] - top)
+    return best, 1 / total
+
+
+@inlined_kernel
+def _scale(length: int) -> np.float32:
+    return np.float32(1 / np.sqrt(np.sqrt(max(length, 1))))
 
 
 @kernel
@@ -115,10 +119,16 @@ def _fit(
     for span in order:
         own = features[starts[span] : starts[span] + lengths[span]]
         sums[:] = 0
-        _add_rows(sums, own, table, word_rows, bigram_rows)
-        _softmax(sums, lengths[span], bias, errors)
-        scale, square = max(lengths[span], 1) ** -_TOPIC_LENGTH_POWER, 0.0
+        for token in range(len(own)):
+            _add_row(sums, table, word_rows[own[token, WORD]])
+            _add_row(sums, table, bigram_rows[own[token, BIGRAM]])
+        _best_topic(sums, lengths[span], bias, errors)
+        scale, top, total, square = _scale(lengths[span]), errors.max(), 0.0, 0.0
         for column in range(len(bias)):
+            errors[column] = np.exp(errors[column] - top)
+            total += errors[column]
+        for column in range(len(bias)):
+            errors[column] /= total
             errors[column] -= targets[span, column]
             bias[column] -= 0.02 * errors[column]
             square += (scale * errors[column]) ** 2
@@ -149,8 +159,8 @@ def find_opinions(
     A clause is one opinion, unless its parts between pauses are on different topics, as in "clean room and
     kind staff". Each such part also takes some of the others' sentiment, as in "no smell, rash or redness".
     """
-    none, count, start = len(bias) - 1, 0, 0
-    part, whole, odds = np.empty_like(bias), np.empty_like(bias), np.empty_like(bias)
+    count, start = 0, 0
+    part, whole, logits = np.empty_like(bias), np.empty_like(bias), np.empty_like(bias)
     first_of_clause, clause_score = 0, 0.0
     while start < len(breaks):
         end = start + 1
@@ -161,12 +171,13 @@ def find_opinions(
             continue
         opens, closes = breaks[start] >= CLAUSE, end == len(breaks) or breaks[end] >= CLAUSE
         part[:], score = 0, 0.0
-        _add_rows(part, features[start:end], table, word_rows, bigram_rows)
         for token in range(start, end):
+            _add_row(part, table, word_rows[features[token, WORD]])
+            _add_row(part, table, bigram_rows[features[token, BIGRAM]])
             score += sentiment[features[token, SIGNED_WORD]]
             score += sentiment[2 * len(word_rows) + features[token, BIGRAM]]
-        topic = _softmax(part, end - start, bias, odds)
-        if topic == none or (odds[topic] < _SURE_ALONE and not (opens and closes)):
+        topic, confidence = _best_topic(part, end - start, bias, logits)
+        if confidence < _SURE_ALONE and not (opens and closes):
             topic = NO_TOPIC
         if opens:
             first_of_clause, clause_score, whole[:] = count, 0.0, 0
@@ -180,16 +191,15 @@ def find_opinions(
         last.length, last.end = end - last.first, spans[end - 1, 1]
         last.sentiment += score
         if topic != NO_TOPIC:
-            last.topic, last.confidence = topic, max(last.confidence, odds[topic])
+            last.topic, last.confidence = topic, max(last.confidence, confidence)
         clause_score += score
-        for column in range(len(bias)):
+        for column in range(np.uint64(len(bias))):
             whole[column] += part[column]
         if closes:
             if last.topic == NO_TOPIC and not opens:  # the parts may say together what none says alone
-                topic = _softmax(whole, last.length, bias, odds)
-                if topic != none:
-                    last.topic, last.confidence = topic, odds[topic]
-            for each in opinions[first_of_clause:count]:
+                last.topic, last.confidence = _best_topic(whole, last.length, bias, logits)
+            for place in range(first_of_clause, count):
+                each = opinions[place]
                 total = each.sentiment + _CONTEXT * (clause_score - each.sentiment)
                 each.sentiment = np.tanh(total * (each.length + 2) ** -LENGTH_POWER)
         start = end

@@ -18,7 +18,7 @@ from reviewrec.text.clauses import CLAUSE, Words, WordSplitter
 from reviewrec.text.masking import blanked
 from reviewrec.text.vocabulary import Vocabulary
 
-_MOST_BYTES, _MOST_CHARACTERS = 20_000_000, 5_000
+_MOST_BYTES, _MOST_CHARACTERS = 16_000_000, 5_000
 _MOST_BIGRAMS = 120_000
 _WORDS_PER_PART = 8
 _ENGLISH_FUNCTION_WORDS = 0.15  # of all tokens: English has about 0.4, and other languages under 0.1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from reviewrec.data.ragged import ranges
 from reviewrec.data.reviews import Reviews
@@ -27,6 +28,8 @@ _PRIOR_USES = 3
 _EXAMPLES = 8
 
 
+# The matrices are small, and idle BLAS threads would spin on the cores that the encoder needs.
+@threadpool_limits.wrap(limits=1, user_api="blas")
 def learn_reader(
     reviews: Reviews,
     seed: int,

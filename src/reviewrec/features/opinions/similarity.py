@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reviewrec.data.ragged import offsets_of
+from reviewrec.data.ragged import offsets_of, slices
 from reviewrec.features.linalg import unit
 from reviewrec.features.opinions.corpus import ClauseSample
 from reviewrec.features.opinions.encoders import Embedder
@@ -17,6 +17,7 @@ from reviewrec.kernels.jit import kernel
 
 _CENTRING, _WHITENING_FLOOR = 0.4, 5.0
 _NEAREST_EXAMPLE, _BEST_WORD = 0.6, 0.4
+_VECTORS_AT_ONCE = 1024
 _RIVAL_RANK, _RIVAL_WEIGHT = 6, 0.6
 
 
@@ -74,7 +75,9 @@ class TopicSimilarity:
         each = self.vectors([text for texts in topics for text in texts])
         offsets = offsets_of(np.array(list(map(len, topics))))
         centroids = unit(np.add.reduceat(each, offsets[:-1]))
-        nearest = _maxima(each @ vectors.T, np.arange(len(each), dtype=np.int32), offsets).T
+        rows = np.arange(len(each), dtype=np.int32)
+        parts = slices(len(vectors), _VECTORS_AT_ONCE)
+        nearest = np.hstack([_maxima(each @ vectors[part].T, rows, offsets) for part in parts]).T
         return (1 - _NEAREST_EXAMPLE) * vectors @ centroids.T + _NEAREST_EXAMPLE * nearest
 
     def _neutral(self, vectors: np.ndarray) -> np.ndarray:
