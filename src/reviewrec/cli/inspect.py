@@ -11,8 +11,12 @@ BAR_WIDTH = 30
 
 def inspect(
     files: inputs.Files,
+    query: inputs.Query = None,
     columns: inputs.Columns = None,
     items: inputs.Items = None,
+    items_query: inputs.ItemsQuery = None,
+    orders: inputs.Orders = None,
+    orders_query: inputs.OrdersQuery = None,
     day_first: inputs.DayFirst = None,
     scale: inputs.RatingScale = None,
     encoding: inputs.Encoding = None,
@@ -25,7 +29,9 @@ def inspect(
     reviews = inputs.read_files(
         files,
         columns,
-        items=items,
+        query=query,
+        items=inputs.source(items, items_query, files),
+        orders=inputs.source(orders, orders_query, files),
         day_first=day_first,
         scale=scale,
         encoding=encoding,
@@ -38,6 +44,8 @@ def inspect(
     _show_files(summary)
     _show_counts(summary)
     _show_account(summary)
+    if summary["orders"]:
+        _show_orders(summary["orders"])
 
 
 def _show_files(summary: dict[str, Any]) -> None:
@@ -46,7 +54,14 @@ def _show_files(summary: dict[str, Any]) -> None:
         say(f"{file['name']}: {', '.join(details)}")
         roles = dict.fromkeys(("user", "item", "rating", "time", "text"), "(none)") | file["columns"]
         print_table(["role", "column"], roles.items())
+        if file["unused"]:
+            say("")
+            print_table(["unused column", "for example"], file["unused"].items())
+        for remark in file["remarks"]:
+            say(f"\n{remark}")
         say("")
+    if summary["attributes"]:
+        say(f"The items' attributes: {', '.join(summary['attributes'])}\n")
     if summary["missing"]:
         say(summary["missing"] + "\n")
     for reason in summary["skipped"]:
@@ -82,18 +97,24 @@ def _span(low: float, high: float) -> str:
 def _show_account(summary: dict[str, Any]) -> None:
     aside = summary["rows"] - summary["reviews"]
     say(f"\n{summary['rows']:,} rows: {summary['reviews']:,} kept, {aside:,} set aside")
-    notes = [
-        (tally["count"], tally["reason"], _example_locations(tally, summary)) for tally in summary["notes"]
-    ]
-    if summary["copies"]:
-        notes.append(
-            (summary["copies"], "copy under another item, or further review of one: counted once", "")
-        )
-    reasons = [
-        (tally["count"], tally["reason"], _example_locations(tally, summary))
-        for tally in summary["set_aside"]
-    ]
-    for heading, rows in (("set aside", reasons), ("kept, with a note", notes)):
+    copies = [(summary["copies"], "copy under another item, or further review of one: counted once", "")]
+    _show_tallies(summary, copies if summary["copies"] else [])
+
+
+def _show_orders(account: dict[str, Any]) -> None:
+    rows, kept = account["rows"], account["kept"]
+    say(f"\n{rows:,} order lines: {kept:,} kept, {rows - kept:,} set aside")
+    for file in account["files"]:
+        say(f"{file['name']}: " + ", ".join(f"{role}={name}" for role, name in file["columns"].items()))
+    _show_tallies(account, [])
+
+
+def _show_tallies(account: dict[str, Any], more_notes: list[tuple[int, str, str]]) -> None:
+    reasons, notes = (
+        [(tally["count"], tally["reason"], _example_locations(tally, account)) for tally in account[kind]]
+        for kind in ("set_aside", "notes")
+    )
+    for heading, rows in (("set aside", reasons), ("kept, with a note", notes + more_notes)):
         if rows:
             say("")
             print_table(["rows", heading, "for example"], rows)

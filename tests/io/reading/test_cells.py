@@ -157,8 +157,8 @@ def test_a_review_with_an_unreadable_time_stays_undated():
     reviews = read(time=["2024-01-31", "31 Jan 2024", "1706659200", "soon", "2024-02-30", ""])
     assert reviews.frame["time"].to_list() == [datetime(2024, 1, 31)] * 3 + [None] * 3
     assert [note.count for note in reviews.account.notes] == [2]
-    with pytest.raises(DataError, match="'a week ago'"):
-        read(time=["a week ago", "yesterday"])
+    with pytest.raises(DataError, match="'not long since'"):
+        read(time=["not long since", "ages back"])
 
 
 def test_votes():

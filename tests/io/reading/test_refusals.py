@@ -45,8 +45,8 @@ REFUSALS = {
     "empty": (lambda: "", "is empty"),
     "header only": (lambda: "user,item,rating\n", "no rows of data"),
     "no rating": (
-        lambda: "user,item,Bewertung\na,b,5\n",
-        "no rating column.*--column rating=NAME.*Bewertung",
+        lambda: "user,item,Preis\na,b,5\n",
+        "no rating or text column.*--column rating=NAME.*Preis",
     ),
     "products": (lambda: "product_id,brand_name,rating,reviews\np,Acme,4.4,120\n", "list of products"),
     "all spam": (lambda: "user,item,rating,status\na,b,5,spam\n", "spam or unpublished: 1"),

@@ -6,14 +6,21 @@ import polars as pl
 
 from reviewrec.data.guests import ANONYMOUS, IS_DISTINCTIVE
 from reviewrec.io.reading.layouts import Layout
+from reviewrec.io.reading.words import VOCABULARY
 
+_PLATFORM = r"(?:amazon|kindle|google|tripadvisor|booking|flipkart|etsy|ebay|walmart|shopee|lazada)"
+_PERSON = "|".join(word for word in VOCABULARY["person"].split() if len(word) > 4 or not word.isascii())
 _PLACEHOLDER = (
-    r"(?i)^(anon(ymous)?( user| customer| reviewer)?|anonyme?|anónimo|guest|unknown|n/?a|nan|null|none|-+|"
-    r"\[deleted\]|(an? )?(verified |amazon |kindle |google |tripadvisor )?"
-    r"(customer|buyer|shopper|travell?er|reviewer|user|member)|"
+    r"(?i)^(anon(ymous)?( user| customer| reviewer)?|an[oôó]nim[oa]?|anonyme?|匿名(用户)?|guest|unknown|"
+    r"n/?a|nan|null|none|-+|\[deleted\]|"
+    r"(an? )?(verified )?(customer|buyer|shopper|travell?er|reviewer|user|member)|"
+    # A platform's name with its word for a person, as in "Cliente de Amazon".
+    rf"(an? |un |ein )?({_PLATFORM}.?(user|{_PERSON})|(user|usuário|{_PERSON}) (d..? |d.)?{_PLATFORM})|"
+    r"[^*]{0,3}\*{2,}[^*]{0,3}( [^*]{0,3}\*+[^*]{0,3})*|"  # Masked, as in "n*****1".
     r"(no-?reply|anonymous|guest|unknown|none|no-?email)@.*)$"
 )
 _TEXTS_PER_ITEM, _FEWEST_ITEMS = 3, 20
+_FEWEST_NAMES, _FEWEST_TEXTS = 3, 6
 
 
 def is_anonymous(ids: pl.Series, layout: Layout) -> pl.Series:
@@ -53,16 +60,40 @@ def with_users_of(known: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def shared_names(rows: pl.DataFrame) -> pl.Series:
-    """Find names that stand for many people, as a scraper's fault does. Nobody reviews most things thrice."""
+def without_shared_addresses(ids: pl.Series, names: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Find the addresses that several people sign under, as a shop's own, and put each one's name instead.
+
+    "Ann" and "Ann Lee" may be one person, so only the initials are counted. The mask of those rows comes too.
+    """
+    address, initial = pl.col("id"), pl.col("name").str.head(1).str.to_lowercase()
+    is_shared = address.str.contains("@", literal=True) & (
+        initial.drop_nulls().n_unique().over(address) >= _FEWEST_NAMES
+    )
+    shared = pl.DataFrame({"id": ids, "name": names}).select(is_shared.fill_null(False)).to_series()
+    return names.zip_with(shared, ids), shared
+
+
+def shared_names(rows: pl.DataFrame, are_names: bool) -> pl.Series:
+    """Find names that stand for many people, as a scraper's fault or a default does.
+
+    Nobody reviews most things thrice. Where users are known only by the names that they show, a name is also
+    shared if it gives things three texts each and differing ratings, while most people review a thing once.
+    """
     counts = rows["user"].drop_nulls().value_counts()
-    busy = counts["user"].filter(counts["count"] >= _TEXTS_PER_ITEM * _FEWEST_ITEMS)
+    least = _FEWEST_TEXTS if are_names else _TEXTS_PER_ITEM * _FEWEST_ITEMS
+    busy = counts["user"].filter(counts["count"] >= least)
     if busy.is_empty():
         return busy
     own = rows.filter(pl.col("user").is_in(busy.implode()))
-    texts = own.group_by("user", "item").agg(pl.col("text").hash().n_unique())
-    items = texts["user"].filter(texts["text"] >= _TEXTS_PER_ITEM).value_counts()
-    return items["user"].filter(items["count"] >= max(_FEWEST_ITEMS, rows["item"].n_unique() / 4))
+    own = own.filter(pl.struct("user", "item").hash().is_duplicated())
+    pairs = own.group_by("user", "item").agg(pl.col("text").hash().n_unique(), pl.col("rating").n_unique())
+    pairs = pairs.filter(pl.col("text") >= _TEXTS_PER_ITEM)
+    users = pairs.group_by("user").agg(pl.sum("text"), pl.max("rating"), items=pl.len())
+    shared = pl.col("items") >= max(_FEWEST_ITEMS, rows["item"].n_unique() / 4)
+    if are_names and len(users) < len(counts) / 4:
+        most = users.join(counts, on="user", maintain_order="left")["count"] / 2
+        shared |= (pl.col("text") >= most.clip(_FEWEST_TEXTS)) & (pl.col("rating") >= 3)
+    return users.filter(shared)["user"]
 
 
 def with_one_off_users(frame: pl.DataFrame, unique: bool = False) -> pl.DataFrame:

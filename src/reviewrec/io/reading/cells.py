@@ -1,12 +1,14 @@
-"""The parsers of ratings, counts and times share these helpers."""
+"""These helpers make columns, and prepare cells for parsing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from reviewrec.errors import DataError
 
-_BLANKS = [
+BLANKS = [
     "",
     "-",
     "--",
@@ -54,4 +56,23 @@ def on_distinct(column: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> p
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Normalise cells to lower case, ordinary digits and spaces, and null for each spelling of "no value"."""
-    return strings(cells).str.normalize("NFKC").str.strip_chars().str.to_lowercase().replace(_BLANKS, None)
+    return strings(cells).str.normalize("NFKC").str.strip_chars().str.to_lowercase().replace(BLANKS, None)
+
+
+def as_series(values: Any) -> pl.Series:
+    """Convert values to one column. Mixed types become text, and a lone value is a column of one."""
+    if isinstance(values, pl.Series):
+        return values
+    if hasattr(values, "notna"):
+        if values.dtype.kind != "O":
+            return pl.Series(values)
+        values = values.astype(object).where(values.notna(), None)
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        return pl.Series(values)
+    if isinstance(values, str) or not hasattr(values, "__iter__"):
+        values = [values]
+    cells: Sequence[Any] = list(values)
+    if len(set(map(type, cells)) - {type(None)}) > 1:
+        cells = [None if cell is None or cell != cell else str(cell) for cell in cells]
+    series = pl.Series(cells, strict=False)
+    return pl.Series([cell and str(cell) for cell in cells]) if series.dtype == pl.Object else series

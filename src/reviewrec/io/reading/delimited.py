@@ -9,7 +9,7 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice, zip_longest
+from itertools import islice, permutations, zip_longest
 from operator import itemgetter, methodcaller
 from typing import NamedTuple, TextIO
 
@@ -53,6 +53,8 @@ def read_delimited(name: str, text: TextIO, options: ReadOptions) -> RawTable:
         dialect = _choose_dialect(sample, options)
         head = _parse_sample(sample, dialect, ROWS_SEARCHED)
         at, known = find_header(head, options)
+        if not options.is_list:
+            _check_one_separator(name, sample)
         if wants_ids(options) and not _is_table(head[at:], known, dialect):
             return name_columns(_read_list(name, text), options)
         width = len(head[at]) if known else max(map(len, head), default=1)
@@ -90,12 +92,31 @@ def _choose_dialect(lines: list[str], options: ReadOptions) -> Dialect:
     def fit(separator: str) -> tuple[int, int]:
         rows = _parse_sample(lines, Dialect(separator, quoted=separator != "\t"), ROWS_SEARCHED)
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if separator == " " and (len(options.required) == 1 or list(widths.values()) != [len(rows)]):
+        if separator == " " and (options.is_list or list(widths.values()) != [len(rows)]):
             return -1, 0  # Spaces also split names and prose, so they count only in a regular grid.
         return find_header(rows, options)[1], max(widths.values(), default=0)
 
     separator = max(SEPARATORS, key=fit)
     return Dialect(separator, quoted=separator != "\t" or _tabs_are_quoted(lines, options))
+
+
+def _check_one_separator(name: str, lines: list[str]) -> None:
+    """Refuse a file whose header was typed with one separator, above rows that have another."""
+    if len(lines) < 2:
+        return
+    for first, second in permutations(SEPARATORS[:4], 2):
+        if first not in lines[0] or second in lines[0] or second not in lines[1]:
+            continue
+        width = len(next(iter(_parse_sample(lines[:1], Dialect(first))), ""))
+        by_first, by_second = (
+            [len(row) == width for row in _parse_sample(lines[1:], Dialect(separator), ROWS_SEARCHED)]
+            for separator in (first, second)
+        )
+        if width > 1 and by_second and all(by_second) and 2 * sum(by_first) < len(by_second):
+            raise DataError(
+                f"{name}: the header and the rows have different separators, {first!r} and {second!r}. "
+                f"Use {second!r} in the first line too."
+            )
 
 
 def _tabs_are_quoted(lines: list[str], options: ReadOptions) -> bool:

@@ -150,9 +150,11 @@ def _read_parquet(name: str, file: IO[bytes], packed: int) -> RawTable:
 
 def _read_text(name: str, file: IO[bytes], options: ReadOptions) -> RawTable:
     file.seek(0)
-    encoding = codecs.lookup(
-        options.encoding or _encoding_of(name, file.read(ENCODING_SAMPLE_BYTES + 4))
-    ).name
+    encoding = options.encoding or _encoding_of(name, file.read(ENCODING_SAMPLE_BYTES + 4))
+    # UTF is recognised exactly, so an encoding that was named before replaces only a guess.
+    if not options.encoding and not encoding.lower().startswith("utf"):
+        encoding = next((recipe.encoding for recipe in options.recipes if recipe.encoding), encoding)
+    encoding = codecs.lookup(encoding).name
     file.seek(0)
     try:
         text = io.TextIOWrapper(file, "utf-8-sig" if encoding == "utf-8" else encoding)

@@ -1,32 +1,48 @@
 """This module finds the header and the table in a grid of cells, from a delimited file or a worksheet."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
+from statistics import median
 
 import polars as pl
 
-from reviewrec.io.reading.layouts import plain
-from reviewrec.io.reading.table import MALFORMED, TOTALS, RawTable, ReadOptions, WrongTable
+from reviewrec.data.ids import ADDRESS
+from reviewrec.io.reading.table import HEADER_AGAIN, MALFORMED, TOTALS, RawTable, ReadOptions, WrongTable
 
 ROWS_SEARCHED = 50
 Row = Sequence[str | None]
 
 
-def find_header(rows: Iterable[Row], options: ReadOptions) -> tuple[int, int]:
-    """Return the index of the first row with the most known column names, and their number."""
-    known = options.known_names()
-    scores = [
-        len(known.intersection(plain(cell) for cell in row if cell and len(cell) < 200)) for row in rows
-    ]
-    best = max(scores, default=0)
-    return (scores.index(best) if best else 0), best
+def find_header(rows: Sequence[Row], options: ReadOptions) -> tuple[int, int]:
+    """Return the index of the header, or of the first row of data, and how many known column names it has.
+
+    That is the row with the most known names. One is too few to go by, as data can look like a name. Then it
+    is the first row that is about as wide as the table.
+    """
+    known = [options.count_known(row) if _has_words(row) else 0 for row in rows]
+    best = max(known, default=0)
+    if best > 1 or (best and options.is_list) or not rows:
+        return (known.index(best) if rows else 0), best
+    widths = [sum(map(bool, row)) for row in rows]
+    at = next(at for at, width in enumerate(widths) if width > median(widths) / 2 or width == max(widths))
+    return at, known[at]
+
+
+def _has_words(row: Row) -> bool:
+    """Tell whether numbers and dates are too few for a row of data."""
+    cells = [cell for cell in row if cell]
+    return 3 * sum(map(_is_number, cells)) <= len(cells)
+
+
+def _is_number(cell: str) -> bool:
+    return re.fullmatch(r"\s*[-\d][\d.,:/TZ+ -]*", cell) is not None
 
 
 def wants_ids(options: ReadOptions) -> bool:
-    """Tell whether only users or only items are asked for, from no column that the caller has named."""
-    return len(options.required) == 1 and not options.columns.get(options.required[0])
+    """Tell whether a list of users or of items is asked for, from no column that the caller has named."""
+    return options.is_list and not options.columns.get(options.required[0])
 
 
 def name_columns(grid: RawTable, options: ReadOptions) -> RawTable:
@@ -41,7 +57,8 @@ def name_columns(grid: RawTable, options: ReadOptions) -> RawTable:
     at, known = find_header(rows, options)
     header = [(cell or "").strip() for cell in grid.frame.row(at)]
     by_position = any(str(name).isdecimal() for name in options.columns.values())
-    if not known and (by_position or _looks_like_data(header)):
+    below = [] if wants_ids(options) else rows[at + 1 :]
+    if known < 2 and ((by_position and not known) or _looks_like_data(header, below, known)):
         used = [column for column in grid.frame if (column.str.strip_chars() != "").any()]
         frame = pl.DataFrame({str(position): column for position, column in enumerate(used, 1)})
         return replace(grid, frame=frame, headerless=True)
@@ -53,6 +70,8 @@ def name_columns(grid: RawTable, options: ReadOptions) -> RawTable:
         table = _reject(
             table, MALFORMED, table.frame.select(_any_filled(table.frame.columns[width:])).to_series()
         )
+    if not options.is_list and (repeats := _repeats_header(table.frame, header)).any():
+        table = _reject(table, HEADER_AGAIN, repeats)
     if table.frame.height and _is_totals(table.frame.row(-1)):
         table = _reject(table, TOTALS, table.lines == table.lines[-1])
     # Of two columns with one name, the first keeps it.
@@ -77,10 +96,35 @@ def _reject(table: RawTable, reason: str, rows: pl.Series) -> RawTable:
     return replace(_filter(table, ~rows), rejected={**table.rejected, reason: table.lines.filter(rows)})
 
 
-def _looks_like_data(row: Sequence[str]) -> bool:
-    cells = [cell for cell in row if cell]
-    a_number = any(re.fullmatch(r"[-\d][\d.,:/T -]*", cell) for cell in cells)
-    return len(cells) == 1 or a_number or all(re.search(r"[\d@]", cell) for cell in cells)
+def _looks_like_data(first: Sequence[str], below: Sequence[Row], known: int) -> bool:
+    """A header has a word above a column of numbers, or a short word above a column of prose."""
+    cells = [cell for cell in first if cell]
+    columns = [[cell for cell in column if cell] for column in zip(*below, strict=True)]
+    pairs = [(name, column) for name, column in zip(first, columns, strict=False) if name and column]
+    over_numbers = [_is_number(name) for name, column in pairs if all(map(_is_number, column))]
+    if len(cells) > 1 and cells in ([str(n + start) for n in range(len(cells))] for start in (0, 1)):
+        return len(cells) < 4 and len(over_numbers) == len(pairs)  # Pandas numbers nameless columns so.
+    if any(re.search(f"{ADDRESS}|://", cell) for cell in cells):
+        return True
+    if over_numbers and len(cells) > 1:
+        return 2 * sum(over_numbers) >= len(over_numbers) + (known > 0 and len(over_numbers) > 1)
+    if known:
+        return False
+    over_prose = [
+        len(name) < 20 and " " not in name for name, column in pairs if median(map(len, column)) > 30
+    ]
+    if over_prose:
+        return not any(over_prose)
+    return len(cells) == 1 or any(map(_is_number, cells)) or all(re.search(r"[\d@]", cell) for cell in cells)
+
+
+def _repeats_header(frame: pl.DataFrame, header: list[str]) -> pl.Series:
+    """Find the header's repeats, which a program leaves when it appends page after page."""
+    named = [(column, name) for column, name in zip(frame, header, strict=True) if name][::-1]
+    same = named[0][0] == named[0][1]
+    for column, name in named[1:] if same.any() else ():
+        same &= column.str.strip_chars("\ufeff ") == name
+    return same.fill_null(False)
 
 
 def _is_totals(row: Row) -> bool:

@@ -12,7 +12,6 @@ import polars as pl
 from reviewrec.data import memory_mapping
 from reviewrec.errors import DataError
 from reviewrec.io.reading import limits
-from reviewrec.io.reading.layouts import plain
 from reviewrec.io.reading.table import (
     CUT_OFF,
     MALFORMED,
@@ -22,6 +21,7 @@ from reviewrec.io.reading.table import (
     flattened,
     numbered,
 )
+from reviewrec.io.reading.words import meanings
 
 BATCH_RECORDS = 4_000
 MOST_NESTED_KEYS = 30
@@ -57,27 +57,85 @@ def _is_page(line: str, options: ReadOptions) -> bool:
 
 
 def _unwrap(document: Any, options: ReadOptions) -> list[Any]:
-    """Extract the records from an array, pandas' columns, an array in a wrapper, or a lone record."""
-    if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
-    known = options.known_names()
+    """Extract the records from an array, pandas' columns, the collections in a wrapper, or a lone record."""
 
     def fit(records: list[Any]) -> int:
         first = next(iter(records), None)
-        return len(known.intersection(map(plain, first))) if isinstance(first, dict) else -1
+        return options.count_known(_keys(first)) if isinstance(first, dict) else -1
 
-    if fit([document]) > 1 and all(isinstance(value, dict) for value in document.values()):
+    if isinstance(document, dict) and options.count_known(document) > 1 and _is_keyed(document):
         rows = next(iter(document.values()))
         return [{name: column.get(row) for name, column in document.items()} for row in rows]
-    return max([[document], *_arrays_in(document)], key=fit)
+    plain = document if isinstance(document, list) else [document]
+    # A look at the first records is enough to tell that there are no better ones inside.
+    if all(fit(records) <= fit(plain) - (len(plain) > 1) for _, _, records in _collections(plain[:20])) and (
+        isinstance(document, list) or fit(plain) > 1
+    ):
+        return plain
+    found = list(_collections(document))
+    place, _, best = max(found, key=lambda each: fit(each[2]), default=((), {}, plain))
+    if fit(best) <= fit(plain) - (len(plain) > 1):
+        return plain
+    # Where each product has its own list of reviews, they take on the product's fields.
+    groups = [(outer, records) for at, outer, records in found if at == place]
+    return [
+        record | {key: value for key, value in outer.items() if key not in record}
+        if isinstance(record, dict)
+        else record
+        for outer, records in groups
+        for record in records
+    ]
 
 
-def _arrays_in(document: dict[str, Any]) -> Iterator[list[Any]]:
-    for value in document.values():
-        if isinstance(value, list):
-            yield value
-        elif isinstance(value, dict):
-            yield from _arrays_in(value)
+def _keys(record: dict[str, Any]) -> Iterator[str]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from islice(
+                (f"{key}.{inner}" for inner in value if not isinstance(value[inner], dict | list)), 3
+            )
+        elif not (isinstance(value, list) and value and isinstance(value[0], dict)):
+            yield key
+
+
+def _is_keyed(value: dict[str, Any], kind: type = dict) -> bool:
+    return bool(value) and all(isinstance(each, kind) for each in value.values())
+
+
+def _collections(
+    value: Any, place: tuple[str, ...] = (), outer: Mapping[str, Any] = {}
+) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any], list[Any]]]:
+    """Yield each array, and each object of records keyed by id, with its place and its owner's fields."""
+    if isinstance(value, list):
+        yield place, outer, value
+        for each in value:
+            if isinstance(each, dict):
+                yield from _collections(each, (*place, "*"), _as_owner(each))
+    elif isinstance(value, dict):
+        is_keyed = (_is_keyed(value) or _is_keyed(value, list)) and not any(map(_is_field, value))
+        if is_keyed and _is_keyed(value):
+            yield place, outer, [{"id": key} | record for key, record in value.items()]
+        for key, each in value.items():
+            if is_keyed:
+                own = _as_owner({"id": key} | (each if isinstance(each, dict) else {}))
+                yield from _collections(each, (*place, "*"), own)
+            elif isinstance(each, dict | list):
+                yield from _collections(each, (*place, key), outer or _as_owner(value, named_only=True))
+
+
+def _is_field(key: str) -> bool:
+    """Tell a field's name from an id, which has a digit, a capital or a gap."""
+    return re.fullmatch(r"[a-z_@$][a-zA-Z_]*|[A-Z][a-z]+", key) is not None
+
+
+def _as_owner(record: dict[str, Any], named_only: bool = False) -> dict[str, Any]:
+    """Name a product's plain fields as the item's. A page's are of no use, unless they name an item."""
+    fields = {key: value for key, value in record.items() if not isinstance(value, dict | list)}
+    is_named = {key: not meanings(key).isdisjoint(("person", "item", "thing", "shop")) for key in fields}
+    return {
+        key if is_named[key] else f"item.{key}": value
+        for key, value in fields.items()
+        if is_named[key] or not named_only
+    }
 
 
 def _records(name: str, content: str, options: ReadOptions) -> Iterator[Any]:

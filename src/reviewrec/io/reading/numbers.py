@@ -3,25 +3,31 @@
 import polars as pl
 
 from reviewrec.io.reading.cells import as_text, nulls, on_distinct
-from reviewrec.io.reading.roles import Columns
 
 _NUMBER = r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?"
-_STARS = r"(?:stars?|sterne?n?|étoiles?|estrellas?|stelle|points?|%|[★⭐*]\x{fe0f}?)"
-_RATING = (
-    rf"^(?:rat(?:ed|ing):?\s*)?(?<value>{_NUMBER})[\s-]*{_STARS}?"
-    rf"\s*(?:(?:/|out of|of|von|sur|de|su)\s*(?<top>{_NUMBER})\s*{_STARS}?)?$"
+_STARS = r"(?:stars?|sterne?n?|étoiles?|estrel+as?|stelle|sterren|bubbles?|points?|%|[★⭐*星分点]\x{fe0f}?)"
+_OUT_OF = rf"\s*(?:/|out of|of|von|sur|de|su|van|z|av|из)\s*(?<top>{_NUMBER})"
+_VALUE = rf"^(?:rat(?:ed|ing):?\s*)?(?<value>{_NUMBER})[\s-]*{_STARS}?"
+_RATINGS = (
+    rf"{_VALUE}(?:{_OUT_OF}\s*{_STARS}?)?\.?$",
+    rf"{_VALUE}{_OUT_OF}(?:\s*{_STARS}|\s*\n)",  # A title follows.
+    rf"^(?<top>5|10)\s?(?:つ星のうち|üzerinden|점 만점에)\s?(?<value>{_NUMBER})",
 )
-_WORDS = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5", "true": "1", "false": "0", "−": "-"}
+_LABEL = r"[^0-9]{0,30}?"
+_PLAIN_NUMBER = r"[0-9]+(?:[.,][0-9]+)?"
+_LABELLED = rf"^{_LABEL}(?<value>{_PLAIN_NUMBER})(?:{_LABEL}(?<top>5|10|100)(?:[.,]0)?)?{_LABEL}(?:$|\n)"
+_NUMERALS = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5"}
+_YES_OR_NO = {"true": "1", "yes": "1", "recommended": "1", "false": "0", "no": "0", "not recommended": "0"}
 
 
-def parse_ratings(column: pl.Series, highest: float | None = None) -> pl.Series:
+def parse_ratings(column: pl.Series, highest: float | None = None, labelled: bool = True) -> pl.Series:
     """Parse ratings, giving null for a blank and NaN for what cannot be read.
 
-    ``highest`` is the top of the scale, if it is known.
+    ``highest`` is the top of the scale, if it is known. If ``labelled``, any words may stand around them.
     """
     if column.dtype.is_integer() or column.dtype == pl.Float64:
         return column.cast(pl.Float64).fill_nan(None)
-    parts = on_distinct(column, _rating_parts).struct.unnest()
+    parts = on_distinct(column, lambda cells: _rating_parts(cells, labelled)).struct.unnest()
     value = pl.col("value")
     among_stars = pl.col("yes_or_no") & ((value.max() if highest is None else pl.lit(highest)) > 1)
     parts = parts.with_columns(value=pl.when(among_stars).then(float("nan")).otherwise(value))
@@ -32,36 +38,52 @@ def parse_ratings(column: pl.Series, highest: float | None = None) -> pl.Series:
     return (parts["value"] * tops.mode().min() / parts["top"]).fill_null(parts["value"])
 
 
-def _rating_parts(cells: pl.Series) -> pl.Series:
-    text = as_text(cells.str.replace(r"\s*½", ".5")).str.replace_many(_WORDS)
-    cell = pl.col(text.name)
-    parts = cell.str.extract_groups(_RATING).struct
+def _rating_parts(cells: pl.Series, labelled: bool) -> pl.Series:
+    words = as_text(cells.str.replace(r"\s*½", ".5"))
+    text = words.replace(_YES_OR_NO).str.replace("−", "-")
+    numbers = text.cast(pl.Float64, strict=False)
+    found = pl.DataFrame({"value": numbers, "top": nulls("top", pl.Float64, len(text))})
+    if numbers.count() < text.count():
+        found = _worded_ratings(text, labelled)
+    return found.with_columns(yes_or_no=words.is_in(list(_YES_OR_NO))).to_struct()
+
+
+def _worded_ratings(text: pl.Series, labelled: bool) -> pl.DataFrame:
+    for word, digit in _NUMERALS.items():
+        text = text.str.replace(rf"\b{word}\b", digit)
+    # A label is believed if most spellings have one. A lone "about 3" among numbers is a slip.
+    unlabelled = text.to_frame("cell").select(pl.any_horizontal(map(pl.col("cell").str.contains, _RATINGS)))
+    has_labels = labelled and 2 * unlabelled.to_series().sum() < text.count()
+    cell, patterns = pl.col("cell"), [*_RATINGS, *[_LABELLED] * has_labels]
     value, top = (
-        parts.field(part).str.replace(",", ".").cast(pl.Float64, strict=False) for part in ("value", "top")
+        pl.coalesce(cell.str.extract_groups(pattern).struct.field(part) for pattern in patterns)
+        .str.replace(",", ".")
+        .cast(pl.Float64, strict=False)
+        for part in ("value", "top")
     )
     drawn = pl.when(cell.str.contains(r"^[★⭐][★⭐☆\x{fe0f}\s]*$")).then(cell.str.count_matches("[★⭐]"))
     value = pl.when(cell.is_not_null()).then(pl.coalesce(value, drawn, float("nan")))
-    yes_or_no = as_text(cells).is_in(["true", "false"])
-    return text.to_frame().select(pl.struct(value=value, top=top, yes_or_no=yes_or_no)).to_series()
+    return text.to_frame("cell").select(value=value, top=top)
 
 
-def parse_votes(columns: Columns) -> tuple[pl.Series, pl.Series]:
-    """Parse each review's helpful votes and total votes."""
-    given = columns["helpful"]
-    if isinstance(given.dtype, pl.List | pl.Array):
-        given = given.cast(pl.List(pl.String)).list.join(", ").str.replace(r"^.*$", "[${0}]")
-    helpful, votes = _counts(given), _counts(columns["votes"])
-    if given.dtype == pl.String and helpful.null_count() > given.null_count():
-        pair = given.str.extract_groups(
-            r"^\W*([0-9]+)(?:,? +|,|\s*/\s*| (?:out )?of )([0-9]+)\b"
-        ).struct.unnest()
-        first, second = (part.cast(pl.Int32, strict=False) for part in pair)
-        helpful, votes = helpful.fill_null(first), votes.fill_null(second.set(helpful.is_not_null(), None))
-    if columns.layout.omits_no_votes:
-        helpful = helpful.fill_null(0)
-    if "unhelpful" in columns:
-        votes = votes.fill_null(helpful + _counts(columns["unhelpful"]))
-    return helpful, votes
+def parse_counts(column: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Parse counts, such as "3 people found this helpful", and the totals of pairs, such as "2 of 5"."""
+    if isinstance(column.dtype, pl.List | pl.Array):
+        column = column.cast(pl.List(pl.String)).list.join(", ").str.replace(r"^.*$", "[${0}]")
+    counts, totals = _counts(column), nulls("votes", pl.Int32, len(column))
+    if column.dtype == pl.String and counts.null_count() > column.null_count():
+        first, second = on_distinct(column, _worded_counts).struct.unnest()
+        counts, totals = counts.fill_null(first), second.set(counts.is_not_null(), None)
+    return counts, totals
+
+
+def _worded_counts(cells: pl.Series) -> pl.Series:
+    pair = cells.str.extract_groups(r"^\W*([0-9]+)(?:,? +|,|\s*/\s*| (?:out )?of )([0-9]+)\b").struct.unnest()
+    first, second = (part.cast(pl.Int32, strict=False) for part in pair)
+    phrase = as_text(cells).str.replace(r"^(one|a|eine|una?|une|uma) (pe[rs])", "1 ${2}")
+    alone = phrase.str.extract(r"^[\pL\s(:?]{0,20}([0-9][0-9,.]*)(?:[\s)人][\pL\s.]{0,60})?$")
+    first = first.fill_null(_spelled_counts(alone).cast(pl.Int32, strict=False))
+    return pl.DataFrame([first, second]).to_struct()
 
 
 def _counts(column: pl.Series) -> pl.Series:

@@ -9,10 +9,11 @@ from reviewrec.data.ids import is_plain, user_keys
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import DataError
 from reviewrec.io.reading.cells import nulls
+from reviewrec.io.reading.database import Database
 from reviewrec.io.reading.roles import Columns, item_ids
-from reviewrec.io.reading.sources import Source, as_series, read_whole_tables
-from reviewrec.io.reading.table import ReadOptions
-from reviewrec.io.reading.texts import parse_texts, without_star_titles
+from reviewrec.io.reading.sources import Source, as_series, read_whole_tables, with_query
+from reviewrec.io.reading.table import ColumnChoices, ReadOptions
+from reviewrec.io.reading.texts import parse_text, parse_texts, without_star_titles
 from reviewrec.io.reading.times import TIME, parse_times
 
 _PAIR_COLUMNS = ["user", "item", "time", "title", "text", "given_user", "given_item"]
@@ -22,7 +23,8 @@ _MAX_FAST_PATH_ROWS = 1_000
 def read_pairs(
     source: Source,
     *,
-    columns: Mapping[str, str | None] | None = None,
+    query: str | None = None,
+    columns: ColumnChoices | None = None,
     day_first: bool | None = None,
     encoding: str | None = None,
     allow_truncated: bool = False,
@@ -56,11 +58,13 @@ def read_pairs(
         encoding=encoding,
         allow_truncated=allow_truncated,
     )
-    return _joined([_pairs(found, day_first) for found in read_whole_tables(source, options)])
+    return _joined(
+        [_pairs(found, day_first) for found in read_whole_tables(with_query(source, query), options)]
+    )
 
 
 def read_users(
-    source: Source, *, columns: Mapping[str, str | None] | None = None, encoding: str | None = None
+    source: Source, *, columns: ColumnChoices | None = None, encoding: str | None = None
 ) -> pl.DataFrame:
     """Read ``user`` and ``given_user`` as in ``read_pairs``, from a path, a table, or a list of ids.
 
@@ -73,7 +77,9 @@ def read_users(
     if is_ids(source):
         source = {"user": as_series(source)}
         columns = None
-    tables = read_whole_tables(source, ReadOptions(("user",), columns=columns or {}, encoding=encoding))
+    tables = read_whole_tables(
+        source, ReadOptions(("user",), columns=columns or {}, encoding=encoding, is_list=True)
+    )
     return _joined([pl.DataFrame({"user": user_keys(t["user"]), "given_user": t["user"]}) for t in tables])
 
 
@@ -89,7 +95,7 @@ def _are_plain_pairs(source: Source) -> bool:
 def is_ids(source: Source) -> bool:
     """Tell whether the source is a numeric id or a flat collection of ids, rather than a path or a table."""
     if isinstance(source, list | tuple):
-        return not (source and isinstance(source[0], os.PathLike | Mapping | tuple | list))
+        return not (source and isinstance(source[0], os.PathLike | Database | Mapping | tuple | list))
     return isinstance(source, pl.Series | int | float | range | set) or getattr(source, "ndim", 2) < 2
 
 
@@ -105,7 +111,7 @@ def _pairs(columns: Columns, day_first: bool | None) -> pl.DataFrame:
             "item": item_ids(columns),
             "time": strict_times(columns, day_first, "for a time after every known review"),
             "title": without_star_titles(parse_texts(columns, "title")),
-            "text": parse_texts(columns, "text"),
+            "text": parse_text(columns),
             "given_user": users,
             "given_item": items,
         }

@@ -1,8 +1,8 @@
 """Keep cleaned reviews in the disk cache."""
 
 import json
-import os
 from collections.abc import Callable
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,17 @@ from typing import Any
 import polars as pl
 
 from reviewrec.data import memory_mapping
-from reviewrec.data.account import Account
+from reviewrec.data.account import Account, Recipe
 from reviewrec.data.disk_cache import cached
 from reviewrec.data.reviews import SCHEMA, Reviews, Scale
-from reviewrec.io.reading.sources import Source, paths_in
+from reviewrec.io.reading.sources import Source, places_in
 
 
 def cached_reviews(source: Source, options: object, read: Callable[[], Reviews]) -> Reviews:
     """Read through the cache. A file counts as unchanged while its place, size and times are."""
-    paths = paths_in(source)
-    if not paths or not all(map(os.path.isfile, paths)):
+    places = places_in(source)
+    paths = [place for place in places if isinstance(place, Path) and place.is_file()]
+    if not paths or len(paths) < len(places):
         return read()
 
     def key() -> object:
@@ -42,6 +43,9 @@ def _save(reviews: Reviews, entry: Path) -> None:
     reviews.withdrawn.write_parquet(entry / "withdrawn.parquet")
     reviews.written_earlier.write_parquet(entry / "written.parquet")
     reviews.item_names.write_parquet(entry / "items.parquet")
+    reviews.item_keys.write_parquet(entry / "keys.parquet")
+    reviews.attributes.write_parquet(entry / "attributes.parquet")
+    (entry / "recipes.json").write_text(json.dumps([asdict(recipe) for recipe in reviews.recipes]))
     (entry / "scale.json").write_text(json.dumps(reviews.scale))
     (entry / "written.txt").write_text(str(reviews.written))
     (entry / "account.json").write_bytes(_account_format().dump_json(reviews.account))
@@ -54,6 +58,9 @@ def _load(entry: Path) -> Reviews:
             Scale(*json.loads((entry / "scale.json").read_text())),
             pl.read_parquet(entry / "items.parquet"),
             _account_format().validate_json((entry / "account.json").read_bytes()),
+            item_keys=pl.read_parquet(entry / "keys.parquet"),
+            attributes=pl.read_parquet(entry / "attributes.parquet"),
+            recipes=[Recipe(**recipe) for recipe in json.loads((entry / "recipes.json").read_text())],
             withdrawn=pl.read_parquet(entry / "withdrawn.parquet"),
             written_earlier=pl.read_parquet(entry / "written.parquet"),
             written=datetime.fromisoformat((entry / "written.txt").read_text()),

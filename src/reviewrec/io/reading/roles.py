@@ -1,30 +1,49 @@
-"""Work out which column of a table plays which role."""
+"""Work out which column of a table plays which role, and refuse a table of the wrong kind."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from reviewrec.data.account import Recipe
 from reviewrec.data.ids import canonical_ids
+from reviewrec.io.reading.assignment import Assignment
 from reviewrec.io.reading.cells import nulls
-from reviewrec.io.reading.layouts import PRODUCT_LIST_SIGNS, ROLES, Layout, layout_of, plain
-from reviewrec.io.reading.table import RawTable, ReadOptions, WrongTable, cached_names, quote
+from reviewrec.io.reading.dates import are_ages
+from reviewrec.io.reading.layouts import Layout, layout_of
+from reviewrec.io.reading.nameless import by_position, guess_ids
+from reviewrec.io.reading.naming import REVIEW_ROLES
+from reviewrec.io.reading.profiles import POOR, Profile
+from reviewrec.io.reading.table import RawTable, ReadOptions, WrongTable, quote
+from reviewrec.io.reading.words import meanings, plain
 
 ONLY_ITEM = "all"
-_USUAL = ("user", "item", "rating")
-_ASIN = r"^(B[0-9A-Z]{9}|[0-9]{9}[0-9X])$"
-_AMAZON_USER = r"^A[0-9A-Z]{8,}$"
+TEXT_ROLES = ("text", "pros", "cons")
+_PRODUCT_FACTS = ("price", "brand", "categor", "genre", "average", "description")
 
 
 @dataclass(frozen=True)
 class Columns:
-    """This is a table with, for each role that it has, the columns that can play it, best first."""
+    """This is a table with, for each role that it has, the columns that can play it, best first.
+
+    Attributes:
+        names: A role that is switched off has an empty list.
+        remarks: What the reader should know about the choice.
+        recipe: How a table like this was read before, if that was followed.
+        only_item: What the item is called if no column gives it.
+        place: The file or database that it came from.
+    """
 
     table: RawTable
     layout: Layout
     names: dict[str, list[str]]
+    remarks: list[str] = field(default_factory=list)
+    recipe: Recipe | None = None
+    only_item: str = ONLY_ITEM
+    place: object = None
 
     def __contains__(self, role: str) -> bool:
-        return role in self.names
+        return bool(self.names.get(role))
 
     def __getitem__(self, role: str) -> pl.Series:
         """The column of a role, or nulls if there is none."""
@@ -36,159 +55,179 @@ class Columns:
         """Give every column that can play a role, best first."""
         return [self.table.frame[name] for name in self.names.get(role, [])]
 
+    @property
+    def has_text(self) -> bool:
+        """Whether any column holds the reviews' words."""
+        return any(role in self for role in TEXT_ROLES)
+
+    @property
+    def unused(self) -> list[pl.Series]:
+        """The columns that have no role."""
+        used = {name for found in self.names.values() for name in found}
+        return [column for column in self.table.frame if column.name not in used]
+
 
 def find_columns(table: RawTable, request: ReadOptions) -> Columns:
-    """Assign the roles by the caller's choices and the known names, and refuse a table that lacks one."""
-    layout = layout_of(table.frame.columns)
+    """Assign the roles: by the caller's choices, an earlier reading, a layout, and then names and content."""
+    layout = layout_of(table.frame.columns) if request.roles is REVIEW_ROLES else Layout()
     if request.numbered_users:
         layout = replace(layout, numbered_users=True)
-    by_plain_name = {plain(name): name for name in reversed(table.frame.columns)}
-    given = {role: _given_column(table, role, name, by_plain_name) for role, name in request.columns.items()}
-    if table.headerless:
-        names = {role: [name] for role, name in _by_position(table.frame, request).items()}
-    else:
-        names = {}
-        for role, usual in request.roles.items():
-            known = dict.fromkeys(cached_names(layout.roles.get(role, "")) + cached_names(usual))
-            names[role] = _best_first(
-                table.frame, role, [by_plain_name[n] for n in known if n in by_plain_name]
-            )
+    given = {role: _given_columns(table, role, names) for role, names in request.columns.items()}
+    recipe = next(
+        (each for each in request.recipes if each.fits(table.frame.columns, table.headerless)), None
+    )
+    usual = recipe.columns if recipe else _usual_columns(table, layout, request)
     taken = {name for role, found in given.items() if role != "name" for name in found}
-    names = {
-        role: [name for name in found if name not in taken or role == "name"] for role, found in names.items()
-    }
-    names = {role: found for role, found in (names | given).items() if found}
-    for role in layout.optional:
-        if role in names and _is_empty(table.frame[names[role][0]]):
-            del names[role]
-    if (
-        "votes" in names
-        and "votes" not in given
-        and names.get("helpful", names["votes"])[0] == names["votes"][0]
-    ):
-        del names["votes"]  # A lone count of votes is no total.
-    _settle_identity(table, names, given, by_plain_name.get("id"))
-    missing = [role for role in request.required if role not in (*names, *given, *layout.optional)]
-    if not request.required and ("rating" not in names or "user" not in names) and "text" not in names:
-        signs = set(by_plain_name).intersection(cached_names(PRODUCT_LIST_SIGNS))
-        if signs or "rating" not in names:
-            raise _missing(table, ["user"] if signs else ["rating"], replace(request, required=_USUAL))
-    if missing:
+    usual = {role: found for role, found in usual.items() if role == "name" or taken.isdisjoint(found[:1])}
+    wants_reviews = not request.required
+    assignment = Assignment(table, request.roles, usual | given, guess=wants_reviews and not recipe)
+    assignment.choose()
+    if assignment.guess and (table.headerless or {"rating", "text"} <= {*assignment.guessed}):
+        guess_ids(assignment)
+    names, remarks = assignment.names, []
+    if request.roles is REVIEW_ROLES:
+        _settle(assignment, usual | given)
+    if wants_reviews:
+        remarks = _drop_unusable(assignment, usual | given)
+    if guessed := [f"{role}={names[role][0]}" for role in assignment.guessed if names.get(role)]:
+        remarks.append(f"Chosen by content: {', '.join(guessed)}. If that is wrong, use --column ROLE=NAME.")
+    if recipe and (options := recipe.options):
+        remarks.append(f"Read as before, with {options}.")
+    columns = Columns(table, layout, names, remarks, recipe)
+    if missing := [
+        role
+        for role in (*request.required, *(() if recipe else request.expected))
+        if role not in columns and role not in given
+    ]:
         raise _missing(table, missing, request)
-    return Columns(table, layout, names)
+    if wants_reviews:
+        _check_holds_reviews(columns, assignment.profiles, bool(given or recipe))
+    return columns
 
 
-def _settle_identity(
-    table: RawTable, names: dict[str, list[str]], given: dict[str, list[str]], bare_id: str | None
-) -> None:
-    """Choose the columns that name a review, and its author in a second way."""
+def _usual_columns(table: RawTable, layout: Layout, request: ReadOptions) -> dict[str, list[str]]:
+    if table.headerless:
+        return {role: [name] for role, name in by_position(table.frame, request).items()}
+    by_plain_name = {plain(name): name for name in table.frame.columns}
+    found = {role: by_plain_name.get(plain(name)) for role, name in layout.roles.items()}
+    usual = {role: [name] for role, name in found.items() if name and Profile(table.frame[name]).cells}
+    if layout.rates_the_business:
+        usual.setdefault("item", [])
+    if layout.item_suffix:
+        usual["name"] = usual.get("item", [])
+    return usual
+
+
+def _given_columns(table: RawTable, role: str, names: str | Sequence[str] | None) -> list[str]:
+    """The columns that the caller named, by name or by position. No name switches the role off."""
+    columns, found = table.frame.columns, []
+    by_plain_name = {plain(name): name for name in reversed(columns)}
+    for each in names if isinstance(names, list | tuple) else [names]:
+        name = "" if each is None else str(each)
+        if name in columns or (plain(name) and plain(name) in by_plain_name):
+            found.append(name if name in columns else by_plain_name[plain(name)])
+        elif name.isdecimal() and 0 < int(name) <= len(columns):
+            found.append(columns[int(name) - 1])
+        elif name:
+            raise WrongTable(f"{table.name} has no column {name!r} to use as {role}. {_listing(table)}")
+    return found if role in ("text", "pros", "cons", "item") else found[-1:]
+
+
+def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
+    """Mend the roles that make sense only beside another."""
+    names, profiles = assignment.names, assignment.profiles
+    if "votes" in names and "votes" not in settled and not names.get("helpful"):
+        del names["votes"]
+    if "cons" not in names and "pros" in assignment.guessed:
+        del names["pros"]
+    if names.get("title") and names.get("text") and settled.keys().isdisjoint(("title", "text")):
+        title, text = (profiles[names[role][0]] for role in ("title", "text"))
+        is_clear = "title" in meanings(names["title"][0]) or "text" in meanings(names["text"][0])
+        if not is_clear and title.cells and text.cells and title.words > 1.5 * text.words:
+            names["title"], names["text"] = names["text"][:1], names["title"] + names["text"][1:]
     # Elsewhere a bare id is often the row's number, but a table with moderation comes from a review platform.
     is_moderated = not names.keys().isdisjoint(("status", "published", "deleted"))
-    is_free = not any(bare_id in found for found in names.values())
-    if bare_id and is_free and is_moderated and "review_id" not in names | given:
+    bare_id = next((name for name in profiles if plain(name) == "id" and assignment.is_free(name)), None)
+    if bare_id and is_moderated and "review_id" not in names:
         names["review_id"] = [bare_id]
-    if "alias" in names and "alias" not in given:
-        by_address = "user" in names and _holds_addresses(table.frame[names["user"][0]])
-        columns = (table.frame[name] for name in names.pop("alias"))
-        others = [c.name for c in columns if not c.dtype.is_nested() and _holds_addresses(c) != by_address]
-        if others:
+    if "alias" in names and "alias" not in settled:
+        by_address = bool(names.get("user")) and _holds_addresses(profiles[names["user"][0]])
+        able = (name for name in profiles if REVIEW_ROLES["alias"].score(name) > 0.5)
+        others = [n for n in able if profiles[n].is_flat and _holds_addresses(profiles[n]) != by_address]
+        del names["alias"]
+        if others := [name for name in others if assignment.is_free(name) and profiles[name].cells]:
             names["alias"] = others[:1]
 
 
-def _holds_addresses(column: pl.Series) -> bool:
-    return column.dtype == pl.String and bool(column.str.contains("@", literal=True).any())
+def _holds_addresses(content: Profile) -> bool:
+    return content.share(".*@.*") > 0
 
 
-def _given_column(table: RawTable, role: str, name: str | None, by_plain_name: dict[str, str]) -> list[str]:
-    """The column that the caller named, by name or by position. No name switches the role off."""
-    if name is None or name == "":
+def _drop_unusable(assignment: Assignment, settled: dict[str, list[str]]) -> list[str]:
+    """Go without an item column that is empty, and a time column that gives no dates, and say so."""
+    names, profiles = assignment.names, assignment.profiles
+    item, time = ((names.get(role) or [""])[0] for role in ("item", "time"))
+    if item and item != "item" and "item" not in settled and not profiles[item].cells:
+        del names["item"]
+    content = profiles.get(time)
+    if not content or not content.cells or not content.is_flat or content.fit("time") > 2 * POOR:
         return []
-    name, columns = str(name), table.frame.columns
-    if name in columns or plain(name) in by_plain_name:
-        return [name if name in columns else by_plain_name[plain(name)]]
-    if name.isdecimal() and 0 < int(name) <= len(columns):
-        return [columns[int(name) - 1]]
-    raise WrongTable(f"{table.name} has no column {name!r} to use as {role}. {_listing(table)}")
-
-
-def _best_first(frame: pl.DataFrame, role: str, names: list[str]) -> list[str]:
-    """Pass over empty columns, a time of day, and one dummy address that a converter gave to all."""
-    if len(names) < 2:
-        return names
-    if role not in ("user", "item"):
-        return sorted(names, key=lambda name: _is_empty(frame[name]) or _is_time_of_day(frame[name]))
-    names = sorted(
-        (name for name in names if not frame[name].dtype.is_nested()), key=lambda n: _is_empty(frame[n])
-    )
-    if role == "user" and names[1:] and frame[names[0]].n_unique() == 1 and frame[names[-1]].n_unique() > 2:
-        return _best_first(frame, role, names[1:])
-    return names
-
-
-def _is_empty(column: pl.Series) -> bool:
-    return not (column.str.contains(r"\S") if column.dtype == pl.String else column.is_not_null()).any()
-
-
-def _is_time_of_day(column: pl.Series) -> bool:
-    if column.dtype != pl.String:
-        return column.dtype == pl.Time
-    return bool(column.head(100).str.contains(r"^\s*[0-9]{1,2}:[0-9:]+\s*(?i:[ap]m)?\s*$").any())
-
-
-def _by_position(frame: pl.DataFrame, request: ReadOptions) -> dict[str, str]:
-    """The usual order of a file with no header: user, item, rating, time."""
-    if "name" in request.required:
-        return dict(zip(("item", "name"), frame.columns, strict=False))
-    if (
-        request.required
-        and "user" not in request.required
-        and (frame.width == 1 or "rating" in request.required)
-    ):
-        return dict(zip(("item", "rating", "time"), frame.columns, strict=False))
-    roles = ["user", "item", "rating", "time"]
-    head = [
-        column.cast(pl.String).drop_nulls()
-        for column in frame.head(100)[:, :4]
-        if not column.dtype.is_nested()
+    is_relative = content.column.dtype == pl.String and are_ages(content.sample)
+    if is_relative and names.get("retrieved"):
+        return []
+    is_bare = content.share(r"-?\d+([.,]\d+)?|(?i:\d\d?:[\d:.]+ ?([ap]m)?)") > 0.5
+    if (time == "time" or time in settled.get("time", ())) and not (is_relative or is_bare):
+        return []  # It is refused when its cells are read, by their line.
+    del names["time"]
+    remedy = " To count back from a column with the date of the export, add --column retrieved=NAME."
+    return [
+        f"The reviews are undated: column {quote(time)} holds no dates, but values such as "
+        f"{quote(content.cells[0])}.{remedy * is_relative}"
     ]
-    if len(head) > 1 and head[0].str.contains(_ASIN).all() and head[1].str.contains(_AMAZON_USER).all():
-        roles[:2] = ["item", "user"]  # Amazon's 2018 ratings.
-    if len(head) > 2:
-        rating_like = head[2].str.contains(r"^\s*-?[0-9]{0,3}([.,][0-9]+)?\s*$")
-        if 2 * rating_like.sum() <= len(rating_like):
-            roles[2:] = ["time"]
-    if len(head) > 3 and 2 * head[3].str.contains(r"\p{L}{2}\s+\p{L}{2}").sum() > len(head[3]):
-        roles[3:] = ["text"]
-    elif (
-        frame.width > 4
-        and frame.dtypes[4] == pl.String
-        and frame[:100, 4].str.contains(r"\p{L}\s+\p{L}").any()
-    ):
-        roles.append("text")
-    return dict(zip(roles, frame.columns, strict=False))
+
+
+def _check_holds_reviews(columns: Columns, profiles: dict[str, Profile], is_chosen: bool) -> None:
+    table = columns.table
+    if "rating" not in columns and not columns.has_text:
+        raise WrongTable(
+            f"{table.name} has no rating or text column. Put one in the header, or name it with --column "
+            f"rating=NAME or --column text=NAME (in Python, columns={{'rating': NAME}}). {_listing(table)}"
+        )
+    if is_chosen or "user" in columns or "time" in columns:
+        return
+    if table.headerless and "rating" not in columns and any(each.filled < 0.9 for each in profiles.values()):
+        raise WrongTable(
+            f"{table.name} has no header, and its lines differ in length. If each is a review, put it in "
+            "quotes, under a first line that says text. Or name the columns with --column ROLE=POSITION."
+        )
+    texts = [name for role in TEXT_ROLES for name in columns.names.get(role, [])]
+    named_as_reviews = any(
+        meanings(name) & {"review", "comment", "pros"} or plain(name) == "text" for name in texts
+    )
+    has_facts = any(fact in plain(name) for name in profiles for fact in _PRODUCT_FACTS)
+    items = [profiles[name] for name in columns.names.get("item", [])[:1]]
+    once_each = all(item.cells and item.unique > 0.3 for item in items) and (
+        items or not texts or "rating" not in columns
+    )
+    if has_facts and once_each and not named_as_reviews:
+        raise WrongTable(
+            f"{table.name} looks like a list of products, not reviews. Give the file of reviews, and this "
+            f"one as --items; or name a column with --column text=NAME or --column rating=NAME. "
+            + _listing(table)
+        )
 
 
 def _missing(table: RawTable, roles: list[str], request: ReadOptions) -> WrongTable:
-    names = set(map(plain, table.frame.columns))
-    signs = names.intersection(cached_names(PRODUCT_LIST_SIGNS))
-    has_text = names.intersection(cached_names(request.roles.get("text", "")))
-    if "rating" in request.required and "user" in roles and signs and not has_text:
-        return WrongTable(
-            f"{table.name} looks like a list of products, not reviews: it has no user column. Give the file "
-            "of reviews, and this one as --items; or name the column with --column user=NAME. "
-            + _listing(table)
-        )
     options = " ".join(f"--column {role}=NAME" for role in roles)
-    if request.required[:2] == ("user", "item"):
-        reader = "read_reviews" if "rating" in request.required else "read_pairs"
-        options += f" (in Python, rr.{reader}(source, columns={dict.fromkeys(roles, 'NAME')}))"
+    if request.required == ("user", "item"):
+        options += f" (in Python, rr.read_pairs(source, columns={dict.fromkeys(roles, 'NAME')}))"
     remedy = (
         f"Put it in the header, or name it with {options}"
-        if request.roles is ROLES
+        if request.roles is REVIEW_ROLES
         else f"Name the column{'s' * (len(request.required) > 1)} {' and '.join(request.required)}"
     )
-    if roles == ["user"] and "rating" in request.required:
-        remedy += ", or take each review as from a different person with --column user="
+    if not request.required:
+        remedy += f", or go without by --column {roles[0]}="
     return WrongTable(f"{table.name} has no {' or '.join(roles)} column. {remedy}. {_listing(table)}")
 
 
@@ -202,7 +241,7 @@ def _listing(table: RawTable) -> str:
 def item_ids(columns: Columns) -> pl.Series:
     """Give each row's item. Shops fill only some of id, handle and SKU, so a blank takes the next."""
     if "item" not in columns:
-        return columns["item"].fill_null(ONLY_ITEM)
+        return columns["item"].fill_null(columns.only_item)
     first, *others = columns.all("item")
     ids = canonical_ids(first)
     for other in others:
@@ -215,4 +254,4 @@ def item_ids(columns: Columns) -> pl.Series:
     for column in columns.table.frame if columns.layout.item_suffix else ():
         if plain(column.name) == columns.layout.item_suffix and plain(first.name) == "name":
             ids = (ids + ", " + canonical_ids(column)).fill_null(ids)
-    return ids
+    return ids.fill_null(ONLY_ITEM) if columns.layout.rates_the_business else ids

@@ -3,22 +3,34 @@
 import numpy as np
 import polars as pl
 
+from reviewrec.data.account import TableRead
 from reviewrec.data.ids import canonical_ids, user_keys
 from reviewrec.data.reviews import FIRST_KEY, HAS_TEXT, KEY_PREFIX, SCHEMA
 from reviewrec.errors import DataError
-from reviewrec.io.reading.authors import is_anonymous, shared_names, with_aliases_as_users, with_one_off_users
+from reviewrec.io.reading.authors import (
+    is_anonymous,
+    shared_names,
+    with_aliases_as_users,
+    with_one_off_users,
+    without_shared_addresses,
+)
 from reviewrec.io.reading.cells import as_text, on_distinct
-from reviewrec.io.reading.numbers import parse_ratings, parse_votes
-from reviewrec.io.reading.roles import Columns, item_ids
-from reviewrec.io.reading.table import RawTable, ReadOptions
-from reviewrec.io.reading.texts import parse_texts, without_star_titles
+from reviewrec.io.reading.naming import REVIEW_ROLES
+from reviewrec.io.reading.numbers import parse_counts, parse_ratings
+from reviewrec.io.reading.profiles import Profile
+from reviewrec.io.reading.roles import TEXT_ROLES, Columns, item_ids
+from reviewrec.io.reading.table import RawTable, ReadOptions, shortened
+from reviewrec.io.reading.texts import parse_text, parse_texts, without_star_titles
 from reviewrec.io.reading.times import parse_times
+from reviewrec.io.reading.words import meanings
 
 _NOT_SHOWN = (
     r"^(post.|on.|marked.as.)?(spam|pending|reject|unpublish|unapproved|disapproved|not.?(published|approved)|"
     r"hidden|trash|delet|remov|draft|inactive|disabled|declined|denied|archived|"
     r"flagged|blocked|submitted|hold|awaiting|withdraw|banned|suspended|under.?review|in.?review|not.?yet|false$)"
 )
+YES = r"^(1(\.0)?|true|t|y(es)?)$|[0-9]{4}"
+_NO = r"^(0(\.0)?|false|f|no?)$"
 _NO_ID = r"(?i)^(0|-+|n/?a|nan|null|none|\\N)$"
 _SHOP_ITSELF = ["yotpo_site_reviews", "judgeme-shop-reviews"]
 STRAY = "rating outside the scale"
@@ -45,12 +57,13 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
     _refuse_mostly_unreadable(table, columns["rating"], ratings.is_finite(), ~ratings.is_finite(), "rating")
     zero = (ratings == 0).fill_null(False) & columns.layout.five_stars
     ratings = ratings.set(zero, None)
-    times, bad_times = parse_times(table, columns["time"], request.day_first)
+    retrieved = next(iter(columns.all("retrieved")), None)
+    times, bad_times = parse_times(table, columns["time"], request.day_first, retrieved)
     _refuse_mostly_unreadable(table, columns["time"], times.is_not_null(), bad_times, "time")
-    authors = canonical_ids(columns["user"])
+    authors, aliases = _authors(columns)
     anonymous, users = is_anonymous(authors, columns.layout), user_keys(authors)
     titles = parse_texts(columns, "title", plain)
-    helpful, votes = parse_votes(columns)
+    helpful, votes = _votes(columns)
     frame = pl.DataFrame(
         {
             "user": users.set(anonymous, None),
@@ -58,11 +71,11 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
             "rating": ratings,
             "time": times,
             "title": without_star_titles(titles),
-            "text": parse_texts(columns, "text", plain),
+            "text": parse_text(columns, plain),
             "helpful": helpful,
             "votes": votes,
             "review_id": _review_ids(columns),
-            "alias": _aliases(columns),
+            "alias": aliases,
             "name": parse_texts(columns, "name", plain),
             "line": table.lines,
             "anonymous": anonymous,
@@ -74,23 +87,23 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
     )
     if "alias" in columns:
         frame = with_aliases_as_users(frame)
-    if len(shared := shared_names(frame)):
+    if len(shared := shared_names(frame, _shows_names(columns))):
         is_shared = pl.col("user").is_in(shared.implode()).fill_null(False)
         frame = frame.with_columns(pl.when(~is_shared).then("user"), pl.col("anonymous") | is_shared)
     rating = pl.col("rating")
     reasons = {
-        "reply, not a review": _matches(columns, "parent", r"^0*[1-9]"),
-        WITHDRAWN: _matches(columns, "status", _NOT_SHOWN)
-        | _matches(columns, "deleted", r"^(1(\.0)?|true|t|y(es)?)$|[0-9]{4}")
-        | _matches(columns, "published", rf"^(0(\.0)?|false|no?)$|{_NOT_SHOWN}"),
+        "reply, not a review": matches(columns, "parent", r"^0*[1-9]"),
+        WITHDRAWN: matches(columns, "status", _NOT_SHOWN)
+        | matches(columns, "deleted", YES)
+        | matches(columns, "published", f"{_NO}|{_NOT_SHOWN}"),
         "no item": pl.col("item").is_null() | pl.col("item").is_in(_SHOP_ITSELF),
         "unreadable rating": ~rating.is_finite(),
         STRAY: ~rating.is_between(1, 5) & five_stars,
         EMPTY: rating.is_null() & ~HAS_TEXT,
     }
     silent = {
-        f"no_{role}": columns[role].is_null() if plain else pl.lit(role not in columns)
-        for role in ("title", "text")
+        f"no_{role}": columns[role].is_null() if plain else pl.lit(not is_there)
+        for role, is_there in (("title", "title" in columns), ("text", columns.has_text))
     }
     # The id that ``SHOWN_ID`` gives a review with none is read back as its key.
     review_id = pl.col("review_id")
@@ -100,7 +113,7 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
         key=given_key.fill_null(FIRST_KEY),
         stamped=False,
         changed=pl.lit(None, SCHEMA["changed"]),
-        gifted=pl.lit(None, SCHEMA["gifted"]),
+        gifted=_gifted(columns),
         star_title=pl.col("title") != titles,
         reason=pl.coalesce(pl.when(applies).then(pl.lit(reason)) for reason, applies in reasons.items()),
         **silent,
@@ -127,20 +140,71 @@ def _review_ids(columns: Columns) -> pl.Series:
     return ids.set(ids.str.contains(_NO_ID).fill_null(False), None)
 
 
-def _aliases(columns: Columns) -> pl.Series:
-    if "alias" not in columns:
-        return columns["alias"]
-    ids = canonical_ids(columns["alias"])
-    return user_keys(ids).set(is_anonymous(ids, columns.layout), None)
+def _authors(columns: Columns) -> tuple[pl.Series, pl.Series]:
+    """Give the authors as they are written, and the keys of their aliases."""
+    authors, aliases = canonical_ids(columns["user"]), columns["alias"]
+    if "alias" in columns:
+        aliases = canonical_ids(aliases)
+    names = [c for c in columns.unused if c.dtype == pl.String and REVIEW_ROLES["user"].score(c.name)]
+    names = [
+        column for column in names if meanings(column.name).isdisjoint(("id", "email", "link", "number"))
+    ]
+    if names and any(ids.str.contains("@", literal=True).any() for ids in (authors, aliases)):
+        shown = canonical_ids(max(names, key=pl.Series.n_unique))
+        authors = without_shared_addresses(authors, shown)[0]
+        aliases = aliases.set(without_shared_addresses(aliases, shown)[1], None)
+    if "alias" in columns:
+        aliases = user_keys(aliases).set(is_anonymous(aliases, columns.layout), None)
+    return authors, aliases
 
 
-def _matches(columns: Columns, role: str, pattern: str) -> pl.Expr:
-    """Whether any column of the role says so."""
+def _shows_names(columns: Columns) -> bool:
+    """Whether the users are known only by the names that they show, which two people may share."""
+    name = columns["user"].name
+    return name != "user" and meanings(name).isdisjoint(("id", "email", "link", "number"))
+
+
+def _gifted(columns: Columns) -> pl.Expr:
+    if "gifted" not in columns:
+        return pl.lit(None, SCHEMA["gifted"])
+    return (
+        pl.when(matches(columns, "gifted", YES)).then(True).when(matches(columns, "gifted", _NO)).then(False)
+    )
+
+
+def _votes(columns: Columns) -> tuple[pl.Series, pl.Series]:
+    """Parse each review's helpful votes and total votes."""
+    helpful, of_pairs = parse_counts(columns["helpful"])
+    votes = parse_counts(columns["votes"])[0].fill_null(of_pairs)
+    if columns.layout.omits_no_votes:
+        helpful = helpful.fill_null(0)
+    if "unhelpful" in columns:
+        votes = votes.fill_null(helpful + parse_counts(columns["unhelpful"])[0])
+    return helpful, votes
+
+
+def describe(columns: Columns, rows: int) -> TableRead:
+    """Describe how a table was read, with a sample of each column that was not used."""
+    table = columns.table
+    roles = {
+        role: " + ".join(names if role in TEXT_ROLES else names[:1])
+        for role, names in columns.names.items()
+        if names
+    }
+    unused = {column.name: shortened(next(iter(Profile(column).cells), "")) for column in columns.unused}
+    layout, own_item = columns.layout.name or None, None if "item" in columns else columns.only_item
+    return TableRead(
+        table.name, rows, roles, table.unit, layout, table.encoding, unused, columns.remarks, own_item
+    )
+
+
+def matches(columns: Columns, role: str, pattern: str) -> pl.Expr:
+    """Say in which rows any column of the role matches a pattern."""
     said = (
         on_distinct(column, lambda cells: as_text(cells).str.contains(pattern))
         for column in columns.all(role)
     )
-    return pl.any_horizontal(False, *said)
+    return pl.any_horizontal(False, *said).fill_null(False)
 
 
 def _refuse_mostly_unreadable(

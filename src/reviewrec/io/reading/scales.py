@@ -3,11 +3,14 @@
 import numpy as np
 import polars as pl
 
+from reviewrec.data.account import TableRead
 from reviewrec.data.reviews import Scale
+from reviewrec.errors import DataError
 
 USUAL_TOPS = (1, 5, 10, 20, 100)
 RARE = 0.05
 _MANY = 100
+_FEWEST, _CHANCE = 10, 1e-6
 
 
 def usual_scale(ratings: pl.Series) -> Scale:
@@ -28,6 +31,49 @@ def usual_scale(ratings: pl.Series) -> Scale:
     if low < 0:
         return Scale(-top, top)
     return Scale(1.0 if low >= 1 and top <= 10 else 0.5 if low == 0.5 and top > 1 else 0.0, top)
+
+
+def check_one_scale(rows: pl.DataFrame, files: list[TableRead]) -> None:
+    """Refuse ratings that go up to 5 in one period or file, and higher in the rest."""
+    rows = rows.drop_nulls("rating")
+    if not (rows["rating"] > 5).any():
+        return
+    top = usual_scale(rows["rating"]).high
+    dated = rows.drop_nulls("time")
+    high = dated["time"].filter(dated["rating"] > 5)
+    time, suspects = pl.col("time"), []
+    if len(high):
+        first, last = high.min(), high.max()
+        suspects += [
+            (
+                dated,
+                time < first,
+                f"The rating scale goes from 5 to {top:g} on {first!s:.10}",
+                "earlier ratings",
+            ),
+            (
+                dated,
+                time > last,
+                f"The rating scale goes from {top:g} to 5 after {last!s:.10}",
+                "later ratings",
+            ),
+        ]
+    for at, file in enumerate(files if len(files) > 1 else ()):
+        finding = f"The rating scale goes up to 5 in {file.name}, and to {top:g} elsewhere"
+        suspects.append((rows, pl.col("file") == at, finding, "ratings in that file"))
+    for table, is_low, finding, which in suspects:
+        if _is_out_of_five(table.filter(is_low)["rating"], table.remove(is_low)["rating"]):
+            raise DataError(
+                f"{finding}. To go on, multiply the {which} by {top / 5:g} in the export or the query, "
+                f"or leave them out. If all are on one scale, give --scale {0 if top > 10 else 1} {top:g}."
+            )
+
+
+def _is_out_of_five(part: pl.Series, rest: pl.Series) -> bool:
+    """A bad spell on a longer scale has many 1s and few 5s, whereas on a scale to 5 most are high."""
+    if min(len(part), len(rest)) < _FEWEST or (part > 5).any() or (part >= 4).sum() < 0.4 * len(part):
+        return False
+    return (((rest <= 5).sum() + 1) / (len(rest) + 2)) ** len(part) < _CHANCE
 
 
 def zero_means_unrated(ratings: pl.Series, scale: tuple[float, float] | None) -> bool:

@@ -1,20 +1,24 @@
 """This module turns any supported source into tables whose columns have roles."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import chain, zip_longest
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from reviewrec.errors import DataError
+from reviewrec.errors import DataError, SettingsError
+from reviewrec.io.reading.cells import as_series
+from reviewrec.io.reading.database import NO_DATABASE, Database, is_database, read_database
 from reviewrec.io.reading.roles import Columns, find_columns
 from reviewrec.io.reading.table import (
     CUT_OFF,
     MALFORMED,
+    Opener,
     RawTable,
     ReadOptions,
     WrongTable,
@@ -23,7 +27,9 @@ from reviewrec.io.reading.table import (
 )
 
 Source = Any
-"""A source is a path, a list of paths, a pandas, Polars or Arrow table, a dict of columns, or a row list."""
+"""A source is a path or a database, or a list of them; a pandas, Polars or Arrow table; a dict of columns;
+or a list of rows."""
+__all__ = ["Source", "as_series", "places_in", "read_tables", "read_whole_tables", "with_query"]
 
 
 def read_tables(source: Source, options: ReadOptions, skipped: list[str] | None = None) -> Iterator[Columns]:
@@ -31,33 +37,89 @@ def read_tables(source: Source, options: ReadOptions, skipped: list[str] | None 
 
     The reasons for passing over other sheets or zip members are added to ``skipped``.
     """
-    if not (paths := paths_in(source)):
+    if not (places := places_in(source)):
         yield _with_roles(_in_memory(source, options), options)
-        return
-    from reviewrec.io.reading.files import open_file
-
-    for path in paths:
+    for place in places:
         found, refusals = [], []
-        for read in open_file(path, options):
+        for read in _openers(place, options):
             try:
                 found.append(_with_roles(read(), options))
             except WrongTable as refusal:
                 refusals.append(str(refusal))
             del read  # It may hold the bytes of the file.
         if not found:
-            raise DataError("\n".join(refusals[:5]) or f"{path} is empty. Export it again.")
+            raise DataError("\n".join(refusals[:5]) or f"{place} is empty. Export it again.")
+        if not options.required:
+            found = _fullest(found, refusals)
         if skipped is not None:
             skipped.extend(refusal.split(". ")[0] for refusal in refusals)
+        several = len(found) > 1 or len(places) > 1
         while found:
-            yield found.pop(0)
+            yield _with_only_item(replace(found.pop(0), place=place), several)
 
 
-def paths_in(source: Source) -> list[Path]:
-    """List the paths that a source names. A table or a list of rows names none."""
-    sources = [source] if isinstance(source, str | os.PathLike) else source
-    if isinstance(sources, list | tuple) and sources and isinstance(sources[0], str | os.PathLike):
-        return [Path(each).expanduser() for each in sources]
-    return []
+def _openers(place: Path | Database, options: ReadOptions) -> Iterator[Opener]:
+    if isinstance(place, Database):
+        query = place.query or next((recipe.query for recipe in options.recipes if recipe.query), None)
+        return iter([partial(read_database, replace(place, query=query))])
+    from reviewrec.io.reading.files import open_file
+
+    return open_file(place, options)
+
+
+def _fullest(tables: list[Columns], refusals: list[str]) -> list[Columns]:
+    """Beside tables of reviews, one with less than they have is a note, a summary or the like."""
+
+    def rank(columns: Columns) -> int:
+        is_rated = "rating" in columns
+        return 2 * is_rated + (columns.has_text or (is_rated and "user" in columns and "item" in columns))
+
+    best = max(map(rank, tables))
+    lacks = "text" if best == 3 else "rating"
+    refusals += [
+        f"{each.table.name} has no {lacks if 'rating' in each else 'rating'} column"
+        for each in tables
+        if rank(each) < best
+    ]
+    return [each for each in tables if rank(each) == best]
+
+
+def _with_only_item(columns: Columns, several: bool) -> Columns:
+    """Of several tables with no item column, each is an item, named after its sheet or file."""
+    if "item" in columns.names or not (columns.recipe.item_per_table if columns.recipe else several):
+        return columns
+    table = columns.table
+    stem = re.sub(r"(\.\w{2,7}){1,2}$", "", PurePath(table.name).name)
+    return replace(columns, only_item=table.sheet or stem)
+
+
+def places_in(source: Source) -> list[Path | Database]:
+    """List the files and databases that a source names. A table or a list of rows names none."""
+    sources = [source] if isinstance(source, str | os.PathLike | Database) else source
+    if not (
+        isinstance(sources, list | tuple) and sources and isinstance(sources[0], str | os.PathLike | Database)
+    ):
+        return []
+    return [
+        each
+        if isinstance(each, Database)
+        else Database(each)
+        if is_database(each)
+        else Path(each).expanduser()
+        for each in sources
+    ]
+
+
+def with_query(source: Source, query: str | None) -> Source:
+    """Give the query to each database among the sources that has none."""
+    if query is None:
+        return source
+    places = places_in(source)
+    if not any(isinstance(place, Database) for place in places):
+        raise SettingsError(NO_DATABASE)
+    return [
+        replace(each, query=each.query or query) if isinstance(each, Database) else each for each in places
+    ]
 
 
 def read_whole_tables(source: Source, options: ReadOptions) -> Iterator[Columns]:
@@ -129,22 +191,3 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
     return pl.DataFrame({str(name): as_series(column) for name, column in frame.items()})
-
-
-def as_series(values: Any) -> pl.Series:
-    """Convert values to one column. Mixed types become text, and a lone value is a column of one."""
-    if isinstance(values, pl.Series):
-        return values
-    if hasattr(values, "notna"):
-        if values.dtype.kind != "O":
-            return pl.Series(values)
-        values = values.astype(object).where(values.notna(), None)
-    if isinstance(values, np.ndarray) and values.dtype != object:
-        return pl.Series(values)
-    if isinstance(values, str) or not hasattr(values, "__iter__"):
-        values = [values]
-    cells: Sequence[Any] = list(values)
-    if len(set(map(type, cells)) - {type(None)}) > 1:
-        cells = [None if cell is None or cell != cell else str(cell) for cell in cells]
-    series = pl.Series(cells, strict=False)
-    return pl.Series([cell and str(cell) for cell in cells]) if series.dtype == pl.Object else series

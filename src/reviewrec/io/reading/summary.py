@@ -45,7 +45,10 @@ def inspect(source: Source, **options: Any) -> dict[str, Any]:
             {"at_least": size} | {f"{side}s": int((counts[side] >= size).sum()) for side in SIDES}
             for size in HISTORY_SIZES
         ],
+        "attributes": reviews.attributes.columns[1:],
         **{name: value for name, value in asdict(account).items() if name not in ("updated", "removed")},
+        "orders": account.orders
+        and asdict(account.orders) | {"rows": account.orders.rows, "kept": account.orders.kept},
     }
 
 

@@ -1,18 +1,20 @@
 """This module defines the raw table that every format is read into, and the options for reading."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from itertools import chain
 
 import polars as pl
 
+from reviewrec.data.account import Recipe
 from reviewrec.data.ids import ADDRESS
 from reviewrec.errors import DataError, SettingsError
 from reviewrec.io.reading import limits
-from reviewrec.io.reading.layouts import ROLES, plain, plain_names
+from reviewrec.io.reading.naming import PLAIN, REVIEW_ROLES, Naming
+from reviewrec.io.reading.words import plain
 
-cached_names = cache(plain_names)
+ColumnChoices = Mapping[str, str | Sequence[str] | None]
 
 
 class WrongTable(DataError):
@@ -21,30 +23,47 @@ class WrongTable(DataError):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """These options name the columns to look for, and settle what a file cannot say for itself."""
+    """These options name the columns to look for, and settle what a file cannot say for itself.
+
+    Attributes:
+        required: The roles that a table must have. With none, it must hold reviews.
+        expected: The roles that reviews must have, unless a recipe fits, as those that they join have them.
+        is_list: The file may be a bare list of ids.
+        recipes: How earlier exports were read.
+    """
 
     required: tuple[str, ...]
-    roles: Mapping[str, str] = field(default_factory=lambda: ROLES)
-    columns: Mapping[str, str | None] = field(default_factory=dict)
+    roles: Mapping[str, Naming] = field(default_factory=lambda: REVIEW_ROLES)
+    columns: ColumnChoices = field(default_factory=dict)
     day_first: bool | None = None
     encoding: str | None = None
     allow_truncated: bool = False
     numbered_users: bool = False
     posted: bool = False
+    is_list: bool = False
+    expected: tuple[str, ...] = ()
+    recipes: Sequence[Recipe] = ()
 
     def __post_init__(self) -> None:
         for role in self.columns:
-            if role not in ROLES:
-                raise SettingsError(f"There is no column role {role!r}. The roles are {', '.join(ROLES)}.")
+            if role not in REVIEW_ROLES:
+                raise SettingsError(
+                    f"There is no column role {role!r}. The roles are {', '.join(REVIEW_ROLES)}."
+                )
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise SettingsError(f"There is no encoding {self.encoding!r}. Try utf-8 or cp1252.") from None
 
-    def known_names(self) -> set[str]:
-        """Return the names that mark a row as the header. A number given as a name is a position."""
-        given = {plain(str(name)) for name in self.columns.values() if name and not str(name).isdigit()}
-        return given.union(*map(cached_names, self.roles.values()))
+    def count_known(self, names: Iterable[str | None]) -> int:
+        """Count the different names that plainly name a role, or that the caller gave. They mark a header."""
+        given = (each if isinstance(each, list | tuple) else [each] for each in self.columns.values())
+        chosen = {plain(str(name)) for name in chain.from_iterable(given) if name and not str(name).isdigit()}
+        return sum(
+            plain(name) in chosen or any(role.score(name) >= PLAIN for role in self.roles.values())
+            for name in set(names)
+            if name and len(name) < 60
+        )
 
 
 @dataclass(frozen=True)
@@ -57,6 +76,8 @@ class RawTable:
         rejected: By reason, the lines that did not become rows.
         headerless: The columns are named by position, from "1".
         encoding: Of a text file.
+        query: Of a database.
+        sheet: Its name in a workbook.
     """
 
     name: str
@@ -66,6 +87,8 @@ class RawTable:
     rejected: Mapping[str, pl.Series] = field(default_factory=dict)
     headerless: bool = False
     encoding: str | None = None
+    query: str | None = None
+    sheet: str | None = None
 
     def cite(self, values: pl.Series, where: pl.Series) -> str:
         """Quote the first value at which ``where`` holds, with its place, for a message."""
@@ -78,6 +101,7 @@ Opener = Callable[[], RawTable]
 MALFORMED = "malformed line"
 CUT_OFF = "cut off at the end of the file"
 TOTALS = "totals row"
+HEADER_AGAIN = "repeat of the header"
 
 
 def numbered(rows: int, start: int = 1) -> pl.Series:
@@ -103,4 +127,9 @@ def flattened(name: str, frame: pl.DataFrame) -> pl.DataFrame:
 
 def quote(value: object) -> str:
     """Quote a value from a file for a message, shortened and with no e-mail address."""
-    return repr(re.sub(ADDRESS, "<address>", str(value)[:300])[:50])
+    return repr(shortened(value))
+
+
+def shortened(value: object) -> str:
+    """Give the start of a value from a file, with no e-mail address."""
+    return re.sub(ADDRESS, "<address>", str(value)[:300])[:50]

@@ -24,15 +24,39 @@ _STAR_TITLE = (
     r"(?:[ -]*(?:stars?|[★⭐*])|(?: stars?)? ?(?:/|out of) ?(?:5|10|five|ten)(?: stars?)?)"
     r"|[★☆⭐\x{fe0f} ]+)[.!]*$"
 )
+# What programs write for a blank, and what a crawler takes from a page in place of a text.
+_FILLER = r"^(?:#?N/A|n/a|NA|NaN|nan|NULL|null|None|\\N|x{5,}|[a-z]+[A-Z]\w*\([^()]*\);?)$"
+_STARS_THEN_TITLE = r"^[0-5][.,][0-9] \pL+(?: of)? 5 \pL+\s+"
+SIDE_LABELS = {"pros": "Pros: ", "cons": "Cons: "}
+_NO_SIDE = r"(?i)^(?:no (?:posi|nega)tive|none|nothing|n/?a|-+)\.?$"
+
+
+def parse_text(columns: Columns, plain: bool = False) -> pl.Series:
+    """Join the text columns, a line for each. Pros and cons are labelled, and so keep their meaning."""
+    parts = [_parse(columns, column, plain) for column in columns.all("text")]
+    for role, label in SIDE_LABELS.items():
+        for column in columns.all(role):
+            parts.append(
+                _parse(columns, column, plain).str.replace(_NO_SIDE, "").str.replace("^(.)", label + "${1}")
+            )
+    if len(parts) < 2:
+        return parts[0] if parts else parse_texts(columns, "text")
+    frame = pl.DataFrame({str(at): part.replace("", None) for at, part in enumerate(parts)})
+    return frame.select(text=pl.concat_str(pl.all(), separator="\n", ignore_nulls=True)).to_series()
 
 
 def parse_texts(columns: Columns, role: str, plain: bool = False) -> pl.Series:
-    """Return the clean titles or texts, "" where there is none. In ``plain`` text, nothing is markup."""
-    column = columns[role]
+    """Return the clean titles or names, "" where there is none. In ``plain`` text, nothing is markup."""
     if role not in columns:
-        return pl.Series(role, [""]).new_from_index(0, len(column))
+        return pl.Series(role, [""]).new_from_index(0, columns.table.frame.height)
+    return _parse(columns, columns[role], plain)
+
+
+def _parse(columns: Columns, column: pl.Series, plain: bool) -> pl.Series:
     if column.name == "review_sentences":
         column = _joined_sentences(column)
+    elif column.dtype == pl.List(pl.String):
+        column = column.list.join("\n")
     texts = strings(column).fill_null("")
     too_long = texts.str.len_bytes() > limits.FIELD_CHARACTERS
     if too_long.any() and (too_long := texts.str.len_chars() > limits.FIELD_CHARACTERS).any():
@@ -52,15 +76,13 @@ def without_markup(texts: pl.Series) -> pl.Series:
 
 def without_star_titles(titles: pl.Series) -> pl.Series:
     """Blank titles such as "Five Stars", which leak the rating and are not the reviewer's words."""
-    return titles.str.replace(_STAR_TITLE, "")
+    return titles.str.replace(f"{_STARS_THEN_TITLE}|{_STAR_TITLE}", "")
 
 
 def _clean(texts: pl.Series) -> pl.Series:
     texts = _apply_where(texts, _ENTITY, _unescaped)
     texts = _trimmed(_apply_where(texts, r"<|\[\[", _without_tags))
-    return _apply_where(
-        texts, r"^x{5,}$", lambda found: found.str.head(0)
-    )  # Filler in crawled hotel reviews.
+    return _apply_where(texts, _FILLER, lambda found: found.str.head(0))
 
 
 def _trimmed(texts: pl.Series) -> pl.Series:

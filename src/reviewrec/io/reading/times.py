@@ -3,12 +3,14 @@
 A time with no zone is taken as UTC.
 """
 
+from collections.abc import Callable
 from datetime import datetime
 
 import polars as pl
 
-from reviewrec.errors import DataError
+from reviewrec.errors import Ambiguous, DataError
 from reviewrec.io.reading.cells import as_text, nulls, on_distinct
+from reviewrec.io.reading.dates import ages, worded_dates, year_month_day
 from reviewrec.io.reading.table import RawTable, quote
 
 TIME = pl.Datetime("us")
@@ -28,30 +30,54 @@ _CLOCK = (
     rf"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?<zone>{'|'.join(_ZONE_HOURS)})?"
     r"\s*(?:(?<sign>[-+])(?<zone_hour>[0-9]{1,2}):?(?<zone_minute>[0-9]{2})?)?(?:\s*\(.*\)|\s+utc)?"
 )
-_WEEKDAY = r"^(.*\bon\s+)?((mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]*\s+)?"
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
-_DAY_AND_MONTH = r"^(?<first>[0-9]{1,2})[-/. ]+(?<second>[0-9]{1,2})[-/. ]+(?<year>[0-9]{4}|[0-9]{2})$"
+_ALONE = r"(?:^|[^0-9./-]){}(?:$|[^0-9:])"
+_YEAR_FIRST = _ALONE.format(r"([0-9]{4})[-/.年년 ]+([0-9]{1,2})[-/.月월 ]+([0-9]{1,2})")
+_DAY_AND_MONTH = _ALONE.format(
+    r"(?<first>[0-9]{1,2})[-/. ]+(?<second>[0-9]{1,2})[-/. ]+(?<year>[0-9]{4}|[0-9]{2})"
+)
+_EARLIEST_SERIAL, _EARLIEST_UNIX = 26_665, 10**8
+"""Both are in 1973. A smaller number is a count, a month or the like."""
 
 
-def parse_times(table: RawTable, column: pl.Series, day_first: bool | None) -> tuple[pl.Series, pl.Series]:
-    """Return the parsed times, null where blank or unreadable, and a mask of the unreadable ones."""
-    if column.null_count() == len(column):
-        times = nulls("time", TIME, len(column))
-    elif isinstance(column.dtype, pl.Datetime | pl.Date):
-        zoned = getattr(column.dtype, "time_zone", None)
-        times = (column.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if zoned else column).cast(
-            TIME
-        )
-    elif column.dtype.is_numeric():
-        times = _from_numbers(column.cast(pl.Float64).fill_nan(None))
-    else:
-        times = on_distinct(column, lambda cells: _from_text(table, cells, day_first))
-    plausible = pl.when(pl.col("time").is_between(FIRST_TIME, LAST_TIME)).then("time")
-    times = times.to_frame("time").select(plausible).to_series()
+def parse_times(
+    table: RawTable, column: pl.Series, day_first: bool | None, retrieved: pl.Series | None = None
+) -> tuple[pl.Series, pl.Series]:
+    """Return the parsed times, null where blank or unreadable, and a mask of the unreadable ones.
+
+    A time such as "a week ago" is counted back from the row's time in ``retrieved``.
+    """
+    times = times_of(column, lambda dates: _is_day_first(table, column.name, dates, day_first))
     unreadable = times.is_null() & column.is_not_null()
     if unreadable.any():
         unreadable &= as_text(column).is_not_null()
+    if retrieved is not None and unreadable.any():
+        offsets = ages(as_text(column).set(~unreadable, None))
+        times = times.fill_null(parse_times(table, retrieved, day_first)[0].dt.offset_by(offsets))
+        unreadable &= times.is_null()
     return times, unreadable
+
+
+def times_of(column: pl.Series, is_day_first: Callable[[pl.Series], bool]) -> pl.Series:
+    """Parse times, and give null for any other cell. ``is_day_first`` is shown the distinct dates."""
+    if column.null_count() == len(column):
+        return nulls("time", TIME, len(column))
+    if isinstance(column.dtype, pl.Datetime | pl.Date):
+        zoned = getattr(column.dtype, "time_zone", None)
+        times = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if zoned else column
+    elif column.dtype.is_numeric():
+        times = _from_numbers(column.cast(pl.Float64).fill_nan(None))
+    else:
+        times = on_distinct(column, lambda cells: _from_text(cells, is_day_first))
+    plausible = pl.when(pl.col("time").is_between(FIRST_TIME, LAST_TIME)).then("time")
+    return times.cast(TIME).to_frame("time").select(plausible).to_series()
+
+
+def proven_day_first(column: pl.Series) -> bool | None:
+    """Say whether the day comes first in a column's dates, if a day above 12 shows it."""
+    if column.dtype != pl.String or not column.drop_nulls().head(100).str.contains(_DAY_AND_MONTH).any():
+        return None
+    day_first, month_first = _proofs(column.unique())
+    return None if bool(day_first) == bool(month_first) else bool(day_first)
 
 
 def _from_numbers(numbers: pl.Series) -> pl.Series:
@@ -67,7 +93,8 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
     elif 1900_01_01_000000 <= typical <= 2100_12_31_235959:
         time = digits.str.to_datetime("%Y%m%d%H%M%S", strict=False)
     elif typical < 80_000 and (numbers < 1e6).all():
-        time = (((number - _SERIAL_OF_1970) * 86_400).round() * _SECOND).cast(pl.Int64, strict=False)
+        seconds = pl.when(number >= _EARLIEST_SERIAL).then((number - _SERIAL_OF_1970) * 86_400)
+        time = (seconds.round() * _SECOND).cast(pl.Int64, strict=False)
     else:
         size = number.abs()
         unit = (
@@ -79,14 +106,11 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
             .then(1)
             .otherwise(1e-3)
         )
-        # Among real Unix times, 0 and -1 stand for "none".
-        time = (
-            pl.when((number > 0) | (typical < 1e8)).then(number * unit).round().cast(pl.Int64, strict=False)
-        )
+        time = pl.when(number >= _EARLIEST_UNIX).then(number * unit).round().cast(pl.Int64, strict=False)
     return numbers.to_frame("number").select(time.cast(TIME)).to_series()
 
 
-def _from_text(table: RawTable, cells: pl.Series, day_first: bool | None) -> pl.Series:
+def _from_text(cells: pl.Series, is_day_first: Callable[[pl.Series], bool]) -> pl.Series:
     filled = len(cells) - cells.null_count()
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.count() == filled:
@@ -96,8 +120,8 @@ def _from_text(table: RawTable, cells: pl.Series, day_first: bool | None) -> pl.
             return cells.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
     text = as_text(cells)
     numbers = text.str.replace(r"^([0-9]+),([0-9]+)$", "${1}.${2}").cast(pl.Float64, strict=False)
-    dates = text.str.replace(_CLOCK, "").str.replace(_WEEKDAY, "").str.strip_chars(" ,.")
-    days = on_distinct(dates, lambda distinct: _days(table, cells.name, distinct, day_first))
+    dates = text.str.replace(_CLOCK, "").str.strip_chars(" ,.")
+    days = on_distinct(dates, lambda distinct: _days(distinct, is_day_first))
     return (days.cast(TIME) + _since_midnight(text)).fill_null(_from_numbers(numbers))
 
 
@@ -116,37 +140,41 @@ def _since_midnight(text: pl.Series) -> pl.Series:
     return text.str.extract_groups(_CLOCK).struct.unnest().select(duration).to_series()
 
 
-def _days(table: RawTable, column: str, dates: pl.Series, day_first: bool | None) -> pl.Series:
-    """Each spelling is rewritten as year, month and day, and parsed as that."""
-    month = rf"(?<month>{_MONTHS.replace(' ', '|')})[a-z]*"
-    day, year, gap = r"(?<day>[0-9]{1,2})(?:st|nd|rd|th)?", r"(?<year>[0-9]{4}|[0-9]{2})", r"[-/., ]+"
-    day_and_month = (
-        "${second} ${first}" if _is_day_first(table, column, dates, day_first) else "${first} ${second}"
-    )
+def _days(dates: pl.Series, is_day_first: Callable[[pl.Series], bool]) -> pl.Series:
+    """Each spelling in numbers is rewritten as year, month and day, and parsed as that."""
     rewrites = {
-        r"^([0-9]{4})[-/.年 ]+([0-9]{1,2})[-/.月 ]+([0-9]{1,2})日?$": "${1} ${2} ${3}",
-        r"^([0-9]{4})[-/]([0-9]{1,2})$": "${1} ${2} 1",
+        _YEAR_FIRST: "${1} ${2} ${3}",
+        r"^([0-9]{4})[-/年년] ?([0-9]{1,2})[月월]?$": "${1} ${2} 1",
+        r"^([0-9]{1,2})[-/.]([0-9]{4})$": "${2} ${1} 1",
         r"^([0-9]{1,2}) ([0-9]{1,2}), ([0-9]{4})$": "${3} ${1} ${2}",  # Amazon's, always month first.
-        _DAY_AND_MONTH: "${year} " + day_and_month,
-        rf"^{day}{gap}(?:of )?{month}{gap}{year}$": "${year} ${month} ${day}",
-        rf"^{month}{gap}{day}{gap}{year}$": "${year} ${month} ${day}",
-        rf"^{month}{gap}(?<year>[0-9]{{4}})$": "${year} ${month} 1",
+        _DAY_AND_MONTH: "${year} ${second} ${first}" if is_day_first(dates) else "${year} ${first} ${second}",
     }
     date = pl.col("date")
     ordered = pl.coalesce(date.str.extract(found, 0).str.replace(found, to) for found, to in rewrites.items())
-    ordered = ordered.str.replace_many({name: str(number) for number, name in enumerate(_MONTHS.split(), 1)})
-    short, full = (ordered.str.to_date(f"{year} %m %d", strict=False) for year in ("%y", "%Y"))
-    parsed = pl.when(ordered.str.contains("^.. ")).then(short).otherwise(full)
-    return dates.to_frame("date").select(parsed).to_series()
+    found = dates.to_frame("date").select(
+        days=year_month_day(ordered), worded=pl.when(ordered.is_null() & date.str.contains(r"\pL")).then(date)
+    )
+    return (
+        found["days"].fill_null(worded_dates(found["worded"])) if found["worded"].count() else found["days"]
+    )
+
+
+def _first_and_second(dates: pl.Series) -> list[pl.Series]:
+    dates = dates.set(dates.str.contains(_YEAR_FIRST).fill_null(False), None)
+    return dates.str.extract_groups(_DAY_AND_MONTH).struct.unnest().cast(pl.Int32).get_columns()[:2]
+
+
+def _proofs(dates: pl.Series) -> list[object]:
+    """Find a date that can only be day-first, and one that can only be month-first."""
+    first, second = _first_and_second(dates)
+    return [
+        dates.filter((a > 12) & (a <= 31) & (b <= 12)).min() for a, b in ((first, second), (second, first))
+    ]
 
 
 def _is_day_first(table: RawTable, column: str, dates: pl.Series, answer: bool | None) -> bool:
     """Decide once for the table: by a day above 12 if there is one, else by the caller."""
-    parts = dates.str.extract_groups(_DAY_AND_MONTH).struct.unnest().cast(pl.Int32)
-    first, second = parts["first"], parts["second"]
-    proofs = [
-        dates.filter((a > 12) & (a <= 31) & (b <= 12)).min() for a, b in ((first, second), (second, first))
-    ]
+    (first, second), proofs = _first_and_second(dates), _proofs(dates)
     where = f"Column {column!r} of {table.name}"
     if all(proofs):
         raise DataError(
@@ -157,8 +185,9 @@ def _is_day_first(table: RawTable, column: str, dates: pl.Series, answer: bool |
         return proofs[0] is not None
     example = dates.filter((first != second) & (first <= 12) & (second <= 12)).min()
     if example and answer is None:
-        raise DataError(
+        raise Ambiguous(
             f"{where} has dates such as {quote(example)}, which could be day-first or month-first. "
-            "Say which with --day-first or --month-first (in Python, day_first=True or False)."
+            "Say which with --day-first or --month-first (in Python, day_first=True or False).",
+            [["--day-first"], ["--month-first"]],
         )
     return bool(answer)

@@ -1,7 +1,6 @@
 """This module reads the reviews of a visitor, a person who has no account."""
 
 import secrets
-from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -10,7 +9,7 @@ from reviewrec.data.reviews import Reviews, Scale
 from reviewrec.errors import DataError
 from reviewrec.io.reading.reviews import parse_source, sort_out
 from reviewrec.io.reading.sources import Source
-from reviewrec.io.reading.table import ReadOptions
+from reviewrec.io.reading.table import ColumnChoices, ReadOptions
 from reviewrec.io.reading.versions import REPEAT
 
 
@@ -18,7 +17,7 @@ def read_visitor(
     source: Source,
     scale: Scale,
     *,
-    columns: Mapping[str, str | None] | None = None,
+    columns: ColumnChoices | None = None,
     day_first: bool | None = None,
     encoding: str | None = None,
 ) -> Reviews:

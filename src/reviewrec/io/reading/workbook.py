@@ -27,7 +27,10 @@ def open_sheets(name: str, data: bytes, archive: ZipFile, options: ReadOptions) 
         except fastexcel.FastExcelError as error:
             raise damaged from error
         grid = cells if cells.width else pl.DataFrame(schema={"cell": pl.String})
-        return name_columns(RawTable(label, grid, numbered(grid.height), "row"), options)
+        return name_columns(
+            RawTable(label, grid, numbered(grid.height), "row", sheet=sheet if label != name else None),
+            options,
+        )
 
     damaged = DataError(f"{name} is a damaged workbook. Save it again as .xlsx or as CSV.")
     try:

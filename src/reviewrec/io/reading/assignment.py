@@ -1,0 +1,183 @@
+"""Choose the column for each role, by its name and its content together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from reviewrec.errors import Ambiguous
+from reviewrec.io.reading.naming import CLEAR, ORDER_ROLES, PLAIN, REVIEW_ROLES, Naming
+from reviewrec.io.reading.profiles import POOR, TYPICAL, Profile
+from reviewrec.io.reading.relations import agree, describes, determines, is_name_of, overlap
+from reviewrec.io.reading.table import RawTable, quote
+from reviewrec.io.reading.words import UNKNOWN, meanings
+
+FIXED_NAMES = ("user", "item", "rating", "time", "text", "title", "helpful", "review_id", "status")
+"""A column with just such a name has that role, unless its content is poor and another column will do."""
+_FIXED, _LEAST_HINT, _NAMELESS = 2.0, 0.27, 0.2
+_CONTENT_WEIGHT = 0.2
+_SHARED_ROLES = ("name", "alias")
+_BY_CONTENT = ("rating", "time", "text")
+_SAYS_NOTHING = {UNKNOWN, "time", "score"}  # "Data" and "note" mean a date and a rating in some languages.
+
+
+class Candidate(NamedTuple):
+    """This is a column that could play a role, with the scores of its name and of its content."""
+
+    role: str
+    column: str
+    named: float
+    fit: float
+    of_item: bool = False
+
+    @property
+    def score(self) -> float:
+        """The name counts for most, unless the content is poor, or is about the item."""
+        if self.fit <= POOR:
+            return self.named / 100
+        return (min(1, self.named) / 2 if self.of_item else self.named) + _CONTENT_WEIGHT * self.fit
+
+
+@dataclass
+class Assignment:
+    """An assignment gives out the roles that are still open in one table, best match first.
+
+    Attributes:
+        names: The columns of each role, best first. Roles that the caller settled are there from the start.
+        guess: Whether a role may go to a column with a mere hint in its name, or by its content alone.
+        guessed: The roles that did.
+    """
+
+    table: RawTable
+    roles: Mapping[str, Naming]
+    names: dict[str, list[str]]
+    guess: bool
+    guessed: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.profiles = {column.name: Profile(column) for column in self.table.frame}
+        self._settled = dict(self.names)
+
+    def choose(self) -> None:
+        """Fill ``names``, or refuse a table that has two equally good columns for a main role."""
+        candidates = [
+            found for role in self.roles if role not in self._settled for found in self._named(role)
+        ]
+        self._give_out(candidates)
+        if self.guess:
+            candidates += [found for role in _BY_CONTENT for found in self._nameless(role, candidates)]
+            candidates = [each._replace(of_item=self._is_of_item(each)) for each in candidates]
+            candidates = [each for each in candidates if each.named >= PLAIN or not each.of_item]
+            self._give_out(candidates)
+        for best in [each for each in candidates if self.names.get(each.role) == [each.column]]:
+            others = [each for each in candidates if each.role == best.role and self.is_free(each.column)]
+            others = sorted((each for each in others if each != best), key=lambda each: -each.score)
+            self._refuse_ties(best, others)
+            self._add_others(best, others)
+            if best.named < CLEAR and best.role != "name":
+                self.guessed.append(best.role)
+
+    def is_free(self, column: str) -> bool:
+        """Tell whether a column has no role, or only one that it can share."""
+        return not any(column in found for role, found in self.names.items() if role not in _SHARED_ROLES)
+
+    def _named(self, role: str) -> list[Candidate]:
+        """Find the columns that are named for a role, and whose content does not rule it out."""
+        # In a table of films, "title" is the film's.
+        names = (name for name in self.profiles if name not in FIXED_NAMES or name in (role, "title"))
+        scores = {
+            name: _FIXED if name == role in FIXED_NAMES else self.roles[role].score(name) for name in names
+        }
+        least = _LEAST_HINT if self.guess else CLEAR
+        scores = {name: named for name, named in scores.items() if named >= least and self.is_free(name)}
+        if scores == {role: _FIXED} and (role != "title" or "item" in self.profiles):
+            return [Candidate(role, role, _FIXED, 1)]
+        found: list[Candidate] = []
+        for name, named in sorted(scores.items(), key=lambda each: -each[1]):
+            if named < CLEAR and found and found[0].named >= PLAIN and found[0].fit >= TYPICAL:
+                break
+            fit = max(self.profiles[name].fit(role), POOR if named == _FIXED else 0)
+            if role == "title" and "review" not in meanings(name) and self.profiles[name].recurs:
+                fit = min(fit, POOR)
+            if fit >= TYPICAL or (named >= CLEAR and fit > POOR) or (named >= PLAIN and fit):
+                found.append(Candidate(role, name, named, fit))
+        return found
+
+    def _nameless(self, role: str, candidates: list[Candidate]) -> list[Candidate]:
+        """Search the other columns by content, unless one that is named for the role will do, or is empty."""
+        own = [each for each in candidates if each.role == role and [each.column] == self.names.get(role)]
+        if role in self._settled or any(
+            each.fit > POOR or not self.profiles[each.column].cells for each in own
+        ):
+            return []
+        names = [name for name in self.profiles if self.is_free(name) and meanings(name) <= _SAYS_NOTHING]
+        found = [Candidate(role, name, _NAMELESS, self.profiles[name].fit(role)) for name in names]
+        return [
+            each
+            for each in found
+            if each.fit >= TYPICAL and (role != "text" or self.profiles[each.column].is_prose)
+        ]
+
+    def _is_of_item(self, candidate: Candidate) -> bool:
+        if candidate.role not in _BY_CONTENT or not self.names.get("item") or candidate.fit == 1:
+            return False
+        return describes(self.profiles[candidate.column], self.profiles[self.names["item"][0]])
+
+    def _give_out(self, candidates: list[Candidate]) -> None:
+        self.names = dict(self._settled)
+        for each in sorted(candidates, key=lambda each: -each.score):
+            if each.role not in self.names and self._may_take(each):
+                self.names[each.role] = [each.column]
+
+    def _may_take(self, candidate: Candidate) -> bool:
+        role, column, named, fit, _ = candidate
+        if role == "name" and named < CLEAR:
+            item = self.names.get("item") or [column]
+            return self.is_free(column) and is_name_of(self.profiles[column], self.profiles[item[0]])
+        is_weak = named < CLEAR or fit <= POOR
+        if is_weak and role != "item" and self.names.get("name") == [column]:
+            return False
+        return role in _SHARED_ROLES or self.is_free(column)
+
+    def _refuse_ties(self, best: Candidate, others: list[Candidate]) -> None:
+        role, is_named = best.role, best.named >= CLEAR
+        if not self.guess or best.fit <= POOR or role not in ("rating", "time", "item", *["text"][is_named:]):
+            return
+        rivals = [
+            each.column
+            for each in others
+            if abs(best.named - each.named) < 0.005
+            and best.of_item == each.of_item
+            and best.fit - each.fit < (0.15 if is_named else 0.02)
+            and not agree(role, self.profiles[best.column], self.profiles[each.column])
+        ]
+        if rivals:
+            columns = [best.column, *rivals]
+            examples = (f"{quote(name)} (such as {quote(self.profiles[name].cells[0])})" for name in columns)
+            raise Ambiguous(
+                f"In {self.table.name}, the {role} could be any of the columns {', '.join(examples)}. "
+                f"Say which with --column {role}=NAME (in Python, columns={{{role!r}: NAME}}).",
+                [["--column", f"{role}={name}"] for name in columns],
+            )
+
+    def _add_others(self, best: Candidate, others: list[Candidate]) -> None:
+        """Some roles have several columns: texts to join, keys that stand in for a blank, and marks."""
+        role, chosen = best.role, self.names[best.role]
+        for each in (each for each in others if each.named >= CLEAR and each.fit > POOR):
+            content = self.profiles[each.column]
+            if role == "text":
+                # A column that is called the text is all of it. "Comments" may be just a part.
+                least = 0.96 * best.named if "text" in meanings(best.column) else 0.6
+                is_part = (
+                    each.named >= least and "secondary" not in meanings(each.column) and not each.of_item
+                )
+                fits = is_part and not any(overlap(content, self.profiles[name]) for name in chosen)
+            elif role == "item" and self.roles is REVIEW_ROLES:
+                fits = determines(content, self.profiles[best.column])
+            else:
+                fits = (
+                    role in ("item", "status", "published", "deleted", "gifted") or self.roles is ORDER_ROLES
+                )
+            if fits:
+                chosen.append(each.column)
+        if role == "text":
+            chosen.sort(key=self.table.frame.columns.index)

@@ -1,0 +1,258 @@
+"""Profile what a column holds, from a sample, and score how well that fits each role."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from statistics import fmean
+
+import polars as pl
+
+from reviewrec.io.reading.cells import BLANKS
+from reviewrec.io.reading.numbers import parse_counts, parse_ratings
+from reviewrec.io.reading.times import times_of
+
+TYPICAL = 0.6
+"""Content that fits a role this well can play it on a hint, or with no name at all."""
+POOR = 0.01
+"""Content that fits this badly plays a role only if it is plainly named for it, and no other column is."""
+SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 300
+_FEW = 8
+_FLAG = r"(?i)[01](\.0)?|true|false|yes|no|[tfyn]"
+_NUMBERS = r"[-+\d\s.,:/TZ\[\]]*\d[-+\d\s.,:/TZ\[\]]*"
+_CODE = r"(?i)(https?://|www\.)\S+|\S+@\S+|\{.*\}|\[\s*(\{.*|['\"]http.*)?\]|(?=[!-~]*\d)[!-~]{6,}"
+_RELATIVE = r"\D*(\d\d? ?|\b(an?|un[ae]?|uma?|eine[mr]|se|một) ?)[^\W\d]\D*"
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+
+
+def spread(rows: pl.Series, most: int) -> pl.Series:
+    """Take about so many rows, evenly from all over."""
+    return rows.gather_every(len(rows) // most | 1) if len(rows) > 2 * most else rows
+
+
+class Profile:
+    """A profile describes a column's content. Each fact is worked out only when it is asked for."""
+
+    def __init__(self, column: pl.Series) -> None:
+        self.column = column
+
+    def fit(self, role: str) -> float:
+        """Score the content for a role from 0, which rules it out, to 1."""
+        return _FITS.get(role, _as_anything)(self) if self.cells else POOR
+
+    @cached_property
+    def _rows(self) -> pl.Series:
+        return spread(self.column, SAMPLE_ROWS)
+
+    @cached_property
+    def _filled(self) -> pl.Series:
+        filled = _without_blanks(self._rows)
+        return filled if len(filled) or self._rows is self.column else _without_blanks(self.column)
+
+    @cached_property
+    def sample(self) -> pl.Series:
+        """Some of the cells that are not blank."""
+        return spread(self._filled, SAMPLE_CELLS // 2)
+
+    @cached_property
+    def cells(self) -> list[str]:
+        """The start of each sampled cell, as text."""
+        cells = self.sample.to_list()
+        return [str(cell)[:1000].strip() for cell in cells]
+
+    @property
+    def filled(self) -> float:
+        """The share of rows that are not blank."""
+        return min(1, len(self._filled) / len(self._rows))
+
+    @cached_property
+    def _counts(self) -> list[int]:
+        return self._filled.unique_counts().to_list() if self.is_flat else list(Counter(self.cells).values())
+
+    @property
+    def distinct(self) -> int:
+        """The number of different values."""
+        return len(self._counts)
+
+    @cached_property
+    def unique(self) -> float:
+        """The share of cells whose value occurs once."""
+        return self._counts.count(1) / sum(self._counts)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether the values come again and again, as the items of reviews do."""
+        return len(self.cells) >= _FEW and self.unique <= 0.3
+
+    @property
+    def recurs(self) -> bool:
+        """Whether hardly any value occurs just once. Among the titles of reviews, many do."""
+        return len(self.cells) >= _FEW and self.unique <= 0.15
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether the cells are free words, and not dates or ratings that have several words too."""
+        if self.fit("text") < TYPICAL:
+            return False
+        is_short = self.words < 15 and self.share(r".*\d.*") > 0.9
+        return not is_short or max(self.fit("time"), self.fit("rating")) < TYPICAL
+
+    @cached_property
+    def words(self) -> float:
+        """The mean number of words. In scripts with no spaces, two characters count as one."""
+        return fmean(len(cell.split()) + len(_UNSPACED.findall(cell[:200])) / 2 for cell in self.cells)
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether the cells are single values."""
+        dtype = self.column.dtype
+        return not dtype.is_nested() and dtype not in (pl.Object, pl.Duration, pl.Binary)
+
+    def share(self, pattern: str) -> float:
+        """Give the share of cells that match a pattern."""
+        match = re.compile(pattern, re.DOTALL).fullmatch
+        return fmean(match(cell) is not None for cell in self.cells) if self.cells else 0
+
+    @cached_property
+    def times(self) -> pl.Series:
+        """The sample as times. Day and month may be swapped."""
+        times = times_of(self.sample, lambda _: True)
+        if times.has_nulls() and self.share(r"(.*\s)?\d\d?[-/. ]\d\d?[-/. ].*"):
+            times = max(times, times_of(self.sample, lambda _: False), key=pl.Series.count)
+        return times
+
+
+def _without_blanks(column: pl.Series) -> pl.Series:
+    column = (column.fill_nan(None) if column.dtype.is_float() else column).drop_nulls()
+    if column.dtype != pl.String:
+        return column
+    return column.filter(~column.str.head(8).str.strip_chars().str.to_lowercase().is_in(BLANKS))
+
+
+def _as_anything(content: Profile) -> float:
+    return content.filled / 2 if content.is_flat else 0
+
+
+def _as_id(content: Profile, most_words: int) -> float:
+    """Prose, dates and measurements are not ids."""
+    is_prose = content.words >= 2.5 and content.share(r".*\w\w[.!?。！]") > 0.5 and content.unique > 0.5
+    if not content.is_flat or content.column.dtype.is_temporal() or content.words > most_words or is_prose:
+        return 0
+    return 0 if content.share(r"(?i)true|false|yes|no|\d+\.\d*[1-9]\d*|\d{4}-\d\d-\d\d([ T].*)?") > 0.8 else 1
+
+
+def _as_user(content: Profile) -> float:
+    if not _as_id(content, 9):
+        return 0
+    if content.distinct == 1 and len(content.cells) > 1:
+        return POOR
+    named = content.filled * (1 - content.share("0"))
+    return max(2 * POOR, named * (1 if content.words < 4 and not content.share(".*/.*/.*") > 0.5 else 0.5))
+
+
+def _as_item(content: Profile) -> float:
+    """Items typically recur or have long names. Digits, initials and masked names are seldom items."""
+    typical = content.repeats or (content.words >= 4 and content.share(r".*[.!?。！]") <= 0.1)
+    typical &= content.share(rf"{_FLAG}|-?\d(\.0)?|[^\W\d]\W*[A-Z]\W*|.*\*\*.*") < 0.8
+    return _as_id(content, 45) * content.filled * (1 if typical else 0.55)
+
+
+def _as_rating(content: Profile) -> float:
+    """A rating is typically in whole or half steps up to 5 or 10, with few at 0 and more high than low."""
+    if not content.is_flat or content.column.dtype.is_temporal() or content.words > 25:
+        return 0
+    values = [value for value in parse_ratings(content.sample) if value is not None and math.isfinite(value)]
+    if 2 * len(values) < len(content.cells):
+        return POOR if content.words < 4 else 0
+    if sum(value > 100 for value in values) > len(values) / 10:
+        return POOR
+    stars = [value for value in values if 0.5 <= value <= 10 and 2 * value % 1 == 0]
+    top = max(stars, default=0)
+    regular = len(stars) / len(content.cells)
+    bare = 2 * parse_ratings(content.sample, labelled=False).is_finite().sum() > len(content.cells)
+    is_row_number = len(values) > 4 and values == list(range(int(values[0]), int(values[0]) + len(values)))
+    too_high = sum(value > 10 for value in values) > len(values) / 50
+    if top < 4 or regular < 0.75 or len(set(stars)) < 2 or not bare or is_row_number or too_high:
+        return 0.5 * content.filled
+    leans_high = fmean(stars) > (2.5 if top <= 5 else 5)
+    return 0.1 + 0.6 * regular + 0.2 * content.filled + 0.1 * leans_high
+
+
+def _as_time(content: Profile) -> float:
+    """Any number may be a time, but only Unix times of our day are typical. More exact times fit better."""
+    if not content.is_flat or content.words > 20 or content.column.dtype == pl.Boolean:
+        return 0
+    dated = content.share(r".*\d.*") > 0.5 and content.times.count() / len(content.cells)
+    if dated < 0.5:
+        return 2 * POOR if content.words < 7 and content.share(_RELATIVE) > 0.5 else POOR
+    if content.share(r"[\d.]+") > 0.5:
+        years = content.times.dt.year()
+        is_unix = content.share(r"\d{9,}(\.\d+)?") > 0.9 and years.is_between(1995, 2035).sum() > 0.98 * len(
+            years
+        )
+        if not is_unix and content.share(r"(19|20)\d\d[01]\d[0-3]\d") < 1:
+            return 0.5 * dated * content.filled
+    exact = (content.times != content.times.dt.truncate("1d")).any()
+    return dated * (0.3 + 0.6 * content.filled + 0.05 * exact + 0.01 * (content.share(r"[\d.]+") > 0.5))
+
+
+def _as_text(content: Profile) -> float:
+    """Prose is the more typical the longer it is, and the less it repeats."""
+    if content.column.dtype.is_numeric() or content.column.dtype.is_temporal():
+        return 0
+    if not (content.is_flat or content.column.dtype == pl.List(pl.String)):
+        return 0
+    if content.share(f"{_FLAG}|{_NUMBERS}") > 0.8:
+        return 0
+    if content.share(_CODE) > 0.8 or (content.words < 1.5 and content.repeats and content.distinct <= 5):
+        return POOR
+    length = min(1, math.log(content.words * content.filled + 1) / math.log(300))
+    varied = min(1, 2 * content.distinct / len(content.cells))
+    is_prose = content.words >= 2.5 and content.distinct > 1
+    return (TYPICAL if is_prose else 0.1) + 0.3 * length + 0.1 * varied
+
+
+def _as_title(content: Profile) -> float:
+    fit = _as_text(content) if content.is_flat else 0
+    if fit <= POOR:
+        return POOR if content.is_flat else 0
+    return (1 if content.words < 12 and not content.repeats else 0.5) * max(0.7, content.filled)
+
+
+def _as_count(content: Profile) -> float:
+    if isinstance(content.column.dtype, pl.List | pl.Array):
+        return 1
+    if not content.is_flat or content.share(r"0?\.\d*[1-9]\d*") > 0.1:
+        return 0
+    return 1 if 2 * parse_counts(content.sample)[0].count() >= len(content.cells) else 0
+
+
+def _as_flag(content: Profile) -> float:
+    return 1 if content.is_flat and content.share(_FLAG) > 0.8 else 0
+
+
+def _as_mark(content: Profile) -> float:
+    """A mark of moderation is a flag or a word, and not the date of publication."""
+    return 1 if content.is_flat and content.share(r".*\d\d.*") < 0.5 else 0
+
+
+_FITS: dict[str, Callable[[Profile], float]] = {
+    "user": _as_user,
+    "alias": _as_user,
+    "item": _as_item,
+    "name": lambda content: _as_id(content, 45) * content.filled,
+    "review_id": lambda content: _as_id(content, 2) * content.filled,
+    "rating": _as_rating,
+    "time": _as_time,
+    "retrieved": _as_time,
+    "title": _as_title,
+    "text": _as_text,
+    "pros": _as_text,
+    "cons": _as_text,
+    "helpful": _as_count,
+    "unhelpful": _as_count,
+    "votes": _as_count,
+    "published": _as_mark,
+    "gifted": _as_flag,
+}
