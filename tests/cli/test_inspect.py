@@ -1,4 +1,5 @@
 import json
+import re
 from importlib.metadata import version
 
 import pytest
@@ -44,6 +45,12 @@ def test_the_readable_form_shows_reasons_and_no_address(run):
     assert "5 rows: 3 kept, 2 set aside" in shown
     assert "line 4" in shown
     assert "example.com" not in shown
+
+
+def test_unused_columns_are_shown_with_a_sample_and_no_address(run):
+    shown = run("--column", "user=", "--column", "text=").stdout
+    assert re.search(r"unused column +for example *\nbuyer +<address> *\ntext +Good", shown)
+    assert "No user column: the authors are unknown." in shown
 
 
 def test_a_column_option_needs_a_role(run):

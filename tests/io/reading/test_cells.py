@@ -161,6 +161,53 @@ def test_a_review_with_an_unreadable_time_stays_undated():
         read(time=["not long since", "ages back"])
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "Rezension aus Deutschland vom 3. März 2024",
+        "Revisado en España el 3 de marzo de 2024",
+        "dimanche 3 mars 2024",
+        "3 марта 2024 г.",
+        "3 Mart 2024, Pazar",
+        "3 tháng 3, 2024",
+        "2024年3月3日に日本でレビュー済み",
+        "2024. március 3.",
+        "Date of experience: March 3rd, 2024",
+        "Posted 03/03/2024 | Colour: red",
+    ],
+)
+def test_dates_in_words(spelling):
+    assert read(time=[spelling]).frame["time"][0] == datetime(2024, 3, 3)
+
+
+def test_relative_times_count_back_from_each_rows_retrieval():
+    ages = ["30 days ago", "Edited a month ago", "vor 2 Stunden", "gestern"]
+    retrieved = ["2024-03-31", "2024-03-31", "2024-03-31", "2023-01-01"]
+    expected = [(2024, 3, 1), (2024, 2, 29), (2024, 3, 30, 22), (2022, 12, 31)]
+    assert read(time=ages, scraped_at=retrieved).frame["time"].to_list() == [datetime(*t) for t in expected]
+
+
+@pytest.mark.parametrize(
+    "cells", [[1, 12], [100_000, 2_000_000], ["14:05", "9:30"], ["a week ago", "yesterday"]]
+)
+def test_what_gives_no_date_leaves_the_reviews_undated_with_a_remark(cells):
+    reviews = read(time=cells)
+    assert reviews.frame["time"].count() == 0
+    assert "undated" in reviews.account.files[0].remarks[0]
+
+
+@pytest.mark.parametrize(
+    "spelling", ["Overall{}", "{} - fine", "bubble_{}0", "5つ星のうち{}.0", "Note : {} sur 5"]
+)
+def test_a_label_around_every_rating(spelling):
+    assert read(rating=[spelling.format(n) for n in (4, 1, 5)]).frame["rating"].to_list() == [4, 1, 5]
+
+
+def test_a_bad_spell_is_no_change_of_scale():
+    ratings = [9, 8, 10, 7] * 10 + [1, 1, 2, 1, 5] * 6
+    assert len(read(rating=ratings, time=[1_700_000_000 + 86_400 * n for n in range(70)])) == 70
+
+
 def test_votes():
     frame = read(
         helpful=["3", "1,200", "1.200", "1\u00a0200", "12.0", "[2, 5]", "2 of 5", "", "-1", "1.200,0"]

@@ -64,9 +64,10 @@ class Assignment:
         ]
         self._give_out(candidates)
         if self.guess:
-            candidates += [found for role in _BY_CONTENT for found in self._nameless(role, candidates)]
-            candidates = [each._replace(of_item=self._is_of_item(each)) for each in candidates]
-            candidates = [each for each in candidates if each.named >= PLAIN or not each.of_item]
+            candidates = self._beside_item(candidates)
+            self._give_out(candidates)
+            nameless = [found for role in _BY_CONTENT for found in self._nameless(role, candidates)]
+            candidates += self._beside_item(nameless)
             self._give_out(candidates)
         for best in [each for each in candidates if self.names.get(each.role) == [each.column]]:
             others = [each for each in candidates if each.role == best.role and self.is_free(each.column)]
@@ -117,10 +118,20 @@ class Assignment:
             if each.fit >= TYPICAL and (role != "text" or self.profiles[each.column].is_prose)
         ]
 
-    def _is_of_item(self, candidate: Candidate) -> bool:
-        if candidate.role not in _BY_CONTENT or not self.names.get("item") or candidate.fit == 1:
-            return False
-        return describes(self.profiles[candidate.column], self.profiles[self.names["item"][0]])
+    def _beside_item(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Mark the columns that describe the item and not the review. They stay only if plainly named."""
+        if not self.names.get("item"):
+            return candidates
+        item, roles = self.profiles[self.names["item"][0]], [each.role for each in candidates]
+        marked = [
+            each._replace(of_item=describes(self.profiles[each.column], item))
+            if each.role in ("user", *_BY_CONTENT)
+            and (each.named < PLAIN or roles.count(each.role) > 1)
+            and (each.role != "text" or self.profiles[each.column].distinct > 1)
+            else each
+            for each in candidates
+        ]
+        return [each for each in marked if each.named >= PLAIN or not each.of_item]
 
     def _give_out(self, candidates: list[Candidate]) -> None:
         self.names = dict(self._settled)
@@ -147,7 +158,7 @@ class Assignment:
             for each in others
             if abs(best.named - each.named) < 0.005
             and best.of_item == each.of_item
-            and best.fit - each.fit < (0.15 if is_named else 0.02)
+            and self._fits_as_well(best, each)
             and not agree(role, self.profiles[best.column], self.profiles[each.column])
         ]
         if rivals:
@@ -158,6 +169,14 @@ class Assignment:
                 f"Say which with --column {role}=NAME (in Python, columns={{{role!r}: NAME}}).",
                 [["--column", f"{role}={name}"] for name in columns],
             )
+
+    def _fits_as_well(self, best: Candidate, other: Candidate) -> bool:
+        if best.named < CLEAR or best.role != "rating":
+            return best.fit - other.fit < (0.02 if best.named < CLEAR else 0.15)
+        # That one aspect is rated lower than another does not make it less of a rating.
+        return (
+            other.fit > POOR and self.profiles[best.column].filled < 0.15 + self.profiles[other.column].filled
+        )
 
     def _add_others(self, best: Candidate, others: list[Candidate]) -> None:
         """Some roles have several columns: texts to join, keys that stand in for a blank, and marks."""

@@ -41,7 +41,7 @@ def with_catalogue(reviews: Reviews, source: Source, encoding: str | None) -> Re
         names = pl.DataFrame({"item": items, "name": parse_texts(columns, "name")})
         others = columns.table.frame.drop(key.name, *columns.names.get("name", [])[:1], strict=False)
         reviews = reviews.with_catalogue(item_names(names), attribute_table(items, others))
-        more = key_table(items, [*keys, *columns.all("name")])
+        more = key_table(items, keys)
         reviews = replace(reviews, item_keys=united_keys(reviews.item_keys, more))
     if not is_linked:
         raise DataError(

@@ -40,7 +40,10 @@ def strings(column: pl.Series) -> pl.Series:
     """Cast a column to strings, and refuse types that have no text form."""
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration):
         raise DataError(f"Column {column.name!r} holds {column.dtype} values. Choose another with --column.")
-    return column.cast(pl.String)
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        raise DataError(f"Column {column.name!r} holds {column.dtype} values that are not text.") from None
 
 
 def on_distinct(column: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:

@@ -1,4 +1,4 @@
-"""Read the result of a query from PostgreSQL or MySQL with ConnectorX, or from an SQLite file."""
+"""Run a query, read-only: on PostgreSQL with ADBC, on MySQL with ConnectorX, or on an SQLite file."""
 
 import os
 import re
@@ -6,13 +6,14 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote
 
 import polars as pl
 
 from reviewrec.errors import DataError, SettingsError
 from reviewrec.extras import require
-from reviewrec.io.reading.cells import as_series
+from reviewrec.io.reading.cells import as_series, nulls
 from reviewrec.io.reading.table import RawTable, WrongTable, numbered
 
 PASSWORD_VARIABLE = "REVIEWREC_DB_PASSWORD"
@@ -98,7 +99,6 @@ def _needs_query(name: str, table: str = "reviews", more: str = "") -> SettingsE
 
 
 def _from_server(url: str, query: str) -> pl.DataFrame:
-    connectorx = require("connectorx", "database")
     parameter = _PASSWORD_PARAMETER.search(url)
     parts = _URL.match(_PASSWORD_PARAMETER.sub("", url).rstrip("?&"))
     assert parts is not None
@@ -106,43 +106,65 @@ def _from_server(url: str, query: str) -> pl.DataFrame:
     password = unquote(parts["password"] or (parameter[1] if parameter else ""))
     password = password or os.environ.get(PASSWORD_VARIABLE) or os.environ.get(_OWN_VARIABLES[scheme], "")
     login = quote(unquote(parts["user"] or ""), "") + (f":{quote(password, '')}" if password else "")
+    read = _from_postgresql if scheme == "postgresql" else _from_mysql
     try:
-        table = connectorx.read_sql(
-            f"{scheme}://{login}{'@' * bool(login)}{parts['place']}",
-            query.strip().rstrip(";"),
-            return_type="arrow",
-        )
-        return _with_plain_numbers(pl.DataFrame(table))
-    except (KeyboardInterrupt, SystemExit, MemoryError):
+        return read(f"{scheme}://{login}{'@' * bool(login)}{parts['place']}", query.strip().rstrip(";"))
+    except (KeyboardInterrupt, SystemExit, MemoryError, SettingsError):
         raise
-    except BaseException as error:  # A column of a type that it does not know makes ConnectorX panic.
+    except BaseException as error:  # ConnectorX panics at a type that it does not know.
         cause = " ".join(str(error).split())
     for secret in (quote(password, ""), password) if password else ():
         cause = cause.replace(secret, "…")
-    # It is raised here so that it does not carry the first error, whose traceback may hold the password.
+    # It is raised here so that it does not carry the first error, which may hold the password.
     raise DataError(
-        f"Cannot read {without_password(url)}: {cause.rstrip('.')}. Check the address, the query and "
-        f"the password, which may be in {PASSWORD_VARIABLE}. Cast a column of an unusual type to text."
+        f"Cannot read {without_password(url)}: {cause.rstrip('.')}. Check the address, the query and the "
+        f"password, which may be in {PASSWORD_VARIABLE}."
     )
 
 
-def _with_plain_numbers(frame: pl.DataFrame) -> pl.DataFrame:
-    """A NUMERIC column arrives with ten decimal places, which would spoil an id."""
-    return frame.with_columns(
-        pl.col(pl.Decimal).cast(pl.String).str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}")
-    )
+def _from_postgresql(url: str, query: str) -> pl.DataFrame:
+    adbc = require("adbc_driver_postgresql.dbapi", "database")
+    with adbc.connect(url) as connection, connection.cursor() as cursor:
+        cursor.executescript("SET TRANSACTION READ ONLY")
+        cursor.execute(query)
+        table = cursor.fetch_arrow_table()
+    _check_names(table.column_names)
+    return pl.DataFrame(_as_plain(field, column) for field, column in zip(table.schema, table, strict=True))
+
+
+def _as_plain(field: Any, column: Any) -> pl.Series:
+    """A type that Arrow lacks arrives as bytes, of which those of a UUID are its digits."""
+    if "interval" in str(field.type):
+        return nulls(field.name, pl.Duration, len(column))  # Polars has no such type, and no role needs it.
+    cells = pl.Series(field.name, column.cast(getattr(field.type, "storage_type", field.type)))
+    if "uuid" in str(field.type):
+        return cells.bin.encode("hex").str.replace("(.{8})(.{4})(.{4})(.{4})", "${1}-${2}-${3}-${4}-")
+    return cells
+
+
+def _from_mysql(url: str, query: str) -> pl.DataFrame:
+    read_sql, read_only = require("connectorx", "database").read_sql, "SET SESSION TRANSACTION READ ONLY"
+    table = read_sql(url, query, return_type="arrow", pre_execution_query=read_only)
+    _check_names(table.column_names)
+    # A DECIMAL column arrives with ten decimal places.
+    short = pl.col(pl.Decimal).cast(pl.String).str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}")
+    return pl.DataFrame(table).with_columns(short)
+
+
+def _check_names(names: list[str]) -> None:
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise SettingsError(f"The query gives two columns named {twice[0]!r}. Rename one with AS.")
 
 
 def _from_sqlite(path: Path, query: str | None) -> pl.DataFrame:
-    """Python's own driver is used, as a column may mix types, which ConnectorX refuses."""
+    """Python's own driver is used, as a column may mix types, which the Arrow drivers refuse."""
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
             cursor = connection.execute(query or _whole_table(connection, path))
             names, rows = [column[0] for column in cursor.description or ()], cursor.fetchall()
     except (sqlite3.Error, sqlite3.Warning) as error:
         raise DataError(f"Cannot read {path}: {error}. Check the path and the query.") from None
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise DataError(f"The query gives two columns named {twice[0]!r}. Rename one with AS.")
+    _check_names(names)
     return pl.DataFrame({name: as_series([row[at] for row in rows]) for at, name in enumerate(names)})
 
 

@@ -11,7 +11,17 @@ import polars as pl
 from reviewrec.data.ids import canonical_ids
 from reviewrec.data.reviews import KEY_SCHEMA, Reviews
 from reviewrec.io.reading.cells import nulls
+from reviewrec.io.reading.naming import CATALOGUE_ROLES
+from reviewrec.io.reading.profiles import Profile
+from reviewrec.io.reading.roles import Columns
 from reviewrec.io.reading.words import plain
+
+
+def other_keys(columns: Columns) -> list[pl.Series]:
+    """Find the reviews' columns that know the item in a second way."""
+    is_key = CATALOGUE_ROLES["item"].score
+    more = [column for column in columns.unused if is_key(column.name) > 0.8 and Profile(column).is_flat]
+    return [*columns.all("item")[1:], *more] if "item" in columns else []
 
 
 def key_table(items: pl.Series, columns: Iterable[pl.Series]) -> pl.DataFrame:
@@ -34,7 +44,8 @@ def key_table(items: pl.Series, columns: Iterable[pl.Series]) -> pl.DataFrame:
 def linked_items(columns: list[pl.Series], reviews: Reviews) -> tuple[pl.Series, pl.Series | None]:
     """Give the item that each row's keys stand for, or null, and the column that links the most rows."""
     own = reviews.ids["item"].names.drop_nulls()
-    kinds = [pl.DataFrame({"key": own, "item": own}), *reviews.item_keys.partition_by("kind")]
+    names = reviews.item_names.select(key="name", item="item").filter(pl.col("key").is_unique())
+    kinds = [pl.DataFrame({"key": own, "item": own}), *reviews.item_keys.partition_by("kind"), names]
     links = []
     for column in columns:
         by_kind = (

@@ -11,7 +11,7 @@ CLEAR = 0.5
 PLAIN = 0.75
 """A name that scores as much says nothing but the role."""
 _SUBJECTS = {"person", "item", "thing", "shop"}
-_DISCOUNTS = {UNKNOWN: 0.72, "secondary": 0.7}
+_DISCOUNTS = {UNKNOWN: 0.72, "subject": 0.72, "secondary": 0.7}
 _HARMLESS = 0.98
 
 
@@ -58,6 +58,7 @@ def _of_things(patterns: Mapping[str, float]) -> dict[str, float]:
 
 _PERSON = {
     "person id": 1.0,
+    "uid id": 0.9,
     "email": 0.94,
     "person email": 0.96,
     "person number": 0.86,
@@ -72,19 +73,39 @@ _ITEM = _of_things({"id": 1.0, "number": 0.86, "": 0.82, "name": 0.8, "title": 0
     "handle": 0.9,
     "sku": 0.88,
 }
-_NAME = _of_things({"name": 0.78, "title": 0.77})
+_NAME = _of_things({"name": 0.78, "title": 0.77}) | {"place name": 0.7}
 _TIME = {"created time": 1.0, "time": 0.92, "created": 0.88, "published": 0.85}
 _OF_REVIEW = "review comment "
 _OF_VOTES = _OF_REVIEW + "count vote total up helpfulness"
 _OF_TEXT = _OF_REVIEW + "text person description"
 
 REVIEW_ROLES = {
-    "user": Naming(_PERSON | {"name": 0.4, "review name": 0.4}, _OF_REVIEW + "person name created published"),
+    "user": Naming(
+        _PERSON | {"name": 0.4, "review name": 0.4}, _OF_REVIEW + "person name created published uid"
+    ),
     "item": Naming(
         _ITEM
-        | {"page id": 0.7, "location id": 0.6, "location name": 0.6}
-        | {"name": 0.45, "title": 0.44, "id": 0.43, "? name": 0.42, "? id": 0.42, "? title": 0.42},
-        "review item thing link id",
+        | {
+            "page id": 0.7,
+            "place id": 0.9,
+            "place name": 0.76,
+            "subject id": 0.6,
+            "subject name": 0.6,
+            "location id": 0.6,
+            "location name": 0.6,
+        }
+        | {
+            "name": 0.45,
+            "title": 0.44,
+            "id": 0.46,
+            "? name": 0.42,
+            "? id": 0.42,
+            "? title": 0.42,
+            "subject": 0.42,
+            "review subject": 0.42,
+            "place": 0.45,
+        },
+        "review item thing link id uid",
     ),
     "rating": Naming(
         {"overall": 1.0, "overall rating": 1.04, "overall score": 1.04, "review rating": 1.0, "rating": 0.95}
@@ -96,8 +117,8 @@ REVIEW_ROLES = {
     "time": Naming(
         _TIME
         | {"review time": 1.03, "comment time": 1.0, "utc time": 1.12, "utc created": 1.12}
-        | {"month": 0.56, "review year": 0.55, "secondary": 0.4, "review": 0.3},
-        _OF_REVIEW + "created published time rating year month text",
+        | {"month": 0.56, "month year": 0.56, "review year": 0.55, "secondary": 0.4, "review": 0.3},
+        _OF_REVIEW + "created published time rating month text",
     ),
     "title": Naming(
         {"review title": 1.0, "title": 0.92, "summary": 0.8, "review": 0.35, "comment": 0.35},
@@ -106,7 +127,7 @@ REVIEW_ROLES = {
     "text": Naming(
         {"review text": 1.0, "text": 0.94, "review": 0.9, "comment text": 0.88, "comment": 0.84}
         | {"review description": 0.9, "rating text": 0.7, "description": 0.6}
-        | {"summary": 0.35, "rating": 0.35, "score": 0.3},
+        | {"summary": 0.35, "secondary": 0.3, "rating": 0.35, "score": 0.3},
         _OF_TEXT + " item thing shop overall",
     ),
     "pros": Naming({"pros": 1.0, "positive": 0.97, "like": 0.8, "recommend": 0.4}, _OF_TEXT + " score"),

@@ -11,7 +11,7 @@ _VALUE = rf"^(?:rat(?:ed|ing):?\s*)?(?<value>{_NUMBER})[\s-]*{_STARS}?"
 _RATINGS = (
     rf"{_VALUE}(?:{_OUT_OF}\s*{_STARS}?)?\.?$",
     rf"{_VALUE}{_OUT_OF}(?:\s*{_STARS}|\s*\n)",  # A title follows.
-    rf"^(?<top>5|10)\s?(?:つ星のうち|üzerinden|점 만점에)\s?(?<value>{_NUMBER})",
+    rf"^(?<top>5|10)\s?(?:つ星のうち|üzerinden|점 ?만점에|개 중)\s?(?<value>{_NUMBER})",
 )
 _LABEL = r"[^0-9]{0,30}?"
 _PLAIN_NUMBER = r"[0-9]+(?:[.,][0-9]+)?"
@@ -63,7 +63,10 @@ def _worded_ratings(text: pl.Series, labelled: bool) -> pl.DataFrame:
     )
     drawn = pl.when(cell.str.contains(r"^[★⭐][★⭐☆\x{fe0f}\s]*$")).then(cell.str.count_matches("[★⭐]"))
     value = pl.when(cell.is_not_null()).then(pl.coalesce(value, drawn, float("nan")))
-    return text.to_frame("cell").select(value=value, top=top)
+    found, value = text.to_frame("cell").select(value=value, top=top), pl.col("value")
+    # A page's markup counts tenths of a star, as in "bubble_45".
+    in_tenths = (value % 5 == 0).all() & value.is_between(10, 50).all() & pl.col("top").is_null().all()
+    return found.with_columns(pl.when(in_tenths).then(value / 10).otherwise(value)) if has_labels else found
 
 
 def parse_counts(column: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -81,7 +84,7 @@ def _worded_counts(cells: pl.Series) -> pl.Series:
     pair = cells.str.extract_groups(r"^\W*([0-9]+)(?:,? +|,|\s*/\s*| (?:out )?of )([0-9]+)\b").struct.unnest()
     first, second = (part.cast(pl.Int32, strict=False) for part in pair)
     phrase = as_text(cells).str.replace(r"^(one|a|eine|una?|une|uma) (pe[rs])", "1 ${2}")
-    alone = phrase.str.extract(r"^[\pL\s(:?]{0,20}([0-9][0-9,.]*)(?:[\s)人][\pL\s.]{0,60})?$")
+    alone = phrase.str.extract(r"^(?:\pL*[\s(:?]*)([0-9][0-9,.]*)(?:[\s)人][\pL\s.]{0,60})?$")
     first = first.fill_null(_spelled_counts(alone).cast(pl.Int32, strict=False))
     return pl.DataFrame([first, second]).to_struct()
 

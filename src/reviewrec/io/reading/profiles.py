@@ -75,6 +75,11 @@ class Profile:
         """The number of different values."""
         return len(self._counts)
 
+    @property
+    def mean_count(self) -> float:
+        """How often a value occurs, on average."""
+        return fmean(self._counts)
+
     @cached_property
     def unique(self) -> float:
         """The share of cells whose value occurs once."""
@@ -142,18 +147,23 @@ def _as_id(content: Profile, most_words: int) -> float:
     return 0 if content.share(r"(?i)true|false|yes|no|\d+\.\d*[1-9]\d*|\d{4}-\d\d-\d\d([ T].*)?") > 0.8 else 1
 
 
+def _are_titles(content: Profile) -> bool:
+    """The names of works and products are longer than people's, or have small words and punctuation."""
+    return content.words >= 4 or content.share(r"(?i)(.* )?(the|a|an|of|and|in|for|with|&) .+|.+: .+") > 0.2
+
+
 def _as_user(content: Profile) -> float:
     if not _as_id(content, 9):
         return 0
     if content.distinct == 1 and len(content.cells) > 1:
         return POOR
     named = content.filled * (1 - content.share("0"))
-    return max(2 * POOR, named * (1 if content.words < 4 and not content.share(".*/.*/.*") > 0.5 else 0.5))
+    return max(2 * POOR, named * (0.5 if _are_titles(content) or content.share(".*/.*/.*") > 0.5 else 1))
 
 
 def _as_item(content: Profile) -> float:
     """Items typically recur or have long names. Digits, initials and masked names are seldom items."""
-    typical = content.repeats or (content.words >= 4 and content.share(r".*[.!?。！]") <= 0.1)
+    typical = content.repeats or (_are_titles(content) and content.share(r".*[.!?。！]") <= 0.1)
     typical &= content.share(rf"{_FLAG}|-?\d(\.0)?|[^\W\d]\W*[A-Z]\W*|.*\*\*.*") < 0.8
     return _as_id(content, 45) * content.filled * (1 if typical else 0.55)
 
@@ -167,6 +177,8 @@ def _as_rating(content: Profile) -> float:
         return POOR if content.words < 4 else 0
     if sum(value > 100 for value in values) > len(values) / 10:
         return POOR
+    if content.distinct == 1 and len(values) > 1 and 2 * values[0] % 1:
+        return POOR  # It is the mean of one item's reviews.
     stars = [value for value in values if 0.5 <= value <= 10 and 2 * value % 1 == 0]
     top = max(stars, default=0)
     regular = len(stars) / len(content.cells)

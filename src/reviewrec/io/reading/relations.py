@@ -21,7 +21,7 @@ def describes(content: Profile, item: Profile) -> bool:
     """Tell whether a column is the same each time that an item recurs, as the item's mean rating is."""
     if content is item or not (content.is_flat and len(content.cells) >= 10 and item.cells):
         return False
-    return content.distinct > 1 and content.unique < 0.5 and item.unique < 0.5 and determines(item, content)
+    return content.unique < 0.5 and item.unique < 0.5 and determines(item, content)
 
 
 def is_name_of(content: Profile, item: Profile) -> bool:

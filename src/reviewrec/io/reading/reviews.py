@@ -24,7 +24,7 @@ from reviewrec.data.reviews import (
 from reviewrec.data.tombstones import now
 from reviewrec.errors import DataError, SettingsError
 from reviewrec.io.reading.catalogue import item_names, own_attributes, with_catalogue
-from reviewrec.io.reading.item_keys import key_table
+from reviewrec.io.reading.item_keys import key_table, other_keys
 from reviewrec.io.reading.orders import check_same_catalogue, read_order_lines
 from reviewrec.io.reading.review_cache import cached_reviews
 from reviewrec.io.reading.roles import ONLY_ITEM, Columns
@@ -135,7 +135,7 @@ def parse_source(source: Source, request: ReadOptions, scale: tuple[float, float
             scale = scale or ((earlier.scale[0], earlier.scale[1]) if earlier.scale else None)
         part = parse_rows(found, own, scale)
         if not request.required:
-            keys = united_keys(keys, key_table(part["item"], found.all("item")[1:]))
+            keys = united_keys(keys, key_table(part["item"], other_keys(found)))
             attributes = updated(attributes, own_attributes(found, part["item"]))
             recipes += [recipe] if (recipe := _recipe(found, own, scale)) not in recipes else []
         rejected = (

@@ -14,6 +14,7 @@ from reviewrec.io.reading.layouts import Layout, layout_of
 from reviewrec.io.reading.nameless import by_position, guess_ids
 from reviewrec.io.reading.naming import REVIEW_ROLES
 from reviewrec.io.reading.profiles import POOR, Profile
+from reviewrec.io.reading.relations import determines
 from reviewrec.io.reading.table import RawTable, ReadOptions, WrongTable, quote
 from reviewrec.io.reading.words import meanings, plain
 
@@ -145,6 +146,11 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
         is_clear = "title" in meanings(names["title"][0]) or "text" in meanings(names["text"][0])
         if not is_clear and title.cells and text.cells and title.words > 1.5 * text.words:
             names["title"], names["text"] = names["text"][:1], names["title"] + names["text"][1:]
+    if names.get("review_id") and names.get("text") and "review_id" not in settled:
+        ids, text = (profiles[names[role][0]] for role in ("review_id", "text"))
+        # Rows that mostly share their id with other texts are sentences or answers, and not versions.
+        if len(ids.column) >= 20 and ids.cells and ids.mean_count > 2.5 and not determines(ids, text):
+            del names["review_id"]
     # Elsewhere a bare id is often the row's number, but a table with moderation comes from a review platform.
     is_moderated = not names.keys().isdisjoint(("status", "published", "deleted"))
     bare_id = next((name for name in profiles if plain(name) == "id" and assignment.is_free(name)), None)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
@@ -131,7 +132,7 @@ def read_whole_tables(source: Source, options: ReadOptions) -> Iterator[Columns]
 
 
 def _with_roles(table: RawTable, options: ReadOptions) -> Columns:
-    columns = find_columns(replace(table, frame=flattened(table.name, table.frame)), options)
+    columns = find_columns(replace(table, frame=_decoded(flattened(table.name, table.frame))), options)
     cut_off, malformed = (table.rejected.get(reason, numbered(0)) for reason in (CUT_OFF, MALFORMED))
     if len(cut_off) and not options.allow_truncated:
         raise DataError(
@@ -141,6 +142,14 @@ def _with_roles(table: RawTable, options: ReadOptions) -> Columns:
     if len(malformed) > max(1, table.frame.height // 10):
         raise _malformed_lines(table)
     return columns
+
+
+def _decoded(frame: pl.DataFrame) -> pl.DataFrame:
+    """Parquet files and databases may give text as bytes."""
+    for name in [name for name, dtype in frame.schema.items() if dtype == pl.Binary]:
+        with suppress(pl.exceptions.PolarsError):
+            frame = frame.with_columns(frame[name].cast(pl.String))
+    return frame
 
 
 def _malformed_lines(table: RawTable) -> DataError:

@@ -12,21 +12,24 @@ UNKNOWN = "?"
 VOCABULARY = {
     # Whom or what a column is about.
     "person": """user reviewer author customer cust consumer buyer purchaser shopper member guest visitor
-        client traveler traveller passenger patient profile commenter critic rater respondent writer taster
-        by uid nick nickname pseudo usuario utente utilisateur utilizador autor auteur autore cliente kunde
-        nutzer benutzer verfasser rezensent klant gebruiker klient uzytkownik kullanici musteri yazar pengguna
-        pembeli penulis nguoi khach автор пользовател клиент покупател 用户 用戶 作者 买家 会员 昵称 评论者
-        评论人 ユーザー 投稿者 カスタマー 작성자 사용자 닉네임 고객 مستخدم""",
+        client traveler traveller passenger patient profile commenter critic rater respondent writer
+        taster student employee by nick nickname pseudo usuario utente utilisateur utilizador autor auteur
+        autore cliente kunde nutzer benutzer verfasser rezensent klant gebruiker klient uzytkownik
+        kullanici musteri yazar pengguna pembeli penulis nguoi khach автор пользовател клиент покупател
+        用户 用戶 作者 买家 会员 昵称 评论者 评论人 ユーザー 投稿者 カスタマー 작성자 사용자 닉네임 고객
+        مستخدم""",
     "item": """item product prod article artikel articulo listing lineitem goods asin isbn pid producto
-        produto produit produkt prodotto produk urun barang sanpham товар продукт
-        商品 产品 製品 상품 제품 منتج""",
-    "thing": """movie film book recipe game app application package hotel restaurant business place drug
+        produto produit produkt prodotto produk urun barang sanpham товар продукт 商品 产品 製品 상품 제품
+        منتج""",
+    "thing": """movie film book recipe game app application package hotel restaurant business drug
         medicine course airline beer wine album anime show series podcast attraction property venue car
         vehicle perfume professor doctor pelicula filme libro livro livre buch spiel juego jogo
-        restaurante ristorante albergo otel restoran kitap aplikasi wisata tempat фильм книга отель 电影 酒店
-        餐厅 景点 影片 作品 映画 ホテル 영화 호텔""",
-    "shop": """shop store branch company firm employer bank outlet clinic park tienda loja boutique magasin
-        filiale empresa entreprise unternehmen firma magaza toko магазин 店铺 门店 店舗 店名 매장""",
+        restaurante ristorante albergo otel restoran kitap aplikasi wisata tempat фильм книга отель 电影
+        酒店 餐厅 景点 影片 作品 映画 ホテル 영화 호텔""",
+    "shop": """shop store branch company firm employer bank outlet clinic park tienda loja boutique
+        magasin filiale empresa entreprise unternehmen firma magaza toko магазин 店铺 门店 店舗 店名 매장""",
+    "subject": "entity service target object model",
+    "place": "place",
     "review": """review rev testimonial opinion resena critica critique avis rezension recensione recensie
         recenzja recenze opinia opiniao opinione ulasan inceleme отзыв рецензи 评论 評論 短评 レビュー
         口コミ クチコミ 리뷰 후기 مراجعة รีวิว""",
@@ -34,42 +37,42 @@ VOCABULARY = {
         komentarz opmerking yorum binhluan nhanxet комментари 留言 コメント 感想 댓글 تعليق""",
     "order": """order purchase invoice transaction booking reservation receipt billing pedido commande
         bestellung bestell ordine siparis заказ 订单 注文 주문""",
-    "reply": """reply replied replies response responded answer owner developer merchant seller vendor host
-        manager management admin respuesta resposta reponse antwort risposta yanit cevap satici balasan ответ
-        回复 卖家 返信 답변""",
+    "reply": """reply replied replies response responded answer owner developer merchant seller vendor
+        host manager management admin respuesta resposta reponse antwort risposta yanit cevap satici
+        balasan ответ 回复 卖家 返信 답변""",
     # What it holds.
-    "id": "id uid uuid guid identifier asin isbn pid 编号",
+    "id": "id uid uuid guid identifier asin isbn pid 编号 아이디",
+    "uid": "uid",
     "number": "number nr nummer numero code codigo codice kod номер код 番号 번호",
     "handle": "handle slug",
     "sku": "sku barcode ean upc gtin артикул",
     "login": "username login screenname",
-    "name": """name nick nickname pseudo display nombre nome nom naam namn navn nazwa imie ad adi adlar isim
-        nama ten имя названи 名 名称 名字 姓名 昵称 店名 名前 이름 명 닉네임 اسم""",
+    "name": """name nick nickname pseudo display nombre nome nom naam namn navn nazwa imie ad adi adlar
+        isim nama ten имя названи 名 名称 名字 姓名 昵称 店名 名前 이름 명 닉네임 اسم""",
     "email": "email mail correo courriel eposta почта 邮箱 メール 이메일",
     "link": "url link uri href permalink",
     "overall": "overall general global gesamt geral generale 总体 综合 総合",
-    "rating": """rating rate star calificacion valoracion puntuacion estrella avaliacao classificacao estrela
-        notation etoile bewertung stern valutazione voto stelle beoordeling waardering sterren ocena hodnoceni
-        betyg puan yildiz derece bintang penilaian peringkat sao danhgia оценка рейтинг звезд 评分 評分 星级
-        星 打分 评价 評価 평점 별점 تقييم คะแนน""",
+    "rating": """rating rate star calificacion valoracion puntuacion estrella avaliacao classificacao
+        estrela notation etoile bewertung stern valutazione voto stelle beoordeling waardering sterren
+        ocena hodnoceni betyg puan yildiz derece bintang penilaian peringkat sao danhgia оценка рейтинг
+        звезд 评分 評分 星级 星 打分 评价 評価 평점 별점 تقييم คะแนน""",
     "score": "score grade point mark note nota puntaje punteggio cijfer skor nilai diem балл 分数 点数 점수",
     "recommend": "recommend recommended recommendation recommande liked voted",
-    "time": """time date datetime timestamp ts dt at when unix epoch millis ctime fecha data datum dato zeit
-        tarih zaman tanggal waktu ngay thoigian дата время 时间 時間 日期 日時 日付 投稿日 날짜 작성일 일시
-        등록일 تاريخ วันที่""",
+    "time": """time date datetime timestamp ts dt at when unix epoch millis ctime fecha data datum dato
+        zeit tarih zaman tanggal waktu ngay thoigian дата время 时间 時間 日期 日時 日付 投稿日 날짜
+        작성일 일시 등록일 تاريخ วันที่""",
     "month": "month mes mois monat",
     "year": "year ano annee jahr",
-    "title": """title headline heading header subject titulo titre titel titolo tytul baslik judul tieude
-        заголовок 标题 標題 タイトル 제목 عنوان""",
+    "title": """title headline heading header subject uberschrift titulo titre titel titolo tytul baslik
+        judul tieude заголовок 标题 標題 タイトル 제목 عنوان""",
     "summary": "summary resumen resumo resume",
     "text": """text txt body content message sentence verbatim texto texte testo tekst contenido conteudo
         contenu contenuto inhalt inhoud tresc mensaje mensagem cuerpo metin icerik isi konten teks noidung
         текст 内容 內容 正文 本文 내용 본문 نص""",
     "description": "description desc detail snippet caption quote descripcion descricao beschreibung 描述",
-    "pros": """pro pros advantage ventajas avantages vorteile zalety достоинства плюсы 优点
-        장점""",
-    "cons": """cons contra contras disadvantage drawback desventajas inconvenients nachteile wady недостатки
-        минусы 缺点 단점""",
+    "pros": "pro pros advantage ventajas avantages vorteile zalety достоинства плюсы 优点 장점",
+    "cons": """cons contra contras disadvantage drawback desventajas inconvenients nachteile wady
+        недостатки минусы 缺点 단점""",
     "positive": "positive pos good plus positif positivo positiv",
     "negative": "negative neg bad minus negatif negativo negativ",
     "helpful": """helpful useful upvote numerator util utile hilfreich nutzlich faydali begenme begeni
@@ -90,7 +93,8 @@ VOCABULARY = {
     "gifted": "gifted vine incentivized incentivised incentive sponsored",
     "free": "free",
     # What narrows it.
-    "created": "created creation create posted submitted submission submit written creacion criacao 创建",
+    "created": """created creation create posted submitted submission submit written cree creado creacion
+        criado criacao creato erstellt создан 创建 作成""",
     "utc": "utc gmt",
     "parent": "parent",
     "page": "page",
@@ -98,21 +102,23 @@ VOCABULARY = {
     "location": "location",
     "retrieved": "retrieval retrieved scraped scrape scraping crawl crawled collected fetched extracted 采集",
     "secondary": """updated update modified edited changed added last stay stayed visit visited experience
-        flown travel trip translated translation clean cleaned processed preprocessed normalized lemmatized
-        stemmed english en variant paid""",
-    "other": """average avg mean median max min range rank ranking aggregate percent ratio weighted price cost
-        amount quantity qty age gender sex birth joined since country city region province nationality address
-        phone ip language lang locale category type kind tag genre brand color colour size version device
-        source channel platform image img photo picture avatar video media badge level sentiment
-        polarity subjectivity predicted prediction cluster topic keyword token length len word index unnamed
-        row start end release released first job role position day week hour funny cool session group class
-        department option variation ingredient feature spec latitude longitude precio preco prix preis prezzo
-        fiyat harga цена город 价格 地区 城市 颜色""",
-    "": """the a an of on in for to is was has and with de du des del della di da do der die von la le el lar
-        ler s node edge attributes fields label value raw full original given line im found this
+        flown travel trip translated translation clean cleaned processed preprocessed normalized
+        lemmatized stemmed english en variant paid modifie modificado actualizado atualizado geandert
+        aktualisiert обновлен 更新 修改 수정""",
+    "other": """average avg mean median max min range rank ranking aggregate percent ratio weighted price
+        cost amount quantity qty age gender sex birth joined since country city region province
+        nationality address phone ip language lang locale category type kind tag genre brand color colour
+        size version device source channel platform image img photo picture avatar video media badge level
+        sentiment polarity subjectivity predicted prediction cluster topic keyword token length len word
+        index unnamed row start end release released first job role position day week hour funny cool
+        session group class department publisher option variation ingredient feature spec latitude
+        longitude precio preco prix preis prezzo fiyat harga цена город 价格 地区 城市 颜色""",
+    "": """the a an of on in for to is was has and with de du des del della di da do der die von la le el
+        lar ler s node edge attributes fields label value raw full original given line im found this
         people 的 の""",
 }
 _SHORTEST_PART = 4
+_INFLECTION = "[aeiouy]?[dnrs]?|si"
 
 
 def plain(name: str) -> str:
@@ -126,6 +132,8 @@ def meanings(name: str) -> frozenset[str]:
     name = re.sub(r":(token|float)(_seq)?\s*$", "", name)
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[^\W\d])(?=\d)", " ", name)
     words, found = re.findall(r"[^\W_]+|#", _folded(name)), set[str]()
+    if words[1:] and words[-1] in ("for", "about"):
+        words[-1] = "target"
     while words:
         word = words.pop(0)
         if words and word + words[0] in _dictionary():  # As in "e-mail" and "đánh giá".
@@ -141,14 +149,16 @@ def _meanings_of_word(word: str) -> set[str]:
     for form in (word, word.removesuffix("s")):
         if form in known:
             return known[form]
-    # Known words may run together, and have short endings. The odd parts are the known ones.
-    first, *parts = _known_parts().split(word)
+    # Known words may run together, and be inflected.
+    pieces = _known_parts().split(word)
+    (first, *endings), parts = pieces[::2], pieces[1::2]
     if not parts or (word.isascii() and 0 < len(first) < 3):
         return {UNKNOWN}
-    strange = first or any(len(rest) > 2 and rest not in known for rest in parts[1::2])
-    return set().union(*(known.get(part, ()) for part in parts if len(part) > 2 or part in parts[::2])) | (
-        {UNKNOWN} if strange else set()
-    )
+    found = set().union(*(known[part] for part in parts), {UNKNOWN} if first else ())
+    for ending in endings:
+        if not (re.fullmatch(_INFLECTION, ending) or (len(ending) < 3 and not ending.isascii())):
+            found |= known.get(ending, {UNKNOWN})
+    return found
 
 
 def _folded(text: str) -> str:
