@@ -1,6 +1,9 @@
 """Time and peak memory to read, clean and tokenise synthetic reviews of 100 words.
 
 python benchmarks/reading.py --rows 250000 1000000 --formats csv jsonl parquet
+python benchmarks/reading.py --rows 1000000 --formats --database postgresql://user@localhost/scratch
+
+The database gets a table named reviewrec_benchmark, which is replaced if it is there, and then dropped.
 """
 
 import argparse
@@ -15,13 +18,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from reviewrec.io.reading import read_reviews
+from reviewrec.io.reading import Database, read_reviews
 from reviewrec.text.vocabulary import Vocabulary
 
 WORDS_PER_REVIEW = 100
 DISTINCT_WORDS = 50_000
 # About every third review gets one of these, and so needs quoting or cleaning.
 NUISANCES = ["<br />", "&quot;so&quot;", '"fine",', "café", "👍", "end.\nThen"]
+TABLE = "reviewrec_benchmark"
 WRITERS = {"csv": "write_csv", "jsonl": "write_ndjson", "parquet": "write_parquet"}
 
 
@@ -53,7 +57,20 @@ def write_files(rows: int, paths: list[Path]) -> None:
         getattr(frame, WRITERS[path.suffix[1:]])(path)
 
 
-def measure(path: Path) -> str:
+def fill_database(rows: int, url: str) -> None:
+    """Make the table, or with no rows drop it."""
+    from adbc_driver_postgresql.dbapi import connect
+
+    with connect(url, autocommit=True) as connection, connection.cursor() as cursor:
+        cursor.execute(f"DROP TABLE IF EXISTS {TABLE}")
+        if rows:
+            frame = make_reviews(rows, np.random.default_rng(0)).with_columns(
+                pl.col("time").str.to_datetime()
+            )
+            cursor.adbc_ingest(TABLE, frame.to_arrow())
+
+
+def measure(path: Path | Database) -> str:
     Vocabulary.learn(pl.Series(["load the compiled kernels"]), size=10)
     start = time.perf_counter()
     reviews = read_reviews(path)
@@ -61,8 +78,11 @@ def measure(path: Path) -> str:
     Vocabulary.learn(reviews.documents(), size=DISTINCT_WORDS)
     end = time.perf_counter()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    source = (
+        f"{path.stat().st_size / 1e6:4.0f} MB of {path.suffix[1:]:7}" if isinstance(path, Path) else "SQL"
+    )
     return (
-        f"{len(reviews):>9,} reviews, {path.stat().st_size / 1e6:4.0f} MB of {path.suffix[1:]:7}: "
+        f"{len(reviews):>9,} reviews, {source}: "
         f"read and clean {read - start:4.1f} s, tokenise {end - read:4.1f} s, "
         f"total {end - start:4.1f} s, {peak / 1e9:.1f} GB"
     )
@@ -71,7 +91,8 @@ def measure(path: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[250_000, 1_000_000])
-    parser.add_argument("--formats", nargs="+", choices=WRITERS, default=list(WRITERS))
+    parser.add_argument("--formats", nargs="*", choices=WRITERS, default=list(WRITERS))
+    parser.add_argument("--database", metavar="URL", help="a scratch PostgreSQL database")
     arguments = parser.parse_args()
     # A fresh process for each job, so that the peak is that job's alone.
     jobs = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
@@ -81,6 +102,10 @@ def main() -> None:
             jobs.submit(write_files, rows, paths).result()
             for path in paths:
                 print(jobs.submit(measure, path).result(), flush=True)
+            if url := arguments.database:
+                jobs.submit(fill_database, rows, url).result()
+                print(jobs.submit(measure, Database(url, f"SELECT * FROM {TABLE}")).result(), flush=True)
+                jobs.submit(fill_database, 0, url).result()
 
 
 if __name__ == "__main__":

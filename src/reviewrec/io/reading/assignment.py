@@ -94,8 +94,11 @@ class Assignment:
             return [Candidate(role, role, _FIXED, 1)]
         found: list[Candidate] = []
         for name, named in sorted(scores.items(), key=lambda each: -each[1]):
-            if named < CLEAR and found and found[0].named >= PLAIN and found[0].fit >= TYPICAL:
-                break
+            # Columns that cannot win are not profiled, as parsing a sample of dates is slow.
+            if found and found[0].named >= PLAIN and found[0].fit >= TYPICAL:
+                is_beaten = named + _CONTENT_WEIGHT < found[0].score and meanings(found[0].column) >= {"utc"}
+                if named < CLEAR or is_beaten:
+                    break
             fit = max(self.profiles[name].fit(role), POOR if named == _FIXED else 0)
             if role == "title" and "review" not in meanings(name) and self.profiles[name].recurs:
                 fit = min(fit, POOR)

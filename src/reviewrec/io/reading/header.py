@@ -21,11 +21,13 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> tuple[int, int]:
     That is the row with the most known names. One is too few to go by, as data can look like a name. Then it
     is the first row that is about as wide as the table.
     """
+    widths = [sum(map(bool, row)) for row in rows]
+    if rows and widths[0] >= max(widths) - 1 and (count := options.count_known(rows[0])) > 2:
+        return 0, count
     known = [options.count_known(row) if _has_words(row) else 0 for row in rows]
     best = max(known, default=0)
     if best > 1 or (best and options.is_list) or not rows:
         return (known.index(best) if rows else 0), best
-    widths = [sum(map(bool, row)) for row in rows]
     at = next(at for at, width in enumerate(widths) if width > median(widths) / 2 or width == max(widths))
     return at, known[at]
 

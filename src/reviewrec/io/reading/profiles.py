@@ -17,7 +17,7 @@ TYPICAL = 0.6
 """Content that fits a role this well can play it on a hint, or with no name at all."""
 POOR = 0.01
 """Content that fits this badly plays a role only if it is plainly named for it, and no other column is."""
-SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 300
+SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 100
 _FEW = 8
 _FLAG = r"(?i)[01](\.0)?|true|false|yes|no|[tfyn]"
 _NUMBERS = r"[-+\d\s.,:/TZ\[\]]*\d[-+\d\s.,:/TZ\[\]]*"
@@ -42,18 +42,18 @@ class Profile:
         return _FITS.get(role, _as_anything)(self) if self.cells else POOR
 
     @cached_property
-    def _rows(self) -> pl.Series:
-        return spread(self.column, SAMPLE_ROWS)
+    def _some(self) -> tuple[pl.Series, float]:
+        """Some cells that are not blank, and their share. A sparse column takes a longer look."""
+        for most in (SAMPLE_CELLS, SAMPLE_ROWS, len(self.column)):
+            filled = _without_blanks(rows := spread(self.column, most))
+            if len(filled) >= SAMPLE_CELLS / 2 or len(rows) == len(self.column):
+                break
+        return spread(filled, SAMPLE_CELLS), len(filled) / max(1, len(rows))
 
-    @cached_property
-    def _filled(self) -> pl.Series:
-        filled = _without_blanks(self._rows)
-        return filled if len(filled) or self._rows is self.column else _without_blanks(self.column)
-
-    @cached_property
+    @property
     def sample(self) -> pl.Series:
         """Some of the cells that are not blank."""
-        return spread(self._filled, SAMPLE_CELLS // 2)
+        return self._some[0]
 
     @cached_property
     def cells(self) -> list[str]:
@@ -64,11 +64,12 @@ class Profile:
     @property
     def filled(self) -> float:
         """The share of rows that are not blank."""
-        return min(1, len(self._filled) / len(self._rows))
+        return self._some[1]
 
     @cached_property
     def _counts(self) -> list[int]:
-        return self._filled.unique_counts().to_list() if self.is_flat else list(Counter(self.cells).values())
+        cells = _without_blanks(spread(self.column, SAMPLE_ROWS)) if self.is_flat else self.sample.clear()
+        return cells.unique_counts().to_list() if len(cells) else list(Counter(self.cells).values())
 
     @property
     def distinct(self) -> int:
@@ -132,6 +133,10 @@ def _without_blanks(column: pl.Series) -> pl.Series:
     column = (column.fill_nan(None) if column.dtype.is_float() else column).drop_nulls()
     if column.dtype != pl.String:
         return column
+    if len(column) <= 2 * SAMPLE_CELLS:  # Python is quicker at so few.
+        return pl.Series(
+            [cell for cell in column.to_list() if cell[:8].strip().lower() not in BLANKS], dtype=pl.String
+        )
     return column.filter(~column.str.head(8).str.strip_chars().str.to_lowercase().is_in(BLANKS))
 
 
@@ -155,7 +160,7 @@ def _are_titles(content: Profile) -> bool:
 def _as_user(content: Profile) -> float:
     if not _as_id(content, 9):
         return 0
-    if content.distinct == 1 and len(content.cells) > 1:
+    if len(set(content.cells)) == 1 < len(content.cells) and content.distinct == 1:
         return POOR
     named = content.filled * (1 - content.share("0"))
     return max(2 * POOR, named * (0.5 if _are_titles(content) or content.share(".*/.*/.*") > 0.5 else 1))
@@ -177,12 +182,14 @@ def _as_rating(content: Profile) -> float:
         return POOR if content.words < 4 else 0
     if sum(value > 100 for value in values) > len(values) / 10:
         return POOR
-    if content.distinct == 1 and len(values) > 1 and 2 * values[0] % 1:
+    if len(set(values)) == 1 < len(values) and 2 * values[0] % 1:
         return POOR  # It is the mean of one item's reviews.
     stars = [value for value in values if 0.5 <= value <= 10 and 2 * value % 1 == 0]
     top = max(stars, default=0)
     regular = len(stars) / len(content.cells)
-    bare = 2 * parse_ratings(content.sample, labelled=False).is_finite().sum() > len(content.cells)
+    bare = content.share(_NUMBERS) > 0.5 or 2 * parse_ratings(
+        content.sample, labelled=False
+    ).is_finite().sum() > len(content.cells)
     is_row_number = len(values) > 4 and values == list(range(int(values[0]), int(values[0]) + len(values)))
     too_high = sum(value > 10 for value in values) > len(values) / 50
     if top < 4 or regular < 0.75 or len(set(stars)) < 2 or not bare or is_row_number or too_high:
@@ -220,8 +227,8 @@ def _as_text(content: Profile) -> float:
     if content.share(_CODE) > 0.8 or (content.words < 1.5 and content.repeats and content.distinct <= 5):
         return POOR
     length = min(1, math.log(content.words * content.filled + 1) / math.log(300))
-    varied = min(1, 2 * content.distinct / len(content.cells))
-    is_prose = content.words >= 2.5 and content.distinct > 1
+    distinct = len(set(content.cells))
+    varied, is_prose = min(1, 2 * distinct / len(content.cells)), content.words >= 2.5 and distinct > 1
     return (TYPICAL if is_prose else 0.1) + 0.3 * length + 0.1 * varied
 
 

@@ -62,7 +62,7 @@ class ReadOptions:
         return sum(
             plain(name) in chosen or any(role.score(name) >= PLAIN for role in self.roles.values())
             for name in set(names)
-            if name and len(name) < 60
+            if name and len(name) < 60 and name.count(" ") < 8
         )
 
 

@@ -17,11 +17,13 @@ TIME = pl.Datetime("us")
 FIRST_TIME, LAST_TIME = datetime(1899, 12, 31), datetime(2200, 1, 1)
 _SECOND = 10**6
 _SERIAL_OF_1970 = 25_569
-_ISO = {
+_USUAL = {
     r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$": "%Y-%m-%d",
     r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:.]{8,}$": "%Y-%m-%d %H:%M:%S%.f",
     r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,}$": "%Y-%m-%dT%H:%M:%S%.f",
     r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,}Z$": "%Y-%m-%dT%H:%M:%S%.fZ",
+    r"^[0-9]{1,2} [A-Za-z]+ [0-9]{4}$": "%d %B %Y",
+    r"^[A-Za-z]+ [0-9]{1,2}, [0-9]{4}$": "%B %d, %Y",
 }
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
 _ZONE_HOURS |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "bst": 1, "jst": 9, "aest": 10, "aedt": 11}
@@ -115,9 +117,11 @@ def _from_text(cells: pl.Series, is_day_first: Callable[[pl.Series], bool]) -> p
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.count() == filled:
         return _from_numbers(numbers.fill_nan(None))
-    for pattern, spelling in _ISO.items():
+    for pattern, spelling in _USUAL.items():
         if cells.str.contains(pattern).all():
-            return cells.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
+            times = cells.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
+            if "%B" not in spelling or times.count() == filled:
+                return times
     text = as_text(cells)
     numbers = text.str.replace(r"^([0-9]+),([0-9]+)$", "${1}.${2}").cast(pl.Float64, strict=False)
     dates = text.str.replace(_CLOCK, "").str.strip_chars(" ,.")

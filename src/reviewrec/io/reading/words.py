@@ -95,7 +95,7 @@ VOCABULARY = {
     # What narrows it.
     "created": """created creation create posted submitted submission submit written cree creado creacion
         criado criacao creato erstellt создан 创建 作成""",
-    "utc": "utc gmt",
+    "utc": "utc gmt unix epoch",
     "parent": "parent",
     "page": "page",
     "external": "external",
@@ -117,7 +117,7 @@ VOCABULARY = {
         lar ler s node edge attributes fields label value raw full original given line im found this
         people 的 の""",
 }
-_SHORTEST_PART = 4
+_SHORTEST_PART, _LONGEST_PART = 4, 16
 _INFLECTION = "[aeiouy]?[dnrs]?|si"
 
 
@@ -131,7 +131,7 @@ def meanings(name: str) -> frozenset[str]:
     """Give the meanings of a name's words, with ``UNKNOWN`` among them if any word has none."""
     name = re.sub(r":(token|float)(_seq)?\s*$", "", name)
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[^\W\d])(?=\d)", " ", name)
-    words, found = re.findall(r"[^\W_]+|#", _folded(name)), set[str]()
+    words, found = re.findall(r"(?:[^\W_]|[ั-๎])+|#", _folded(name)), set[str]()
     if words[1:] and words[-1] in ("for", "about"):
         words[-1] = "target"
     while words:
@@ -146,36 +146,44 @@ def meanings(name: str) -> frozenset[str]:
 
 def _meanings_of_word(word: str) -> set[str]:
     known = _dictionary()
-    for form in (word, word.removesuffix("s")):
-        if form in known:
-            return known[form]
+    if found := known.get(word) or known.get(word.removesuffix("s")):
+        return found
     # Known words may run together, and be inflected.
-    pieces = _known_parts().split(word)
-    (first, *endings), parts = pieces[::2], pieces[1::2]
-    if not parts or (word.isascii() and 0 < len(first) < 3):
-        return {UNKNOWN}
-    found = set().union(*(known[part] for part in parts), {UNKNOWN} if first else ())
-    for ending in endings:
-        if not (re.fullmatch(_INFLECTION, ending) or (len(ending) < 3 and not ending.isascii())):
-            found |= known.get(ending, {UNKNOWN})
+    found, rest, at = set(), "", 0
+    while at <= len(word):
+        part = _part_at(word, at)
+        if not part and at < len(word):
+            rest, at = rest + word[at], at + 1
+            continue
+        if not found and word.isascii() and 0 < len(rest) < 3:
+            return {UNKNOWN}  # As in "preview".
+        is_ending = re.fullmatch(_INFLECTION, rest) or (len(rest) < 3 and not rest.isascii())
+        if rest and not (found and is_ending):
+            found |= known.get(rest, {UNKNOWN}) if found else {UNKNOWN}
+        found, rest, at = found | known.get(part, set()), "", at + max(1, len(part))
     return found
 
 
+def _part_at(word: str, start: int) -> str:
+    """Find the longest known word that starts there. Short ones would be found by chance."""
+    for end in range(min(len(word), start + _LONGEST_PART), start, -1):
+        part = word[start:end]
+        is_affix = (part == "id" and end == len(word)) or (part in ("app", "num") and not start)
+        if part in _dictionary() and (len(part) >= _SHORTEST_PART or not part.isascii() or is_affix):
+            return part
+    return ""
+
+
 def _folded(text: str) -> str:
+    """Give the text in lower case, with no accents."""
     letters = unicodedata.normalize("NFKD", text.casefold().translate(str.maketrans("ıđłø", "idlo")))
-    return unicodedata.normalize("NFC", "".join(c for c in letters if unicodedata.category(c) != "Mn"))
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
 
 
 @cache
 def _dictionary() -> dict[str, set[str]]:
     known: dict[str, set[str]] = {}
     for meaning, words in VOCABULARY.items():
-        for word in (words if words.isascii() else _folded(words)).split():
+        for word in _folded(words).split():
             known.setdefault(word, set()).add(meaning)
     return known
-
-
-@cache
-def _known_parts() -> re.Pattern[str]:
-    words = [word for word in _dictionary() if len(word) >= _SHORTEST_PART or not word.isascii()]
-    return re.compile(f"({'|'.join(sorted(words, key=len, reverse=True))}|id$|^app|^num)")
