@@ -135,6 +135,7 @@ def test_the_commands_for_two_readings_have_no_password(server, cli):
             "postgresql://host:5432/shop?sslmode=require",
         ),
         ("--orders=postgresql://ann:pw@host/shop", "--orders=postgresql://ann@host/shop"),
+        ("host=db user=ann password=pw", "host=db user=ann"),
         ("reviews?.csv", "reviews?.csv"),
     ],
 )
@@ -164,5 +165,7 @@ def test_an_sqlite_file_may_mix_types_and_is_never_changed(tmp_path):
 def test_what_is_no_database(save):
     with pytest.raises(rr.SettingsError, match="needs a database"):
         rr.read_reviews(save("text\nBoils\n"), query="SELECT 1")
+    with pytest.raises(rr.DataError, match="jdbc:postgresql:/ann@host/shop: No such file"):
+        rr.read_reviews("jdbc:postgresql://ann:pw@host/shop")
     with pytest.raises(rr.DataError, match=r"oracle://ann@host/shop: a URL must start"):
         rr.read_reviews("oracle://ann:pw@host/shop", query="SELECT 1")

@@ -88,7 +88,8 @@ class Assignment:
         scores = {
             name: _FIXED if name == role in FIXED_NAMES else self.roles[role].score(name) for name in names
         }
-        least = _LEAST_HINT if self.guess else CLEAR
+        is_fixed = role in FIXED_NAMES and role in scores
+        least = _LEAST_HINT if self.guess and not is_fixed else CLEAR
         scores = {name: named for name, named in scores.items() if named >= least and self.is_free(name)}
         if scores == {role: _FIXED} and (role != "title" or "item" in self.profiles):
             return [Candidate(role, role, _FIXED, 1)]
@@ -109,9 +110,9 @@ class Assignment:
     def _nameless(self, role: str, candidates: list[Candidate]) -> list[Candidate]:
         """Search the other columns by content, unless one that is named for the role will do, or is empty."""
         own = [each for each in candidates if each.role == role and [each.column] == self.names.get(role)]
-        if role in self._settled or any(
-            each.fit > POOR or not self.profiles[each.column].cells for each in own
-        ):
+        if role in self._settled or (role != "time" and role in self.profiles):
+            return []
+        if any(each.fit > POOR or not self.profiles[each.column].cells for each in own):
             return []
         names = [name for name in self.profiles if self.is_free(name) and meanings(name) <= _SAYS_NOTHING]
         found = [Candidate(role, name, _NAMELESS, self.profiles[name].fit(role)) for name in names]

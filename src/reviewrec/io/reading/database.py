@@ -25,7 +25,7 @@ _URL = re.compile(
     r"(?P<scheme>[a-zA-Z][\w.-]+)(?:\+\w+)?://?(?:(?P<user>[^:/?]*)(?::(?P<password>.*))?@)?(?P<place>.*)",
     re.DOTALL,
 )
-_PASSWORD_PARAMETER = re.compile(r"(?i)(?<=[?&])(?:password|passwd|pwd)=([^&]*)&?")
+_PASSWORD_PARAMETER = re.compile(r"(?i)(?<![^?&; ])(?:password|passwd|pwd)=([^&]*)&?")
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,10 +60,9 @@ def is_database(source: object) -> bool:
 
 
 def without_password(text: str) -> str:
-    """Leave the password out of a URL. Other text stays as it is."""
-    if not _URL.search(text):
-        return text
-    text = _PASSWORD_PARAMETER.sub("", text).rstrip("?&")
+    """Leave the password out of a URL or a connection string. Other text stays as it is."""
+    if _PASSWORD_PARAMETER.search(text):
+        text = _PASSWORD_PARAMETER.sub("", text).rstrip("?& ")
     found = _URL.search(text)
     if not found or found["password"] is None:
         return text

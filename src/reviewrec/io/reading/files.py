@@ -21,6 +21,7 @@ from isal import igzip, isal_zlib
 from reviewrec.data import memory_mapping
 from reviewrec.errors import DataError, ReviewrecError, StorageError
 from reviewrec.io.reading import limits
+from reviewrec.io.reading.database import without_password
 from reviewrec.io.reading.delimited import read_delimited
 from reviewrec.io.reading.json_records import read_json
 from reviewrec.io.reading.table import Opener, RawTable, ReadOptions, WrongTable, numbered
@@ -51,7 +52,8 @@ def open_file(path: Path, options: ReadOptions) -> Iterator[Opener]:
         except StorageError:
             raise
         except OSError as error:
-            raise DataError(f"Cannot read {name}: {error.strerror}. Give the path of a file.") from None
+            shown = without_password(name)  # It may be a database's address in a form that is not known.
+            raise DataError(f"Cannot read {shown}: {error.strerror}. Give the path of a file.") from None
         size = _size(file)
         limits.check_unpacked(name, size, size)
         with _explaining_damage(name):

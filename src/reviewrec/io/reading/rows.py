@@ -174,8 +174,9 @@ def _gifted(columns: Columns) -> pl.Expr:
 
 def _votes(columns: Columns) -> tuple[pl.Series, pl.Series]:
     """Parse each review's helpful votes and total votes."""
-    helpful, of_pairs = parse_counts(columns["helpful"])
-    votes = parse_counts(columns["votes"])[0].fill_null(of_pairs)
+    helpful, votes = parse_counts(columns["helpful"])
+    if "votes" in columns:
+        votes = parse_counts(columns["votes"])[0].fill_null(votes)
     if columns.layout.omits_no_votes:
         helpful = helpful.fill_null(0)
     if "unhelpful" in columns:
@@ -204,7 +205,7 @@ def matches(columns: Columns, role: str, pattern: str) -> pl.Expr:
         on_distinct(column, lambda cells: as_text(cells).str.contains(pattern))
         for column in columns.all(role)
     )
-    return pl.any_horizontal(False, *said).fill_null(False)
+    return pl.any_horizontal(*said).fill_null(False) if role in columns else pl.lit(False)
 
 
 def _refuse_mostly_unreadable(
