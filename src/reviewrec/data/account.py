@@ -6,6 +6,7 @@ from shlex import join
 import polars as pl
 
 EXAMPLES = 5
+_MAIN_ROLES = ("user", "item", "rating", "time", "text", "pros", "cons")
 _WITHOUT = {
     "user": "the authors are unknown",
     "item": "the reviews are of one item",
@@ -76,8 +77,8 @@ class Recipe:
     query: str | None = None
 
     def fits(self, names: list[str], headerless: bool) -> bool:
-        """Tell whether a table has every column that was used."""
-        used = {name for found in self.columns.values() for name in found}
+        """Tell whether a table has the columns of the main roles, and those that were named by hand."""
+        used = {name for role in (*_MAIN_ROLES, *self.chosen) for name in self.columns.get(role, [])[:1]}
         return self.width == (len(names) if headerless else None) and used.issubset(names)
 
     @property

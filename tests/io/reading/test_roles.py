@@ -146,7 +146,7 @@ def test_a_folder_remembers_how_its_export_was_read(cli, save):
     assert (status, again.scale, "Read as before, with --column user=who" in err) == (0, (0, 5), True)
     assert again.frame[roles].equals(first.frame[roles])
 
-    new = table.head(1).with_columns(who=pl.lit("new"), x=2, time=pl.lit("01/02/2024"))
+    new = table.head(1).drop("helpful").with_columns(who=pl.lit("new"), x=2, time=pl.lit("01/02/2024"))
     assert cli("add", "model", save(new.write_csv(), "new.csv"))[0] == 0
     assert cli("train", "model", "new.csv", "-o", "other")[0] == 0
     for folder in ("model", "other"):

@@ -1,17 +1,15 @@
 """This module reads texts to analyse, one for each row and exactly as they are written."""
 
-from collections.abc import Mapping
-
 import polars as pl
 
 from reviewrec.data.reviews import Reviews
 from reviewrec.io.reading.pairs import is_ids
 from reviewrec.io.reading.sources import Source, as_series, read_whole_tables
-from reviewrec.io.reading.table import ReadOptions
+from reviewrec.io.reading.table import ColumnChoices, ReadOptions
 
 
 def read_texts(
-    source: Source, *, columns: Mapping[str, str | None] | None = None, encoding: str | None = None
+    source: Source, *, columns: ColumnChoices | None = None, encoding: str | None = None
 ) -> pl.Series:
     """Read a string, a list of strings, or the text column of a ``Path`` or a table. Null is blank."""
     if isinstance(source, Reviews):

@@ -21,6 +21,8 @@ def by_position(frame: pl.DataFrame, request: ReadOptions) -> dict[str, str]:
     """
     if request.roles is CATALOGUE_ROLES:
         return dict(zip(("item", "name"), frame.columns, strict=False))
+    if request.required == ("text",):
+        return {"text": frame.columns[0]} if frame.width == 1 else {}
     if request.required and "user" not in request.required:
         return dict(zip(("item", "rating", "time"), frame.columns, strict=False))
     roles = ["user", "item", "rating", "time"]

@@ -77,7 +77,7 @@ def find_columns(table: RawTable, request: ReadOptions) -> Columns:
     recipe = next(
         (each for each in request.recipes if each.fits(table.frame.columns, table.headerless)), None
     )
-    usual = recipe.columns if recipe else _usual_columns(table, layout, request)
+    usual = _as_before(table, recipe) if recipe else _usual_columns(table, layout, request)
     taken = {name for role, found in given.items() if role != "name" for name in found}
     usual = {role: found for role, found in usual.items() if role == "name" or taken.isdisjoint(found[:1])}
     wants_reviews = not request.required
@@ -104,6 +104,12 @@ def find_columns(table: RawTable, request: ReadOptions) -> Columns:
     if wants_reviews:
         _check_holds_reviews(columns, assignment.profiles, bool(given or recipe))
     return columns
+
+
+def _as_before(table: RawTable, recipe: Recipe) -> dict[str, list[str]]:
+    """A lesser role whose column has gone is open again, and one that was switched off stays off."""
+    left = {role: [name for name in names if name in table.frame] for role, names in recipe.columns.items()}
+    return {role: names for role, names in left.items() if names or not recipe.columns[role]}
 
 
 def _usual_columns(table: RawTable, layout: Layout, request: ReadOptions) -> dict[str, list[str]]:
