@@ -1,9 +1,11 @@
 """Keep cleaned reviews in the disk cache."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +18,28 @@ from reviewrec.data.reviews import SCHEMA, Reviews, Scale
 from reviewrec.io.reading.sources import Source, places_in
 
 
-def cached_reviews(source: Source, options: object, read: Callable[[], Reviews]) -> Reviews:
+class _NotCached(Exception):
+    pass
+
+
+def _missing() -> Reviews:
+    raise _NotCached
+
+
+def cached_reviews(
+    source: Source, options: object, recipes: Sequence[Recipe], read: Callable[[], Reviews]
+) -> Reviews:
     """Read through the cache. A file counts as unchanged while its place, size and times are."""
     places = places_in(source)
     paths = [place for place in places if isinstance(place, Path) and place.is_file()]
     if not paths or len(paths) < len(places):
         return read()
 
-    def key() -> object:
+    def key(recipes: Sequence[Recipe]) -> object:
         facts = ((path, path.stat()) for path in paths)
         return (
             options,
+            list(recipes),
             SCHEMA,
             [
                 (path, path.resolve(), each.st_size, each.st_ctime_ns, each.st_mtime_ns)
@@ -34,7 +47,11 @@ def cached_reviews(source: Source, options: object, read: Callable[[], Reviews])
             ],
         )
 
-    return cached(key, read, _save, _load)
+    # A second run has the recipes that the first one made, and following them would give the same again.
+    with suppress(_NotCached):
+        if recipes and (first := cached(partial(key, ()), _missing, _save, _load)).recipes == list(recipes):
+            return first
+    return cached(partial(key, recipes), read, _save, _load)
 
 
 def _save(reviews: Reviews, entry: Path) -> None:

@@ -101,8 +101,8 @@ def read_reviews(
             allow_truncated=allow_truncated,
             recipes=recipes,
         )
-        options = (columns, day_first, scale, encoding, allow_truncated, recipes)
-        reviews = cached_reviews(source, options, partial(_read, source, request, scale))
+        options = (columns, day_first, scale, encoding, allow_truncated)
+        reviews = cached_reviews(source, options, recipes, partial(_read, source, request, scale))
     if items is not None:
         reviews = with_catalogue(reviews, items, encoding)
     return reviews if orders is None else _with_orders(reviews, orders, day_first, encoding)

@@ -15,7 +15,7 @@ from reviewrec.io.reading.authors import (
     without_shared_addresses,
 )
 from reviewrec.io.reading.cells import as_text, on_distinct
-from reviewrec.io.reading.naming import REVIEW_ROLES
+from reviewrec.io.reading.naming import ORDER_ROLES, REVIEW_ROLES
 from reviewrec.io.reading.numbers import parse_counts, parse_ratings
 from reviewrec.io.reading.profiles import Profile
 from reviewrec.io.reading.roles import TEXT_ROLES, Columns, item_ids
@@ -187,11 +187,8 @@ def _votes(columns: Columns) -> tuple[pl.Series, pl.Series]:
 def describe(columns: Columns, rows: int) -> TableRead:
     """Describe how a table was read, with a sample of each column that was not used."""
     table = columns.table
-    roles = {
-        role: " + ".join(names if role in TEXT_ROLES else names[:1])
-        for role, names in columns.names.items()
-        if names
-    }
+    found = (role for role in REVIEW_ROLES | ORDER_ROLES if role in columns)
+    roles = {role: " + ".join(columns.names[role][: None if role in TEXT_ROLES else 1]) for role in found}
     unused = {column.name: shortened(next(iter(Profile(column).cells), "")) for column in columns.unused}
     layout, own_item = columns.layout.name or None, None if "item" in columns else columns.only_item
     return TableRead(
