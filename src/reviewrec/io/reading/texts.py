@@ -24,8 +24,9 @@ _STAR_TITLE = (
     r"(?:[ -]*(?:stars?|[★⭐*])|(?: stars?)? ?(?:/|out of) ?(?:5|10|five|ten)(?: stars?)?)"
     r"|[★☆⭐\x{fe0f} ]+)[.!]*$"
 )
-# What programs write for a blank, and what a crawler takes from a page in place of a text.
-_FILLER = r"^(?:#?N/A|n/a|NA|NaN|nan|NULL|null|None|\\N|x{5,}|[a-z]+[A-Z]\w*\([^()]*\);?)$"
+# What programs write for a blank, and a script's call that a crawler took from the page after the text.
+_FILLER = r"^(?:#?N/A|n/a|NA|NaN|nan|NULL|null|None|\\N|x{5,})$"
+_SCRIPT = r"(?:^|\s+)[a-z]+[A-Z][a-zA-Z]*\([0-9]{4,}[^()]*\);$"
 _STARS_THEN_TITLE = r"^[0-5][.,][0-9] \pL+(?: of)? 5 \pL+\s+"
 SIDE_LABELS = {"pros": "Pros: ", "cons": "Cons: "}
 _NO_SIDE = r"(?i)^(?:no (?:posi|nega)tive|none|nothing|n/?a|-+)\.?$"
@@ -82,6 +83,7 @@ def without_star_titles(titles: pl.Series) -> pl.Series:
 def _clean(texts: pl.Series) -> pl.Series:
     texts = _apply_where(texts, _ENTITY, _unescaped)
     texts = _trimmed(_apply_where(texts, r"<|\[\[", _without_tags))
+    texts = _apply_where(texts, r"\);$", lambda found: found.str.replace(_SCRIPT, ""))
     return _apply_where(texts, _FILLER, lambda found: found.str.head(0))
 
 
