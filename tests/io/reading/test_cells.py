@@ -157,8 +157,55 @@ def test_a_review_with_an_unreadable_time_stays_undated():
     reviews = read(time=["2024-01-31", "31 Jan 2024", "1706659200", "soon", "2024-02-30", ""])
     assert reviews.frame["time"].to_list() == [datetime(2024, 1, 31)] * 3 + [None] * 3
     assert [note.count for note in reviews.account.notes] == [2]
-    with pytest.raises(DataError, match="'a week ago'"):
-        read(time=["a week ago", "yesterday"])
+    with pytest.raises(DataError, match="'not long since'"):
+        read(time=["not long since", "ages back"])
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "Rezension aus Deutschland vom 3. März 2024",
+        "Revisado en España el 3 de marzo de 2024",
+        "dimanche 3 mars 2024",
+        "3 марта 2024 г.",
+        "3 Mart 2024, Pazar",
+        "3 tháng 3, 2024",
+        "2024年3月3日に日本でレビュー済み",
+        "2024. március 3.",
+        "Date of experience: March 3rd, 2024",
+        "Posted 03/03/2024 | Colour: red",
+    ],
+)
+def test_dates_in_words(spelling):
+    assert read(time=[spelling]).frame["time"][0] == datetime(2024, 3, 3)
+
+
+def test_relative_times_count_back_from_each_rows_retrieval():
+    ages = ["30 days ago", "Edited a month ago", "vor 2 Stunden", "gestern"]
+    retrieved = ["2024-03-31", "2024-03-31", "2024-03-31", "2023-01-01"]
+    expected = [(2024, 3, 1), (2024, 2, 29), (2024, 3, 30, 22), (2022, 12, 31)]
+    assert read(time=ages, scraped_at=retrieved).frame["time"].to_list() == [datetime(*t) for t in expected]
+
+
+@pytest.mark.parametrize(
+    "cells", [[1, 12], [100_000, 2_000_000], ["14:05", "9:30"], ["a week ago", "yesterday"]]
+)
+def test_what_gives_no_date_leaves_the_reviews_undated_with_a_remark(cells):
+    reviews = read(time=cells)
+    assert reviews.frame["time"].count() == 0
+    assert "undated" in reviews.account.files[0].remarks[0]
+
+
+@pytest.mark.parametrize(
+    "spelling", ["Overall{}", "{} - fine", "bubble_{}0", "5つ星のうち{}.0", "Note : {} sur 5"]
+)
+def test_a_label_around_every_rating(spelling):
+    assert read(rating=[spelling.format(n) for n in (4, 1, 5)]).frame["rating"].to_list() == [4, 1, 5]
+
+
+def test_a_bad_spell_is_no_change_of_scale():
+    ratings = [9, 8, 10, 7] * 10 + [1, 1, 2, 1, 5] * 6
+    assert len(read(rating=ratings, time=[1_700_000_000 + 86_400 * n for n in range(70)])) == 70
 
 
 def test_votes():
@@ -178,6 +225,9 @@ def test_votes():
         ('<p>See <a href="x">this</a>, <b>now</b></p>', "See this, now"),
         ("&#34;A&#34; &amp; B &amp;quot;C&quot; AT&T", '"A" & B "C" AT&T'),
         ("I <3 it, a < b and c > d, <a great buy>", "I <3 it, a < b and c > d, <a great buy>"),
+        ("Quiet room  showMore(123456, 'all'); ", "Quiet room"),
+        ("It teaches addItem(3);", "It teaches addItem(3);"),
+        ("N/A", ""),
         ("[[VIDEOID:3f]]Like [[ASIN:B01 this pot]]", "Like this pot"),
         (" \x1b[31mred\x1b[0m\u00a0pot\x00\r\n", "red pot"),
         ("👩\u200d🔬 57 ℃ №1", "👩\u200d🔬 57 ℃ №1"),
