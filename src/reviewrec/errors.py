@@ -3,6 +3,8 @@
 The command line prints their message and exits with status 2.
 """
 
+from collections.abc import Sequence
+
 
 class ReviewrecError(Exception):
     """This is the base class of every error whose message names a cause and a remedy."""
@@ -14,6 +16,14 @@ class DataError(ReviewrecError, ValueError):
 
 class SettingsError(ReviewrecError, ValueError):
     """A setting or an argument is unknown or out of range."""
+
+
+class Ambiguous(DataError):
+    """An input can be read in several ways. ``readings`` holds the command-line options that choose each."""
+
+    def __init__(self, message: str, readings: Sequence[Sequence[str]] = ()) -> None:
+        super().__init__(message)
+        self.readings = readings
 
 
 class ConfirmationNeeded(DataError):

@@ -376,7 +376,7 @@ def test_an_id_that_two_sources_use_is_not_removed_blindly(run, cli):
 def test_zeros_that_a_folder_took_as_ratings_do_not_block_training(run):
     run("train", export("1.csv", review(rating=0)), "-o", "model", "--scale", 0, 5)
     post(review("bob", rating=0))
-    run("train", "model", export("2.csv", review(rating=0)), "-o", "model")
+    run("train", "model", export("2.csv", review(rating=0)), "-o", "model", "--scale", 1, 5)
     assert (rr.load_reviews("model").scale, extra("rating")) == ((1, 5), [(None,), (None,)])
 
 

@@ -12,16 +12,18 @@ from reviewrec.data.disk_cache import caching
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.learning import learn_reader
 from reviewrec.features.opinions.plan import TopicPlan, TopicsArgument
-from reviewrec.io.reading import read_reviews
+from reviewrec.io.reading import Database, read_reviews
+from reviewrec.io.reading.sources import places_in
+from reviewrec.io.reading.table import ColumnChoices
 from reviewrec.models import DEFAULT_MODEL
 from reviewrec.storage import folder, migration
-from reviewrec.storage.manifest import read_manifest
+from reviewrec.storage.manifest import MANIFEST, read_manifest
 from reviewrec.storage.merging import union
 from reviewrec.storage.saved_topics import saved_reader
 from reviewrec.training.holdout import is_text_only
 from reviewrec.training.progress import Progress
 
-Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
+Paths = str | PathLike[str] | Database | Sequence[str | PathLike[str] | Database]
 
 
 def train(
@@ -43,7 +45,8 @@ def train(
 ) -> Model[Any]:
     """Fit a model to review files, or to what model folders know, and save it in the folder ``output``.
 
-    What was added to that folder, changed in it or removed from it is trained on as it now stands.
+    What was added to that folder, changed in it or removed from it is trained on as it now stands. An
+    export like the one that it was trained on is read in the same way.
 
     Args:
         model: The model's name. By default it is that of the first folder among the sources, whose settings
@@ -54,12 +57,14 @@ def train(
         on_read: Is shown the reviews as they were read, and the model before it is fitted.
         options: Those of ``read_reviews``. The other arguments are those of ``Model.fit``.
     """
-    paths, output, display = _as_paths(sources), Path(output).expanduser(), Progress(shown=progress)
+    paths, output, display = places_in(sources), Path(output).expanduser(), Progress(shown=progress)
     folder.check_target(output)
     # A mistake in the model's settings shows before the files are read.
-    fresh = _new_model(paths, model, {"device": device, **(settings or {})})
+    fresh = _new_model(_folders(paths), model, {"device": device, **(settings or {})})
     plan = None if isinstance(topics, bool) else TopicPlan.parse(topics)
     with caching(cache), folder.checkpoint_in(output) as checkpoint:
+        recipes = folder.recipes_in(read_manifest(output)) if (output / MANIFEST).exists() else []
+        options.setdefault("recipes", recipes)
         reviews = read_sources(paths, **options)
         if on_read:
             on_read(reviews, fresh)
@@ -67,7 +72,7 @@ def train(
         reader = None
         if plan or (topics and reviews.has_text):  # first, as a mistake in the plan shows only then
             display.note("Learning topics.")
-            earlier = next(filter(None, map(saved_reader, [output, *filter(Path.is_dir, paths)])), None)
+            earlier = next(filter(None, map(saved_reader, [output, *_folders(paths)])), None)
             with display.explaining_compilation():
                 reader = learn_reader(reviews, fresh.settings.seed, plan, topic_encoder, earlier, display)
         if not is_text_only(reviews):
@@ -88,27 +93,27 @@ def train(
     return fresh
 
 
-def read_sources(sources: Paths, columns: Mapping[str, str | None] | None = None, **options: Any) -> Reviews:
+def read_sources(sources: Paths, columns: ColumnChoices | None = None, **options: Any) -> Reviews:
     """Do as ``read_reviews`` does, where a model folder stands for all the reviews that it knows."""
-    paths = _as_paths(sources)
-    folders, exports = ([path for path in paths if path.is_dir() == wanted] for wanted in (True, False))
+    paths = places_in(sources)
+    folders = _folders(paths)
+    exports = [path for path in paths if path not in folders]
     if not folders:
         return read_reviews(exports, columns=columns, **options)
     for_all = {name: options.pop(name, None) for name in ("items", "orders")}
     parts = [load_reviews(path) for path in folders]
+    options["recipes"] = [*options.get("recipes", ()), *(each for part in parts for each in part.recipes)]
     if exports:
         parts.append(read_reviews(exports, columns=columns, **options))
     return read_reviews(union(parts), **for_all, **options)
 
 
-def _as_paths(sources: Paths) -> list[Path]:
-    return [
-        Path(path).expanduser() for path in ([sources] if isinstance(sources, str | PathLike) else sources)
-    ]
+def _folders(sources: list[Path | Database]) -> list[Path]:
+    return [path for path in sources if isinstance(path, Path) and path.is_dir()]
 
 
-def _new_model(sources: list[Path], name: str | None, settings: dict[str, Any]) -> Model[Any]:
-    earlier = next((read_manifest(path) for path in sources if path.is_dir()), {})
+def _new_model(folders: list[Path], name: str | None, settings: dict[str, Any]) -> Model[Any]:
+    earlier = read_manifest(folders[0]) if folders else {}
     name = name or earlier.get("model") or DEFAULT_MODEL
     kept = migration.settings_of(earlier) if name == earlier.get("model") else {}
     return model_class(name)(**kept | settings)

@@ -18,6 +18,7 @@ from reviewrec.cli.drift import drift
 from reviewrec.cli.evaluate import ablate, evaluate, sweep, tune
 from reviewrec.cli.explain import explain, useful
 from reviewrec.cli.forecast import attention, forecast
+from reviewrec.cli.inputs import commands_for
 from reviewrec.cli.inspect import inspect
 from reviewrec.cli.output import note, say
 from reviewrec.cli.predict import predict
@@ -28,7 +29,7 @@ from reviewrec.cli.serve import serve
 from reviewrec.cli.settings import settings
 from reviewrec.cli.topics import opinions, search, topics
 from reviewrec.cli.train import train
-from reviewrec.errors import ReviewrecError
+from reviewrec.errors import Ambiguous, ReviewrecError
 
 app = typer.Typer(
     help="Learn from product reviews.",
@@ -96,6 +97,9 @@ def run(arguments: list[str] | None = None) -> None:
         _parser()(arguments, prog_name="reviewrec")
     except ReviewrecError as error:
         note(f"Error: {error}")
+        if isinstance(error, Ambiguous):
+            for command in commands_for(error, sys.argv[1:] if arguments is None else arguments):
+                note(f"  {command}")
         sys.exit(2)
 
 

@@ -31,6 +31,7 @@ def evaluate(
         str | None, typer.Option(metavar="A,B", help="With --ranking: of popularity, trending, ease and als.")
     ] = None,
     orders: inputs.Orders = None,
+    orders_query: inputs.OrdersQuery = None,
 ) -> Any:
     """Compare models on the same test rows, each with an interval against the bias model."""
     if ranking + useful + by_history > 1:
@@ -38,7 +39,7 @@ def evaluate(
     if not ranking and (k, rivals, orders) != (None, None, None):
         raise SettingsError("-k, --rivals and --orders apply to recommendations. Add --ranking.")
     if ranking:
-        reviews = rr.read_reviews(reviews, orders=orders)
+        reviews = rr.read_reviews(reviews, orders=inputs.source(orders, orders_query))
         return rr.evaluate_ranking(reviews, names, k=10 if k is None else k, rivals=rivals, **options)
     if useful:
         return rr.evaluate_useful(reviews, names, min_votes=min_votes, **options)

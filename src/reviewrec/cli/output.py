@@ -120,23 +120,30 @@ def note_read_summary(reviews: Reviews) -> None:
         note_reading(reviews.account)
     if copies := int(reviews.copies.is_copy.sum()):
         note(f"  Kept: {copies:,} × copy under another item, or further review of one: counted once")
-    if len(reviews.orders):
-        note_orders(reviews.orders, reviews)
+    lines = reviews.account and reviews.account.orders
+    if len(reviews.orders) or lines:
+        note_orders(reviews.orders, reviews, lines)
 
 
-def note_orders(orders: pl.DataFrame, reviews: Reviews) -> None:
+def note_orders(orders: pl.DataFrame, reviews: Reviews, lines: Account | None = None) -> None:
     """Report how many orders match reviewed users and items.
 
     Low counts show that the two files spell their ids differently.
     """
     users, items = ((ids.lookup(orders[side]) >= 0).sum() for side, ids in reviews.ids.items())
     note(f"Read {len(orders):,} orders: {users:,} by people who wrote a review, {items:,} of reviewed items.")
+    for tally in lines.set_aside if lines else ():
+        note(f"  Set aside: {tally.count:,} × {tally.reason}")
 
 
 def note_reading(account: Account) -> None:
     """Report the columns and encodings that were detected, and the rows that were set aside."""
     roles = dict.fromkeys(f"{role}={name}" for file in account.files for role, name in file.columns.items())
     note(f"  Columns: {', '.join(roles)}")
+    if account.missing:
+        note(f"  {account.missing}")
+    for remark in dict.fromkeys(remark for file in account.files for remark in file.remarks):
+        note(f"  {remark}")
     for file in account.files:
         if file.encoding and not file.encoding.startswith("utf"):
             note(f"  Encoding of {file.name}: {file.encoding}. If that is wrong, use --encoding.")

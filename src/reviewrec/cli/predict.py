@@ -1,6 +1,5 @@
 """The ``predict`` command predicts ratings for a file of user-item pairs."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,12 +12,13 @@ from reviewrec.cli.output import AsJson, Output, emit
 def predict(
     folder: models.Folder,
     pairs: Annotated[
-        Path, typer.Argument(metavar="PAIRS", help="A file with user, item and optionally time.")
+        str, typer.Argument(metavar="PAIRS", help="A file with user, item and optionally time.")
     ],
     output: Output = None,
     device: models.Device = "cpu",
     workers: models.Workers = None,
     ray_address: models.RayAddress = None,
+    query: inputs.Query = None,
     columns: inputs.Columns = None,
     day_first: inputs.DayFirst = None,
     encoding: inputs.Encoding = None,
@@ -29,7 +29,8 @@ def predict(
     from reviewrec.io.reading import read_pairs
     from reviewrec.storage.folder import read_manifest
 
-    table = read_pairs(pairs, columns=inputs.parse_columns(columns), day_first=day_first, encoding=encoding)
+    roles = inputs.parse_columns(columns)
+    table = read_pairs(pairs, query=query, columns=roles, day_first=day_first, encoding=encoding)
     if workers is not None or ray_address is not None:
         from reviewrec.api.ray_batch import predict_on_ray
 

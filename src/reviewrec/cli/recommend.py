@@ -30,19 +30,24 @@ def recommend(
     device: models.Device = "cpu",
     workers: models.Workers = None,
     ray_address: models.RayAddress = None,
+    query: inputs.Query = None,
+    orders_query: inputs.OrdersQuery = None,
     columns: inputs.Columns = None,
     day_first: inputs.DayFirst = None,
     encoding: inputs.Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """List the items that a user has not reviewed or bought, and is likeliest to pick and like."""
-    from reviewrec.io.reading import read_items, read_orders, read_users
+    from reviewrec.io.reading import read_items, read_users
+    from reviewrec.io.reading.orders import read_order_lines
     from reviewrec.io.reading.table import quote
     from reviewrec.recommend.unknown_items import collected_notes
 
     if sum(map(bool, (user, users, everyone, visitor))) != 1:
         raise SettingsError("Say whom to recommend to, with one of --user, --users, --all and --visitor.")
     roles = inputs.parse_columns(columns)
+    users, visitor, allow, exclude = inputs.sources([users, visitor, allow, exclude], query)
+    orders = inputs.source(orders, orders_query)
     user_ids = read_users(users, columns=roles, encoding=encoding)["given_user"] if users else user
     model = rr.load(folder, device=device)
     known = model.history.reviews
@@ -58,8 +63,10 @@ def recommend(
             )
         else:
             if orders:
-                options["orders"] = read_orders(orders, known, day_first=day_first, encoding=encoding)
-                note_orders(options["orders"], known)
+                options["orders"], lines = read_order_lines(
+                    orders, known, day_first=day_first, encoding=encoding
+                )
+                note_orders(options["orders"], known, lines)
             if workers is not None or ray_address is not None:
                 from reviewrec.api.ray_batch import recommend_on_ray
 

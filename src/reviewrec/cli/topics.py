@@ -49,12 +49,14 @@ def opinions(
     texts: Annotated[
         Path | None, typer.Argument(help="A table with a text column. By default, the known reviews.")
     ] = None,
+    query: inputs.Query = None,
     columns: inputs.Columns = None,
     encoding: inputs.Encoding = None,
     output: Output = None,
     as_json: AsJson = False,
 ) -> None:
     """List each clause with its span, its topic, and its sentiment from -1 to 1."""
+    (texts,) = inputs.sources([texts], query)
     emit(
         _load(folder).opinions(texts, columns=inputs.parse_columns(columns), encoding=encoding),
         output,

@@ -56,9 +56,12 @@ def train(
     ] = None,
     workers: models.Workers = None,
     ray_address: models.RayAddress = None,
+    query: inputs.Query = None,
     columns: inputs.Columns = None,
     items: inputs.Items = None,
+    items_query: inputs.ItemsQuery = None,
     orders: inputs.Orders = None,
+    orders_query: inputs.OrdersQuery = None,
     day_first: inputs.DayFirst = None,
     scale: inputs.RatingScale = None,
     encoding: inputs.Encoding = None,
@@ -78,7 +81,8 @@ def train(
         files, output, name, models.parse_settings(assignments, history=history, seed=seed, encoder=encoder),
         topics=not no_topics if topics is None else topics, topic_encoder=topic_encoder,
         device=device, progress=True, resume=resume, cache=cache, workers=workers, ray_address=ray_address,
-        on_read=_note_reading, columns=inputs.parse_columns(columns), items=items, orders=orders,
+        on_read=_note_reading, query=query, columns=inputs.parse_columns(columns),
+        items=inputs.source(items, items_query, files), orders=inputs.source(orders, orders_query, files),
         day_first=day_first, scale=scale, encoding=encoding, allow_truncated=allow_truncated,
     )  # fmt: skip
     seconds = time.perf_counter() - started

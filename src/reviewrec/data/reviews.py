@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from reviewrec.data.account import Account
+from reviewrec.data.account import Account, Recipe
 from reviewrec.data.catalogue import no_attributes, updated
 from reviewrec.data.chunks import append_rows
 from reviewrec.data.clock import Clock
@@ -48,6 +48,7 @@ SCHEMA = pl.Schema(
 )
 WRITTEN_SCHEMA = pl.Schema({"key": SCHEMA["key"], "written": SCHEMA["changed"]})
 ORDER_SCHEMA = pl.Schema({name: SCHEMA[name] for name in ("user", "item", "time")})
+KEY_SCHEMA = pl.Schema(dict.fromkeys(("kind", "key", "item"), pl.String()))
 
 HAS_TEXT = (pl.col("text") != "") | (pl.col("title") != "")
 # Hashing a struct would copy its texts.
@@ -94,6 +95,13 @@ def united(orders: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([orders, more]).unique(maintain_order=True)
 
 
+def united_keys(keys: pl.DataFrame, newer: pl.DataFrame) -> pl.DataFrame:
+    """Join two tables of item keys. Where both have a key, the newer one's item counts."""
+    if newer is keys or newer.is_empty():
+        return keys
+    return pl.concat([keys, newer]).unique(["kind", "key"], keep="last", maintain_order=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Reviews:
     """This is a table of clean reviews in columns. ``read_reviews`` makes one from files or tables.
@@ -109,6 +117,8 @@ class Reviews:
         roster: Per side, the ids that hold the first codes. It keeps codes stable when rows are removed.
         withdrawn: The rows that the export marks as spam, unpublished or deleted. They are never saved.
         written: When the export was written, if it was a file. Of several files, it is the newest one's time.
+        item_keys: The handles, SKUs and names that stand for items, with the columns of ``KEY_SCHEMA``.
+        recipes: How the exports were read.
         written_earlier: The ``key`` and ``written`` of the rows that came from the older files.
         attributes: The catalogue: the column ``item``, and one of text for each attribute. It may hold items
             with no review, and lack reviewed ones.
@@ -125,6 +135,8 @@ class Reviews:
     written: datetime | None = None
     written_earlier: pl.DataFrame = field(default_factory=WRITTEN_SCHEMA.to_frame)
     attributes: pl.DataFrame = field(default_factory=no_attributes)
+    item_keys: pl.DataFrame = field(default_factory=KEY_SCHEMA.to_frame)
+    recipes: Sequence[Recipe] = ()
 
     @classmethod
     def from_clean(cls, frame: pl.DataFrame, scale: Scale | None = None) -> Reviews:
@@ -163,6 +175,7 @@ class Reviews:
             scale=Scale(min(self.scale.low, more.scale.low), max(self.scale.high, more.scale.high)),
             item_names=names,
             attributes=updated(self.attributes, more.attributes),
+            item_keys=united_keys(more.item_keys, self.item_keys),
             orders=united(self.orders, more.orders),
             tombstones=united(self.tombstones, more.tombstones),
         )

@@ -1,6 +1,5 @@
 """Read reviews that are to join known ones, and work out what they change."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -11,15 +10,17 @@ import polars as pl
 from reviewrec.data.account import Account, TableRead
 from reviewrec.data.changes import PUT_SCHEMA, Changes, as_puts, has_key, with_rows
 from reviewrec.data.codes import UNKNOWN
+from reviewrec.data.guests import IS_GUEST
 from reviewrec.data.reviews import SCHEMA, Reviews
 from reviewrec.data.tombstones import FURTHEST_ZONE, by_erased_people, now, removed_before
 from reviewrec.errors import ConfirmationNeeded, DataError
 from reviewrec.io.reading.authors import with_users_of
 from reviewrec.io.reading.identity import NONE, STATES_A_REVIEW, compare, match
 from reviewrec.io.reading.reviews import ParsedRows, account_of, parse_source
+from reviewrec.io.reading.roles import ONLY_ITEM
 from reviewrec.io.reading.rows import NOTES, WITHDRAWN, mark, mark_rows
-from reviewrec.io.reading.sources import Source
-from reviewrec.io.reading.table import CUT_OFF, MALFORMED, ReadOptions, numbered, quote
+from reviewrec.io.reading.sources import Source, with_query
+from reviewrec.io.reading.table import CUT_OFF, MALFORMED, ColumnChoices, ReadOptions, numbered, quote
 from reviewrec.io.reading.versions import REPEAT, REPLACED, SAME_MOMENT
 from reviewrec.storage.erasure import tombstones_for
 
@@ -38,7 +39,8 @@ def propose(
     known: Reviews,
     *,
     posted: bool = False,
-    columns: Mapping[str, str | None] | None = None,
+    query: str | None = None,
+    columns: ColumnChoices | None = None,
     day_first: bool | None = None,
     encoding: str | None = None,
     allow_truncated: bool = False,
@@ -51,7 +53,7 @@ def propose(
         found = as_parsed(source).checked(known.scale)
     else:
         request = ReadOptions(
-            ("user", "item", "rating"),
+            ("user", "item", "rating") if posted else (),
             columns=columns or {},
             day_first=day_first,
             encoding=encoding,
@@ -59,12 +61,22 @@ def propose(
             # Among a few rows, nothing else tells user 0 from a guest.
             numbered_users=bool(known.ids["user"].lookup(pl.Series(["0"]))[0] != UNKNOWN),
             posted=posted,
+            expected=() if posted else _roles_in(known),
+            recipes=() if posted else known.recipes,
         )
-        found = parse_source(source, request, known.scale)
+        found = parse_source(with_query(source, query), request, known.scale)
     time, rows = pl.col("time"), found.rows
     if posted:
         rows = rows.with_columns(time.fill_null(now()), stamped=time.is_null(), posted=True)
     return found._replace(rows=mark(rows, FUTURE, time > now() + FURTHEST_ZONE))
+
+
+def _roles_in(known: Reviews) -> tuple[str, ...]:
+    """An export that lacks a role which the known reviews have is likelier to be misread than to be meant."""
+    has = known.frame.select(
+        user=(~IS_GUEST).any(), item=(pl.col("item") != ONLY_ITEM).all(), rating=pl.col("rating").count() > 0
+    )
+    return tuple(role for role in has.columns if has[role].item())
 
 
 class AdditionResult(NamedTuple):

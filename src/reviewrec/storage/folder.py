@@ -13,7 +13,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,9 +24,10 @@ import safetensors.numpy
 from filelock import FileLock
 
 from reviewrec.data import memory_mapping
+from reviewrec.data.account import Recipe
 from reviewrec.data.catalogue import no_attributes
 from reviewrec.data.changes import Changes, Revision, apply
-from reviewrec.data.reviews import SIDES, Reviews, Scale
+from reviewrec.data.reviews import KEY_SCHEMA, SIDES, Reviews, Scale
 from reviewrec.errors import Diverged, StorageError
 from reviewrec.storage import journal, migration
 from reviewrec.storage.manifest import FORMAT, FORMAT_VERSION, MANIFEST, damaged, read_manifest
@@ -35,7 +36,7 @@ from reviewrec.text.vocabulary import WordArray
 
 _LOCK, _CHECKPOINT = ".lock", ".checkpoint"
 _PART = re.compile(
-    r"(weights|reviews|items|attributes|orders|ids|tombstones|manifest)"
+    r"(weights|reviews|items|attributes|keys|orders|ids|tombstones|manifest)"
     r"-[0-9a-f]{12}\.(safetensors|parquet|json)"
 )
 
@@ -157,6 +158,8 @@ def read(path: Path, weights: bool = True) -> SavedModel:
         Scale(*manifest["scale"]),
         tables["items"],
         attributes=tables.get("attributes", no_attributes()),  # version 1 kept none
+        item_keys=tables.get("keys", KEY_SCHEMA.to_frame()),
+        recipes=recipes_in(manifest),
         orders=tables["orders"],
         tombstones=tables["tombstones"],
         written=datetime.fromisoformat(manifest["exported"]) if manifest.get("exported") else None,
@@ -171,6 +174,11 @@ def read_weights(path: Path) -> dict[str, np.ndarray]:
         return safetensors.numpy.load(_read_part(path, read_manifest(path)["files"]["weights"]))
     except (OSError, ValueError, KeyError) as error:
         raise damaged(path, error) from error
+
+
+def recipes_in(manifest: dict[str, Any]) -> list[Recipe]:
+    """Give how the exports of a saved model were read."""
+    return [Recipe(**recipe) for recipe in manifest.get("recipes", [])]
 
 
 def caught_up(
@@ -238,6 +246,7 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
         "reviews": ("parquet", _parquet(contents.reviews.frame)),
         "items": ("parquet", _parquet(contents.reviews.item_names)),
         "attributes": ("parquet", _parquet(contents.reviews.attributes)),
+        "keys": ("parquet", _parquet(contents.reviews.item_keys)),
         "orders": ("parquet", _parquet(contents.reviews.orders)),
         "ids": ("parquet", _parquet(ids)),
         "tombstones": ("parquet", _parquet(contents.reviews.tombstones)),
@@ -252,6 +261,7 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
     ]
     reviews = contents.reviews
     manifest["exported"] = reviews.written and reviews.written.isoformat()
+    manifest["recipes"] = [asdict(recipe) for recipe in reviews.recipes]
     has_changes = bool(len(reviews.tombstones) or reviews.frame["changed"].count())
     manifest |= {"scale": reviews.scale, "has_changes": has_changes, "stamp": stamp, "files": files}
     pending = path / f"manifest-{stamp}.json"
