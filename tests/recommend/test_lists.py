@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 import reviewrec as rr
 from reviewrec.recommend import top_k
+from reviewrec.recommend.eligibility import Filters
 from tests import shops
 from tests.shops import ODD_DATA
 
@@ -93,12 +94,12 @@ def test_an_item_that_is_expected_to_disappoint_sinks(model):
     first = model.recommend("u0")["item"][0]
     code = model.history.reviews.ids["item"].lookup(pl.Series([first]))
 
-    def rate(pairs):
+    def rate(pairs, _):
         return np.where(pairs.codes["item"] == code, 1.5, 4.5)
 
     assert (
         first
-        not in top_k.for_users(model.catalogue, rate, "u0", top_k.RecommendOptions(10, None, None, None))[
+        not in top_k.for_users(model.catalogue, rate, "u0", top_k.RecommendOptions(filters=Filters(floor=1)))[
             "item"
         ]
     )
@@ -207,11 +208,11 @@ def test_tastes_are_found_without_times_or_text(missing):
 )
 def test_tiny_tables(reviews):
     model, items = rr.Bias().fit(reviews), reviews.frame["item"].n_unique()
-    table = model.recommend(["u0", "stranger"])
+    table = model.recommend(["u0", "stranger"], floor=reviews.scale.low)
     assert len(table) == 2 * items - len(reviews.frame.filter(user="u0"))
     assert (table["score"] > 0).all()
     assert table["score"].is_finite().all()
-    assert len(model.similar("i0")) == items - 1
+    assert len(model.similar("i0", floor=reviews.scale.low)) == items - 1
 
 
 def test_refusals(model):

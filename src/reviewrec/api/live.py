@@ -19,6 +19,7 @@ from reviewrec.storage import folder, journal
 from reviewrec.storage.additions import AdditionResult, admit, propose
 from reviewrec.storage.erasure import erasure_of, removal_of
 from reviewrec.storage.manifest import read_manifest
+from reviewrec.storage.refreshing import CatalogueCounts
 
 _MANY_ENTRIES = 10_000  # for every later load to go through
 NO_SUCH_REVIEW = (
@@ -65,6 +66,16 @@ class LiveModel:
             self.save()
         return account
 
+    def update_catalogue(self, items: Any, **options: Any) -> CatalogueCounts:
+        """Do as ``Model.update_catalogue`` does. On return the catalogue is on disk."""
+        with folder.locked(self.path):
+            self._open_if_replaced()
+            self.catch_up()
+            model = self.model.knowing(self.model.history)
+            counts = model.update_catalogue(items, **options)
+            self._write_folder(model)
+        return counts
+
     def remove(self, review: Any) -> int:
         """Remove a review as ``Model.remove`` does, from every file of the folder."""
         return self._delete(lambda known: removal_of(review, known)).reviews
@@ -86,8 +97,11 @@ class LiveModel:
         with folder.locked(self.path):
             self._open_if_replaced()
             self.catch_up()
-            folder.write(self.path, self.model.to_contents(self._position))
-            self._stamp = read_manifest(self.path)["stamp"]
+            self._write_folder(self.model)
+
+    def _write_folder(self, model: Model[Any]) -> None:
+        folder.write(self.path, model.to_contents(self._position))
+        self.model, self._stamp = model, read_manifest(self.path)["stamp"]
 
     def _delete(self, tombstones_of: Callable[[Reviews], pl.DataFrame]) -> DeletedCounts:
         """It counts from the moment that it is in the journal. If the save then fails, run it again."""

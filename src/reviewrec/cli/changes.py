@@ -1,14 +1,21 @@
-"""Define the commands that change a model folder with no training: ``add``, ``remove`` and ``forget``."""
+"""Define the commands that change a model folder with no training, such as ``add`` and ``forget``."""
 
 import sys
+from collections.abc import Callable
 from functools import partial
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, TypeVar
 
 import typer
 
 from reviewrec.cli import inputs, models
 from reviewrec.cli.output import AsJson, note, note_reading, print_json, say
 from reviewrec.errors import ConfirmationNeeded
+
+T = TypeVar("T")
+Yes = Annotated[
+    bool, typer.Option("--yes", "-y", help="Go ahead even if the export looks cut short, or another shop's.")
+]
 
 
 def add(
@@ -17,10 +24,7 @@ def add(
     complete: Annotated[
         bool, typer.Option("--complete", help="The files hold every review: remove those that they lack.")
     ] = False,
-    yes: Annotated[
-        bool,
-        typer.Option("--yes", "-y", help="Go ahead even if the export looks cut short, or another shop's."),
-    ] = False,
+    yes: Yes = False,
     columns: inputs.Columns = None,
     day_first: inputs.DayFirst = None,
     encoding: inputs.Encoding = None,
@@ -40,15 +44,7 @@ def add(
         encoding=encoding,
         allow_truncated=allow_truncated,
     )
-    try:
-        account = take_in(confirm=yes)
-    except ConfirmationNeeded as question:
-        if not (sys.stdin and sys.stdin.isatty()):
-            raise
-        note(question.reason)
-        if not typer.confirm("Go ahead?", err=True):
-            raise
-        account = take_in(confirm=True)
+    account = _confirmed(take_in, yes)
     note_reading(account)
     known = len(live.model.history.reviews)
     if as_json:
@@ -62,6 +58,33 @@ def add(
         + "".join(f"{verb} {_counted(count, 'review')}. " for verb, count in others.items() if count)
         + f"The model in {folder} knows {known:,} reviews."
     )
+
+
+def catalogue(
+    folder: models.Folder,
+    items: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Products, with their ids and any attributes.")
+    ],
+    complete: Annotated[
+        bool,
+        typer.Option(
+            "--complete", help="The file holds every product: those that it lacks are discontinued."
+        ),
+    ] = False,
+    yes: Yes = False,
+    encoding: inputs.Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take new products, names, stock and other attributes into a saved model."""
+    from reviewrec.api.live import LiveModel
+
+    take_in = partial(LiveModel(folder).update_catalogue, items, complete=complete, encoding=encoding)
+    counts = _confirmed(take_in, yes)
+    if as_json:
+        print_json(counts._asdict())
+    else:
+        read = _counted(counts.read, "product")
+        say(f"Read {read}, {counts.new:,} of them new. Unavailable now: {counts.unavailable:,}.")
 
 
 def remove(
@@ -97,6 +120,19 @@ def forget(
         say(f"Erased {what}. What the weights learned goes at the next training.")
     if not (reviews or orders):
         (note if as_json else say)(live.NO_SUCH_PERSON)
+
+
+def _confirmed(take_in: Callable[..., T], yes: bool) -> T:
+    """Make a change, and ask a person at the terminal if it needs confirming."""
+    try:
+        return take_in(confirm=yes)
+    except ConfirmationNeeded as question:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise
+        note(question.reason)
+        if not typer.confirm("Go ahead?", err=True):
+            raise
+        return take_in(confirm=True)
 
 
 def _counted(count: int, noun: str) -> str:

@@ -28,7 +28,7 @@ def explain(
     device: models.Device = "cpu",
     as_json: AsJson = False,
 ) -> None:
-    """Show why a rating is predicted: its parts, and the reviews and words that weighed most."""
+    """Show why an item is listed and its rating predicted, with the reviews and words that weighed most."""
     explanation = rr.load(folder, device=device).explain(user, item, time, k=k)
     if as_json:
         print_json(explanation.to_dict())
@@ -36,7 +36,7 @@ def explain(
     stdout.print(Text(printable(explanation.headline), "bold"))
     for label, value in explanation.part_lines():
         say(f"  {label:<18}{value:>6}")
-    for note in explanation.notes:
+    for note in explanation.remarks:
         say(note)
     for side, heading, reviews in explanation.sections():
         stdout.print(Text(f"\n{heading}", "bold"))

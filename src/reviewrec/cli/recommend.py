@@ -1,7 +1,7 @@
 """The ``recommend`` and ``similar`` commands list the top k items for users and for items."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,7 +10,25 @@ from reviewrec.cli import inputs, models
 from reviewrec.cli.output import AsJson, Output, emit, note, note_orders
 from reviewrec.errors import SettingsError
 
+if TYPE_CHECKING:
+    from reviewrec.data.reviews import Reviews
+
 Length = Annotated[int, typer.Option("-k", help="How many items to list for each.")]
+Allow = Annotated[Path | None, typer.Option(metavar="FILE", help="Choose among these items only.")]
+Exclude = Annotated[Path | None, typer.Option(metavar="FILE", help="Never list these items.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ATTRIBUTE=VALUE", help="Only such items, as in brand=Acme or price=..30. Repeatable."
+    ),
+]
+Floor = Annotated[
+    float | None,
+    typer.Option(metavar="RATING", help="The lowest rating to list. Default: the scale's middle."),
+]
+Unavailable = Annotated[
+    bool, typer.Option("--unavailable", help="Also list what is out of stock or discontinued.")
+]
 
 
 def recommend(
@@ -22,8 +40,14 @@ def recommend(
         Path | None, typer.Option(metavar="FILE", help="Or one newcomer's reviews, which are not kept.")
     ] = None,
     k: Length = 10,
-    allow: Annotated[Path | None, typer.Option(metavar="FILE", help="Choose among these items only.")] = None,
-    exclude: Annotated[Path | None, typer.Option(metavar="FILE", help="Never list these items.")] = None,
+    allow: Allow = None,
+    exclude: Exclude = None,
+    where: Where = None,
+    floor: Floor = None,
+    unavailable: Unavailable = False,
+    variety: Annotated[
+        float | None, typer.Option(help="From 0, the likeliest picks, to 1, less alike and less known ones.")
+    ] = None,
     orders: inputs.Orders = None,
     reasons: Annotated[bool, typer.Option("--reasons", help="Quote a review of each item.")] = False,
     output: Output = None,
@@ -36,7 +60,7 @@ def recommend(
     as_json: AsJson = False,
 ) -> None:
     """List the items that a user has not reviewed or bought, and is likeliest to pick and like."""
-    from reviewrec.io.reading import read_items, read_orders, read_users
+    from reviewrec.io.reading import read_orders, read_users
     from reviewrec.io.reading.table import quote
     from reviewrec.recommend.unknown_items import collected_notes
 
@@ -46,11 +70,8 @@ def recommend(
     user_ids = read_users(users, columns=roles, encoding=encoding)["given_user"] if users else user
     model = rr.load(folder, device=device)
     known = model.history.reviews
-    options: dict[str, Any] = {
-        name: read_items(path, known, encoding=encoding)
-        for name, path in (("allow", allow), ("exclude", exclude))
-        if path
-    } | {"reasons": reasons}
+    options = _filters(known, allow, exclude, where, encoding)
+    options |= {"floor": floor, "unavailable": unavailable, "variety": variety, "reasons": reasons}
     with collected_notes() as notes:
         if visitor:
             table = model.recommend_to_visitor(
@@ -82,8 +103,33 @@ def similar(
     folder: models.Folder,
     item: Annotated[list[str], typer.Option(help="The item to find others like. Repeatable.")],
     k: Length = 10,
+    allow: Allow = None,
+    exclude: Exclude = None,
+    where: Where = None,
+    floor: Floor = None,
+    unavailable: Unavailable = False,
     output: Output = None,
+    encoding: inputs.Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the items most like an item, by what its reviews say and by who picks it."""
-    emit(rr.load(folder).similar(item, k), output, as_json)
+    """List alternatives to an item, by its description, by what its reviews say and by who picks it."""
+    from reviewrec.recommend.unknown_items import collected_notes
+
+    model = rr.load(folder)
+    options = _filters(model.history.reviews, allow, exclude, where, encoding)
+    with collected_notes() as notes:
+        table = model.similar(item, k, floor=floor, unavailable=unavailable, **options)
+    for message in notes:
+        note(message)
+    emit(table, output, as_json)
+
+
+def _filters(
+    known: "Reviews", allow: Path | None, exclude: Path | None, where: list[str] | None, encoding: str | None
+) -> dict[str, Any]:
+    from reviewrec.data.attributes import parse_where
+    from reviewrec.io.reading import read_items
+
+    files = {"allow": allow, "exclude": exclude}
+    lists = {name: read_items(path, known, encoding=encoding) for name, path in files.items() if path}
+    return {**lists, "where": parse_where(where)}

@@ -1,7 +1,7 @@
 """Look up an attribute of the items, and select the items by their attributes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -39,13 +39,29 @@ def matching(reviews: Reviews, where: Where | None, items: pl.Series | None = No
         DataError: No item in the catalogue has such an attribute, or such a value.
     """
     items = reviews.ids["item"].names if items is None else items
-    if where is not None and not isinstance(where, Mapping):
-        raise SettingsError(f"where must map attributes to values, as in {{'brand': 'Acme'}}, not {where!r}.")
-    if not where:
+    if where is None or not check_where(where):
         return np.ones(len(items), dtype=bool)
     return items.is_in(
         reviews.attributes["item"].filter(matching_rows(reviews.attributes, where)).implode()
     ).to_numpy(writable=True)
+
+
+def check_where(where: Where) -> Where:
+    """Refuse conditions that are not a mapping."""
+    if not isinstance(where, Mapping):
+        raise SettingsError(f"where must map attributes to values, as in {{'brand': 'Acme'}}, not {where!r}.")
+    return where
+
+
+def parse_where(conditions: Iterable[str] | None) -> dict[str, list[str]] | None:
+    """Parse conditions such as ``brand=Acme``. Several on one attribute are alternatives."""
+    where: dict[str, list[str]] = {}
+    for condition in conditions or []:
+        attribute, equals, value = condition.partition("=")
+        if not equals:
+            raise SettingsError(f"The condition {condition!r} must be ATTRIBUTE=VALUE, as in brand=Acme.")
+        where.setdefault(attribute.strip(), []).append(value.strip())
+    return where or None
 
 
 def matching_rows(attributes: pl.DataFrame, where: Where) -> np.ndarray:

@@ -9,6 +9,9 @@ from collections.abc import Iterable
 
 import polars as pl
 
+DELISTED = "delisted"
+"""This attribute is ``yes`` for an item that a whole catalogue no longer has."""
+
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _LIST = rf"^\[\s*(?:(?:{_QUOTED})\s*,?\s*)*\]$"  # as JSON or Python writes a list of strings
 
@@ -39,6 +42,19 @@ def updated(attributes: pl.DataFrame, newer: pl.DataFrame) -> pl.DataFrame:
     new_items = newer.filter(~pl.col("item").is_in(attributes["item"].implode())).select("item")
     table = pl.concat([attributes, new_items, newer.clear()], how="diagonal")
     return table.update(newer, on="item", include_nulls=True) if newer.width > 1 else table
+
+
+def delisting(attributes: pl.DataFrame, listed: pl.Series, known: pl.Series) -> pl.DataFrame:
+    """Mark the ``known`` items that are not ``listed`` as no longer sold, and unmark the listed ones."""
+    gone = known.filter(~known.is_in(listed.implode()))
+    if gone.is_empty() and DELISTED not in attributes.columns:
+        return attributes
+    marks = (
+        pl.DataFrame({"item": items, DELISTED: mark})
+        for items, mark in ((listed, "no"), (gone, "yes"))
+        if len(items)
+    )
+    return updated(attributes, pl.concat(marks))
 
 
 def elements(cells: pl.Series) -> pl.Series:

@@ -12,12 +12,12 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.account import Account
-from reviewrec.data.catalogue import no_attributes, updated
+from reviewrec.data.catalogue import delisting, no_attributes, updated
 from reviewrec.data.chunks import append_rows
 from reviewrec.data.clock import Clock
 from reviewrec.data.codes import Ids
 from reviewrec.data.copies import Copies, RowAttributes, find_copies
-from reviewrec.data.tombstones import TOMBSTONE_SCHEMA
+from reviewrec.data.tombstones import TOMBSTONE_SCHEMA, now
 
 Side = Literal["user", "item"]
 SIDES: tuple[Side, Side] = ("user", "item")
@@ -87,6 +87,10 @@ def _no_names() -> pl.DataFrame:
     return pl.DataFrame(schema={"item": pl.String, "name": pl.String})
 
 
+def _has_other_rows(table: pl.DataFrame, known: pl.DataFrame) -> bool:
+    return bool(len(table) and len(table.join(known, on=table.columns, how="anti")))
+
+
 def united(orders: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
     """Join two tables with each row once, as two parts of one table both carry its orders."""
     if more is orders or more.is_empty():
@@ -112,6 +116,7 @@ class Reviews:
         written_earlier: The ``key`` and ``written`` of the rows that came from the older files.
         attributes: The catalogue: the column ``item``, and one of text for each attribute. It may hold items
             with no review, and lack reviewed ones.
+        catalogued: When a catalogue was last taken in.
     """
 
     frame: pl.DataFrame
@@ -125,6 +130,7 @@ class Reviews:
     written: datetime | None = None
     written_earlier: pl.DataFrame = field(default_factory=WRITTEN_SCHEMA.to_frame)
     attributes: pl.DataFrame = field(default_factory=no_attributes)
+    catalogued: datetime | None = None
 
     @classmethod
     def from_clean(cls, frame: pl.DataFrame, scale: Scale | None = None) -> Reviews:
@@ -155,7 +161,8 @@ class Reviews:
     def extend(self, more: Reviews) -> Reviews:
         """Give this table followed by ``more``. Rows and ids keep their numbers."""
         names = self.item_names
-        if len(more.item_names) and more.item_names is not names:
+        # What is computed from the names is kept for as long as they are the same table.
+        if more.item_names is not names and _has_other_rows(more.item_names, names):
             names = pl.concat([names, more.item_names]).unique("item", keep="last", maintain_order=True)
         longer = replace(
             self,
@@ -163,6 +170,7 @@ class Reviews:
             scale=Scale(min(self.scale.low, more.scale.low), max(self.scale.high, more.scale.high)),
             item_names=names,
             attributes=updated(self.attributes, more.attributes),
+            catalogued=max(filter(None, (self.catalogued, more.catalogued)), default=None),
             orders=united(self.orders, more.orders),
             tombstones=united(self.tombstones, more.tombstones),
         )
@@ -171,8 +179,21 @@ class Reviews:
         return longer
 
     def with_catalogue(self, names: pl.DataFrame, attributes: pl.DataFrame) -> Reviews:
-        """Give the table with newer names and attributes. Those that they do not mention stay."""
-        return self.extend(Reviews(self.frame.clear(), self.scale, names, attributes=attributes))
+        """Give the table with newer names and attributes. Those that they do not mention stay.
+
+        A first catalogue that has attributes, and most of the items, counts as whole: the rest are delisted.
+        """
+        newer = self.extend(Reviews(self.frame.clear(), self.scale, names, attributes=attributes))
+        listed, sold = attributes["item"], self.items_sold
+        is_first = self.catalogued is None and attributes.width > 1
+        is_whole = is_first and 2 * sold.is_in(listed.implode()).sum() > len(sold)
+        marked = delisting(newer.attributes, listed, sold if is_whole else sold.clear())
+        return replace(newer, attributes=marked, catalogued=now())
+
+    @property
+    def items_sold(self) -> pl.Series:
+        """Name each item that has a review or an order."""
+        return pl.concat([self.ids["item"].names, self.orders["item"]]).unique(maintain_order=True)
 
     def take_codes_of(self, other: Reviews) -> None:
         """Spare coding the ids again, where the other table has the same user and item in every row."""

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from reviewrec.data.availability import all_available
 from reviewrec.data.codes import Ids
 from reviewrec.errors import DataError, SettingsError
 from reviewrec.evaluation import ranking_baselines
@@ -21,6 +23,7 @@ from reviewrec.evaluation.model_specs import Models, ModelSpec, listed
 from reviewrec.evaluation.ranking_baselines import BASELINES
 from reviewrec.evaluation.ranking_task import RankingTask
 from reviewrec.evaluation.runs import fit
+from reviewrec.io.reading import read_reviews
 from reviewrec.models import DEFAULT_MODEL
 from reviewrec.recommend.catalogue import check_length
 
@@ -62,7 +65,9 @@ def evaluate_ranking(
         earlier interaction, with one and with more. A model that failed has an ``error`` and no figures.
     """
     check_length(k)
-    experiment = Experiment(reviews, **options)
+    reviews = read_reviews(reviews)
+    # Today's stock says nothing of what could be bought in the test period.
+    experiment = Experiment(replace(reviews, attributes=all_available(reviews.attributes)), **options)
     if experiment.design.replay or experiment.store:
         raise SettingsError("Lists are made once, before the test period. Add --frozen, and drop --resume.")
     names, specs = _baseline_names(rivals, experiment), _recommender_specs(models, experiment)

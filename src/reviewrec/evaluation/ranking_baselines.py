@@ -116,6 +116,7 @@ def recommend(
     if own.pop("liked_only"):
         events = events.take(~(liking(events.ratings, task.known.scale) < LIKED))
     order = np.argsort(-_decayed_popularity(events, size, own.pop("decay_days", None)), kind="stable")
+    order = order[task.families[order] == order]
     score = None
     if baseline.fit:
         fitted, key = {} if fitted is None else fitted, repr((own, settings["liked_only"]))
@@ -156,7 +157,9 @@ def _top_k(
     scores = np.tile(-1e-14 * np.arange(width), (len(codes), 1))
     if score:
         scores[codes != UNKNOWN] += score(codes[codes != UNKNOWN])[:, order]
-    places = np.argsort(order)[seen.events.items]
+    places = np.zeros(len(task.items), np.int64)
+    places[order] = np.arange(len(order))
+    places = places[seen.events.items]
     scores[seen.events.users[places < width], places[places < width]] = -np.inf
     rows, top = np.arange(len(codes))[:, None], np.argpartition(-scores, min(k, width) - 1, axis=1)[:, :k]
     top = top[rows, np.argsort(-scores[rows, top], axis=1)]

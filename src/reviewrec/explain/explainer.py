@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from reviewrec.checks import check_number
 from reviewrec.data.codes import UNKNOWN
@@ -32,6 +33,7 @@ def explain(
     query: dict[str, Any],
     k: int,
     predict: Predict,
+    catalogue_effects: Callable[[History, Pairs, pl.Series], np.ndarray],
     make_attributor: Callable[[Pairs], Attributor | None],
     lexicon: SentimentLexicon | None,
 ) -> Explanation:
@@ -45,7 +47,10 @@ def explain(
     )
     pair, (low, high) = history.pairs(table), history.reviews.scale
     parts = _parts(history.with_reviews_hidden_for(pair), pair, predict)
-    unclipped = sum(parts.values())
+    from_reviews = sum(parts.values())
+    if effect := catalogue_effects(history, pair, table["item"]).item():
+        parts["catalogue"] = effect
+    unclipped = from_reviews + effect
     prediction, width = min(max(unclipped, low), high), high - low or 1
     if prediction != unclipped:
         parts["limit"] = prediction - unclipped
@@ -60,9 +65,11 @@ def explain(
     if attributor is None:
         notes.append("This model cannot tell which reviews weighed most.")
     else:
-        leading, counterweight = _influential_reviews(attributor, lexicon, unclipped, k, _NO_EFFECT * width)
+        leading, counterweight = _influential_reviews(
+            attributor, lexicon, from_reviews, k, _NO_EFFECT * width
+        )
         if (without_text := attributor.without_text()) is not None:
-            text_effect = unclipped - without_text
+            text_effect = from_reviews - without_text
     notes += _text_notes(text_effect, reads_text, width)
     return Explanation(
         table["given_user"].item(),
@@ -76,7 +83,21 @@ def explain(
         counts,
         text_effect,
         notes,
+        _own_review(history, pair),
     )
+
+
+def _own_review(history: History, pair: Pairs) -> dict[str, Any] | None:
+    """Give the rating and the time of the user's latest review of the item before the pair's day."""
+    users, items = (history.reviews.ids[side].codes for side in SIDES)
+    rows = np.flatnonzero(users == pair.codes["user"])
+    rows = rows[(items[rows] == pair.codes["item"]) & (history.reviews.days[rows] < pair.days)]
+    if not len(rows):
+        return None
+    rating, time = (
+        history.reviews.frame[rows].sort("time", maintain_order=True).select("rating", "time").row(-1)
+    )
+    return {"rating": rating, "time": time and time.isoformat()}
 
 
 def _parts(history: History, pair: Pairs, predict: Predict) -> dict[str, float]:

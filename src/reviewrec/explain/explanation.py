@@ -13,6 +13,7 @@ PART_LABELS = {
     "user": "This user",
     "item": "This item",
     "match": "Their match",
+    "catalogue": "Products like it",
     "limit": "End of the scale",
 }
 _HEADINGS: dict[Side, str] = {"user": "This user's reviews", "item": "This item's reviews"}
@@ -56,13 +57,16 @@ class Explanation:
     """An explanation says why a user is expected to give an item a rating.
 
     Attributes:
-        parts: They add up to the prediction: ``typical``, ``user``, ``item`` and ``match``, and ``limit`` if
-            the sum of those lies beyond the scale.
+        parts: They add up to the prediction: ``typical``, ``user``, ``item`` and ``match``; ``catalogue``
+            if the item's attributes count; and ``limit`` if the sum of those lies beyond the scale.
         user_reviews, item_reviews: The reviews that weighed most, strongest first. All pull the same way.
         user_counterweight, item_counterweight: The review that pulled hardest the other way, if one did.
         reviews_read: How many reviews the prediction read on each side.
         text_effect: The prediction less the prediction from wordless reviews, where the model can tell.
         notes: What else a reader should know, such as that text played almost no part.
+        own_review: The ``rating`` and ``time`` of the user's review of this item, if they have written one.
+        listing: The item's ``rank`` in the user's list and the ``factors`` behind it, or why it is
+            ``left_out``, with a ``summary`` in words. It is ``None`` if a time was given.
     """
 
     user: Any
@@ -76,6 +80,8 @@ class Explanation:
     reviews_read: dict[Side, int]
     text_effect: float | None
     notes: list[str]
+    own_review: dict[str, Any] | None = None
+    listing: dict[str, Any] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the explanation to plain JSON values."""
@@ -86,6 +92,15 @@ class Explanation:
         """State the user, the item and the predicted rating in one line."""
         user = "a stranger" if self.user is None else self.user
         return f"Predicted rating of {self.item} by {user}: {self.prediction:.2f}"
+
+    @property
+    def remarks(self) -> list[str]:
+        """Say in sentences whether the user has reviewed the item, why it is listed or not, and the notes."""
+        said = []
+        if own := self.own_review:
+            rating = "" if own["rating"] is None else f", and rated it {own['rating']:g}"
+            said.append(f"This user has already reviewed it{rating}.")
+        return said + ([self.listing["summary"]] if self.listing else []) + self.notes
 
     def part_lines(self) -> list[tuple[str, str]]:
         """Return each part's label and formatted value."""
@@ -108,7 +123,7 @@ class Explanation:
     def _repr_html_(self) -> str:
         rows = "".join(f"<tr><td>{label}</td><td>{value}</td></tr>" for label, value in self.part_lines())
         blocks = [f"<h4>{escape(self.headline)}</h4><table>{rows}</table>"]
-        blocks += [f"<p>{escape(note)}</p>" for note in self.notes]
+        blocks += [f"<p>{escape(note)}</p>" for note in self.remarks]
         for side, heading, reviews in self.sections():
             blocks += [f"<h5>{escape(heading)}</h5>", *(_review_html(side, review) for review in reviews)]
         # The classes keep a notebook from typesetting what stands between two prices.

@@ -3,22 +3,36 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable, Hashable
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from reviewrec.checks import check_number
 from reviewrec.data.codes import UNKNOWN, Ids
+from reviewrec.data.families import families_of
 from reviewrec.data.history import History, Windows
 from reviewrec.data.reviews import Reviews
+from reviewrec.features.item_descriptions import ItemDescriptions
 from reviewrec.features.item_documents import ItemDocuments
 from reviewrec.features.item_lsa import ItemLSA
 from reviewrec.recommend.candidate_features import CandidateFeatures
-from reviewrec.recommend.demand import Demand, item_totals, merge_totals, present_day
-from reviewrec.recommend.interactions import Interactions, UserInteractions
+from reviewrec.recommend.demand import (
+    Demand,
+    counts_and_means,
+    family_totals,
+    item_totals,
+    merge_totals,
+    present_day,
+    with_events,
+)
+from reviewrec.recommend.interactions import Interactions, UserInteractions, counted_copies
+from reviewrec.recommend.products import descriptions_of, guessed_demand, guessed_vectors, products_of
 from reviewrec.recommend.ranker import MIN_EVENTS, Ranker, clock_days, last_active_day
+
+T = TypeVar("T")
 
 MOST_PER_LIST = 10_000
 
@@ -62,12 +76,15 @@ class Purchases:
 
 
 class Catalogue:
-    """The catalogue numbers every reviewed or ordered item as the ranker does, and newer ones after those.
+    """The catalogue numbers the items as ``Products`` does, and any newer ones after those.
 
     Attributes:
         items: The ids of those numbers.
         numbers: The number of each of the history's item codes.
         codes: The reverse, with ``UNKNOWN`` for an item that nobody has reviewed.
+        families: Each item's family, as the lowest number in it. ``candidates`` knows only those numbers.
+        exists: Which items have a review, an order or a row of attributes.
+        lowest_mean: Each item's mean rating, or its family's if that is lower. NaN stands for none.
     """
 
     purchases: Purchases
@@ -76,11 +93,13 @@ class Catalogue:
         self.history, self._ranker = history, ranker
         self.network = ranker.network
         reviews = history.reviews
-        newer = reviews.ids["item"].names[ranker.reviewed :]
-        self.items = ranker.items.extend(newer) if len(newer) else ranker.items
-        self.numbers = np.concatenate([np.arange(ranker.reviewed), self.items.codes[len(ranker.items) :]])
+        self.products = products_of(ranker, reviews.item_names, reviews.attributes)
+        listed, newer = self.products.items, reviews.ids["item"].names[ranker.reviewed :]
+        self.items = listed.extend(newer) if len(newer) else listed
+        self.numbers = np.concatenate([np.arange(ranker.reviewed), self.items.codes[len(listed.codes) :]])
         self.codes = np.full(len(self.items), UNKNOWN)
         self.codes[self.numbers] = np.arange(len(self.numbers))
+        self.families = families_of(reviews, self.items)
 
         kept = history.cache.inherited.get((Purchases, ranker))
         if kept and kept.orders is reviews.orders and kept.all_among(len(ranker.items)):
@@ -93,34 +112,98 @@ class Catalogue:
         self._fitted_day = last_active_day(ranker.today, history.clock, self.purchases.last_day)
         # An item's review that is a copy of another is missing from its author's windows.
         self._copies = self._events(np.flatnonzero(reviews.copies.is_copy & ~reviews.copies.is_repeat))
-        new_vectors = ranker.index.vectors[:0]
-        if len(unindexed := self.codes[len(ranker.items) :]):
-            lsa = ranker.own_lsa or shared_lsa
-            assert lsa is not None
-            content = history.cached_summary("item", lsa, unindexed, partial(_content_vectors, lsa, reviews))
-            new_vectors = content @ ranker.index.cold_start_map
-        self.candidates = CandidateFeatures(ranker.index, new_vectors, self._demand(), reviews.scale)
+        own, pooled = self._totals()
+        (self._counts, means), (_, pooled_means) = counts_and_means(own), counts_and_means(pooled)
+        self.lowest_mean = np.fmin(means, pooled_means[self.families])
+        self.exists = self._counts > 0
+        self.exists[self.products.rows] = True
+        new_vectors = self._new_vectors(ranker.own_lsa or shared_lsa)
+        self.candidates = CandidateFeatures(ranker.index, new_vectors, self._demand(pooled), reviews.scale)
 
     def _events(self, rows: np.ndarray) -> Interactions:
         events = Interactions.of_reviews(self.history.reviews, rows)
         return events._replace(days=clock_days(events.days, self.history.clock, self._fitted_day))
 
-    def _demand(self) -> Demand:
+    def _totals(self) -> tuple[np.ndarray, np.ndarray]:
+        """Give ``item_totals`` of each item, and of each family, in which a shared review counts once."""
         reviews, fitted_day = self.history.reviews, self._fitted_day
 
         def of_windows(windows: Windows) -> np.ndarray:
             owners = np.repeat(windows.entity, np.diff(windows.offsets))
-            return item_totals(self._events(windows.rows)._replace(items=owners), len(windows.entity))
+            events = self._events(windows.rows)._replace(items=owners)
+            return item_totals(events.take(~reviews.copies.is_copy[windows.rows]), len(windows.entity))
 
         key = item_totals, fitted_day, self.history.clock.at(np.array([int(fitted_day)])).item()
         totals = self.history.cached_summary("item", key, self.codes, of_windows)
         if len(reviews.orders):
             bought = self.purchases.totals(fitted_day)
             totals[: len(bought)] = merge_totals(totals[: len(bought)], bought)
+        counted = self._events(counted_copies(reviews, self.families[self.numbers]))
+        own, distinct = (
+            with_events(totals, copies._replace(items=self.numbers[copies.items]))
+            for copies in (self._copies, counted)
+        )
+        return own, family_totals(distinct, self.families)
+
+    def _demand(self, totals: np.ndarray) -> Demand:
+        reviews, fitted_day = self.history.reviews, self._fitted_day
         newer = np.flatnonzero((reviews.days > fitted_day) & reviews.dated & ~reviews.copies.is_repeat)
         days = self._events(newer).days
         today = present_day(np.append(days, np.full(2 * MIN_EVENTS, fitted_day)), MIN_EVENTS)
-        return Demand.of(totals, today, reviews.scale.high - reviews.scale.low)
+        demand = Demand.of(totals, today, reviews.scale.high - reviews.scale.low)
+        is_new = np.zeros(len(self.items), dtype=bool)
+        is_new[self.families[self.products.rows]] = True
+        is_new[demand.order] = False
+        if not is_new.any():
+            return demand
+        shifts = guessed_demand(self._ranker, reviews.item_names, reviews.attributes)
+        return demand.with_new_products(new := np.flatnonzero(is_new), shifts[new])
+
+    def _new_vectors(self, lsa: ItemLSA | None) -> np.ndarray:
+        """Place each item that the index lacks by the words of its reviews, or else by its description."""
+        assert lsa is not None
+        ranker, history, reviews = self._ranker, self.history, self.history.reviews
+        vectors = guessed_vectors(ranker, reviews.item_names, reviews.attributes)
+        codes = self.codes[len(ranker.items) :]
+        if len(reviewed := np.flatnonzero(codes != UNKNOWN)):
+            content = history.cached_summary(
+                "item", lsa, codes[reviewed], partial(_content_vectors, lsa, reviews)
+            )
+            vectors, worded = np.pad(vectors, ((0, len(codes) - len(vectors)), (0, 0))), content.any(axis=1)
+            vectors[reviewed[worded]] = content[worded] @ ranker.index.cold_start_map
+        return vectors
+
+    @property
+    def descriptions(self) -> ItemDescriptions:
+        """These describe the ``products`` by their names and attributes."""
+        reviews = self.history.reviews
+        return descriptions_of(self._ranker, reviews.item_names, reviews.attributes)
+
+    def cached(self, key: Hashable, compute: Callable[[], T], version: object = None) -> T:
+        """Keep the latest ``version`` of a value for as long as this catalogue's history."""
+        return self.history.cache.get((self._ranker, key), compute, version)
+
+    def leading_members(self, allowed: np.ndarray) -> np.ndarray:
+        """Give, by each family's number, its allowed member of the usual size that is picked most."""
+
+        def ranked_members() -> np.ndarray:
+            members = np.flatnonzero(np.bincount(self.families)[self.families] > 1)
+            return members[np.lexsort((-self._counts[members], np.isin(members, self.products.sized)))]
+
+        members, leading = self.cached("members", ranked_members), np.arange(len(self.items))
+        members = members[allowed[members]]
+        families, first = np.unique(self.families[members], return_index=True)
+        leading[families] = members[first]
+        return leading
+
+    @property
+    def leading(self) -> np.ndarray:
+        """These are the ``leading_members`` of all the items, available or not."""
+        return self.cached("leading", lambda: self.leading_members(self.exists))
+
+    def by_family(self, interactions: Interactions, users: int) -> UserInteractions:
+        """Give each user's history as the ranker reads it, with families in place of items."""
+        return UserInteractions.of(interactions._replace(items=self.families[interactions.items]), users)
 
     def interactions(self, users: pl.Series, codes: np.ndarray) -> Interactions:
         """Give all that these users have reviewed or ordered, with the users numbered by their places."""
@@ -135,23 +218,23 @@ class Catalogue:
     def named(self, columns: dict[str, Any], items: np.ndarray) -> pl.DataFrame:
         """Make a table of results, with the items' names if any are known."""
         if len(self.history.reviews.item_names):
-            columns["name"] = self._names[items]
+            columns["name"] = self.names[items]
         return pl.DataFrame(columns)
 
     @property
     def _copies_by_user(self) -> UserInteractions:
         users = len(self.history.reviews.ids["user"])
-        return self.history.cache.get(
-            (self._ranker, "copies"), lambda: UserInteractions.grouped(self._copies, users)
-        )
+        return self.cached("copies", lambda: UserInteractions.grouped(self._copies, users))
 
     @property
-    def _names(self) -> pl.Series:
+    def names(self) -> pl.Series:
+        """These are the items' names for display, with null for none."""
+
         def joined() -> pl.Series:
             ids, names = self.items.names.to_frame("item"), self.history.reviews.item_names
             return ids.join(names, on="item", how="left", maintain_order="left")["name"]
 
-        return self.history.cache.get((self._ranker, "names"), joined)
+        return self.cached("names", joined)
 
 
 def catalogue_of(ranker: Ranker, shared_lsa: ItemLSA | None, history: History) -> Catalogue:

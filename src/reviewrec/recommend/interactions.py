@@ -59,6 +59,14 @@ def all_events(reviews: Reviews) -> tuple[Ids, Ids, Interactions]:
     return users, items, Interactions.joined(Interactions.of_reviews(reviews), bought)
 
 
+def counted_copies(reviews: Reviews, families: np.ndarray) -> np.ndarray:
+    """Give the rows of the copies that are new to their item's family, given each item code's family."""
+    copies, items = reviews.copies, reviews.ids["item"].codes
+    rows = np.flatnonzero(copies.is_copy & ~copies.is_repeat)
+    rows = rows[families[items[rows]] != families[items[copies.original[rows]]]]
+    return rows[np.unique(pair_keys(copies.original[rows], families[items[rows]]), return_index=True)[1]]
+
+
 class UserInteractions(NamedTuple):
     """Interactions are grouped by user, as in a CSR matrix: user ``u``'s start at ``offsets[u]``."""
 

@@ -47,6 +47,12 @@ class ItemIndex(NamedTuple):
         cold_start_map = np.hstack([ridge, identity]).astype(np.float32)
         return cls(np.hstack([factors, content]), *_neighbours(histories, len(content)), cold_start_map)
 
+    def take(self, items: np.ndarray) -> ItemIndex:
+        """Give each place the rows of the item that is named there. Neighbours keep their numbers."""
+        return ItemIndex(
+            self.vectors[items], self.neighbours[items], self.cooccurrence[items], self.cold_start_map
+        )
+
     def to_arrays(self) -> Arrays:
         """Give the arrays to save."""
         return {

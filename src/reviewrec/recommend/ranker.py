@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +13,7 @@ import polars as pl
 from reviewrec.data.arrays import Arrays
 from reviewrec.data.clock import Clock
 from reviewrec.data.codes import Ids, pair_keys
+from reviewrec.data.families import families_of
 from reviewrec.data.history import default_rule, without_repeats
 from reviewrec.data.reviews import Reviews, Scale
 from reviewrec.features.item_documents import ItemDocuments
@@ -20,7 +21,14 @@ from reviewrec.features.item_lsa import ItemLSA
 from reviewrec.recommend.candidate_features import CandidateFeatures
 from reviewrec.recommend.demand import Demand, item_totals, present_day
 from reviewrec.recommend.features import FEATURES
-from reviewrec.recommend.interactions import LIKED, Interactions, UserInteractions, all_events, liking
+from reviewrec.recommend.interactions import (
+    LIKED,
+    Interactions,
+    UserInteractions,
+    all_events,
+    counted_copies,
+    liking,
+)
 from reviewrec.recommend.item_index import ItemIndex
 from reviewrec.recommend.scoring_network import NetworkWeights, ScoringNetwork, TrainingLists
 
@@ -41,6 +49,7 @@ class Ranker:
         reviewed: How many were reviewed.
         today: The day that the fitted reviews and orders had reached.
         own_lsa: The LSA of the items' text, unless the ranker shares the rating model's.
+        debuts: How the items that were new lately have done, as ``Demand.debuts`` says.
     """
 
     name: ClassVar[str] = "ranker"
@@ -51,6 +60,7 @@ class Ranker:
     own_lsa: ItemLSA | None
     index: ItemIndex
     network: ScoringNetwork
+    debuts: np.ndarray
 
     @classmethod
     def learn(cls, reviews: Reviews, seed: int, shared_lsa: ItemLSA | None = None) -> Ranker:
@@ -63,6 +73,14 @@ class Ranker:
         sample = ItemDocuments.sample(reviews, shared_lsa.vocabulary if shared_lsa else None)
         lsa = shared_lsa or ItemLSA.learn(reviews, sample, rng)
 
+        # A family is learned as one item, under its lowest number.
+        families = families_of(reviews, items)
+        events = events._replace(items=families[events.items])
+        sample = replace(sample, items=families[sample.items])
+        sample = sample.take(np.argsort(sample.items, kind="stable"))
+        counted = np.append(~reviews.copies.is_copy, np.ones(len(ordered), dtype=bool))
+        counted[counted_copies(reviews, families)] = True
+
         def candidates_at(known: np.ndarray) -> tuple[CandidateFeatures, UserInteractions]:
             past = events.take(known)
             histories = UserInteractions.of(past, len(users))
@@ -70,7 +88,8 @@ class Ranker:
                 histories, lsa.item_vectors(sample.take(known[sample.rows]), len(items)), rng
             )
             span = reviews.scale.high - reviews.scale.low
-            demand = Demand.of(item_totals(past, len(items)), present_day(past.days, MIN_EVENTS), span)
+            totals = item_totals(events.take(known & counted), len(items))
+            demand = Demand.of(totals, present_day(past.days, MIN_EVENTS), span)
             return CandidateFeatures(index, index.vectors[:0], demand, reviews.scale), histories
 
         parts = [
@@ -86,9 +105,11 @@ class Ranker:
             parts += _lists(*candidates_at(known), future, _ENOUGH_USERS // len(slices), rng)
         lists = TrainingLists(*map(np.concatenate, zip(*parts, strict=True)))
         network = ScoringNetwork.learn(lists, rng)
-        candidates, _ = candidates_at(np.ones(len(events.days), dtype=bool))
+        present, _ = candidates_at(np.ones(len(events.days), dtype=bool))
         own_lsa = None if shared_lsa else lsa
-        return cls(Ids(items.names), len(reviews.ids["item"]), today, own_lsa, candidates.index, network)
+        # Every member gets its family's rows, as a later catalogue may group the items otherwise.
+        index, debuts = present.index.take(families), present.demand.debuts()
+        return cls(Ids(items.names), len(reviews.ids["item"]), today, own_lsa, index, network, debuts)
 
     def to_arrays(self) -> Arrays:
         """Give the arrays to save."""
@@ -97,6 +118,7 @@ class Ranker:
             "seen": self.network.input_range,
             "items": np.frombuffer(json.dumps(self.items.names.to_list()).encode(), np.uint8),
             "reviewed": np.array([self.reviewed]),
+            "debuts": self.debuts,
             "today": np.array([self.today]),
         }  # fmt: skip
 
@@ -112,6 +134,7 @@ class Ranker:
             ScoringNetwork(
                 NetworkWeights(*(arrays[name] for name in NetworkWeights._fields)), arrays["seen"]
             ),
+            arrays.get("debuts", np.full(len(arrays["vectors"]), np.nan, np.float32)),  # version 1 has none
         )
 
 

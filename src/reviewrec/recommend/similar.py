@@ -15,48 +15,77 @@ from reviewrec.errors import DataError
 from reviewrec.io.reading.sources import as_series
 from reviewrec.io.reading.table import quote
 from reviewrec.recommend.catalogue import Catalogue, check_length
+from reviewrec.recommend.eligibility import Filters, eligible
 from reviewrec.recommend.item_index import COLLABORATIVE, CONTENT, HYBRID
 
 _SHARES = [(CONTENT, 0.6), (HYBRID, 0.1), (COLLABORATIVE, 0.1)]
 _COOCCURRENCE_SHARE = 0.2
+# Beside a weight of 1 on the reviews. The brand has none: its other products are seldom alternatives.
+_DESCRIPTION_WEIGHTS = {"category": 1.5, "name": 1.5, "details": 0.5, "price": 0.15}
 _SCORES_AT_ONCE = 2**22
 
 
-def similar_items(catalogue: Catalogue, items: Any, k: int) -> pl.DataFrame:
-    """List the ``k`` items that are most similar to each of some items."""
+def similar_items(catalogue: Catalogue, items: Any, k: int, filters: Filters) -> pl.DataFrame:
+    """List the ``k`` items that are most similar to each of some items, one of each other family."""
     check_length(k)
     given = as_series(items).alias("item")
     numbers = catalogue.items.lookup(canonical_ids(given))
-    if (numbers == UNKNOWN).any():
-        name = given.filter(numbers == UNKNOWN)[0]
+    if (unknown := numbers == UNKNOWN).any():
+        name = given.filter(unknown)[0]
         raise DataError(f"The model knows no review or order of the item {quote(name)}. Check the id.")
-    k = min(k, len(catalogue.items))
+    offered, k = eligible(catalogue, filters), min(k, len(catalogue.items))
     best, scores = np.zeros((len(numbers), k), np.int64), np.zeros((len(numbers), k))
     step = max(1, _SCORES_AT_ONCE // len(catalogue.items))
     for some in slices(len(numbers), step):
-        similarity = similarities(catalogue, numbers[some])
+        similarity = similarities(catalogue, catalogue.families[numbers[some]])
+        similarity[:, ~offered.pool.allowed] = -np.inf
         top = np.sort(np.argpartition(-similarity, k - 1, axis=1)[:, :k])
         best[some] = np.take_along_axis(
             top, np.argsort(-np.take_along_axis(similarity, top, 1), stable=True), 1
         )
         scores[some] = np.take_along_axis(similarity, best[some], 1)
     asked, ranks = found = np.nonzero(np.isfinite(scores))
-    columns = {"item": given[asked], "rank": ranks + 1, "similar_item": catalogue.items.names[best[found]]}
-    return catalogue.named(columns | {"score": scores[found]}, best[found])
+    shown = offered.shown[best[found]]
+    columns = {"item": given[asked], "rank": ranks + 1, "similar_item": catalogue.items.names[shown]}
+    return catalogue.named(columns | {"score": scores[found]}, shown)
 
 
-def similarities(catalogue: Catalogue, numbers: np.ndarray) -> np.ndarray:
-    """Score some items against all, up to 1. An item itself, or one never chosen, gets minus infinity."""
+def similarities(catalogue: Catalogue, families: np.ndarray) -> np.ndarray:
+    """Score some families against all, by their numbers, up to 1. Each gets minus infinity for itself."""
+    similarity = _by_reviews(catalogue, families)
+    if len(catalogue.history.reviews.item_names) or len(catalogue.history.reviews.attributes):
+        # A few reviews say little of what an item is, and with none its vectors only repeat its description.
+        counts = catalogue.candidates.demand.counts
+        similarity *= (counts + 1) / (counts + 3)
+        for row, family in zip(similarity, families, strict=True):
+            _add_descriptions(catalogue, family, row)
+    similarity[np.arange(len(families)), families] = -np.inf
+    return similarity
+
+
+def _by_reviews(catalogue: Catalogue, families: np.ndarray) -> np.ndarray:
     candidates, index = catalogue.candidates, catalogue.candidates.index
-    vectors = candidates.vectors(numbers)
+    vectors = candidates.vectors(families)
     for space, share in _SHARES:
         vectors[:, space] *= share
     similarity = check_finite(
         np.hstack([vectors @ index.vectors.T, vectors @ candidates.new_vectors.T]), "similarities"
     )
-    indexed = np.flatnonzero(numbers < len(index.vectors))
-    cooccurrence = index.cooccurrence[numbers[indexed]]
+    indexed = np.flatnonzero(families < len(index.vectors))
+    cooccurrence = index.cooccurrence[families[indexed]]
     boost = _COOCCURRENCE_SHARE * cooccurrence / cooccurrence[:, :1].clip(min=0.05)
-    np.add.at(similarity, (indexed[:, None], index.neighbours[numbers[indexed]]), boost)
-    similarity[:, ~candidates.pool.allowed] = similarity[np.arange(len(numbers)), numbers] = -np.inf
+    np.add.at(similarity, (indexed[:, None], index.neighbours[families[indexed]]), boost)
     return similarity
+
+
+def _add_descriptions(catalogue: Catalogue, family: int, similarity: np.ndarray) -> None:
+    """Make one family's similarities a weighted mean with those of each kind of term that it has."""
+    described, total = len(catalogue.products.items), 1.0
+    leading = catalogue.leading[:described].clip(max=described - 1)
+    if family >= described:
+        return
+    for kind, weight in _DESCRIPTION_WEIGHTS.items():
+        cosines = getattr(catalogue.descriptions, kind).cosines(leading[family])
+        similarity[:described] += weight * cosines[leading]
+        total += weight * cosines[leading[family]]
+    similarity /= total

@@ -31,6 +31,7 @@ from reviewrec.errors import Diverged, StorageError
 from reviewrec.storage import journal, migration
 from reviewrec.storage.manifest import FORMAT, FORMAT_VERSION, MANIFEST, damaged, read_manifest
 from reviewrec.storage.merging import merge
+from reviewrec.storage.refreshing import with_newer_catalogue
 from reviewrec.text.vocabulary import WordArray
 
 _LOCK, _CHECKPOINT = ".lock", ".checkpoint"
@@ -159,7 +160,8 @@ def read(path: Path, weights: bool = True) -> SavedModel:
         attributes=tables.get("attributes", no_attributes()),  # version 1 kept none
         orders=tables["orders"],
         tombstones=tables["tombstones"],
-        written=datetime.fromisoformat(manifest["exported"]) if manifest.get("exported") else None,
+        written=_time(manifest, "exported"),
+        catalogued=_time(manifest, "catalogued"),
         roster={side: ids["name"].filter(ids["side"] == side) for side in SIDES if len(ids)},
     )
     return SavedModel(manifest, arrays, reviews, position)
@@ -186,13 +188,19 @@ def known_reviews(path: Path) -> tuple[Reviews, journal.JournalPosition]:
 
 
 def with_changes(path: Path, reviews: Reviews) -> tuple[Revision, journal.JournalPosition]:
-    """Bring what was added to a folder, changed in it or removed from it, into reviews from anywhere."""
+    """Bring what was added to a folder, changed in it or removed from it, into reviews from anywhere.
+
+    Its catalogue comes too, if that is the newer one.
+    """
     with journal.reading(path) as log:
         position = log.end()
-    known = None
-    if (path / MANIFEST).exists() and (position != journal.START or read_manifest(path).get("has_changes")):
+    known, manifest = None, read_manifest(path) if (path / MANIFEST).exists() else {}
+    if manifest and (position != journal.START or manifest.get("has_changes")):
         with suppress(StorageError):  # a damaged model can be replaced, as the journal has every change
             known, position = known_reviews(path)
+    if (catalogued := _time(manifest, "catalogued")) and catalogued > (reviews.catalogued or datetime.min):
+        with suppress(StorageError), reporting_damage(path):
+            reviews = with_newer_catalogue(reviews, known or read(path, weights=False).reviews)
     if known is not None:
         revised = merge(reviews, known)
     elif position != journal.START or len(reviews.withdrawn):
@@ -210,6 +218,10 @@ def reporting_damage(path: Path) -> Iterator[None]:
         yield
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise damaged(path, f"its manifest does not fit its files ({error!r})") from error
+
+
+def _time(manifest: dict[str, Any], key: str) -> datetime | None:
+    return datetime.fromisoformat(manifest[key]) if manifest.get(key) else None
 
 
 def _read_part(path: Path, entry: dict[str, Any]) -> bytes:
@@ -244,6 +256,7 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
     ]
     reviews = contents.reviews
     manifest["exported"] = reviews.written and reviews.written.isoformat()
+    manifest["catalogued"] = reviews.catalogued and reviews.catalogued.isoformat()
     has_changes = bool(len(reviews.tombstones) or reviews.frame["changed"].count())
     manifest |= {"scale": reviews.scale, "has_changes": has_changes, "stamp": stamp, "files": files}
     pending = path / f"manifest-{stamp}.json"

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from pydantic import Field, field_validator
 
 from reviewrec.data.arrays import Arrays
@@ -16,6 +17,7 @@ from reviewrec.data.reviews import SIDES, Reviews, Side
 from reviewrec.features.biases import pair_biases, tune_shrinkage
 from reviewrec.models.blend.attribution import BlendAttributor
 from reviewrec.models.blend.bias_statistics import BiasStatistics
+from reviewrec.models.blend.catalogue_prior import catalogue_prior
 from reviewrec.models.blend.feature_matrix import feature_matrix
 from reviewrec.models.blend.history_summaries import DAY, summarize
 from reviewrec.models.blend.rating_distribution import RatingDistribution
@@ -124,12 +126,25 @@ class BlendPredictor(Predictor[BlendSettings]):
         parts = map(self.regressor.predict, self._features(history, pairs))
         return self.statistics.unstandardized(np.concatenate(list(parts)))
 
-    def predict_distribution(self, history: History, pairs: Pairs) -> tuple[np.ndarray, Arrays]:
-        """Predict the ratings, with their intervals and probabilities."""
+    def catalogue_effects(self, history: History, pairs: Pairs, items: pl.Series) -> np.ndarray:
+        """Give what each item's peers in the catalogue add to its rating. That fades as it gets reviews."""
+        reviews, statistics = history.reviews, self.statistics
+        if reviews.attributes.is_empty():
+            return np.zeros(len(pairs))
+        prior = catalogue_prior(statistics, reviews)
+        shrinkage = statistics.shrinkage[1, 0]
+        share = shrinkage / (shrinkage + history.windows("item", pairs).counts)
+        return statistics.scale[1] * share * prior.biases[prior.items.lookup(items)]
+
+    def predict_distribution(
+        self, history: History, pairs: Pairs, effects: np.ndarray
+    ) -> tuple[np.ndarray, Arrays]:
+        """Predict the ratings with the catalogue's ``effects``, and their intervals and probabilities."""
         table, start = np.empty((1 + len(self.distribution.columns), len(pairs))), 0
+        table[0] = effects / self.statistics.scale[1]
         for part in self._features(history, pairs):
             columns = table[:, start : (start := start + len(part))]
-            columns[0] = self.regressor.predict(part)
+            columns[0] += self.regressor.predict(part)
             columns[1:] = self.distribution.predict(part, columns[0])
         ratings = self.statistics.unstandardized(table[0])
         return ratings, dict(zip(self.distribution.columns, table[1:], strict=True))

@@ -1,0 +1,73 @@
+"""This module holds what lists take from the shop's catalogue alone, which no new review changes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.availability import unavailable
+from reviewrec.data.codes import Ids
+from reviewrec.data.families import SIZE_WORDS
+from reviewrec.data.memo import while_alive
+from reviewrec.features.item_descriptions import ItemDescriptions, peer_regression
+from reviewrec.recommend.ranker import Ranker
+
+_GUESS_LENGTH = 1.0  # that of an indexed item's three unit vectors is √3
+_NEW_SHIFT = -0.7  # a product that nobody has picked is half as likely as the least picked
+
+
+class Products(NamedTuple):
+    """These are the ranker's items under their numbers, and then the others that have a name or attributes.
+
+    Attributes:
+        rows: The number of each row of the attributes.
+        unavailable: The numbers of those that cannot be bought.
+        sized: The numbers of those whose names tell of a size, as "Mini" does.
+    """
+
+    items: Ids
+    rows: np.ndarray
+    unavailable: np.ndarray
+    sized: np.ndarray
+
+
+@while_alive
+def products_of(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame) -> Products:
+    """Number the products of a catalogue."""
+    items = ranker.items.extend(pl.concat([attributes["item"], names["item"]]))
+    rows, named = np.split(items.codes[len(ranker.items) :], [len(attributes)])
+    sized = names["name"].str.contains(SIZE_WORDS).to_numpy()
+    return Products(items, rows, rows[unavailable(attributes)], named[sized])
+
+
+@while_alive
+def descriptions_of(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame) -> ItemDescriptions:
+    """Describe the products, in the order of their numbers."""
+    return ItemDescriptions.of(products_of(ranker, names, attributes).items.names, names, attributes)
+
+
+@while_alive
+def guessed_vectors(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame) -> np.ndarray:
+    """Place the products that the ranker's index lacks among the indexed ones with like descriptions."""
+    vectors, size = ranker.index.vectors, len(products_of(ranker, names, attributes).items)
+    if size == len(vectors) or attributes.is_empty():
+        return np.zeros((size - len(vectors), vectors.shape[1]), np.float32)
+    is_indexed = (np.arange(size) < len(vectors)).astype(float)
+    descriptions = descriptions_of(ranker, names, attributes)
+    return _GUESS_LENGTH * descriptions.peer_vectors(vectors, is_indexed, np.arange(len(vectors), size))
+
+
+@while_alive
+def guessed_demand(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame) -> np.ndarray:
+    """Give the log of each product's demand over that of a rarely picked item, supposing that it is new.
+
+    It is learned from the items that were new lately, and from those that nobody has picked yet.
+    """
+    descriptions, size = (
+        descriptions_of(ranker, names, attributes),
+        len(products_of(ranker, names, attributes).items),
+    )
+    debuts = np.pad(ranker.debuts, (0, size - len(ranker.debuts)))
+    return _NEW_SHIFT + peer_regression(descriptions, np.nan_to_num(debuts), 1.0 - np.isnan(debuts))
