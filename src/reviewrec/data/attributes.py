@@ -1,14 +1,18 @@
 """Look up an attribute of the items, and select the items by their attributes."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from reviewrec.data.catalogue import elements
+from reviewrec.data.catalogue import elements, flattened
+from reviewrec.data.codes import Ids
+from reviewrec.data.memo import while_alive
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import DataError, SettingsError
 
@@ -18,7 +22,7 @@ Where = Mapping[str, Any]
 YES, NO = ("1", "1.0", "true", "yes", "y", "t"), ("0", "0.0", "false", "no", "n", "f")
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
 _RANGE = re.compile(rf"({_NUMBER})?\s*\.\.\s*({_NUMBER})?")
-_MOST_NAMED = 8
+_MOST_NAMED, _MOST_COMPARED = 8, 5000
 
 
 def attribute_values(reviews: Reviews, attribute: str, items: pl.Series | None = None) -> pl.Series:
@@ -66,15 +70,14 @@ def parse_where(conditions: Iterable[str] | None) -> dict[str, list[str]] | None
 
 def matching_rows(attributes: pl.DataFrame, where: Where) -> np.ndarray:
     """Flag the rows of the attributes that meet all the conditions."""
-    meets = np.ones(len(attributes), dtype=bool)
+    meets, indexes = np.ones(len(attributes), dtype=bool), _indexes_of(attributes)
     for attribute, wanted in where.items():
-        cells = attributes[attribute_name(attributes, attribute)]
-        distinct = cells.drop_nulls().unique(maintain_order=True)
-        values = pl.DataFrame({"cell": distinct, "value": elements(distinct)}).explode("value").drop_nulls()
-        fits = np.zeros(len(values), dtype=bool)
+        if (name := attribute_name(attributes, attribute)) not in indexes:
+            indexes[name] = _ValueIndex.of(attributes[name])
+        index, found = indexes[name], np.zeros(len(attributes), dtype=bool)
         for value in wanted if isinstance(wanted, list | tuple | set | frozenset) else [wanted]:
-            fits |= _fitting(values["value"].alias(cells.name), str(value))
-        meets &= cells.is_in(values["cell"].filter(fits).implode()).fill_null(False).to_numpy()
+            found[index.rows[index.fitting(str(value))[index.codes]]] = True
+        meets &= found
     return meets
 
 
@@ -121,21 +124,40 @@ def as_numbers(values: pl.Series) -> pl.Series:
     return plain.cast(pl.Float64, strict=False).fill_nan(None)
 
 
-def _fitting(values: pl.Series, wanted: str) -> np.ndarray:
-    """Flag the values that are the wanted one. No match is a mistake, unless it is a number or a flag."""
-    lower, plain = values.str.to_lowercase(), wanted.strip().lower()
-    if lower.is_in(YES + NO).all() and plain in YES + NO:
-        return lower.is_in(YES if plain in YES else NO).to_numpy()
-    same, numbers = (lower == plain).to_numpy(), as_numbers(values).to_numpy()
-    bounds = _RANGE.fullmatch(f"{plain}..{plain}" if re.fullmatch(_NUMBER, plain) else plain)
-    if bounds and not np.isnan(numbers).all():
-        if same.any():  # ids such as 007 and 7 differ
+class _ValueIndex(NamedTuple):
+    """This holds an attribute's distinct ``values``, and the row and the code of each value in a cell."""
+
+    values: pl.Series
+    lower: pl.Series
+    numbers: np.ndarray
+    rows: np.ndarray
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, cells: pl.Series) -> _ValueIndex:
+        rows, values = flattened(cells)
+        ids = Ids(values)
+        return cls(ids.names, ids.names.str.to_lowercase(), as_numbers(ids.names).to_numpy(), rows, ids.codes)
+
+    def fitting(self, wanted: str) -> np.ndarray:
+        """Flag the values that are the wanted one. No match is a mistake, unless it is a number or a flag."""
+        lower, numbers, plain = self.lower, self.numbers, wanted.strip().lower()
+        if plain in YES + NO and lower.is_in(YES + NO).all():
+            return lower.is_in(YES if plain in YES else NO).to_numpy()
+        if (same := (lower == plain).to_numpy()).any():  # first, as ids such as 007 and 7 differ
             return same
-        return (numbers >= float(bounds[1] or "-inf")) & (numbers <= float(bounds[2] or "inf"))
-    if not same.any():
-        known = dict(zip(lower.to_list(), values.to_list(), strict=True))
-        near = [each for each in known if plain and plain in each] or get_close_matches(plain, known)
+        bounds = _RANGE.fullmatch(f"{plain}..{plain}" if re.fullmatch(_NUMBER, plain) else plain)
+        if bounds and not np.isnan(numbers).all():
+            return (numbers >= float(bounds[1] or "-inf")) & (numbers <= float(bounds[2] or "inf"))
+        known = dict(zip(lower.to_list(), self.values.to_list(), strict=True))
+        near = [each for each in known if plain and plain in each] or get_close_matches(
+            plain, list(known)[:_MOST_COMPARED]
+        )
         examples = ", ".join(repr(known[each][:50]) for each in (near or list(known))[:_MOST_NAMED])
         hint = f"Did you mean {examples}?" if near else f"Its values are such as {examples or 'none'}."
-        raise DataError(f"No item has the {values.name} {wanted!r}. {hint}")
-    return same
+        raise DataError(f"No item has the {self.values.name} {wanted!r}. {hint}")
+
+
+@while_alive
+def _indexes_of(attributes: pl.DataFrame) -> dict[str, _ValueIndex]:
+    return {}

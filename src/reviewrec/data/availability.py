@@ -5,7 +5,7 @@ import polars as pl
 
 from reviewrec.data.attribute_roles import columns_for
 from reviewrec.data.attributes import NO, YES, as_numbers
-from reviewrec.data.catalogue import elements
+from reviewrec.data.catalogue import flattened
 
 _NOT_SOLD = (
     "(outofstock|soldout|discontinued|unavailable|notavailable|archived|draft|inactive|disabled|deleted"
@@ -20,10 +20,10 @@ def unavailable(attributes: pl.DataFrame) -> np.ndarray:
     for name in columns_for(attributes, "backorder"):
         on_backorder |= attributes[name].str.to_lowercase().is_in(_SOLD_ON).fill_null(False).to_numpy()
     for name in columns_for(attributes, "sold_out"):
-        rows, values = _values(attributes[name])
+        rows, values = flattened(attributes[name].str.to_lowercase())
         flags |= _all_of_row(rows, values.is_in(YES) | _says_not_sold(values), len(attributes))
     for name in columns_for(attributes, "in_stock"):
-        rows, values = _values(attributes[name])
+        rows, values = flattened(attributes[name].str.to_lowercase())
         numbers = as_numbers(values)
         none_left = (numbers <= 0).fill_null(values.is_in(NO)) & ~(
             numbers.is_not_null() & pl.Series(on_backorder[rows])
@@ -35,11 +35,6 @@ def unavailable(attributes: pl.DataFrame) -> np.ndarray:
 def all_available(attributes: pl.DataFrame) -> pl.DataFrame:
     """Leave out the columns that tell of availability."""
     return attributes.drop(*columns_for(attributes, "sold_out"), *columns_for(attributes, "in_stock"))
-
-
-def _values(cells: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    table = elements(cells).to_frame("value").with_row_index("row").explode("value").drop_nulls()
-    return table["row"].to_numpy(), table["value"].str.to_lowercase()
 
 
 def _says_not_sold(values: pl.Series) -> pl.Series:

@@ -7,6 +7,7 @@ with several values, as a list of tags or the sizes of a product's variants, hol
 import json
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
 DELISTED = "delisted"
@@ -66,6 +67,12 @@ def elements(cells: pl.Series) -> pl.Series:
         pl.when(cell.str.contains(_LIST)).then(several).when(cell.is_not_null()).then(pl.concat_list(cell))
     )
     return cells.to_frame().select(values.alias(cells.name)).to_series()
+
+
+def flattened(cells: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """Give every value in some cells, after the row of each."""
+    table = elements(cells).to_frame("value").with_row_index("row").explode("value").drop_nulls()
+    return table["row"].to_numpy(), table["value"].alias(cells.name)
 
 
 def _has_text_form(column: pl.Series) -> bool:

@@ -15,7 +15,9 @@ import polars as pl
 from reviewrec.data.attribute_roles import Role, columns_for
 from reviewrec.data.attributes import NO, YES, as_numbers
 from reviewrec.data.catalogue import elements
+from reviewrec.data.codes import Ids, pair_keys
 from reviewrec.data.families import SIZE_WORDS
+from reviewrec.data.memo import while_alive
 from reviewrec.data.ragged import offsets_of, ranges
 from reviewrec.features.linalg import unit, weighted_sums
 
@@ -43,24 +45,20 @@ class TermMatrix(NamedTuple):
     term_offsets: np.ndarray
 
     @classmethod
-    def of(cls, columns: list[pl.Series], size: int) -> TermMatrix:
-        """Build it from columns that each hold a term, or a list of terms, for each of ``size`` items."""
-        parts = [pl.DataFrame(schema={"item": pl.UInt32, "term": pl.String})]
-        for column in columns:
-            part = column.to_frame("term").with_row_index("item")
-            parts.append(part.explode("term") if column.dtype.is_nested() else part)
-        entries = pl.concat(parts).filter(pl.col("term") != "").unique()
-        entries = entries.select("item", pl.col("term").rank("dense") - 1).sort("item", "term")
-        items, terms = (column.to_numpy().astype(np.int64) for column in entries)
+    def of(cls, items: np.ndarray, terms: np.ndarray, size: int) -> TermMatrix:
+        """Build it for so many items from pairs of item and term codes, each of which counts once."""
+        keys = np.sort(pair_keys(items, terms))
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        items, terms = keys >> 32, keys & (2**32 - 1)
         frequency = np.bincount(terms)
-        weights = np.log((size + 1) / frequency)[terms]
+        weights = np.log((size + 1) / frequency[terms])
         weights /= np.sqrt(np.bincount(items, weights**2))[items]
         return cls(
             items,
             terms,
             weights.astype(np.float32),
             offsets_of(np.bincount(items, minlength=size)),
-            np.argsort(terms, kind="stable"),
+            np.sort(pair_keys(terms, np.arange(len(terms)))) & (2**32 - 1),
             offsets_of(frequency),
         )
 
@@ -111,33 +109,16 @@ class ItemDescriptions(NamedTuple):
     flags: TermMatrix
 
     @classmethod
-    def of(cls, items: pl.Series, names: pl.DataFrame, attributes: pl.DataFrame) -> ItemDescriptions:
-        """Describe some items, in their order."""
-        table, named = (
-            items.to_frame("item").join(each, on="item", how="left", maintain_order="left")
-            for each in (attributes, names)
+    def of(cls, items: Ids, names: pl.DataFrame, attributes: pl.DataFrame) -> ItemDescriptions:
+        """Describe some items, under their codes."""
+        described, kinds = _entries(names, attributes)
+        codes = items.lookup(described)
+        return cls(
+            *(
+                TermMatrix.of(codes[rows[codes[rows] >= 0]], terms[codes[rows] >= 0], len(items))
+                for rows, terms in kinds
+            )
         )
-        brands, categories, prices = (columns_for(table, role) for role in ("brand", "category", "price"))
-        used = {
-            *brands,
-            *categories,
-            *prices,
-            *(name for role in _NO_DETAILS for name in columns_for(table, role)),
-        }
-        others = [table[name] for name in table.columns[1:] if name not in used]
-        kinds = (
-            [table[name].str.to_lowercase() for name in brands[:1]],
-            [_path_parts(table[name]) for name in categories],
-            [_words(named["name"].str.replace_all(SIZE_WORDS, " "))],
-            [_details(column) for column in others if _describes(column)],
-            [band for name in prices[:1] for band in _price_bands(table[name])],
-            [
-                _flag(column)
-                for column in others
-                if column.drop_nulls().str.to_lowercase().is_in(YES + NO).all()
-            ],
-        )
-        return cls(*(TermMatrix.of(columns, len(items)) for columns in kinds))
 
     def peer_vectors(self, vectors: np.ndarray, weights: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Guess the directions of some items' vectors from those of their peers of every kind."""
@@ -157,6 +138,45 @@ def peer_regression(kinds: Sequence[TermMatrix], values: np.ndarray, weights: np
     return table @ np.linalg.solve(gram, weighted @ values + _SLOPE_PRECISION * _SLOPE_PRIOR).clip(0, 1)
 
 
+@while_alive
+def _entries(
+    names: pl.DataFrame, attributes: pl.DataFrame
+) -> tuple[pl.Series, list[tuple[np.ndarray, np.ndarray]]]:
+    """Give the ids of the described items and, for each kind of term, its entries' rows and term codes."""
+    items = Ids(pl.concat([attributes["item"], names["item"]])).names
+    table, named = (
+        items.to_frame("item").join(each, on="item", how="left", maintain_order="left")
+        for each in (attributes, names)
+    )
+    brands, categories, prices = (columns_for(table, role) for role in ("brand", "category", "price"))
+    used = {
+        *brands,
+        *categories,
+        *prices,
+        *(name for role in _NO_DETAILS for name in columns_for(table, role)),
+    }
+    others = [table[name] for name in table.columns[1:] if name not in used]
+    kinds = (
+        [table[name].str.to_lowercase() for name in brands[:1]],
+        [_path_parts(table[name]) for name in categories],
+        [_words(named["name"].str.replace_all(SIZE_WORDS, " "))],
+        [_details(column) for column in others if _describes(column)],
+        [band for name in prices[:1] for band in _price_bands(table[name])],
+        [_flag(column) for column in others if column.drop_nulls().str.to_lowercase().is_in(YES + NO).all()],
+    )
+    return items, list(map(_coded, kinds))
+
+
+def _coded(columns: list[pl.Series]) -> tuple[np.ndarray, np.ndarray]:
+    """Give the row and the code of each term, in columns that hold a term or a list of terms in each cell."""
+    parts = [pl.DataFrame(schema={"row": pl.UInt32, "term": pl.String})]
+    for column in columns:
+        part = column.to_frame("term").with_row_index("row")
+        parts.append(part.explode("term") if column.dtype.is_nested() else part)
+    entries = pl.concat(parts).filter(pl.col("term") != "")
+    return entries["row"].to_numpy(), Ids(entries["term"]).codes
+
+
 def _flag(cells: pl.Series) -> pl.Series:
     return f"{cells.name}=" + cells.str.to_lowercase().is_in(YES).cast(pl.String)
 
@@ -168,8 +188,9 @@ def _words(texts: pl.Series) -> pl.Series:
 
 def _path_parts(cells: pl.Series) -> pl.Series:
     """Split categories such as ``Home > Kitchen`` and ``Drama|War``."""
-    joined = elements(cells).list.join("|").str.to_lowercase()
-    return joined.str.extract_all(r"[^>|/,]+").list.eval(pl.element().str.strip_chars())
+    return (
+        elements(cells).list.join("|").str.to_lowercase().str.extract_all(r"[^>|/,\s](?:[^>|/,]*[^>|/,\s])?")
+    )
 
 
 def _describes(cells: pl.Series) -> bool:

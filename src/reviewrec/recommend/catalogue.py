@@ -226,15 +226,10 @@ class Catalogue:
         users = len(self.history.reviews.ids["user"])
         return self.cached("copies", lambda: UserInteractions.grouped(self._copies, users))
 
-    @property
+    @cached_property
     def names(self) -> pl.Series:
         """These are the items' names for display, with null for none."""
-
-        def joined() -> pl.Series:
-            ids, names = self.items.names.to_frame("item"), self.history.reviews.item_names
-            return ids.join(names, on="item", how="left", maintain_order="left")["name"]
-
-        return self.cached("names", joined)
+        return self.products.names.extend_constant(None, len(self.items) - len(self.products.items))
 
 
 def catalogue_of(ranker: Ranker, shared_lsa: ItemLSA | None, history: History) -> Catalogue:

@@ -25,12 +25,14 @@ class Products(NamedTuple):
         rows: The number of each row of the attributes.
         unavailable: The numbers of those that cannot be bought.
         sized: The numbers of those whose names tell of a size, as "Mini" does.
+        names: Each one's name for display, or null.
     """
 
     items: Ids
     rows: np.ndarray
     unavailable: np.ndarray
     sized: np.ndarray
+    names: pl.Series
 
 
 @while_alive
@@ -39,13 +41,16 @@ def products_of(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame) -
     items = ranker.items.extend(pl.concat([attributes["item"], names["item"]]))
     rows, named = np.split(items.codes[len(ranker.items) :], [len(attributes)])
     sized = names["name"].str.contains(SIZE_WORDS).to_numpy()
-    return Products(items, rows, rows[unavailable(attributes)], named[sized])
+    places = np.full(len(items), len(names))
+    places[named] = np.arange(len(names))
+    shown = names["name"].extend_constant(None, 1).gather(places)
+    return Products(items, rows, rows[unavailable(attributes)], named[sized], shown)
 
 
 @while_alive
 def descriptions_of(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame) -> ItemDescriptions:
     """Describe the products, in the order of their numbers."""
-    return ItemDescriptions.of(products_of(ranker, names, attributes).items.names, names, attributes)
+    return ItemDescriptions.of(products_of(ranker, names, attributes).items, names, attributes)
 
 
 @while_alive

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from reviewrec.data.codes import Ids
 from reviewrec.data.families import listed_families
@@ -37,8 +36,9 @@ class CataloguePrior(NamedTuple):
             for each in (reliability, fitted[:, 0] / np.where(counts > 0, reliability, np.inf))
         )
         listed = listed_families(names, attributes)
-        families = items.names.replace_strict(*listed, default=None, return_dtype=pl.String)
-        kinds = *ItemDescriptions.of(items.names, names, attributes), TermMatrix.of([families], len(items))
+        members = items.lookup(listed["item"])
+        families = TermMatrix.of(members[members >= 0], listed["family"].to_numpy()[members >= 0], len(items))
+        kinds = *ItemDescriptions.of(items, names, attributes), families
         return cls(items, np.append(peer_regression(kinds, means, weights), 0))
 
 
