@@ -24,7 +24,7 @@ Where = Annotated[
 ]
 Floor = Annotated[
     float | None,
-    typer.Option(metavar="RATING", help="The lowest rating to list. Default: the scale's middle."),
+    typer.Option(metavar="RATING", help="The lowest mean and predicted rating to list."),
 ]
 Unavailable = Annotated[
     bool, typer.Option("--unavailable", help="Also list what is out of stock or discontinued.")

@@ -21,6 +21,17 @@ from reviewrec.recommend.unknown_items import warn
 _MOST_NAMED = 5
 
 
+class Floors(NamedTuple):
+    """These are the lowest mean rating and the lowest predicted rating that a listed item may have."""
+
+    mean: float
+    prediction: float
+
+
+# As shares of the scale. Of five stars they are 3, and 2.5, under which a prediction rounds to a dislike.
+_DEFAULT_FLOORS = Floors(1 / 2, 3 / 8)
+
+
 @dataclass(frozen=True)
 class Filters:
     """These are the arguments that narrow both ``Model.recommend`` and ``Model.similar``."""
@@ -31,13 +42,13 @@ class Filters:
     floor: float | None = None
     unavailable: bool = False
 
-    def lowest_rating(self, catalogue: Catalogue) -> float:
-        """Give the floor, which by default is the middle of the scale."""
+    def floors(self, catalogue: Catalogue) -> Floors:
+        """Give the floors. One that the caller sets holds for both."""
         low, high = catalogue.candidates.scale
         if self.floor is None:
-            return (low + high) / 2
+            return Floors(*(low + share * (high - low) for share in _DEFAULT_FLOORS))
         check_number("floor", self.floor, low, high, whole=False)
-        return self.floor
+        return Floors(self.floor, self.floor)
 
 
 class Eligible(NamedTuple):
@@ -49,16 +60,15 @@ class Eligible(NamedTuple):
 
 def eligible(catalogue: Catalogue, filters: Filters) -> Eligible:
     """Apply the filters. Without any, the answer is kept for as long as the catalogue."""
-    filters.lowest_rating(catalogue)
     if filters.allow is None and filters.exclude is None and filters.where is None:
-        version = filters.floor, filters.unavailable
+        version = filters.floors(catalogue), filters.unavailable
         return catalogue.cached(Eligible, lambda: _eligible(catalogue, filters), version)
     return _eligible(catalogue, filters)
 
 
 def _eligible(catalogue: Catalogue, filters: Filters) -> Eligible:
     families, reviews = catalogue.families, catalogue.history.reviews
-    allowed = catalogue.exists & ~(catalogue.lowest_mean < filters.lowest_rating(catalogue))
+    allowed = catalogue.exists & ~(catalogue.lowest_mean < filters.floors(catalogue).mean)
     if not filters.unavailable:
         allowed[catalogue.products.unavailable] = False
     if filters.where is not None and check_where(filters.where):

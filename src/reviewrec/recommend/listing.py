@@ -30,7 +30,7 @@ _LEFT_OUT = {
     "unavailable": "it is out of stock or discontinued",
     "disliked": "its reviewers rate it below the middle of the scale",
     "other_size": "another size or colour stands for it",
-    "would_dislike": "they are expected to rate it below the middle of the scale",
+    "would_dislike": "they are expected to dislike it",
     "outranked": "others are likelier to be picked and liked",
 }
 
@@ -68,14 +68,14 @@ def _cause(
     """Name the first rule that keeps the item out, if any does."""
     if number == UNKNOWN or not catalogue.exists[number]:
         return "unknown"
-    family, floor = catalogue.families[number], Filters().lowest_rating(catalogue)
+    family, floors = catalogue.families[number], Filters().floors(catalogue)
     applies = {
         "has_it": number in own.items,
         "has_family": family in catalogue.families[own.items],
         "unavailable": number in catalogue.products.unavailable,
-        "disliked": catalogue.lowest_mean[number] < floor,
+        "disliked": catalogue.lowest_mean[number] < floors.mean,
         "other_size": offered.shown[family] != number,
-        "would_dislike": prediction < floor,
+        "would_dislike": prediction < floors.prediction,
     }
     return next((cause for cause, holds in applies.items() if holds), None)
 

@@ -121,7 +121,7 @@ def rank(
         Pairs(pairs, np.full(len(users), LATEST)), catalogue.items.names[items[users, places]]
     )
     liked = 1 / (1 + np.exp((LIKED - liking(predictions, catalogue.candidates.scale)) / _LIKING_SPREAD))
-    fit = (families >= 0) & (predictions >= options.filters.lowest_rating(catalogue))
+    fit = (families >= 0) & (predictions >= options.filters.floors(catalogue).prediction)
     scores = np.where(fit, chances * liked, -1)
     if variety:
         scores = diversified(scores, catalogue.candidates.vectors(families, CONTENT), variety, k)
