@@ -14,6 +14,7 @@ from reviewrec.data.availability import unavailable
 from reviewrec.data.catalogue import attribute_table, no_attributes
 from reviewrec.data.families import families_of
 from reviewrec.evaluation.ranking_task import RankingTask
+from reviewrec.recommend import top_k
 from tests import shops
 from tests.recommend.kitchen import CATALOGUE, REVIEWS, TABLE
 
@@ -122,8 +123,14 @@ def test_what_is_out_of_stock_or_disliked_is_left_out(model):
     table = model.recommend(k=100, floor=4.2)
     means = dict(TABLE.group_by("item").agg(pl.mean("rating")).rows())
     assert min(table["prediction"].min(), *(means.get(item, 5) for item in set(table["item"]))) >= 4.2
-    harsh = [(item, 1) for item in CATALOGUE["id"][:25]]
-    assert len(model.recommend_to_visitor(harsh, 100)) < len(model.recommend_to_visitor(harsh, 100, floor=1))
+
+
+def test_a_list_is_short_rather_than_hold_what_the_person_would_dislike(model):
+    def rate(_, items):
+        return np.where(items.is_in(["pan1", "pan3"]), 2.6, 2.4)
+
+    table = top_k.for_users(model.catalogue, rate, "u0", top_k.RecommendOptions(k=100))
+    assert set(table["item"]) == {"pan1", "pan3"}
 
 
 def test_where_narrows_lists_and_similar_items(model):
