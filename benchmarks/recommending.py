@@ -1,12 +1,14 @@
 """The default model's lists beside tuned rivals, and its speed.
 
-python benchmarks/recommending.py ../shared/data [--only ndcg speed catalogue]
+python benchmarks/recommending.py ../shared/data [--only ndcg shop new speed catalogue]
 """
 
 import argparse
 import sys
 import tempfile
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -16,6 +18,8 @@ from baselines import FILES
 from training_speed import run
 
 import reviewrec as rr
+from reviewrec.data.availability import all_available
+from reviewrec.data.catalogue import no_attributes
 from reviewrec.evaluation.memory import PeakMemory
 
 PAIRS, ITEMS, REVIEWS = 1_000_000, 100_000, 400_000
@@ -28,12 +32,87 @@ def seconds(call, *arguments) -> float:
     return time.perf_counter() - started
 
 
+def skincare(data: Path) -> rr.Reviews:
+    return rr.read_reviews(data / "skincare_reviews.csv.gz", items=data / "skincare_products.csv.gz")
+
+
 def ndcg(data: Path) -> None:
-    for file in FILES:
-        table = rr.evaluate_ranking(data / file, {"blend": rr.Blend()}, split="time")
+    for file, reviews in {**{file: data / file for file in FILES}, "skincare": skincare(data)}.items():
+        table = rr.evaluate_ranking(reviews, {"blend": rr.Blend()}, split="time")
         for row in table.to_dicts():
             figures = (f"{key} {row[key]:.3f}" for key in ("ndcg", "ndcg_new", "ndcg_one", "coverage"))
             print(f"{file:<24}{row['model']:<12}", *figures, flush=True)
+
+
+def shop(data: Path) -> None:
+    """Count what should not be in 300 customers' lists. Twins are found here afresh, by words and by name."""
+    reviews = skincare(data)
+    lists = rr.Blend().fit(reviews).recommend(reviews.ids["user"].names.sample(300, seed=7), reasons=True)
+    means = reviews.frame.group_by("item").agg(mean=pl.mean("rating"))
+    shown = lists.join(reviews.attributes, on="item").join(means, on="item", how="left")
+    texts = reviews.frame.select("item", "user", "text")
+    shared = texts.join(texts, on=["user", "text"]).filter(pl.col("item") < pl.col("item_right"))
+    twins = shared.group_by("item", "item_right").len().filter(pl.col("len") > 2)
+    pairs = lists["user", "item"].join(lists["user", "item"], on="user")
+    plain = pl.col("name").str.to_lowercase().str.replace_all(r"\bmini\b|\W", "")
+    counts = {
+        "listed": len(lists),
+        "products": lists["item"].n_unique(),
+        "twins by reviews": len(pairs.join(twins, on=["item", "item_right"])),
+        "twins by name": shown.select("user", "brand_name", plain).is_duplicated().sum(),
+        "out of stock": (shown["out_of_stock"] == "1").sum(),
+        "rated under 3": (shown["mean"] < 3).sum(),
+        "reasons twice": lists["user", "reason"].is_duplicated().sum(),
+        "quoted": lists["reason_quote"].count(),
+    }
+    print(counts, dict(lists["reason_kind"].value_counts(sort=True).rows()))
+
+
+def new(data: Path) -> None:
+    """Score the items with no review before the cut, at the test cut and at five earlier ones.
+
+    The catalogue dates from the end, so flags such as ``new`` may tell the future. It runs without them too.
+    """
+    whole = skincare(data)
+    flags = ["new", "limited_edition", "online_only", "sephora_exclusive"]
+    for label, dropped in (("with flags", []), ("without flags", flags)):
+        known = replace(whole, attributes=all_available(whole.attributes).drop(dropped))
+        cuts = []
+        for parts in range(10, 4, -1):
+            known, held_out = rr.split(known, "time", 1 / parts)
+            cuts.append(new_items(known, held_out.frame[held_out.targets]))
+        for name, rows in (("test", cuts[0]), ("earlier", pl.concat(cuts[1:]))):
+            by_item = rows.group_by("item").mean().drop("item").mean()
+            for unit, mean in (("review", rows.drop("item").mean()), ("item", by_item)):
+                figures = (f"{key} {value:.3f}" for key, value in mean.row(0, named=True).items())
+                print(f"{label}, {name}, {len(rows)} reviews, by {unit}:", *figures, flush=True)
+
+
+def new_items(known: rr.Reviews, held_out: pl.DataFrame) -> pl.DataFrame:
+    """Give each review's squared errors and, if it is a like, whether its item is in the top ten new ones.
+
+    The list is made within the item's category. New items tie on popularity, which thus picks at random.
+    """
+    model = rr.Blend().fit(known)
+    catalogue = model.catalogue
+    family = dict(zip(catalogue.items.names, catalogue.families.tolist(), strict=True))
+    products = known.attributes.select(
+        "item", "secondary_category", family=pl.col("item").replace_strict(family)
+    )
+    products = products.filter(~pl.col("family").is_in(catalogue.families[catalogue.numbers]))
+    rows = held_out.join(products, on="item", maintain_order="left")
+    bare = model.knowing(replace(model.history.reviews, attributes=no_attributes()))
+    errors = {
+        name: (each.predict(rows["user", "item"])["prediction"] - rows["rating"]) ** 2
+        for name, each in (("mse_without", bare), ("mse", model))
+    }
+    recalls = []
+    for user, category, own in rows["user", "secondary_category", "family"].rows():
+        shelf = products.filter(secondary_category=category)
+        listed = model.recommend([user], allow=shelf["item"])["item"]
+        recalls.append((min(1.0, 10 / shelf["family"].n_unique()), float(own in map(family.get, listed))))
+    table = pl.DataFrame(recalls, ["recall_popularity", "recall"], orient="row")
+    return rows.select("item", **errors).hstack(table.select(pl.when(rows["rating"] >= 4).then(pl.all())))
 
 
 def speed(data: Path) -> None:
@@ -59,15 +138,17 @@ def catalogue(_: Path) -> None:
         print(f"{ITEMS:,} items: train {trained['wall']:.0f} s, {trained['peak_gb']:.1f} GB")
         model = rr.load(folder / "model")
     users = model.history.reviews.ids["user"].names
-    times = [1000 * seconds(model.recommend, user) for user in users.sample(300, seed=0)]
-    print(f"  one user: median {median(times):.1f} ms, 95% within {np.percentile(times, 95):.1f} ms")
+    for reasons in (False, True):
+        call = partial(model.recommend, reasons=reasons)
+        times = [1000 * seconds(call, user) for user in users.sample(300, seed=int(reasons))]
+        print(f"  one user, {reasons=}: median {median(times):.1f} ms, p95 {np.percentile(times, 95):.1f} ms")
     with PeakMemory() as memory:
         took = seconds(model.recommend)
     print(f"  all {len(users):,} users: {took:.0f} s, peak {memory.megabytes / 1000:.1f} GB")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ndcg, speed, catalogue)}
+    parts = {part.__name__: part for part in (ndcg, shop, new, speed, catalogue)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help=f"the folder with {', '.join(FILES)}")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -62,12 +62,6 @@ def test_a_number_is_masked_before_the_text_is_cut(before):
     )
 
 
-def test_a_reason_is_rather_a_sentence_that_held_no_contact():
-    text = "Five stars five stars five stars at cheapo.example.com for five stars. It holds."
-    shop = rr.Bias().fit(shops.noise().extend(shops.table([1], ["new"], [5], [3], [text])))
-    assert shop.recommend("stranger", allow="inew", reasons=True)["reason"][0] == "“It holds” (rated 5)"
-
-
 @pytest.mark.parametrize("kind", [model, lambda: rr.MAHR(epochs=2, patience=None).fit(reviews())])
 def test_explanations_and_the_places_of_their_highlights(kind):
     fitted, after_a_mask = kind(), 0
@@ -110,12 +104,12 @@ def test_forecasts_made_up_reviews_and_attention(kind):
 def test_the_commands_mask_and_the_author_gets_what_was_typed(cli):
     model().save("model")
     for command in (
-        "recommend model --user stranger -k 12 --reasons",
         "explain model --item i1",
         "useful model --item i1",
         "drift model --item i0",
     ):
         status, out, _ = cli(*command.split())
         assert (status, MASK in out, leaks(out)) == (0, True, []), command
+    assert not leaks(cli("recommend", "model", "--user", "stranger", "-k", 12, "--reasons"))
     user = reviews().frame.filter(item="i1")["user"][0]
     assert CONTACTS in rr.load("model").reviews_by(user).filter(item="i1")["text"][0]

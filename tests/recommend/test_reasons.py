@@ -1,60 +1,175 @@
-"""The one-line reasons beside recommendations."""
+"""Reasons from topics, alternatives that do better on one, and useful reviews on one."""
 
 import json
-import re
 
 import numpy as np
 import polars as pl
+import pytest
 
 import reviewrec as rr
-from reviewrec.data.history import History
-from reviewrec.features.sentiment_lexicon import SentimentLexicon
-from reviewrec.recommend.reasons import with_reasons
 from tests import shops
+from tests.recommend.kitchen import CATALOGUE, TABLE
+
+SAID = {
+    "Smell": ("It smells amazing and fresh", "It smells awful"),
+    "Price": ("Great value for the price", "The price is too high"),
+    "Packaging": ("I love the pump bottle", "The pump bottle broke"),
+}
+GIFT = "I received this product for free in exchange for my honest review"
 
 
-def test_the_warmest_sentence_of_a_favourable_review_is_quoted_or_else_only_facts():
-    lexicon = SentimentLexicon.learn(shops.noise(rows=600), seed=0)
-    rows = [
-        (
-            0,
-            5,
-            "It came on a Tuesday, in a box.\nI give it five, and five again. One star to the courier, one.",
-        ),
-        (0, 1, "Five five five, they said, and it was nothing like five."),
-        (1, 1, "Five five five"),
-        (2, 5, ""),
-        (2, 4, "?!"),
-        (3, 4, "five " * 999),
-        (4, np.nan, "five"),
+def with_opinions(table):
+    """Item n is praised on topic n % 3. Half the reviews of kettle1 fault its pump, and pan2's are gifted."""
+    rng, texts = np.random.default_rng(0), {}
+    for user, item, rating in table.select("user", "item", "rating").rows():
+        number = int(item.removesuffix("-red").removesuffix("-mini")[-1])
+        praise, complaint = list(SAID.values())[number % 3]
+        said = [
+            praise if rating > 3 else complaint,
+            *[SAID["Smell"][0]] * (rating > 3 and rng.random() < 0.2),
+        ]
+        said += [SAID["Packaging"][1]] * (item == "kettle1" and rng.random() < 0.5) + [GIFT] * (
+            item == "pan2"
+        )
+        story = f"I use the {item[:-1]} every day, says {user}n{number}"
+        texts[user, item] = texts.get(
+            (user, item.removesuffix("-red")), ". ".join([story, *dict.fromkeys(said)]) + "."
+        )
+    return table.with_columns(text=pl.Series(texts.values()))
+
+
+REVIEWS = with_opinions(TABLE)
+FAMILY = pl.col("item").str.replace("-(red|mini)$", "")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return (
+        rr.Bias()
+        .fit(rr.read_reviews(REVIEWS, items=CATALOGUE))
+        .learn_topics({"names": list(SAID), "add": SAID})
+    )
+
+
+@pytest.fixture(scope="module")
+def lists(model):
+    return model.recommend(k=12, reasons=True)
+
+
+def test_every_count_and_quotation_is_borne_out_by_the_reviews(lists):
+    once = REVIEWS.with_columns(FAMILY).unique(["user", "item"])
+    brands = REVIEWS.filter(item=pl.col("item").str.strip_suffix("-red")).join(
+        CATALOGUE, left_on="item", right_on="id"
+    )
+    assert set(lists["reason_kind"]) >= {"topic", "mentioned", "like", "better", "brand"}
+    for row in lists.with_columns(FAMILY).unique(["item", "reason"]).to_dicts():
+        own, reason = once.filter(item=row["item"]), row["reason"]
+        if row["reason_kind"] == "brand":
+            own = brands.filter(brand=row["reason_brand"])
+        if topic := row["reason_topic"]:
+            praise, complaint = (own["text"].str.contains(text) for text in SAID[topic])
+            assert (row["reason_positive"], row["reason_reviews"]) == (
+                praise.sum(),
+                (praise | complaint).sum(),
+            )
+            assert f"{praise.sum()} of {(praise | complaint).sum()} " in reason or "one reviewer" in reason
+            assert (row["reason_quote"] or "") in SAID[topic][0]
+        else:
+            assert row["reason_reviews"] == len(own)
+        assert row["reason_mean"] == pytest.approx(own["rating"].mean())
+
+
+def test_what_a_reason_says_of_the_person_is_true(lists):
+    for row in lists.filter(reason_kind="mentioned").to_dicts():
+        assert REVIEWS.filter(user=row["user"])["text"].str.contains_any(SAID[row["reason_topic"]]).any()
+        assert f"You mentioned {row['reason_topic'].lower()}. " in row["reason"]
+    likes = lists.drop_nulls("reason_like")
+    rated = likes.join(REVIEWS, left_on=["user", "reason_like"], right_on=["user", "item"])
+    assert len(rated) == len(likes) > 100
+    assert (
+        rated.select((pl.col("rating") == pl.col("reason_like_rating")) & (pl.col("rating") >= 4))
+        .to_series()
+        .all()
+    )
+
+
+def test_no_reason_comes_twice_and_none_quotes_a_gifted_review(lists):
+    assert lists["user", "reason"].is_unique().all()
+    gifted = lists.filter(item="pan2")
+    assert gifted["reason_topic"].count() > gifted["reason_quote"].count() == 0
+
+
+def test_a_stranger_gets_what_the_item_is_best_at_and_a_visitor_what_they_care_about(model):
+    def reason(own):
+        return model.recommend_to_visitor(own, allow="toaster2", reasons=True).row(0, named=True)
+
+    assert (reason([])["reason_kind"], reason([])["reason_topic"]) == ("topic", "Packaging")
+    own = [{"item": "kettle3", "rating": 2, "text": "It smells awful."}]
+    personal = model.recommend_to_visitor(own, reasons=True, allow=["toaster0", "toaster1", "toaster2"])
+    assert (
+        personal.filter(item="toaster0")["reason"]
+        .item()
+        .startswith("You mentioned smell. Praised for its smell")
+    )
+
+
+def test_reasons_follow_additions_and_erasure(model):
+    def reason():
+        return model.recommend("stranger", allow="new-knife-Bolt", reasons=True).row(0, named=True)
+
+    model = model.knowing(model.history)
+    assert reason()["reason"] == "Be the first to rate Bolt Willow knife."
+    text = "Great value for the price, zebrafish 555-867-5309 or cheapo.example.com sells it."
+    model.add([{"user": "ann", "item": "new-knife-Bolt", "rating": 5, "text": text}])
+    assert reason()["reason"].endswith("by one reviewer: “Great value for the price, zebrafish”")
+    model.forget("ann")
+    assert reason()["reason_kind"] == "new"
+
+
+def test_alternatives_that_do_better_on_a_topic(model):
+    table = model.similar("kettle1", 3, better="the pump bottle")
+    assert table["topic"].to_list() == ["Packaging"] * 3
+    assert table["rank"].to_list() == [1, 2, 3]
+    assert table["similar_item"].str.contains("kettle").all()
+    for item, positive, negative in table["similar_item", "positive", "negative"].rows():
+        texts = REVIEWS.filter(item=item)["text"]
+        assert [texts.str.contains(text).sum() for text in SAID["Packaging"]] == [positive, negative]
+    assert "kettle1" not in model.similar("kettle2", 50, better="packaging")["similar_item"]
+    with pytest.raises(rr.DataError, match="The topics are Smell, Price, Packaging"):
+        model.similar("kettle1", better="zzz")
+
+
+def test_useful_reviews_by_stars_by_topic_and_as_a_pair(model):
+    assert set(model.useful("kettle1", 99, stars=[3, 5])["rating"]) <= {3, 5}
+    on_topic = model.useful("kettle1", 99, topic="packaging")
+    assert len(on_topic) == REVIEWS.filter(item="kettle1")["text"].str.contains("pump").sum()
+    ranked, pair = model.useful("kettle1", 99), model.useful("kettle1", pair=True)
+    assert pair["side"].to_list() == ["favourable", "critical"]
+    assert pair["user"].to_list() == [
+        ranked.filter(side)["user"][0] for side in (pl.col("rating") > 3, pl.col("rating") <= 3)
     ]
-    items, ratings, texts = zip(*rows, strict=True)
-    history = History(shops.table(range(7), items, ratings, text=texts), "others")
-    table = pl.DataFrame({"item": ["i0", "i1", "i2", "i3", "i4", "only ordered", "i1"]})
-    assert with_reasons(table, history, lexicon)["reason"].to_list() == [
-        "“I give it five, and five again” (rated 5; 2 ratings average 3.0)",
-        "Its one rating is 1",
-        "2 ratings average 4.5",
-        f"“{'five ' * 28}…” (rated 4)",
-        "Not rated yet",
-        "Not rated yet",
-        "Its one rating is 1",
-    ]
-    assert with_reasons(table.clear(), history, lexicon).shape == (0, 2)
+    assert model.useful("pan2", pair=True).is_empty()  # all are gifted
+    with pytest.raises(rr.SettingsError, match="stars must be a number from 1"):
+        model.useful("kettle1", stars=9)
 
 
-def test_each_recommendation_quotes_a_real_review_of_its_item(cli):
-    reviews = shops.noise(items=40)
-    model = rr.Bias().fit(reviews)
+def test_the_commands(model, cli):
     model.save("model")
-    status, output, _ = cli("recommend", "model", "--user", "u1", "-k", 3, "--reasons", "--json")
-    visitor = model.recommend_to_visitor([{"item": "i1", "rating": 5}], 3, reasons=True).to_dicts()
-    assert (status, len(json.loads(output)), len(visitor)) == (0, 3, 3)
-    for row in json.loads(output) + visitor:
-        quote, rating = re.match(r"“(.+)” \(rated (\d)", row["reason"]).groups()
-        assert reviews.frame.filter(item=row["item"], rating=int(rating))["text"].str.contains(quote).any()
+    for command, expected in {
+        "recommend model --user u1 --reasons": model.recommend("u1", reasons=True),
+        "similar model --item kettle1 --better Packaging": model.similar("kettle1", better="Packaging"),
+        "useful model --item kettle1 --pair --topic price --stars 3 --stars 4": model.useful(
+            "kettle1", pair=True, topic="Price", stars=[3, 4]
+        ),
+    }.items():
+        rows = pl.DataFrame(json.loads(cli(*command.split(), "--json")[1]))
+        assert rows.select(pl.col(pl.String).exclude("time")).equals(
+            expected.select(rows.select(pl.col(pl.String).exclude("time")).columns)
+        )
+        assert "reason_" not in cli(*command.split())[1]
 
 
 def test_a_shop_without_text_still_gets_reasons():
     model = rr.Bias().fit(rr.Reviews.from_clean(shops.noise(items=40).frame.drop("text")))
-    assert model.recommend("u1", 3, reasons=True)["reason"].str.contains("average").all()
+    assert model.recommend("u1", 3, reasons=True)["reason"].str.contains("averages").all()
+    assert model.recommend("u1", allow=[], reasons=True).is_empty()

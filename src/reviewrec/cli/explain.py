@@ -96,6 +96,13 @@ def useful(
             help="merit allows for time on show; expected is the votes to be expected by now.",
         ),
     ] = "merit",
+    stars: Annotated[
+        list[float] | None, typer.Option(help="Only reviews with this rating. Repeatable.")
+    ] = None,
+    topic: Annotated[str | None, typer.Option(help="Only reviews that speak of this topic.")] = None,
+    pair: Annotated[
+        bool, typer.Option("--pair", help="The best favourable and the best critical review.")
+    ] = False,
     output: Output = None,
     device: models.Device = "cpu",
     as_json: AsJson = False,
@@ -106,11 +113,13 @@ def useful(
     if every == (item is not None):
         raise SettingsError("Give either --item ID or --all.")
     ranking: Any = by
-    table = rr.load(folder, device=device).useful(item, k, by=ranking)
+    table = rr.load(folder, device=device).useful(
+        item, k, by=ranking, stars=stars or None, topic=topic, pair=pair
+    )
     if output is None and not as_json:
         words = pl.concat_str("title", "text", separator="\n").str.replace_all(r"\s+", " ").str.strip_chars()
         short = pl.when(words.str.len_chars() > _CHARACTERS_SHOWN).then(
             words.str.head(_CHARACTERS_SHOWN) + "…"
         )
-        table = table.select("item", "rank", "user", "score", text=short.otherwise(words))
+        table = table.select("item", "rank", "user", "score", *["side"] * pair, text=short.otherwise(words))
     emit(table, output, as_json)

@@ -49,7 +49,7 @@ def recommend(
         float | None, typer.Option(help="From 0, the likeliest picks, to 1, less alike and less known ones.")
     ] = None,
     orders: inputs.Orders = None,
-    reasons: Annotated[bool, typer.Option("--reasons", help="Quote a review of each item.")] = False,
+    reasons: Annotated[bool, typer.Option("--reasons", help="Say why, with a quotation.")] = False,
     output: Output = None,
     device: models.Device = "cpu",
     workers: models.Workers = None,
@@ -96,6 +96,8 @@ def recommend(
             "" if visitor else f", such as {quote(cold_users['user'][0])}"
         )
         note(f"No review or order is known for {who}. They get the fallback list.")
+    if output is None and not as_json:
+        table = table.drop("^reason_.*$")
     emit(table, output, as_json)
 
 
@@ -108,6 +110,9 @@ def similar(
     where: Where = None,
     floor: Floor = None,
     unavailable: Unavailable = False,
+    better: Annotated[
+        str | None, typer.Option(metavar="TOPIC", help="Only those that do better on this.")
+    ] = None,
     output: Output = None,
     encoding: inputs.Encoding = None,
     as_json: AsJson = False,
@@ -118,7 +123,7 @@ def similar(
     model = rr.load(folder)
     options = _filters(model.history.reviews, allow, exclude, where, encoding)
     with collected_notes() as notes:
-        table = model.similar(item, k, floor=floor, unavailable=unavailable, **options)
+        table = model.similar(item, k, floor=floor, unavailable=unavailable, better=better, **options)
     for message in notes:
         note(message)
     emit(table, output, as_json)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
 
 from reviewrec.checks import check_number
 from reviewrec.data.history import History
-from reviewrec.data.ragged import ranges
 from reviewrec.data.reviews import HAS_TEXT
 from reviewrec.errors import SettingsError
+from reviewrec.features.opinions.boilerplate import discloses_gift
+from reviewrec.features.opinions.lookup import topic_number
+from reviewrec.features.opinions.reader import OpinionReader
+from reviewrec.features.opinions.table import Opinions
 from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.insights.item_lookup import as_given, known_items
 from reviewrec.io.reading.sources import as_series
@@ -24,6 +27,14 @@ Ranking = Literal["merit", "expected", "attention"]
 _REVIEWS_AT_ONCE = 50_000
 
 
+class Narrowing(NamedTuple):
+    """These are the arguments of ``Model.useful`` that choose among the reviews."""
+
+    stars: Any = None
+    topic: str | None = None
+    pair: bool = False
+
+
 def useful(
     history: History,
     items: Any,
@@ -31,10 +42,12 @@ def useful(
     by: Ranking,
     ranker: Callable[[], HelpfulnessModel],
     reader: Callable[[], AttentionReader | None],
+    narrowing: Narrowing,
+    opinion_reader: Callable[[], OpinionReader],
 ) -> pl.DataFrame:
     """List the top ``k`` reviews of each item: see ``Model.useful``.
 
-    ``ranker`` and ``reader`` are called only if ``by`` needs them.
+    Each of the models is asked for only if it is needed.
     """
     items = None if items is None else as_series(items)  # an iterator can be read only once
     check_number("k", k, 1)
@@ -50,18 +63,48 @@ def useful(
     else:
         scores = getattr(history.cache.get(model := ranker(), lambda: model.predict(reviews)), by)[rows]
 
-    order = np.lexsort((-reviews.days[rows], -scores, place))
-    starts = np.searchsorted(place, windows.entity)
-    best, offsets = ranges(
-        starts, starts + np.bincount(place, minlength=len(starts)).clip(max=min(k, len(rows)))
-    )
-    table = masked_reviews(reviews.frame[rows[order[best]]])
-    ranks = 1 + np.arange(len(best)) - np.repeat(offsets[:-1], np.diff(offsets))
-    return (
-        as_given(table, items)
-        .with_columns(rank=ranks, score=scores[order[best]])
+    kept = _narrowed(history, rows, narrowing, opinion_reader)
+    rows, place, scores = rows[kept], place[kept], scores[kept]
+
+    is_critical = reviews.ratings[rows] <= sum(reviews.scale) / 2
+    groups, most = (2 * place + is_critical, 1) if narrowing.pair else (place, k)
+    order = np.lexsort((-reviews.days[rows], -scores, groups))
+    best = order[_ranks(groups[order]) <= most]
+    table = (
+        as_given(masked_reviews(reviews.frame[rows[best]]), items)
+        .with_columns(rank=_ranks(place[best]), score=scores[best])
         .select("item", "rank", "user", "score", "text", "title", "rating", "time", "helpful")
     )
+    if not narrowing.pair:
+        return table
+    return table.with_columns(
+        side=pl.Series(["favourable", "critical"]).gather(is_critical[best].astype(int))
+    )
+
+
+def _ranks(groups: np.ndarray) -> np.ndarray:
+    """Number the members of each of some sorted groups from 1."""
+    return 1 + np.arange(len(groups)) - np.searchsorted(groups, groups)
+
+
+def _narrowed(
+    history: History, rows: np.ndarray, narrowing: Narrowing, opinion_reader: Callable[[], OpinionReader]
+) -> np.ndarray:
+    """Flag the rows with the stars and the topic asked for. A pair has no gifted or unrated review."""
+    reviews, kept = history.reviews, np.ones(len(rows), dtype=bool)
+    if narrowing.stars is not None:
+        stars = as_series(narrowing.stars).to_list()
+        for each in stars:
+            check_number("stars", each, *reviews.scale, whole=False)
+        kept &= np.isin(reviews.ratings[rows], stars)
+    if narrowing.pair:
+        gifted = reviews.frame["gifted"].gather(rows).fill_null(False).to_numpy()
+        kept &= ~np.isnan(reviews.ratings[rows]) & ~gifted & ~discloses_gift(reviews.documents(rows))
+    if narrowing.topic is not None:
+        topic = topic_number(reader := opinion_reader(), narrowing.topic)
+        mentions = Opinions.of_rows(reader, history, rows).mentions()
+        kept &= np.isin(np.arange(len(rows)), mentions.review[mentions.topic == topic])
+    return kept
 
 
 def attention_scores(history: History, reader: AttentionReader | None, rows: np.ndarray) -> np.ndarray:

@@ -11,9 +11,11 @@ import numpy as np
 import polars as pl
 
 from reviewrec.checks import check_number
-from reviewrec.data.codes import UNKNOWN, Ids
+from reviewrec.data.attribute_roles import columns_for
+from reviewrec.data.codes import UNKNOWN, Ids, pair_keys
 from reviewrec.data.families import families_of
 from reviewrec.data.history import History, Windows
+from reviewrec.data.ragged import ranges
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.item_descriptions import ItemDescriptions
 from reviewrec.features.item_documents import ItemDocuments
@@ -201,6 +203,33 @@ class Catalogue:
         """These are the ``leading_members`` of all the items, available or not."""
         return self.cached("leading", lambda: self.leading_members(self.exists))
 
+    @property
+    def categories(self) -> np.ndarray:
+        """These numbers are equal for items with the same categories, and 0 for an item with none."""
+
+        def hashed() -> np.ndarray:
+            if not columns_for(self.history.reviews.attributes, "category"):
+                return np.zeros(len(self.items))
+            terms = self.descriptions.category
+            return np.bincount(terms.items, pl.Series(terms.terms).hash().to_numpy() >> 24, len(self.items))
+
+        return self.cached("categories", hashed)
+
+    def reviews_of(self, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the rows of some families' reviews, a shared one once, and the place of each one's family."""
+
+        def by_family() -> tuple[np.ndarray, np.ndarray]:
+            codes = np.argsort(self.families[self.numbers], kind="stable")
+            return codes, self.families[self.numbers[codes]]
+
+        codes, heads = self.cached("codes by family", by_family)
+        places, offsets = ranges(heads.searchsorted(families), heads.searchsorted(families, "right"))
+        windows = self.history.full_windows("item", codes[places])
+        owners = np.repeat(np.repeat(np.arange(len(families)), np.diff(offsets)), np.diff(windows.offsets))
+        keys = pair_keys(owners, self.history.reviews.copies.original[windows.rows])
+        once = np.sort(np.unique(keys, return_index=True)[1])
+        return windows.rows[once], owners[once]
+
     def by_family(self, interactions: Interactions, users: int) -> UserInteractions:
         """Give each user's history as the ranker reads it, with families in place of items."""
         return UserInteractions.of(interactions._replace(items=self.families[interactions.items]), users)
@@ -218,7 +247,7 @@ class Catalogue:
     def named(self, columns: dict[str, Any], items: np.ndarray) -> pl.DataFrame:
         """Make a table of results, with the items' names if any are known."""
         if len(self.history.reviews.item_names):
-            columns["name"] = self.names[items]
+            columns["name"] = self.names.gather(items)
         return pl.DataFrame(columns)
 
     @property
@@ -226,10 +255,11 @@ class Catalogue:
         users = len(self.history.reviews.ids["user"])
         return self.cached("copies", lambda: UserInteractions.grouped(self._copies, users))
 
-    @cached_property
+    @property
     def names(self) -> pl.Series:
         """These are the items' names for display, with null for none."""
-        return self.products.names.extend_constant(None, len(self.items) - len(self.products.items))
+        newer = len(self.items) - len(self.products.items)
+        return self.cached("names", lambda: self.products.names.extend_constant(None, newer))
 
 
 def catalogue_of(ranker: Ranker, shared_lsa: ItemLSA | None, history: History) -> Catalogue:

@@ -16,6 +16,7 @@ from reviewrec.recommend.ranker import Ranker
 
 _GUESS_LENGTH = 1.0  # that of an indexed item's three unit vectors is √3
 _NEW_SHIFT = -0.7  # a product that nobody has picked is half as likely as the least picked
+_SOFT_LIMIT = 2.0
 
 
 class Products(NamedTuple):
@@ -75,4 +76,6 @@ def guessed_demand(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame
         len(products_of(ranker, names, attributes).items),
     )
     debuts = np.pad(ranker.debuts, (0, size - len(ranker.debuts)))
-    return _NEW_SHIFT + peer_regression(descriptions, np.nan_to_num(debuts), 1.0 - np.isnan(debuts))
+    gain = peer_regression(descriptions, np.nan_to_num(debuts), 1.0 - np.isnan(debuts))
+    # A brand's one great launch must not fill every list with all its untried products.
+    return _NEW_SHIFT + _SOFT_LIMIT * np.arcsinh(gain / _SOFT_LIMIT)

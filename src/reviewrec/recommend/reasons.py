@@ -1,86 +1,236 @@
-"""This module gives each recommended item one line that quotes a favourable review."""
+"""This module gives each listed item a reason: a topic that it is praised for and the person cares about.
+
+Each topic gets a score from the item's praise, from how far that exceeds the shop's usual, and from the
+person's own reviews. A list's reasons are chosen from the top, and a topic counts for less once it is used.
+"""
 
 from __future__ import annotations
 
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from reviewrec.data.history import History, Windows
-from reviewrec.data.reviews import HAS_TEXT, Reviews
-from reviewrec.features.sentiment_lexicon import SentimentLexicon
-from reviewrec.text.masking import MASK, masked_reviews
-from reviewrec.text.sentences import sentences_of
+from reviewrec.data.attribute_roles import columns_for
+from reviewrec.data.ragged import ranges
+from reviewrec.data.reviews import Reviews
+from reviewrec.features.linalg import row_dots, unit
+from reviewrec.features.opinions.costs import CLEAR
+from reviewrec.features.opinions.reader import OpinionReader
+from reviewrec.features.opinions.table import Opinions
+from reviewrec.recommend.catalogue import Catalogue
+from reviewrec.recommend.family_opinions import FamilyOpinions, family_opinions, usual_praise
+from reviewrec.recommend.interactions import LIKED, Interactions, UserInteractions, liking
+from reviewrec.recommend.item_index import CONTENT
+from reviewrec.recommend.wording import VAGUE_TOPICS, Reason, worded
 
-_REVIEWS_PER_ITEM = 8
-_CHARACTERS_READ = 1500
-_SHORTEST, _LONGEST = 30, 140
-
-
-def with_reasons(table: pl.DataFrame, history: History, lexicon: SentimentLexicon) -> pl.DataFrame:
-    """Give each ``item`` a ``reason``, as in: “Stays in tune for weeks” (rated 5; 38 ratings average 4.6)."""
-    codes = history.reviews.ids["item"].lookup(table["item"])
-    distinct, places = np.unique(codes, return_inverse=True)
-    lines = history.cached_summary("item", lexicon, distinct, partial(_lines, history.reviews, lexicon))
-    return table.with_columns(pl.Series("reason", lines.tolist(), pl.String).gather(places))
-
-
-def _lines(reviews: Reviews, lexicon: SentimentLexicon, windows: Windows) -> np.ndarray:
-    items = len(windows.entity)
-    owners, ratings = np.repeat(windows.entity, windows.counts), reviews.ratings[windows.rows]
-    rated = ~np.isnan(ratings)
-    counts, totals = (np.bincount(owners[rated], each, items) for each in (None, ratings[rated]))
-    liked = ratings > sum(reviews.scale) / 2
-    quotes = _quotes(reviews.frame, windows.rows[liked], owners[liked], lexicon)
-
-    def line(owner: int, count: int, total: float) -> str:
-        record = f"{count:,} ratings average {total / max(count, 1):.1f}"
-        if owner not in quotes:
-            return {0: "Not rated yet", 1: f"Its one rating is {total:g}"}.get(count, record)
-        quote, rating = quotes[owner]
-        return f"“{quote}” (rated {rating:g}{f'; {record}' if count > 1 else ''})"
-
-    return np.array(list(map(line, range(items), counts.tolist(), totals.tolist())), object)
+_LEAST_PRAISE = 2 / 3  # of the reviews that mention the topic
+_PRAISED, _COMPLAINED, _BETTER, _VAGUE, _USED = 2.0, 3.0, 2.0, 0.6, 0.45  # factors on a topic's score
+_UNQUOTED = 1e-4  # so that praise with nothing to quote, as when all of it is gifted, is the last resort
+_SURE = 0.7
+_LATEST = 20  # of a person's reviews and items
+_GOOD, _FEWEST_OF_BRAND = 0.75, 10
+_ALIKE, _ALIKE_IN_CATEGORY = 0.6, 0.25
+_FEWEST_COMPLAINTS = 3
+_VARIED_PLACES = 100  # further down, the factors would fall to zero
+_TYPES = [pl.String, pl.String, pl.Int64, pl.Int64, pl.String, pl.String, pl.Float64, pl.Float64, pl.String]
+_SCHEMA = {"reason": pl.String} | {
+    f"reason_{name}": kind for name, kind in zip(Reason._fields, _TYPES, strict=True)
+}
 
 
-def _quotes(
-    frame: pl.DataFrame, rows: np.ndarray, owners: np.ndarray, lexicon: SentimentLexicon
-) -> dict[int, tuple[str, float]]:
-    """Pick the most positive sentence of a fitting length in each owner's best reviews, with its rating."""
-    sentence, length = pl.col("sentence"), pl.col("sentence").str.len_chars()
-    best = (
-        frame[rows]
-        .with_columns(owner=owners)
-        .filter(HAS_TEXT)
-        .sort("rating", "helpful", "time", descending=True, nulls_last=True, maintain_order=True)
-        .filter(pl.int_range(pl.len()).over("owner") < _REVIEWS_PER_ITEM)
-        .pipe(masked_reviews)
-    )
-    found = sentences_of(pl.concat_str("title", "text", separator="\n").str.head(_CHARACTERS_READ))
-    whole = pl.col("title").str.len_chars() + pl.col("text").str.len_chars() < _CHARACTERS_READ
-    table = (
-        # The last sentence of a review that was not read to its end is a stump.
-        best.select(
-            "owner", "rating", sentence=found.list.head((found.list.len() - (~whole).cast(pl.UInt32)).clip(1))
+class Audience(NamedTuple):
+    """These are the people whom the lists are for.
+
+    Attributes:
+        histories: Their interactions, with the items themselves and not their families.
+        opinions: Those of their own reviews, if the model has topics. ``authors`` has each review's person.
+    """
+
+    histories: UserInteractions
+    opinions: Opinions | None
+    authors: np.ndarray
+
+    @classmethod
+    def of_users(
+        cls, catalogue: Catalogue, reader: OpinionReader | None, interactions: Interactions, codes: np.ndarray
+    ) -> Audience:
+        """Read the latest reviews of the users with these codes."""
+        windows = catalogue.history.full_windows("user", codes)
+        places, offsets = windows.latest(_LATEST)
+        opinions = Opinions.of_rows(reader, catalogue.history, windows.rows[places]) if reader else None
+        return cls(
+            UserInteractions.of(interactions, len(codes)),
+            opinions,
+            np.repeat(windows.entity, np.diff(offsets)),
         )
-        .explode("sentence")
-        .drop_nulls("sentence")
-        .with_columns(sentence.str.strip_chars())
+
+    @classmethod
+    def of_visitor(cls, reader: OpinionReader | None, interactions: Interactions, own: Reviews) -> Audience:
+        """Read a visitor's reviews, and keep nothing of them."""
+        opinions = Opinions.of_texts(reader, own.documents()) if reader else None
+        return cls(UserInteractions.of(interactions, 1), opinions, np.zeros(len(own), np.int64))
+
+
+def reasons_for(catalogue: Catalogue, people: Audience, users: np.ndarray, items: np.ndarray) -> pl.DataFrame:
+    """Give a reason, in words and in fields, for each of the listed ``items``, which are sorted by user."""
+    if not len(items):
+        return pl.DataFrame(schema=_SCHEMA)
+    reader = people.opinions.store.reader if people.opinions else None
+    said = family_opinions(catalogue, reader, catalogue.families[items])
+    likes, like_ratings = _liked_alike(catalogue, people.histories, users, items)
+    topics, kinds = _topics(catalogue, people, said, users, items, likes)
+    likes[kinds == "mentioned"] = -1
+
+    both = np.append(items, np.where(likes >= 0, likes, items))
+    ids = catalogue.items.names[both]
+    names, rows, told = catalogue.names[both].fill_null(ids).to_list(), [], set()
+    for at, (user, topic, like) in enumerate(
+        zip(users.tolist(), topics.tolist(), ids[len(items) :].to_list(), strict=True)
+    ):
+        mean = _or_none(said.mean[at])
+        if reader and topic >= 0:
+            counts = said.positive[at, topic].item(), said.mentions[at, topic].item()
+            reason = Reason(kinds[at], reader.topics[topic], *counts, said.quotes[at, topic], mean=mean)
+        else:
+            reason = _from_ratings(catalogue, items[at], said.rated[at].item(), mean)
+        if likes[at] >= 0:
+            reason = reason._replace(like=like, like_rating=_or_none(like_ratings[at]))
+        text = worded(reason, names[at], names[len(items) + at])
+        while (user, text) in told:  # as when one review was pasted under two items
+            text = f"{names[at]}: {text}"
+        told.add((user, text))
+        rows.append((text, *reason))
+    return pl.DataFrame(dict(zip(_SCHEMA, zip(*rows, strict=True), strict=True)), _SCHEMA)
+
+
+def _topics(
+    catalogue: Catalogue,
+    people: Audience,
+    said: FamilyOpinions,
+    users: np.ndarray,
+    items: np.ndarray,
+    likes: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Choose each reason's topic, or -1, and name the kind of reason that it makes."""
+    if not (people.opinions and (reader := people.opinions.store.reader).topics):
+        return np.full(len(items), -1), np.full(len(items), "")
+    is_vague = np.array([name in VAGUE_TOPICS for name in reader.topics])
+    interest = np.where(
+        is_vague, _VAGUE, _interest(people.opinions, people.authors, len(people.histories.lengths))[users]
     )
-    # A sentence that held a link or a number is often an advertisement.
-    unmasked, fits = ~sentence.str.contains(MASK, literal=True), length.is_between(_SHORTEST, _LONGEST)
-    chosen = (
-        table.with_columns(sentiment=lexicon.sentiment(table["sentence"]))
-        .sort(pl.col("sentiment") >= 0, unmasked, fits, "sentiment", maintain_order=True)
-        .unique("owner", keep="last")
-        .with_columns(
-            pl.when(length > _LONGEST)
-            .then(sentence.str.head(_LONGEST) + "…")
-            .otherwise(sentence)
-            .alias("sentence")
+    better = np.zeros(said.positive.shape, dtype=bool)
+    if len(rows := np.flatnonzero(likes >= 0)):
+        of_likes = family_opinions(catalogue, reader, catalogue.families[likes[rows]])
+        better[rows] = _fewer_complaints(said.negative[rows], said.reviews[rows], of_likes) & ~is_vague
+    scores = _strengths(said, usual_praise(catalogue, reader)) * interest * np.where(better, _BETTER, 1)
+    topics = _varied_choice(scores, users)
+    cells = np.arange(len(items)), topics
+    applies = [topics < 0, better[cells], interest[cells] > 1, likes >= 0]
+    return topics, np.select(applies, ["", "better", "mentioned", "like"], "topic").astype(object)
+
+
+def _from_ratings(catalogue: Catalogue, item: int, rated: int, mean: float | None) -> Reason:
+    """With no praise to quote, tell of the item's ratings, or of its brand's if only those are good."""
+    low, high = catalogue.candidates.scale
+    good = low + _GOOD * (high - low)
+    if mean is None or mean < good:
+        brand, count, brand_mean = catalogue.cached(_brand_ratings, lambda: _brand_ratings(catalogue)).row(
+            item
         )
+        if brand and count >= _FEWEST_OF_BRAND and brand_mean >= good:
+            return Reason("brand", reviews=count, mean=brand_mean, brand=brand)
+    return Reason("rating" if rated else "new", reviews=rated, mean=mean)
+
+
+def _brand_ratings(catalogue: Catalogue) -> pl.DataFrame:
+    """Give each item's brand, and the count and the mean of that brand's ratings."""
+    reviews = catalogue.history.reviews
+    brands = columns_for(reviews.attributes, "brand")
+    if not brands or brands[0].lower().endswith("id"):
+        return pl.DataFrame(schema={"brand": pl.String, "count": pl.Int64, "mean": pl.Float64}).clear(
+            len(catalogue.items)
+        )
+    numbers = catalogue.numbers[reviews.ids["item"].codes[reviews.targets]]
+    counts, totals = (
+        np.bincount(numbers, each, len(catalogue.items)) for each in (None, reviews.ratings[reviews.targets])
     )
-    return {
-        owner: (quote, rating) for owner, quote, rating in chosen.select("owner", "sentence", "rating").rows()
-    }
+    rows = np.full(len(catalogue.items), len(reviews.attributes))
+    rows[catalogue.products.rows] = np.arange(len(reviews.attributes))
+    brand = reviews.attributes[brands[0]].extend_constant(None, 1).gather(rows)
+    table = pl.DataFrame({"brand": brand, "count": counts, "total": totals})
+    count, total = (pl.col(name).sum().over("brand") for name in ("count", "total"))
+    return table.select("brand", count, mean=total / count)
+
+
+def _strengths(said: FamilyOpinions, usual: np.ndarray) -> np.ndarray:
+    """Score each item's topics as a stranger would, with 0 for one that cannot be its reason."""
+    lift = said.positive / (usual * said.reviews[:, None] + 1)
+    agreement = (said.positive + 1) / (said.mentions + 2)
+    shown = np.where(said.quotes.astype(bool), 1, _UNQUOTED * (said.positive > 1))
+    return (
+        (said.positive >= _LEAST_PRAISE * said.mentions)
+        * shown
+        * np.sqrt(said.positive)
+        * np.log1p(lift)
+        * agreement**2
+    )
+
+
+def _interest(opinions: Opinions, authors: np.ndarray, people: int) -> np.ndarray:
+    """Give each person's factor on each topic, which is 1 unless they have clearly spoken of it."""
+    records, texts = opinions.records()
+    clear = (
+        (records["topic"] >= 0) & (records["confidence"] >= _SURE) & (np.abs(records["sentiment"]) >= CLEAR)
+    )
+    interest, records = np.ones((people, len(opinions.store.reader.topics))), records[clear]
+    factors = np.where(records["sentiment"] < 0, _COMPLAINED, _PRAISED)
+    np.maximum.at(interest, (authors[texts[clear]], records["topic"]), factors)
+    return interest
+
+
+def _fewer_complaints(negative: np.ndarray, reviews: np.ndarray, other: FamilyOpinions) -> np.ndarray:
+    """Flag the topics on which fewer reviews complain than the other's do, and under half the share."""
+    share = (negative + 1) / (reviews[:, None] + 2)
+    is_fewer = other.negative >= np.maximum(_FEWEST_COMPLAINTS, negative + 1)
+    return is_fewer & (2 * share * other.reviews[:, None] < other.negative)
+
+
+def _varied_choice(scores: np.ndarray, users: np.ndarray) -> np.ndarray:
+    """Choose each row's topic, or -1, going down all the lists at once."""
+    topics, factors = np.full(len(users), -1), np.ones((users[-1] + 1, scores.shape[1]))
+    usable = np.flatnonzero(scores.any(axis=1))
+    ranks = np.arange(len(usable)) - np.searchsorted(users[usable], users[usable])
+    for rank in range(ranks.max(initial=-1) + 1):
+        rows = usable[ranks == rank]
+        topics[rows] = (scores[rows] * factors[users[rows]]).argmax(axis=1)
+        factors[users[rows], topics[rows]] *= _USED ** (rank < _VARIED_PLACES)
+    return topics
+
+
+def _liked_alike(
+    catalogue: Catalogue, histories: UserInteractions, users: np.ndarray, items: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find for each listed item one much like it that the person liked or bought, or -1, and its rating.
+
+    Where the catalogue gives both items a category, that must be the same.
+    """
+    starts = histories.offsets[users]
+    places, offsets = ranges(starts, np.minimum(histories.offsets[users + 1], starts + _LATEST))
+    rows, own = np.repeat(np.arange(len(items)), np.diff(offsets)), histories.events.take(places)
+    pair = catalogue.families[own.items], catalogue.families[items[rows]]
+    cosines = row_dots(*(unit(catalogue.candidates.vectors(each, CONTENT)) for each in pair))
+    first, second = (catalogue.categories[catalogue.leading[each]] for each in pair)
+    alike = np.where(
+        (first == 0) | (second == 0), cosines >= _ALIKE, (first == second) & (cosines >= _ALIKE_IN_CATEGORY)
+    )
+    chosen = np.flatnonzero(alike & ~(liking(own.ratings, catalogue.candidates.scale) < LIKED))
+    chosen = chosen[np.argsort(-cosines[chosen], kind="stable")]
+    chosen = chosen[np.unique(rows[chosen], return_index=True)[1]]
+    likes, ratings = np.full(len(items), -1), np.full(len(items), np.nan)
+    likes[rows[chosen]], ratings[rows[chosen]] = own.items[chosen], own.ratings[chosen]
+    return likes, ratings
+
+
+def _or_none(value: np.floating) -> float | None:
+    return None if np.isnan(value) else float(value)

@@ -13,12 +13,14 @@ from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import LATEST, Pairs
 from reviewrec.data.ragged import slices
 from reviewrec.data.reviews import Reviews, Side
+from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.io.reading import read_items, read_orders, read_users
 from reviewrec.recommend.candidates import CandidatePool
 from reviewrec.recommend.catalogue import Catalogue, Purchases, check_length
 from reviewrec.recommend.eligibility import Eligible, Filters, eligible, known_numbers
 from reviewrec.recommend.interactions import LIKED, Interactions, UserInteractions, liking
 from reviewrec.recommend.item_index import CONTENT
+from reviewrec.recommend.reasons import Audience, reasons_for
 from reviewrec.recommend.scoring_network import softmax
 from reviewrec.recommend.variety import DEFAULT_VARIETY, diversified, popularity_discount
 
@@ -32,12 +34,14 @@ _LIKING_SPREAD = 1 / 8
 
 
 class RecommendOptions(NamedTuple):
-    """These are the arguments of ``Model.recommend``."""
+    """These are the arguments of ``Model.recommend``. Reasons take their topics from the ``reader``."""
 
     k: int = 10
     filters: Filters = Filters()
     orders: Any = None
     variety: float | None = None
+    reasons: bool = False
+    reader: OpinionReader | None = None
 
     def checked(self) -> RecommendOptions:
         """Refuse bad numbers, and fill in the default variety."""
@@ -77,6 +81,9 @@ def for_users(catalogue: Catalogue, rate: Rate, users: Any, options: RecommendOp
             interactions = Interactions.joined(interactions, purchases.by(names[some]))
         ranked = rank(catalogue, rate, interactions, codes[some], offered, options)
         parts.append(_table(catalogue, ranked, {"user": given[some][ranked.user]}))
+        if options.reasons:
+            people = Audience.of_users(catalogue, options.reader, interactions, codes[some])
+            parts[-1] = parts[-1].hstack(reasons_for(catalogue, people, ranked.user, ranked.item))
     return parts[0] if len(parts) == 1 else pl.concat(parts)
 
 
@@ -99,7 +106,11 @@ def for_visitor(catalogue: Catalogue, rate: Rate, own: Reviews, options: Recomme
         )
     codes = np.array([len(catalogue.history.reviews.ids["user"]) if len(own) else UNKNOWN])
     ranked = rank(catalogue, rate, interactions, codes, eligible(catalogue, options.filters), options)
-    return _table(catalogue, ranked, {})
+    table = _table(catalogue, ranked, {})
+    if not options.reasons:
+        return table
+    people = Audience.of_visitor(options.reader, interactions, own)
+    return table.hstack(reasons_for(catalogue, people, ranked.user, ranked.item))
 
 
 def rank(

@@ -37,7 +37,7 @@ class ReviewTextFeatures:
     Attributes:
         lsa: The LSA, with the vocabulary of all these models. The ranker shares it.
         review_mean: The average review's projection on the leading components, ``[LSA_SIZE]``.
-        lexicon: Explanations and reasons use it, and no rating does. A version 1 blend has none here.
+        lexicon: Explanations use it, and no rating does. A version 1 blend has none here.
     """
 
     regressor: TextRatingRegressor
