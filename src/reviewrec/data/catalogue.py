@@ -5,6 +5,7 @@ with several values, as a list of tags or the sizes of a product's variants, hol
 """
 
 import json
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -13,6 +14,7 @@ import polars as pl
 DELISTED = "delisted"
 """This attribute is ``yes`` for an item that a whole catalogue no longer has."""
 
+_UNUSABLE_NAME = re.compile(r"item|\*|\^.*\$")  # Polars takes the last two for patterns
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _LIST = rf"^\[\s*(?:(?:{_QUOTED})\s*,?\s*)*\]$"  # as JSON or Python writes a list of strings
 
@@ -24,7 +26,11 @@ def no_attributes() -> pl.DataFrame:
 
 def attribute_table(items: pl.Series, columns: Iterable[pl.Series]) -> pl.DataFrame:
     """Make one row for each item out of columns of any type, in which an item may have several rows."""
-    cells = [_as_text(column) for column in columns if column.name != "item" and _has_text_form(column)]
+    cells = [
+        _as_text(column)
+        for column in columns
+        if not _UNUSABLE_NAME.fullmatch(column.name) and _has_text_form(column)
+    ]
     table = pl.DataFrame([items.alias("item"), *cells]).drop_nulls("item")
     if table["item"].is_unique().all():
         return table
@@ -60,7 +66,7 @@ def delisting(attributes: pl.DataFrame, listed: pl.Series, known: pl.Series) -> 
 
 def elements(cells: pl.Series) -> pl.Series:
     """Give each cell's values as a list, which is null for a blank cell."""
-    cell = pl.col(cells.name)
+    cell = pl.first()
     unquoted = pl.element().str.slice(1, pl.element().str.len_chars() - 2).str.replace_all(r"\\(.)", "$1")
     several = cell.str.extract_all(_QUOTED).list.eval(unquoted)
     values = (

@@ -9,7 +9,6 @@ import polars as pl
 
 from reviewrec.data.attribute_roles import columns_for
 from reviewrec.data.codes import UNKNOWN, Ids, pair_keys
-from reviewrec.data.ids import canonical_ids
 from reviewrec.data.memo import while_alive
 from reviewrec.data.reviews import Reviews
 
@@ -17,6 +16,7 @@ SIZE_WORDS = (
     r"(?i)\b(mini|jumbo|refill|(travel|value|full|trial|deluxe|family)[ -]sized?|limited edition"
     r"|[0-9]+([.,][0-9]+)? ?(ml|cl|l|g|kg|oz|fl\.? ?oz|lb|ct)|pack of [0-9]+|[0-9]+[ -]?pack)\b"
 )
+_NO_PARENT = r"^(0(\.0+)?|.*E\+[0-9]+)$"  # a placeholder, or an id that a spreadsheet has rounded
 _FEWEST_SHARED = 2  # one person may paste a review under two products
 _LARGEST_USUAL_FAMILY = 50  # a column whose groups are mostly larger holds categories
 _MOST_NAMESAKES = 200  # a word in more of a brand's names than this finds no likely twin
@@ -63,7 +63,9 @@ def _by_parent(attributes: pl.DataFrame) -> pl.DataFrame:
     """Link each item to its parent's id, which may be an item itself."""
     links = [pl.DataFrame(schema={"item": pl.String, "other": pl.String})]
     for name in columns_for(attributes, "parent"):
-        parents = canonical_ids(attributes[name].str.strip_prefix("id:")).replace("0", None)
+        parents = (
+            attributes[name].str.replace(_NO_PARENT, "").str.replace_all(r"^id:|\.0+$", "").replace("", None)
+        )
         link = pl.DataFrame({"item": attributes["item"], "other": parents}).drop_nulls()
         is_item = pl.col("other").is_in(attributes["item"].implode()) & (pl.col("other") != pl.col("item"))
         link = link.filter(

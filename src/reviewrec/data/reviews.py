@@ -56,6 +56,7 @@ FIRST_KEY = (
     .hash()
     .reinterpret(signed=True)
 )
+_FEW_ROWS = 200  # up to here Python is quicker than setting up a query
 KEY_PREFIX = "key:"
 SHOWN_KEY = KEY_PREFIX + pl.col("key").cast(pl.String)
 SHOWN_ID = pl.col("review_id").fill_null(SHOWN_KEY)
@@ -79,6 +80,9 @@ def documents_of(frame: pl.DataFrame | pl.Series) -> pl.Series:
     """Join each row's title and text with a line break. Documents pass through."""
     if isinstance(frame, pl.Series):
         return frame
+    if len(frame) <= _FEW_ROWS:
+        parts = zip(frame["title"].to_list(), frame["text"].to_list(), strict=True)
+        return pl.Series("text", [f"{title}\n{text}" if title else text for title, text in parts], pl.String)
     title, text = pl.col("title"), pl.col("text")
     return frame.select(text=pl.when(title == "").then(text).otherwise(title + "\n" + text)).to_series()
 
@@ -249,8 +253,8 @@ class Reviews:
 
     def texts(self, rows: np.ndarray | None = None) -> pl.DataFrame:
         """Give the columns ``title`` and ``text``, with no copy of either."""
-        frame = self.frame.select("title", "text")
-        return frame if rows is None else frame[rows]
+        columns = self.frame["title"], self.frame["text"]
+        return pl.DataFrame([column if rows is None else column.gather(rows) for column in columns])
 
     @cached_property
     def copies(self) -> Copies:

@@ -50,15 +50,25 @@ def family_opinions(
     catalogue: Catalogue, reader: OpinionReader | None, families: np.ndarray
 ) -> FamilyOpinions:
     """Give a row for each of one or more families. With no reader there are no topics."""
-    known: dict[int, tuple[FamilyOpinions, int]] = catalogue.cached((FamilyOpinions, reader), dict)
+    known, missing = _known(catalogue, reader), not_summarised(catalogue, reader, families)
     distinct, places = np.unique(families, return_inverse=True)
-    missing = np.array([family for family in distinct.tolist() if family not in known])
     for some in slices(len(missing), _FAMILIES_AT_ONCE):
         batch = _summarised(catalogue, reader, missing[some])
         known.update((family, (batch, row)) for row, family in enumerate(missing[some].tolist()))
     found = [known[family] for family in distinct.tolist()]
     columns = range(len(FamilyOpinions._fields))
     return FamilyOpinions(*(np.array([batch[at][row] for batch, row in found])[places] for at in columns))
+
+
+def not_summarised(catalogue: Catalogue, reader: OpinionReader | None, families: np.ndarray) -> np.ndarray:
+    """Give those of the families whose reviews ``family_opinions`` has yet to read."""
+    known = _known(catalogue, reader)
+    return np.array([family for family in np.unique(families).tolist() if family not in known], np.int64)
+
+
+def _known(catalogue: Catalogue, reader: OpinionReader | None) -> dict[int, tuple[FamilyOpinions, int]]:
+    """Give each summarised family's batch, and its row in that."""
+    return catalogue.cached((FamilyOpinions, reader), dict)
 
 
 def usual_praise(catalogue: Catalogue, reader: OpinionReader) -> np.ndarray:

@@ -19,7 +19,7 @@ from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions
 from reviewrec.recommend.catalogue import Catalogue
-from reviewrec.recommend.family_opinions import FamilyOpinions, family_opinions, usual_praise
+from reviewrec.recommend.family_opinions import FamilyOpinions, family_opinions, not_summarised, usual_praise
 from reviewrec.recommend.interactions import LIKED, Interactions, UserInteractions, liking
 from reviewrec.recommend.item_index import CONTENT
 from reviewrec.recommend.wording import VAGUE_TOPICS, Reason, worded
@@ -44,45 +44,57 @@ class Audience(NamedTuple):
 
     Attributes:
         histories: Their interactions, with the items themselves and not their families.
-        opinions: Those of their own reviews, if the model has topics. ``authors`` has each review's person.
+        reviews: Their latest reviews, as known rows or a visitor's texts.
+        authors: Each of those reviews' person.
     """
 
     histories: UserInteractions
-    opinions: Opinions | None
+    reviews: np.ndarray | pl.Series
     authors: np.ndarray
 
     @classmethod
-    def of_users(
-        cls, catalogue: Catalogue, reader: OpinionReader | None, interactions: Interactions, codes: np.ndarray
-    ) -> Audience:
-        """Read the latest reviews of the users with these codes."""
+    def of_users(cls, catalogue: Catalogue, interactions: Interactions, codes: np.ndarray) -> Audience:
+        """Take the users with these codes."""
         windows = catalogue.history.full_windows("user", codes)
         places, offsets = windows.latest(_LATEST)
-        opinions = Opinions.of_rows(reader, catalogue.history, windows.rows[places]) if reader else None
-        return cls(
-            UserInteractions.of(interactions, len(codes)),
-            opinions,
-            np.repeat(windows.entity, np.diff(offsets)),
-        )
+        authors = np.repeat(windows.entity, np.diff(offsets))
+        return cls(UserInteractions.of(interactions, len(codes)), windows.rows[places], authors)
 
     @classmethod
-    def of_visitor(cls, reader: OpinionReader | None, interactions: Interactions, own: Reviews) -> Audience:
-        """Read a visitor's reviews, and keep nothing of them."""
-        opinions = Opinions.of_texts(reader, own.documents()) if reader else None
-        return cls(UserInteractions.of(interactions, 1), opinions, np.zeros(len(own), np.int64))
+    def of_visitor(cls, interactions: Interactions, own: Reviews) -> Audience:
+        """Take a visitor, of whose reviews nothing is kept."""
+        return cls(UserInteractions.of(interactions, 1), own.documents(), np.zeros(len(own), np.int64))
+
+    def opinions(self, catalogue: Catalogue, reader: OpinionReader, families: np.ndarray) -> Opinions:
+        """Read their reviews. Some families' are read ahead with them, as each reading has a fixed cost."""
+        if isinstance(self.reviews, pl.Series):
+            return Opinions.of_texts(reader, self.reviews)
+        ahead, _ = catalogue.reviews_of(not_summarised(catalogue, reader, families))
+        store, *columns = Opinions.of_rows(reader, catalogue.history, np.append(self.reviews, ahead))
+        return Opinions(store, *(column[: len(self.reviews)] for column in columns))
 
 
-def reasons_for(catalogue: Catalogue, people: Audience, users: np.ndarray, items: np.ndarray) -> pl.DataFrame:
+def reasons_for(
+    catalogue: Catalogue, reader: OpinionReader | None, people: Audience, users: np.ndarray, items: np.ndarray
+) -> pl.DataFrame:
     """Give a reason, in words and in fields, for each of the listed ``items``, which are sorted by user."""
     if not len(items):
         return pl.DataFrame(schema=_SCHEMA)
-    reader = people.opinions.store.reader if people.opinions else None
-    said = family_opinions(catalogue, reader, catalogue.families[items])
     likes, like_ratings = _liked_alike(catalogue, people.histories, users, items)
-    topics, kinds = _topics(catalogue, people, said, users, items, likes)
+    # An item with no like is compared with itself, and so is no better.
+    both = np.append(items, np.where(likes >= 0, likes, items))
+    own = people.opinions(catalogue, reader, catalogue.families[both]) if reader and reader.topics else None
+    of_both = family_opinions(catalogue, reader, catalogue.families[both])
+    said, of_likes = (
+        FamilyOpinions(*columns) for columns in zip(*(np.split(each, 2) for each in of_both), strict=True)
+    )
+    topics, kinds = np.full(len(items), -1), np.full(len(items), "")
+    if own:
+        interest = _interest(own, people.authors, len(people.histories.lengths))[users]
+        topics, kinds = _topics(catalogue, own.store.reader, said, of_likes, interest, users)
+    kinds = np.where((kinds == "topic") & (likes >= 0), "like", kinds).astype(object)
     likes[kinds == "mentioned"] = -1
 
-    both = np.append(items, np.where(likes >= 0, likes, items))
     ids = catalogue.items.names[both]
     names, rows, told = catalogue.names[both].fill_null(ids).to_list(), [], set()
     for at, (user, topic, like) in enumerate(
@@ -106,28 +118,21 @@ def reasons_for(catalogue: Catalogue, people: Audience, users: np.ndarray, items
 
 def _topics(
     catalogue: Catalogue,
-    people: Audience,
+    reader: OpinionReader,
     said: FamilyOpinions,
+    of_likes: FamilyOpinions,
+    interest: np.ndarray,
     users: np.ndarray,
-    items: np.ndarray,
-    likes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Choose each reason's topic, or -1, and name the kind of reason that it makes."""
-    if not (people.opinions and (reader := people.opinions.store.reader).topics):
-        return np.full(len(items), -1), np.full(len(items), "")
     is_vague = np.array([name in VAGUE_TOPICS for name in reader.topics])
-    interest = np.where(
-        is_vague, _VAGUE, _interest(people.opinions, people.authors, len(people.histories.lengths))[users]
-    )
-    better = np.zeros(said.positive.shape, dtype=bool)
-    if len(rows := np.flatnonzero(likes >= 0)):
-        of_likes = family_opinions(catalogue, reader, catalogue.families[likes[rows]])
-        better[rows] = _fewer_complaints(said.negative[rows], said.reviews[rows], of_likes) & ~is_vague
+    interest, better = np.where(is_vague, _VAGUE, interest), _fewer_complaints(said, of_likes) & ~is_vague
     scores = _strengths(said, usual_praise(catalogue, reader)) * interest * np.where(better, _BETTER, 1)
     topics = _varied_choice(scores, users)
-    cells = np.arange(len(items)), topics
-    applies = [topics < 0, better[cells], interest[cells] > 1, likes >= 0]
-    return topics, np.select(applies, ["", "better", "mentioned", "like"], "topic").astype(object)
+    cells = np.arange(len(users)), topics
+    return topics, np.select(
+        [topics < 0, better[cells], interest[cells] > 1], ["", "better", "mentioned"], "topic"
+    )
 
 
 def _from_ratings(catalogue: Catalogue, item: int, rated: int, mean: float | None) -> Reason:
@@ -189,10 +194,10 @@ def _interest(opinions: Opinions, authors: np.ndarray, people: int) -> np.ndarra
     return interest
 
 
-def _fewer_complaints(negative: np.ndarray, reviews: np.ndarray, other: FamilyOpinions) -> np.ndarray:
+def _fewer_complaints(said: FamilyOpinions, other: FamilyOpinions) -> np.ndarray:
     """Flag the topics on which fewer reviews complain than the other's do, and under half the share."""
-    share = (negative + 1) / (reviews[:, None] + 2)
-    is_fewer = other.negative >= np.maximum(_FEWEST_COMPLAINTS, negative + 1)
+    share = (said.negative + 1) / (said.reviews[:, None] + 2)
+    is_fewer = other.negative >= np.maximum(_FEWEST_COMPLAINTS, said.negative + 1)
     return is_fewer & (2 * share * other.reviews[:, None] < other.negative)
 
 

@@ -82,8 +82,10 @@ def for_users(catalogue: Catalogue, rate: Rate, users: Any, options: RecommendOp
         ranked = rank(catalogue, rate, interactions, codes[some], offered, options)
         parts.append(_table(catalogue, ranked, {"user": given[some][ranked.user]}))
         if options.reasons:
-            people = Audience.of_users(catalogue, options.reader, interactions, codes[some])
-            parts[-1] = parts[-1].hstack(reasons_for(catalogue, people, ranked.user, ranked.item))
+            people = Audience.of_users(catalogue, interactions, codes[some])
+            parts[-1] = parts[-1].hstack(
+                reasons_for(catalogue, options.reader, people, ranked.user, ranked.item)
+            )
     return parts[0] if len(parts) == 1 else pl.concat(parts)
 
 
@@ -109,8 +111,8 @@ def for_visitor(catalogue: Catalogue, rate: Rate, own: Reviews, options: Recomme
     table = _table(catalogue, ranked, {})
     if not options.reasons:
         return table
-    people = Audience.of_visitor(options.reader, interactions, own)
-    return table.hstack(reasons_for(catalogue, people, ranked.user, ranked.item))
+    people = Audience.of_visitor(interactions, own)
+    return table.hstack(reasons_for(catalogue, options.reader, people, ranked.user, ranked.item))
 
 
 def rank(
