@@ -10,7 +10,7 @@ from reviewrec.data.catalogue import delisting, no_attributes, updated
 from reviewrec.data.reviews import Reviews
 from reviewrec.data.tombstones import now
 from reviewrec.errors import ConfirmationNeeded
-from reviewrec.io.reading.catalogue import read_catalogue
+from reviewrec.io.reading.catalogue import with_catalogue
 from reviewrec.io.reading.sources import Source
 from reviewrec.io.reading.table import quote
 
@@ -32,7 +32,7 @@ def refreshed(
     """Give the reviews with a catalogue's names and attributes: see ``Model.update_catalogue``."""
     before = pl.concat([known.items_sold, known.attributes["item"]]).unique(maintain_order=True)
     blank = replace(known, attributes=no_attributes(), catalogued=now())
-    read = blank.with_catalogue(*read_catalogue(source, before, encoding, linked=False))
+    read = with_catalogue(blank, source, encoding, linked=False)
     listed = read.attributes["item"]
     new = int((~listed.is_in(before.implode())).sum())
     attributes = updated(known.attributes, read.attributes)
