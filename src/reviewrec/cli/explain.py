@@ -28,7 +28,7 @@ def explain(
     device: models.Device = "cpu",
     as_json: AsJson = False,
 ) -> None:
-    """Show why a rating is predicted: its parts, and the reviews and words that weighed most."""
+    """Show why an item is listed and its rating predicted, with the reviews and words that weighed most."""
     explanation = rr.load(folder, device=device).explain(user, item, time, k=k)
     if as_json:
         print_json(explanation.to_dict())
@@ -36,7 +36,7 @@ def explain(
     stdout.print(Text(printable(explanation.headline), "bold"))
     for label, value in explanation.part_lines():
         say(f"  {label:<18}{value:>6}")
-    for note in explanation.notes:
+    for note in explanation.remarks:
         say(note)
     for side, heading, reviews in explanation.sections():
         stdout.print(Text(f"\n{heading}", "bold"))
@@ -96,6 +96,13 @@ def useful(
             help="merit allows for time on show; expected is the votes to be expected by now.",
         ),
     ] = "merit",
+    stars: Annotated[
+        list[float] | None, typer.Option(help="Only reviews with this rating. Repeatable.")
+    ] = None,
+    topic: Annotated[str | None, typer.Option(help="Only reviews that speak of this topic.")] = None,
+    pair: Annotated[
+        bool, typer.Option("--pair", help="The best favourable and the best critical review.")
+    ] = False,
     output: Output = None,
     device: models.Device = "cpu",
     as_json: AsJson = False,
@@ -106,11 +113,13 @@ def useful(
     if every == (item is not None):
         raise SettingsError("Give either --item ID or --all.")
     ranking: Any = by
-    table = rr.load(folder, device=device).useful(item, k, by=ranking)
+    table = rr.load(folder, device=device).useful(
+        item, k, by=ranking, stars=stars or None, topic=topic, pair=pair
+    )
     if output is None and not as_json:
         words = pl.concat_str("title", "text", separator="\n").str.replace_all(r"\s+", " ").str.strip_chars()
         short = pl.when(words.str.len_chars() > _CHARACTERS_SHOWN).then(
             words.str.head(_CHARACTERS_SHOWN) + "…"
         )
-        table = table.select("item", "rank", "user", "score", text=short.otherwise(words))
+        table = table.select("item", "rank", "user", "score", *["side"] * pair, text=short.otherwise(words))
     emit(table, output, as_json)
