@@ -29,7 +29,11 @@ def answers(model):
     tables = [model.predict(pl.concat([known, later]))]
     if model.name == "blend":
         user, item = known.row(0)[:2]
-        tables += [model.recommend([user], 3, reasons=True), model.similar(item, 3), model.useful(item)]
+        tables += [
+            model.recommend([user], 3, variety=0),
+            model.similar(item, 3),
+            model.useful(item),
+        ]
         tables += [
             model.useful(item, by="attention"),
             pl.DataFrame({"part": list(model.explain(user, item).parts.values())}),

@@ -22,7 +22,8 @@ def test_each_kind_of_model_is_kept():
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
 def test_a_released_folder_gives_the_answers_that_it_gave(folder, tmp_path):
     model = rr.load(shutil.copytree(folder, tmp_path / "model"))
-    assert_frame_equal(answers(model), pl.read_parquet(folder.with_suffix(".parquet")), abs_tol=1e-3)
+    given = pl.read_parquet(folder.with_suffix(".parquet")).drop("reason", strict=False)  # now from topics
+    assert_frame_equal(answers(model), given, abs_tol=1e-3)
 
 
 @pytest.fixture

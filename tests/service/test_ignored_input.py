@@ -27,8 +27,8 @@ def test_every_route_refuses_an_unknown_parameter(server, method, path):
 
 
 def test_the_message_names_what_is_accepted(server):
-    said = server.http.get("/similar?item=i1&allow=i2&K=3").json()["detail"]
-    assert said == "Unknown query parameters 'allow', 'K'. GET /similar takes item, k."
+    said = server.http.get("/explain?item=i1&allow=i2&K=3").json()["detail"]
+    assert said == "Unknown query parameters 'allow', 'K'. GET /explain takes user, item, time, k."
     assert "/similar" in server.get("/openapi.json")["paths"]
 
 
@@ -37,7 +37,7 @@ def test_only_a_list_may_be_repeated(server):
         reply = server.http.request(method, url)
         assert (reply.status_code, "given 2 times" in reply.text) == (422, True)
     assert server.get("/reviews", user="u2")
-    assert len(server.get("/recommend", user="new", allow=["i1", "i2"])) == 2
+    assert len(server.get("/recommend", user="new", allow=["i1", "i2"], floor=1)) == 2
 
 
 def test_each_reply_names_its_own_unknown_items(server):

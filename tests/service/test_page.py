@@ -174,7 +174,8 @@ def test_markup_is_shown_as_text_and_contacts_are_masked(browser, tmp_path):
     typed = f'<b>Bold</b> <a href="https://quux.example/a">zelda@mail.example</a> 555-010-4477 {HOSTILE}'
     shown = f'<b>Bold</b> <a href="•••">•••</a> ••• {HOSTILE}'
     own = shops.table(["z", "z"], ["z", "y"], [5, 1], [3, 4], [typed, typed + " "])
-    rr.Bias().fit(shops.noise(items=5).extend(own)).save(tmp_path / "model")
+    named = rr.read_reviews(shops.noise(items=5).extend(own), items={"id": ["iz"], "name": ["Zed <b Bold"]})
+    rr.Bias().fit(named).save(tmp_path / "model")
     with Server(tmp_path / "model") as server, visit(browser, server.url) as page:
         assert server.get("/reviews", user="uz")[0]["text"] == typed
         for subject, quote in (("user=uz", "#aside"), ("item=iz", "#view"), ("user=stranger", ".why")):

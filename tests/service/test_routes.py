@@ -42,6 +42,22 @@ def close_to(table):
     return [pytest.approx(row) for row in plain(table)]
 
 
+def test_a_posted_catalogue_is_served_at_once(trained, tmp_path):
+    with Server(shutil.copytree(trained, tmp_path / "model")) as server:
+        products = [
+            {"item": "i1", "brand": "Acme", "stock": 0},
+            {"item": "wok", "brand": "Acme", "tags": ["a", "b"]},
+        ]
+        reply = server.http.post("/catalogue", json=products)
+        assert reply.json() == {"read": 2, "new": 1, "unavailable": 1}
+        acme = {"where": "brand=acme", "floor": 1}
+        assert [row["item"] for row in server.get("/recommend", user="new", variety=0.5, **acme)] == ["wok"]
+        assert len(server.get("/similar", item="i2", unavailable=True, **acme)) == 2
+        assert len(server.http.post("/recommend", params=acme, json=[]).json()) == 1
+        assert server.http.post("/catalogue?complete=true", json=products).status_code == 422
+        assert server.http.get("/similar?item=i2&better=zzz").status_code == 422
+
+
 def test_each_route_gives_what_the_python_call_gives(server):
     model = rr.load(server.folder)
     pairs = [{"user": "u1", "item": "i2"}, {"user": "new", "item": "i3", "time": "2020-01-09"}]
@@ -60,6 +76,9 @@ def test_each_route_gives_what_the_python_call_gives(server):
     assert server.get("/similar", item="i1", k=3) == close_to(model.similar("i1", 3))
     assert server.get("/recommend", user="u1", reasons=True) == close_to(
         model.recommend(["u1"], reasons=True)
+    )
+    assert server.get("/useful", item="i1", stars=[1, 5], pair=True) == close_to(
+        model.useful("i1", stars=[1, 5], pair=True)
     )
     assert server.get("/explain", user="u1", item="i2") == model.explain("u1", "i2").to_dict()
     assert server.get("/useful", item="i1", k=2) == close_to(model.useful("i1", 2))

@@ -28,6 +28,7 @@ from reviewrec.explain.explainer import explain
 from reviewrec.explain.explanation import Explanation
 from reviewrec.features.item_lsa import ItemLSA
 from reviewrec.features.opinions.learning import learn_reader
+from reviewrec.features.opinions.lookup import topic_number
 from reviewrec.features.opinions.plan import TopicPlan, TopicsArgument
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
@@ -36,7 +37,7 @@ from reviewrec.insights.item_lookup import as_given, known_items
 from reviewrec.insights.topics.clauses import opinions_of_reviews, opinions_of_texts
 from reviewrec.insights.topics.search import search
 from reviewrec.insights.topics.summary import topics
-from reviewrec.insights.useful_reviews import Ranking, useful
+from reviewrec.insights.useful_reviews import Narrowing, Ranking, useful
 from reviewrec.io.reading import Account, read_pairs, read_reviews
 from reviewrec.io.reading.free_texts import read_texts
 from reviewrec.io.reading.sources import as_series
@@ -48,12 +49,14 @@ from reviewrec.models.predictor import Predictor
 from reviewrec.models.settings import Settings
 from reviewrec.recommend import top_k
 from reviewrec.recommend.catalogue import Catalogue, catalogue_of
+from reviewrec.recommend.eligibility import Filters
+from reviewrec.recommend.listing import listing
 from reviewrec.recommend.ranker import Ranker
-from reviewrec.recommend.reasons import with_reasons
-from reviewrec.recommend.similar import similar_items
+from reviewrec.recommend.similar import Better, similar_items
 from reviewrec.storage import folder, journal
 from reviewrec.storage.additions import admit, propose
 from reviewrec.storage.erasure import erasure_of, names_of, removal_of, written_by
+from reviewrec.storage.refreshing import CatalogueCounts, refreshed
 from reviewrec.storage.saved_topics import saved_reader
 from reviewrec.storage.word_erasure import without_own_words
 from reviewrec.training.examples import Validation
@@ -153,12 +156,12 @@ class Model(Generic[S]):
 
     def require_causal(self, action: str) -> None:
         """Refuse an action, such as "recommend", that rates pairs whose reviews are not written yet."""
-        self.require_ratings(action)
         if not self.causal:
             raise SettingsError(
                 f"The model {self.name} is non-causal: it reads the review whose rating it predicts. "
                 f"It cannot {action}, as that review does not exist yet. Train a causal model."
             )
+        self.require_ratings(action)
 
     @property
     def attention_reader(self) -> AttentionReader | None:
@@ -273,10 +276,11 @@ class Model(Generic[S]):
         history, table = self.history, read_pairs(pairs)
         coded = history.pairs(table, with_documents=not self.causal)
         user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
-        distribution = (
-            None if self._overrides_predict else self.predictor.predict_distribution(history, coded)
-        )
-        prediction, more = distribution or (self.rate(coded), {})
+        distribution = None
+        if not self._overrides_predict:
+            effects = self.predictor.catalogue_effects(history, coded, table["item"])
+            distribution = self.predictor.predict_distribution(history, coded, effects)
+        prediction, more = distribution or (self.rate(coded, table["item"]), {})
         for column in (prediction, *more.values()):
             check_finite(column, "predictions")
         return pl.DataFrame(
@@ -289,12 +293,13 @@ class Model(Generic[S]):
             }
         )
 
-    def rate(self, pairs: Pairs) -> np.ndarray:
-        """Predict the ratings alone, for pairs that ``history.pairs`` has coded."""
+    def rate(self, pairs: Pairs, items: pl.Series) -> np.ndarray:
+        """Predict the ratings alone, for pairs that ``history.pairs`` has coded, and their items' ids."""
         history = self.history
-        return (
-            self._checked_predict(history, pairs).clip(*history.reviews.scale) if len(pairs) else np.empty(0)
-        )
+        if not len(pairs):
+            return np.empty(0)
+        effects = self.predictor.catalogue_effects(history, pairs, items)
+        return (self._checked_predict(history, pairs) + effects).clip(*history.reviews.scale)
 
     @property
     def catalogue(self) -> Catalogue:
@@ -310,7 +315,11 @@ class Model(Generic[S]):
         *,
         allow: Any = None,
         exclude: Any = None,
+        where: Where | None = None,
+        floor: float | None = None,
+        unavailable: bool = False,
         orders: Any = None,
+        variety: float | None = None,
         reasons: bool = False,
     ) -> pl.DataFrame:
         """List the ``k`` items that each user is likeliest to pick and like, of those new to them.
@@ -318,19 +327,22 @@ class Model(Generic[S]):
         Args:
             users: One id, a list of ids, a table or a ``Path``. By default, every known user.
             allow: Only these items may be listed, given in the same ways.
-            exclude: These may not.
+            exclude: These may not, nor their other sizes and colours.
+            where: Only items with these attributes, as in ``{"brand": "Acme", "price": "..30"}``.
+            floor: The lowest mean rating and predicted rating to list. Of five stars, 3 and 2.5 by default.
+            unavailable: Also list items that are out of stock or discontinued.
             orders: More purchases, with user, item and optionally time, for this call only.
-            reasons: Add the column ``reason``: one line that quotes a review of the item.
+            variety: From 0, for the likeliest picks, to 1, for less alike and less known ones.
+            reasons: Add the column ``reason``: one line, and its fields, such as ``reason_topic``.
 
         Returns:
             ``user``, ``rank``, ``item``, ``score`` and ``prediction``; ``fallback``, true where nothing is
             known of the user; and the item's ``name``, if the reviews came with names.
         """
         self.require_causal("recommend")
-        table = top_k.for_users(
-            self.catalogue, self.rate, users, top_k.RecommendOptions(k, allow, exclude, orders)
-        )
-        return with_reasons(table, self.history, self.lexicon) if reasons else table
+        filters = Filters(allow, exclude, where, floor, unavailable)
+        asked = top_k.RecommendOptions(k, filters, orders, variety, reasons, self._reader_for(reasons))
+        return top_k.for_users(self.catalogue, self.rate, users, asked)
 
     def recommend_to_visitor(
         self,
@@ -339,7 +351,11 @@ class Model(Generic[S]):
         *,
         allow: Any = None,
         exclude: Any = None,
+        where: Where | None = None,
+        floor: float | None = None,
+        unavailable: bool = False,
         orders: Any = None,
+        variety: float | None = None,
         reasons: bool = False,
         **options: Any,
     ) -> pl.DataFrame:
@@ -351,17 +367,32 @@ class Model(Generic[S]):
         self.require_causal("recommend")
         own = read_visitor(reviews, self.history.reviews.scale, **options)
         rate = self.knowing(self.history.extend(own)).rate if len(own) else self.rate
-        table = top_k.for_visitor(
-            self.catalogue, rate, own, top_k.RecommendOptions(k, allow, exclude, orders)
-        )
-        return with_reasons(table, self.history, self.lexicon) if reasons else table
+        filters = Filters(allow, exclude, where, floor, unavailable)
+        asked = top_k.RecommendOptions(k, filters, orders, variety, reasons, self._reader_for(reasons))
+        return top_k.for_visitor(self.catalogue, rate, own, asked)
 
-    def similar(self, items: Any, k: int = 10) -> pl.DataFrame:
-        """List the ``k`` items most like one item, or each of a list, by their reviews' words and authors.
+    def similar(
+        self,
+        items: Any,
+        k: int = 10,
+        *,
+        allow: Any = None,
+        exclude: Any = None,
+        where: Where | None = None,
+        floor: float | None = None,
+        unavailable: bool = False,
+        better: str | None = None,
+    ) -> pl.DataFrame:
+        """List ``k`` alternatives to one item, or to each of a list. The filters are those of ``recommend``.
 
         The columns are ``item``, ``rank``, ``similar_item``, ``score`` and perhaps the latter's ``name``.
+        ``better`` is a topic on which they must do better, and adds their counts on it, as in ``topics``.
         """
-        return similar_items(self.catalogue, items, k)
+        catalogue, filters = self.catalogue, Filters(allow, exclude, where, floor, unavailable)
+        on = (
+            None if better is None else Better(self.opinion_reader, topic_number(self.opinion_reader, better))
+        )
+        return similar_items(catalogue, items, k, filters, on)
 
     def learn_topics(
         self,
@@ -438,7 +469,7 @@ class Model(Generic[S]):
         return as_given(find_changes(self.history, known_items(self.history.reviews, items)), items)
 
     def explain(self, user: Any, item: Any, time: Any = None, *, k: int = 3) -> Explanation:
-        """Say why ``predict`` gives this pair its rating.
+        """Say why ``predict`` gives this pair its rating, and why ``recommend`` lists the item or not.
 
         The explanation has parts that add up to the rating, up to ``k`` reviews on each side that weighed
         most, and their telling words. It shows as HTML in a notebook; see ``to_dict``.
@@ -446,9 +477,22 @@ class Model(Generic[S]):
         self.require_causal("explain a prediction")
         history, asked = self.history, {"user": user, "item": item, "time": time}
         lexicon = self.lexicon if self._reads_text else None
-        return explain(history, asked, k, self._checked_predict, self._inquiry, lexicon)
+        effects = self.predictor.catalogue_effects
+        why = explain(history, asked, k, self._checked_predict, effects, self._inquiry, lexicon)
+        if time is not None:
+            return why
+        return replace(why, listing=listing(self.catalogue, self.rate, user, item, why.prediction))
 
-    def useful(self, items: Any = None, k: int = 3, *, by: Ranking = "merit") -> pl.DataFrame:
+    def useful(
+        self,
+        items: Any = None,
+        k: int = 3,
+        *,
+        by: Ranking = "merit",
+        stars: Any = None,
+        topic: str | None = None,
+        pair: bool = False,
+    ) -> pl.DataFrame:
         """List the ``k`` most useful reviews of one item, of several, or of all.
 
         The columns are ``item``, ``rank``, ``user``, ``score`` and ``text``, then ``title``, ``rating``,
@@ -456,6 +500,9 @@ class Model(Generic[S]):
 
         ``merit`` is learned from helpful votes and corrected for time on show; without votes it is length.
         ``expected`` is the votes that such a review would have by now. ``attention`` is MAHR's.
+
+        ``stars`` keeps the reviews with that rating, or one of a list, and ``topic`` those that speak of it.
+        ``pair`` gives the best favourable and the best critical review instead, with their ``side``.
         """
         return useful(
             self.history,
@@ -464,6 +511,8 @@ class Model(Generic[S]):
             by,
             lambda: self.auxiliary.get(HelpfulnessModel),
             lambda: self.attention_reader,
+            Narrowing(stars, topic, pair),
+            lambda: self.opinion_reader,
         )
 
     def timelines(self, item: Any, words: Sequence[str] | None = None) -> dict[str, Any]:
@@ -500,6 +549,21 @@ class Model(Generic[S]):
         admitted = admit(propose(reviews, known, **options), known, complete=complete, confirm=confirm)
         self._change(admitted.changes)
         return admitted.account
+
+    def update_catalogue(
+        self, items: Any, *, complete: bool = False, confirm: bool = False, encoding: str | None = None
+    ) -> CatalogueCounts:
+        """Take in new products, names, stock and other attributes with no training.
+
+        What ``items`` does not mention stays. Only ``save`` changes a folder.
+
+        Args:
+            complete: This is the whole catalogue, so the products that it lacks are discontinued.
+            confirm: Go ahead even if those are over half, or if no product is a known one.
+        """
+        newer, counts = refreshed(self.history.reviews, items, complete, confirm, encoding)
+        self.__dict__ = self.revised(apply(Changes(), newer)).__dict__
+        return counts
 
     def remove(self, review: Any) -> int:
         """Remove the review with this ``review_id`` for good, and say how many rows that was.
@@ -597,6 +661,11 @@ class Model(Generic[S]):
         revision = apply(changes, self.history.reviews)
         self.__dict__ = self.revised(revision).__dict__
         return int(revision.gone.sum())
+
+    def _reader_for(self, reasons: bool) -> OpinionReader | None:
+        """Give the reader of topics, if reasons are asked for and there is any text."""
+        is_needed = reasons and (self.has_topics or self.history.reviews.has_text)
+        return self.opinion_reader if is_needed else None
 
     @property
     def _ranker(self) -> Ranker:

@@ -13,7 +13,7 @@ from typing import Annotated
 
 import typer
 
-from reviewrec.cli.changes import add, forget, remove
+from reviewrec.cli.changes import add, catalogue, forget, remove
 from reviewrec.cli.drift import drift
 from reviewrec.cli.evaluate import ablate, evaluate, sweep, tune
 from reviewrec.cli.explain import explain, useful
@@ -72,6 +72,7 @@ for command in (
     forecast,
     attention,
     add,
+    catalogue,
     remove,
     forget,
     serve,

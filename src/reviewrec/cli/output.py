@@ -123,6 +123,8 @@ def note_read_summary(reviews: Reviews) -> None:
     lines = reviews.account and reviews.account.orders
     if len(reviews.orders) or lines:
         note_orders(reviews.orders, reviews, lines)
+    if "delisted" in reviews.attributes and (gone := (reviews.attributes["delisted"] == "yes").sum()):
+        note(f"  Never recommended: {gone:,} × item that the catalogue lacks, taken as discontinued")
 
 
 def note_orders(orders: pl.DataFrame, reviews: Reviews, lines: Account | None = None) -> None:

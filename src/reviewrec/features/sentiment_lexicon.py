@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import polars as pl
 
 from reviewrec.data.arrays import Arrays
 from reviewrec.data.ragged import ranges
@@ -69,12 +68,6 @@ class SentimentLexicon:
         """Say whether a word is a stop word, very common and neutral: "the", or a film shop's "movie"."""
         number = self.vocabulary.numbers.get(word, UNKNOWN_WORD)
         return UNKNOWN_WORD < number <= _COMMONEST and abs(self.polarity[number]) < _NEUTRAL
-
-    def sentiment(self, texts: pl.Series) -> np.ndarray:
-        """Score how much each text sounds like a good review."""
-        documents = self.vocabulary.encode(texts)
-        owners = np.repeat(np.arange(len(texts)), documents.lengths)
-        return np.bincount(owners, self.polarity[documents.ids], len(texts)) / np.sqrt(documents.lengths + 10)
 
     def to_arrays(self) -> Arrays:
         """Give the arrays to save."""

@@ -6,6 +6,7 @@ from abc import ABCMeta
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
+import polars as pl
 
 from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History, Pairs
@@ -63,8 +64,14 @@ class Predictor(Generic[S], metaclass=ABCMeta):
         """Give a rating, not yet clipped, for each of one or more pairs, from what the history allows."""
         raise NotImplementedError
 
-    def predict_distribution(self, history: History, pairs: Pairs) -> tuple[np.ndarray, Arrays] | None:
-        """Give the same ratings together with columns on their uncertainty, if the predictor has any."""
+    def catalogue_effects(self, history: History, pairs: Pairs, items: pl.Series) -> np.ndarray:
+        """Give what the attributes of the pairs' ``items``, which are ids, add to the ratings."""
+        return np.zeros(len(pairs))
+
+    def predict_distribution(
+        self, history: History, pairs: Pairs, effects: np.ndarray
+    ) -> tuple[np.ndarray, Arrays] | None:
+        """Give the ratings plus those effects, with columns on their uncertainty, if it has any."""
         return None
 
     def attributor(self, history: History, pair: Pairs) -> Attributor | None:

@@ -28,6 +28,7 @@ from reviewrec.service.warmup import precompute, smoke_test, warm_up
 from reviewrec.storage import journal
 from reviewrec.storage.additions import propose
 from reviewrec.storage.manifest import MANIFEST
+from reviewrec.storage.refreshing import CatalogueCounts
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.2
@@ -97,6 +98,14 @@ class ServingEngine:
     async def forget(self, user: str) -> DeletedCounts:
         """Erase a user, and return how many reviews and orders were deleted."""
         return await self._delete(lambda live: live.forget(user))
+
+    async def update_catalogue(self, products: Any, **choices: bool) -> CatalogueCounts:
+        """Save a newer catalogue in the folder, and switch to it."""
+        counts: CatalogueCounts = await self._maintenance.submit(
+            lambda: LiveModel(self.path).update_catalogue(products, **choices)
+        )
+        await self._switch()
+        return counts
 
     async def watch_folder(self) -> None:
         """Poll the folder until cancelled, and take in other processes' reviews and newly saved models."""

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from reviewrec.api.live import NO_SUCH_PERSON, NO_SUCH_REVIEW
 from reviewrec.api.model import Model
+from reviewrec.data.attributes import parse_where
 from reviewrec.errors import SettingsError
 from reviewrec.insights.useful_reviews import Ranking
 from reviewrec.service.engine import ServingEngine
@@ -19,6 +20,8 @@ from reviewrec.service.schemas import (
     Names,
     PairsBody,
     Posted,
+    Products,
+    Stars,
     TextsBody,
     Time,
     Visitor,
@@ -62,22 +65,38 @@ async def recommend(
     k: Count = 10,
     allow: Names = None,
     exclude: Names = None,
+    where: Names = None,
+    floor: float | None = None,
+    unavailable: bool = False,
+    variety: float | None = None,
     reasons: bool = False,
 ) -> Response:
-    """Recommend unseen items to a user, best first. `allow` and `exclude` name items, and may be repeated."""
-    if allow is None and exclude is None and not reasons:
+    """Recommend unseen items to a user, best first.
+
+    `allow` and `exclude` name items, and `where` is `ATTRIBUTE=VALUE`. Each may be repeated.
+    """
+    if {*request.query_params} <= {"user", "k"}:
         return as_json(await get_engine(request).recommend(user, k))
-    options: dict[str, Any] = {"allow": allow, "exclude": exclude, "reasons": reasons}
+    options: dict[str, Any] = {"allow": allow, "exclude": exclude, "where": parse_where(where)}
+    options |= {"floor": floor, "unavailable": unavailable, "variety": variety, "reasons": reasons}
     return await call_model(request, lambda model: model.recommend([user], k, **options), slow=reasons)
 
 
 @router.post("/recommend")
 async def recommend_to_visitor(
-    request: Request, body: VisitorBody, k: Count = 10, reasons: bool = False
+    request: Request,
+    body: VisitorBody,
+    k: Count = 10,
+    where: Names = None,
+    floor: float | None = None,
+    unavailable: bool = False,
+    variety: float | None = None,
+    reasons: bool = False,
 ) -> Response:
     """Recommend items to a person who is known only by the reviews in the body. Nothing is kept."""
     visitor = body if isinstance(body, Visitor) else Visitor(reviews=body)
     options = visitor.model_dump(include={"allow", "exclude", "orders"})
+    options |= {"where": parse_where(where), "floor": floor, "unavailable": unavailable, "variety": variety}
 
     def call(model: Model[Any]) -> pl.DataFrame:
         return model.recommend_to_visitor(
@@ -88,9 +107,21 @@ async def recommend_to_visitor(
 
 
 @router.get("/similar")
-async def similar(request: Request, item: Name, k: Count = 10) -> Response:
-    """List the items most like an item."""
-    return await call_model(request, lambda model: model.similar([item], k))
+async def similar(
+    request: Request,
+    item: Name,
+    k: Count = 10,
+    allow: Names = None,
+    exclude: Names = None,
+    where: Names = None,
+    floor: float | None = None,
+    unavailable: bool = False,
+    better: Name | None = None,
+) -> Response:
+    """List alternatives to an item, or those that do `better` on a topic. It filters as `/recommend` does."""
+    options: dict[str, Any] = {"allow": allow, "exclude": exclude, "where": parse_where(where)}
+    options |= {"floor": floor, "unavailable": unavailable, "better": better}
+    return await call_model(request, lambda model: model.similar([item], k, **options), slow=bool(better))
 
 
 @router.post("/predict")
@@ -108,9 +139,18 @@ async def explain(
 
 
 @router.get("/useful")
-async def useful(request: Request, item: Name, k: Count = 3, by: Ranking = "merit") -> Response:
-    """List an item's most useful reviews."""
-    return await call_model(request, lambda model: model.useful(item, k, by=by), slow=True)
+async def useful(
+    request: Request,
+    item: Name,
+    k: Count = 3,
+    by: Ranking = "merit",
+    stars: Stars = None,
+    topic: Name | None = None,
+    pair: bool = False,
+) -> Response:
+    """List an item's most useful reviews, with some `stars` or on a `topic`, or a `pair` for and against."""
+    options: dict[str, Any] = {"by": by, "stars": stars, "topic": topic, "pair": pair}
+    return await call_model(request, lambda model: model.useful(item, k, **options), slow=True)
 
 
 @router.get("/topics")
@@ -183,6 +223,15 @@ async def delete_reviews(request: Request, user: Name | None = None, review: Nam
         detail = {} if erased or orders else {"detail": NO_SUCH_PERSON}
         return as_json({"erased": erased, "orders": orders} | detail)
     raise SettingsError("Give either user, to erase a person, or review, to remove one review.")
+
+
+@router.post("/catalogue")
+async def update_catalogue(
+    request: Request, products: Products, complete: bool = False, confirm: bool = False
+) -> Response:
+    """Take in new products, names, stock and other attributes. They are served before the reply."""
+    counts = await get_engine(request).update_catalogue(products, complete=complete, confirm=confirm)
+    return as_json(counts._asdict())
 
 
 @router.get("/health")

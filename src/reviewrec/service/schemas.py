@@ -43,6 +43,7 @@ def _in_utc(time: datetime) -> datetime:
 Name = Annotated[str, Query(min_length=1, max_length=limits.ID_CHARACTERS)]
 Names = Annotated[list[str] | None, Query(max_length=limits.PAIRS)]
 Words = Annotated[str, Query(min_length=1, max_length=limits.TEXT_CHARACTERS)]
+Stars = Annotated[list[float] | None, Query(max_length=limits.K)]
 Count = Annotated[int, Query(ge=1, le=limits.K)]
 Time = Annotated[datetime, BeforeValidator(_not_seconds_in_1970), AfterValidator(_in_utc)]
 Id = (
@@ -117,6 +118,10 @@ class TextRecord(Record):
 TextsBody = Annotated[list[Text | TextRecord], Body(max_length=limits.REVIEWS, fail_fast=True)]
 VisitorBody = Annotated[VisitorReviews | Visitor, Body()]
 PairsBody = Annotated[list[Pair], Body(max_length=limits.PAIRS, fail_fast=True)]
+Products = Annotated[
+    list[dict[str, Id | Text | bool | list[Id] | None]],
+    Body(min_length=1, max_length=limits.PAIRS, fail_fast=True, examples=[[{"item": "strap-7", "stock": 0}]]),
+]
 _EXAMPLE = [{"user": "ann", "item": "strap-7", "rating": 5, "time": "2024-01-31", "text": "Holds firmly."}]
 Posted = Annotated[
     list[Review], Body(min_length=1, max_length=limits.REVIEWS, fail_fast=True, examples=[_EXAMPLE])

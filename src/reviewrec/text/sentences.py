@@ -5,11 +5,6 @@ import polars as pl
 SENTENCE = r"\w[^.!?。！？\n]*(?:\.\w[^.!?。！？\n]*)*[!?！？]*"  # a point inside "3.5" ends none
 
 
-def sentences_of(texts: pl.Expr) -> pl.Expr:
-    """Split each text into a list of sentences."""
-    return texts.str.extract_all(SENTENCE)
-
-
 def first_sentences(texts: pl.Series, count: int) -> pl.Series:
     """Return each text's first ``count`` sentences as one flat series, padded with ""."""
     sentences = texts.str.extract_all(SENTENCE)

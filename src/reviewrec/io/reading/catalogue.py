@@ -26,8 +26,8 @@ def item_names(*tables: pl.DataFrame) -> pl.DataFrame:
     return names.filter(pl.col("name") != "").unique("item", keep="first", maintain_order=True)
 
 
-def with_catalogue(reviews: Reviews, source: Source, encoding: str | None) -> Reviews:
-    """Take in a product catalogue, which must have some reviewed items. Each other column is an attribute."""
+def with_catalogue(reviews: Reviews, source: Source, encoding: str | None, linked: bool = True) -> Reviews:
+    """Take in a product catalogue, which needs some reviewed items if it must be ``linked``."""
     options = ReadOptions(("item",), CATALOGUE_ROLES, encoding=encoding)
     tables, is_linked = list(read_whole_tables(source, options)), False
     for columns in tables:
@@ -43,7 +43,7 @@ def with_catalogue(reviews: Reviews, source: Source, encoding: str | None) -> Re
         reviews = reviews.with_catalogue(item_names(names), attribute_table(items, others))
         more = key_table(items, keys)
         reviews = replace(reviews, item_keys=united_keys(reviews.item_keys, more))
-    if not is_linked:
+    if linked and not is_linked:
         raise DataError(
             f"No item in {tables[0].table.name} is among the reviewed ones. Its column "
             f"{tables[0].names['item'][0]!r}, or a handle or SKU, must hold the same ids as the reviews, "

@@ -1,7 +1,7 @@
 // The web page: a client of the service's routes. With a token, the browser asks for it as a password.
 "use strict";
 
-const PARTS = { typical: "Typical rating", user: "This user", item: "This item", match: "Their match", limit: "End of the scale" };
+const PARTS = { typical: "Typical rating", user: "This user", item: "This item", match: "Their match", catalogue: "Products like it", limit: "End of the scale" };
 const EXCERPT = 280;
 let scale;
 
