@@ -27,6 +27,8 @@ def answers(model):
     known = model.history.reviews.frame.select("user", "item", "time", "text").tail(12)
     later = known.with_columns(pl.col("item").reverse(), time=pl.lit(None, pl.Datetime("us")))
     tables = [model.predict(pl.concat([known, later]))]
+    if model.has_topics:
+        tables += [model.topics().drop("words", "complaint_words"), model.search("price")]
     if model.name == "blend":
         user, item = known.row(0)[:2]
         tables += [
@@ -48,7 +50,10 @@ def save(name, folder):
     reviews = rr.Reviews.from_clean(reviews.frame[firsts.head(80)].with_columns(time=daily), reviews.scale)
     settings = {key: value for key, value in SMALL.items() if key in kind.Settings.model_fields}
     settings |= {"attention": True} if name == "blend" else {}
-    kind(**settings).fit(reviews.take(range(len(reviews) - 4))).save(folder)
+    model = kind(**settings).fit(reviews.take(range(len(reviews) - 4)))
+    if name == "blend":  # topics are the same in every kind
+        model.learn_topics(encoder="none")
+    model.save(folder, topics=False)
     if name == "blend":  # one folder has a journal
         rr.forget(folder, reviews.frame["user"][0])
         rr.LiveModel(folder).add(reviews.frame.tail(4))

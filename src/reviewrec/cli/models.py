@@ -1,12 +1,15 @@
 """The commands that train or load a model share these options."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from reviewrec.cli.output import note
 from reviewrec.errors import SettingsError
+
+if TYPE_CHECKING:
+    from reviewrec.api.model import Model
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A model folder that train wrote.")]
 Assignments = Annotated[
@@ -40,3 +43,11 @@ def note_if_non_causal(name: str, causal: bool) -> None:
             f"{name} is non-causal: it reads the review whose rating it predicts, "
             "so its error cannot be compared with a causal model's."
         )
+
+
+def with_topics(model: "Model[Any]") -> "Model[Any]":
+    """Learn a model's topics if it has text and none yet, and say why that takes a while."""
+    if not model.has_topics and model.history.reviews.has_text:
+        note("Learning topics. A folder that train writes keeps them.")
+        model.learn_topics(progress=True)
+    return model

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import reviewrec as rr
-from reviewrec.cli import inputs
+from reviewrec.cli import inputs, models
 from reviewrec.cli.output import AsJson, note, note_read_summary, print_json
 
 QUICK_MODEL = "bias"
@@ -59,7 +59,7 @@ def report(
         reviews = inputs.read_files(files, columns, **options)
         note_read_summary(reviews)
         model.fit(reviews, progress=True)
-    write_report(model, path, *counts[-1:])
+    write_report(models.with_topics(model), path, *counts[-1:])
     size = path.stat().st_size
     note(f"Wrote {path} ({size / 1e6:.1f} MB). Open it in a web browser.")
     if as_json:

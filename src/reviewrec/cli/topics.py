@@ -10,6 +10,7 @@ import typer
 import reviewrec as rr
 from reviewrec.cli import inputs, models
 from reviewrec.cli.output import AsJson, Output, emit, note, print_table, say
+from reviewrec.cli.recommend import Where
 from reviewrec.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -25,13 +26,18 @@ def topics(
     by: Annotated[
         str | None, typer.Option(metavar="ATTRIBUTE", help="Each brand, category or other attribute.")
     ] = None,
+    where: Where = None,
     output: Output = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what customers say by topic: for and against, in which words, and how many stars it costs."""
+    from reviewrec.data.attributes import parse_where
+
     if (item is not None) + everything + (by is not None) > 1:
         raise SettingsError("Give only one of --item ID, --all and --by ATTRIBUTE.")
-    table = _load(folder).topics(item, by="item" if everything else by)
+    table = models.with_topics(rr.load(folder)).topics(
+        item, by="item" if everything else by, where=parse_where(where)
+    )
     if output is not None or as_json:
         emit(table, output, as_json)
     elif table.is_empty():
@@ -58,7 +64,9 @@ def opinions(
     """List each clause with its span, its topic, and its sentiment from -1 to 1."""
     (texts,) = inputs.sources([texts], query)
     emit(
-        _load(folder).opinions(texts, columns=inputs.parse_columns(columns), encoding=encoding),
+        models.with_topics(rr.load(folder)).opinions(
+            texts, columns=inputs.parse_columns(columns), encoding=encoding
+        ),
         output,
         as_json,
     )
@@ -67,23 +75,18 @@ def opinions(
 def search(
     folder: models.Folder,
     query: Annotated[str, typer.Argument(help='A word or a phrase, such as "leaks" or "hard to clean".')],
+    where: Where = None,
     output: Output = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the items whose reviews talk about something, with counts for and against and a quotation."""
-    table = _load(folder).search(query)
+    from reviewrec.data.attributes import parse_where
+
+    table = models.with_topics(rr.load(folder)).search(query, where=parse_where(where))
     if table.is_empty() and output is None and not as_json:
         say("No review talks about that.")
     else:
         emit(table, output, as_json)
-
-
-def _load(folder: Path) -> Any:
-    model = rr.load(folder)
-    if not model.has_topics and model.history.reviews.has_text:
-        note(f"{folder} has no topics yet, so they are learned first. To keep them, train it again.")
-        model.learn_topics(progress=True)
-    return model
 
 
 def _show_group(group: pl.DataFrame, unnamed: str) -> None:

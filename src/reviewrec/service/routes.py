@@ -154,9 +154,13 @@ async def useful(
 
 
 @router.get("/topics")
-async def topics(request: Request, item: Name | None = None, by: Name | None = None) -> Response:
+async def topics(
+    request: Request, item: Name | None = None, by: Name | None = None, where: Names = None
+) -> Response:
     """Say what customers say about each topic: of the shop, of an `item`, or `by` item or by an attribute."""
-    return await call_model(request, lambda model: model.topics(item, by=by), slow=True)
+    return await call_model(
+        request, lambda model: model.topics(item, by=by, where=parse_where(where)), slow=True
+    )
 
 
 @router.get("/opinions")
@@ -173,9 +177,9 @@ async def opinions_of_many(request: Request, texts: TextsBody) -> Response:
 
 
 @router.get("/search")
-async def search(request: Request, q: Words) -> Response:
+async def search(request: Request, q: Words, where: Names = None) -> Response:
     """Find the items whose reviews talk about something, with counts for and against and a quotation."""
-    return await call_model(request, lambda model: model.search(q), slow=True)
+    return await call_model(request, lambda model: model.search(q, where=parse_where(where)), slow=True)
 
 
 @router.get("/drift")

@@ -153,7 +153,11 @@ def test_a_words_effects_are_those_of_reading_the_review_without_it(saved, lengt
 
 def test_the_blend_the_ranker_and_the_lexicon_share_one_vocabulary_and_one_lsa(saved):
     arrays = load_file(next(saved.glob("weights-*")))
-    assert [name for name, array in arrays.items() if b"kettle" in array.tobytes()] == ["vocabulary"]
+    assert [
+        name
+        for name, array in arrays.items()
+        if b"kettle" in array.tobytes() and not name.startswith("opinions/")
+    ] == ["vocabulary"]
     model = rr.load(saved)
     model.add([{"user": f"fan{n}", "item": "new", "rating": 5, "text": "kettle brand12"} for n in range(5)])
     assert set(model.similar("new", 2)["similar_item"]) == {"i24", "i25"}

@@ -19,7 +19,7 @@ influenster|bzzagent|incentivi[sz]ed|[#\[(*]gifted|(?:^|[.!\n] *)gifted\b|gifted
 |for (?:gifting (?:me|th[ie]se?)|the (?:free|complimentary) (?:product|sample))
 |exchange (?:for|of)(?: \w+){{0,4}} (?:review|opinion|feedback|thoughts)
 |collected as part of a promotion|vine (?:customer review|program|voice)|for (?:testing|review) purposes
-|(?:free|no cost) for (?:my |an? )?(?:honest )?review|complimentary from [a-z]
+|(?:free|no cost) for (?:my |an? )?(?:honest )?review|complimentary (?:from|by) [a-z]
 |complimentary (?:product|sample|to (?:test|try|review)|for (?:test|review))
 |(?:rec(?:ei|ie)ved?|was (?:sent|given|provided)) {_THING}(?: \w+){{0,4}}
  (?:for free|free (?:from|of charge|to)|complimentary|as a (?:free|complimentary) )

@@ -74,13 +74,16 @@ def label_topics(
     """Choose among the built-in and the ``found`` topics, favouring ``earlier`` ones, and apply the plan."""
     known = examples()
     general = [*known.general, *filter(None, [_filled(_ABOUT_A_PRODUCT, product_types)])]
+    built_in = {name.casefold(): texts for name, texts in known.topics.items()}
     own = [
-        Candidate(name, [*_filled(_ABOUT_A_NAME, [name.lower()]), *plan.add.get(name, [])])
+        Candidate(
+            name,
+            [*_filled(_ABOUT_A_NAME, [name.lower()]), *plan.add.get(name, built_in.get(name.casefold(), []))],
+        )
         for name in plan.own
     ]
     offered = [Candidate(*topic) for topic in known.topics.items()]
-    taken = {name.casefold() for name in known.topics}
-    offered += [candidate for candidate in found if candidate.name.casefold() not in taken]
+    offered += [candidate for candidate in found if candidate.name.casefold() not in built_in]
     every = [*(candidate.examples for candidate in (*offered, *own)), *general]
     of_clauses, of_words = similarity.scores(every)
     of_clauses[:, len(known.topics) : len(offered)] -= _FOUND_HANDICAP  # their examples are in the sample

@@ -36,8 +36,8 @@ class TopicSimilarity:
         self._embedder = embedder
         self._sentiment = unit((known.sentiments - known.sentiments.mean())[None] @ vectors.examples)[0]
         neutral = self._neutral(vectors.clauses)
-        self._centre = _CENTRING * neutral.mean(0)
-        centred = neutral - neutral.mean(0)
+        mean = neutral.sum(0) / max(len(neutral), 1)
+        self._centre, centred = _CENTRING * mean, neutral - mean
         variances, axes = np.linalg.eigh(centred.T @ centred)
         self._whitening = axes / np.sqrt(variances / max(variances.mean(), 1e-9) + _WHITENING_FLOOR)
         self.clauses, self.words = self._project(vectors.clauses), self._project(vectors.words)
@@ -76,7 +76,7 @@ class TopicSimilarity:
         offsets = offsets_of(np.array(list(map(len, topics))))
         centroids = unit(np.add.reduceat(each, offsets[:-1]))
         rows = np.arange(len(each), dtype=np.int32)
-        parts = slices(len(vectors), _VECTORS_AT_ONCE)
+        parts = slices(len(vectors), _VECTORS_AT_ONCE) or [slice(0)]
         nearest = np.hstack([_maxima(each @ vectors[part].T, rows, offsets) for part in parts]).T
         return (1 - _NEAREST_EXAMPLE) * vectors @ centroids.T + _NEAREST_EXAMPLE * nearest
 
