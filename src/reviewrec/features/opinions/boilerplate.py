@@ -38,7 +38,8 @@ def learn_boilerplate(words: Words, ngrams: Ngrams, ratings: np.ndarray) -> np.n
     """Find the sorted hashes of the sentences that many reviews share, whatever their ratings.
 
     A short sentence such as "Great location" is shared by chance, unless it has a slot for a number, as a
-    scraper's debris does. A sentence that goes with low or high ratings is an opinion, however common.
+    scraper's debris does. A sentence that goes with low or high ratings, or has a word of blame, is an
+    opinion.
     """
     starts, hashes = _sentences(words, ngrams)
     if not len(starts):
@@ -50,6 +51,7 @@ def learn_boilerplate(words: Words, ngrams: Ngrams, ratings: np.ndarray) -> np.n
     shared = (
         pl.DataFrame({"hash": hashes, "review": reviews, "deviation": deviations[reviews]}, nan_to_null=True)
         .with_columns(words=np.diff(starts, append=len(words.ids)) - numbers, has_number=numbers > 0)
+        .filter(~np.logical_or.reduceat(ngrams.polarity[words.ids] < 0, starts))
         .group_by("hash")
         .agg(pl.col("review").n_unique(), pl.col("deviation", "words", "has_number").mean())
     )

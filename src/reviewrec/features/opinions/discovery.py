@@ -18,6 +18,7 @@ from reviewrec.errors import SettingsError
 from reviewrec.features.linalg import unit
 from reviewrec.features.opinions.candidates import Term
 from reviewrec.features.opinions.examples import ANY_SHOP, examples
+from reviewrec.features.opinions.ngrams import stems_of
 from reviewrec.features.opinions.plan import TopicPlan
 from reviewrec.features.opinions.similarity import TopicSimilarity
 
@@ -25,7 +26,7 @@ _MOST_TOPICS, _MOST_BUILT_IN, _MOST_FOUND, _MOST_COVERED = 40, 36, 15, 0.55
 _PRESENT, _RELEVANT = 0.33, 0.25
 """These are the scores from which a clause shows that a topic exists, and from which it is on the topic."""
 _LEAST_GAIN, _LEAST_GAIN_PER_CLAUSE = 0.3, 3e-4
-_FOUND_HANDICAP, _EARLIER_BONUS = 0.1, 3.0
+_FOUND_HANDICAP, _ADDED_BONUS, _EARLIER_BONUS = 0.1, 1.35, 3.0
 _SAME_TOPIC, _OTHER_NAME_WEIGHT = 0.5, 0.9
 _SURE_TOPICS, _LEAST_BREADTH, _LEAST_DOMAIN_SHARE = 8, 0.77, 0.07
 _TEMPERATURE = 0.04
@@ -87,6 +88,9 @@ def label_topics(
     every = [*(candidate.examples for candidate in (*offered, *own)), *general]
     of_clauses, of_words = similarity.scores(every)
     of_clauses[:, len(known.topics) : len(offered)] -= _FOUND_HANDICAP  # their examples are in the sample
+    of_clauses[:, len(offered) : len(offered) + len(own)] *= [
+        _ADDED_BONUS if each.name in plan.add else 1 for each in own
+    ]
 
     favoured = {name.casefold() for name in earlier} | plan.outcomes.keys()
     floor = of_clauses[:, -len(general) :].max(axis=1, initial=_PRESENT + margin)
@@ -148,6 +152,9 @@ def _choose(
     is_new = np.array(
         [np.sum(best[list(each.uses)] > _RELEVANT) < _MOST_COVERED * len(each.uses) for each in offered]
     )
+    names = (name for at in chosen for name in (offered[at].name, *examples().other_names[offered[at].name]))
+    taken = set(stems_of([name.lower() for name in names]))
+    is_new &= [stem not in taken for stem in stems_of([each.name.lower() for each in offered])]
     eligible = is_found & (is_new | (bonus > 1))
     most = min(_MOST_FOUND, _MOST_TOPICS - len(chosen))
     return [*chosen, *_select(scores, np.maximum(floor, best), bonus * eligible, most)]

@@ -16,7 +16,7 @@ from reviewrec.features.cooccurrence import ppmi_matrix
 from reviewrec.features.linalg import randomized_eigh, unit, weighted_sums
 from reviewrec.features.opinions.corpus import Corpus
 from reviewrec.features.opinions.examples import examples
-from reviewrec.features.opinions.ngrams import WORD
+from reviewrec.features.opinions.ngrams import MOST_WORDS, WORD
 from reviewrec.text import onnx_encoder
 from reviewrec.text.sentence_encoder import SentenceEncoder
 from reviewrec.text.vocabulary import Documents
@@ -26,9 +26,10 @@ VARIABLE = "REVIEWREC_TOPIC_ENCODER"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _CONTEXT_SIZE, _IDENTITY_SIZE, _CONTEXT_WEIGHT = 64, 192, 0.8
-_HALF_TRUSTED_COUNT = 20
+_HALF_TRUSTED_VARIETY, _HALF_TRUSTED_WORDS = 2, 500
+_BARE_WEIGHT = 0.3
 _MARGIN = 0.08
-_COMMON_SHARE = 2e-3
+_COMMON_SHARE, _LEAST_WEIGHT, _FUNCTION_WEIGHT = 2e-3, 0.6, 0.05
 
 
 class Embedder(Protocol):
@@ -111,13 +112,23 @@ class WordVectorEmbedder:
         context = np.pad(
             unit(ppmi @ (axes / squares.clip(min=1e-12) ** 0.25)), ((0, len(counts) - used), (0, 0))
         )
-        trust = _CONTEXT_WEIGHT * counts / (counts + _HALF_TRUSTED_COUNT)
+        # A word that only ever stands in a few stock phrases has a context that says little about it.
+        variety = np.bincount(corpus.ngrams.bigrams[1:] & MOST_WORDS, minlength=len(counts)) * (counts > 0)
+        trust = (
+            _CONTEXT_WEIGHT
+            * variety
+            / (variety + _HALF_TRUSTED_VARIETY)
+            * used
+            / (used + _HALF_TRUSTED_WORDS)
+        )
         stems, stem_of = np.unique(corpus.ngrams.stems, return_inverse=True)
         identity = unit(rng.standard_normal((len(stems), _IDENTITY_SIZE), dtype=np.float32))[stem_of]
         self._vectors = unit(np.hstack([context * trust[:, None], identity * np.sqrt(1 - trust**2)[:, None]]))
         self._weights = _COMMON_SHARE / (_COMMON_SHARE + counts / max(counts.sum(), 1)).astype(np.float32)
-        self._weights[corpus.numbers_of(corpus.ngrams.function_words)] *= 0.1
-        self._weights[corpus.numbers_of(list(examples().polar_words))] *= 0.5
+        self._weights = self._weights.clip(min=_LEAST_WEIGHT)  # in a small shop, the topics' words are common
+        self._weights[corpus.numbers_of(corpus.ngrams.function_words)] = _FUNCTION_WEIGHT
+        self._weights[corpus.ngrams.is_number] = _FUNCTION_WEIGHT
+        self._weights *= _specificity(corpus, stem_of)
         self._weights[0], self._corpus = 0, corpus
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
@@ -126,3 +137,17 @@ class WordVectorEmbedder:
         ids = np.ascontiguousarray(spans.features[:, WORD])
         offsets = offsets_of(spans.ends - spans.starts)
         return unit(weighted_sums(self._vectors, ids, self._weights[ids, None], offsets)[:, 0])
+
+
+def _specificity(corpus: Corpus, stem_of: np.ndarray) -> np.ndarray:
+    """Weigh down the words that many built-in topics share, and bare praise and blame that none has."""
+    known = examples()
+    groups = [*known.topics.values(), *known.general]
+    features, owners = corpus.spans_of([" ".join(texts) for texts in groups]).tokens()
+    pairs = np.unique(stem_of[features[:, WORD]] * len(groups) + owners)
+    # A word of the verdicts counts as shared by several.
+    shared = np.bincount(
+        pairs // len(groups), 1 + 2 * (pairs % len(groups) >= len(known.topics)), len(stem_of)
+    )[stem_of]
+    is_bare = (shared == 0) & (corpus.ngrams.polarity != 0)
+    return np.where(is_bare, _BARE_WEIGHT, (shared / 2).clip(min=1) ** -0.6)

@@ -69,7 +69,7 @@ def learn_reader(
         Names.of(labels.names, terms),
         Names.of([source.name for source in labels.sources], terms),
         plan,
-        _word_statistics(corpus, opinions, labels, vectors.words if encoder.is_pretrained else None),
+        _word_statistics(corpus, opinions, labels, vectors if encoder.is_pretrained else None),
         _cost_prior(corpus, opinions, len(labels.names)),
     )
 
@@ -106,7 +106,7 @@ def _found_topics(
 
 
 def _word_statistics(
-    corpus: Corpus, opinions: np.ndarray, labels: TopicLabels, vectors: np.ndarray | None
+    corpus: Corpus, opinions: np.ndarray, labels: TopicLabels, vectors: Embeddings | None
 ) -> WordStatistics:
     size, topics = len(labels.words), len(labels.names)
     topical = opinions[opinions["topic"] >= 0]
@@ -117,7 +117,7 @@ def _word_statistics(
     relevance *= corpus.ngrams.is_content[:size, None]
     reduced = np.zeros((0, _VECTOR_SIZE))
     if vectors is not None:
-        centred = vectors - 0.5 * vectors.mean(axis=0)
+        centred = vectors.words - 0.5 * vectors.examples[-len(examples().polar_words) :].mean(axis=0)
         reduced = unit(centred @ np.linalg.eigh(centred.T @ centred)[1][:, -_VECTOR_SIZE:])
     return WordStatistics(
         corpus.counts.astype(np.int32),

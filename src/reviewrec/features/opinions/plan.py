@@ -48,7 +48,9 @@ class TopicPlan(BaseModel):
             given = _read(Path(given).expanduser())
         elif isinstance(given, str):
             names = [name for name in given.split(",") if name.strip()]
-            given = {} if given == "auto" else {"names": names or [given]}
+            if not names:
+                raise SettingsError("The topics hold no name. Give some, as in Price,Smell, or give auto.")
+            given = {} if given == "auto" else {"names": names}
         try:
             plan = cls.model_validate(given if isinstance(given, Mapping) else {"names": given})
         except ValidationError as error:

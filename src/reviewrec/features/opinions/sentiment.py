@@ -21,7 +21,7 @@ LENGTH_POWER = 0.4
 _NEGATED = -0.6  # "not great" is less bad than "great" is good
 _STARS, _POSITIVE = (0.25, 0.5, 0.75, 1.0), (0.0, 0.2, 0.85, 1.0)
 _RATE, _FIRST_SQUARES = 0.07, 0.6
-_CLAUSE_SHARPNESS, _REVIEW_SHARPNESS = 3.0, 1.0
+_CLAUSE_SHARPNESS, _EXAMPLE_SHARPNESS, _REVIEW_SHARPNESS = 3.0, 2.0, 1.0
 _EXAMPLE_WEIGHT, _SAMPLE_WEIGHT = 4.0, 0.5
 _NEUTRAL_WORD = 0.25
 
@@ -49,34 +49,36 @@ def learn_sentiment(
     )
     of_review = np.nan_to_num(2 * targets - 1)[sample.reviews]
     is_rated = np.isfinite(targets)[sample.reviews]
+    importance = np.sqrt(balance[sample.reviews])  # the sample already leans to low ratings
 
-    def fit_clauses(spans: Spans, wanted: np.ndarray) -> None:
+    def fit_clauses(spans: Spans, wanted: np.ndarray, sharpness: float) -> None:
         bags, order = np.arange(len(wanted) + 1), rng.permutation(len(wanted))
-        _fit(*spans, bags, wanted, np.ones(len(wanted)), order, _CLAUSE_SHARPNESS, weights, squares, size)
+        _fit(*spans, bags, wanted, np.ones(len(wanted)), order, sharpness, weights, squares, size)
 
     def fit_examples() -> None:
-        fit_clauses(prior, (known.sentiments + 1) / 2)
+        for _ in range(2):
+            fit_clauses(prior, (known.sentiments + 1) / 2, _EXAMPLE_SHARPNESS)
 
     if vectors:
-        of_word = _ridge(vectors, of_review, is_rated * balance[sample.reviews], vectors.words)
+        of_word = _ridge(vectors, of_review, is_rated * importance, vectors.words)
         weights[1 : len(of_word)] = (of_word - of_word.clip(-_NEUTRAL_WORD, _NEUTRAL_WORD))[1:]
     for word, sentiment in known.polar_words.items():
         weights[corpus.numbers_of([word])] = sentiment
     weights[size : 2 * size] = _NEGATED * weights[:size]
     for _ in range(3):
         fit_examples()
-    for _ in range(2):
+    for _ in range(3):
         bags, order = corpus.clause_offsets, rng.permutation(rated)
         _fit(*corpus.clauses, bags, targets, balance, order, _REVIEW_SHARPNESS, weights, squares, size)
         fit_examples()
     if vectors:
         own = sentiments_of(sample.spans, weights, size)
         mixed = np.where(is_rated, (own + of_review) / 2, own)
-        encoded = _ridge(vectors, mixed, np.where(is_rated, balance[sample.reviews], 1), vectors.clauses)
+        encoded = _ridge(vectors, mixed, np.where(is_rated, importance, 1), vectors.clauses)
         wanted = 1 / (1 + np.exp(-_CLAUSE_SHARPNESS * (own + (1.5 * encoded).clip(-1, 1)) / 2))
-        squares[:] = _FIRST_SQUARES / 2
+        squares[:] = 2 * _FIRST_SQUARES
         for _ in range(3):
-            fit_clauses(sample.spans, wanted)
+            fit_clauses(sample.spans, wanted, _CLAUSE_SHARPNESS)
             fit_examples()
     return weights
 

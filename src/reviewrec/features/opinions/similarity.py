@@ -15,7 +15,7 @@ from reviewrec.features.opinions.ngrams import WORD
 from reviewrec.features.opinions.sentiment import Embeddings
 from reviewrec.kernels.jit import kernel
 
-_CENTRING, _WHITENING_FLOOR = 0.4, 5.0
+_CENTRING, _WHITENING_FLOOR, _MOST_VARIANCE, _HALF_TRUSTED = 0.4, 5.0, 10.0, 500
 _NEAREST_EXAMPLE, _BEST_WORD = 0.6, 0.4
 _VECTORS_AT_ONCE = 1024
 _RIVAL_RANK, _RIVAL_WEIGHT = 6, 0.6
@@ -35,11 +35,14 @@ class TopicSimilarity:
         known = examples()
         self._embedder = embedder
         self._sentiment = unit((known.sentiments - known.sentiments.mean())[None] @ vectors.examples)[0]
-        neutral = self._neutral(vectors.clauses)
-        mean = neutral.sum(0) / max(len(neutral), 1)
-        self._centre, centred = _CENTRING * mean, neutral - mean
+        distinct = list({text: at for at, text in enumerate(sample.texts)}.values())
+        neutral = self._neutral(vectors.clauses[distinct])
+        # What a few clauses share is their topics, and not the shop's subject.
+        trust, mean = len(distinct) / (len(distinct) + _HALF_TRUSTED), neutral.sum(0) / max(len(neutral), 1)
+        self._centre, centred = _CENTRING * trust * mean, neutral - mean
         variances, axes = np.linalg.eigh(centred.T @ centred)
-        self._whitening = axes / np.sqrt(variances / max(variances.mean(), 1e-9) + _WHITENING_FLOOR)
+        relative = (variances / max(variances.mean(), 1e-9)).clip(max=_MOST_VARIANCE)
+        self._whitening = axes / np.sqrt(trust * relative + _WHITENING_FLOOR)
         self.clauses, self.words = self._project(vectors.clauses), self._project(vectors.words)
         self._known = dict(zip(known.texts, self._project(vectors.examples), strict=True))
         features, _ = sample.spans.tokens()

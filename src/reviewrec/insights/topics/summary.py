@@ -19,7 +19,7 @@ from reviewrec.features.opinions.table import Opinions
 from reviewrec.insights.item_lookup import as_given, known_items, reviews_of, with_names
 
 PRAISE, COMPLAINT = 1, -1
-_Z_90 = 1.645
+_Z_90, _INDIVIDUAL_SPREAD = 1.645, 0.35
 
 
 class Side(NamedTuple):
@@ -111,9 +111,14 @@ class TopicSummary:
         costs, variances = self._reader.costs.posterior(
             RatedGroups(self._groups, items, self._ratings, complaints)
         )
-        cost, margin = costs[self.group, self.topic], _Z_90 * np.sqrt(variances[self.group, self.topic])
         is_rated, is_complaint = np.isfinite(self._ratings), self._mentions.sentiment <= -CLEAR
         complaining = self._count(self._cells, is_complaint & is_rated[self._mentions.review])
+        # A complaint does not cost every reviewer the same, which matters when few make it.
+        individual = (_INDIVIDUAL_SPREAD * self._reader.costs.noise) ** 2 / complaining.clip(min=1)
+        cost, margin = (
+            costs[self.group, self.topic],
+            _Z_90 * np.sqrt(variances[self.group, self.topic] + individual),
+        )
         with np.errstate(invalid="ignore"):
             share = complaining / np.bincount(self._groups, is_rated)[self.group]
         return share * np.array([cost, cost - margin, cost + margin]).clip(min=0)
