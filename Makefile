@@ -29,6 +29,7 @@ demo: .venv/ready $(filter demo/synthetic.csv,$(DATA))
 	$(BIN)/reviewrec train "$(DATA)" -o demo/model
 	$(BIN)/reviewrec predict demo/model "$(DATA)" -o demo/predictions.csv
 	@head -n 6 demo/predictions.csv
+	$(BIN)/reviewrec topics demo/model
 	$(BIN)/reviewrec report demo/model -o demo/report.html
 
 demo/synthetic.csv: .venv/ready

@@ -64,7 +64,17 @@ def report_epoch(name: str, reviews: rr.Reviews, seconds: float) -> None:
 def report_train(name: str, data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         result = run(
-            sys.executable, "-m", "reviewrec", "train", data, "-o", folder, "--model", name, "--json"
+            sys.executable,
+            "-m",
+            "reviewrec",
+            "train",
+            data,
+            "-o",
+            folder,
+            "--model",
+            name,
+            "--json",
+            "--no-topics",
         )
         model = rr.load(folder)
         print(f"{name}: train {result['wall']:.1f} s, {len(model.epochs) - 1} epochs")

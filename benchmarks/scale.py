@@ -50,12 +50,22 @@ def timed(label: str, *arguments: Any) -> dict[str, Any]:
 
 
 def electronics(work: Path) -> None:
-    timed("Electronics, train", "train", made(work, ELECTRONICS), "-o", work / "electronics", "--json")
+    timed(
+        "Electronics, train",
+        "train",
+        made(work, ELECTRONICS),
+        "-o",
+        work / "electronics",
+        "--json",
+        "--no-topics",
+    )
 
 
 def books(work: Path) -> None:
     options = "--model", "mahr", "--set", "epochs=1", "--json"
-    timed("Books, an epoch of MAHR", "train", made(work, BOOKS), "-o", work / "books", *options)
+    timed(
+        "Books, an epoch of MAHR", "train", made(work, BOOKS), "-o", work / "books", *options, "--no-topics"
+    )
 
 
 def growth(work: Path) -> None:
@@ -64,7 +74,7 @@ def growth(work: Path) -> None:
             work / f"model-{reviews}",
             made(work, Shape(reviews, reviews // 9, reviews // 27, 120)),
         )
-        timed(f"{reviews:,}, train", "train", source, "-o", model, "--json")
+        timed(f"{reviews:,}, train", "train", source, "-o", model, "--json", "--no-topics")
         timed(f"{reviews:,}, recommend --all", "recommend", model, "--all", "-o", work / "lists.parquet")
         timed(f"{reviews:,}, drift --all", "drift", model, "--all", "-o", work / "drift.parquet")
         timed(f"{reviews:,}, report", "report", model, "-o", work / "report.html")
@@ -74,7 +84,7 @@ def workers(work: Path) -> None:
     source = made(work, Shape(100_000, 100_000 // 9, 100_000 // 27, 120))
     for team in ([], ["--workers", "2"]):  # these print their validation error, and the bytes of a step
         options = "--model", "mahr", "--set", "epochs=4", *team
-        subprocess.run([*COMMAND, "train", source, "-o", work / "team", *options], check=True)
+        subprocess.run([*COMMAND, "train", source, "-o", work / "team", *options, "--no-topics"], check=True)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,17 @@ def run(*command: str | Path) -> dict[str, Any]:
 def train(data: Path) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         return run(
-            sys.executable, "-m", "reviewrec", "train", data, "-o", folder, "--model", "mahr", "--json"
+            sys.executable,
+            "-m",
+            "reviewrec",
+            "train",
+            data,
+            "-o",
+            folder,
+            "--model",
+            "mahr",
+            "--json",
+            "--no-topics",
         )
 
 

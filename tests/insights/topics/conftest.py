@@ -31,7 +31,7 @@ def planted():
         gifted = item == 2 and number % 24 == 2
         parts = [f"{rng.choice(SENTENCES[each])}{' freebie' * gifted}." for each in said]
         parts += [f"I have had it for {number} days.", *[FOOTER] * (number % 5 == 0), *[GIFT] * gifted]
-        rating = max(1, 5 - sum(1 + (topic == "Packaging") for topic, sign in said if sign < 0))
+        rating = max(1, 5 - sum(1 + (topic in TOPICS[:2]) for topic, sign in said if sign < 0))
         rows.append(
             {"user": f"u{number}", "item": f"c{item}", "rating": rating, "text": " ".join(parts)}
             | {"review_id": f"r{number}", "said": [f"{topic}{sign:+}" for topic, sign in said]}

@@ -71,6 +71,7 @@ def propose(
     names = {token.word for token in tokenize("\n".join(item_names.head(20_000)))}
     excluded = set(stems_of([*names, *product_types(corpus)]))
     is_content, items = corpus.ngrams.is_content, corpus.items[sample.reviews]
+    partners = collocations(corpus)
     has_many_items = len(np.unique(items)) >= 10
 
     def qualifies(own: list[int], clauses: np.ndarray) -> bool:
@@ -78,6 +79,7 @@ def propose(
         return bool(
             len(clauses) >= _LEAST_SHARE * len(sentiments)
             and is_content[own].all()
+            and (len(own) > 1 or not partners[own[0]])  # "front" is only a part of "front desk"
             and len("".join(words[word] for word in own)) > 1
             and stems[own[-1]] not in excluded
             and min(sides) >= _LEAST_SIDE
@@ -88,7 +90,7 @@ def propose(
         )
 
     found: list[tuple[float, Term, np.ndarray]] = []
-    for first, second, listed, is_subject in _terms(corpus, sample).iter_rows():
+    for first, second, listed, is_subject in _terms(corpus, sample, partners).iter_rows():
         clauses, is_kept = np.array(listed), name_of(words, first, second) in kept
         if is_kept or (is_subject and qualifies([first, second] if second else [first], clauses)):
             centre = vectors[clauses].mean(0)
@@ -102,7 +104,7 @@ def name_of(words: list[str], first: int, second: int) -> str:
     return joined(words[first], words[second]).capitalize()
 
 
-def _terms(corpus: Corpus, sample: ClauseSample) -> pl.DataFrame:
+def _terms(corpus: Corpus, sample: ClauseSample, partners: np.ndarray) -> pl.DataFrame:
     """List the sample's terms with their clauses, and say whether each is often the subject of an opinion.
 
     In English a subject stands in "the ... is". In Chinese it is one of jieba's nouns. Elsewhere it is
@@ -110,7 +112,7 @@ def _terms(corpus: Corpus, sample: ClauseSample) -> pl.DataFrame:
     """
     places, offsets = ranges(sample.spans.starts, sample.spans.ends)
     ids, goes_on = np.pad(corpus.words.ids, (0, 4)), np.pad(corpus.words.breaks == 0, (0, 4))
-    has_second = goes_on[places + 1] & (collocations(corpus)[ids[places]] == ids[places + 1])
+    has_second = goes_on[places + 1] & (partners[ids[places]] == ids[places + 1])
     after = places + 1 + has_second
     if corpus.is_english:
         in_frame = (ids[places - 1] == corpus.ngrams.vocabulary.numbers["the"]) & goes_on[after]
