@@ -9,6 +9,7 @@ import polars as pl
 
 from reviewrec.data.ragged import offsets_of, ranges
 from reviewrec.data.reviews import Reviews
+from reviewrec.features.opinions.ngrams import NEGATION_SCOPE
 from reviewrec.features.opinions.table import OpinionStore
 from reviewrec.kernels.jit import kernel
 from reviewrec.text.clauses import CONTRASTS, JOINERS, joined
@@ -18,7 +19,7 @@ _LEAST_RELEVANCE, _RARE_WORD_RELEVANCE, _LEAST_SCORE_SHARE = 0.22, 0.25, 0.12
 _LEAST_SCORE = 0.45  # so one use counts only for a word that is mostly on the topic
 _FITTING_LENGTHS, _LENGTH_FIT = (1, 4, 7, 15, 25, 45), (0.2, 0.65, 1.0, 1.0, 0.6, 0.3)
 _OPENER_FIT = np.array([0.0, 0.6, 0.85, 1.0])  # a whole sentence reads best
-_OUTSPOKEN = 1.7
+_NEAR, _FULLY_DIRECT, _INDIRECT, _LONGEST_READ = 3, 2.5, 0.15, 60
 _OPENING_WORD = rf"(?i)^(?:{'|'.join(sorted(CONTRASTS | JOINERS))})(?:\b|[，,])[\s,，]*"
 
 
@@ -77,8 +78,10 @@ class OpinionGroups(NamedTuple):
             * _OPENER_FIT[records["opener"]]
         )
         scores *= np.interp(records["length"], _FITTING_LENGTHS, _LENGTH_FIT)
-        scores *= 0.4 + np.where(records["sentiment"] > 0, stars, 1 - stars)
-        return _best_of_each(scores, self.offsets, records, self.store.ids, self.store.reader.ngrams.polarity)
+        scores *= 0.3 + np.where(records["sentiment"] > 0, stars, 1 - stars)
+        reader = self.store.reader
+        words = reader.words.relevance, reader.outspoken, reader.ngrams.is_negation
+        return _best_of_each(scores, self.offsets, records, self.store.ids, *words)
 
     def quotes(self, places: np.ndarray, reviews: Reviews) -> pl.Series:
         """Give the texts of the opinions at some places, with null for -1. None holds contact details."""
@@ -105,20 +108,38 @@ def spans_of(texts: pl.Series, starts: np.ndarray, ends: np.ndarray) -> pl.Serie
 
 @kernel
 def _best_of_each(
-    scores: np.ndarray, offsets: np.ndarray, records: np.ndarray, ids: np.ndarray, polarity: np.ndarray
+    scores: np.ndarray,
+    offsets: np.ndarray,
+    records: np.ndarray,
+    ids: np.ndarray,
+    relevance: np.ndarray,
+    outspoken: np.ndarray,
+    is_negation: np.ndarray,
 ) -> np.ndarray:
-    """A plain word of praise or blame raises a score, as a mere story also sounds like its review's stars."""
-    best = np.full(len(offsets) - 1, -1)
+    """Weigh each score by how strong the praise or blame is right at a word of the topic, and pick the best.
+
+    "The pump is useless" shows a complaint. "Useless, whatever the pump does" and a mere story do not.
+    """
+    best, signed = np.full(len(offsets) - 1, -1), np.zeros(_LONGEST_READ)
     for group in range(len(best)):
         highest = 0.0
         for place in range(offsets[group], offsets[group + 1]):
-            score, record = scores[place], records[place]
-            if score * _OUTSPOKEN > highest:
-                for word in ids[record.first : record.first + record.length]:
-                    if word < len(polarity) and polarity[word] * record.sentiment > 0:
-                        score = scores[place] * _OUTSPOKEN
-                if score > highest:
-                    best[group], highest = place, score
+            if scores[place] * (1 + _INDIRECT) <= highest:
+                continue
+            record, negated, directness = records[place], 0, 0.0
+            words = ids[record.first : record.first + min(record.length, _LONGEST_READ)]
+            for at, word in enumerate(words):
+                known = word * (word < len(is_negation))
+                signed[at] = np.sign(record.sentiment) * outspoken[int(negated > 0), known]
+                negated = NEGATION_SCOPE if is_negation[known] else negated - 1
+            for at, word in enumerate(words):
+                on_topic = 1.0
+                if record.topic >= 0:
+                    on_topic = min(1.0, relevance[word, record.topic] / 200) if word < len(relevance) else 0.0
+                near = signed[at] + signed[max(at - _NEAR, 0) : min(at + _NEAR + 1, len(words))].sum()
+                directness = max(directness, on_topic * min(near / _FULLY_DIRECT, 1.0))
+            if scores[place] * (_INDIRECT + directness) > highest:
+                best[group], highest = place, scores[place] * (_INDIRECT + directness)
     return best
 
 

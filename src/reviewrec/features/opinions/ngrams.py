@@ -18,7 +18,7 @@ WORD, SIGNED_WORD, BIGRAM = range(3)
 """These are a token's features. A signed word is the word, plus the vocabulary's size after a negation."""
 
 MOST_WORDS = 2**15 - 1  # so that a bigram's two numbers fit in one key
-_NEGATION_SCOPE, _TELLING_WORDS = 4, 60
+NEGATION_SCOPE, _TELLING_WORDS = 4, 60
 
 
 def stems_of(words: Sequence[str]) -> list[str]:
@@ -48,7 +48,7 @@ class Ngrams:
 
     def features(self, words: Words) -> np.ndarray:
         """Give ``[tokens, 3]`` features, for words whose ids are this vocabulary's."""
-        return _features(words.ids, words.breaks, self._is_negation, self._slots, self.bigrams)
+        return _features(words.ids, words.breaks, self.is_negation, self._slots, self.bigrams)
 
     @cached_property
     def stems(self) -> list[str]:
@@ -87,7 +87,8 @@ class Ngrams:
         return {stem: number for number, stem in reversed(list(enumerate(self.stems)))}
 
     @cached_property
-    def _is_negation(self) -> np.ndarray:
+    def is_negation(self) -> np.ndarray:
+        """Mark the words that negate those after them."""
         return np.array(list(map(examples().is_negation, self.vocabulary.words)))
 
     @cached_property
@@ -123,5 +124,5 @@ def _features(
         features[token, WORD] = word
         features[token, SIGNED_WORD] = word + len(is_negation) * (negated > 0 and not is_negation[word])
         features[token, BIGRAM] = slots[_slot_of(previous << 15 | word, slots, keys)]
-        negated, previous = _NEGATION_SCOPE if is_negation[word] else negated - 1, int(word)
+        negated, previous = NEGATION_SCOPE if is_negation[word] else negated - 1, int(word)
     return features

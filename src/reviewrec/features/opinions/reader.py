@@ -84,6 +84,13 @@ class OpinionReader:
         """List the topics' names, by their numbers."""
         return self.names.spelled(self.ngrams.vocabulary.words)
 
+    @cached_property
+    def outspoken(self) -> np.ndarray:
+        """Give each content word's sentiment, plain and negated. Built-in praise and blame count more."""
+        ngrams = self.ngrams
+        learned = self.sentiment[: 2 * len(ngrams.vocabulary)].reshape(2, -1)
+        return learned * ngrams.is_content * np.where(ngrams.polarity, 1.5, 1)
+
     def read(self, words: Words) -> np.ndarray:
         """Find the opinions, as records of the type ``OPINION``. The ids must be the vocabulary's."""
         return read_opinions(words, self.ngrams, self.boilerplate, self.sentiment, self.classifier)
