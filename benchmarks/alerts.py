@@ -1,0 +1,275 @@
+"""How often alerts find a planted fault, how soon, how often they cry wolf, and how long they take.
+
+python benchmarks/alerts.py ../shared/data [--models FOLDER] [--only examples planted delay shuffled speed judge]
+"""
+
+import argparse
+import re
+import time
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import reviewrec as rr
+from reviewrec.data.reviews import Reviews
+from reviewrec.insights.alerts.changes import ITEM, ChangeFinder
+from reviewrec.insights.alerts.digest import heading
+from reviewrec.insights.alerts.signals import Signals
+
+SETS = {
+    "skincare": ("skincare_reviews.csv.gz", {}),
+    "hotels": ("hotels.parquet", {"columns": {"item": "Hotel"}}),
+    "automotive": ("automotive.json.gz", {}),
+    "films": ("films_regulars.parquet", {}),
+}
+# Model-written faults: the words, one of which an alert must list or have as its topic, and eight wordings.
+FAULTS = {
+    "skincare": {
+        "pump|dispens|nozzle|packag": """The pump stopped working after a week. My dispenser jammed and nothing comes out.
+            The nozzle clogged on day two. I can't get the pump to work at all. Broken pump, so I had to cut it open.
+            The packaging is faulty and will not dispense. It arrived with a cracked pump. The dispenser is useless.""",
+        "smell|odor|stink|scent|rancid|stench": """It smells rancid now. This batch has a sour odor. It stinks like old fish.
+            The scent has turned foul. There is a strange chemical stench. Mine smelled spoiled. The smell made me gag.
+            It reeks of vinegar.""",
+        "grit|grain|lump|sand|textur|clump": """This batch is gritty. There are hard grains in it. It feels like sand.
+            The cream has gone lumpy. The texture is grainy now. Mine was full of clumps. It has little gritty bits.
+            It separated into lumps.""",
+        "seal|open|tamper|used|packag": """The seal was broken when it came. Mine arrived already opened.
+            There was no safety seal. It looked tampered with. Somebody had used it before me. The foil seal was torn off.
+            It came unsealed. The box had been opened and taped shut.""",
+    },
+    "hotels": {
+        "construct|drill|nois|hammer|build": """Construction next door woke us at six. The drilling never stopped.
+            Builders were hammering all day. The noise from the building site was unbearable. Jackhammers ruined our mornings.
+            We could not sleep for the construction. Workmen made a racket from dawn. Loud drilling shook the walls.""",
+        "water|shower|bathroom": """There was no hot water. The shower ran ice cold. We had to wash in freezing water.
+            The boiler was out, so no warm showers. The water never got hot. Cold showers every morning.
+            The hot water failed twice. Our shower was lukewarm at best.""",
+        "wifi|internet|wireless|connect": """The wifi never worked. The internet kept dropping. We could not get online.
+            The wireless signal was useless. No connection in our room. The internet was down all week.
+            The wifi was painfully slow. I could not even check my email.""",
+        "key|lock|card|door|secur": """Our key cards kept failing. The door lock was broken. We were locked out three times.
+            The keys stopped working every day. Our door would not lock. The card reader rejected our key.
+            The lock jammed. We needed new keys each night.""",
+    },
+}
+LATEST, PLANTED, LEAST_REVIEWS = 12, 8, 30
+BEFORE, AFTER, STEP, DAYS_APART = 50, 50, 2, 3
+
+
+def trained(name, options):
+    folder = options.models and options.models / name
+    if folder and folder.exists():
+        return rr.load(folder)
+    file, reading = SETS[name]
+    catalogue = {"items": options.folder / "skincare_products.csv.gz"} if name == "skincare" else {}
+    model = rr.Bias().fit(rr.read_reviews(options.folder / file, **reading, **catalogue)).learn_topics()
+    if folder:
+        model.save(folder)
+    return model
+
+
+def shuffle_dates(reviews, rng):
+    """Deal each item's dates out among its reviews afresh."""
+    frame = reviews.frame.with_columns(order=rng.random(len(reviews)))
+    return replace(
+        reviews, frame=frame.with_columns(pl.col("time").sort_by("order").over("item")).drop("order")
+    )
+
+
+def one_item(reviews, least, rng):
+    """Draw an item with enough rated reviews, and give them by shuffled date."""
+    frame = reviews.frame.filter(~reviews.copies.is_repeat).drop_nulls(["rating", "time"])
+    sizes = frame.group_by("item").len().filter(pl.col("len") >= least)
+    own = frame.filter(item=rng.choice(sizes["item"].sort().to_numpy()))
+    return own[rng.permutation(len(own))].with_columns(own["time"].sort())
+
+
+def plant(frame, rows, wordings, stars, rng):
+    """Add a wording of the fault to each of some reviews, and lower its stars."""
+    sentences = [sentence.strip() + "." for sentence in wordings.split(".")[:-1]]
+    rows = np.sort(rows)
+    added = pl.Series(np.resize(rng.permutation(sentences), len(rows)).tolist(), dtype=pl.String)
+    ratings = frame["rating"].to_numpy(writable=True)
+    ratings[rows] = (
+        np.maximum(ratings[rows] - 2, 1) if stars == "2 stars fewer" else rng.integers(1, 3, len(rows))
+    )
+    return frame.with_columns(
+        frame["text"].clone().scatter(rows, added + " " + frame["text"][rows]), rating=ratings
+    )
+
+
+def finder_of(model):
+    items = np.arange(len(model.history.reviews.ids["item"]))
+    return ChangeFinder(Signals(model.opinion_reader, model.history, items))
+
+
+def examples(name, model, options, rng):
+    def places(table, item, about):
+        ranked = table.with_row_index("place", 1).filter(pl.col("status") != "resolved", item=item)
+        said = pl.concat_str(pl.col("topic").fill_null(""), pl.col("words").list.join(" "), separator=" ")
+        return ranked.filter(said.str.contains(f"(?i){about}"))["place"].to_list()
+
+    table, reviews = model.alerts(), model.history.reviews
+    yield f"{len(table)} alerts: {dict(table['kind'].value_counts(sort=True).rows())}"
+    if name == "skincare":
+        yield f"places of the sunscreen: {places(table, 'P456410', '')}, of the packaging: {places(table, 'P503634', 'packag')}"
+        yield f"places of P455368: {places(table, 'P455368', '')}"
+    if name == "hotels":
+        yield f"places of the musty smell: {places(table, 'hotel_611114', 'musty')}"
+        yield f"words of the complaints: {table.filter(kind='complaint')['words'].list.first().to_list()}"
+        for year in (2005, 2007):
+            early = reviews.take(np.flatnonzero(reviews.frame["time"] < datetime(year, 7, 1)))
+            yield f"places of the elevators in mid-{year}: {places(model.knowing(early).alerts(), 'hotel_93507', 'elevator')}"
+
+
+def planted(name, model, options, rng):
+    reviews = model.history.reviews
+    for stars in ("1 or 2 stars", "2 stars fewer") if name in FAULTS else ():
+        results = []
+        for trial in range(options.trials):
+            about, wordings = list(FAULTS[name].items())[trial % len(FAULTS[name])]
+            frame = one_item(reviews, LEAST_REVIEWS, rng)
+            rows = len(frame) - 1 - rng.choice(LATEST, PLANTED, replace=False)
+            # An item's alerts rest on its own reviews alone, so the rest of the shop need not be read again.
+            table = model.knowing(
+                replace(reviews, frame=plant(frame, rows, wordings, stars, rng), roster={})
+            ).alerts()
+            table = table.filter(
+                pl.col("kind").is_in(["rating_drop", "complaint"]), pl.col("status") != "resolved"
+            )
+            said = " ".join(
+                f"{topic} {' '.join(words)}" for topic, words in table.select("topic", "words").rows()
+            )
+            results.append((len(table) > 0, bool(re.search(about, said, re.IGNORECASE))))
+        found, named = np.mean(results, axis=0)
+        by_fault = ", ".join(
+            f"{np.mean(results[at :: len(FAULTS[name])], axis=0)[1]:.0%}" for at in range(len(FAULTS[name]))
+        )
+        yield f"{stars}, {options.trials} trials: found {found:.0%}, and named {named:.0%} (by fault: {by_fault})"
+
+
+def z_scores(ratings, looks):
+    """At each look, the largest two-sample z of the latest reviews against the earlier ones."""
+    scores = []
+    for look in looks:
+        sums, before = ratings[:look].cumsum(), np.arange(8, look - 2)
+        fall = sums[before - 1] / before - (sums[-1] - sums[before - 1]) / (look - before)
+        scores.append(
+            (fall / (ratings[:look].std() + 1e-9) / np.sqrt(1 / before + 1 / (look - before))).max()
+        )
+    return np.array(scores)
+
+
+def delay(name, model, options, rng):
+    """Follow an item through 50 reviews after 50 earlier ones. The rivals' thresholds match our false alarms."""
+    if name not in FAULTS:
+        return
+    reviews, looks = model.history.reviews, np.arange(BEFORE + STEP, BEFORE + AFTER + 1, STEP)
+    days = DAYS_APART * np.arange(BEFORE + AFTER) + 18_000
+
+    def follow(share, trial, with_drift):
+        frame = one_item(reviews, BEFORE + AFTER, rng).head(BEFORE + AFTER)
+        frame = frame.with_columns(time=days.astype("datetime64[D]").astype("datetime64[us]"))
+        wordings = list(FAULTS[name].values())[trial % len(FAULTS[name])]
+        frame = plant(
+            frame, BEFORE + np.flatnonzero(rng.random(AFTER) < share), wordings, "1 or 2 stars", rng
+        )
+        finder = finder_of(model.knowing(Reviews(frame, reviews.scale)))
+        ours = [bool(finder.open_on(days[look - 1], days[look - 1])) for look in looks]
+        drift = np.zeros(len(looks))
+        # Drift tells an item's own words by the rest of the shop.
+        rest = reviews.frame.filter(pl.col("item") != frame["item"][0]).sample(300, seed=trial)
+        for at, look in enumerate(looks if with_drift else []):
+            known = model.knowing(Reviews(pl.concat([frame.head(look), rest]), reviews.scale))
+            drift[at] = known.drift(frame["item"][0]).filter(direction="up")["strength"].max() or 0
+        return np.array([ours, z_scores(frame["rating"].to_numpy(), looks), drift])
+
+    few = options.trials // 4
+    null = np.array([follow(0, trial, trial < few) for trial in range(4 * options.trials)]).max(axis=2)
+    rate = null[:, 0].mean()
+    thresholds = np.array(
+        [0, np.quantile(null[:, 1], 1 - rate), np.quantile(null[:few, 2], 1 - rate, method="lower")]
+    )
+    yield f"false alarms {rate:.1%} of {len(null)}; the z-test then needs {thresholds[1]:.2f}, and drift {thresholds[2]:.2f}"
+    for share in (0.1, 0.2, 0.5):
+        alarms = (
+            np.array([follow(share, trial, trial < few) for trial in range(options.trials)])
+            > thresholds[:, None]
+        )
+        delays = np.where(alarms.any(axis=2), looks[alarms.argmax(axis=2)] - BEFORE, np.inf)
+        columns = {"alerts": delays[:, 0], "z-test": delays[:, 1], "drift": delays[:few, 2]}
+        yield f"{share:.0%}: " + "; ".join(
+            f"{method} finds {np.isfinite(own).mean():.0%}, median {np.median(own):.0f}, mean {own.clip(max=AFTER).mean():.1f}"
+            for method, own in columns.items()
+        )
+
+
+def shuffled(name, model, options, rng):
+    reviews, alarmed, shared = model.history.reviews, [], 0
+    for _ in range(options.shuffles):
+        known = model.knowing(shuffle_dates(reviews, rng))
+        known.history.cache.per_review = model.history.cache.per_review  # the texts are the same
+        finder = finder_of(known)
+        changes = [each for day in reviews.last_day - 7 * np.arange(53) for each in finder.open_on(day, day)]
+        alarmed.append(len({item for each in changes if each.scope.name == ITEM for item in each.items}))
+        shared += len({each.keys[0] for each in changes if each.scope.name != ITEM})
+    sizes = np.bincount(reviews.ids["item"].codes)
+    yield (
+        f"{np.mean(alarmed) / len(sizes):.1%} of {len(sizes):,} items ever get an alert, of which {np.sum(sizes > 10):,} have "
+        f"over 10 reviews (by shuffle: {alarmed}); {shared} alerts of a brand or the shop in all"
+    )
+
+
+def speed(name, model, options, rng):
+    """Time 250,000 reviews: the set again and again, under other ids."""
+    if name not in FAULTS:
+        return
+    reviews = model.history.reviews
+    copies = [
+        reviews.frame.with_columns(pl.col("user", "item") + f"-{turn}")
+        for turn in range(250_000 // len(reviews) + 1)
+    ]
+    model.alerts()  # which loads the kernels
+    large = model.knowing(Reviews(pl.concat(copies).head(250_000), reviews.scale))
+    for call in ("first call, which reads every review's opinions", "next call"):
+        wall, cpu = time.perf_counter(), time.process_time()
+        count = len(large.alerts())
+        yield f"{call}: {time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} s of CPU, {count:,} alerts"
+
+
+def judge(name, model, options, rng):
+    """Print what a reader is to judge: the top 20 alerts, and 15 watched reports of the last year at random."""
+    if name not in FAULTS:
+        return
+    for place, alert in enumerate(model.alerts().head(20).iter_rows(named=True), 1):
+        quotes = "".join(f'\n    - "{quote}"' for quote in alert["quotes"][:2])
+        yield f"{place}. [{alert['status']}, {alert['kind']}] {heading(alert)}: {alert['summary']}{quotes}"
+    year = model.alerts(np.datetime64(model.history.reviews.last_day - 365, "D")).filter(kind="watched")
+    reports = year.select("item", "topic", "quotes").explode("quotes").drop_nulls()
+    for place, (item, concern, quote) in enumerate(reports.sample(min(15, len(reports)), seed=0).rows(), 1):
+        yield f'report {place}. {concern}, of {item}: "{quote}"'
+
+
+def main():
+    parts = {part.__name__: part for part in (examples, planted, delay, shuffled, speed, judge)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--models", type=Path, help="Keep the trained models here, for the next run.")
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument("--shuffles", type=int, default=5)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    options = parser.parse_args()
+    for name in options.sets:
+        model = trained(name, options)
+        for part in options.only:
+            for line in parts[part](name, model, options, np.random.default_rng(0)):
+                print(f"{name} {part}: {line}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

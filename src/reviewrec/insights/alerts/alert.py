@@ -1,0 +1,64 @@
+"""This module defines an alert, and words each kind of alert as one plain sentence."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+RATING_DROP, COMPLAINT, WATCHED, BURST = "rating_drop", "complaint", "watched", "burst"
+NEW, ONGOING, RESOLVED = "new", "ongoing", "resolved"
+
+
+@dataclass
+class Alert:
+    """An alert has the columns that ``Model.alerts`` documents, with item codes for ids and NaN for null.
+
+    Attributes:
+        group: The brand, or the shop, whose change it is. An item's own alert has none.
+        is_urgent: Whether it goes before the rest for safety's sake.
+    """
+
+    kind: str
+    items: list[int]
+    time: date | None
+    summary: str
+    reviews: int
+    harm: float
+    status: str = NEW
+    topic: str | None = None
+    words: list[str] = field(default_factory=list)
+    quotes: list[str] = field(default_factory=list)
+    rating_before: float = math.nan
+    rating_after: float = math.nan
+    stars_lost: float = math.nan
+    share_before: float = math.nan
+    share_after: float = math.nan
+    group: str | None = None
+    is_urgent: bool = False
+
+
+def date_of(day: int) -> date:
+    """Convert a count of days since 1970."""
+    return date(1970, 1, 1) + timedelta(int(day))
+
+
+def written(day: date) -> str:
+    """Write a day as in 3 March 2024."""
+    return f"{day.day} {day:%B} {day.year}"
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, in the plural if need be."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    """Join parts as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def moved(shares: tuple[float, float]) -> str:
+    """Write two shares as in "2% to 35%"."""
+    return " to ".join(f"{share:.1%}" if 0 < share < 0.01 else f"{share:.0%}" for share in shares)

@@ -1,0 +1,56 @@
+"""This module says which days a run of the alerts is about."""
+
+from __future__ import annotations
+
+from datetime import UTC, date, datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from reviewrec.data.reviews import Reviews
+from reviewrec.errors import SettingsError
+
+_WEEK, _RECENT, _VOLUME_DAYS = 7, 30, 90
+_LEAST_TO_MOVE_TODAY = 5
+
+
+class Period(NamedTuple):
+    """A period is in days since 1970. What began on or after ``since`` is new.
+
+    Attributes:
+        today: The last day that a few reviews have reached, so that a stray date ages nothing.
+    """
+
+    since: int
+    today: int
+    last_day: int
+
+    @classmethod
+    def of(cls, reviews: Reviews, since: Any) -> Period:
+        """End at the newest reviews, and start at ``since`` or else a week before."""
+        rank = max(len(reviews) - _LEAST_TO_MOVE_TODAY, len(reviews) // 2)
+        today = int(np.partition(reviews.days, rank)[rank]) if len(reviews) else 0
+        return cls(
+            today - _WEEK + 1 if since is None else _day_of(since),
+            today,
+            int(reviews.days.max(initial=today)),
+        )
+
+    @property
+    def recent(self) -> int:
+        """Give the first day whose reports and bursts are still listed."""
+        return min(self.since, self.today - _RECENT + 1)
+
+    def volume(self, days: np.ndarray) -> int:
+        """Count those of some reviews' days that are in the last quarter, and at least one."""
+        return max(int(np.sum(days > self.today - _VOLUME_DAYS)), 1)
+
+
+def _day_of(since: Any) -> int:
+    try:
+        time = since if isinstance(since, date) else datetime.fromisoformat(str(since).strip())
+        if isinstance(time, datetime):
+            time = (time.astimezone(UTC) if time.tzinfo else time).date()
+    except (ValueError, OverflowError):
+        raise SettingsError(f"Cannot read since={since!r} as a day. Write it like 2024-01-31.") from None
+    return (time - date(1970, 1, 1)).days

@@ -1,0 +1,85 @@
+"""This module gathers the alerts of every kind into one table, the most urgent first."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.attributes import Where, matching
+from reviewrec.data.history import History
+from reviewrec.errors import DataError
+from reviewrec.features.opinions.reader import OpinionReader
+from reviewrec.insights.alerts.alert import RESOLVED, Alert
+from reviewrec.insights.alerts.change_alerts import change_alerts
+from reviewrec.insights.alerts.change_points import YEAR
+from reviewrec.insights.alerts.changes import ChangeFinder
+from reviewrec.insights.alerts.event_alerts import burst_alerts, watched_alerts
+from reviewrec.insights.alerts.period import Period
+from reviewrec.insights.alerts.signals import Signals
+from reviewrec.insights.alerts.watched import Watch, watch_list
+
+SCHEMA = pl.Schema(
+    {
+        "item": pl.String(),
+        "kind": pl.String(),
+        "topic": pl.String(),
+        "words": pl.List(pl.String),
+        "time": pl.Date(),
+        "rating_before": pl.Float64(),
+        "rating_after": pl.Float64(),
+        "stars_lost": pl.Float64(),
+        "status": pl.String(),
+        "quote": pl.String(),
+        "summary": pl.String(),
+        "name": pl.String(),
+        "items": pl.List(pl.String),
+        "quotes": pl.List(pl.String),
+        "reviews": pl.Int64(),
+        "share_before": pl.Float64(),
+        "share_after": pl.Float64(),
+        "harm": pl.Float64(),
+    }
+)
+
+
+def alerts(
+    reader: OpinionReader | None, history: History, since: Any, where: Where | None, watch: Watch | None
+) -> pl.DataFrame:
+    """List what needs attention: see ``Model.alerts``. Reviews with no text have no ``reader``."""
+    reviews = history.reviews
+    period, patterns, wanted = Period.of(reviews, since), watch_list(watch), matching(reviews, where)
+    if reader is None and not reviews.dated.any():
+        raise DataError(
+            "Alerts need the reviews' times or their text, and these have neither. "
+            "Name the time column and train again."
+        )
+    active = np.flatnonzero(np.bincount(reviews.ids["item"].codes[reviews.days >= period.recent - YEAR - 1]))
+    signals = Signals(reader, history, active)
+    finder = ChangeFinder(signals)
+    found = [
+        *watched_alerts(signals, finder, patterns, period),
+        *change_alerts(finder, period),
+        *burst_alerts(signals, finder, active, period),
+    ]
+    ids = reviews.ids["item"].names
+    found.sort(
+        key=lambda alert: (alert.status == RESOLVED, not alert.is_urgent, -alert.harm, ids[alert.items[0]])
+    )
+    names = dict(reviews.item_names.iter_rows())
+    for alert in found:
+        alert.items = [item for item in alert.items if wanted[item]]
+    rows = [_row(alert, ids[alert.items].to_list(), names) for alert in found if alert.items]
+    return pl.DataFrame(rows, schema=SCHEMA).fill_nan(None)
+
+
+def _row(alert: Alert, items: list[str], names: dict[str, str]) -> dict[str, Any]:
+    item = None if alert.group else items[0]
+    own = {
+        "item": item,
+        "items": items,
+        "name": alert.group or names.get(items[0]),
+        "quote": next(iter(alert.quotes), None),
+    }
+    return {column: own[column] if column in own else getattr(alert, column) for column in SCHEMA}
