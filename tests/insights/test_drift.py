@@ -71,6 +71,23 @@ def test_a_new_phrase_of_old_words_is_found(model_of):
     assert model_of(plant(reviews, FIFTH, ", not working")).drift()["word"].to_list() == ["not working"]
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ". However, they were about there",
+        ". Avocado ceramide by Acme",
+        ". I received this product for free from Influenster.",
+        ". showReview(14728386, 'full');",
+    ],
+)
+def test_stop_words_the_items_name_and_boilerplate_are_no_change(model_of, words):
+    names = pl.DataFrame({"item": ["i0"], "name": ["Avocado Ceramides Cleanser"]})
+    reviews = shop().with_catalogue(names, pl.DataFrame({"item": ["i0"], "brand": ["Acme"]}))
+    assert set(model_of(plant(plant(reviews, LATER, words), FIFTH, ". Rattles")).drift()["word"]) == {
+        "rattles"
+    }
+
+
 def test_a_phrase_does_not_cross_a_clause_or_a_review():
     mentions = Mentions.of(pl.Series(["Red lid. Blue cup, tall", "Pot\n日本"]))
     phrases = [term for term in mentions.spell(mentions.terms) if " " in term]
@@ -217,13 +234,13 @@ def test_timelines_add_up_and_quote_both_sides(model_of):
     assert sum(period["reviews"] for period in page["periods"]) == SIZE
 
 
-def test_complaints_and_praise_follow_the_ratings(model_of):
-    reviews = plant(
-        plant(shop(), range(0, SIZE, 12), " flimsy", rating=1.0), range(1, SIZE, 6), " sturdy", rating=5.0
-    )
-    page = model_of(reviews).timelines("i0")
-    assert (page["complaints"][0]["word"], page["complaints"][0]["reviews"]) == ("flimsy", SIZE // 12)
-    assert (page["praise"][0]["word"], page["praise"][0]["rating"]) == ("sturdy", 5)
+def test_complaints_and_praise_are_the_items_topics(model_of):
+    reviews = plant(shop(), range(0, SIZE, 12), ". The price is too high, so overpriced.", rating=1.0)
+    reviews = plant(reviews, range(1, SIZE, 6), ". The delivery was fast and excellent.", rating=5.0)
+    page = rr.Mean().fit(reviews).learn_topics(["Price", "Delivery"]).timelines("i0")
+    complaint, praise = page["complaints"][0], page["praise"][0]
+    assert (complaint["topic"], complaint["reviews"], complaint["rating"]) == ("Price", SIZE // 12, 1)
+    assert (praise["topic"], praise["reviews"], praise["rating"]) == ("Delivery", SIZE // 6, 5)
 
 
 def test_named_words_are_followed(model_of):

@@ -46,6 +46,8 @@ def bursts_of(history: History, items: np.ndarray) -> Bursts:
         return np.bincount(owners, minlength=len(windows.entity))
 
     affected = items[history.cached_summary("item", bursts_of, items, count) > 0]
+    if not len(affected):
+        return Bursts(affected, affected, affected > 0)
     return _detect(history, history.full_windows("item", affected))[1]
 
 

@@ -24,7 +24,7 @@ from reviewrec.insights.alerts.comparison import Comparison, Complaint
 from reviewrec.insights.alerts.period import Period
 from reviewrec.insights.alerts.signals import STARS, TOPIC
 
-_LEAST_GIFTED, _LEAST_COST = 0.2, 0.1  # of the reviews, and of the scale
+_LEAST_GIFTED, _LEAST_COST = 0.1, 0.1  # of the reviews, as many more do not say so, and of the scale
 _WORDS_NAMED = 3
 
 
@@ -56,6 +56,7 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
     opening += ")" if change.scope.name == ITEM else f", across {counted(len(change.items), 'item')})"
     if change.family == STARS:
         lost = weight = before - after
+        words = list(dict.fromkeys([*words, *comparison.new_words()])) if words else []
         summary = (
             f"{opening}, the rating has fallen from {before:.1f} to {after:.1f}{_reasons(change, words)}."
         )
@@ -109,7 +110,7 @@ def _reasons(change: Change, words: list[str]) -> str:
     before, after = gifted = comparison.shares(comparison.gifted)
     if (
         before >= _LEAST_GIFTED
-        and after <= before / 2
+        and after <= before / 3
         and comparison.mean_rating(comparison.gifted) > comparison.ratings[1]
     ):
         reasons.append(

@@ -1,8 +1,9 @@
 """This module tests, after every day, whether the marks on a series of reviews have become more frequent.
 
 The statistic is the generalised likelihood ratio of one change point, in a quasi-binomial model: a mark has a
-weight up to 1. Each mark is a chance of a false alarm, so the threshold rises with the logarithm of the
-marks so far, as in a Bonferroni bound. Nothing outside the series bears on the answer.
+weight up to 1. As in a Bonferroni bound, the threshold rises with the logarithm of the number of tests: the
+marks after which it looked, times the cuts that it tried, over the marks in the window, as long windows
+overlap. Nothing outside the series bears on the answer.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from reviewrec.kernels.jit import kernel
 
 YEAR = 365
 LEAST_MARKS, LEAST_BEFORE = 3, 8
-_LEAST_LOOKS, _LOOK_YEARS = 10, 3
+_LEAST_LOOKS, _LOOK_YEARS, _MOST_CUTS, _MOST_OVERLAP = 10, 3, 150, 10
 _HYSTERESIS = 2.0  # an open rise stays so until its log likelihood ratio is this far below the threshold
 _LEAST_RECOVERED, _RECOVERY = 5, 4.0
 
@@ -28,7 +29,7 @@ class Signal(NamedTuple):
     Attributes:
         rows: The reviews that could have had a mark, by day.
         weights: For every known review, what its marks weigh.
-        margin: How far the log likelihood ratio must pass the logarithm of the last years' marks.
+        margin: How far the log likelihood ratio must pass the logarithm of the number of tests.
         least_ratio: How many times its earlier mean weight a series must reach, and ``least_rise`` more.
     """
 
@@ -75,7 +76,8 @@ class Series:
         self._day_starts, self._day_ends = (np.repeat(b, per_day) for b in (day_bounds[:-1], day_bounds[1:]))
         marks = offsets_of(np.bincount(self._places, minlength=len(rows)))
         looks = marks[self._day_ends] - marks[stamps.searchsorted(stamps - _LOOK_YEARS * YEAR)]
-        self._thresholds = np.log(looks + _LEAST_LOOKS) + signal.margin
+        cuts = (self._day_ends - self._groups.searchsorted(self._groups)).clip(max=_MOST_CUTS)
+        self._thresholds = np.log((looks + _LEAST_LOOKS) * cuts) + signal.margin
         weights = signal.weights[self._rows[self._places]]
         self._sums = (
             np.r_[0, weights.cumsum(dtype=np.float64)],
@@ -166,7 +168,9 @@ def _open_rises(
                         least_ratio * early / (cut - first), early / (cut - first) + least_rise
                     ):
                         ratio = log_ratio(early, cut - first, late, end - cut, squares[look] - squares[low])
-                        strength = ratio if ratio >= threshold else 0.0
+                        strength = (
+                            ratio if ratio >= threshold - math.log(min(look - mark, _MOST_OVERLAP)) else 0.0
+                        )
                     back = look - mark + 1 + (look - mark) // 12
                 while look > low and day_ends[places[look - 1]] == end:
                     look -= 1
@@ -208,7 +212,8 @@ def _open_rises(
                 cuts[stream], low, first = -1, calm, day_ends[places[calm - 1]]
             else:
                 is_large = raised >= max(math.sqrt(least_ratio) * usual, usual + 0.8 * least_rise)
-                if is_large and best >= thresholds[last - 1] - _HYSTERESIS:
+                threshold = thresholds[last - 1] - math.log(min(high - split, _MOST_OVERLAP))
+                if is_large and best >= threshold - _HYSTERESIS:
                     cuts[stream], strengths[stream] = cut, best
                 low, first = split, cut
     return cuts, strengths

@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from reviewrec.data.attributes import attribute_values
 from reviewrec.data.ragged import offsets_of
 from reviewrec.data.reviews import Reviews
-from reviewrec.errors import DataError
 from reviewrec.insights.alerts.change_points import LEAST_BEFORE, LEAST_MARKS, YEAR, Rise, Series, Signal
 from reviewrec.insights.alerts.comparison import Comparison, Complaint
 from reviewrec.insights.alerts.signals import STARS, TOPIC, Signals
+from reviewrec.insights.item_names import brands_of
 
 SHOP, BRAND, ITEM = "shop", "brand", "item"
 _OLDEST = 3 * YEAR  # after which a change is the new normal
-_SAME_REVIEWS = 0.5
+_SAME_REVIEWS, _MOST_NAMED = 0.5, 4
 _LEAST_ITEMS, _LEAST_BREADTH, _LEAST_Z, _TIMES_SHARED = 3, 0.4, 3.5, 3.0
 
 Key = tuple[str, int, int, int]
@@ -189,17 +187,18 @@ def _scopes(reviews: Reviews) -> list[Scope]:
     scopes = [Scope(ITEM, np.arange(count), [])]
     if count >= _LEAST_ITEMS:
         scopes.append(Scope(SHOP, np.zeros(count, dtype=np.int64), []))
-        for attribute in ("brand", "vendor", "manufacturer"):
-            with suppress(DataError):
-                brands = attribute_values(reviews, attribute)
-                groups = brands.rank("dense").fill_null(0).to_numpy().astype(np.int64) - 1
-                groups[np.bincount(groups + 1)[groups + 1] < _LEAST_ITEMS] = -1
-                return [*scopes, Scope(BRAND, groups, brands.drop_nulls().unique().sort().to_list())]
+    if (brands := brands_of(reviews)) is not None:
+        groups = brands.rank("dense").fill_null(0).to_numpy().astype(np.int64) - 1
+        groups[np.bincount(groups + 1)[groups + 1] < _LEAST_ITEMS] = -1
+        scopes.append(Scope(BRAND, groups, brands.drop_nulls().unique().sort().to_list()))
     return scopes
 
 
 def _merged(changes: list[Change]) -> list[Change]:
-    """Keep one of the changes that rest on the same reviews, as a topic and its word do, or an item's sizes."""
+    """Keep one of the changes that rest on the same reviews, as a topic and its word do, or an item's sizes.
+
+    A drop also takes in the complaints that began with it, and then names them.
+    """
     kept: list[Change] = []
     holders: dict[tuple[str, int], list[Change]] = defaultdict(list)
 
@@ -211,10 +210,7 @@ def _merged(changes: list[Change]) -> list[Change]:
     for change in sorted(changes, key=priority):
         scope, rows = change.scope.name, change.evidence.tolist()
         for other in dict.fromkeys(each for row in rows for each in holders[scope, row]):
-            is_cause = change.rise.group == other.rise.group and set(change.complaints) & set(
-                other.complaints
-            )
-            if is_cause or np.isin(rows, other.evidence).mean() >= _SAME_REVIEWS:
+            if np.isin(rows, other.evidence).mean() >= _SAME_REVIEWS or _named_as_cause(change, other):
                 other.keys += change.keys
                 other.items += [item for item in change.items if item not in other.items]
                 break
@@ -223,3 +219,13 @@ def _merged(changes: list[Change]) -> list[Change]:
             for row in change.comparison.signals.reviews.copies.original[change.rise.rows].tolist():
                 holders[scope, row].append(change)
     return kept
+
+
+def _named_as_cause(change: Change, drop: Change) -> bool:
+    """Have a group's drop name a complaint that began at about the same time, and say whether it does."""
+    if drop.family != STARS or drop.rise.group != change.rise.group:
+        return False
+    (complaint,), sizes = change.complaints, sorted(len(each.comparison.after) for each in (change, drop))
+    if 2 * sizes[0] >= sizes[1] and complaint not in drop.complaints and len(drop.complaints) < _MOST_NAMED:
+        drop.complaints.append(complaint)
+    return 2 * sizes[0] >= sizes[1] and complaint in drop.complaints

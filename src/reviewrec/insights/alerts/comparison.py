@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,16 @@ from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.evidence import OpinionGroups
 from reviewrec.features.opinions.table import OpinionStore
 from reviewrec.insights.alerts.change_points import Signal, log_ratio
-from reviewrec.insights.alerts.signals import TOPIC, WORD, Signals, stems_in, words_in
+from reviewrec.insights.alerts.signals import TOPIC, WORD, Signals, words_in
+from reviewrec.insights.item_names import name_stems
 from reviewrec.text.clauses import CLAUSE
 
 MOST_QUOTES, MOST_WORDS, _MOST_CHARACTERS = 3, 5, 240
 _MOST_CAUSES, _MOST_CANDIDATES, _LEAST_CAUSE_SHARE, _LEAST_CAUSE_RISE = 3, 12, 0.35, 0.05
 # There are many more words than topics, so one stands out further by chance. It also says less.
 _LEAST_RATIO, _PREFERENCE = {TOPIC: 1.0, WORD: 4.5}, {TOPIC: 1.0, WORD: 0.6}
-_LEAST_CRITICAL_USES, _LEAST_GROWTH, _LATEST = 0.55, 1.5, 40
+_LEAST_CRITICAL_USES, _LEAST_GROWTH, _LEAST_LIFT, _LATEST = 0.55, 1.5, 4, 40
+_NEW_WORDS, _NEW_WORD_RATIO = 2, 3.0
 
 
 class Complaint(NamedTuple):
@@ -60,24 +63,13 @@ class Comparison:
         return np.unique(signal.marked[signal.subjects == complaint.subject])
 
     def is_real(self, complaint: Complaint) -> bool:
-        """Rule out a rise that longer reviews explain, and a word that is a name or is used as much in praise."""
-        _, rows = self._clauses
-        days, (before, after) = self.signals.reviews.days, self.shares(self.making(complaint))
-        later = np.sum(days[rows] >= self.day)
-        growth = later / max(len(self.after), 1) / max((len(rows) - later) / max(len(self.before), 1), 0.1)
-        if after < _LEAST_GROWTH * before * max(growth, 1):
+        """Rule out a rise that longer reviews explain, and a word that names no fault."""
+        later = self._is_later.sum()
+        lengths = (len(self._is_later) - later) / max(len(self.before), 1), later / max(len(self.after), 1)
+        before, after = self.shares(self.making(complaint))
+        if after < _LEAST_GROWTH * before * max(lengths[1] / max(lengths[0], 0.1), 1):
             return False
-        if complaint.family == TOPIC:
-            return True
-        records, rows = (column[self._on(complaint) & (days[rows] >= self.day)] for column in self._clauses)
-        # A bad review's plain remarks hold names too, so they count for half.
-        critical = (
-            self.signals.is_critical(records, rows).mean() + (records["sentiment"] <= -CLEAR).mean()
-        ) / 2
-        is_name = complaint.subject in self._name_stems or self._is_capitalised(complaint, rows)
-        return not is_name and (
-            critical >= _LEAST_CRITICAL_USES or self.signals.is_critical(records, rows).all()
-        )
+        return complaint.family == TOPIC or self._names_fault(complaint)
 
     def causes(self) -> list[Complaint]:
         """List the few complaints that rose most, weighted by lost stars. Each adds reviews to those before."""
@@ -97,6 +89,12 @@ class Comparison:
                 causes.append(complaint)
                 covered = np.union1d(covered, rows)
         return causes[:_MOST_CAUSES]
+
+    def new_words(self) -> list[str]:
+        """List the few words of complaint that are most clearly new, whatever their topics."""
+        risen = sorted(self._risen(self._complaints[WORD]), key=lambda each: -each[2])[:_MOST_CANDIDATES]
+        words = (Complaint(WORD, subject) for subject, _, ratio in risen if ratio >= _NEW_WORD_RATIO)
+        return [self.spelled(word) for word in islice(filter(self.is_real, words), _NEW_WORDS)]
 
     def topic_of(self, complaint: Complaint) -> str | None:
         """Name a complaint's topic. A word has the one that most of its uses are on, if it is typical of it."""
@@ -123,7 +121,9 @@ class Comparison:
         own = [self.spelled(complaint) for complaint in complaints if complaint.family == WORD]
         words = [word for word in listed[0] if self._can_name(word)]
         latest = self.after[np.isin(self.after, rows)][-_LATEST:]
-        fit = (0.2 + overlaps) * ~self.signals.opinions(rows).gifted * np.where(np.isin(rows, latest), 1, 0.1)
+        fit = (
+            (0.2 + overlaps) * self.signals.opinions(rows).quotable * np.where(np.isin(rows, latest), 1, 0.1)
+        )
         fit *= np.where(records["sentiment"] < 0, 1, 0.1)
         places = []
         for turn in range(MOST_QUOTES):
@@ -142,12 +142,25 @@ class Comparison:
         """Give the gifted reviews."""
         return self.rows[self.signals.is_gifted(self.rows)]
 
+    def _names_fault(self, word: Complaint) -> bool:
+        """Say whether a word is mostly critical here, is far commoner than elsewhere, and is no name."""
+        uses, store = self._on(word), self._store
+        records, rows = (column[uses & self._is_later] for column in self._clauses)
+        is_critical, is_negative = self.signals.is_critical(records, rows), records["sentiment"] <= -CLEAR
+        # A bad review's plain remarks hold names too, so they count for half.
+        if not is_critical.all() and (is_critical.mean() + is_negative.mean()) / 2 < _LEAST_CRITICAL_USES:
+            return False
+        counts = store.reader.words.counts
+        elsewhere = counts[store.stems[: len(counts)] == word.subject].sum() - uses.sum()
+        expected = elsewhere / max(counts.sum(), 1) * self._clauses[0]["length"][self._is_later].sum()
+        is_own = len(rows) >= _LEAST_LIFT * expected
+        return is_own and word.subject not in self._name_stems and not self._is_capitalised(word, rows)
+
     def _can_name(self, word: str) -> bool:
         """A phrase can name a fault, and so can a telling word that is not in the item's name."""
-        number = self._store.splitter.numbers.get(word)
-        return number is None or (
-            self.signals.is_telling[number] and self._store.stems[number] not in self._name_stems
-        )
+        if (number := self._store.splitter.numbers.get(word)) is None:
+            return True
+        return self.signals.is_telling[number] and self._store.stems[number] not in self._name_stems
 
     def _risen(self, signal: Signal) -> Iterator[tuple[int, float, float]]:
         """Yield each subject that rose in two or more reviews, with its rise and its log likelihood ratio."""
@@ -177,16 +190,11 @@ class Comparison:
         return records
 
     def _evidence(self, complaints: list[Complaint]) -> tuple[np.ndarray, np.ndarray]:
+        """Give the clauses since the day that make some complaints, or any, and their reviews."""
         records, rows = self._clauses
-        chosen = np.zeros(len(rows), dtype=bool) if complaints else records["sentiment"] <= -CLEAR
-        for complaint in complaints:
-            is_critical = (
-                records["sentiment"] <= -CLEAR
-                if complaint.family == TOPIC
-                else self.signals.is_critical(records, rows)
-            )
-            chosen |= is_critical & self._on(complaint)
-        chosen &= self.signals.reviews.days[rows] >= self.day
+        chosen = self.signals.is_critical(records, rows) & self._is_later
+        if complaints:
+            chosen &= np.any([self._on(complaint) for complaint in complaints], axis=0)
         return records[chosen], rows[chosen]
 
     def _on(self, complaint: Complaint, records: np.ndarray | None = None) -> np.ndarray:
@@ -209,9 +217,8 @@ class Comparison:
     @cached_property
     def _name_stems(self) -> set[int]:
         reviews = self.signals.reviews
-        items = reviews.ids["item"].names[np.unique(reviews.ids["item"].codes[self.rows])]
-        names = reviews.item_names.filter(pl.col("item").is_in(items.implode()))["name"].drop_nulls()
-        stems = stems_in(names.to_list()) if len(items) == 1 else set()
+        items = np.unique(reviews.ids["item"].codes[self.rows])
+        stems = name_stems(reviews, items[0]) if len(items) == 1 else set()
         return {self._store.stem_numbers.get(stem, -1) for stem in stems}
 
     @cached_property
@@ -222,6 +229,11 @@ class Comparison:
     def _clauses(self) -> tuple[np.ndarray, np.ndarray]:
         records, owners = self.signals.opinions(self.rows).records()
         return records, self.rows[owners]
+
+    @cached_property
+    def _is_later(self) -> np.ndarray:
+        """Flag the clauses from the day on."""
+        return self.signals.reviews.days[self._clauses[1]] >= self.day
 
     @cached_property
     def _words(self) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy.special import bdtrc
 
-from reviewrec.features.bursts import bursts_of, in_burst
+from reviewrec.features.bursts import bursts_of
 from reviewrec.insights.alerts.alert import (
     BURST,
     NEW,
@@ -87,7 +87,7 @@ def _watched(signals: Signals, rows: np.ndarray, item: int, reports: list[Report
     summary += f' {concern.lower()} ("{words[0]}")' if words[0] != concern.lower() else f" {words[0]}"
     if count > 1 and before - after >= _LEAST_FALL * span:
         summary += f", and the rating fell from {before:.1f} to {after:.1f}"
-    quotable = ~signals.is_gifted(reported) & ~in_burst(signals.history, reported)
+    quotable = signals.opinions(reported).quotable
     # Each report costs what its own stars fall short of the item's others.
     others = comparison.mean_rating(np.setdiff1d(rows, reported))
     lost = float(np.maximum(others - comparison.mean_rating(reported), 0)) * count / total

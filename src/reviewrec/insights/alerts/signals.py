@@ -5,23 +5,22 @@ from __future__ import annotations
 from functools import cache, cached_property
 
 import numpy as np
-import polars as pl
 
 from reviewrec.data.history import History
 from reviewrec.data.ragged import ranges, slices
 from reviewrec.features.bursts import in_burst
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.examples import examples
-from reviewrec.features.opinions.ngrams import stems_of
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions, OpinionStore
 from reviewrec.insights.alerts.change_points import Signal
-from reviewrec.text.clauses import WordSplitter
+from reviewrec.insights.item_names import stems_in
+from reviewrec.insights.stop_words import STOP_WORDS
 
 STARS, TOPIC, WORD = range(3)
 """These are the families of signals. A subject is 0, a topic's number or a stem's number."""
 
-MARGINS = {STARS: 2.8, TOPIC: 4.4, WORD: 4.8}
+MARGINS = {STARS: 1.0, TOPIC: 2.2, WORD: 2.0}
 """These set the rate of false alarms. ``benchmarks/alerts.py`` measures it on shuffled dates."""
 
 _CONTENT_WEIGHT = 0.4  # of a complaint in a review with top marks, against one with the lowest
@@ -68,11 +67,11 @@ class Signals:
         return self.opinions(rows).gifted
 
     def is_critical(self, records: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Flag the clauses whose words count as a complaint.
+        """Flag the clauses that count as a complaint.
 
         The reader may not know the words for a new fault, so in an unhappy review all but praise counts.
         """
-        return records["sentiment"] < np.where(self.shortfall[rows] >= _UNHAPPY, CLEAR, -CLEAR / 3)
+        return records["sentiment"] < np.where(self.shortfall[rows] >= _UNHAPPY, CLEAR, -CLEAR)
 
     @cached_property
     def is_telling(self) -> np.ndarray:
@@ -88,8 +87,8 @@ class Signals:
         read, store = rows[opinions.ends > opinions.starts], opinions.store
         records, owners = opinions.records()
         rows = rows[owners]
-        on_topic = np.flatnonzero((records["topic"] >= 0) & (records["sentiment"] <= -CLEAR))
         critical = np.flatnonzero(self.is_critical(records, rows))
+        on_topic = critical[records["topic"][critical] >= 0]
         marked, stems = [rows[:0]], [store.stems[:0]]
         for part in slices(len(critical), _CLAUSES_AT_ONCE):
             words, clauses = words_in(store, records.take(critical[part]))
@@ -117,13 +116,6 @@ def words_in(store: OpinionStore, records: np.ndarray) -> tuple[np.ndarray, np.n
     return store.ids[places], np.repeat(np.arange(len(records)), records["length"])
 
 
-def stems_in(texts: list[str]) -> set[str]:
-    """Give the stems of all the words in some texts."""
-    splitter = WordSplitter([""])
-    splitter.split(pl.Series(texts, dtype=pl.String))
-    return set(stems_of(splitter.words))
-
-
 @cache
 def _general_stems() -> set[str]:
-    return stems_in([clause for kind in examples().general for clause in kind])
+    return stems_in([clause for kind in examples().general for clause in kind] + sorted(STOP_WORDS))

@@ -14,6 +14,7 @@ from reviewrec.insights.drift.confounders import (
     change_by_length,
     change_in_shop,
 )
+from reviewrec.insights.drift.empty_terms import is_news
 from reviewrec.insights.drift.item_batches import ItemBatch, map_batches
 from reviewrec.insights.drift.mentions import words_of
 from reviewrec.insights.drift.scan_statistic import MIN_OTHER_SIDE, MIN_SUPPORT, scan
@@ -129,6 +130,7 @@ def _adjust_for_confounders(history: History, batch: ItemBatch, candidates: pl.D
     beyond = adjusted_surprisal(counts, sign * explained, variance) - candidates["penalty"].to_numpy()
     surprisal = candidates["surprisal"].to_numpy()
     kept = (beyond >= -math.log(LEVEL)) & (2 * explained <= abs(counts.change))
+    kept[kept] = is_news(history, batch, item, terms[kept])
     kept[kept] = _is_not_redundant(terms[kept], surprisal[kept], batch.is_stop_word)
 
     order = np.flatnonzero(kept)[np.argsort(-surprisal[kept], kind="stable")]

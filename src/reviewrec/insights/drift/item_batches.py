@@ -91,7 +91,7 @@ def map_batches(
     table = table.filter(pl.len().over("place") >= min_reviews)
     items = table.group_by("place", maintain_order=True).agg(pl.len(), pl.col("bytes").sum())
     places, sizes, rows = items["place"].to_numpy(), items["len"].to_numpy(), table["row"].to_numpy()
-    offsets, sample = offsets_of(sizes), _sample(reviews)
+    offsets, sample = offsets_of(sizes), shop_sample(reviews)
 
     def read(run: slice) -> list[T]:
         own, bounds = rows[offsets[run.start] : offsets[run.stop]], offsets_of(sizes[run])
@@ -147,7 +147,7 @@ def _deduplicated(reviews: Reviews, table: pl.DataFrame, dated: bool) -> pl.Data
     )
 
 
-def _sample(reviews: Reviews) -> np.ndarray:
+def shop_sample(reviews: Reviews) -> np.ndarray:
     """Sample rows from all over the table, to tell ordinary words from an item's own."""
     rows = evenly_spaced(len(reviews), _SAMPLE_REVIEWS)
     size = reviews.documents(rows[::10]).str.len_bytes().to_numpy().mean()

@@ -46,7 +46,7 @@ class ItemText:
     def __init__(self, model: DriftModel, batch: ItemBatch, item: int) -> None:
         self.reviews, self.batch, self.item = model.history.reviews, batch, item
         self.rows = batch.rows[batch.span(item)]
-        self.quotable = ~Opinions.of_rows(model.opinion_reader, model.history, self.rows).gifted
+        self.quotable = Opinions.of_rows(model.opinion_reader, model.history, self.rows).quotable
         self.attention = (
             ItemAttention.read(model.word_attention_reader, self.rows)
             if model.word_attention_reader

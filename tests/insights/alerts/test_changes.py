@@ -1,0 +1,179 @@
+"""Rating drops and rising complaints: what makes an alert, what does not, and how its status moves."""
+
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+import pytest
+
+import reviewrec as rr
+from reviewrec.insights.alerts.change_points import Series, Signal, log_ratio
+from reviewrec.insights.alerts.signals import MARGINS, STARS
+from tests.insights.alerts.steady import DAYS, ITEMS, SMELLS, day, plant, shop, two_thirds, until
+
+SHOP = shop()
+FAULT = plant(SHOP, two_thirds(108), SMELLS, rating=1.0)
+LATE = ["Delivery was terribly slow.", "It arrived very late, awful delivery."]
+
+
+def test_a_steady_shop_needs_no_attention(alerts_of):
+    table = alerts_of(SHOP)
+    promised = "item kind topic words time rating_before rating_after stars_lost status quote"
+    assert (table.columns[:10], len(table)) == (promised.split(), 0)
+
+
+def test_a_drop_is_one_alert_whose_figures_share_its_day(alerts_of):
+    (alert,) = alerts_of(FAULT).to_dicts()
+    assert [alert[name] for name in ("item", "kind", "topic", "time")] == [
+        "i0",
+        "rating_drop",
+        "Smell",
+        day(108),
+    ]
+    before, after = FAULT.ratings[:108].mean(), FAULT.ratings[108:DAYS].mean()
+    smelly = (
+        FAULT.frame[108:DAYS]
+        .select(pl.col("text").str.contains("awful|smell[ .]|terrible now|odor").mean())
+        .item()
+    )
+    figures = [
+        alert[name] for name in ("rating_before", "rating_after", "stars_lost", "share_after", "reviews")
+    ]
+    assert figures == pytest.approx([before, after, before - after, smelly, 12])
+    assert (
+        f"Since 18 April 2020 (12 reviews), the rating has fallen from {before:.1f} to {after:.1f}"
+        in alert["summary"]
+    )
+    assert len(alert["quotes"]) == 3
+    assert all(quote + "." in SMELLS for quote in alert["quotes"])
+
+
+def test_a_complaint_is_found_before_the_stars_move(alerts_of):
+    (alert,) = alerts_of(
+        plant(SHOP, two_thirds(96), SMELLS[:3] + SMELLS[4:], text="It smells awful.")
+    ).to_dicts()
+    assert (alert["kind"], alert["topic"]) == ("complaint", "Smell")
+    assert abs(alert["rating_before"] - alert["rating_after"]) < 0.3
+
+
+def test_a_complaint_that_no_topic_covers_is_named_by_its_word(alerts_of):
+    texts = ["The hinge broke.", "Sadly my hinge is flimsy.", "Annoying, the hinges failed."]
+    (alert,) = alerts_of(plant(SHOP, np.arange(90, DAYS, 2), texts)).to_dicts()
+    assert (alert["kind"], alert["words"][0]) == ("complaint", "hinge")
+    assert "hinge" in alert["quote"]
+
+
+def test_a_new_name_is_no_complaint(alerts_of):
+    texts = ["Terrible how the Zorvex has become.", "It is awful under Zorvex."]
+    assert "zorvex" not in str(alerts_of(plant(SHOP, np.arange(90, DAYS, 2), texts))["words"].to_list())
+    named = SHOP.with_catalogue(pl.DataFrame({"item": ["i0"], "name": ["Hinge"]}), SHOP.attributes)
+    assert alerts_of(plant(named, np.arange(90, DAYS, 2), ["Awful hinge.", "Hinge is bad."])).is_empty()
+
+
+def test_the_end_of_gifted_reviews_is_given_as_the_cause(alerts_of):
+    reviews = plant(plant(SHOP, range(60), rating=5.0, gifted=True), range(60, DAYS, 2), rating=3.0)
+    (summary,) = alerts_of(reviews)["summary"]
+    assert "gifted reviews ended" in summary
+
+
+def test_quotations_hold_no_contact_details_and_no_gifted_review(alerts_of):
+    reviews = plant(
+        SHOP, two_thirds(108), ["Horrible smell so write to ann@example.com about it."], rating=1.0
+    )
+    (alert,) = alerts_of(reviews).to_dicts()
+    assert "•••" in " ".join(alert["quotes"])
+    assert "example" not in str(alert)
+    assert alerts_of(plant(FAULT, two_thirds(108), gifted=True))["quotes"].to_list() == [[]]
+
+
+def test_the_greater_harm_comes_first_and_safety_before_it(alerts_of):
+    reviews = plant(FAULT, two_thirds(70, item=1), LATE, rating=1.0)
+    reviews = plant(reviews, [3 * DAYS - 2], ["It caught fire."], rating=1.0)
+    assert alerts_of(reviews)["item"].to_list() == ["i2", "i1", "i0"]
+
+
+def test_other_items_reviews_change_nothing(alerts_of):
+    more = shop(seed=1, items=30).frame.with_columns(pl.col("user", "item") + "-other")
+    larger = alerts_of(FAULT.extend(replace(FAULT, frame=more))).filter(item="i0")
+    assert larger.equals(alerts_of(FAULT))
+    stray = FAULT.frame.tail(1).with_columns(user=pl.lit("stray"), time=datetime(2099, 1, 1))
+    assert alerts_of(FAULT.extend(replace(FAULT, frame=stray))).equals(alerts_of(FAULT))
+
+
+def test_weekly_runs_say_new_once_then_ongoing_then_resolved_once(alerts_of):
+    reviews = plant(SHOP, two_thirds(50, 71), SMELLS, rating=1.0)
+    weeks = [
+        alerts_of(until(reviews, last), day(last - 6))["status"].to_list() for last in range(49, DAYS, 7)
+    ]
+    statuses = [status for week in weeks for status in week]
+    assert statuses == ["new", *["ongoing"] * (len(statuses) - 2), "resolved"]
+    assert (weeks[0], weeks[3], weeks[-1]) == ([], ["ongoing"], [])
+
+
+def test_since_says_what_is_new(alerts_of):
+    assert alerts_of(FAULT, "2020-04-01")["status"].to_list() == ["new"]
+    assert alerts_of(FAULT, datetime(2020, 4, 29))["status"].to_list() == ["ongoing"]
+    with pytest.raises(rr.SettingsError, match="like 2024-01-31"):
+        alerts_of(FAULT, "last week")
+
+
+def branded(reviews):
+    items = [f"i{item}" for item in range(ITEMS)]
+    return replace(reviews, attributes=pl.DataFrame({"item": items, "brand": ["Acme"] * 3 + ["Zed"] * 5}))
+
+
+@pytest.mark.parametrize(("items", "name"), [(3, "Acme"), (ITEMS, "The shop")])
+def test_a_shared_change_is_one_alert(alerts_of, items, name):
+    rows = np.concatenate([two_thirds(100, item=item) for item in range(items)])
+    reviews = branded(plant(SHOP, rows, LATE, rating=2.0))
+    (alert,) = alerts_of(reviews).to_dicts()
+    assert (alert["item"], alert["name"], alert["topic"]) == (None, name, "Delivery")
+    assert sorted(alert["items"]) == [f"i{item}" for item in range(items)]
+    assert len(alerts_of(reviews, where={"brand": "Zed"})) == (items > 3)
+
+
+def test_a_change_too_slight_for_any_item_is_found_in_the_shop(alerts_of):
+    reviews = shop(items=40)
+    rows = np.concatenate([item * DAYS + np.array([100 + item % 10, 110 + item % 10]) for item in range(40)])
+    table = alerts_of(plant(reviews, rows, ["The courier was rude."])).filter(pl.col("item").is_null())
+    assert [row["name"] for row in table.to_dicts() if "courier" in row["words"]] == ["The shop"]
+
+
+def test_sizes_that_share_their_reviews_share_an_alert(alerts_of):
+    mini = FAULT.frame.head(DAYS).with_columns(item=pl.lit("mini"))
+    assert alerts_of(replace(FAULT, frame=pl.concat([FAULT.frame, mini])))["items"].to_list() == [
+        ["i0", "mini"]
+    ]
+
+
+def test_one_person_makes_no_alert(alerts_of):
+    assert alerts_of(plant(FAULT, two_thirds(108), user="angry")).is_empty()
+
+
+def test_each_kind_of_shop_gets_what_is_possible(alerts_of):
+    everything, reviews = range(len(SHOP)), plant(SHOP, two_thirds(96), text="It smells awful.", rating=1.0)
+    assert alerts_of(plant(reviews, everything, text="")).select("kind", "quote").rows() == [
+        ("rating_drop", None)
+    ]
+    unrated = alerts_of(plant(reviews, everything, rating=None))
+    assert unrated.select("kind", "topic", "stars_lost").rows() == [("complaint", "Smell", None)]
+    undated = plant(plant(reviews, [0], ["It caught fire."], rating=1.0), everything, time=None)
+    assert alerts_of(undated).select("kind", "time").rows() == [("watched", None)]
+    with pytest.raises(rr.DataError, match="Name the time column"):
+        alerts_of(plant(undated, everything, text=""))
+
+
+def test_the_log_ratio_is_half_the_g_statistic():
+    observed = np.array([[3, 97], [8, 4]])
+    expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / observed.sum()
+    assert log_ratio(3.0, 100, 8.0, 12, 11.0) == pytest.approx((observed * np.log(observed / expected)).sum())
+
+
+def test_a_year_of_weekly_looks_seldom_alarms_a_steady_item():
+    items, days = np.divmod(np.arange(1000 * 104), 104)
+    lost = np.random.default_rng(0).choice([0, 0.25, 0.5, 0.75, 1], len(days), p=[0.55, 0.2, 0.1, 0.07, 0.08])
+    marked = np.flatnonzero(lost)
+    signal = Signal(np.argsort(days, kind="stable"), marked, 0 * marked, lost, MARGINS[STARS], 1.2, 0.1)
+    series = Series(signal, items, 7 * days)
+    assert 0 < len({rise.group for week in range(52, 104) for rise in series.rises(7 * week)}) <= 30

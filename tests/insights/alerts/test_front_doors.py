@@ -1,0 +1,57 @@
+"""Alerts on the command line, in the digest and over HTTP, and as reviews come and go."""
+
+import json
+
+import polars as pl
+import pytest
+
+import reviewrec as rr
+from tests.insights.alerts.steady import DAYS, SMELLS, fresh_reviews, plant, shop, two_thirds
+
+HOSTILE = "It caught fire \x1b[2J [bold]hot[/bold] <img src=x> ![a](b) *so* `bad` @everyone"
+
+
+@pytest.fixture(scope="module")
+def folder(steady_model, tmp_path_factory):
+    reviews = plant(
+        plant(shop(), two_thirds(108), SMELLS, rating=1.0), [2 * DAYS - 1], text=HOSTILE, rating=1.0
+    )
+    steady_model.knowing(reviews).save(path := tmp_path_factory.mktemp("alerts") / "model")
+    return path
+
+
+def test_the_command_shows_writes_and_refuses(cli, folder):
+    status, out, _ = cli("alerts", folder)
+    assert (status, "\x1b" in out) == (0, False)
+    assert all(part in out for part in ("rating_drop", "[bold]hot[/bold]", "fallen"))
+    rows = json.loads(cli("alerts", folder, "--since", "2020-04-01", "--json", "-o", "alerts.csv")[1])
+    assert [(row["kind"], row["status"]) for row in rows] == [("watched", "new"), ("rating_drop", "new")]
+    assert pl.read_csv("alerts.csv")["item"].to_list() == ["i1", "i0"]
+    assert cli("alerts", folder, "--since", "soon")[0] == cli("alerts", folder, "--json", "--digest")[0] == 2
+
+
+def test_the_printed_watch_list_can_be_edited_and_given_back(cli, folder, tmp_path):
+    (tmp_path / "mine.toml").write_text(cli("alerts", "--show-watched")[1].replace("caught|", ""))
+    assert [
+        row["kind"] for row in json.loads(cli("alerts", folder, "--watch", "mine.toml", "--json")[1])
+    ] == ["rating_drop"]
+
+
+def test_the_digest_keeps_a_reviews_markup_as_text(cli, folder):
+    digest = rr.alerts_digest(rr.load(folder).alerts())
+    assert cli("alerts", folder, "--digest")[1].strip() == digest.strip()
+    assert "## New (1)" in digest
+    assert r"\[bold\]hot\[/bold\] \<img src=x\>" in digest
+    assert not any(part in digest for part in ("\x1b", "@everyone"))
+
+
+def test_added_removed_and_erased_reviews_count_at_once(steady_model):
+    model = steady_model.knowing(shop())
+    assert model.alerts().is_empty()
+    reports = fresh_reviews(["It caught fire.", "It is moldy."], DAYS, rating=1.0)
+    model.add(reports.with_columns(review_id=pl.Series(["first", "second"])))
+    assert sorted(model.alerts()["topic"]) == ["Fire", "Mould"]
+    model.remove("first")
+    assert model.alerts()["topic"].to_list() == ["Mould"]
+    model.forget(reports["user"][1])
+    assert model.alerts().is_empty()

@@ -1,0 +1,79 @@
+"""Watched reports: what is one, what is not, and editing the list."""
+
+import pytest
+
+import reviewrec as rr
+from tests.insights.alerts.steady import DAYS, day, plant, shop
+
+SHOP, LAST = shop(), DAYS - 1
+
+
+def saying(text, rating=1.0, row=LAST):
+    return plant(SHOP, [row], text=text, rating=rating)
+
+
+@pytest.mark.parametrize(
+    ("text", "concern"),
+    [
+        ("It gave me an allergic reaction", "Allergic reaction"),
+        ("I do not recommend, it gave me a horrible rash", "Allergic reaction"),
+        ("I’ve never had an allergic reaction until this cream", "Allergic reaction"),
+        ("No smell but I broke out in hives", "Allergic reaction"),
+        ("Do not buy it caught fire on my desk", "Fire"),
+        ("The lid shattered and cut my finger", "Injury"),
+        ("There was MOULD inside the jar", "Mould"),
+        ("This is not genuine", "Counterfeit"),
+        ("They sent me a fake", "Counterfeit"),
+    ],
+)
+def test_one_report_is_enough(alerts_of, text, concern):
+    table = alerts_of(saying(f"Ordered in March. {text}. So there."))
+    expected = ("i0", "watched", concern, day(LAST), "new", text.replace("’", "'"))
+    assert table.select("item", "kind", "topic", "time", "status", "quote").rows() == [expected]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No reaction at all",
+        "Great for my allergies",
+        "No redness, itching or allergic reaction",
+        "It didn’t give me a rash and I never had a reaction",
+        "I was worried about an allergic reaction",
+        "I had a bad reaction to other creams",
+        "It is mold-resistant",
+        "It helped my hives",
+        "Other reviews say it caught fire",
+        "It looks like a fake tan",
+    ],
+)
+@pytest.mark.parametrize("rating", [2.0, 5.0])
+def test_a_denial_a_fear_or_a_cure_is_no_report(alerts_of, text, rating):
+    assert alerts_of(saying(text, rating)).is_empty()
+
+
+def test_a_report_ages(alerts_of):
+    assert alerts_of(saying("It caught fire.", row=LAST - 20))["status"].to_list() == ["ongoing"]
+    assert alerts_of(saying("It caught fire.", row=10)).is_empty()
+    assert alerts_of(saying("It caught fire.", row=10), day(10))["status"].to_list() == ["new"]
+
+
+def test_a_report_is_masked_and_a_gifted_one_is_not_quoted(alerts_of):
+    reviews = saying("It caught fire so call +44 20 7946 0958 now.")
+    assert alerts_of(reviews)["quote"].to_list() == ["It caught fire so call ••• now"]
+    assert alerts_of(plant(reviews, [LAST], gifted=True))["quote"].to_list() == [None]
+
+
+def test_the_list_can_be_edited(alerts_of, tmp_path):
+    reviews = saying("It caught fire. I found glass in little shards. 它爆炸了")
+
+    def concerns(watch):
+        return sorted(alerts_of(reviews, watch=watch)["topic"])
+
+    assert concerns(["glass", "爆炸"]) == ["Fire", "glass", "爆炸"]
+    assert concerns({"fire": []}) == []
+    (file := tmp_path / "watch.toml").write_text('Fire = ""\nGlass = ["metal|glass ... shard*"]')
+    assert concerns(file) == concerns(str(file)) == ["Glass"]
+    for wrong in ("*", "... glass", {"Glass": 3}, 3, tmp_path / "absent.toml"):
+        with pytest.raises(rr.SettingsError):
+            concerns(wrong)
