@@ -215,8 +215,8 @@ def shuffled(name, model, options, rng):
         known.history.cache.per_review = model.history.cache.per_review  # the texts are the same
         finder = finder_of(known)
         changes = [each for day in reviews.last_day - 7 * np.arange(53) for each in finder.open_on(day, day)]
-        alarmed.append(len({item for each in changes if each.scope.name == ITEM for item in each.items}))
-        shared += len({each.keys[0] for each in changes if each.scope.name != ITEM})
+        alarmed.append(len({item for each in changes if each.key.scope == ITEM for item in each.items}))
+        shared += len({each.key for each in changes if each.key.scope != ITEM})
     sizes = np.bincount(reviews.ids["item"].codes)
     yield (
         f"{np.mean(alarmed) / len(sizes):.1%} of {len(sizes):,} items ever get an alert, of which {np.sum(sizes > 10):,} have "
@@ -234,7 +234,7 @@ def speed(name, model, options, rng):
         for turn in range(250_000 // len(reviews) + 1)
     ]
     model.alerts()  # which loads the kernels
-    large = model.knowing(Reviews(pl.concat(copies).head(250_000), reviews.scale))
+    large = model.knowing(Reviews(pl.concat(copies).head(250_000).rechunk(), reviews.scale))
     for call in ("first call, which reads every review's opinions", "next call"):
         wall, cpu = time.perf_counter(), time.process_time()
         count = len(large.alerts())

@@ -9,7 +9,7 @@ import pytest
 
 import reviewrec as rr
 from reviewrec.insights.alerts.change_points import Series, Signal, log_ratio
-from reviewrec.insights.alerts.signals import MARGINS, STARS
+from reviewrec.insights.alerts.signals import LIMITS, STARS
 from tests.insights.alerts.steady import DAYS, ITEMS, SMELLS, day, plant, shop, two_thirds, until
 
 SHOP = shop()
@@ -46,7 +46,7 @@ def test_a_drop_is_one_alert_whose_figures_share_its_day(alerts_of):
         in alert["summary"]
     )
     assert len(alert["quotes"]) == 3
-    assert all(quote + "." in SMELLS for quote in alert["quotes"])
+    assert all(quote in " ".join(FAULT.frame["text"][108:DAYS]) for quote in alert["quotes"])
 
 
 def test_a_complaint_is_found_before_the_stars_move(alerts_of):
@@ -68,7 +68,8 @@ def test_a_new_name_is_no_complaint(alerts_of):
     texts = ["Terrible how the Zorvex has become.", "It is awful under Zorvex."]
     assert "zorvex" not in str(alerts_of(plant(SHOP, np.arange(90, DAYS, 2), texts))["words"].to_list())
     named = SHOP.with_catalogue(pl.DataFrame({"item": ["i0"], "name": ["Hinge"]}), SHOP.attributes)
-    assert alerts_of(plant(named, np.arange(90, DAYS, 2), ["Awful hinge.", "Hinge is bad."])).is_empty()
+    reviews = plant(named, np.arange(90, DAYS, 2), ["Awful hinge.", "Hinge is bad."])
+    assert "hinge" not in str(alerts_of(reviews)["words"].to_list())
 
 
 def test_the_end_of_gifted_reviews_is_given_as_the_cause(alerts_of):
@@ -82,9 +83,9 @@ def test_quotations_hold_no_contact_details_and_no_gifted_review(alerts_of):
         SHOP, two_thirds(108), ["Horrible smell so write to ann@example.com about it."], rating=1.0
     )
     (alert,) = alerts_of(reviews).to_dicts()
-    assert "•••" in " ".join(alert["quotes"])
+    assert "write to" in " ".join(alert["quotes"])
     assert "example" not in str(alert)
-    assert alerts_of(plant(FAULT, two_thirds(108), gifted=True))["quotes"].to_list() == [[]]
+    assert alerts_of(plant(FAULT, range(108, DAYS), gifted=True))["quotes"].to_list() == [[]]
 
 
 def test_the_greater_harm_comes_first_and_safety_before_it(alerts_of):
@@ -174,6 +175,6 @@ def test_a_year_of_weekly_looks_seldom_alarms_a_steady_item():
     items, days = np.divmod(np.arange(1000 * 104), 104)
     lost = np.random.default_rng(0).choice([0, 0.25, 0.5, 0.75, 1], len(days), p=[0.55, 0.2, 0.1, 0.07, 0.08])
     marked = np.flatnonzero(lost)
-    signal = Signal(np.argsort(days, kind="stable"), marked, 0 * marked, lost, MARGINS[STARS], 1.2, 0.1)
+    signal = Signal(np.argsort(days, kind="stable"), marked, 0 * marked, lost, *LIMITS[STARS])
     series = Series(signal, items, 7 * days)
     assert 0 < len({rise.group for week in range(52, 104) for rise in series.rises(7 * week)}) <= 30

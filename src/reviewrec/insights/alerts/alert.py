@@ -9,6 +9,7 @@ from datetime import date, timedelta
 
 RATING_DROP, COMPLAINT, WATCHED, BURST = "rating_drop", "complaint", "watched", "burst"
 NEW, ONGOING, RESOLVED = "new", "ongoing", "resolved"
+MOST_QUOTES = 3
 
 
 @dataclass

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from itertools import chain, zip_longest
 
 import numpy as np
 
 from reviewrec.insights.alerts.alert import (
     COMPLAINT,
+    MOST_QUOTES,
     NEW,
     ONGOING,
     RATING_DROP,
@@ -19,12 +21,14 @@ from reviewrec.insights.alerts.alert import (
     moved,
     written,
 )
-from reviewrec.insights.alerts.changes import BRAND, ITEM, Change, ChangeFinder
-from reviewrec.insights.alerts.comparison import Comparison, Complaint
+from reviewrec.insights.alerts.changes import ITEM, Change, ChangeFinder
+from reviewrec.insights.alerts.evidence import MOST_WORDS, Evidence
 from reviewrec.insights.alerts.period import Period
-from reviewrec.insights.alerts.signals import STARS, TOPIC
+from reviewrec.insights.alerts.signals import LOST_STARS, STARS
 
-_LEAST_GIFTED, _LEAST_COST = 0.1, 0.1  # of the reviews, as many more do not say so, and of the scale
+_LEAST_GIFTED = 0.1  # of the reviews, as many more do not say so
+_GIFTED_FALL, _GIFTED_ENDED = 3, 0.05
+_LEAST_COST = 0.1  # of the scale, so that a complaint has some harm before the stars move
 _WORDS_NAMED = 3
 
 
@@ -33,98 +37,86 @@ def change_alerts(finder: ChangeFinder, period: Period) -> list[Alert]:
     now = finder.open_on(period.last_day, period.today)
     then = finder.open_on(period.since - 1, min(period.since - 1, period.today))
     was_open, is_open = ({key for change in changes for key in change.keys} for changes in (then, now))
-    alerts = []
-    for change in now:
-        # A drop is news even if its cause was known, and a shared change even if one item had it.
-        own = [
-            key
-            for key in change.keys
-            if key[0] == change.scope.name and (key[2] == STARS or change.family != STARS)
-        ]
-        alerts.append(_alert(change, ONGOING if was_open.intersection(own) else NEW, period))
+    alerts = [
+        _alert(change, NEW if was_open.isdisjoint(change.own_keys) else ONGOING, period) for change in now
+    ]
     return alerts + [_alert(change, RESOLVED, period) for change in then if is_open.isdisjoint(change.keys)]
 
 
 def _alert(change: Change, status: str, period: Period) -> Alert:
-    comparison, complaints = change.comparison, change.complaints
-    reviews, (before, after) = comparison.signals.reviews, comparison.ratings
-    words, quotes = ([], []) if comparison.signals.reader is None else comparison.show(complaints)
-    making = comparison.making(complaints[0]) if complaints else comparison.rows[:0]
-    shares = comparison.shares(making) if complaints else (math.nan, math.nan)
-    day, span = date_of(comparison.day), reviews.scale.high - reviews.scale.low or 1
-    opening = f"Since {written(day)} ({counted(len(comparison.after), 'review')}"
-    opening += ")" if change.scope.name == ITEM else f", across {counted(len(change.items), 'item')})"
-    if change.family == STARS:
-        lost = weight = before - after
-        words = list(dict.fromkeys([*words, *comparison.new_words()])) if words else []
-        summary = (
-            f"{opening}, the rating has fallen from {before:.1f} to {after:.1f}{_reasons(change, words)}."
+    comparison, signals = change.comparison, change.comparison.signals
+    (before, after), shown = comparison.ratings, [Evidence(comparison, each) for each in change.complaints]
+    shares = [comparison.shares(signals.making(complaint)) for complaint in change.complaints]
+    alert = Alert(
+        RATING_DROP if change.key.family == STARS else COMPLAINT,
+        change.items,
+        date_of(comparison.day),
+        "",
+        len(comparison.after),
+        0.0,
+        status,
+        rating_before=before,
+        rating_after=after,
+        group=change.group_name,
+    )
+    if shown:
+        alert.topic, (alert.share_before, alert.share_after) = shown[0].topic, shares[0]
+    if signals.reader is not None:
+        evidence = shown or [Evidence(comparison, LOST_STARS)]
+        new_words = change.causes.new_words() if alert.kind == RATING_DROP else []
+        alert.words = _in_turn(
+            [evidence[0].words, new_words, *(each.words for each in evidence[1:])], 2 * MOST_WORDS
         )
+        alert.quotes = _in_turn([each.quotes(MOST_QUOTES) for each in evidence], MOST_QUOTES)
+
+    has, have = ("had", "had") if status == RESOLVED else ("has", "have")
+    if alert.kind == RATING_DROP:
+        alert.stars_lost = weight = before - after
+        news = f"the rating {has} fallen from {before:.1f} to {after:.1f}{_reasons(change, shown, shares)}"
     else:
-        is_making = np.isin(comparison.rows, making)
-        cost = comparison.mean_rating(comparison.rows[~is_making]) - comparison.mean_rating(making)
-        lost = (shares[1] - shares[0]) * np.maximum(cost, 0)
-        weight = (shares[1] - shares[0]) * np.fmax(cost, _LEAST_COST * span)
-        rating = (
+        making, rise = signals.making(change.complaints[0])[comparison.rows], shares[0][1] - shares[0][0]
+        cost = signals.mean_rating(comparison.rows[~making]) - signals.mean_rating(comparison.rows[making])
+        alert.stars_lost = float(rise * np.maximum(cost, 0))
+        weight = float(rise * np.fmax(cost, _LEAST_COST * signals.span))
+        news = f"complaints about {_named(shown[0])} {have} risen from {moved(shares[0])} of reviews"
+        news += (
             ""
             if math.isnan(before - after)
-            else f", and the rating has gone from {before:.1f} to {after:.1f}"
+            else f", and the rating {has} gone from {before:.1f} to {after:.1f}"
         )
-        named = _named(comparison, complaints[0], words)
-        summary = f"{opening}, complaints about {named} have risen from {moved(shares)} of reviews{rating}."
-    if status == RESOLVED:
-        summary = "This has passed: " + summary.replace("Since", "from", 1).replace(" has ", " had ").replace(
-            " have ", " had "
-        )
-    return Alert(
-        RATING_DROP if change.family == STARS else COMPLAINT,
-        change.items,
-        day,
-        summary,
-        len(comparison.after),
-        float(weight) * period.volume(reviews.days[comparison.after]),
-        status,
-        comparison.topic_of(complaints[0]) if complaints else None,
-        words,
-        quotes,
-        before,
-        after,
-        float(lost),
-        *shares,
-        None
-        if change.scope.name == ITEM
-        else change.scope.names[change.rise.group]
-        if change.scope.name == BRAND
-        else "The shop",
-    )
+    extent = counted(alert.reviews, "review")
+    extent += "" if change.key.scope == ITEM else f", across {counted(len(change.items), 'item')}"
+    opening = "No longer clear: from" if status == RESOLVED else "Since"
+    alert.summary = f"{opening} {written(date_of(comparison.day))} ({extent}), {news}."
+    alert.harm = weight * period.volume(signals.reviews.days[comparison.after])
+    return alert
 
 
-def _reasons(change: Change, words: list[str]) -> str:
-    comparison, reasons = change.comparison, []
-    if change.complaints:
-        risen = [
-            f"{_named(comparison, complaint, comparison.show([complaint])[0])} from {moved(comparison.shares(comparison.making(complaint)))}"
-            for complaint in change.complaints
-        ]
+def _reasons(change: Change, shown: list[Evidence], shares: list[tuple[float, float]]) -> str:
+    """Say what accounts for a drop, as the end of its sentence."""
+    comparison, signals, reasons = change.comparison, change.comparison.signals, []
+    if risen := [
+        f"{_named(evidence)} from {moved(own)}" for evidence, own in zip(shown, shares, strict=True)
+    ]:
         reasons.append(f"complaints rose about {listed([risen[0] + ' of reviews', *risen[1:]])}")
-    before, after = gifted = comparison.shares(comparison.gifted)
-    if (
-        before >= _LEAST_GIFTED
-        and after <= before / 3
-        and comparison.mean_rating(comparison.gifted) > comparison.ratings[1]
-    ):
-        reasons.append(
-            f"gifted reviews {'ended' if after < 0.05 else 'tailed off'} (from {moved(gifted)} of reviews)"
-        )
-    return f", as {', and '.join(reasons)}" if reasons else ", with no one complaint behind it" * bool(words)
-
-
-def _named(comparison: Comparison, complaint: Complaint, words: list[str]) -> str:
-    """Name a topic or a word, with a few words that go with it."""
-    name = (
-        str(comparison.topic_of(complaint)).lower()
-        if complaint.family == TOPIC
-        else f'"{comparison.spelled(complaint)}"'
+    before, after = comparison.shares(signals.gifted)
+    were_kinder = (
+        signals.mean_rating(comparison.rows[signals.gifted[comparison.rows]]) > comparison.ratings[1]
     )
-    others = [word for word in words if word[:4] != name.strip('"')[:4]][:_WORDS_NAMED]
-    return f"{name} ({', '.join(others)})" if others else name
+    if before >= max(_LEAST_GIFTED, _GIFTED_FALL * after) and were_kinder:
+        ended = "ended" if after < _GIFTED_ENDED else "tailed off"
+        reasons.append(f"gifted reviews {ended} (from {moved((before, after))} of reviews)")
+    if reasons:
+        return f", as {', and '.join(reasons)}"
+    return "" if signals.reader is None else ", with no one complaint behind it"
+
+
+def _named(evidence: Evidence) -> str:
+    """Name a topic or a word, with a few other words that go with it."""
+    others = [word for word in evidence.words if word[:4] != evidence.name.strip('"')[:4]][:_WORDS_NAMED]
+    return f"{evidence.name} ({', '.join(others)})" if others else evidence.name
+
+
+def _in_turn(lists: list[list[str]], most: int) -> list[str]:
+    """Take the first of each list, then the second of each, and so on."""
+    return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*lists)))))[:most]

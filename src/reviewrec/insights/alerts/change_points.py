@@ -24,7 +24,7 @@ _LEAST_RECOVERED, _RECOVERY = 5, 4.0
 
 
 class Signal(NamedTuple):
-    """A signal marks known reviews: row ``marked[m]`` has a mark on ``subjects[m]``.
+    """A signal marks known reviews: row ``marked[m]`` has a mark on ``subjects[m]``, which rise.
 
     Attributes:
         rows: The reviews that could have had a mark, by day.
@@ -43,13 +43,12 @@ class Signal(NamedTuple):
 
 
 class Rise(NamedTuple):
-    """A subject's marks rose in a group of reviews from ``day`` on. ``rows`` are those marked since."""
+    """A subject's marks rose in a group of reviews from ``day`` on."""
 
     group: int
     subject: int
     day: int
     strength: float
-    rows: np.ndarray
 
 
 class Series:
@@ -64,9 +63,9 @@ class Series:
         places, size = np.full(len(groups), -1), max(len(rows), 1)
         places[self._rows] = np.arange(len(rows))
         marked = places[signal.marked]
-        keys = (signal.subjects.astype(np.int64) * size + marked)[marked >= 0]
+        keys = (signal.subjects * size + marked)[marked >= 0]
         keys.sort()
-        self._subjects, self._places = np.divmod(keys[np.diff(keys, prepend=-1) > 0], size)
+        self._subjects, self._places = np.divmod(keys, size)
         changes = np.diff(self._subjects, prepend=-1) | np.diff(self._groups[self._places], prepend=-1)
         bounds = np.append(np.flatnonzero(changes), len(self._places))
         enough = np.flatnonzero(np.diff(bounds) >= LEAST_MARKS)
@@ -96,13 +95,14 @@ class Series:
             self._places, *self._sums, self._starts, self._ends, first, recent, last,
             self._day_starts, self._day_ends, self._thresholds, signal.least_ratio, signal.least_rise,
         )  # fmt: skip
-        found = []
-        for at in np.flatnonzero(cuts >= 0).tolist():
-            places = self._places[self._starts[at] : self._ends[at]]
-            rows = self._rows[places[(places >= cuts[at]) & (places < last[at])]]
-            subject, day = self._subjects[self._starts[at]], self._days[cuts[at]]
-            found.append(Rise(int(groups[at]), int(subject), int(day), float(strengths[at]), rows))
-        return found
+        found = np.flatnonzero(cuts >= 0)
+        columns = (
+            groups[found],
+            self._subjects[self._starts[found]],
+            self._days[cuts[found]],
+            strengths[found],
+        )
+        return list(map(Rise, *(column.tolist() for column in columns)))
 
     @staticmethod
     def _stamp(groups: np.ndarray, days: np.ndarray | int) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -11,24 +12,31 @@ import numpy as np
 
 from reviewrec.data.ragged import offsets_of
 from reviewrec.data.reviews import Reviews
-from reviewrec.insights.alerts.change_points import LEAST_BEFORE, LEAST_MARKS, YEAR, Rise, Series, Signal
-from reviewrec.insights.alerts.comparison import Comparison, Complaint
-from reviewrec.insights.alerts.signals import STARS, TOPIC, Signals
+from reviewrec.insights.alerts.causes import Causes, is_real
+from reviewrec.insights.alerts.change_points import YEAR, Series
+from reviewrec.insights.alerts.comparison import Comparison
+from reviewrec.insights.alerts.sharing import LEAST_ITEMS, ItemRises
+from reviewrec.insights.alerts.signals import LOST_STARS, STARS, TOPIC, Complaint, Signals
 from reviewrec.insights.item_names import brands_of
 
 SHOP, BRAND, ITEM = "shop", "brand", "item"
 _OLDEST = 3 * YEAR  # after which a change is the new normal
 _SAME_REVIEWS, _MOST_NAMED = 0.5, 4
-_LEAST_ITEMS, _LEAST_BREADTH, _LEAST_Z, _TIMES_SHARED = 3, 0.4, 3.5, 3.0
+_MOST_TRIED, _TIMES_SHARED = 25, 3.0
 
-Key = tuple[str, int, int, int]
-"""A scope, a group, a family and a subject name a change from one day to the next."""
+
+class Key(NamedTuple):
+    """A key names a change from one day to the next."""
+
+    scope: str
+    group: int
+    family: int
+    subject: int
 
 
 class Scope(NamedTuple):
-    """A scope puts each item code in a group, or in none as -1. Brands have ``names``."""
+    """A scope puts each item code in a group, or in none as -1. All but items have ``names``."""
 
-    name: str
     groups: np.ndarray
     names: list[str]
 
@@ -42,33 +50,51 @@ class Change:
         keys: Its own key, and then those of the changes that it stands for.
     """
 
-    scope: Scope
-    family: int
-    rise: Rise
+    keys: list[Key]
+    strength: float
     comparison: Comparison
-    items: list[int]
-    keys: list[Key] = field(init=False)
+    group_name: str | None
+    items: list[int] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        self.keys = [(self.scope.name, self.rise.group, self.family, self.rise.subject)]
+    @property
+    def key(self) -> Key:
+        """Give its own key."""
+        return self.keys[0]
+
+    @property
+    def own_keys(self) -> list[Key]:
+        """List the keys of the same news. A drop is more than its cause, and a brand more than its item."""
+        scope, _, family, _ = self.key
+        return [key for key in self.keys if key.scope == scope and (key.family == STARS or family != STARS)]
+
+    @property
+    def risen(self) -> Complaint:
+        """Give what rose."""
+        return Complaint(self.key.family, self.key.subject)
+
+    @cached_property
+    def causes(self) -> Causes:
+        """Give the complaints that rose with a drop."""
+        return Causes(self.comparison)
 
     @cached_property
     def complaints(self) -> list[Complaint]:
         """List the complaint itself, or those that account for a drop."""
-        if self.family != STARS:
-            return [Complaint(self.family, self.rise.subject)]
-        return [] if self.comparison.signals.reader is None else self.comparison.causes()
+        if self.risen != LOST_STARS:
+            return [self.risen]
+        return [] if self.comparison.signals.reader is None else self.causes.leading()
+
+    def reviews_making(self, complaint: Complaint) -> set[int]:
+        """Give the reviews since the change that make a complaint. A copy stands for its original."""
+        signals = self.comparison.signals
+        return set(
+            signals.reviews.copies.original[self.comparison.flagged_since(signals.making(complaint))].tolist()
+        )
 
     @cached_property
-    def evidence(self) -> np.ndarray:
+    def evidence(self) -> set[int]:
         """Give the reviews since the change that make its leading complaint, or else that lose stars."""
-        comparison = self.comparison
-        rows = (
-            np.intersect1d(comparison.making(self.complaints[0]), comparison.after)
-            if self.complaints
-            else self.rise.rows
-        )
-        return comparison.signals.reviews.copies.original[rows]
+        return self.reviews_making([*self.complaints, LOST_STARS][0])
 
 
 class ChangeFinder:
@@ -76,121 +102,90 @@ class ChangeFinder:
 
     def __init__(self, signals: Signals) -> None:
         self._signals, reviews = signals, signals.reviews
-        self._items = items = reviews.ids["item"].codes
-        # A review that several items share counts once in a brand or in the shop.
-        self._groups = {
-            scope.name: (
-                scope,
-                np.where(reviews.copies.is_copy & (scope.name != ITEM), -1, scope.groups[items]),
+        self._scopes, self._series, self._rows = _scopes(reviews), {}, {}
+        for name, scope in self._scopes.items():
+            # A review that several items share counts once in a brand or in the shop.
+            groups = np.where(
+                reviews.copies.is_copy & (name != ITEM), -1, scope.groups[reviews.ids["item"].codes]
             )
-            for scope in _scopes(reviews)
-        }
-        self._series = {
-            (name, family): Series(signal, groups, reviews.days)
-            for name, (_, groups) in self._groups.items()
-            for family, signal in signals.families.items()
-        }
-        self._rows = {}
-        for name, (scope, groups) in self._groups.items():
-            own = groups[signals.rows]
-            sizes = np.bincount(own + 1, minlength=scope.groups.max(initial=0) + 2)
-            self._rows[name] = signals.rows[np.argsort(own, kind="stable")], offsets_of(sizes)[1:]
+            self._series[name] = {
+                family: Series(signal, groups, reviews.days) for family, signal in signals.families.items()
+            }
+            rows = signals.rows[np.argsort(groups[signals.rows], kind="stable")]
+            sizes = np.bincount(groups[rows] + 1, minlength=scope.groups.max(initial=0) + 2)
+            self._rows[name] = rows, reviews.days[rows], offsets_of(sizes)[1:]
 
     def rows_of(self, scope: str, group: int, last_day: int) -> np.ndarray:
         """Give a group's reviews up to a day, by day."""
-        rows, offsets = self._rows[scope]
-        rows = rows[offsets[group] : offsets[group + 1]]
-        return rows[self._signals.reviews.days[rows] <= last_day]
+        rows, days, offsets = self._rows[scope]
+        start, end = offsets[group : group + 2]
+        return rows[start : start + days[start:end].searchsorted(last_day, "right")]
 
     def open_on(self, last_day: int, today: int) -> list[Change]:
         """List the changes that the reviews up to a day show, each once. ``today`` tells which are stale."""
-        found: dict[str, list[Change]] = {name: [] for name in self._groups}
-        days = self._signals.reviews.days
-        for (name, family), series in self._series.items():
-            for rise in series.rises(last_day):
-                rows = self.rows_of(name, rise.group, last_day)
-                if days[rows[-1]] >= today - YEAR and rise.day >= days[rows[-1]] - _OLDEST:
-                    comparison = Comparison(self._signals, rows, rise.day)
-                    change = Change(self._groups[name][0], family, rise, comparison, [rise.group])
-                    if family == STARS or comparison.is_real(change.complaints[0]):
-                        found[name].append(change)
-        changes = found[ITEM]
-        for name in (BRAND, SHOP):
-            for shared in found.get(name, []):
-                changes = self._with_shared(shared, changes, found[ITEM])
+        changes = list(filter(_is_real, self._candidates(ITEM, last_day, today)))
+        alarmed = defaultdict(list)
+        for change in changes:
+            change.items = [change.key.group]
+            alarmed[change.risen].append(change.key.group)
+        for scope in (BRAND, SHOP):
+            for shared in self._candidates(scope, last_day, today):
+                changes = self._with_shared(shared, changes, alarmed[shared.risen])
         return _merged(changes)
 
-    def _with_shared(self, shared: Change, changes: list[Change], of_items: list[Change]) -> list[Change]:
-        """Put a brand's or the shop's change in place of its parts, if it is more than a few items' news.
+    def _candidates(self, scope: str, last_day: int, today: int) -> Iterator[Change]:
+        """Yield the strongest rises of each group that are not stale."""
+        days = self._signals.reviews.days
+        for family, series in self._series.get(scope, {}).items():
+            names, tried = self._scopes[scope].names, Counter[int]()
+            for group, subject, day, strength in sorted(
+                series.rises(last_day), key=lambda rise: -rise.strength
+            ):
+                rows = self.rows_of(scope, group, last_day)
+                if (
+                    days[rows[-1]] >= today - YEAR
+                    and day >= days[rows[-1]] - _OLDEST
+                    and tried[group] < _MOST_TRIED
+                ):
+                    tried[group] += 1
+                    comparison, name = Comparison(self._signals, rows, day), names[group] if names else None
+                    yield Change([Key(scope, group, family, subject)], strength, comparison, name)
 
-        It is, if many of the items have it, or if the others show it together, each against its own past.
-        """
-
-        def is_part(change: Change) -> bool:
-            same = change.keys[0][2:] == shared.keys[0][2:]
-            return same and shared.scope.groups[change.items[0]] == shared.rise.group
-
-        signal = self._signals.families[shared.family]
-        sides = _ItemSides.of(signal, shared.rise.subject, shared.comparison, self._items)
-        parts = [change for change in changes if is_part(change)]
-        alarmed = [change.items[0] for change in of_items if is_part(change)]
-        testable = np.sum((sides.before >= LEAST_BEFORE) & (sides.after >= LEAST_MARKS))
-        is_broad = len(alarmed) >= max(_LEAST_ITEMS, _LEAST_BREADTH * testable)
-        rest = np.setdiff1d(
-            np.argsort(sides.excess)[: 1 - _LEAST_ITEMS], [*alarmed, *(i for c in parts for i in c.items)]
-        )
-        if not is_broad and sides.excess[rest].sum() <= _LEAST_Z * np.sqrt(sides.variance[rest].sum()):
+    def _with_shared(self, shared: Change, changes: list[Change], alarmed: list[int]) -> list[Change]:
+        """Put a brand's or the shop's change in place of its parts, unless a few items account for it."""
+        inside = self._scopes[shared.key.scope].groups == shared.key.group
+        explained = [item for other in changes if other.key.scope != shared.key.scope for item in other.items]
+        rises = ItemRises(shared.comparison, shared.risen)
+        typical = rises.shared_rise([item for item in alarmed if inside[item]], explained)
+        if typical is None or not _is_real(shared):
             return changes
-        typical = np.median(sides.rise[alarmed]) if is_broad else sides.pooled_rise(rest)
-        parts = [part for part in parts if sides.pooled_rise(np.array(part.items)) <= _TIMES_SHARED * typical]
-        showing = np.flatnonzero(sides.excess > 0)
-        shared.items = showing[np.argsort(-sides.excess[showing], kind="stable")].tolist()
+        parts = [
+            part
+            for part in changes
+            if part.risen == shared.risen
+            and inside[part.items[0]]
+            and rises.rise_of(part.items) <= _TIMES_SHARED * typical
+        ]
+        shared.items = list(dict.fromkeys(rises.showing + [item for part in parts for item in part.items]))
+        if any(set(shared.items) <= set(part.items) for part in parts):
+            return changes  # one brand has it all
         shared.keys += [key for part in parts for key in part.keys]
-        # A shop that sells one brand is best told of the brand.
-        is_known = any(set(shared.items) <= set(part.items) for part in parts)
-        return changes if is_known else [change for change in changes if change not in parts] + [shared]
+        return [change for change in changes if change not in parts] + [shared]
 
 
-class _ItemSides(NamedTuple):
-    """For each item code, these are the terms of the Cochran-Mantel-Haenszel test at one cut."""
-
-    before: np.ndarray
-    after: np.ndarray
-    rise: np.ndarray
-    excess: np.ndarray
-    variance: np.ndarray
-
-    @classmethod
-    def of(cls, signal: Signal, subject: int, comparison: Comparison, items: np.ndarray) -> _ItemSides:
-        size, is_read, values = items.max() + 1, np.zeros(len(items), dtype=bool), np.zeros(len(items))
-        marked = signal.marked[signal.subjects == subject]
-        is_read[signal.rows], values[marked] = True, signal.weights[marked]
-        (before, early, early_squares), (after, late, late_squares) = (
-            [
-                np.bincount(items[rows], terms, size)
-                for terms in (is_read[rows], values[rows], values[rows] ** 2)
-            ]
-            for rows in (comparison.before, comparison.after)
-        )
-        count = (before + after).clip(min=1)
-        weight, rise = before * after / count, late / after.clip(min=1) - early / before.clip(min=1)
-        spread = (early_squares + late_squares - (early + late) ** 2 / count) / (count - 1).clip(min=1)
-        return cls(before, after, rise, weight * rise, weight * spread.clip(min=0))
-
-    def pooled_rise(self, items: np.ndarray) -> float:
-        weights = self.before[items] * self.after[items] / (self.before + self.after)[items].clip(min=1)
-        return float(self.excess[items].sum() / max(weights.sum(), 1e-9))
+def _is_real(change: Change) -> bool:
+    return change.risen == LOST_STARS or is_real(change.comparison, change.risen)
 
 
-def _scopes(reviews: Reviews) -> list[Scope]:
+def _scopes(reviews: Reviews) -> dict[str, Scope]:
     count = len(reviews.ids["item"])
-    scopes = [Scope(ITEM, np.arange(count), [])]
-    if count >= _LEAST_ITEMS:
-        scopes.append(Scope(SHOP, np.zeros(count, dtype=np.int64), []))
+    scopes = {ITEM: Scope(np.arange(count), [])}
+    if count >= LEAST_ITEMS:
+        scopes[SHOP] = Scope(np.zeros(count, dtype=np.int64), ["The shop"])
     if (brands := brands_of(reviews)) is not None:
         groups = brands.rank("dense").fill_null(0).to_numpy().astype(np.int64) - 1
-        groups[np.bincount(groups + 1)[groups + 1] < _LEAST_ITEMS] = -1
-        scopes.append(Scope(BRAND, groups, brands.drop_nulls().unique().sort().to_list()))
+        groups[np.bincount(groups + 1)[groups + 1] < LEAST_ITEMS] = -1
+        scopes[BRAND] = Scope(groups, brands.drop_nulls().unique().sort().to_list())
     return scopes
 
 
@@ -204,28 +199,29 @@ def _merged(changes: list[Change]) -> list[Change]:
 
     def priority(change: Change) -> tuple[bool, int, float, int]:
         # A topic says more than one of its words, unless the word is far clearer.
-        strength = change.rise.strength * (2 if change.family == TOPIC else 1)
-        return change.family != STARS, -len(change.comparison.rows), -round(strength, 6), change.rise.group
+        strength = change.strength * (2 if change.key.family == TOPIC else 1)
+        return change.key.family != STARS, -len(change.comparison.rows), -round(strength, 6), change.key.group
 
     for change in sorted(changes, key=priority):
-        scope, rows = change.scope.name, change.evidence.tolist()
-        for other in dict.fromkeys(each for row in rows for each in holders[scope, row]):
-            if np.isin(rows, other.evidence).mean() >= _SAME_REVIEWS or _named_as_cause(change, other):
+        scope, rows = change.key.scope, change.evidence
+        for other in dict.fromkeys(each for row in sorted(rows) for each in holders.get((scope, row), ())):
+            if len(rows & other.evidence) >= _SAME_REVIEWS * len(rows) or _named_as_cause(change, other):
                 other.keys += change.keys
-                other.items += [item for item in change.items if item not in other.items]
+                other.items = list(dict.fromkeys(other.items + change.items))
                 break
         else:
             kept.append(change)
-            for row in change.comparison.signals.reviews.copies.original[change.rise.rows].tolist():
+            for row in change.reviews_making(change.risen):
                 holders[scope, row].append(change)
     return kept
 
 
 def _named_as_cause(change: Change, drop: Change) -> bool:
     """Have a group's drop name a complaint that began at about the same time, and say whether it does."""
-    if drop.family != STARS or drop.rise.group != change.rise.group:
+    fewer, more = sorted(len(each.comparison.after) for each in (change, drop))
+    if drop.risen != LOST_STARS or drop.key.group != change.key.group or 2 * fewer < more:
         return False
-    (complaint,), sizes = change.complaints, sorted(len(each.comparison.after) for each in (change, drop))
-    if 2 * sizes[0] >= sizes[1] and complaint not in drop.complaints and len(drop.complaints) < _MOST_NAMED:
-        drop.complaints.append(complaint)
-    return 2 * sizes[0] >= sizes[1] and complaint in drop.complaints
+    is_open = change.risen not in drop.complaints and len(drop.complaints) < _MOST_NAMED
+    if is_open and len(drop.reviews_making(change.risen)) and is_real(drop.comparison, change.risen):
+        drop.complaints.append(change.risen)
+    return change.risen in drop.complaints

@@ -8,8 +8,10 @@ import numpy as np
 from scipy.special import bdtrc
 
 from reviewrec.features.bursts import bursts_of
+from reviewrec.features.opinions.table import Opinions
 from reviewrec.insights.alerts.alert import (
     BURST,
+    MOST_QUOTES,
     NEW,
     ONGOING,
     WATCHED,
@@ -19,7 +21,8 @@ from reviewrec.insights.alerts.alert import (
     written,
 )
 from reviewrec.insights.alerts.changes import ITEM, ChangeFinder
-from reviewrec.insights.alerts.comparison import MOST_QUOTES, MOST_WORDS, Comparison
+from reviewrec.insights.alerts.comparison import Comparison
+from reviewrec.insights.alerts.evidence import MOST_WORDS
 from reviewrec.insights.alerts.period import Period
 from reviewrec.insights.alerts.signals import Signals
 from reviewrec.insights.alerts.watched import Report, find_reports
@@ -32,7 +35,7 @@ def watched_alerts(
 ) -> list[Alert]:
     """Make an alert for each item and concern with a recent report. Items that share the reports share it.
 
-    All are urgent, except that a concern which many items have is so only where it is far above the shop's rate.
+    Each is urgent, unless many items have its concern and this one is not far above the shop's rate.
     """
     reviews = signals.reviews
     if signals.reader is None:
@@ -47,6 +50,7 @@ def watched_alerts(
     alerts: list[Alert] = []
     holders: dict[tuple[str, int], tuple[Alert, set[int]]] = {}
     sizes, recent = np.bincount(items), np.bincount(items[is_recent])
+    recent_total, level = recent.sum(), _LEVEL / max(np.count_nonzero(recent), 1)
     affected, totals = Counter(concern for concern, _ in found), Counter[str]()
     for (concern, _), reports in found.items():
         totals[concern] += len(reports)
@@ -60,22 +64,19 @@ def watched_alerts(
         ordered = sorted(reports.values(), key=lambda report: -reviews.days[report.row])
         alerts.append(_watched(signals, finder.rows_of(ITEM, item, period.last_day), item, ordered, period))
         holders |= {(concern, row): (alerts[-1], set(reports)) for row in reports}
-        chance = bdtrc(len(reports) - 1, recent[item], totals[concern] / recent.sum())
-        alerts[-1].is_urgent = affected[concern] < _EVERYDAY_ITEMS or chance <= _LEVEL / np.count_nonzero(
-            recent
-        )
+        chance = bdtrc(len(reports) - 1, recent[item], totals[concern] / recent_total)
+        alerts[-1].is_urgent = affected[concern] < _EVERYDAY_ITEMS or chance <= level
     return alerts
 
 
 def _watched(signals: Signals, rows: np.ndarray, item: int, reports: list[Report], period: Period) -> Alert:
     """Describe an item's reports of one concern, which come newest first."""
     reviews, concern = signals.reviews, reports[0].concern
-    span = reviews.scale.high - reviews.scale.low or 1.0
     reported = np.array([report.row for report in reports])
     first, last = (int(day) for day in reviews.days[reported[[-1, 0]]])
     comparison = Comparison(signals, rows, first)
     before, after = comparison.ratings
-    count, total = len(reports), len(np.union1d(comparison.after, reported))
+    count, total = len(reports), len({*comparison.after.tolist(), *reported.tolist()})
     day = date_of(first) if reviews.dated.any() else None
     if day is None:
         summary = f"There {'is' if count == 1 else 'are'} {counted(count, 'report')} of"
@@ -85,23 +86,22 @@ def _watched(signals: Signals, rows: np.ndarray, item: int, reports: list[Report
         summary = f"Since {written(day)}, {count:,} of {counted(total, 'review')} were reports of"
     words = [word for word, _ in Counter(report.words for report in reports).most_common(MOST_WORDS)]
     summary += f' {concern.lower()} ("{words[0]}")' if words[0] != concern.lower() else f" {words[0]}"
-    if count > 1 and before - after >= _LEAST_FALL * span:
+    if count > 1 and before - after >= _LEAST_FALL * signals.span:
         summary += f", and the rating fell from {before:.1f} to {after:.1f}"
-    quotable = signals.opinions(reported).quotable
     # Each report costs what its own stars fall short of the item's others.
-    others = comparison.mean_rating(np.setdiff1d(rows, reported))
-    lost = float(np.maximum(others - comparison.mean_rating(reported), 0)) * count / total
+    others = signals.mean_rating(rows[(rows[:, None] != reported).all(axis=1)])
+    lost = float(np.maximum(others - signals.mean_rating(reported), 0)) * count / total
     return Alert(
         WATCHED,
         [item],
         day,
         summary + ".",
         total,
-        count * span,
+        count * signals.span,
         NEW if last >= period.since or day is None else ONGOING,
         concern,
         words,
-        [report.sentence for report, allowed in zip(reports, quotable, strict=True) if allowed][:MOST_QUOTES],
+        [report.sentence for report in reports if report.sentence][:MOST_QUOTES],
         before,
         after,
         lost,
@@ -116,7 +116,7 @@ def burst_alerts(signals: Signals, finder: ChangeFinder, items: np.ndarray, peri
         rows, item = bursts.rows[bursts.first == first], int(reviews.ids["item"].codes[first])
         start, end = (int(day) for day in reviews.days[rows[[0, -1]]])
         comparison = Comparison(signals, finder.rows_of(ITEM, item, end), start)
-        before, after = comparison.ratings[0], comparison.mean_rating(rows)
+        before, after = comparison.ratings[0], signals.mean_rating(rows)
         manner = "near-identical" if bursts.alike[bursts.first == first].mean() >= 0.5 else "glowing"
         summary = (
             f"From {written(date_of(start))}, new accounts wrote {len(rows):,} {manner} reviews in "
@@ -124,7 +124,8 @@ def burst_alerts(signals: Signals, finder: ChangeFinder, items: np.ndarray, peri
         )
         summary += "" if np.isnan(after) else f", rated {after:.1f}"
         summary += "" if np.isnan(after - before) else f" against {before:.1f} before"
-        summary += f", of which {gifted:,} were gifted." if (gifted := signals.is_gifted(rows).sum()) else "."
+        gifted = Opinions.of_rows(signals.reader, signals.history, rows).gifted.sum() if signals.reader else 0
+        summary += f", of which {gifted:,} were gifted." if gifted else "."
         status = NEW if end >= period.since else ONGOING
         harm = len(rows) * float(np.nan_to_num(abs(after - before)))
         alerts.append(

@@ -58,7 +58,10 @@ _FIRST_TIME = re.compile(r"[^,;]*\b(?:until|till|like this|this bad)\b")
 
 
 class Report(NamedTuple):
-    """The known review ``row`` reports a concern in these ``words``, in a ``sentence`` with no contact details."""
+    """The known review ``row`` reports a concern in these ``words``.
+
+    Its ``sentence`` holds no contact details, and is blank if the review may not be quoted.
+    """
 
     concern: str
     row: int
@@ -90,32 +93,35 @@ def find_reports(
 ) -> list[Report]:
     """Find the reports in some known reviews, at most one of each concern in each."""
     reviews, reports = history.reviews, []
-    texts = reviews.documents(rows)
-    (low, high), plain = reviews.scale, _plain(texts)
-    for concern, pattern in patterns.items():
-        # Polars finds the few candidates quickly, but only by ASCII word boundaries.
-        try:
-            found = np.flatnonzero(plain.str.contains("(?i)" + _without_boundaries(pattern)).to_numpy())
-        except pl.exceptions.ComputeError as error:
-            raise SettingsError(
-                f"The watched concern {concern!r} has too many phrases. Split it up."
-            ) from error
-        opinions, search = Opinions.of_rows(reader, history, rows[found]), re.compile(pattern, re.IGNORECASE)
-        for at, (row, text) in enumerate(
-            zip(rows[found].tolist(), _plain(blanked(texts[found])), strict=True)
-        ):
+    texts, (low, high) = reviews.documents(rows), reviews.scale
+    for concern, found in _candidates(texts, patterns).items():
+        opinions, search = (
+            Opinions.of_rows(reader, history, rows[found]),
+            re.compile(patterns[concern], re.IGNORECASE),
+        )
+        for at, text in enumerate(_plain(blanked(texts[found]))):
+            row, credible = int(rows[found[at]]), []
             clauses = opinions.store.records[opinions.starts[at] : opinions.ends[at]]
             stars = (reviews.ratings[row] - low) / (high - low or np.nan)
-            credible = []
             for match, before, after in _asserted(search, text):
-                own = clauses["sentiment"][
-                    (clauses["start"] < match.end()) & (clauses["end"] > match.start())
-                ]
-                if len(own) and _is_credible(stars, own.min(), before.lower(), after.lower()):
-                    words = " ".join(match[0].lower().split())
-                    credible.append(Report(concern, row, words, _around(before, match[0], after)))
+                own = clauses[(clauses["start"] < match.end()) & (clauses["end"] > match.start())]
+                if len(own) and _is_credible(stars, own["sentiment"].min(), before.lower(), after.lower()):
+                    sentence = _around(before, match[0], after) if opinions.quotable[at] else ""
+                    credible.append(Report(concern, row, " ".join(match[0].lower().split()), sentence))
             reports += sorted(credible, key=lambda report: len(report.sentence))[-1:]  # a title says less
     return reports
+
+
+def _candidates(texts: pl.Series, patterns: dict[str, str]) -> dict[str, np.ndarray]:
+    """Find the texts that may hold each concern. Polars is quick, but cannot look around for a word's ends."""
+    loose = {
+        name: pattern.replace(r"(?<!\w)", "").replace(r"(?!\w)", "") for name, pattern in patterns.items()
+    }
+    lower = _plain(texts).str.to_lowercase()
+    try:
+        return {name: lower.str.contains(pattern).arg_true().to_numpy() for name, pattern in loose.items()}
+    except pl.exceptions.ComputeError as error:
+        raise SettingsError("A watched concern has too many phrases. Split it up.") from error
 
 
 def _is_credible(stars: float, sentiment: float, before: str, after: str) -> bool:
@@ -157,10 +163,6 @@ def _around(before: str, words: str, after: str) -> str:
 
 def _plain(texts: pl.Series) -> pl.Series:
     return texts.str.replace_all("’", "'", literal=True)
-
-
-def _without_boundaries(pattern: str) -> str:
-    return pattern.replace(r"(?<!\w)", "").replace(r"(?!\w)", "")
 
 
 def _changes_of(entry: Any) -> dict[str, Any]:

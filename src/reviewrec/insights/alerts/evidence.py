@@ -1,0 +1,95 @@
+"""This module shows a complaint by the clauses that make it: their topic, their words and quotations."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from reviewrec.features.opinions.evidence import OpinionGroups
+from reviewrec.insights.alerts.comparison import Comparison
+from reviewrec.insights.alerts.signals import STARS, TOPIC, WORD, Complaint, is_on, words_in
+from reviewrec.text.clauses import CLAUSE
+
+MOST_WORDS = 5
+_MOST_REVIEWS, _MOST_CHARACTERS, _MOSTLY = 100, 240, 2 / 3
+
+
+class Evidence:
+    """This holds the clauses that make a complaint, in the latest reviews since a change.
+
+    For lost stars, they are all the critical ones.
+    """
+
+    def __init__(self, comparison: Comparison, complaint: Complaint) -> None:
+        signals = comparison.signals
+        self._comparison, self._complaint, self._store = comparison, complaint, signals.store
+        self.rows = comparison.flagged_since(signals.making(complaint))[-_MOST_REVIEWS:]
+        self._clauses, rows = signals.clauses(self.rows)
+        chosen = signals.is_critical(self._clauses, rows)
+        if complaint.family != STARS:
+            chosen &= is_on(self._store, self._clauses, complaint)
+        self._places = np.flatnonzero(chosen)
+        self._group = OpinionGroups(
+            self._store, self._clauses[chosen], rows[chosen], np.array([0, chosen.sum()])
+        )
+
+    @property
+    def topic(self) -> str | None:
+        """Name the topic. A word has the one that it is mostly used on, if any."""
+        topics = self._group.records["topic"]
+        topic = int(np.bincount(topics + 1, minlength=1).argmax()) - 1
+        return (
+            self._store.reader.topics[topic] if topic >= 0 and np.mean(topics == topic) >= _MOSTLY else None
+        )
+
+    @cached_property
+    def word(self) -> str:
+        """Give the commonest form of a complaint that is a word."""
+        words, _ = words_in(self._store, self._group.records)
+        own = words[self._store.stems[words] == self._complaint.subject]
+        return self._store.splitter.words[np.bincount(own).argmax()]
+
+    @property
+    def name(self) -> str:
+        """Name the complaint, for a sentence."""
+        return str(self.topic).lower() if self._complaint.family == TOPIC else f'"{self.word}"'
+
+    @cached_property
+    def words(self) -> list[str]:
+        """List the most telling words, without the item's own name."""
+        own = [self.word] if self._complaint.family == WORD else []
+        return list(dict.fromkeys([*own, *filter(self._can_name, self._ranked[0][0])]))[:MOST_WORDS]
+
+    def quotes(self, count: int) -> list[str]:
+        """Quote the most typical clauses, each from another review and each different."""
+        signals, (_, records, rows, _) = self._comparison.signals, self._group
+        fit = (0.2 + self._ranked[1]) * signals.quotable[rows] * np.where(records["sentiment"] < 0, 1, 0.1)
+        places = []
+        for _ in range(count):
+            if (place := self._group.typical(fit, signals.reviews)[0]) >= 0:
+                places.append(place)
+                # Clauses with the very same sentiment have the same words.
+                fit[(rows == rows[place]) | (records["sentiment"] == records["sentiment"][place])] = 0
+        chosen = self._group._replace(records=self._whole(self._places[places]), rows=rows[places])
+        return chosen.quotes(np.arange(len(places)), signals.reviews).to_list()
+
+    @cached_property
+    def _ranked(self) -> tuple[pl.Series, np.ndarray]:
+        return self._group.words()
+
+    def _can_name(self, word: str) -> bool:
+        if (number := self._store.splitter.numbers.get(word)) is None:
+            return True  # a phrase
+        is_own = self._store.stems[number] in self._comparison.name_stems
+        return self._comparison.signals.is_telling[number] and not is_own
+
+    def _whole(self, places: np.ndarray) -> np.ndarray:
+        """Widen opinions that were cut at a comma or an "and" to their clauses, which read better alone."""
+        records, firsts = self._clauses[places], np.flatnonzero(self._clauses["opener"] >= CLAUSE)
+        bounds, clauses = np.r_[0, firsts, len(self._clauses)], firsts.searchsorted(places, "right")
+        start, end = self._clauses["start"][bounds[clauses]], self._clauses["end"][bounds[clauses + 1] - 1]
+        fits = (start <= records["start"]) & (records["end"] <= end) & (end - start <= _MOST_CHARACTERS)
+        records["start"][fits], records["end"][fits] = start[fits], end[fits]
+        return records
