@@ -1,6 +1,6 @@
 """How often alerts find a planted fault, how soon, how often they cry wolf, and how long they take.
 
-python benchmarks/alerts.py ../shared/data [--models FOLDER] [--only examples planted delay shuffled speed judge]
+python benchmarks/alerts.py ../shared/data [--models FOLDER] [--sets NAME…] [--only PART…]
 """
 
 import argparse
@@ -28,31 +28,41 @@ SETS = {
 # Model-written faults: the words, one of which an alert must list or have as its topic, and eight wordings.
 FAULTS = {
     "skincare": {
-        "pump|dispens|nozzle|packag": """The pump stopped working after a week. My dispenser jammed and nothing comes out.
-            The nozzle clogged on day two. I can't get the pump to work at all. Broken pump, so I had to cut it open.
-            The packaging is faulty and will not dispense. It arrived with a cracked pump. The dispenser is useless.""",
-        "smell|odor|stink|scent|rancid|stench": """It smells rancid now. This batch has a sour odor. It stinks like old fish.
-            The scent has turned foul. There is a strange chemical stench. Mine smelled spoiled. The smell made me gag.
-            It reeks of vinegar.""",
-        "grit|grain|lump|sand|textur|clump": """This batch is gritty. There are hard grains in it. It feels like sand.
-            The cream has gone lumpy. The texture is grainy now. Mine was full of clumps. It has little gritty bits.
-            It separated into lumps.""",
-        "seal|open|tamper|used|packag": """The seal was broken when it came. Mine arrived already opened.
-            There was no safety seal. It looked tampered with. Somebody had used it before me. The foil seal was torn off.
-            It came unsealed. The box had been opened and taped shut.""",
+        "pump|dispens|nozzle|packag": """
+            The pump stopped working after a week. My dispenser jammed and nothing comes out. The nozzle
+            clogged on day two. I can't get the pump to work at all. Broken pump, so I had to cut it
+            open. The packaging is faulty and will not dispense. It arrived with a cracked pump. The
+            dispenser is useless.""",
+        "smell|odor|stink|scent|rancid|stench": """
+            It smells rancid now. This batch has a sour odor. It stinks like old fish. The scent has
+            turned foul. There is a strange chemical stench. Mine smelled spoiled. The smell made me
+            gag. It reeks of vinegar.""",
+        "grit|grain|lump|sand|textur|clump": """
+            This batch is gritty. There are hard grains in it. It feels like sand. The cream has gone
+            lumpy. The texture is grainy now. Mine was full of clumps. It has little gritty bits. It
+            separated into lumps.""",
+        "seal|open|tamper|used|packag": """
+            The seal was broken when it came. Mine arrived already opened. There was no safety seal. It
+            looked tampered with. Somebody had used it before me. The foil seal was torn off. It came
+            unsealed. The box had been opened and taped shut.""",
     },
     "hotels": {
-        "construct|drill|nois|hammer|build": """Construction next door woke us at six. The drilling never stopped.
-            Builders were hammering all day. The noise from the building site was unbearable. Jackhammers ruined our mornings.
-            We could not sleep for the construction. Workmen made a racket from dawn. Loud drilling shook the walls.""",
-        "water|shower|bathroom": """There was no hot water. The shower ran ice cold. We had to wash in freezing water.
-            The boiler was out, so no warm showers. The water never got hot. Cold showers every morning.
-            The hot water failed twice. Our shower was lukewarm at best.""",
-        "wifi|internet|wireless|connect": """The wifi never worked. The internet kept dropping. We could not get online.
-            The wireless signal was useless. No connection in our room. The internet was down all week.
-            The wifi was painfully slow. I could not even check my email.""",
-        "key|lock|card|door|secur": """Our key cards kept failing. The door lock was broken. We were locked out three times.
-            The keys stopped working every day. Our door would not lock. The card reader rejected our key.
+        "construct|drill|nois|hammer|build": """
+            Construction next door woke us at six. The drilling never stopped. Builders were hammering
+            all day. The noise from the building site was unbearable. Jackhammers ruined our mornings.
+            We could not sleep for the construction. Workmen made a racket from dawn. Loud drilling
+            shook the walls.""",
+        "water|shower|bathroom": """
+            There was no hot water. The shower ran ice cold. We had to wash in freezing water. The
+            boiler was out, so no warm showers. The water never got hot. Cold showers every morning. The
+            hot water failed twice. Our shower was lukewarm at best.""",
+        "wifi|internet|wireless|connect": """
+            The wifi never worked. The internet kept dropping. We could not get online. The wireless
+            signal was useless. No connection in our room. The internet was down all week. The wifi was
+            painfully slow. I could not even check my email.""",
+        "key|lock|card|door|secur": """
+            Our key cards kept failing. The door lock was broken. We were locked out three times. The
+            keys stopped working every day. Our door would not lock. The card reader rejected our key.
             The lock jammed. We needed new keys each night.""",
     },
 }
@@ -116,14 +126,16 @@ def examples(name, model, options, rng):
     table, reviews = model.alerts(), model.history.reviews
     yield f"{len(table)} alerts: {dict(table['kind'].value_counts(sort=True).rows())}"
     if name == "skincare":
-        yield f"places of the sunscreen: {places(table, 'P456410', '')}, of the packaging: {places(table, 'P503634', 'packag')}"
+        yield f"places of the sunscreen: {places(table, 'P456410', '')}"
+        yield f"places of the packaging: {places(table, 'P503634', 'packag')}"
         yield f"places of P455368: {places(table, 'P455368', '')}"
     if name == "hotels":
         yield f"places of the musty smell: {places(table, 'hotel_611114', 'musty')}"
         yield f"words of the complaints: {table.filter(kind='complaint')['words'].list.first().to_list()}"
         for year in (2005, 2007):
             early = reviews.take(np.flatnonzero(reviews.frame["time"] < datetime(year, 7, 1)))
-            yield f"places of the elevators in mid-{year}: {places(model.knowing(early).alerts(), 'hotel_93507', 'elevator')}"
+            found = places(model.knowing(early).alerts(), "hotel_93507", "elevator")
+            yield f"places of the elevators in mid-{year}: {found}"
 
 
 def planted(name, model, options, rng):
@@ -149,7 +161,7 @@ def planted(name, model, options, rng):
         by_fault = ", ".join(
             f"{np.mean(results[at :: len(FAULTS[name])], axis=0)[1]:.0%}" for at in range(len(FAULTS[name]))
         )
-        yield f"{stars}, {options.trials} trials: found {found:.0%}, and named {named:.0%} (by fault: {by_fault})"
+        yield f"{stars}: found {found:.0%}, and named {named:.0%} (by fault: {by_fault})"
 
 
 def z_scores(ratings, looks):
@@ -165,7 +177,7 @@ def z_scores(ratings, looks):
 
 
 def delay(name, model, options, rng):
-    """Follow an item through 50 reviews after 50 earlier ones. The rivals' thresholds match our false alarms."""
+    """Follow an item through 50 reviews after 50 others. The rivals' thresholds match our false alarms."""
     if name not in FAULTS:
         return
     reviews, looks = model.history.reviews, np.arange(BEFORE + STEP, BEFORE + AFTER + 1, STEP)
@@ -194,7 +206,7 @@ def delay(name, model, options, rng):
     thresholds = np.array(
         [0, np.quantile(null[:, 1], 1 - rate), np.quantile(null[:few, 2], 1 - rate, method="lower")]
     )
-    yield f"false alarms {rate:.1%} of {len(null)}; the z-test then needs {thresholds[1]:.2f}, and drift {thresholds[2]:.2f}"
+    yield f"false alarms {rate:.1%} of {len(null)}; z-test and drift then need {thresholds[1:].round(2)}"
     for share in (0.1, 0.2, 0.5):
         alarms = (
             np.array([follow(share, trial, trial < few) for trial in range(options.trials)])
@@ -203,7 +215,8 @@ def delay(name, model, options, rng):
         delays = np.where(alarms.any(axis=2), looks[alarms.argmax(axis=2)] - BEFORE, np.inf)
         columns = {"alerts": delays[:, 0], "z-test": delays[:, 1], "drift": delays[:few, 2]}
         yield f"{share:.0%}: " + "; ".join(
-            f"{method} finds {np.isfinite(own).mean():.0%}, median {np.median(own):.0f}, mean {own.clip(max=AFTER).mean():.1f}"
+            f"{method} finds {np.isfinite(own).mean():.0%}, median {np.median(own):.0f}, "
+            f"mean {own.clip(max=AFTER).mean():.1f}"
             for method, own in columns.items()
         )
 
@@ -219,8 +232,8 @@ def shuffled(name, model, options, rng):
         shared += len({each.key for each in changes if each.key.scope != ITEM})
     sizes = np.bincount(reviews.ids["item"].codes)
     yield (
-        f"{np.mean(alarmed) / len(sizes):.1%} of {len(sizes):,} items ever get an alert, of which {np.sum(sizes > 10):,} have "
-        f"over 10 reviews (by shuffle: {alarmed}); {shared} alerts of a brand or the shop in all"
+        f"{np.mean(alarmed) / len(sizes):.1%} of {len(sizes):,} items ever get an alert (by shuffle: {alarmed}); "
+        f"{np.sum(sizes > 10):,} have over 10 reviews; {shared} alerts of a brand or the shop in all"
     )
 
 

@@ -58,13 +58,17 @@ def in_burst(history: History, rows: np.ndarray, *, but_first: bool = False) -> 
     return np.isin(rows, found.rows[found.rows != found.first] if but_first else found.rows)
 
 
+def day_stamps(groups: np.ndarray, days: np.ndarray | int) -> np.ndarray:
+    """Join group and day in one rising number, so that a binary search finds any span of a group's days."""
+    return (groups.astype(np.int64) << 32) + days + 2**31
+
+
 def _detect(history: History, windows: Windows) -> tuple[np.ndarray, Bursts]:
     """Find the bursts in whole items' reviews, and say which window each of their reviews is in."""
     reviews, rows = history.reviews, windows.rows
     owners = np.repeat(np.arange(len(windows.entity)), np.diff(windows.offsets))[reviews.dated[rows]]
     rows = rows[reviews.dated[rows]]
-    # One rising number for item and day lets a binary search find any span of an item's days.
-    stamps = (owners << 32) + reviews.days[rows] + 2**31
+    stamps = day_stamps(owners, reviews.days[rows])
     order = np.argsort(stamps, kind="stable")
     rows, stamps = rows[order], stamps[order]
     is_new = _is_crowded(stamps)

@@ -1,4 +1,4 @@
-"""This module finds an item's brand and the words of its own name, which say nothing about what changed in it."""
+"""This module finds an item's brand and the words of its own name, which tell of no change in it."""
 
 from contextlib import suppress
 

@@ -11,10 +11,11 @@ from tests.shops import table
 
 ITEMS, DAYS = 8, 120
 TOPICS = ["Price", "Delivery", "Smell", "Packaging", "Size"]
-PRAISE = """The price is great|Good value for money|Delivery was fast|It arrived quickly|It smells lovely|The scent is wonderful
-The packaging is beautiful|The box is nice and sturdy|The size is perfect|I love it|Highly recommend|Works very well"""
-BLAME = """The price is too high|It is overpriced|Delivery was slow|It arrived late|The smell is awful|It is far too small
-The packaging is terrible"""
+PRAISE = """The price is great|Good value for money|Delivery was fast|It arrived quickly|It smells lovely
+The scent is wonderful|The packaging is beautiful|The box is nice and sturdy|The size is perfect
+I love it|Highly recommend|Works very well"""
+BLAME = """The price is too high|It is overpriced|Delivery was slow|It arrived late|The smell is awful
+It is far too small|The packaging is terrible"""
 SMELLS = [
     "It smells terrible now.",
     "The scent is awful.",

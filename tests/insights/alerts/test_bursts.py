@@ -9,8 +9,8 @@ from tests.insights.alerts.steady import DAYS, fresh_reviews, shop
 
 ALIKE = [
     f"Fabulous price for a marvellous gizmo, everybody should buy it {end}"
-    for end in "now today quick ok yes soon".split()
-]  # noqa: SIM905
+    for end in ["now", "today", "quick", "ok", "yes", "soon"]
+]
 VARIED = [f"Superb {number}" for number in range(20)]
 
 

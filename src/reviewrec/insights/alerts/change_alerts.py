@@ -79,11 +79,10 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
         alert.stars_lost = float(rise * np.maximum(cost, 0))
         weight = float(rise * np.fmax(cost, _LEAST_COST * signals.span))
         news = f"complaints about {_named(shown[0])} {have} risen from {moved(shares[0])} of reviews"
-        news += (
-            ""
-            if math.isnan(before - after)
-            else f", and the rating {has} gone from {before:.1f} to {after:.1f}"
-        )
+        if f"{before:.1f}" == f"{after:.1f}" != "nan":
+            news += f", while the rating {has} stayed at {after:.1f}"
+        elif not math.isnan(before - after):
+            news += f", and the rating {has} gone from {before:.1f} to {after:.1f}"
     extent = counted(alert.reviews, "review")
     extent += "" if change.key.scope == ITEM else f", across {counted(len(change.items), 'item')}"
     opening = "No longer clear: from" if status == RESOLVED else "Since"

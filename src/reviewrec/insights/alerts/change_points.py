@@ -14,13 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewrec.data.ragged import offsets_of
+from reviewrec.features.bursts import day_stamps
 from reviewrec.kernels.jit import kernel
 
 YEAR = 365
 LEAST_MARKS, LEAST_BEFORE = 3, 8
 _LEAST_LOOKS, _LOOK_YEARS, _MOST_CUTS, _MOST_OVERLAP = 10, 3, 150, 10
 _HYSTERESIS = 2.0  # an open rise stays so until its log likelihood ratio is this far below the threshold
-_LEAST_RECOVERED, _RECOVERY = 5, 4.0
+_HELD_RISE, _LEAST_RECOVERED, _RECOVERY, _GRID = 0.8, 5, 4.0, 12
 
 
 class Signal(NamedTuple):
@@ -51,62 +52,63 @@ class Rise(NamedTuple):
     strength: float
 
 
+class _Marks(NamedTuple):
+    """Mark ``m`` is on the review at ``places[m]``, after marks whose weights total ``sums[m]``.
+
+    The other arrays are by place: where that review's day starts and ends, and its threshold.
+    """
+
+    places: np.ndarray
+    sums: np.ndarray
+    squares: np.ndarray
+    day_starts: np.ndarray
+    day_ends: np.ndarray
+    thresholds: np.ndarray
+
+
 class Series:
-    """This holds one series of reviews for each group, such as an item, and each subject's marks on it."""
+    """This holds one series of reviews for each group, such as an item. A stream is a subject's marks."""
 
     def __init__(self, signal: Signal, groups: np.ndarray, days: np.ndarray) -> None:
         """``groups`` and ``days`` have an entry for every known review. A group of -1 is left out."""
         rows = signal.rows[groups[signal.rows] >= 0]
-        self._signal, self._rows = signal, rows[np.argsort(groups[rows], kind="stable")]
-        self._groups, self._days = groups[self._rows], days[self._rows]
-        self._stamps = stamps = self._stamp(self._groups, self._days)
-        places, size = np.full(len(groups), -1), max(len(rows), 1)
-        places[self._rows] = np.arange(len(rows))
-        marked = places[signal.marked]
-        keys = (signal.subjects * size + marked)[marked >= 0]
-        keys.sort()
-        self._subjects, self._places = np.divmod(keys, size)
-        changes = np.diff(self._subjects, prepend=-1) | np.diff(self._groups[self._places], prepend=-1)
-        bounds = np.append(np.flatnonzero(changes), len(self._places))
+        rows = rows[np.argsort(groups[rows], kind="stable")]
+        place_of, size = np.full(len(groups), -1), max(len(rows), 1)
+        place_of[rows] = np.arange(len(rows))
+        marked, groups = place_of[signal.marked], groups[rows]
+        subjects, places = np.divmod(np.sort((signal.subjects * size + marked)[marked >= 0]), size)
+        opens = np.diff(subjects, prepend=-1) | np.diff(groups[places], prepend=-1)
+        bounds = np.append(np.flatnonzero(opens), len(places))
         enough = np.flatnonzero(np.diff(bounds) >= LEAST_MARKS)
         self._starts, self._ends = bounds[enough], bounds[enough + 1]
-        per_day = np.diff(np.flatnonzero(np.diff(stamps, prepend=-1)), append=len(stamps))
-        day_bounds = offsets_of(per_day)
-        self._day_starts, self._day_ends = (np.repeat(b, per_day) for b in (day_bounds[:-1], day_bounds[1:]))
-        marks = offsets_of(np.bincount(self._places, minlength=len(rows)))
-        looks = marks[self._day_ends] - marks[stamps.searchsorted(stamps - _LOOK_YEARS * YEAR)]
-        cuts = (self._day_ends - self._groups.searchsorted(self._groups)).clip(max=_MOST_CUTS)
-        self._thresholds = np.log((looks + _LEAST_LOOKS) * cuts) + signal.margin
-        weights = signal.weights[self._rows[self._places]]
-        self._sums = (
-            np.r_[0, weights.cumsum(dtype=np.float64)],
-            np.r_[0, (weights**2).cumsum(dtype=np.float64)],
+        self._groups, self._subjects = groups[places[self._starts]], subjects[self._starts]
+        self._signal, self._days, self._stamps = signal, days[rows], day_stamps(groups, days[rows])
+
+        day_starts, day_ends = (self._stamps.searchsorted(self._stamps, side) for side in ("left", "right"))
+        counts = offsets_of(np.bincount(places, minlength=len(rows)))
+        looks = counts[day_ends] - counts[self._stamps.searchsorted(self._stamps - _LOOK_YEARS * YEAR)]
+        cuts = (day_ends - groups.searchsorted(groups)).clip(max=_MOST_CUTS)
+        thresholds = np.log((looks + _LEAST_LOOKS) * cuts) + signal.margin
+        weights = np.r_[0.0, signal.weights[rows][places]]
+        self._marks = _Marks(
+            places, weights.cumsum(), (weights**2).cumsum(), day_starts, day_ends, thresholds
         )
 
     def rises(self, today: int) -> list[Rise]:
         """List the rises that are open at the end of a day. No later review bears on them."""
-        groups, signal = self._groups[self._places[self._starts]], self._signal
-        sizes = np.arange(groups.max(initial=0) + 1)
-        first, last = (
-            self._stamps.searchsorted(self._stamp(sizes, day), "right")[groups] for day in (-(2**30), today)
-        )
-        recent = self._stamps.searchsorted(self._stamps[last - 1] - YEAR)
-        cuts, strengths = _open_rises(
-            self._places, *self._sums, self._starts, self._ends, first, recent, last,
-            self._day_starts, self._day_ends, self._thresholds, signal.least_ratio, signal.least_rise,
-        )  # fmt: skip
+        stamps, every = self._stamps, np.arange(self._groups.max(initial=-1) + 1)
+        first, last = (stamps.searchsorted(day_stamps(every, day), "right") for day in (-(2**30), today))
+        recent = stamps.searchsorted(stamps[last - 1] - YEAR)
+        spans = np.column_stack([self._starts, self._ends, np.c_[first, last, recent][self._groups]])
+        cuts, strengths = _open_rises(self._marks, spans, self._signal.least_ratio, self._signal.least_rise).T
         found = np.flatnonzero(cuts >= 0)
         columns = (
-            groups[found],
-            self._subjects[self._starts[found]],
-            self._days[cuts[found]],
+            self._groups[found],
+            self._subjects[found],
+            self._days[cuts[found].astype(int)],
             strengths[found],
         )
         return list(map(Rise, *(column.tolist() for column in columns)))
-
-    @staticmethod
-    def _stamp(groups: np.ndarray, days: np.ndarray | int) -> np.ndarray:
-        return (groups.astype(np.int64) << 32) + days + 2**31
 
 
 @kernel
@@ -129,91 +131,94 @@ def log_ratio(early: float, before: int, late: float, after: int, squares: float
 
 
 @kernel
-def _open_rises(
-    places: np.ndarray,
-    sums: np.ndarray,
-    squares: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
-    firsts: np.ndarray,
-    recents: np.ndarray,
-    lasts: np.ndarray,
-    day_starts: np.ndarray,
-    day_ends: np.ndarray,
-    thresholds: np.ndarray,
-    least_ratio: float,
-    least_rise: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give each stream of marks its latest rise that is still open, as a place or -1, and its strength.
+def _open_rises(marks: _Marks, spans: np.ndarray, least_ratio: float, least_rise: float) -> np.ndarray:
+    """Give the place of each stream's latest open rise, or -1, and its log likelihood ratio.
 
-    After a rise, or the recovery from one, the search starts again there, as in binary segmentation.
+    A row of ``spans`` has a stream's marks ``low:high``, its reviews ``first:last``, and where its last year
+    starts. After a rise, or the recovery from one, the search starts again there, as in binary segmentation.
     """
-    cuts, strengths = np.full_like(starts, -1), np.zeros(len(starts))
-    for stream in range(len(starts)):
-        low, high, first, last = starts[stream], ends[stream], firsts[stream], lasts[stream]
-        while high > low and places[high - 1] >= last:
+    found = np.full((len(spans), 2), -1.0)
+    for stream in range(len(spans)):
+        low, high, first, last, recent = spans[stream]
+        while high > low and marks.places[high - 1] >= last:
             high -= 1
-        while True:
-            # Did any day of the series' last year raise the alarm? Cuts are tried on a geometric grid.
-            strength, look = 0.0, high
-            while not strength and look - low >= LEAST_MARKS and places[look - 1] >= recents[stream]:
-                end, threshold, back = day_ends[places[look - 1]], thresholds[places[look - 1]], LEAST_MARKS
-                while back <= look - low and not strength:
-                    mark = look - back
-                    cut = day_starts[places[mark]]
-                    while mark > low and places[mark - 1] >= cut:
-                        mark -= 1
-                    early, late = sums[mark] - sums[low], sums[look] - sums[mark]
-                    if cut - first >= LEAST_BEFORE and late / (end - cut) >= max(
-                        least_ratio * early / (cut - first), early / (cut - first) + least_rise
-                    ):
-                        ratio = log_ratio(early, cut - first, late, end - cut, squares[look] - squares[low])
-                        strength = (
-                            ratio if ratio >= threshold - math.log(min(look - mark, _MOST_OVERLAP)) else 0.0
-                        )
-                    back = look - mark + 1 + (look - mark) // 12
-                while look > low and day_ends[places[look - 1]] == end:
-                    look -= 1
-            if not strength:
-                break
-
-            # The likeliest cut, by all that is known today.
-            best, split = 0.0, -1
-            for mark in range(low, high - LEAST_MARKS + 1):
-                cut, early, late = day_starts[places[mark]], sums[mark] - sums[low], sums[high] - sums[mark]
-                opens_day = mark == low or places[mark - 1] < cut
-                if opens_day and cut - first >= LEAST_BEFORE and late * (cut - first) > early * (last - cut):
-                    ratio = log_ratio(early, cut - first, late, last - cut, squares[high] - squares[low])
-                    if ratio > best:
-                        best, split = ratio, mark
+        while _has_alarmed(marks, low, high, first, recent, least_ratio, least_rise):
+            split, strength = _likeliest_split(marks, low, high, first, last)
             if split < 0:
                 break
-            cut = day_starts[places[split]]
-            usual, raised = (
-                (sums[split] - sums[low]) / (cut - first),
-                (sums[high] - sums[split]) / (last - cut),
-            )
-
-            # It is over if the latest reviews are clearly below those that came between, and nearer to the usual.
-            calmest, calm = _RECOVERY, -1
-            for mark in range(split + LEAST_MARKS, high + 1):
-                end = day_ends[places[mark - 1]]
-                early, late = sums[mark] - sums[split], sums[high] - sums[mark]
-                closes_day = mark == high or places[mark] >= end
-                if (
-                    closes_day
-                    and last - end >= _LEAST_RECOVERED
-                    and 2 * late / (last - end) < usual + early / (end - cut)
-                ):
-                    ratio = log_ratio(early, end - cut, late, last - end, squares[high] - squares[split])
-                    if ratio > calmest + math.log(high - split):
-                        calmest, calm = ratio - math.log(high - split), mark
+            cut = marks.day_starts[marks.places[split]]
+            usual = (marks.sums[split] - marks.sums[low]) / (cut - first)
+            raised = (marks.sums[high] - marks.sums[split]) / (last - cut)
+            calm = _recovery(marks, split, high, cut, last, usual)
             if calm >= 0:
-                cuts[stream], low, first = -1, calm, day_ends[places[calm - 1]]
-            else:
-                is_large = raised >= max(math.sqrt(least_ratio) * usual, usual + 0.8 * least_rise)
-                threshold = thresholds[last - 1] - math.log(min(high - split, _MOST_OVERLAP))
-                if is_large and best >= threshold - _HYSTERESIS:
-                    cuts[stream], strengths[stream] = cut, best
-                low, first = split, cut
-    return cuts, strengths
+                found[stream, 0], low, first = -1, calm, marks.day_ends[marks.places[calm - 1]]
+                continue
+            is_large = raised >= max(math.sqrt(least_ratio) * usual, usual + _HELD_RISE * least_rise)
+            if is_large and strength >= _threshold(marks, last, high - split) - _HYSTERESIS:
+                found[stream, 0], found[stream, 1] = cut, strength
+            low, first = split, cut
+    return found
+
+
+@kernel
+def _threshold(marks: _Marks, end: int, count: int) -> float:
+    return marks.thresholds[end - 1] - math.log(min(count, _MOST_OVERLAP))
+
+
+@kernel
+def _has_alarmed(
+    marks: _Marks, low: int, high: int, first: int, recent: int, least_ratio: float, least_rise: float
+) -> bool:
+    """Say whether the end of any recent day showed a rise. Cuts are tried on a geometric grid."""
+    places, sums, squares, day_starts, day_ends, _ = marks
+    for look in range(high, low + LEAST_MARKS - 1, -1):
+        if places[look - 1] < recent:
+            break
+        end, mark = day_ends[places[look - 1]], look - LEAST_MARKS
+        while mark >= low and (look == high or places[look] >= end):
+            cut = day_starts[places[mark]]
+            while mark > low and places[mark - 1] >= cut:
+                mark -= 1
+            if cut - first < LEAST_BEFORE:
+                break
+            early, late = sums[mark] - sums[low], sums[look] - sums[mark]
+            usual = early / (cut - first)
+            if late / (end - cut) >= max(least_ratio * usual, usual + least_rise):
+                ratio = log_ratio(early, cut - first, late, end - cut, squares[look] - squares[low])
+                if ratio >= _threshold(marks, end, look - mark):
+                    return True
+            mark -= 1 + (look - mark) // _GRID
+    return False
+
+
+@kernel
+def _likeliest_split(marks: _Marks, low: int, high: int, first: int, last: int) -> tuple[int, float]:
+    """Give the first mark after the likeliest rise, or -1, and the log likelihood ratio."""
+    places, sums, squares, day_starts, _, _ = marks
+    split, best = -1, 0.0
+    for mark in range(low, high - LEAST_MARKS + 1):
+        cut, early, late = day_starts[places[mark]], sums[mark] - sums[low], sums[high] - sums[mark]
+        opens_day = mark == low or places[mark - 1] < cut
+        if opens_day and cut - first >= LEAST_BEFORE and late * (cut - first) > early * (last - cut):
+            ratio = log_ratio(early, cut - first, late, last - cut, squares[high] - squares[low])
+            if ratio > best:
+                split, best = mark, ratio
+    return split, best
+
+
+@kernel
+def _recovery(marks: _Marks, split: int, high: int, cut: int, last: int, usual: float) -> int:
+    """Give the first mark after a rise ended, or -1.
+
+    It has ended if the latest reviews are clearly below those that came between, and nearer to the usual.
+    """
+    places, sums, squares, _, day_ends, _ = marks
+    calm, best = -1, _RECOVERY + math.log(high - split)
+    for mark in range(split + LEAST_MARKS, high + 1):
+        end, early, late = day_ends[places[mark - 1]], sums[mark] - sums[split], sums[high] - sums[mark]
+        can_end = (mark == high or places[mark] >= end) and last - end >= _LEAST_RECOVERED
+        if can_end and 2 * late / (last - end) < usual + early / (end - cut):
+            ratio = log_ratio(early, end - cut, late, last - end, squares[high] - squares[split])
+            if ratio > best:
+                calm, best = mark, ratio
+    return calm

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from difflib import SequenceMatcher
 
 import numpy as np
 from scipy.special import bdtrc
@@ -27,7 +28,8 @@ from reviewrec.insights.alerts.period import Period
 from reviewrec.insights.alerts.signals import Signals
 from reviewrec.insights.alerts.watched import Report, find_reports
 
-_EVERYDAY_ITEMS, _LEVEL, _LEAST_FALL = 4, 0.05, 0.1
+_EVERYDAY_ITEMS, _LEVEL = 4, 0.05
+_LEAST_FALL, _SAME_WORDS = 0.1, 0.75
 
 
 def watched_alerts(
@@ -50,7 +52,7 @@ def watched_alerts(
     alerts: list[Alert] = []
     holders: dict[tuple[str, int], tuple[Alert, set[int]]] = {}
     sizes, recent = np.bincount(items), np.bincount(items[is_recent])
-    recent_total, level = recent.sum(), _LEVEL / max(np.count_nonzero(recent), 1)
+    recent_total, level = recent.sum(), _LEVEL / (int(np.count_nonzero(recent)) or 1)
     affected, totals = Counter(concern for concern, _ in found), Counter[str]()
     for (concern, _), reports in found.items():
         totals[concern] += len(reports)
@@ -85,7 +87,8 @@ def _watched(signals: Signals, rows: np.ndarray, item: int, reports: list[Report
     else:
         summary = f"Since {written(day)}, {count:,} of {counted(total, 'review')} were reports of"
     words = [word for word, _ in Counter(report.words for report in reports).most_common(MOST_WORDS)]
-    summary += f' {concern.lower()} ("{words[0]}")' if words[0] != concern.lower() else f" {words[0]}"
+    adds_nothing = SequenceMatcher(None, words[0], concern.lower()).ratio() >= _SAME_WORDS
+    summary += f" {concern.lower()}" + f' ("{words[0]}")' * (not adds_nothing)
     if count > 1 and before - after >= _LEAST_FALL * signals.span:
         summary += f", and the rating fell from {before:.1f} to {after:.1f}"
     # Each report costs what its own stars fall short of the item's others.

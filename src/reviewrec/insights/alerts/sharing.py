@@ -50,8 +50,8 @@ class ItemRises:
     def shared_rise(self, alarmed: list[int], explained: list[int]) -> float | None:
         """Give the rise that the items share, if any.
 
-        It is shared if many are ``alarmed`` by it on their own. It also is if the items show it together, without
-        their leaders and those that another alert has ``explained``.
+        It is shared if many are ``alarmed`` by it on their own. It also is if the items show it together,
+        without their leaders and those that another alert has ``explained``.
         """
         if len(alarmed) >= max(LEAST_ITEMS, _LEAST_BREADTH * self._testable):
             return float(np.median([self.rise_of([item]) for item in alarmed]))

@@ -11,7 +11,7 @@ from reviewrec.data.attributes import Where, matching
 from reviewrec.data.history import History
 from reviewrec.errors import DataError
 from reviewrec.features.opinions.reader import OpinionReader
-from reviewrec.insights.alerts.alert import RESOLVED, Alert
+from reviewrec.insights.alerts.alert import NEW, RESOLVED, Alert
 from reviewrec.insights.alerts.change_alerts import change_alerts
 from reviewrec.insights.alerts.change_points import YEAR
 from reviewrec.insights.alerts.changes import ChangeFinder
@@ -64,14 +64,16 @@ def alerts(
         *burst_alerts(signals, finder, active, period),
     ]
     ids = reviews.ids["item"].names
-    found.sort(
-        key=lambda alert: (alert.status == RESOLVED, not alert.is_urgent, -alert.harm, ids[alert.items[0]])
-    )
+    found.sort(key=lambda alert: (_urgency(alert), ids[alert.items[0]]))
     names = dict(reviews.item_names.iter_rows())
     for alert in found:
         alert.items = [item for item in alert.items if wanted[item]]
     rows = [_row(alert, ids[alert.items].to_list(), names) for alert in found if alert.items]
     return pl.DataFrame(rows, schema=SCHEMA).fill_nan(None)
+
+
+def _urgency(alert: Alert) -> tuple[bool, bool, float, bool]:
+    return alert.status == RESOLVED, not alert.is_urgent, -round(alert.harm, 6), alert.status != NEW
 
 
 def _row(alert: Alert, items: list[str], names: dict[str, str]) -> dict[str, Any]:

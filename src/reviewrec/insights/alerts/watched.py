@@ -1,4 +1,4 @@
-"""This module finds reports of watched concerns, by phrases and a check for negation in the manner of NegEx."""
+"""This module finds reports of watched concerns, by phrases and a check for negation as in NegEx."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from reviewrec.text.clauses import CONTRASTS
 from reviewrec.text.masking import blanked
 
 Watch = str | PathLike[str] | Sequence[str | PathLike[str]] | Mapping[str, Any]
-"""This is more phrases to watch; or a dict or TOML file whose concerns replace the defaults of their names."""
+"""This is more phrases to watch, or a dict or TOML file whose concerns replace those of the same name."""
 
 _MOST_CHARACTERS, _MOST_WORDS = 200, 12
 _HAPPY, _GLOWING = 0.75, 0.85  # of the way along the scale, and a sentiment
@@ -37,18 +37,18 @@ _NEW_CLAUSE = re.compile(
     r"|\b(?:not sure|don't know|can't believe) (?:if|why|what)\b"
 )
 _SOLVING = (
-    r"help(?:s|ed)?|sooth\w+|calm\w*|heal(?:s|ed|ing)?|clear(?:s|ed)|cure[sd]?|treat(?:s|ing)?|repair(?:s|ed)"
-    r"|rid of|remov(?:es|ing)|kills?|clean(?:s|ing) (?:off|up)|(?:great|good|perfect) for"
+    r"help(?:s|ed)?|sooth\w+|calm\w*|heal(?:s|ed|ing)?|clear(?:s|ed)|cure[sd]?|treat(?:s|ing)?"
+    r"|repair(?:s|ed)|rid of|remov(?:es|ing)|kills?|clean(?:s|ing) (?:off|up)|(?:great|good|perfect) for"
 )
 _SOLVED = re.compile(rf"\b(?:{_SOLVING})\b")
 _THIS_PRODUCT = re.compile(r"\b(?:it|this|mine|these|they)\b(?: \w+){0,3} $")
 # These make it a fear, a habit, hearsay or another product's fault.
 _NOT_THIS = re.compile(
-    r"\b(?:if|unless|in case|whether|worr\w+|afraid|scared|fear\w*|nervous|concern\w*|risk|might|could|may|can"
-    r"|would|avoids?|prevent\w*|protect\w*|resist\w*|anti|against|free of|prone|history|tends?|usually|often"
-    r"|typically|normally|sometimes|always get|others?|another|previous\w*|different|most|many|old one"
-    r"|reviews?|reviewers?|read|reading|heard|reports?|people|check\w*|look\w* for|expect\w*|rumou?rs?|comments?"
-    rf"|injection|{_SOLVING})\b"
+    r"\b(?:if|unless|in case|whether|worr\w+|afraid|scared|fear\w*|nervous|concern\w*|risk|might|could|may"
+    r"|can|would|avoids?|prevent\w*|protect\w*|resist\w*|anti|against|free of|prone|history|tends?|usually"
+    r"|often|typically|normally|sometimes|always get|others?|another|previous\w*|different|most|many|old one"
+    r"|reviews?|reviewers?|read|reading|heard|reports?|people|check\w*|look\w* for|expect\w*|rumou?rs?"
+    rf"|comments?|injection|smel\w+(?: \w+){{0,3}} like|{_SOLVING})\b"
 )
 _NOT_THIS_AFTER = re.compile(
     r"[ -]?(?:free|resistant|proof|remover|prone|risk)\b|\W*(?:none|nope)\b"
@@ -113,7 +113,7 @@ def find_reports(
 
 
 def _candidates(texts: pl.Series, patterns: dict[str, str]) -> dict[str, np.ndarray]:
-    """Find the texts that may hold each concern. Polars is quick, but cannot look around for a word's ends."""
+    """Find the texts that may hold each concern. Polars is quick, but cannot check where words end."""
     loose = {
         name: pattern.replace(r"(?<!\w)", "").replace(r"(?!\w)", "") for name, pattern in patterns.items()
     }
@@ -197,8 +197,8 @@ def _pattern(phrase: str) -> str:
         or phrase.count("...") > 2
     ):
         raise SettingsError(
-            f"Cannot watch {phrase.strip()[:_MOST_CHARACTERS]!r}. A phrase is up to {_MOST_WORDS} words, each "
-            'starting with a letter or a digit, as in "glass|metal ... shard*".'
+            f"Cannot watch {phrase.strip()[:_MOST_CHARACTERS]!r}. A phrase is up to {_MOST_WORDS} words, "
+            'each starting with a letter or a digit, as in "glass|metal ... shard*".'
         )
 
     def either(word: str) -> str:
