@@ -232,7 +232,7 @@ def shuffled(name, model, options, rng):
         shared += len({each.key for each in changes if each.key.scope != ITEM})
     sizes = np.bincount(reviews.ids["item"].codes)
     yield (
-        f"{np.mean(alarmed) / len(sizes):.1%} of {len(sizes):,} items ever get an alert (by shuffle: {alarmed}); "
+        f"{np.mean(alarmed) / len(sizes):.1%} of {len(sizes):,} items get an alert (by shuffle: {alarmed}); "
         f"{np.sum(sizes > 10):,} have over 10 reviews; {shared} alerts of a brand or the shop in all"
     )
 
@@ -251,11 +251,12 @@ def speed(name, model, options, rng):
     for call in ("first call, which reads every review's opinions", "next call"):
         wall, cpu = time.perf_counter(), time.process_time()
         count = len(large.alerts())
-        yield f"{call}: {time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} s of CPU, {count:,} alerts"
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        yield f"{call}: {wall:.1f} s, {cpu:.1f} s of CPU, {count:,} alerts"
 
 
 def judge(name, model, options, rng):
-    """Print what a reader is to judge: the top 20 alerts, and 15 watched reports of the last year at random."""
+    """Print what a reader is to judge: the top 20 alerts, and 15 of last year's reports at random."""
     if name not in FAULTS:
         return
     for place, alert in enumerate(model.alerts().head(20).iter_rows(named=True), 1):

@@ -19,7 +19,7 @@ from reviewrec.kernels.jit import kernel
 
 YEAR = 365
 LEAST_MARKS, LEAST_BEFORE = 3, 8
-_LEAST_LOOKS, _LOOK_YEARS, _MOST_CUTS, _MOST_OVERLAP = 10, 3, 150, 10
+_LEAST_LOOKS, _LOOK_YEARS, _MOST_CUTS, _MOST_OVERLAP = 10, 2, 150, 10
 _HYSTERESIS = 2.0  # an open rise stays so until its log likelihood ratio is this far below the threshold
 _HELD_RISE, _LEAST_RECOVERED, _RECOVERY, _GRID = 0.8, 5, 4.0, 12
 

@@ -21,7 +21,7 @@ from reviewrec.insights.stop_words import STOP_WORDS
 STARS, TOPIC, WORD = range(3)
 """These are the families of signals. A subject is 0, a topic's number or a stem's number."""
 
-LIMITS = {STARS: (1.0, 1.2, 0.1), TOPIC: (2.2, 2.0, 0.02), WORD: (2.0, 3.0, 0.01)}
+LIMITS = {STARS: (1.4, 1.2, 0.1), TOPIC: (2.7, 2.0, 0.02), WORD: (2.5, 3.0, 0.01)}
 """These are each family's ``margin``, ``least_ratio`` and ``least_rise``, chosen on shuffled dates."""
 
 _CONTENT_WEIGHT = 0.4  # of a complaint in a review with top marks, against one with the lowest

@@ -33,7 +33,7 @@ _SENTENCE_END = re.compile(r"[!?\n。！？]+|\.+(?!\d)| {3}")
 _NEW_CLAUSE = re.compile(
     rf"[;:]|\b(?:{'|'.join(sorted(CONTRASTS))}|until|then|yet)\b"
     r"|(?:[,(–—-]|\b(?:and|because|as|so|since|after|now))\s*(?=(?:i|it|this|my|the|we|there|these)\b)"
-    r"|\b(?:do not|don't|dont|never|would not|wouldn't|not) (?:buy|recommend|stay|purchase|only|worth|happy)\b"
+    r"|\b(?:don't|dont|never|wouldn't|not) (?:buy|recommend|stay|purchase|only|worth|happy)\b"
     r"|\b(?:not sure|don't know|can't believe) (?:if|why|what)\b"
 )
 _SOLVING = (
