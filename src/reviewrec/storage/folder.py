@@ -13,7 +13,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,18 +24,20 @@ import safetensors.numpy
 from filelock import FileLock
 
 from reviewrec.data import memory_mapping
+from reviewrec.data.account import Recipe
 from reviewrec.data.catalogue import no_attributes
 from reviewrec.data.changes import Changes, Revision, apply
-from reviewrec.data.reviews import SIDES, Reviews, Scale
+from reviewrec.data.reviews import KEY_SCHEMA, SIDES, Reviews, Scale
 from reviewrec.errors import Diverged, StorageError
 from reviewrec.storage import journal, migration
 from reviewrec.storage.manifest import FORMAT, FORMAT_VERSION, MANIFEST, damaged, read_manifest
 from reviewrec.storage.merging import merge
+from reviewrec.storage.refreshing import with_newer_catalogue
 from reviewrec.text.vocabulary import WordArray
 
 _LOCK, _CHECKPOINT = ".lock", ".checkpoint"
 _PART = re.compile(
-    r"(weights|reviews|items|attributes|orders|ids|tombstones|manifest)"
+    r"(weights|reviews|items|attributes|keys|orders|ids|tombstones|manifest)"
     r"-[0-9a-f]{12}\.(safetensors|parquet|json)"
 )
 
@@ -157,9 +159,12 @@ def read(path: Path, weights: bool = True) -> SavedModel:
         Scale(*manifest["scale"]),
         tables["items"],
         attributes=tables.get("attributes", no_attributes()),  # version 1 kept none
+        item_keys=tables.get("keys", KEY_SCHEMA.to_frame()),
+        recipes=recipes_in(manifest),
         orders=tables["orders"],
         tombstones=tables["tombstones"],
-        written=datetime.fromisoformat(manifest["exported"]) if manifest.get("exported") else None,
+        written=_time(manifest, "exported"),
+        catalogued=_time(manifest, "catalogued"),
         roster={side: ids["name"].filter(ids["side"] == side) for side in SIDES if len(ids)},
     )
     return SavedModel(manifest, arrays, reviews, position)
@@ -171,6 +176,11 @@ def read_weights(path: Path) -> dict[str, np.ndarray]:
         return safetensors.numpy.load(_read_part(path, read_manifest(path)["files"]["weights"]))
     except (OSError, ValueError, KeyError) as error:
         raise damaged(path, error) from error
+
+
+def recipes_in(manifest: dict[str, Any]) -> list[Recipe]:
+    """Give how the exports of a saved model were read."""
+    return [Recipe(**recipe) for recipe in manifest.get("recipes", [])]
 
 
 def caught_up(
@@ -194,13 +204,19 @@ def known_reviews(path: Path) -> tuple[Reviews, journal.JournalPosition]:
 
 
 def with_changes(path: Path, reviews: Reviews) -> tuple[Revision, journal.JournalPosition]:
-    """Bring what was added to a folder, changed in it or removed from it, into reviews from anywhere."""
+    """Bring what was added to a folder, changed in it or removed from it, into reviews from anywhere.
+
+    Its catalogue comes too, if that is the newer one.
+    """
     with journal.reading(path) as log:
         position = log.end()
-    known = None
-    if (path / MANIFEST).exists() and (position != journal.START or read_manifest(path).get("has_changes")):
+    known, manifest = None, read_manifest(path) if (path / MANIFEST).exists() else {}
+    if manifest and (position != journal.START or manifest.get("has_changes")):
         with suppress(StorageError):  # a damaged model can be replaced, as the journal has every change
             known, position = known_reviews(path)
+    if (catalogued := _time(manifest, "catalogued")) and catalogued > (reviews.catalogued or datetime.min):
+        with suppress(StorageError), reporting_damage(path):
+            reviews = with_newer_catalogue(reviews, known or read(path, weights=False).reviews)
     if known is not None:
         revised = merge(reviews, known)
     elif position != journal.START or len(reviews.withdrawn):
@@ -218,6 +234,10 @@ def reporting_damage(path: Path) -> Iterator[None]:
         yield
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise damaged(path, f"its manifest does not fit its files ({error!r})") from error
+
+
+def _time(manifest: dict[str, Any], key: str) -> datetime | None:
+    return datetime.fromisoformat(manifest[key]) if manifest.get(key) else None
 
 
 def _read_part(path: Path, entry: dict[str, Any]) -> bytes:
@@ -238,6 +258,7 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
         "reviews": ("parquet", _parquet(contents.reviews.frame)),
         "items": ("parquet", _parquet(contents.reviews.item_names)),
         "attributes": ("parquet", _parquet(contents.reviews.attributes)),
+        "keys": ("parquet", _parquet(contents.reviews.item_keys)),
         "orders": ("parquet", _parquet(contents.reviews.orders)),
         "ids": ("parquet", _parquet(ids)),
         "tombstones": ("parquet", _parquet(contents.reviews.tombstones)),
@@ -252,6 +273,8 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
     ]
     reviews = contents.reviews
     manifest["exported"] = reviews.written and reviews.written.isoformat()
+    manifest["recipes"] = [asdict(recipe) for recipe in reviews.recipes]
+    manifest["catalogued"] = reviews.catalogued and reviews.catalogued.isoformat()
     has_changes = bool(len(reviews.tombstones) or reviews.frame["changed"].count())
     manifest |= {"scale": reviews.scale, "has_changes": has_changes, "stamp": stamp, "files": files}
     pending = path / f"manifest-{stamp}.json"
