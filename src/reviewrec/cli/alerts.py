@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import reviewrec as rr
 from reviewrec.cli import models
 from reviewrec.cli.output import AsJson, Output, emit, note, print_table, say
-from reviewrec.cli.topics import load_with_topics
+from reviewrec.cli.recommend import Where
 from reviewrec.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ def alerts(
             metavar="DATE", help="What began from this day on is new. By default, the reviews' last week."
         ),
     ] = None,
+    where: Where = None,
     watch: Annotated[
         list[str] | None,
         typer.Option(
@@ -58,12 +60,13 @@ def alerts(
     as_json: AsJson = False,
 ) -> None:
     """Say what needs attention: falling ratings, rising complaints, safety reports and bursts of reviews."""
+    from reviewrec.data.attributes import parse_where
     from reviewrec.insights.alerts.digest import alerts_digest
 
     if digest and as_json:
         raise SettingsError("Give either --digest or --json.")
-    model = load_with_topics(folder)
-    table = model.alerts(since, watch=watch)
+    model = models.with_topics(rr.load(folder))
+    table = model.alerts(since, where=parse_where(where), watch=watch)
     _note_limits(model.history.reviews)
     if output is not None or as_json:
         emit(table, output, as_json)

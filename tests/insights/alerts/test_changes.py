@@ -23,7 +23,7 @@ def test_a_steady_shop_needs_no_attention(alerts_of):
     assert (table.columns[:10], len(table)) == (promised.split(), 0)
 
 
-def test_a_drop_is_one_alert_whose_figures_share_its_day(alerts_of):
+def test_a_drop_is_one_alert_whose_figures_share_its_day(alerts_of, steady_model):
     (alert,) = alerts_of(FAULT).to_dicts()
     assert [alert[name] for name in ("item", "kind", "topic", "time")] == [
         "i0",
@@ -32,11 +32,8 @@ def test_a_drop_is_one_alert_whose_figures_share_its_day(alerts_of):
         day(108),
     ]
     before, after = FAULT.ratings[:108].mean(), FAULT.ratings[108:DAYS].mean()
-    smelly = (
-        FAULT.frame[108:DAYS]
-        .select(pl.col("text").str.contains("awful|smell[ .]|terrible now|odor").mean())
-        .item()
-    )
+    clauses = steady_model.knowing(FAULT).opinions().filter(pl.col("row").is_between(108, DAYS - 1))
+    smelly = clauses.filter(pl.col("sentiment") < -0.3, topic="Smell")["row"].n_unique() / 12
     figures = [
         alert[name] for name in ("rating_before", "rating_after", "stars_lost", "share_after", "reviews")
     ]
@@ -55,6 +52,13 @@ def test_a_complaint_is_found_before_the_stars_move(alerts_of):
     ).to_dicts()
     assert (alert["kind"], alert["topic"]) == ("complaint", "Smell")
     assert abs(alert["rating_before"] - alert["rating_after"]) < 0.3
+
+
+def test_a_complaint_lapses_if_the_stars_never_follow(alerts_of):
+    reviews = plant(plant(SHOP, range(DAYS), rating=5.0), two_thirds(80), text="It smells awful.")
+    start = datetime(2020, 1, 1)
+    slower = replace(reviews, frame=reviews.frame.with_columns(time=start + (pl.col("time") - start) * 7))
+    assert (len(alerts_of(reviews)), len(alerts_of(slower))) == (1, 0)
 
 
 def test_a_complaint_that_no_topic_covers_is_named_by_its_word(alerts_of):

@@ -7,6 +7,7 @@ import pytest
 
 import reviewrec as rr
 from tests.insights.alerts.steady import DAYS, SMELLS, fresh_reviews, plant, shop, two_thirds
+from tests.shops import ODD_DATA
 
 HOSTILE = "It caught fire \x1b[2J [bold]hot[/bold] <img src=x> ![a](b) *so* `bad` @everyone"
 
@@ -55,3 +56,9 @@ def test_added_removed_and_erased_reviews_count_at_once(steady_model):
     assert model.alerts()["topic"].to_list() == ["Mould"]
     model.forget(reports["user"][1])
     assert model.alerts().is_empty()
+
+
+@pytest.mark.parametrize("name", ODD_DATA)
+def test_odd_shops_get_an_answer(alerts_of, name):
+    for since in (None, "1900-01-01", "2100-01-01"):
+        assert set(alerts_of(ODD_DATA[name], since)["kind"]) <= {"rating_drop", "complaint"}

@@ -62,4 +62,4 @@ def listed(parts: Sequence[str]) -> str:
 
 def moved(shares: tuple[float, float]) -> str:
     """Write two shares as in "2% to 35%"."""
-    return " to ".join(f"{share:.1%}" if 0 < share < 0.01 else f"{share:.0%}" for share in shares)
+    return " to ".join(f"{share:.1%}" if 0 < share < 0.0095 else f"{share:.0%}" for share in shares)

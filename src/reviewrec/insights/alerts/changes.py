@@ -19,8 +19,9 @@ from reviewrec.insights.alerts.sharing import LEAST_ITEMS, ItemRises
 from reviewrec.insights.alerts.signals import LOST_STARS, STARS, TOPIC, Complaint, Signals
 from reviewrec.insights.item_names import brands_of
 
-SHOP, BRAND, ITEM = "shop", "brand", "item"
+ITEM, BRAND, SHOP = _SCOPES = "item", "brand", "shop"
 _OLDEST = 3 * YEAR  # after which a change is the new normal
+_OLDEST_HARMLESS, _LEAST_FALL = YEAR // 2, 0.025  # the stars have had time to fall by this share of the scale
 _SAME_REVIEWS, _MOST_NAMED = 0.5, 4
 _MOST_TRIED, _TIMES_SHARED = 25, 3.0
 
@@ -174,7 +175,13 @@ class ChangeFinder:
 
 
 def _is_real(change: Change) -> bool:
-    return change.risen == LOST_STARS or is_real(change.comparison, change.risen)
+    """Rule out a look-alike, and an old complaint that the stars never followed."""
+    if change.risen == LOST_STARS:
+        return True
+    comparison, (before, after) = change.comparison, change.comparison.ratings
+    age = comparison.signals.reviews.days[comparison.rows[-1]] - comparison.day
+    is_harmless = age > _OLDEST_HARMLESS and before - after < _LEAST_FALL * comparison.signals.span
+    return not is_harmless and is_real(comparison, change.risen)
 
 
 def _scopes(reviews: Reviews) -> dict[str, Scope]:
@@ -195,7 +202,7 @@ def _merged(changes: list[Change]) -> list[Change]:
     A drop also takes in the complaints that began with it, and then names them.
     """
     kept: list[Change] = []
-    holders: dict[tuple[str, int], list[Change]] = defaultdict(list)
+    holders: dict[int, list[Change]] = defaultdict(list)
 
     def priority(change: Change) -> tuple[bool, int, float, int]:
         # A topic says more than one of its words, unless the word is far clearer.
@@ -203,23 +210,32 @@ def _merged(changes: list[Change]) -> list[Change]:
         return change.key.family != STARS, -len(change.comparison.rows), -round(strength, 6), change.key.group
 
     for change in sorted(changes, key=priority):
-        scope, rows = change.key.scope, change.evidence
-        for other in dict.fromkeys(each for row in sorted(rows) for each in holders.get((scope, row), ())):
-            if len(rows & other.evidence) >= _SAME_REVIEWS * len(rows) or _named_as_cause(change, other):
+        for other in dict.fromkeys(each for row in sorted(change.evidence) for each in holders.get(row, ())):
+            if _is_same_news(change, other) or _named_as_cause(change, other):
                 other.keys += change.keys
                 other.items = list(dict.fromkeys(other.items + change.items))
                 break
         else:
             kept.append(change)
             for row in change.reviews_making(change.risen):
-                holders[scope, row].append(change)
+                holders[row].append(change)
     return kept
+
+
+def _is_same_news(change: Change, other: Change) -> bool:
+    """Say whether another change rests on most of the same reviews.
+
+    Across scopes, it must be a wider one, and not of the same thing: that was kept apart for being far worse.
+    """
+    own, others = (_SCOPES.index(each.key.scope) for each in (change, other))
+    can_hold = own == others or (own < others and change.risen not in (other.risen, LOST_STARS))
+    return can_hold and len(change.evidence & other.evidence) >= _SAME_REVIEWS * len(change.evidence)
 
 
 def _named_as_cause(change: Change, drop: Change) -> bool:
     """Have a group's drop name a complaint that began at about the same time, and say whether it does."""
     fewer, more = sorted(len(each.comparison.after) for each in (change, drop))
-    if drop.risen != LOST_STARS or drop.key.group != change.key.group or 2 * fewer < more:
+    if drop.risen != LOST_STARS or drop.key[:2] != change.key[:2] or 2 * fewer < more:
         return False
     is_open = change.risen not in drop.complaints and len(drop.complaints) < _MOST_NAMED
     if is_open and len(drop.reviews_making(change.risen)) and is_real(drop.comparison, change.risen):
