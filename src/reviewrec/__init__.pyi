@@ -48,6 +48,7 @@ from .evaluation.tuning import Range as Range
 from .evaluation.tuning import tune as tune
 from .evaluation.usefulness import evaluate_useful as evaluate_useful
 from .explain.explanation import Explanation as Explanation
+from .insights.alerts.digest import alerts_digest as alerts_digest
 from .io.reading import Database as Database
 from .io.reading import inspect as inspect
 from .io.reading import read_pairs as read_pairs

@@ -82,6 +82,8 @@ def test_each_route_gives_what_the_python_call_gives(server):
     )
     assert server.get("/explain", user="u1", item="i2") == model.explain("u1", "i2").to_dict()
     assert server.get("/useful", item="i1", k=2) == close_to(model.useful("i1", 2))
+    watched = plain(model.alerts("2020-01-20", watch="one"))
+    assert server.get("/alerts", since="2020-01-20", watch="one") == watched != []
     assert server.get("/drift", item="i1") == plain(model.drift("i1"))
     assert server.get("/reviews", user="u1") == plain(model.reviews_by("u1")) != []
     assert "--model drr-bow" in server.http.get("/forecast?item=i1").json()["detail"]

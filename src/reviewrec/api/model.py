@@ -32,6 +32,8 @@ from reviewrec.features.opinions.lookup import topic_number
 from reviewrec.features.opinions.plan import TopicPlan, TopicsArgument
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
+from reviewrec.insights.alerts.table import alerts
+from reviewrec.insights.alerts.watched import Watch
 from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.insights.item_lookup import as_given, known_items
 from reviewrec.insights.topics.clauses import opinions_of_reviews, opinions_of_texts
@@ -454,6 +456,25 @@ class Model(Generic[S]):
         ``quote``.
         """
         return search(self.opinion_reader, self.history, query, where)
+
+    def alerts(
+        self, since: Any = None, *, where: Where | None = None, watch: Watch | None = None
+    ) -> pl.DataFrame:
+        """Say what needs attention, the most urgent first. docs/alerts.md describes every column.
+
+        Args:
+            since: What began on or after this day is ``new``. By default, it is the reviews' last week.
+            where: Only the alerts of items with these attributes.
+            watch: More phrases to watch, or a dict or TOML file that edits the watched concerns.
+
+        Returns:
+            ``item``, which is null for a brand or the shop; ``kind`` (``rating_drop``, ``complaint``,
+            ``watched`` or ``burst``); ``topic`` and ``words``; the ``time`` of the change, with
+            ``rating_before``, ``rating_after`` and ``stars_lost``; ``status`` (``new``, ``ongoing`` or
+            ``resolved``); a ``quote``; and the whole alert in one sentence, as ``summary``.
+        """
+        reader = self.opinion_reader if self.history.reviews.has_text else None
+        return alerts(reader, self.history, since, where, watch)
 
     def drift(self, items: Any = None) -> pl.DataFrame:
         """Find changes in what the reviews of some items, or of all, talk about, the strongest first.

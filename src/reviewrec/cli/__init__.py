@@ -13,6 +13,7 @@ from typing import Annotated
 
 import typer
 
+from reviewrec.cli.alerts import alerts
 from reviewrec.cli.changes import add, catalogue, forget, remove
 from reviewrec.cli.drift import drift
 from reviewrec.cli.evaluate import ablate, evaluate, sweep, tune
@@ -65,6 +66,7 @@ for command in (
     topics,
     opinions,
     search,
+    alerts,
     drift,
     explain,
     report,

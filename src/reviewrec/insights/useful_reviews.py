@@ -12,6 +12,7 @@ from reviewrec.checks import check_number
 from reviewrec.data.history import History
 from reviewrec.data.reviews import HAS_TEXT
 from reviewrec.errors import SettingsError
+from reviewrec.features.bursts import in_burst
 from reviewrec.features.opinions.boilerplate import discloses_gift
 from reviewrec.features.opinions.lookup import topic_number
 from reviewrec.features.opinions.reader import OpinionReader
@@ -56,8 +57,8 @@ def useful(
     reviews = history.reviews
     windows = history.full_windows("item", known_items(reviews, items))
     rows, place = windows.rows, np.repeat(windows.entity, windows.counts)
-    written = reviews.frame[rows].select(HAS_TEXT).to_series()
-    rows, place = rows[written.to_numpy()], place[written.to_numpy()]
+    shown = reviews.frame[rows].select(HAS_TEXT).to_series().to_numpy() & ~in_burst(history, rows)
+    rows, place = rows[shown], place[shown]
     if by == "attention":
         scores = _group_softmax(attention_scores(history, reader(), rows), place)
     else:

@@ -17,6 +17,7 @@ from reviewrec.data.families import families_of
 from reviewrec.data.history import History, Windows
 from reviewrec.data.ragged import ranges
 from reviewrec.data.reviews import Reviews
+from reviewrec.features.bursts import in_burst
 from reviewrec.features.item_descriptions import ItemDescriptions
 from reviewrec.features.item_documents import ItemDocuments
 from reviewrec.features.item_lsa import ItemLSA
@@ -133,7 +134,10 @@ class Catalogue:
         def of_windows(windows: Windows) -> np.ndarray:
             owners = np.repeat(windows.entity, np.diff(windows.offsets))
             events = self._events(windows.rows)._replace(items=owners)
-            return item_totals(events.take(~reviews.copies.is_copy[windows.rows]), len(windows.entity))
+            again = reviews.copies.is_copy[windows.rows] | in_burst(
+                self.history, windows.rows, but_first=True
+            )
+            return item_totals(events.take(~again), len(windows.entity))
 
         key = item_totals, fitted_day, self.history.clock.at(np.array([int(fitted_day)])).item()
         totals = self.history.cached_summary("item", key, self.codes, of_windows)

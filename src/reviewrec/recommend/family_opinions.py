@@ -103,7 +103,7 @@ def _summarised(catalogue: Catalogue, reader: OpinionReader | None, families: np
         np.bincount(some, minlength=size * topics).reshape(size, topics)
         for some in (cells, cells[praises], cells[mentions.sentiment <= -CLEAR])
     ]
-    quotable = ~opinions.gifted & ~(liking(ratings, catalogue.candidates.scale) < LIKED)
+    quotable = opinions.quotable & ~(liking(ratings, catalogue.candidates.scale) < LIKED)
     hedged, tells_of_gift = _using(opinions.store, records, _HEDGES, _GIFT_WORDS)
     quotable[texts[tells_of_gift]] = False
     fits = (records["length"] >= _SHORTEST) & (records["length"] <= _LONGEST) & ~hedged

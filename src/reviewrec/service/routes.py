@@ -182,6 +182,17 @@ async def search(request: Request, q: Words, where: Names = None) -> Response:
     return await call_model(request, lambda model: model.search(q, where=parse_where(where)), slow=True)
 
 
+@router.get("/alerts")
+async def alerts(
+    request: Request, since: Time | None = None, where: Names = None, watch: Names = None
+) -> Response:
+    """List what needs attention, most urgent first. Each `watch` is one more phrase to watch."""
+    phrases = {phrase: [phrase] for phrase in watch or []}  # as a dict, so that none names a file
+    return await call_model(
+        request, lambda model: model.alerts(since, where=parse_where(where), watch=phrases), slow=True
+    )
+
+
 @router.get("/drift")
 async def drift(request: Request, item: Name) -> Response:
     """List changes in what an item's reviews talk about, strongest first."""

@@ -11,6 +11,7 @@ import polars as pl
 from reviewrec.data.history import History
 from reviewrec.data.ragged import ranges
 from reviewrec.data.reviews import documents_of
+from reviewrec.features.bursts import in_burst
 from reviewrec.features.opinions.boilerplate import discloses_gift
 from reviewrec.features.opinions.classifier import OPINION
 from reviewrec.features.opinions.costs import Mentions
@@ -77,19 +78,21 @@ class Opinions(NamedTuple):
 
     Attributes:
         gifted: Whether each was written for a free product. Such a review counts, and is never quoted.
+        quotable: Whether each is neither gifted nor in a burst.
     """
 
     store: OpinionStore
     starts: np.ndarray
     ends: np.ndarray
     gifted: np.ndarray
+    quotable: np.ndarray
 
     @classmethod
     def of_texts(cls, reader: OpinionReader, texts: pl.Series) -> Opinions:
         """Read any texts, and keep nothing of them."""
         store = OpinionStore(reader)
         starts, ends, gifted = store.read(texts).T
-        return cls(store, starts, ends, gifted > 0)
+        return cls(store, starts, ends, gifted > 0, gifted == 0)
 
     @classmethod
     def of_rows(cls, reader: OpinionReader, history: History, rows: np.ndarray) -> Opinions:
@@ -98,7 +101,8 @@ class Opinions(NamedTuple):
         store = cache.buffers.get(reader) or cache.buffers.setdefault(reader, OpinionStore(reader))
         starts, ends, disclosed = cache.get(store, rows, lambda new: store.read(reviews.texts(new))).T
         marked = reviews.frame["gifted"].gather(rows).fill_null(False).to_numpy()
-        return cls(store, starts, ends, marked | (disclosed > 0))
+        gifted = marked | (disclosed > 0)
+        return cls(store, starts, ends, gifted, ~(gifted | in_burst(history, rows)))
 
     def records(self) -> tuple[np.ndarray, np.ndarray]:
         """Give all the opinions in order, as ``OPINION`` records, and the text that each is in."""

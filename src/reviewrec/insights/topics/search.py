@@ -50,7 +50,7 @@ def search(reader: OpinionReader, history: History, query: str, where: Where | N
     # The quotation takes the side of most of the item's reviews, and uses the query's own words if any does.
     group = item_of[found.searchsorted(owners)]
     fit = np.where((sentiment > 0) == (positive > negative)[group], 1, 0.05) * np.where(is_exact, 1, 0.2)
-    records["confidence"] = fit * ~opinions.gifted[owners]
+    records["confidence"] = fit * opinions.quotable[owners]
     groups = OpinionGroups.of(opinions.store, records, rows[owners], group, len(codes))
     quote = groups.quotes(groups.typical(groups.records["confidence"], reviews), reviews)
     columns = {"reviews": total, "positive": positive, "negative": negative, "quote": quote}

@@ -92,7 +92,7 @@ class TopicSummary:
         chosen = np.flatnonzero(agrees[self._mention_of] & (sign * self._records["sentiment"] >= CLEAR))
         groups = self._opinion_groups(chosen)
         words, overlaps = groups.words()
-        best = groups.typical((0.3 + overlaps) * ~self._is_gifted[groups.rows], self._reviews)
+        best = groups.typical((0.3 + overlaps) * self._is_quotable[groups.rows], self._reviews)
         return Side(
             self._count(cells),
             rating,
@@ -128,10 +128,10 @@ class TopicSummary:
         return self._reviews.ratings[self._rows]
 
     @cached_property
-    def _is_gifted(self) -> np.ndarray:
-        is_gifted = np.zeros(len(self._reviews), dtype=bool)
-        is_gifted[self._rows] = self._opinions.gifted
-        return is_gifted
+    def _is_quotable(self) -> np.ndarray:
+        is_quotable = np.zeros(len(self._reviews), dtype=bool)
+        is_quotable[self._rows] = self._opinions.quotable
+        return is_quotable
 
     def _count(self, cells: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(cells, weights, len(self.group))
