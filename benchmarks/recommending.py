@@ -18,11 +18,11 @@ from baselines import FILES
 from training_speed import run
 
 import reviewrec as rr
-from reviewrec.data.availability import all_available
 from reviewrec.data.catalogue import no_attributes
 from reviewrec.evaluation.memory import PeakMemory
 
 PAIRS, ITEMS, REVIEWS = 1_000_000, 100_000, 400_000
+AT_LAUNCH = "brand_name", "primary_category", "secondary_category", "tertiary_category", "price_usd", "size"
 COMMAND = sys.executable, "-m", "reviewrec"
 
 
@@ -69,23 +69,33 @@ def shop(data: Path) -> None:
 
 
 def new(data: Path) -> None:
-    """Score the items with no review before the cut, at the test cut and at five earlier ones.
+    """Score the items with no review before the cut, at six rolling cuts of which the last is the test cut.
 
-    The catalogue dates from the end, so flags such as ``new`` may tell the future. It runs without them too.
+    The catalogue dates from the end, so its flags and highlights, such as ``new`` and "Community Favorite",
+    may tell the future. Only what is fixed at a product's launch is read.
     """
-    whole = skincare(data)
-    flags = ["new", "limited_edition", "online_only", "sephora_exclusive"]
-    for label, dropped in (("with flags", []), ("without flags", flags)):
-        known = replace(whole, attributes=all_available(whole.attributes).drop(dropped))
-        cuts = []
-        for parts in range(10, 4, -1):
-            known, held_out = rr.split(known, "time", 1 / parts)
-            cuts.append(new_items(known, held_out.frame[held_out.targets]))
-        for name, rows in (("test", cuts[0]), ("earlier", pl.concat(cuts[1:]))):
-            by_item = rows.group_by("item").mean().drop("item").mean()
-            for unit, mean in (("review", rows.drop("item").mean()), ("item", by_item)):
-                figures = (f"{key} {value:.3f}" for key, value in mean.row(0, named=True).items())
-                print(f"{label}, {name}, {len(rows)} reviews, by {unit}:", *figures, flush=True)
+    known, cuts = skincare(data), {}
+    known = replace(known, attributes=known.attributes.select("item", *AT_LAUNCH))
+    for parts in range(10, 4, -1):
+        known, held_out = rr.split(known, "time", 1 / parts)
+        cuts[f"{held_out.frame['time'].min():%Y-%m-%d}"] = new_items(known, held_out.frame[held_out.targets])
+    for name, rows in {**cuts, "all": pl.concat(cuts.values())}.items():
+        by_item = rows.group_by("item", maintain_order=True).agg(pl.all().mean(), reviews=pl.len())
+        for unit, table, weights in (("review", rows, by_item["reviews"]), ("item", by_item, 1)):
+            change, low, high = mse_change((by_item["mse", "mse_without"] * weights).to_numpy())
+            recall, popularity = table["recall", "recall_popularity"].mean().row(0)
+            print(
+                f"{name}, {len(rows)} reviews of {len(by_item)} items, by {unit}: MSE {change:+.1%} "
+                f"({low:+.1%} to {high:+.1%}), recall {recall:.2f}, popularity {popularity:.2f}",
+                flush=True,
+            )
+
+
+def mse_change(errors: np.ndarray) -> tuple[float, ...]:
+    """Compare items' errors ``[I, 2]`` with and without the catalogue, with a 95% bootstrap interval."""
+    draws = errors[np.random.default_rng(0).integers(len(errors), size=(2000, len(errors)))].sum(axis=1)
+    own, bare = errors.sum(axis=0)
+    return own / bare - 1, *np.percentile(draws[:, 0] / draws[:, 1] - 1, [2.5, 97.5])
 
 
 def new_items(known: rr.Reviews, held_out: pl.DataFrame) -> pl.DataFrame:
