@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 
 import reviewrec as rr
+from reviewrec.recommend.quotations import common_words
+from reviewrec.text.vocabulary import Vocabulary
 from tests import shops
 from tests.recommend.kitchen import CATALOGUE, TABLE
 
@@ -119,11 +121,58 @@ def test_reasons_follow_additions_and_erasure(model):
 
     model = model.knowing(model.history)
     assert reason()["reason"] == "Be the first to rate Bolt Willow knife."
-    text = "Great value for the price, zebrafish 555-867-5309 or cheapo.example.com sells it."
+    text = (
+        "Great value for the price. It smells amazing and fresh 555-867-5309 or cheapo.example.com sells it."
+    )
     model.add([{"user": "ann", "item": "new-knife-Bolt", "rating": 5, "text": text}])
-    assert reason()["reason"].endswith("by one reviewer: “Great value for the price, zebrafish”")
+    assert reason()["reason"].endswith("by one reviewer: “Great value for the price.”")
     model.forget("ann")
     assert reason()["reason_kind"] == "new"
+
+
+def reason_for_a_new_knife(model, *texts):
+    model = model.knowing(model.history)
+    for number, text in enumerate(texts):
+        model.add([{"user": f"ann{number}", "item": "new-knife-Bolt", "rating": 5, "text": text}])
+    return model.recommend("stranger", allow="new-knife-Bolt", reasons=True).row(0, named=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "quote"),
+    [
+        ("It smells amazing and fresh!", "It smells amazing and fresh!"),
+        ("I love the pump bottle, it smells amazing.", "I love the pump bottle, it smells amazing"),
+        ("it smells amazing and fresh.", None),
+        ("And it smells amazing and fresh.", None),
+        ("It smells amazing and fresh...", None),
+        ("It smells AMAZING and fresh.", None),
+        ("It smells amazing and frehs.", None),
+        ("It smells amazing and fresh but the pump bottle broke.", None),
+        ("It smells amazing and fresh 555-867-5309 every day.", None),
+    ],
+)
+def test_only_a_whole_well_formed_sentence_in_common_words_is_quoted(model, text, quote):
+    reason = reason_for_a_new_knife(model, text, f"{text}\nI use the knife")
+    assert reason["reason_topic"]
+    assert reason["reason_quote"] == quote
+
+
+def test_a_rare_word_that_is_a_common_one_less_a_letter_is_a_misspelling():
+    counts = {"the": 10**6, "plump": 900, "plum": 27, "dewy": 27, "zebrafish": 2, "lips": 900, "lip": 27}
+    common = common_words(Vocabulary(list(counts)), np.array([0, *counts.values()]))[1:]
+    assert [word for word, kept in zip(counts, common, strict=True) if not kept] == ["plum", "zebrafish"]
+
+
+def test_an_item_with_little_evidence_gets_its_highlights(model):
+    model = model.knowing(model.history)
+    points = ["Stays sharp", "Good for: bread", "<b>Sale</b>", "Oak handle", "Dishwasher safe"]
+    model.update_catalogue(pl.DataFrame({"id": ["new-knife-Bolt"], "highlights": [points]}))
+    for texts in ([], ["Great value for the price."]):
+        reason = reason_for_a_new_knife(model, *texts)
+        assert reason["reason"] == "Highlights: Stays sharp; Good for bread; Oak handle."
+        assert (reason["reason_kind"], reason["reason_reviews"]) == ("highlights", len(texts))
+    praised = reason_for_a_new_knife(model, "Great value for the price.", "Great value for the price!")
+    assert (praised["reason_topic"], praised["reason_highlights"]) == ("Price", None)
 
 
 def test_alternatives_that_do_better_on_a_topic(model):

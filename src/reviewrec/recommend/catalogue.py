@@ -20,6 +20,7 @@ from reviewrec.data.reviews import Reviews
 from reviewrec.features.item_descriptions import ItemDescriptions
 from reviewrec.features.item_documents import ItemDocuments
 from reviewrec.features.item_lsa import ItemLSA
+from reviewrec.recommend.alternatives import Traits
 from reviewrec.recommend.candidate_features import CandidateFeatures
 from reviewrec.recommend.demand import (
     Demand,
@@ -31,7 +32,14 @@ from reviewrec.recommend.demand import (
     with_events,
 )
 from reviewrec.recommend.interactions import Interactions, UserInteractions, counted_copies
-from reviewrec.recommend.products import descriptions_of, guessed_demand, guessed_vectors, products_of
+from reviewrec.recommend.products import (
+    descriptions_of,
+    guessed_demand,
+    guessed_vectors,
+    highlights_of,
+    products_of,
+    traits_of,
+)
 from reviewrec.recommend.ranker import MIN_EVENTS, Ranker, clock_days, last_active_day
 
 T = TypeVar("T")
@@ -180,6 +188,17 @@ class Catalogue:
         """These describe the ``products`` by their names and attributes."""
         reviews = self.history.reviews
         return descriptions_of(self._ranker, reviews.item_names, reviews.attributes)
+
+    @property
+    def traits(self) -> Traits:
+        """These tell whether one of the ``products`` could stand in for another."""
+        reviews = self.history.reviews
+        return traits_of(self._ranker, reviews.item_names, reviews.attributes)
+
+    def highlights(self, items: np.ndarray) -> np.ndarray:
+        """Give some items' selling points for display, with ``None`` where the catalogue lists none."""
+        reviews = self.history.reviews
+        return highlights_of(self._ranker, reviews.item_names, reviews.attributes).take(items, mode="clip")
 
     def cached(self, key: Hashable, compute: Callable[[], T], version: object = None) -> T:
         """Keep the latest ``version`` of a value for as long as this catalogue's history."""

@@ -6,26 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewrec.data.ragged import ranges, slices
+from reviewrec.data.ragged import slices
 from reviewrec.features.opinions.costs import CLEAR, Mentions
-from reviewrec.features.opinions.evidence import OpinionGroups
 from reviewrec.features.opinions.reader import OpinionReader
-from reviewrec.features.opinions.table import Opinions, OpinionStore
+from reviewrec.features.opinions.table import Opinions
 from reviewrec.recommend.catalogue import Catalogue
 from reviewrec.recommend.interactions import LIKED, liking
-from reviewrec.text.clauses import SENTENCE
+from reviewrec.recommend.quotations import quotations
 
 _FAMILIES_AT_ONCE = 2**12
 _SAMPLE = 2**11
-_SHORTEST, _LONGEST = 4, 30  # words
-# A quotation needs this sentiment and this confidence in its topic, or the lower ones if no other has.
-_BARS = (0.5, 0.75), (CLEAR, 0.6)
-# With one of these words, a clause is a hope, a claim, or about some other product.
-_HEDGES = """if hope hoping hopefully wish would might maybe probably supposed claims claim says advertised
-    expected expecting thought want wanted looking trying than other others another instead unless until yet
-    usually prone"""
-# With one of these anywhere, a review may be gifted in words that no pattern knows, and others can be quoted.
-_GIFT_WORDS = "gifted gifting gift complimentary sample samples sampling received recieved sent exchange"
 
 
 class FamilyOpinions(NamedTuple):
@@ -104,38 +94,8 @@ def _summarised(catalogue: Catalogue, reader: OpinionReader | None, families: np
         for some in (cells, cells[praises], cells[mentions.sentiment <= -CLEAR])
     ]
     quotable = ~opinions.gifted & ~(liking(ratings, catalogue.candidates.scale) < LIKED)
-    hedged, tells_of_gift = _using(opinions.store, records, _HEDGES, _GIFT_WORDS)
-    quotable[texts[tells_of_gift]] = False
-    fits = (records["length"] >= _SHORTEST) & (records["length"] <= _LONGEST) & ~hedged
-    usable = np.append(praises, False)[places] & quotable[texts] & fits
-    sure, likely = (
-        usable & (records["sentiment"] >= warm) & (records["confidence"] >= least) for warm, least in _BARS
-    )
-    chosen = np.flatnonzero(sure | (likely & ~np.isin(owners[texts], owners[texts[sure]])))
-    groups = OpinionGroups.of(
-        opinions.store, records[chosen], rows[texts[chosen]], cells[places[chosen]], size * topics
-    )
-    # Short quotations that run to the end of their sentence read best.
-    ends = np.append((records["opener"][1:] == SENTENCE) | (texts[1:] != texts[:-1]), True)
-    is_whole = np.isin(groups.records["first"], records["first"][chosen[ends[chosen]]])
-    brevity = np.interp(groups.records["length"], (_SHORTEST, 7, 14, _LONGEST), (0.8, 1, 1, 0.25))
-    best = groups.typical((0.3 + groups.words()[1]) * brevity * (0.3 + is_whole), catalogue.history.reviews)
-    quotes = (
-        groups.quotes(best, catalogue.history.reviews)
-        .str.replace(r"\s*\([^)]*$", "")
-        .to_numpy()
-        .astype(object)
+    quoted_for = np.where(quotable[texts], np.append(np.where(praises, cells, -1), -1)[places], -1)
+    quotes = quotations(
+        opinions.store, records, rows[texts], quoted_for, size * topics, catalogue.history.reviews
     )
     return FamilyOpinions(*totals, counts[0], counts[1], counts[2], quotes.reshape(size, topics))
-
-
-def _using(store: OpinionStore, records: np.ndarray, *lists: str) -> np.ndarray:
-    """Flag, for each of some lists of words, the opinions that use any of them."""
-    places, offsets = ranges(records["first"], records["first"] + records["length"])
-    ids, numbers = store.ids[places], store.splitter.numbers
-    flags = np.zeros((len(lists), len(records)), dtype=bool)
-    for own, words in zip(flags, lists, strict=True):
-        listed = np.zeros(len(store.splitter.words), dtype=bool)
-        listed[[numbers[word] for word in words.split() if word in numbers]] = True
-        own[offsets.searchsorted(np.flatnonzero(listed[ids]), "right") - 1] = True
-    return flags

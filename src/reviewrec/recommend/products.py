@@ -12,6 +12,8 @@ from reviewrec.data.codes import Ids
 from reviewrec.data.families import SIZE_WORDS
 from reviewrec.data.memo import while_alive
 from reviewrec.features.item_descriptions import ItemDescriptions, peer_regression
+from reviewrec.recommend.alternatives import Traits
+from reviewrec.recommend.highlights import shown_highlights
 from reviewrec.recommend.ranker import Ranker
 
 _GUESS_LENGTH = 1.0  # that of an indexed item's three unit vectors is √3
@@ -49,9 +51,25 @@ def products_of(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame) -
 
 
 @while_alive
+def highlights_of(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame) -> np.ndarray:
+    """Give each product's selling points for display, or ``None``, and a last ``None`` for any newer item."""
+    products = products_of(ranker, names, attributes)
+    shown = np.full(len(products.items) + 1, None)
+    shown[products.rows] = shown_highlights(attributes).to_numpy()
+    return shown
+
+
+@while_alive
 def descriptions_of(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame) -> ItemDescriptions:
     """Describe the products, in the order of their numbers."""
     return ItemDescriptions.of(products_of(ranker, names, attributes).items, names, attributes)
+
+
+@while_alive
+def traits_of(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame) -> Traits:
+    """Give what tells whether one product could stand in for another."""
+    rows = products_of(ranker, names, attributes).rows
+    return Traits.of(descriptions_of(ranker, names, attributes), attributes, rows)
 
 
 @while_alive

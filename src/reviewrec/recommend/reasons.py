@@ -26,14 +26,25 @@ from reviewrec.recommend.wording import VAGUE_TOPICS, Reason, worded
 
 _LEAST_PRAISE = 2 / 3  # of the reviews that mention the topic
 _PRAISED, _COMPLAINED, _BETTER, _VAGUE, _USED = 2.0, 3.0, 2.0, 0.6, 0.45  # factors on a topic's score
-_UNQUOTED = 1e-4  # so that praise with nothing to quote, as when all of it is gifted, is the last resort
+_UNQUOTED = 0.05  # so that praise with nothing to quote, as when all of it is gifted, is seldom chosen
 _SURE = 0.7
 _LATEST = 20  # of a person's reviews and items
 _GOOD, _FEWEST_OF_BRAND = 0.75, 10
 _ALIKE, _ALIKE_IN_CATEGORY = 0.6, 0.25
 _FEWEST_COMPLAINTS = 3
 _VARIED_PLACES = 100  # further down, the factors would fall to zero
-_TYPES = [pl.String, pl.String, pl.Int64, pl.Int64, pl.String, pl.String, pl.Float64, pl.Float64, pl.String]
+_TYPES = [
+    pl.String,
+    pl.String,
+    pl.Int64,
+    pl.Int64,
+    pl.String,
+    pl.String,
+    pl.Float64,
+    pl.Float64,
+    pl.String,
+    pl.String,
+]
 _SCHEMA = {"reason": pl.String} | {
     f"reason_{name}": kind for name, kind in zip(Reason._fields, _TYPES, strict=True)
 }
@@ -89,9 +100,12 @@ def reasons_for(
         FamilyOpinions(*columns) for columns in zip(*(np.split(each, 2) for each in of_both), strict=True)
     )
     topics, kinds = np.full(len(items), -1), np.full(len(items), "")
+    highlights = catalogue.highlights(items)
     if own:
         interest = _interest(own, people.authors, len(people.histories.lengths))[users]
-        topics, kinds = _topics(catalogue, own.store.reader, said, of_likes, interest, users)
+        # One reviewer's word says less than the catalogue's highlights.
+        is_backed = (said.positive > 1) | ~highlights.astype(bool)[:, None]
+        topics, kinds = _topics(catalogue, own.store.reader, said, of_likes, interest, is_backed, users)
     kinds = np.where((kinds == "topic") & (likes >= 0), "like", kinds).astype(object)
     likes[kinds == "mentioned"] = -1
 
@@ -104,6 +118,8 @@ def reasons_for(
         if reader and topic >= 0:
             counts = said.positive[at, topic].item(), said.mentions[at, topic].item()
             reason = Reason(kinds[at], reader.topics[topic], *counts, said.quotes[at, topic], mean=mean)
+        elif highlights[at]:
+            reason = Reason("highlights", reviews=said.rated[at].item(), mean=mean, highlights=highlights[at])
         else:
             reason = _from_ratings(catalogue, items[at], said.rated[at].item(), mean)
         if likes[at] >= 0:
@@ -122,13 +138,14 @@ def _topics(
     said: FamilyOpinions,
     of_likes: FamilyOpinions,
     interest: np.ndarray,
+    is_backed: np.ndarray,
     users: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Choose each reason's topic, or -1, and name the kind of reason that it makes."""
     is_vague = np.array([name in VAGUE_TOPICS for name in reader.topics])
     interest, better = np.where(is_vague, _VAGUE, interest), _fewer_complaints(said, of_likes) & ~is_vague
     scores = _strengths(said, usual_praise(catalogue, reader)) * interest * np.where(better, _BETTER, 1)
-    topics = _varied_choice(scores, users)
+    topics = _varied_choice(scores * is_backed, users)
     cells = np.arange(len(users)), topics
     return topics, np.select(
         [topics < 0, better[cells], interest[cells] > 1], ["", "better", "mentioned"], "topic"

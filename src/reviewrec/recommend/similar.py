@@ -16,14 +16,14 @@ from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.io.reading.sources import as_series
 from reviewrec.io.reading.table import quote
 from reviewrec.recommend.catalogue import Catalogue, check_length
-from reviewrec.recommend.eligibility import Filters, eligible
+from reviewrec.recommend.eligibility import Eligible, Filters, eligible
 from reviewrec.recommend.family_opinions import family_opinions
 from reviewrec.recommend.item_index import COLLABORATIVE, CONTENT, HYBRID
 
 _SHARES = [(CONTENT, 0.6), (HYBRID, 0.1), (COLLABORATIVE, 0.1)]
 _COOCCURRENCE_SHARE = 0.2
-# Beside a weight of 1 on the reviews. The brand has none: its other products are seldom alternatives.
-_DESCRIPTION_WEIGHTS = {"category": 1.5, "name": 1.5, "details": 0.5, "price": 0.15}
+_LOWEST_PRICE_FACTOR = 0.5
+_NAME_WEIGHT = 1.5  # beside a weight of 1 on the reviews, where names are all that the catalogue has
 _SCORES_AT_ONCE = 2**22
 _NEAR = 50  # an item that is better, but not among so many nearest, is no alternative
 _ENOUGH_SILENCE = 10  # reviews
@@ -47,7 +47,8 @@ def similar_items(
         name = given.filter(unknown)[0]
         raise DataError(f"The model knows no review or order of the item {quote(name)}. Check the id.")
     families, offered = catalogue.families[numbers], eligible(catalogue, filters)
-    best, scores = _nearest(catalogue, families, offered.pool.allowed, max(k, _NEAR) if better else k)
+    # Conditions may ask for another category or price, so they lift the bar on poor alternatives.
+    best, scores = _nearest(catalogue, numbers, offered, max(k, _NEAR) if better else k, not filters.where)
     is_listed = np.isfinite(scores)
     counts: dict[str, np.ndarray] = {}
     if better and len(numbers):
@@ -65,14 +66,14 @@ def similar_items(
 
 
 def _nearest(
-    catalogue: Catalogue, families: np.ndarray, allowed: np.ndarray, k: int
+    catalogue: Catalogue, items: np.ndarray, offered: Eligible, k: int, strict: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Give each family's nearest allowed ones ``[F, k]``, and their scores: minus infinity for none."""
+    """Give each item's nearest allowed families ``[F, k]``, and their scores: minus infinity for none."""
     k = min(k, len(catalogue.items))
-    best, scores = np.zeros((len(families), k), np.int64), np.zeros((len(families), k))
-    for some in slices(len(families), max(1, _SCORES_AT_ONCE // len(catalogue.items))):
-        similarity = similarities(catalogue, families[some])
-        similarity[:, ~allowed] = -np.inf
+    best, scores = np.zeros((len(items), k), np.int64), np.zeros((len(items), k))
+    for some in slices(len(items), max(1, _SCORES_AT_ONCE // len(catalogue.items))):
+        similarity = _similarities(catalogue, items[some], offered.shown, strict)
+        similarity[:, ~offered.pool.allowed] = -np.inf
         top = np.sort(np.argpartition(-similarity, k - 1, axis=1)[:, :k])
         best[some] = np.take_along_axis(
             top, np.argsort(-np.take_along_axis(similarity, top, 1), stable=True), 1
@@ -106,15 +107,22 @@ def _compared(
     }
 
 
-def similarities(catalogue: Catalogue, families: np.ndarray) -> np.ndarray:
-    """Score some families against all, by their numbers, up to 1. Each gets minus infinity for itself."""
+def _similarities(catalogue: Catalogue, items: np.ndarray, shown: np.ndarray, strict: bool) -> np.ndarray:
+    """Score some items against all families, up to 1, of which each is ``shown`` as one of its members.
+
+    An item's own family gets minus infinity, and if ``strict`` so does a poor alternative.
+    """
+    families, reviews = catalogue.families[items], catalogue.history.reviews
     similarity = _by_reviews(catalogue, families)
-    if len(catalogue.history.reviews.item_names) or len(catalogue.history.reviews.attributes):
+    if len(reviews.item_names) or len(reviews.attributes):
         # A few reviews say little of what an item is, and with none its vectors only repeat its description.
         counts = catalogue.candidates.demand.counts
         similarity *= (counts + 1) / (counts + 3)
-        for row, family in zip(similarity, families, strict=True):
-            _add_descriptions(catalogue, family, row)
+        for row, item in zip(similarity, items, strict=True):
+            if item < len(catalogue.products.items) and len(reviews.attributes):
+                _add_traits(catalogue, item, shown, strict, row)
+            elif catalogue.families[item] < len(catalogue.products.items):
+                _add_names(catalogue, catalogue.families[item], row)
     similarity[np.arange(len(families)), families] = -np.inf
     return similarity
 
@@ -134,14 +142,33 @@ def _by_reviews(catalogue: Catalogue, families: np.ndarray) -> np.ndarray:
     return similarity
 
 
-def _add_descriptions(catalogue: Catalogue, family: int, similarity: np.ndarray) -> None:
-    """Make one family's similarities a weighted mean with those of each kind of term that it has."""
-    described, total = len(catalogue.products.items), 1.0
-    leading = catalogue.leading[:described].clip(max=described - 1)
-    if family >= described:
-        return
-    for kind, weight in _DESCRIPTION_WEIGHTS.items():
-        cosines = getattr(catalogue.descriptions, kind).cosines(leading[family])
-        similarity[:described] += weight * cosines[leading]
-        total += weight * cosines[leading[family]]
-    similarity /= total
+def _add_names(catalogue: Catalogue, family: int, similarity: np.ndarray) -> None:
+    """Make one family's similarities a weighted mean with those of the names."""
+    leading = _described(catalogue, catalogue.leading)
+    cosines = catalogue.descriptions.name.cosines(leading[family])
+    similarity[: len(leading)] += _NAME_WEIGHT * cosines[leading]
+    similarity /= 1 + _NAME_WEIGHT * cosines[leading[family]]
+
+
+def _add_traits(
+    catalogue: Catalogue, item: int, shown: np.ndarray, strict: bool, similarity: np.ndarray
+) -> None:
+    """Make one item's similarities a weighted mean with those of the traits, and discount them by price."""
+    traits, leading = catalogue.traits, _described(catalogue, catalogue.leading)
+    sums, weight = traits.likeness(leading[catalogue.families[item]])
+    sums, factors = sums[leading], traits.price_factors(item)[_described(catalogue, shown)]
+    described = similarity[: len(leading)]
+    described += sums
+    similarity /= 1 + weight
+    described -= np.abs(described) * (1 - factors.clip(min=_LOWEST_PRICE_FACTOR))
+    if strict:
+        least = traits.least_likeness * weight
+        described[(factors == 0) | (sums < least)] = -np.inf
+        if least:  # nothing speaks for an item that the catalogue lacks
+            similarity[len(leading) :] = -np.inf
+
+
+def _described(catalogue: Catalogue, members: np.ndarray) -> np.ndarray:
+    """Keep, of each family's member, those of the families that the catalogue describes."""
+    described = len(catalogue.products.items)
+    return members[:described].clip(max=described - 1)

@@ -39,6 +39,8 @@ _PRAISED_FOR = {
     "Wrong item": "being as described",
 }
 
+_FEWEST_RATINGS = 3
+
 VAGUE_TOPICS = frozenset({"Amount", "Quality", "Results"})
 """To have mentioned one of these says little of a person, and to be praised for it little of an item."""
 
@@ -55,6 +57,7 @@ class Reason(NamedTuple):
     like_rating: float | None = None
     mean: float | None = None
     brand: str | None = None
+    highlights: str | None = None
 
 
 def worded(reason: Reason, name: str, like_name: str | None) -> str:
@@ -70,13 +73,23 @@ def worded(reason: Reason, name: str, like_name: str | None) -> str:
     if topic:
         count = f"{reason.positive:,} of {reason.reviews:,} reviewers who mention it"
         who = count if reason.reviews > 1 else "one reviewer"
-        ending = f": “{reason.quote}”" if reason.quote else "."
+        ending = f": “{_with_full_stop(reason.quote)}”" if reason.quote else "."
         return f"{opening}Praised for {_PRAISED_FOR.get(topic, noun)} by {who}{ending}"
+    if reason.highlights:
+        return f"{opening}Highlights: {reason.highlights}."
+    if opening and (reason.kind == "brand" or reason.reviews < _FEWEST_RATINGS):
+        return opening.rstrip()  # what the person liked says more than a brand or a rating or two
     if reason.kind == "brand":
-        record = f"average {reason.mean:.1f} over {reason.reviews:,} ratings"
-        return f"{opening}{name} is from {reason.brand}, whose products {record}."
+        return (
+            f"From {reason.brand}, whose products average {reason.mean:.1f} over {reason.reviews:,} ratings."
+        )
     if reason.mean is None:
-        return f"{opening}Be the first to rate {name}."
+        return f"Be the first to rate {name}."
     if reason.reviews == 1:
-        return f"{opening}{name} was rated {reason.mean:g} by its first reviewer."
-    return f"{opening}{name} averages {reason.mean:.1f} over {reason.reviews:,} ratings."
+        return f"Its first reviewer rated it {reason.mean:g}."
+    return f"{opening}It averages {reason.mean:.1f} over {reason.reviews:,} ratings."
+
+
+def _with_full_stop(sentence: str) -> str:
+    """End a sentence that has no mark, unless its script has no capitals and so may have another stop."""
+    return sentence + "." * (sentence[-1].isalnum() and sentence != sentence.lower())

@@ -1,0 +1,145 @@
+"""This module judges by the catalogue alone whether one product could stand in for another."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.attribute_roles import columns_for
+from reviewrec.data.attributes import as_numbers
+from reviewrec.data.catalogue import elements, flattened
+from reviewrec.data.codes import Ids, pair_keys
+from reviewrec.data.ragged import slices
+from reviewrec.features.item_descriptions import ItemDescriptions, TermMatrix
+from reviewrec.features.linalg import row_dots, unit, weighted_sums
+from reviewrec.recommend.highlights import highlight_columns
+
+# Each kind of likeness has one weight where the names say nothing of what products are, as the titles of
+# films do not, and another where they say much.
+_WEIGHTS = {
+    "category": (1.5, 1.5),
+    "name": (1.5, 0.4),
+    "purpose": (0.0, 1.2),
+    "uses": (0.0, 2.0),
+    "details": (0.5, 0.3),
+    "highlights": (0.8, 0.8),
+}
+_TELLING_NAMES = 0.15, 0.4  # cosines of the labels that names imply with the true ones: nothing, and much
+_USES_SIZE, _WORDS_AT_ONCE = 192, 2**14
+# Between these ratios of an alternative's price to the item's own, its score is multiplied by these factors.
+_PRICE_RATIOS, _PRICE_FACTORS = (1 / 4, 1 / 1.5, 1.3, 2.5), (0.75, 1, 1, 0.8)
+_BRAND_PRIOR = 4  # brands, at which a word counts about half
+_SAMPLE = 64
+_SHARE_OF_USUAL = 0.77
+
+
+class Traits(NamedTuple):
+    """These are what the products are, are for and cost, under their numbers.
+
+    Attributes:
+        terms: The matrix of each kind of term. ``purpose`` has the names' words that add to the category.
+        uses: Unit vectors of the categories and highlights that go with the words of each name. So a
+            "Sunscreen Kit" that is filed under gifts is still near the sunscreens.
+        prices: NaN stands for none.
+        weights: The weight of each kind of term, and of the ``uses``.
+        least_likeness: The share of a product's own weight that its likeness to an alternative must reach.
+    """
+
+    terms: dict[str, TermMatrix]
+    uses: np.ndarray
+    prices: np.ndarray
+    weights: dict[str, float]
+    least_likeness: float = 0.0
+
+    @classmethod
+    def of(cls, descriptions: ItemDescriptions, attributes: pl.DataFrame, rows: np.ndarray) -> Traits:
+        """Describe the products. ``rows`` has the number of each row of the attributes."""
+        size = len(descriptions.name.offsets) - 1
+        terms = {kind: getattr(descriptions, kind) for kind in ("category", "name", "details")}
+        for name in highlight_columns(attributes)[:1]:
+            places, points = flattened(attributes[name])
+            terms["highlights"] = TermMatrix.of(rows[places], Ids(points).codes, size)
+        labels = _hashed([terms[kind] for kind in ("category", "highlights") if kind in terms], size)
+        of_words = _implied_by_words(descriptions.name, descriptions.brand, labels)
+        uses = _implied_by_names(descriptions.name, of_words)
+        terms["purpose"] = _beyond_category(descriptions.name, of_words, _hashed([terms["category"]], size))
+        prices = np.full(size, np.nan)
+        for name in columns_for(attributes, "price")[:1]:
+            prices[rows] = as_numbers(elements(attributes[name]).list.first()).to_numpy()
+        trust = _trust_in_names(descriptions, labels)
+        weights = {kind: low + trust * (high - low) for kind, (low, high) in _WEIGHTS.items()}
+        traits = cls(terms, uses, np.where(prices > 0, prices, np.nan), weights)
+        return traits._replace(least_likeness=trust * _SHARE_OF_USUAL * traits.usual_likeness())
+
+    def likeness(self, product: int) -> tuple[np.ndarray, float]:
+        """Give a product's weighted sums of cosines with all, and the weight of the kinds that it has."""
+        sums = self.weights["uses"] * (self.uses @ self.uses[product]).clip(min=0) ** 2
+        for kind, terms in self.terms.items():
+            sums += self.weights[kind] * terms.cosines(product)
+        return sums, sums[product]
+
+    def price_factors(self, product: int) -> np.ndarray:
+        """Discount each product by how far its price is from this one's, with 0 for one that is too far."""
+        ratios = np.nan_to_num(np.log(self.prices / self.prices[product]))
+        return np.interp(ratios, np.log(_PRICE_RATIOS), _PRICE_FACTORS, left=0, right=0)
+
+    def usual_likeness(self) -> float:
+        """Say how like its nearest a product of this catalogue usually is, from a sample."""
+        nearest = []
+        for product in np.unique(np.linspace(0, len(self.prices) - 1, _SAMPLE).astype(int)).tolist():
+            sums, weight = self.likeness(product)
+            if weight:
+                nearest.append(np.delete(sums, product).max(initial=0) / weight)
+        return float(np.median(nearest or [0]))
+
+
+def _hashed(kinds: list[TermMatrix], size: int) -> np.ndarray:
+    """Give each product's terms as a dense vector, less the mean of all."""
+    vectors, taken = np.zeros((size, _USES_SIZE), np.float32), 0
+    for terms in kinds:
+        np.add.at(vectors, (terms.items, (taken + terms.terms) % _USES_SIZE), terms.weights)
+        taken += len(terms.term_offsets) - 1
+    return vectors - vectors.mean(axis=0)
+
+
+def _trust_in_names(descriptions: ItemDescriptions, labels: np.ndarray) -> float:
+    """Say from 0 to 1 how well the names imply the labels, by learning on half of the products."""
+    is_learned = np.random.default_rng(0).random(len(labels)) < 0.5
+    of_words = _implied_by_words(descriptions.name, descriptions.brand, labels * is_learned[:, None])
+    implied = _implied_by_names(descriptions.name, of_words)
+    cosines = row_dots(implied[~is_learned], unit(labels[~is_learned]))
+    return float(np.interp(cosines.sum() / max(1, len(cosines)), _TELLING_NAMES, (0, 1)))
+
+
+def _implied_by_words(names: TermMatrix, brands: TermMatrix, labels: np.ndarray) -> np.ndarray:
+    """Give each word the mean ``labels`` of the products that have it in their names.
+
+    A word counts for less the fewer brands use it, as one brand's word names a line and not a use.
+    """
+    brand = len(brands.term_offsets) + np.arange(len(labels))  # a product with none is its own
+    brand[brands.items] = brands.terms
+    _, pair, shared = np.unique(
+        pair_keys(names.terms, brand[names.items]), return_inverse=True, return_counts=True
+    )
+    votes = 1 / shared[pair]  # each brand has one
+    users = np.bincount(names.terms, votes)[names.terms]
+    shares = (votes * (users - 1) / (users * (users + _BRAND_PRIOR))).astype(np.float32)[names.postings, None]
+    return weighted_sums(labels, names.items[names.postings], shares, names.term_offsets)[:, 0]
+
+
+def _implied_by_names(names: TermMatrix, of_words: np.ndarray) -> np.ndarray:
+    """Sum what each name's words imply, the rare and the telling ones most, as a unit vector."""
+    weights = names.weights * np.linalg.norm(of_words, axis=1)[names.terms]
+    return unit(weighted_sums(of_words, names.terms, weights[:, None], names.offsets)[:, 0])
+
+
+def _beyond_category(names: TermMatrix, of_words: np.ndarray, categories: np.ndarray) -> TermMatrix:
+    """Weigh each word of a name by what it adds to the product's category, as "Set" does not among sets."""
+    directions, squares = unit(categories), row_dots(of_words, of_words)[names.terms]
+    for some in slices(len(squares), _WORDS_AT_ONCE):
+        squares[some] -= row_dots(of_words[names.terms[some]], directions[names.items[some]]).clip(min=0) ** 2
+    weights = names.weights * np.sqrt(squares.clip(min=0))
+    lengths = np.sqrt(np.bincount(names.items, weights**2))[names.items]
+    return names._replace(weights=weights / lengths.clip(min=1e-9))
