@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
-import polars as pl
 
 from reviewrec.data.memo import while_alive
 from reviewrec.data.ragged import ranges
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.costs import CLEAR
-from reviewrec.features.opinions.evidence import OpinionGroups, spans_of
+from reviewrec.features.opinions.evidence import OpinionGroups
 from reviewrec.features.opinions.ngrams import BIGRAM, stems_of
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import OpinionStore
-from reviewrec.text.clauses import CONTRASTS, JOINERS, SENTENCE, Words
-from reviewrec.text.masking import blanked
+from reviewrec.text.clauses import CLAUSE, CONTRASTS, JOINERS, SENTENCE, Words
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Vocabulary
 
 _SHORTEST, _LONGEST = 4, 24  # words
@@ -31,13 +31,13 @@ _HEDGES = """if hope hoping hopefully wish would might maybe probably supposed c
 _GIFT_WORDS = "gifted gifting gift complimentary sample samples sampling received recieved sent exchange"
 _CONTINUING = "|".join(sorted({*JOINERS, "also", "because", "especially", "or", "then", "which"}))
 # A sentence has only words and plain punctuation, starts with a capital, and ends with its mark or its line.
-_WELL_FORMED = r"^[\p{Lu}\p{Lo}][\p{L}\p{M}\p{N} ,'’%，、-]*(?:[!！]{1,2}|[.。]?)$"
-_END = r"^(?:[.。](?:[^.]|$)|[ \t]?(?:\r?\n|$))"
-_ILL_FORMED = (
-    rf"\bi\b|\p{{Lu}}{{4}}|\p{{Ll}}\p{{Lu}}| [ ,!-]|,\S|\p{{Ll}} I(?:t|t['’]s) |(?i:^(?:{_CONTINUING})\b)"
-)
+_WELL_FORMED = re.compile(
+    r"[^\W\d_][\w\u0300-\u036f\u0900-\u0e7f ,'’%，、-]*[!！]{0,2}"
+)  # with combining marks
+_END = re.compile(r"(?<=[!！])|[.。](?!\.)|[ \t]?(?:\r|\n|$)")
+_ILL_FORMED = re.compile(rf"\bi\b|[A-Z]{{4}}|[a-z][A-Z]| [ ,!-]|,\S|[a-z] It\b|^(?i:{_CONTINUING})\b")
 # A comma may splice two sentences, a capital may be stray, and these words lean on another sentence.
-_AWKWARD_MARKS = r",| \p{Lu}\p{L}|\b(?:also|as well|too|them)\b|ooo"
+_AWKWARD_MARKS = re.compile(r",| [A-Z]\w|\b(?:also|as well|too|them)\b|ooo")
 _AWKWARD, _UNUSUAL = 0.6, 0.55  # factors for each such mark, and for each unusual pair of words
 
 
@@ -61,7 +61,8 @@ def quotations(
     starts = np.flatnonzero((records["opener"] == SENTENCE) | (np.diff(rows, prepend=-1) != 0))
     sentence = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(records)))
     doubtful, tells_of_gift = _word_flags(store, records)
-    doubtful |= records["sentiment"] <= -CLEAR
+    # A clause starts after a colon, at a "but", and where contact details were masked.
+    doubtful |= (records["sentiment"] <= -CLEAR) | (records["opener"] == CLAUSE)
     lengths = np.add.reduceat(records["length"], starts)
     fits = (lengths >= _SHORTEST) & (lengths <= _LONGEST) & ~np.logical_or.reduceat(doubtful, starts)
     sure, likely = (
@@ -70,10 +71,9 @@ def quotations(
     found = np.flatnonzero((cells >= 0) & fits[sentence] & likely & ~np.isin(rows, rows[tells_of_gift]))
 
     first, last = starts[sentence[found]], np.append(starts[1:], len(records))[sentence[found]] - 1
-    texts = _well_formed(
-        blanked(reviews.documents(rows[found])), records["start"][first], records["end"][last]
-    )
-    kept = texts.is_not_null().to_numpy()
+    spans = records["start"][first].tolist(), records["end"][last].tolist()
+    texts = np.array(list(map(_well_formed, reviews.documents(rows[found]).to_list(), *spans)), dtype=object)
+    kept = texts.astype(bool)
     sure = sure[found] & kept
     kept = np.flatnonzero(sure | (kept & ~np.isin(cells[found], cells[found[sure]])))
     chosen = found[kept]
@@ -85,20 +85,18 @@ def quotations(
     places = groups.records["start"]
     length = lengths[sentence[found[places]]]
     on_topic = np.sqrt(groups.records["length"] / length)
-    fluency = _AWKWARD ** (texts.str.count_matches(_AWKWARD_MARKS).fill_null(0).to_numpy()[places])
+    fluency = _AWKWARD ** np.array([len(_AWKWARD_MARKS.findall(text)) for text in texts[places]])
     fluency *= _UNUSUAL ** _unusual_pairs(store, records["first"][first[places]], length)
     fit = (0.3 + groups.words()[1]) * np.interp(length, *_BREVITY) * on_topic * fluency
     best = groups.typical(fit, reviews)
-    return np.append(texts.to_numpy()[places], np.array([None]))[best]
+    return np.append(texts[places], np.array([None]))[best]
 
 
-def _well_formed(documents: pl.Series, starts: np.ndarray, ends: np.ndarray) -> pl.Series:
-    """Cut a sentence out of each document, with null for one that is broken off, masked or badly written."""
-    spans = {"text": spans_of(documents, starts, ends), "after": spans_of(documents, ends, ends + 2)}
-    text, after = pl.col("text"), pl.col("after")
-    ends_there = after.str.contains(_END) | text.str.contains("[!！]$")
-    is_fit = ends_there & text.str.contains(_WELL_FORMED) & ~text.str.contains(_ILL_FORMED)
-    return pl.DataFrame(spans).select(pl.when(is_fit).then(text)).to_series()
+def _well_formed(document: str, start: int, end: int) -> str | None:
+    """Cut a sentence out of a document, or give ``None`` if it is broken off or badly written."""
+    text = document[start:end]
+    is_whole = _WELL_FORMED.fullmatch(text) and not text[0].islower() and _END.match(document, end)
+    return text if is_whole and not _ILL_FORMED.search(text) else None
 
 
 def _unusual_pairs(store: OpinionStore, firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
