@@ -216,6 +216,28 @@ def test_a_refreshed_catalogue_counts_at_once_and_outlives_older_saves(saved, cl
     assert rr.load(other).history.reviews.attributes.is_empty()
 
 
+def test_added_reviews_fill_blanks_in_the_catalogue_from_their_own_columns(saved, model, tmp_path):
+    folder = shutil.copytree(saved, tmp_path / "model")
+    review = {"user": "ann", "rating": 5, "brand": "Dyna", "category": "pan", "mood": "glad"}
+    rows = [review | {"item": item, "text": f"a fine {item}"} for item in ("wok", "pan1")]
+    model.add(rows)
+    rr.LiveModel(folder).add(rows)
+    for each in (model, rr.load(folder)):
+        assert listed(each, where={"brand": "Dyna", "category": "pan"}) == ["wok"]
+        assert "mood" not in each.history.reviews.attributes
+    before = model.history.reviews.attributes
+    model.add(rows)
+    assert model.history.reviews.attributes is before
+
+
+def test_added_reviews_can_bring_a_shops_first_attributes():
+    model = rr.Bias().fit(TABLE.head(300))
+    model.add(TABLE.join(CATALOGUE["id", "brand"], left_on="item", right_on="id"))
+    assert set(listed(model, where={"brand": "Bolt"})) == set(CATALOGUE.filter(brand="Bolt")["id"]) & set(
+        TABLE["item"]
+    )
+
+
 def test_a_catalogue_may_come_after_training(model):
     bare = model.knowing(replace(model.history.reviews, attributes=no_attributes(), catalogued=None))
     assert "kettle6" in listed(bare)

@@ -61,10 +61,12 @@ class LiveModel:
         """Do as ``Model.add`` does. On return the changes are on disk, and no file holds a removed review."""
         self._open_if_replaced()
         found = propose(reviews, self.model.history.reviews, **options)
-        account = self.store(found, complete=complete, confirm=confirm).account
-        if account.kept >= _MANY_ENTRIES or _holds_removed(self.path):
+        admitted = self.store(found, complete=complete, confirm=confirm)
+        if admitted.attributes is not None:
+            self._save_attributes(admitted.attributes)
+        elif admitted.account.kept >= _MANY_ENTRIES or _holds_removed(self.path):
             self.save()
-        return account
+        return admitted.account
 
     def update_catalogue(self, items: Any, **options: Any) -> CatalogueCounts:
         """Do as ``Model.update_catalogue`` does. On return the catalogue is on disk."""
@@ -98,6 +100,13 @@ class LiveModel:
             self._open_if_replaced()
             self.catch_up()
             self._write_folder(self.model)
+
+    def _save_attributes(self, attributes: pl.DataFrame) -> None:
+        """Fill the catalogue's blanks and save, as the journal holds no attributes."""
+        with folder.locked(self.path):
+            self._open_if_replaced()
+            self.catch_up()
+            self._write_folder(self.model.with_attributes(attributes))
 
     def _write_folder(self, model: Model[Any]) -> None:
         folder.write(self.path, model.to_contents(self._position))

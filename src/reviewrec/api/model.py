@@ -56,7 +56,7 @@ from reviewrec.recommend.listing import listing
 from reviewrec.recommend.ranker import Ranker
 from reviewrec.recommend.similar import Better, similar_items
 from reviewrec.storage import folder, journal
-from reviewrec.storage.additions import admit, propose
+from reviewrec.storage.additions import admit, propose, with_blanks_filled
 from reviewrec.storage.erasure import erasure_of, names_of, removal_of, written_by
 from reviewrec.storage.refreshing import CatalogueCounts, refreshed
 from reviewrec.storage.saved_topics import saved_reader
@@ -559,7 +559,8 @@ class Model(Generic[S]):
         """Take in new and changed reviews with no training, and say what became of each row.
 
         A newer version of a known review replaces it, and one that is marked as spam, unpublished or deleted
-        is removed. Orders are not taken in. Only ``save`` changes a folder.
+        is removed. Items' attributes among the columns fill the catalogue's blanks. Orders are not taken in.
+        Only ``save`` changes a folder.
 
         Args:
             reviews: Anything that ``read_reviews`` takes, with its options. The rating scale is the model's.
@@ -569,7 +570,13 @@ class Model(Generic[S]):
         known = self.history.reviews
         admitted = admit(propose(reviews, known, **options), known, complete=complete, confirm=confirm)
         self._change(admitted.changes)
+        if admitted.attributes is not None:
+            self.__dict__ = self.with_attributes(admitted.attributes).__dict__
         return admitted.account
+
+    def with_attributes(self, attributes: pl.DataFrame) -> Self:
+        """Give the model in whose catalogue these attributes fill the blanks."""
+        return self.revised(apply(Changes(), with_blanks_filled(self.history.reviews, attributes)))
 
     def update_catalogue(
         self, items: Any, *, complete: bool = False, confirm: bool = False, encoding: str | None = None

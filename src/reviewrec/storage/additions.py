@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.account import Account, TableRead
+from reviewrec.data.catalogue import updated as updated_attributes
 from reviewrec.data.changes import PUT_SCHEMA, Changes, as_puts, has_key, with_rows
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.guests import IS_GUEST
@@ -63,6 +64,7 @@ def propose(
             posted=posted,
             expected=() if posted else _roles_in(known),
             recipes=() if posted else known.recipes,
+            attributes=known.attributes.columns[1:],
         )
         found = parse_source(with_query(source, query), request, known.scale)
     time, rows = pl.col("time"), found.rows
@@ -80,13 +82,18 @@ def _roles_in(known: Reviews) -> tuple[str, ...]:
 
 
 class AdditionResult(NamedTuple):
-    """The result holds the changes, the account, and masks of the rows that added, updated or removed."""
+    """The result holds the changes, the account, and masks of the rows that added, updated or removed.
+
+    Attributes:
+        attributes: Those of the rows' items, or ``None`` if they fill no blank in the catalogue.
+    """
 
     changes: Changes
     account: Account
     added: np.ndarray
     updated: np.ndarray
     removed: np.ndarray
+    attributes: pl.DataFrame | None = None
 
 
 def admit(
@@ -123,7 +130,25 @@ def admit(
         tombstones = tombstones_for(known.frame[gone], "withdrawn", written, known.tombstones)
         changes = changes._replace(tombstones=tombstones)
     account = replace(account, updated=int(updated.sum()), removed=len(gone))
-    return AdditionResult(changes, account, added, updated, linked.withdraws)
+    reviewed = rows["item"].filter(is_kept | rows["reason"].eq_missing(KNOWN).to_numpy())
+    own = found.attributes.filter(pl.col("item").is_in(reviewed.implode()))
+    attributes = own if len(own) and _fills_blanks(own, known.attributes) else None
+    return AdditionResult(changes, account, added, updated, linked.withdraws, attributes)
+
+
+def _fills_blanks(found: pl.DataFrame, known: pl.DataFrame) -> bool:
+    """Say whether some attributes have a value for which the known ones have none."""
+    for name in found.columns[1:]:
+        held = known["item"].filter(known[name].is_not_null()) if name in known else known["item"].clear()
+        if (found[name].is_not_null() & ~found["item"].is_in(held.implode())).any():
+            return True
+    return False
+
+
+def with_blanks_filled(known: Reviews, attributes: pl.DataFrame) -> Reviews:
+    """Fill the blanks in the catalogue. An export of reviews may be old, so it overwrites nothing."""
+    both = updated_attributes(known.attributes, attributes)
+    return replace(known, attributes=both.update(known.attributes, on="item"))
 
 
 class LinkedRows(NamedTuple):
@@ -188,7 +213,8 @@ def as_parsed(reviews: Reviews) -> ParsedRows:
         line=numbered(len(rows)),
         file=0,
     )
-    return ParsedRows(rows, [TableRead("the table", len(rows), {}, "row", None, None)], [], reviews.written)
+    table = TableRead("the table", len(rows), {}, "row", None, None)
+    return ParsedRows(rows, [table], [], reviews.written, attributes=reviews.attributes)
 
 
 def _with_unused_keys(puts: pl.DataFrame, is_new: np.ndarray, known: Reviews) -> pl.DataFrame:

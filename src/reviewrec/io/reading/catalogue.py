@@ -1,5 +1,6 @@
 """This module reads a product catalogue: the items' names, their other keys and their attributes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -59,10 +60,11 @@ def _with_variants(items: pl.Series, handles: pl.Series) -> pl.Series:
     return pl.DataFrame({"item": items, "handle": handles}).select(item.fill_null(sibling)).to_series()
 
 
-def own_attributes(columns: Columns, items: pl.Series) -> pl.DataFrame:
+def own_attributes(columns: Columns, items: pl.Series, known: Sequence[str] = ()) -> pl.DataFrame:
     """Find the items' attributes among the reviews' unused columns: those that are constant within each item.
 
-    An item with one review shows nothing, so a good share of the rows must repeat an item.
+    An item with one review shows nothing, so a good share of the rows must repeat an item, unless the column
+    is ``known`` to be an attribute.
     """
     found = [
         column
@@ -71,7 +73,7 @@ def own_attributes(columns: Columns, items: pl.Series) -> pl.DataFrame:
         and _PERSONAL.isdisjoint(meanings(column.name))
         and _is_constant(spread(items, SAMPLE_ROWS), spread(column, SAMPLE_ROWS))
         and _is_constant(items, column)
-        and _repeats(items, column)
+        and (column.name in known or _repeats(items, column))
     ]
     if not found:
         return attribute_table(items.clear(), [])

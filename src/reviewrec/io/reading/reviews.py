@@ -136,7 +136,7 @@ def parse_source(source: Source, request: ReadOptions, scale: tuple[float, float
         part = parse_rows(found, own, scale)
         if not request.required:
             keys = united_keys(keys, key_table(part["item"], other_keys(found)))
-            attributes = updated(attributes, own_attributes(found, part["item"]))
+            attributes = updated(attributes, own_attributes(found, part["item"], request.attributes))
             recipes += [recipe] if (recipe := _recipe(found, own, scale)) not in recipes else []
         rejected = (
             lines.to_frame("line").with_columns(reason=pl.lit(reason))

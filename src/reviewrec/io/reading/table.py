@@ -30,6 +30,7 @@ class ReadOptions:
         expected: The roles that reviews must have, unless a recipe fits, as those that they join have them.
         is_list: The file may be a bare list of ids.
         recipes: How earlier exports were read.
+        attributes: The columns that are known to describe items, however few the rows.
     """
 
     required: tuple[str, ...]
@@ -43,6 +44,7 @@ class ReadOptions:
     is_list: bool = False
     expected: tuple[str, ...] = ()
     recipes: Sequence[Recipe] = ()
+    attributes: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for role in self.columns:
