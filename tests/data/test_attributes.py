@@ -81,3 +81,16 @@ def test_attributes_outlive_saving_and_changes(tmp_path):
     known = rr.load(tmp_path).history.reviews
     assert known.attributes.equals(reviews.attributes)
     assert matching(known, {"brand": "acme"}).sum() == len(items)
+
+
+def test_a_new_product_with_a_reviewed_ones_name_stays_apart():
+    reviews = [
+        {"user": f"u{n}", "item": f"P{n % 2}", "rating": 5, "product_name": f"Oil {n % 2}"} for n in range(4)
+    ]
+    products = {
+        "product_id": ["P0", "P1", "P9"],
+        "product_name": ["Oil 0", "Oil 1", "Oil 1"],
+        "price": [5, 6, 70],
+    }
+    prices = rr.read_reviews(reviews, items=products).attributes.select("item", "price").sort("item")
+    assert prices.rows() == [("P0", "5"), ("P1", "6"), ("P9", "70")]

@@ -48,15 +48,19 @@ def linked_items(columns: list[pl.Series], reviews: Reviews) -> tuple[pl.Series,
     kinds = [pl.DataFrame({"key": own, "item": own}), *reviews.item_keys.partition_by("kind"), names]
     links = []
     for column in columns:
-        by_kind = (
+        by_kind = [
             column.replace_strict(k["key"], k["item"], default=None, return_dtype=pl.String) for k in kinds
-        )
-        links.append((max(by_kind, key=pl.Series.count), column))
-    links.sort(key=lambda link: -link[0].count())
+        ]
+        best = max(by_kind, key=pl.Series.count)
+        links.append((best, column, best is by_kind[-1]))
+    links.sort(key=lambda link: (not link[0].count(), link[2], -link[0].count()))
     items = nulls("item", pl.String, len(columns[0]))
-    for found, _ in links:
+    has_key = items.is_not_null()
+    for found, column, by_name in links:
+        if by_name:  # two products may share a name, so a row with an id of its own is not linked by that
+            found = found.set(has_key, None)
         # A column that contradicts a better one matches only by chance, as line numbers do.
         agrees = found == items
-        if 2 * agrees.sum() >= agrees.count():
-            items = items.fill_null(found)
+        if found.count() and 2 * agrees.sum() >= agrees.count():
+            items, has_key = items.fill_null(found), has_key | column.is_not_null()
     return items.alias("item"), links[0][1] if items.count() else None
