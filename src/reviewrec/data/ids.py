@@ -21,12 +21,18 @@ def is_plain(name: object) -> bool:
 
 def canonical_ids(ids: pl.Series) -> pl.Series:
     """Normalise ids as text: 42, 42.0 and " 42" become "42", "007" stays "007", and a blank becomes null."""
-    if ids.dtype.is_nested() or ids.dtype == pl.Object:
+    if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Duration):
         raise DataError(f"Column {ids.name!r} holds {ids.dtype} values. An id must be text or a number.")
     if ids.dtype.is_float():
         ids = ids.fill_nan(None)
         _refuse_rounded(ids, ids.abs() > (2.0**53 if ids.dtype == pl.Float64 else 2.0**24))
-    ids = ids.cast(pl.String)
+    try:
+        ids = ids.cast(pl.String)
+    except pl.exceptions.ComputeError:
+        raise DataError(
+            f"Column {ids.name!r} holds bytes that are not UTF-8 text. An id must be text or a number, so "
+            "convert them first, as to hexadecimal."
+        ) from None
     if ids.str.contains(_ALREADY_CANONICAL).all():
         return ids
     ids = ids.str.replace_all(_BLANKS, "").str.replace_all("\u00a0", " ").str.normalize("NFC")

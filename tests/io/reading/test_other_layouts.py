@@ -288,7 +288,7 @@ LAYOUTS = {
     "salon": (
         "Client,Employé,Note,Commentaire,Date",
         "{user}|{item}|{stars}|{text}|{time:%d/%m/%Y}",
-        "Client||Note|Date|Commentaire",
+        "Client|Employé|Note|Date|Commentaire",
     ),
     "french shop": (
         "publie,note,commentaire,utilisateur,achat_verifie,content_type,object_id,cree_le,modifie_le",

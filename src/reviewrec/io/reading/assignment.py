@@ -13,7 +13,8 @@ from reviewrec.io.reading.words import UNKNOWN, meanings
 
 FIXED_NAMES = ("user", "item", "rating", "time", "text", "title", "helpful", "review_id", "status")
 """A column with just such a name has that role, unless its content is poor and another column will do."""
-_FIXED, _LEAST_HINT, _NAMELESS = 2.0, 0.27, 0.2
+LEAST_HINT = 0.27
+_FIXED, _NAMELESS = 2.0, 0.2
 _CONTENT_WEIGHT = 0.2
 _SHARED_ROLES = ("name", "alias")
 _BY_CONTENT = ("rating", "time", "text")
@@ -45,6 +46,7 @@ class Assignment:
         names: The columns of each role, best first. Roles that the caller settled are there from the start.
         guess: Whether a role may go to a column with a mere hint in its name, or by its content alone.
         guessed: The roles that did.
+        chosen: The winner of each role that was open.
     """
 
     table: RawTable
@@ -52,6 +54,7 @@ class Assignment:
     names: dict[str, list[str]]
     guess: bool
     guessed: list[str] = field(default_factory=list)
+    chosen: dict[str, Candidate] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.profiles = {column.name: Profile(column) for column in self.table.frame}
@@ -72,6 +75,7 @@ class Assignment:
         for best in [each for each in candidates if self.names.get(each.role) == [each.column]]:
             others = [each for each in candidates if each.role == best.role and self.is_free(each.column)]
             others = sorted((each for each in others if each != best), key=lambda each: -each.score)
+            self.chosen[best.role] = best
             self._refuse_ties(best, others)
             self._add_others(best, others)
             if best.named < CLEAR and best.role != "name":
@@ -89,7 +93,7 @@ class Assignment:
             name: _FIXED if name == role in FIXED_NAMES else self.roles[role].score(name) for name in names
         }
         is_fixed = role in FIXED_NAMES and role in scores
-        least = _LEAST_HINT if self.guess and not is_fixed else CLEAR
+        least = LEAST_HINT if self.guess and not is_fixed else CLEAR
         scores = {name: named for name, named in scores.items() if named >= least and self.is_free(name)}
         if scores == {role: _FIXED} and (role != "title" or "item" in self.profiles):
             return [Candidate(role, role, _FIXED, 1)]

@@ -1,10 +1,13 @@
 """Find the users and the items where no name says which columns they are."""
 
+from itertools import takewhile
+
 import polars as pl
 
 from reviewrec.io.reading.assignment import Assignment
 from reviewrec.io.reading.naming import CATALOGUE_ROLES
 from reviewrec.io.reading.profiles import POOR, TYPICAL, Profile
+from reviewrec.io.reading.relations import determines
 from reviewrec.io.reading.table import ReadOptions
 from reviewrec.io.reading.words import UNKNOWN, meanings
 
@@ -71,3 +74,28 @@ def guess_ids(assignment: Assignment) -> None:
     for role, content in zip(roles, ids, strict=True):
         names[role] = [content.column.name]
         assignment.guessed.append(role)
+
+
+def guess_item(assignment: Assignment) -> None:
+    """Take as the item the one column of recurring names that comes before the rating and the text.
+
+    No vocabulary has every kind of thing that is reviewed, but tables put their subject first.
+    """
+    names, profiles = assignment.names, assignment.profiles
+    verdicts = [names[role][0] for role in ("rating", "text") if names.get(role)]
+    before = [profiles[name] for name in takewhile(lambda name: name not in verdicts, profiles)]
+    found = [
+        each
+        for each in before
+        if assignment.is_free(each.column.name)
+        and meanings(each.column.name) == {UNKNOWN}
+        and each.fit("item") > 0.95
+        and each.repeats
+        and each.distinct > 2
+        and each.share(r".*[^\W\d]{2}.*") > 0.9
+        # A label such as "satisfied" follows from the rating.
+        and not (names.get("rating") and determines(profiles[names["rating"][0]], each))
+    ]
+    if verdicts and len(found) == 1:
+        names["item"] = [found[0].column.name]
+        assignment.guessed.append("item")

@@ -41,7 +41,7 @@ def overlap(first: Profile, second: Profile) -> bool:
 
 def agree(role: str, first: Profile, second: Profile) -> bool:
     """Tell whether two columns would give much the same reading in a role, or the second only has less."""
-    if role == "item":
+    if role in ("user", "item"):
         return determines(first, second) or determines(second, first)
     if role == "text":
         return overlap(first, second)

@@ -10,8 +10,9 @@ from reviewrec.data.ids import canonical_ids
 from reviewrec.io.reading.assignment import Assignment
 from reviewrec.io.reading.cells import nulls
 from reviewrec.io.reading.dates import are_ages
+from reviewrec.io.reading.doubts import doubts
 from reviewrec.io.reading.layouts import Layout, layout_of
-from reviewrec.io.reading.nameless import by_position, guess_ids
+from reviewrec.io.reading.nameless import by_position, guess_ids, guess_item
 from reviewrec.io.reading.naming import REVIEW_ROLES
 from reviewrec.io.reading.profiles import POOR, Profile
 from reviewrec.io.reading.relations import determines
@@ -85,13 +86,14 @@ def find_columns(table: RawTable, request: ReadOptions) -> Columns:
     assignment.choose()
     if assignment.guess and (table.headerless or {"rating", "text"} <= {*assignment.guessed}):
         guess_ids(assignment)
+    elif assignment.guess and "item" not in assignment.names:
+        guess_item(assignment)
     names, remarks = assignment.names, []
     if request.roles is REVIEW_ROLES:
         _settle(assignment, usual | given)
     if wants_reviews:
         remarks = _drop_unusable(assignment, usual | given)
-    if guessed := [f"{role}={names[role][0]}" for role in assignment.guessed if names.get(role)]:
-        remarks.append(f"Chosen by content: {', '.join(guessed)}. If that is wrong, use --column ROLE=NAME.")
+    remarks += doubts(assignment)
     if recipe and (options := recipe.options):
         remarks.append(f"Read as before, with {options}.")
     columns = Columns(table, layout, names, remarks, recipe)

@@ -1,0 +1,91 @@
+"""Say which of the main roles rest on little, and which other columns could play them."""
+
+import shlex
+
+from reviewrec.io.reading.assignment import LEAST_HINT, Assignment, Candidate
+from reviewrec.io.reading.naming import CLEAR, PLAIN
+from reviewrec.io.reading.profiles import TYPICAL, Profile
+from reviewrec.io.reading.relations import agree, describes, determines
+from reviewrec.io.reading.words import UNKNOWN, meanings
+
+_SURE = {"user": 0.84, "item": 0.95, "rating": 0.95, "time": 0.92, "text": 0.94}
+"""A name that scores as much leaves no doubt, unless another scores about the same."""
+_CLOSE, _MOST_RIVALS = 0.03, 3
+
+
+def doubts(assignment: Assignment) -> list[str]:
+    """Give a line for the roles chosen by content, and one for each other role that may be wrong."""
+    names, lines = assignment.names, []
+    if guessed := [f"{role}={names[role][0]}" for role in assignment.guessed if names.get(role)]:
+        lines.append(f"Chosen by content: {', '.join(guessed)}. If that is wrong, use --column ROLE=NAME.")
+    for role in _SURE if assignment.guess else ():
+        best = assignment.chosen.get(role)
+        if role not in names and role == "item" and (rivals := _unknown_groups(assignment)):
+            lines.append(f"If a column does name the item, use {_options(role, rivals)}.")
+        elif best and names.get(role) and best.column in names[role]:
+            rivals = _rivals(assignment, best)
+            if rivals or (role not in assignment.guessed and _is_weak(assignment, best)):
+                options = _options(role, rivals) if rivals else f"--column {role}=NAME"
+                lines.append(f"The {role} is taken from {best.column!r}. If that is wrong, use {options}.")
+    return lines
+
+
+def _options(role: str, columns: list[str]) -> str:
+    return " or ".join(f"--column {shlex.quote(f'{role}={name}')}" for name in columns[:_MOST_RIVALS])
+
+
+def _is_weak(assignment: Assignment, best: Candidate) -> bool:
+    """Tell whether the name says more than the role, or the column is the item's, as a book's author is."""
+    if best.named < PLAIN or best.of_item:
+        return True
+    profiles, item = assignment.profiles, assignment.names.get("item")
+    if not item or best.role != "user" or best.named >= _SURE["user"]:
+        return False
+    return describes(profiles[best.column], profiles[item[0]])
+
+
+def _rivals(assignment: Assignment, best: Candidate) -> list[str]:
+    """Find the columns that could play the role as well, and would give another reading."""
+    role, own, is_sure = best.role, assignment.profiles[best.column], best.named >= _SURE[best.role]
+    if not own.cells:
+        return []
+    least = best.named - _CLOSE if is_sure else LEAST_HINT if role == "item" else best.named * 0.85
+    found = []
+    for name, content in assignment.profiles.items():
+        # The item's name and its other keys have roles already, but may tell more items apart.
+        is_key = role == "item" and not is_sure and name in assignment.names[role]
+        if content is own or not (is_key or assignment.is_free(name)):
+            continue
+        named = assignment.roles[role].score(name)
+        is_unknown = not is_sure and UNKNOWN in meanings(name) and meanings(name) <= {UNKNOWN, "name", "id"}
+        if named < least and not (is_unknown and (role == "item" or best.named < CLEAR)):
+            continue
+        if role == "item":
+            differs = _is_other_item(content, own, named >= best.named - _CLOSE or best.named < PLAIN, named)
+        else:
+            differs = content.fit(role) >= TYPICAL and not agree(role, own, content)
+        if differs:
+            found.append((-named, name))
+    return [name for _, name in sorted(found, key=lambda each: each[0])]
+
+
+def _is_other_item(content: Profile, item: Profile, is_peer: bool, named: float) -> bool:
+    """Any other grouping of the rows rivals an item that is named no better. Else it must be a finer one."""
+    if content.share(r"-?\d(\.0)?") > 0.8 or content.fit("item") < (CLEAR if named >= CLEAR else TYPICAL):
+        return False
+    if content.distinct < 2 or (item.unique < 1 and determines(item, content)):
+        return False
+    return is_peer or named >= CLEAR or determines(content, item)
+
+
+def _unknown_groups(assignment: Assignment) -> list[str]:
+    """Find the unused columns that hold what items typically do, under a name that does not rule it out."""
+    return [
+        name
+        for name, content in assignment.profiles.items()
+        if assignment.is_free(name)
+        and meanings(name) <= {UNKNOWN, "name", "id", "location", "subject", "place", "review"}
+        and content.fit("item") >= TYPICAL
+        and content.repeats
+        and content.distinct > 1
+    ]
