@@ -2,18 +2,24 @@
 
 python benchmarks/reading.py --rows 250000 1000000 --formats csv jsonl parquet
 python benchmarks/reading.py --rows 1000000 --formats --database postgresql://user@localhost/scratch
+python benchmarks/reading.py --files a.csv b.parquet --against ../release/src
 
+With --files, it compares the CPU time of a process's first read with that of another source tree.
 The database gets a table named reviewrec_benchmark, which is replaced if it is there, and then dropped.
 """
 
 import argparse
+import json
 import multiprocessing
+import os
 import resource
+import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import polars as pl
@@ -27,6 +33,13 @@ DISTINCT_WORDS = 50_000
 NUISANCES = ["<br />", "&quot;so&quot;", '"fine",', "café", "👍", "end.\nThen"]
 TABLE = "reviewrec_benchmark"
 WRITERS = {"csv": "write_csv", "jsonl": "write_ndjson", "parquet": "write_parquet"}
+FIRST_READ = """
+import json, sys, time
+from reviewrec import read_reviews
+start = time.process_time()
+read_reviews(sys.argv[1], columns=json.loads(sys.argv[2]))
+print(time.process_time() - start)
+"""
 
 
 def make_reviews(rows: int, rng: np.random.Generator) -> pl.DataFrame:
@@ -88,12 +101,41 @@ def measure(path: Path | Database) -> str:
     )
 
 
+def compare(path: Path, other: Path, rounds: int) -> str:
+    """Read a file in fresh processes, by turns with this source tree and the other.
+
+    This tree finds the columns itself. The other is told the main ones, as it may not know their names.
+    """
+    account = read_reviews(path).account
+    assert account is not None
+    found = account.files[0].columns
+    told = {role: found[role] for role in ("user", "item", "rating", "time", "text") if role in found}
+
+    def seconds(tree: Path, columns: dict[str, str]) -> float:
+        command = [sys.executable, "-c", FIRST_READ, str(path), json.dumps(columns)]
+        return float(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(tree)}))
+
+    pairs = [(seconds(Path(__file__).parents[1] / "src", {}), seconds(other, told)) for _ in range(rounds)]
+    own, others = map(median, zip(*pairs, strict=True))
+    ratio = median(one / two for one, two in pairs)
+    return f"{path.name}: {own * 1000:.0f} ms against {others * 1000:.0f} ms, median ratio {ratio:.2f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[250_000, 1_000_000])
     parser.add_argument("--formats", nargs="*", choices=WRITERS, default=list(WRITERS))
     parser.add_argument("--database", metavar="URL", help="a scratch PostgreSQL database")
+    parser.add_argument("--files", type=Path, nargs="+", help="real files, in place of synthetic ones")
+    parser.add_argument("--against", type=Path, metavar="SRC", help="the source tree to compare with")
+    parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
+    if arguments.files:
+        if not arguments.against:
+            parser.error("--files needs --against")
+        for path in arguments.files:
+            print(compare(path, arguments.against, arguments.rounds), flush=True)
+        return
     # A fresh process for each job, so that the peak is that job's alone.
     jobs = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
     with jobs, tempfile.TemporaryDirectory() as folder:

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from reviewrec.errors import DataError
 from reviewrec.io.reading import read_reviews
 
 ROWS = range(24)
@@ -41,6 +42,13 @@ VALUES = {
     "count": [(0, 0, 3, 0, 12, 1, 0)[n % 7] for n in ROWS],
     "time": TIMES,
     "unix": [(time - datetime(1970, 1, 1)) // timedelta(seconds=1) for time in TIMES],
+    "mixed": [time.strftime("%Y-%m-%d" if n % 4 else "%m/%d/%Y") for n, time in enumerate(TIMES)],
+    "muddled": [time.strftime(("%d/%m/%Y", "%Y/%m/%d", "%m/%d/%Y")[n % 3]) for n, time in enumerate(TIMES)],
+    "polish": [
+        ["sty", "lut", "mar", "kwi", "maj", "cze", "lip", "sie", "wrz", "paź", "lis", "gru"][time.month - 1]
+        for time in TIMES
+    ],
+    "some_out_of": [f"{stars}{'' if n % 7 else '/5'}" for n, stars in enumerate(STARS)],
     "earlier": [time - timedelta(days=9) for time in TIMES],
     "later": [time + timedelta(days=4) for time in TIMES],
     "title": [f"{VERDICTS[n % 6]} {'!' * (n // 6)}".strip() for n in ROWS],
@@ -315,23 +323,167 @@ LAYOUTS = {
         "{n}|{user}|{stars}|{text}|" + DAY + "|{mood}",
         "user_name||rating|date|text",
     ),
+    "lecturers": (
+        "Person_ID,Person_Name,Rating,Review_Text",
+        "{pid}|{item}|{stars}|{text}",
+        "|Person_ID|Rating||Review_Text",
+    ),
+    "whiskies": (
+        "Timestamp,,Reviewer Username,Link To reddit Review,Rating,Region,Price,Date",
+        "{time.month}/{time.day}/{time.year} 10:03:18|{item} 12|user{uid}|http://example.com/r/{n}|8{stars}|"
+        "Hills|$3{other}|{time:%m/%d/%y}",
+        "Reviewer Username|(2)|Rating|Timestamp|",
+    ),
+    "bookings": (
+        "ReviewID,BookingID,Rating,Comment,ReviewDate",
+        "{n}|{uid}|{stars}|{text}|" + DAY,
+        "||Rating|ReviewDate|Comment",
+    ),
+    "brands": (
+        "Timestamp,Category,Brand,Product,Rating,Recommended,Comment,Status",
+        "{time:%Y-%m-%dT%H:%M:%S}Z|Kitchen|Make{pid}|{item}|{stars}|Yes|{text}|Approved",
+        "|Product|Rating|Timestamp|Comment",
+    ),
+    "guest house": (
+        "hotel_name,user,rating,comment",
+        "{item}|{user}|{stars}|phòng sạch {n}",
+        "user|hotel_name|rating||comment",
+    ),
+    "hash signs": ("", "{item}#{time:%d.%m.%Y}#{text}", "|1||2|3"),
+    "clothes": (
+        "product_title,username,rating,comment,created_at",
+        "{film}|user_{uid}|{stars}|{text}|" + DAY,
+        "username|product_title|rating|created_at|comment",
+    ),
+    "night market": ("restaurant_name,review_text", "小店{pid}|{chinese}", "|restaurant_name|||review_text"),
+    "shop apps": (
+        "review_id,app_id,rating,posted_at,has_developer_reply,helpful_count",
+        "{n}|{pid}|{stars}|{mixed}|No|{count}",
+        "|app_id|rating|posted_at|",
+    ),
+    "moods": ("review_text,label", "{text}|{mood}", "||||review_text"),
+    "computer parts": (
+        "product_id,product_link,username,review",
+        "{item}|https://example.com/dp/B0{pid}?th=1|{user}|{text}",
+        "username|product_id|||review",
+    ),
+    "coffee shop": (
+        "id,order_id,rating,review,author_name",
+        "{n}|1{n}|{stars}|Чай остыл за {n} минут.|{user}",
+        "author_name||rating||review",
+    ),
+    "snack bar": (
+        "id,date,product,channel,rating,text,reviewer_segment,customer_id",
+        "R0{n}|" + DAY + "|bar|web|{stars}|{text}|group_{other}|C{uid}",
+        "customer_id|product|rating|date|text",
+    ),
+    "satisfaction": (
+        "Review_ID;Customer_ID;Date_avis;Product_Category;Rating;Review_Text;Sentiment;Response_Time;"
+        "Resolution_Status;Return_Request",
+        "{n}|{uid}|{time:%d/%m/%Y}|{item}|{stars}|{text}|{mood}|{count}|En attente|Oui",
+        "Customer_ID||Rating|Date_avis|Review_Text",
+    ),
+    "serum": (
+        "レビューID,購入日,評価,タイトル,本文,年代,リピート回数",
+        "R0{n}|{earlier:%Y-%m-%d}|{stars}|良い品{n}|届いてから{n}日ほど使いました。香りが好きです。|{other}0代|{other}",
+        "||評価||本文",
+    ),
+    "skis": (
+        "PRODUCT,DATE,SUMMARY,SENTIMENT_SCORE,Order ID",
+        "{item}|" + DAY + "|{text} {text}|-0.{other}1{n}|20{n}",
+        "|PRODUCT||DATE|SUMMARY",
+    ),
+    "deliveries": (
+        "review_id,order_id,customer_id,restaurant_id,restaurant_name,cuisine_type,review_text,rating,"
+        "review_date",
+        "{n}|40{n}|{uid}|{pid}|{item}|Thai|{text}|{stars}|" + DAY,
+        "customer_id|restaurant_id|rating|review_date|review_text",
+    ),
+    "car dealer": (
+        "review_id,order_id,customer_id,review_date,rating,review_text,source",
+        "REV{n}|ORD{n}|C{uid}|" + DAY + "|{some_out_of}|{text}|Website",
+        "customer_id||rating|review_date|review_text",
+    ),
+    "game shop": (
+        "index,url,name,brand,sku,reviewer_name,review_title,review_description,recommended_review,"
+        "verifed_purchaser,helpful_count,not_helpful_count,reviewed_at,images,rating,average_rating,"
+        "reviews_count,reviews_link,comment_id,uniq_id,scraped_at",
+        "{n}|https://example.com/{pid}.html|{item}|Acme|{pid}|{user}|{title}|{text}|yes: I recommend it||"
+        "{count}|0|{other} months ago||{stars}.0|4.27|363|https://example.com/r?{pid}|229{n}|d7-{n}|"
+        "16/01/2025 16:17:56",
+        "reviewer_name|sku|rating|reviewed_at|review_description",
+    ),
+    "professors": (
+        "professor,course,review,rating,expected_grade,created",
+        "{item}|CS{pid}{flag}|{text}|{stars}|B-|{time:%Y-%m-%dT%H:%M:%S}.884947Z",
+        "|professor|rating|created|review",
+    ),
+    "bank branch": (
+        "author,rating,date,review",
+        "{user}|{stars} stars|{other} years ago|{text}",
+        "author||rating||review",
+    ),
+    "mattresses": ("text,name,date", "{text}|model{pid}|{time:%d} {polish}, 2024", "|name||date|text"),
+    "visits": ("review_id,visit_id,review", "{n}|37{n}|{text}", "||||review"),
+    "candles": (
+        ",product_title,asin,author,review,rating,date,url",
+        "{n}|{item}|B000{pid}|{user}|{text}|{stars}.0|{time:%B %d, %Y}|https://example.com/s?k=candles",
+        "author|asin|rating|date|review",
+    ),
 }
+
+
+def content_of(header, cells):
+    content = io.StringIO()
+    rows = ([cell.format(**{k: v[n] for k, v in VALUES.items()}) for cell in cells.split("|")] for n in ROWS)
+    csv.writer(content, delimiter=";" if ";" in header else ",").writerows(rows)
+    return header + "\n" * bool(header) + content.getvalue()
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_layout(layout, save):
     header, cells, expected = LAYOUTS[layout]
-    content = io.StringIO()
-    rows = ([cell.format(**{k: v[n] for k, v in VALUES.items()}) for cell in cells.split("|")] for n in ROWS)
-    csv.writer(content, delimiter=";" if ";" in header else ",").writerows(rows)
-    reviews = read_reviews(save(header + "\n" + content.getvalue()))
+    reviews = read_reviews(save(content_of(header, cells)))
     found, frame = reviews.account.files[0].columns, reviews.frame
     assert "|".join(found.get(role, "") for role in ("user", "item", "rating", "time", "text")) == expected
     assert len(reviews) == len(ROWS)
-    assert not frame["text"].str.contains("Thank you|^$").any()
+    has_text = "text" in found or "{good}" in cells
+    assert not frame["text"].str.contains("Thank you|^$" if has_text else ".").any()
     if "rating" in found:
         assert (frame["rating"] % 10).to_list() == STARS
-    if "time" in found and re.search(r"{time:[^}]*%d|{time}|{unix}", cells):
+    if "time" in found and re.search(r"{time:[^}]*%d|{time}|{unix}|{mixed}", cells):
         assert frame["time"].dt.date().to_list() == [time.date() for time in TIMES]
     assert frame["time"].count() == (len(ROWS) if "time" in found else 0)
     assert frame["text"].str.contains("Pros: .*\nCons: ").all() == ("{good}" in cells)
+
+
+def test_dates_in_both_orders_are_refused(save):
+    header = "review_id,product_id,customer_id,rating,review_text,review_date"
+    with pytest.raises(DataError, match="mixes day-first dates"):
+        read_reviews(save(content_of(header, "{n}|{pid}|{uid}|{stars}|{text}|{muddled}")))
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "said"),
+    [
+        ("restaurant,dish,rating", "{item}|{film}|{stars}", "--column item=dish"),
+        ("professor,course,rating", "{item}|CS{pid}{flag}|{stars}", "--column item=course"),
+        ("product,model name,rating", "{item}|X{pid}{other}|{stars}", "--column 'item=model name'"),
+        ("Place,rating", "Town {other}|{stars}", "Chosen by content: item=Place"),
+        ("Location Name,rating", "Town {other}|{stars}", "The item is taken from 'Location Name'"),
+        ("barber,rating", "{item}|{stars}", "Chosen by content: item=barber"),
+        ("rating,barber", "{stars}|{item}", "If a column does name the item, use --column item=barber"),
+        ("book,author,rating", "{item}|Writer {pid}|{stars}", "The user is taken from 'author'"),
+        ("customer,employee,rating", "{user}|{item}|{stars}", "--column user=employee"),
+        ("item,food_rating", "{item}|{stars}", "The rating is taken from 'food_rating'"),
+        ("item,score,stars", "{item}|{other}|{stars}", "--column rating=score"),
+        ("rating,stay_date", "{stars}|" + DAY, "The time is taken from 'stay_date'"),
+    ],
+)
+def test_a_role_that_may_be_wrong_is_said(header, cells, said, save):
+    assert said in " ".join(read_reviews(save(content_of(header, cells))).account.files[0].remarks)
+
+
+@pytest.mark.parametrize("layout", ["deliveries", "candles", "brands", "merged with the catalogue"])
+def test_plain_names_need_no_remark(layout, save):
+    assert read_reviews(save(content_of(*LAYOUTS[layout][:2]))).account.files[0].remarks == []

@@ -5,6 +5,7 @@ import io
 import json
 import random
 import zipfile
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -147,3 +148,13 @@ def test_damage_never_escapes_as_another_error(content, save):
         except DataError:
             continue
         assert reviews.account.rows == len(reviews) + sum(aside.count for aside in reviews.account.set_aside)
+
+
+@pytest.mark.parametrize("role", ["user", "item", "review_id"])
+@pytest.mark.parametrize(
+    ("ids", "cause"), [([timedelta(1), timedelta(2)], "Duration"), ([b"\xff\xfe", b"a"], "not UTF-8 text")]
+)
+def test_ids_that_are_neither_text_nor_numbers(role, ids, cause):
+    table = pl.DataFrame({"user": ["a", "b"], "item": ["x", "y"], "rating": [5, 4], role: ids})
+    with pytest.raises(DataError, match=f"Column '{role}' holds .*{cause}.* An id must be text or a number"):
+        read_reviews(table)

@@ -97,8 +97,14 @@ class Assignment:
         scores = {name: named for name, named in scores.items() if named >= least and self.is_free(name)}
         if scores == {role: _FIXED} and (role != "title" or "item" in self.profiles):
             return [Candidate(role, role, _FIXED, 1)]
+        # A name that settles the role leaves the content only a veto, for which a glance mostly does.
+        ranked = sorted(scores.items(), key=lambda each: -each[1])
+        if ranked and ranked[0][1] >= PLAIN and all(named < CLEAR for _, named in ranked[1:]):
+            name, named = ranked[0]
+            if self.profiles[name].is_usual(role):
+                return [Candidate(role, name, named, 1)]
         found: list[Candidate] = []
-        for name, named in sorted(scores.items(), key=lambda each: -each[1]):
+        for name, named in ranked:
             # Columns that cannot win are not profiled, as parsing a sample of dates is slow.
             if found and found[0].named >= PLAIN and found[0].fit >= TYPICAL:
                 is_beaten = named + _CONTENT_WEIGHT < found[0].score and meanings(found[0].column) >= {"utc"}

@@ -20,6 +20,7 @@ from reviewrec.errors import DataError
 from reviewrec.io.reading import limits
 from reviewrec.io.reading.header import ROWS_SEARCHED, find_header, name_columns, wants_ids
 from reviewrec.io.reading.layouts import layout_of
+from reviewrec.io.reading.packed import unpacked
 from reviewrec.io.reading.table import CUT_OFF, RawTable, ReadOptions, numbered
 from reviewrec.io.writing import FORMULA
 
@@ -60,7 +61,7 @@ def read_delimited(name: str, text: TextIO, options: ReadOptions) -> RawTable:
         width = len(head[at]) if known else max(map(len, head), default=1)
         limits.check_width(name, width)
         grid = _read_grid(name, text, dialect, width)
-    return name_columns(grid, options)
+    return name_columns(grid if options.required else unpacked(grid), options)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from reviewrec.io.reading.profiles import TYPICAL, Profile
 from reviewrec.io.reading.relations import agree, describes, determines
 from reviewrec.io.reading.words import UNKNOWN, meanings
 
-_SURE = {"user": 0.84, "item": 0.95, "rating": 0.95, "time": 0.92, "text": 0.94}
+_SURE = {"user": 0.84, "item": 0.95, "rating": 0.96, "time": 0.92, "text": 0.94}
 """A name that scores as much leaves no doubt, unless another scores about the same."""
 _CLOSE, _MOST_RIVALS = 0.03, 3
 
@@ -84,6 +84,7 @@ def _unknown_groups(assignment: Assignment) -> list[str]:
         name
         for name, content in assignment.profiles.items()
         if assignment.is_free(name)
+        and meanings(name)
         and meanings(name) <= {UNKNOWN, "name", "id", "location", "subject", "place", "review"}
         and content.fit("item") >= TYPICAL
         and content.repeats

@@ -76,13 +76,18 @@ def name_columns(grid: RawTable, options: ReadOptions) -> RawTable:
         table = _reject(table, HEADER_AGAIN, repeats)
     if table.frame.height and _is_totals(table.frame.row(-1)):
         table = _reject(table, TOTALS, table.lines == table.lines[-1])
-    # Of two columns with one name, the first keeps it.
-    columns = {
-        name if header.index(name) == position else f"{name} ({position + 1})": table.frame[:, position]
-        for position, name in enumerate(header)
-        if name
-    }
+    columns = {}
+    for at, name in enumerate(header):
+        if name or (not options.required and _holds_data(table.frame[:, at], is_first=not at)):
+            # Of two columns with one name, the first keeps it.
+            is_own = name and header.index(name) == at
+            columns[name if is_own else f"{name} ({at + 1})".lstrip()] = table.frame[:, at]
     return replace(table, frame=pl.DataFrame(columns))
+
+
+def _holds_data(column: pl.Series, is_first: bool) -> bool:
+    """Tell whether a column with a blank name is more than a margin, or the row numbers of pandas."""
+    return column.str.contains(r"[^\s\d]" if is_first else r"\S").any()
 
 
 def _any_filled(columns: Sequence[str]) -> pl.Expr:

@@ -44,6 +44,8 @@ def _score(naming: Naming, found: frozenset[str]) -> float:
         harmless = [*naming.harmless.split(), "external"] if score >= CLEAR else ()
         # In "user_karma" the unknown word is what the column holds, but in "food_rating" it only narrows it.
         discounts = {} if naming.strict or needed <= _SUBJECTS else _DISCOUNTS
+        if score < CLEAR and "subject" in found - needed:
+            continue  # A "model name" is no hint of a person.
         for meaning in found - needed:
             score *= _HARMLESS if meaning in harmless else discounts.get(meaning, 0)
         best = max(best, score)

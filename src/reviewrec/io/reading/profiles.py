@@ -21,8 +21,19 @@ SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 100
 _FEW = 8
 _FLAG = r"(?i)[01](\.0)?|true|false|yes|no|[tfyn]"
 _NUMBERS = r"[-+\d\s.,:/TZ\[\]]*\d[-+\d\s.,:/TZ\[\]]*"
+_BARE_NUMBER = r"\d+(\.\d*)?"
+_NAME = r"[A-Z\d]\S*( ([A-Z\d&(]\S*|[a-z]{1,3})){0,6}(?<![.!?])"
 _CODE = r"(?i)(https?://|www\.)\S+|\S+@\S+|\{.*\}|\[\s*(\{.*|['\"]http.*)?\]|(?=[!-~]*\d)[!-~]{6,}"
 _RELATIVE = r"\D*(\d\d? ?|\b(an?|un[ae]?|uma?|eine[mr]|se|một) ?)[^\W\d]\D*"
+_BLANK = rf"(?i)^\s*(?:{'|'.join(map(pl.escape_regex, BLANKS))})\s*$"
+_GLANCE_CELLS = 20
+_COUNTS = ("helpful", "unhelpful", "votes")
+_USUAL = dict.fromkeys(_COUNTS, r"\d{1,6}(\.0)?") | {
+    "user": r"[A-Z\d]{5,}",
+    "item": r"[A-Z][A-Z\d]*\d[A-Z\d]*|\d{3,}",
+    "rating": r"[1-5](\.0)?",
+    "time": r"20\d\d-[01]\d-[0-3]\d([ T].*)?|1\d{9}",
+}
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
 
@@ -36,16 +47,28 @@ class Profile:
 
     def __init__(self, column: pl.Series) -> None:
         self.column = column
+        self._fits: dict[str, float] = {}
 
     def fit(self, role: str) -> float:
         """Score the content for a role from 0, which rules it out, to 1."""
-        return _FITS.get(role, _as_anything)(self) if self.cells else POOR
+        if role not in self._fits:
+            self._fits[role] = _FITS.get(role, _as_anything)(self) if self.cells else POOR
+        return self._fits[role]
+
+    def is_usual(self, role: str) -> bool:
+        """Tell at a glance whether some cells have the role's commonest form, which nothing would veto."""
+        if role not in _USUAL or not self.is_flat:
+            return False
+        cells = [str(cell) for cell in spread(self.column, _GLANCE_CELLS).to_list() if cell not in (None, "")]
+        usual = sum(re.fullmatch(_USUAL[role], cell) is not None for cell in cells)
+        return usual >= max(_FEW, 0.9 * len(cells)) and (role in _COUNTS or len(set(cells)) > 1)
 
     @cached_property
     def _some(self) -> tuple[pl.Series, float]:
         """Some cells that are not blank, and their share. A sparse column takes a longer look."""
         for most in (SAMPLE_CELLS, SAMPLE_ROWS, len(self.column)):
-            filled = _without_blanks(rows := spread(self.column, most))
+            rows = spread(self.column, most)
+            filled = rows.filter(_is_filled(rows))
             if len(filled) >= SAMPLE_CELLS / 2 or len(rows) == len(self.column):
                 break
         return spread(filled, SAMPLE_CELLS), len(filled) / max(1, len(rows))
@@ -68,8 +91,11 @@ class Profile:
 
     @cached_property
     def _counts(self) -> list[int]:
-        cells = _without_blanks(spread(self.column, SAMPLE_ROWS)) if self.is_flat else self.sample.clear()
-        return cells.unique_counts().to_list() if len(cells) else list(Counter(self.cells).values())
+        counts = []
+        if self.is_flat:
+            values, times = spread(self.column, SAMPLE_ROWS).alias("value").value_counts()
+            counts = times.filter(_is_filled(values)).to_list()
+        return counts or list(Counter(self.cells).values())
 
     @property
     def distinct(self) -> int:
@@ -98,8 +124,8 @@ class Profile:
 
     @property
     def is_prose(self) -> bool:
-        """Whether the cells are free words, and not dates or ratings that have several words too."""
-        if self.fit("text") < TYPICAL:
+        """Whether the cells are free words, and not names, dates or ratings that have several words."""
+        if self.fit("text") < TYPICAL or self.share(_NAME) > 0.8:
             return False
         is_short = self.words < 15 and self.share(r".*\d.*") > 0.9
         return not is_short or max(self.fit("time"), self.fit("rating")) < TYPICAL
@@ -129,15 +155,13 @@ class Profile:
         return times
 
 
-def _without_blanks(column: pl.Series) -> pl.Series:
-    column = (column.fill_nan(None) if column.dtype.is_float() else column).drop_nulls()
+def _is_filled(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
-        return column
+        return column.is_not_nan().fill_null(False) if column.dtype.is_float() else column.is_not_null()
     if len(column) <= 2 * SAMPLE_CELLS:  # Python is quicker at so few.
-        return pl.Series(
-            [cell for cell in column.to_list() if cell[:8].strip().lower() not in BLANKS], dtype=pl.String
-        )
-    return column.filter(~column.str.head(8).str.strip_chars().str.to_lowercase().is_in(BLANKS))
+        filled = [cell is not None and cell[:8].strip().lower() not in BLANKS for cell in column.to_list()]
+        return pl.Series(filled, dtype=pl.Boolean)
+    return column.str.contains(_BLANK).not_().fill_null(False)
 
 
 def _as_anything(content: Profile) -> float:
@@ -205,7 +229,7 @@ def _as_time(content: Profile) -> float:
     dated = content.share(r".*\d.*") > 0.5 and content.times.count() / len(content.cells)
     if dated < 0.5:
         return 2 * POOR if content.words < 7 and content.share(_RELATIVE) > 0.5 else POOR
-    if content.share(r"[\d.]+") > 0.5:
+    if content.share(_BARE_NUMBER) > 0.5:
         years = content.times.dt.year()
         is_unix = content.share(r"\d{9,}(\.\d+)?") > 0.9 and years.is_between(1995, 2035).sum() > 0.98 * len(
             years
@@ -213,7 +237,7 @@ def _as_time(content: Profile) -> float:
         if not is_unix and content.share(r"(19|20)\d\d[01]\d[0-3]\d") < 1:
             return 0.5 * dated * content.filled
     exact = (content.times != content.times.dt.truncate("1d")).any()
-    return dated * (0.3 + 0.6 * content.filled + 0.05 * exact + 0.01 * (content.share(r"[\d.]+") > 0.5))
+    return dated * (0.3 + 0.6 * content.filled + 0.05 * exact + 0.01 * (content.share(_BARE_NUMBER) > 0.5))
 
 
 def _as_text(content: Profile) -> float:

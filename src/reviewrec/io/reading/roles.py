@@ -21,6 +21,7 @@ from reviewrec.io.reading.words import meanings, plain
 
 ONLY_ITEM = "all"
 TEXT_ROLES = ("text", "pros", "cons")
+_LONGEST_TITLE = 12
 _PRODUCT_FACTS = ("price", "brand", "categor", "genre", "average", "description")
 
 
@@ -149,6 +150,13 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
         del names["votes"]
     if "cons" not in names and "pros" in assignment.guessed:
         del names["pros"]
+    if assignment.guess and names.get("title") and names.keys().isdisjoint(TEXT_ROLES):
+        # With no text beside it, a "summary" that runs to sentences is the text.
+        summary = profiles[names["title"][0]]
+        is_open = "title" not in settled and "title" not in meanings(summary.column.name)
+        if is_open and summary.is_prose and (summary.words > _LONGEST_TITLE or "rating" not in names):
+            names["text"] = names.pop("title")
+            assignment.guessed.append("text")
     if names.get("title") and names.get("text") and settled.keys().isdisjoint(("title", "text")):
         title, text = (profiles[names[role][0]] for role in ("title", "text"))
         is_clear = "title" in meanings(names["title"][0]) or "text" in meanings(names["text"][0])
@@ -184,7 +192,9 @@ def _drop_unusable(assignment: Assignment, settled: dict[str, list[str]]) -> lis
     if item and item != "item" and "item" not in settled and not profiles[item].cells:
         del names["item"]
     content = profiles.get(time)
-    if not content or not content.cells or not content.is_flat or content.fit("time") > 2 * POOR:
+    if not content or content.is_usual("time"):
+        return []
+    if not content.cells or not content.is_flat or content.fit("time") > 2 * POOR:
         return []
     is_relative = content.column.dtype == pl.String and are_ages(content.sample)
     if is_relative and names.get("retrieved"):

@@ -36,7 +36,7 @@ VOCABULARY = {
     "comment": """comment cmt feedback remark comentario commentaire commento commenti kommentar komentar
         komentarz opmerking yorum binhluan nhanxet комментари 留言 コメント 感想 댓글 تعليق""",
     "order": """order purchase invoice transaction booking reservation receipt billing pedido commande
-        bestellung bestell ordine siparis заказ 订单 注文 주문""",
+        bestellung bestell ordine siparis заказ 订单 购买 注文 購入 주문 구매""",
     "reply": """reply replied replies response responded answer owner developer merchant seller vendor
         host manager management admin respuesta resposta reponse antwort risposta yanit cevap satici
         balasan ответ 回复 卖家 返信 답변""",
