@@ -15,7 +15,7 @@ FIXED_NAMES = ("user", "item", "rating", "time", "text", "title", "helpful", "re
 """A column with just such a name has that role, unless its content is poor and another column will do."""
 LEAST_HINT = 0.27
 _FIXED, _NAMELESS = 2.0, 0.2
-_CONTENT_WEIGHT = 0.2
+_CONTENT_WEIGHT, _NEAR = 0.2, 0.025
 _SHARED_ROLES = ("name", "alias")
 _BY_CONTENT = ("rating", "time", "text")
 _SAYS_NOTHING = {UNKNOWN, "time", "score"}  # "Data" and "note" mean a date and a rating in some languages.
@@ -97,12 +97,7 @@ class Assignment:
         scores = {name: named for name, named in scores.items() if named >= least and self.is_free(name)}
         if scores == {role: _FIXED} and (role != "title" or "item" in self.profiles):
             return [Candidate(role, role, _FIXED, 1)]
-        # A name that settles the role leaves the content only a veto, for which a glance mostly does.
         ranked = sorted(scores.items(), key=lambda each: -each[1])
-        if ranked and ranked[0][1] >= PLAIN and all(named < CLEAR for _, named in ranked[1:]):
-            name, named = ranked[0]
-            if self.profiles[name].is_usual(role):
-                return [Candidate(role, name, named, 1)]
         found: list[Candidate] = []
         for name, named in ranked:
             # Columns that cannot win are not profiled, as parsing a sample of dates is slow.
@@ -110,7 +105,12 @@ class Assignment:
                 is_beaten = named + _CONTENT_WEIGHT < found[0].score and meanings(found[0].column) >= {"utc"}
                 if named < CLEAR or is_beaten:
                     break
-            fit = max(self.profiles[name].fit(role), POOR if named == _FIXED else 0)
+            # A name that settles the role leaves the content only a veto, for which a glance mostly does.
+            is_settled = (
+                not found and named >= PLAIN and sum(each > named - _NEAR for each in scores.values()) == 1
+            )
+            is_usual = is_settled and self.profiles[name].is_usual(role)
+            fit = 1 if is_usual else max(self.profiles[name].fit(role), POOR if named == _FIXED else 0)
             if role == "title" and "review" not in meanings(name) and self.profiles[name].recurs:
                 fit = min(fit, POOR)
             if fit >= TYPICAL or (named >= CLEAR and fit > POOR) or (named >= PLAIN and fit):

@@ -108,7 +108,8 @@ def with_one_off_users(frame: pl.DataFrame, unique: bool = False) -> pl.DataFram
     if unique:
         whole_table = pl.lit(secrets.randbits(63))
     by_place = pl.struct(pl.int_range(pl.len()), table=whole_table, rows=pl.len()).hash()
-    key = (
-        pl.when(IS_DISTINCTIVE).then(pl.struct("time", "title", "text", "rating").hash()).otherwise(by_place)
-    )
-    return frame.with_columns(pl.col("user").fill_null(ANONYMOUS + key.cast(pl.String)))
+    key = pl.when(IS_DISTINCTIVE).then(pl.struct("time", "title", "text", "rating").hash()).otherwise("place")
+    is_guest = frame["user"].is_null()
+    guests = frame.select("time", "title", "text", "rating", place=by_place).filter(is_guest)
+    ids = guests.select(ANONYMOUS + key.cast(pl.String)).to_series()
+    return frame.with_columns(frame["user"].clone().scatter(is_guest.arg_true(), ids))

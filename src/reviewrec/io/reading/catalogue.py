@@ -11,6 +11,7 @@ from reviewrec.errors import DataError
 from reviewrec.io.reading.item_keys import key_table, linked_items
 from reviewrec.io.reading.naming import CATALOGUE_ROLES
 from reviewrec.io.reading.profiles import SAMPLE_ROWS, Profile, spread
+from reviewrec.io.reading.relations import varies_within
 from reviewrec.io.reading.roles import Columns
 from reviewrec.io.reading.sources import Source, read_whole_tables
 from reviewrec.io.reading.table import ReadOptions
@@ -69,7 +70,11 @@ def own_attributes(columns: Columns, items: pl.Series) -> pl.DataFrame:
         for column in columns.unused
         if Profile(column).is_flat
         and _PERSONAL.isdisjoint(meanings(column.name))
-        and _is_constant(spread(items, SAMPLE_ROWS), spread(column, SAMPLE_ROWS))
+        and not varies_within(items, column)
+        and (
+            len(items) <= 2 * SAMPLE_ROWS
+            or _is_constant(spread(items, SAMPLE_ROWS), spread(column, SAMPLE_ROWS))
+        )
         and _is_constant(items, column)
         and _repeats(items, column)
     ]

@@ -180,7 +180,8 @@ def _read_text(name: str, file: IO[bytes], options: ReadOptions) -> RawTable:
 
 
 def _encoding_of(name: str, data: bytes) -> str:
-    if data[:ENCODING_SAMPLE_BYTES].isascii():
+    sample = data[:ENCODING_SAMPLE_BYTES]
+    if sample.isascii() or _is_plain_utf8(sample):
         return "utf-8"
     import chardet
 
@@ -190,6 +191,16 @@ def _encoding_of(name: str, data: bytes) -> str:
     if found["encoding"] is None:
         raise _not_text(name)
     return found["encoding"]
+
+
+def _is_plain_utf8(sample: bytes) -> bool:
+    """Tell whether some bytes are UTF-8 beyond doubt, which spares loading chardet. Their end may be cut."""
+    if sample.startswith(codecs.BOM_UTF8) or b"\0" in sample:
+        return False
+    try:
+        return not codecs.getincrementaldecoder("utf-8")().decode(sample).isascii()
+    except UnicodeDecodeError:
+        return False
 
 
 def _not_text(name: str) -> WrongTable:

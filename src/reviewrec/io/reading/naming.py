@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from reviewrec.io.reading.words import UNKNOWN, meanings
 
@@ -29,6 +29,11 @@ class Naming:
     harmless: str = ""
     strict: bool = False
 
+    @cached_property
+    def needs(self) -> list[tuple[set[str], float]]:
+        """Each pattern as a set of meanings, with its score."""
+        return [(set(pattern.split()), score) for pattern, score in self.patterns.items()]
+
     def score(self, name: str) -> float:
         """Score a name from 0 to about 1."""
         return _score(self, meanings(name))
@@ -37,8 +42,7 @@ class Naming:
 @lru_cache(8192)
 def _score(naming: Naming, found: frozenset[str]) -> float:
     best = 0.0
-    for pattern, score in naming.patterns.items():
-        needed = set(pattern.split())
+    for needed, score in naming.needs:
         if not needed <= found:
             continue
         harmless = [*naming.harmless.split(), "external"] if score >= CLEAR else ()

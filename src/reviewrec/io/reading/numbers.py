@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from reviewrec.io.reading.cells import as_text, nulls, on_distinct
+from reviewrec.io.reading.cells import as_text, nulls, on_distinct, strings
 
 _NUMBER = r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?"
 _STARS = r"(?:stars?|sterne?n?|étoiles?|estrel+as?|stelle|sterren|bubbles?|points?|%|[★⭐*星分点]\x{fe0f}?)"
@@ -27,6 +27,10 @@ def parse_ratings(column: pl.Series, highest: float | None = None, labelled: boo
     """
     if column.dtype.is_integer() or column.dtype == pl.Float64:
         return column.cast(pl.Float64).fill_nan(None)
+    if column.dtype == pl.String and (
+        numbers := column.cast(pl.Float64, strict=False)
+    ).is_finite().sum() == len(column):
+        return numbers.alias("value")
     parts = on_distinct(column, lambda cells: _rating_parts(cells, labelled)).struct.unnest()
     value = pl.col("value")
     among_stars = pl.col("yes_or_no") & ((value.max() if highest is None else pl.lit(highest)) > 1)
@@ -94,7 +98,8 @@ def _counts(column: pl.Series) -> pl.Series:
     if column.null_count() == len(column):
         return nulls(column.name, pl.Int32, len(column))
     if not column.dtype.is_numeric():
-        column = on_distinct(column, _spelled_counts)
+        whole = strings(column).cast(pl.Int32, strict=False)
+        column = whole if whole.count() == column.count() else on_distinct(column, _spelled_counts)
     counts = column.cast(pl.Int32, strict=False)
     return counts.set((counts < 0).fill_null(False), None)
 

@@ -21,16 +21,20 @@ SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 100
 _FEW = 8
 _FLAG = r"(?i)[01](\.0)?|true|false|yes|no|[tfyn]"
 _NUMBERS = r"[-+\d\s.,:/TZ\[\]]*\d[-+\d\s.,:/TZ\[\]]*"
-_BARE_NUMBER = r"\d+(\.\d*)?"
+_BARE_NUMBER = r"[0-9]+(\.[0-9]*)?"
 _NAME = r"[A-Z\d]\S*( ([A-Z\d&(]\S*|[a-z]{1,3})){0,6}(?<![.!?])"
 _CODE = r"(?i)(https?://|www\.)\S+|\S+@\S+|\{.*\}|\[\s*(\{.*|['\"]http.*)?\]|(?=[!-~]*\d)[!-~]{6,}"
 _RELATIVE = r"\D*(\d\d? ?|\b(an?|un[ae]?|uma?|eine[mr]|se|một) ?)[^\W\d]\D*"
 _BLANK = rf"(?i)^\s*(?:{'|'.join(map(pl.escape_regex, BLANKS))})\s*$"
 _GLANCE_CELLS = 20
 _COUNTS = ("helpful", "unhelpful", "votes")
-_USUAL = dict.fromkeys(_COUNTS, r"\d{1,6}(\.0)?") | {
-    "user": r"[A-Z\d]{5,}",
-    "item": r"[A-Z][A-Z\d]*\d[A-Z\d]*|\d{3,}",
+_ID = r"[-_A-Za-z]+[0-9][-_A-Za-z0-9]*|[0-9]{3,}[A-Z]?"
+_SPELLINGS = dict.fromkeys(_COUNTS, 0) | {"text": _FEW}
+"""A usual column has more different cells than this at a glance, or else more than one."""
+_USUAL = dict.fromkeys(_COUNTS, r"[0-9]{1,6}(\.0)?|\[[0-9]+, ?[0-9]+\]") | {
+    "user": _ID,
+    "item": _ID,
+    "text": r"(?s)[^\d\[{].*? [a-z]+ [a-z]+ [a-z].*",
     "rating": r"[1-5](\.0)?",
     "time": r"20\d\d-[01]\d-[0-3]\d([ T].*)?|1\d{9}",
 }
@@ -59,9 +63,10 @@ class Profile:
         """Tell at a glance whether some cells have the role's commonest form, which nothing would veto."""
         if role not in _USUAL or not self.is_flat:
             return False
-        cells = [str(cell) for cell in spread(self.column, _GLANCE_CELLS).to_list() if cell not in (None, "")]
+        rows = range(0, len(self.column), len(self.column) // _GLANCE_CELLS | 1)
+        cells = [str(self.column[row])[:100] for row in rows]
         usual = sum(re.fullmatch(_USUAL[role], cell) is not None for cell in cells)
-        return usual >= max(_FEW, 0.9 * len(cells)) and (role in _COUNTS or len(set(cells)) > 1)
+        return usual >= max(_FEW, 0.9 * len(cells)) and len(set(cells)) > _SPELLINGS.get(role, 1)
 
     @cached_property
     def _some(self) -> tuple[pl.Series, float]:
@@ -133,7 +138,8 @@ class Profile:
     @cached_property
     def words(self) -> float:
         """The mean number of words. In scripts with no spaces, two characters count as one."""
-        return fmean(len(cell.split()) + len(_UNSPACED.findall(cell[:200])) / 2 for cell in self.cells)
+        unspaced = sum(len(_UNSPACED.findall(cell[:200])) for cell in self.cells if not cell.isascii())
+        return (len(" ".join(self.cells).split()) + unspaced / 2) / len(self.cells)
 
     @property
     def is_flat(self) -> bool:
@@ -144,7 +150,7 @@ class Profile:
     def share(self, pattern: str) -> float:
         """Give the share of cells that match a pattern."""
         match = re.compile(pattern, re.DOTALL).fullmatch
-        return fmean(match(cell) is not None for cell in self.cells) if self.cells else 0
+        return sum(map(bool, map(match, self.cells))) / len(self.cells) if self.cells else 0
 
     @cached_property
     def times(self) -> pl.Series:
@@ -201,7 +207,9 @@ def _as_rating(content: Profile) -> float:
     """A rating is typically in whole or half steps up to 5 or 10, with few at 0 and more high than low."""
     if not content.is_flat or content.column.dtype.is_temporal() or content.words > 25:
         return 0
-    values = [value for value in parse_ratings(content.sample) if value is not None and math.isfinite(value)]
+    is_bare = content.share(_BARE_NUMBER) == 1
+    parsed = map(float, content.cells) if is_bare else parse_ratings(content.sample)
+    values = [value for value in parsed if value is not None and math.isfinite(value)]
     if 2 * len(values) < len(content.cells):
         return POOR if content.words < 4 else 0
     if sum(value > 100 for value in values) > len(values) / 10:
@@ -211,9 +219,11 @@ def _as_rating(content: Profile) -> float:
     stars = [value for value in values if 0.5 <= value <= 10 and 2 * value % 1 == 0]
     top = max(stars, default=0)
     regular = len(stars) / len(content.cells)
-    bare = content.share(_NUMBERS) > 0.5 or 2 * parse_ratings(
-        content.sample, labelled=False
-    ).is_finite().sum() > len(content.cells)
+    bare = (
+        is_bare
+        or content.share(_NUMBERS) > 0.5
+        or 2 * parse_ratings(content.sample, labelled=False).is_finite().sum() > len(content.cells)
+    )
     is_row_number = len(values) > 4 and values == list(range(int(values[0]), int(values[0]) + len(values)))
     too_high = sum(value > 10 for value in values) > len(values) / 50
     if top < 4 or regular < 0.75 or len(set(stars)) < 2 or not bare or is_row_number or too_high:
@@ -282,7 +292,7 @@ def _as_mark(content: Profile) -> float:
 
 _FITS: dict[str, Callable[[Profile], float]] = {
     "user": _as_user,
-    "alias": _as_user,
+    "alias": lambda content: 1 if content.is_usual("user") else _as_user(content),
     "item": _as_item,
     "name": lambda content: _as_id(content, 45) * content.filled,
     "review_id": lambda content: _as_id(content, 2) * content.filled,

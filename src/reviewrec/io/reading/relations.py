@@ -8,6 +8,8 @@ import polars as pl
 from reviewrec.io.reading.numbers import parse_ratings
 from reviewrec.io.reading.profiles import SAMPLE_ROWS, Profile, spread
 
+_FIRST_ROWS, _FEWEST_CHANGES = 200, 2
+
 
 def determines(first: Profile, second: Profile) -> bool:
     """Tell whether rows that agree in the first column all but always agree in the second, blanks aside."""
@@ -17,9 +19,25 @@ def determines(first: Profile, second: Profile) -> bool:
     return pairs.n_unique() <= 1.02 * pairs["first"].n_unique()
 
 
+def varies_within(items: pl.Series, column: pl.Series) -> bool:
+    """Tell whether the first rows already show items with several values, which spares a longer look."""
+    pairs = {
+        pair
+        for pair in zip(*(each.head(_FIRST_ROWS).to_list() for each in (items, column)), strict=True)
+        if all(cell and cell == cell for cell in pair)
+    }
+    return len(pairs) > _FEWEST_CHANGES + len({item for item, _ in pairs})
+
+
 def describes(content: Profile, item: Profile) -> bool:
     """Tell whether a column is the same each time that an item recurs, as the item's mean rating is."""
-    if content is item or not (content.is_flat and len(content.cells) >= 10 and item.cells):
+    if (
+        content is item
+        or not (content.is_flat and item.is_flat)
+        or varies_within(item.column, content.column)
+    ):
+        return False
+    if len(content.cells) < 10 or not item.cells:
         return False
     return content.unique < 0.5 and item.unique < 0.5 and determines(item, content)
 

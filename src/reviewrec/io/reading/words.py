@@ -176,6 +176,8 @@ def _part_at(word: str, start: int) -> str:
 
 def _folded(text: str) -> str:
     """Give the text in lower case, with no accents."""
+    if text.isascii():
+        return text.lower()
     letters = unicodedata.normalize("NFKD", text.casefold().translate(str.maketrans("ıđłø", "idlo")))
     return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
 
