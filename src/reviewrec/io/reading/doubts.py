@@ -47,8 +47,6 @@ def _is_weak(assignment: Assignment, best: Candidate) -> bool:
 def _rivals(assignment: Assignment, best: Candidate) -> list[str]:
     """Find the columns that could play the role as well, and would give another reading."""
     role, own, is_sure = best.role, assignment.profiles[best.column], best.named >= _SURE[best.role]
-    if not own.cells:
-        return []
     least = best.named - _CLOSE if is_sure else LEAST_HINT if role == "item" else best.named * 0.85
     found = []
     for name, content in assignment.profiles.items():
@@ -60,6 +58,8 @@ def _rivals(assignment: Assignment, best: Candidate) -> list[str]:
         is_unknown = not is_sure and UNKNOWN in meanings(name) and meanings(name) <= {UNKNOWN, "name", "id"}
         if named < least and not (is_unknown and (role == "item" or best.named < CLEAR)):
             continue
+        if not own.cells:
+            break
         if role == "item":
             differs = _is_other_item(content, own, named >= best.named - _CLOSE or best.named < PLAIN, named)
         else:

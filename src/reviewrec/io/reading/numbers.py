@@ -77,6 +77,9 @@ def parse_counts(column: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Parse counts, such as "3 people found this helpful", and the totals of pairs, such as "2 of 5"."""
     if isinstance(column.dtype, pl.List | pl.Array):
         column = column.cast(pl.List(pl.String)).list.join(", ").str.replace(r"^.*$", "[${0}]")
+    if column.dtype == pl.String and column.count() and column.str.starts_with("[").all():
+        helpful, total = on_distinct(column, _worded_counts).struct.unnest()
+        return helpful, total
     counts, totals = _counts(column), nulls("votes", pl.Int32, len(column))
     if column.dtype == pl.String and counts.null_count() > column.null_count():
         first, second = on_distinct(column, _worded_counts).struct.unnest()

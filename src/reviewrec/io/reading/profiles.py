@@ -29,11 +29,12 @@ _BLANK = rf"(?i)^\s*(?:{'|'.join(map(pl.escape_regex, BLANKS))})\s*$"
 _GLANCE_CELLS = 20
 _COUNTS = ("helpful", "unhelpful", "votes")
 _ID = r"[-_A-Za-z]+[0-9][-_A-Za-z0-9]*|[0-9]{3,}[A-Z]?"
-_SPELLINGS = dict.fromkeys(_COUNTS, 0) | {"text": _FEW}
+_SPELLINGS = dict.fromkeys(_COUNTS, 0) | {"title": _FEW, "text": _FEW}
 """A usual column has more different cells than this at a glance, or else more than one."""
 _USUAL = dict.fromkeys(_COUNTS, r"[0-9]{1,6}(\.0)?|\[[0-9]+, ?[0-9]+\]") | {
     "user": _ID,
     "item": _ID,
+    "title": r"(?s).*[A-Za-z]{2}.*",
     "text": r"(?s)[^\d\[{].*? [a-z]+ [a-z]+ [a-z].*",
     "rating": r"[1-5](\.0)?",
     "time": r"20\d\d-[01]\d-[0-3]\d([ T].*)?|1\d{9}",
@@ -83,6 +84,13 @@ class Profile:
         """Some of the cells that are not blank."""
         return self._some[0]
 
+    @property
+    def example(self) -> str:
+        """One cell that is not blank, as text, or else nothing."""
+        first = self.column[0] if len(self.column) and self.is_flat else None
+        text = "" if first is None else str(first).strip()
+        return text if text.lower() not in BLANKS else next(iter(self.cells), "")
+
     @cached_property
     def cells(self) -> list[str]:
         """The start of each sampled cell, as text."""
@@ -125,7 +133,7 @@ class Profile:
     @property
     def recurs(self) -> bool:
         """Whether hardly any value occurs just once. Among the titles of reviews, many do."""
-        return len(self.cells) >= _FEW and self.unique <= 0.15
+        return sum(self._counts) >= _FEW and self.unique <= 0.15
 
     @property
     def is_prose(self) -> bool:

@@ -189,7 +189,7 @@ def _drop_unusable(assignment: Assignment, settled: dict[str, list[str]]) -> lis
     """Go without an item column that is empty, and a time column that gives no dates, and say so."""
     names, profiles = assignment.names, assignment.profiles
     item, time = ((names.get(role) or [""])[0] for role in ("item", "time"))
-    if item and item != "item" and "item" not in settled and not profiles[item].cells:
+    if item and item != "item" and "item" not in settled and not profiles[item].example:
         del names["item"]
     content = profiles.get(time)
     if not content or content.is_usual("time"):

@@ -189,7 +189,7 @@ def describe(columns: Columns, rows: int) -> TableRead:
     table = columns.table
     found = (role for role in REVIEW_ROLES | ORDER_ROLES if role in columns)
     roles = {role: " + ".join(columns.names[role][: None if role in TEXT_ROLES else 1]) for role in found}
-    unused = {column.name: shortened(next(iter(Profile(column).cells), "")) for column in columns.unused}
+    unused = {column.name: shortened(Profile(column).example) for column in columns.unused}
     layout, own_item = columns.layout.name or None, None if "item" in columns else columns.only_item
     return TableRead(
         table.name, rows, roles, table.unit, layout, table.encoding, unused, columns.remarks, own_item

@@ -66,12 +66,16 @@ def times_of(column: pl.Series, is_day_first: Callable[[pl.Series], bool]) -> pl
     if isinstance(column.dtype, pl.Datetime | pl.Date):
         zoned = getattr(column.dtype, "time_zone", None)
         times = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if zoned else column
-    elif column.dtype.is_numeric():
+    elif column.dtype.is_numeric() or _holds_integers(column):
         times = _from_numbers(column.cast(pl.Float64).fill_nan(None))
     else:
         times = on_distinct(column, lambda cells: _from_text(cells, is_day_first))
     plausible = pl.when(pl.col("time").is_between(FIRST_TIME, LAST_TIME)).then("time")
     return times.cast(TIME).to_frame("time").select(plausible).to_series()
+
+
+def _holds_integers(column: pl.Series) -> bool:
+    return column.dtype == pl.String and column.cast(pl.Int64, strict=False).count() == column.count()
 
 
 def proven_day_first(column: pl.Series) -> bool | None:
