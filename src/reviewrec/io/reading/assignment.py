@@ -13,8 +13,9 @@ from reviewrec.io.reading.words import UNKNOWN, meanings
 
 FIXED_NAMES = ("user", "item", "rating", "time", "text", "title", "helpful", "review_id", "status")
 """A column with just such a name has that role, unless its content is poor and another column will do."""
-_FIXED, _LEAST_HINT, _NAMELESS = 2.0, 0.27, 0.2
-_CONTENT_WEIGHT = 0.2
+LEAST_HINT = 0.27
+_FIXED, _NAMELESS = 2.0, 0.2
+_CONTENT_WEIGHT, _NEAR = 0.2, 0.025
 _SHARED_ROLES = ("name", "alias")
 _BY_CONTENT = ("rating", "time", "text")
 _SAYS_NOTHING = {UNKNOWN, "time", "score"}  # "Data" and "note" mean a date and a rating in some languages.
@@ -45,6 +46,7 @@ class Assignment:
         names: The columns of each role, best first. Roles that the caller settled are there from the start.
         guess: Whether a role may go to a column with a mere hint in its name, or by its content alone.
         guessed: The roles that did.
+        chosen: The winner of each role that was open.
     """
 
     table: RawTable
@@ -52,6 +54,7 @@ class Assignment:
     names: dict[str, list[str]]
     guess: bool
     guessed: list[str] = field(default_factory=list)
+    chosen: dict[str, Candidate] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.profiles = {column.name: Profile(column) for column in self.table.frame}
@@ -72,6 +75,7 @@ class Assignment:
         for best in [each for each in candidates if self.names.get(each.role) == [each.column]]:
             others = [each for each in candidates if each.role == best.role and self.is_free(each.column)]
             others = sorted((each for each in others if each != best), key=lambda each: -each.score)
+            self.chosen[best.role] = best
             self._refuse_ties(best, others)
             self._add_others(best, others)
             if best.named < CLEAR and best.role != "name":
@@ -89,18 +93,24 @@ class Assignment:
             name: _FIXED if name == role in FIXED_NAMES else self.roles[role].score(name) for name in names
         }
         is_fixed = role in FIXED_NAMES and role in scores
-        least = _LEAST_HINT if self.guess and not is_fixed else CLEAR
+        least = LEAST_HINT if self.guess and not is_fixed else CLEAR
         scores = {name: named for name, named in scores.items() if named >= least and self.is_free(name)}
         if scores == {role: _FIXED} and (role != "title" or "item" in self.profiles):
             return [Candidate(role, role, _FIXED, 1)]
+        ranked = sorted(scores.items(), key=lambda each: -each[1])
         found: list[Candidate] = []
-        for name, named in sorted(scores.items(), key=lambda each: -each[1]):
+        for name, named in ranked:
             # Columns that cannot win are not profiled, as parsing a sample of dates is slow.
             if found and found[0].named >= PLAIN and found[0].fit >= TYPICAL:
                 is_beaten = named + _CONTENT_WEIGHT < found[0].score and meanings(found[0].column) >= {"utc"}
                 if named < CLEAR or is_beaten:
                     break
-            fit = max(self.profiles[name].fit(role), POOR if named == _FIXED else 0)
+            # A name that settles the role leaves the content only a veto, for which a glance mostly does.
+            is_settled = (
+                not found and named >= PLAIN and sum(each > named - _NEAR for each in scores.values()) == 1
+            )
+            is_usual = is_settled and self.profiles[name].is_usual(role)
+            fit = 1 if is_usual else max(self.profiles[name].fit(role), POOR if named == _FIXED else 0)
             if role == "title" and "review" not in meanings(name) and self.profiles[name].recurs:
                 fit = min(fit, POOR)
             if fit >= TYPICAL or (named >= CLEAR and fit > POOR) or (named >= PLAIN and fit):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from reviewrec.io.reading.words import UNKNOWN, meanings
 
@@ -29,6 +29,11 @@ class Naming:
     harmless: str = ""
     strict: bool = False
 
+    @cached_property
+    def needs(self) -> list[tuple[set[str], float]]:
+        """Each pattern as a set of meanings, with its score."""
+        return [(set(pattern.split()), score) for pattern, score in self.patterns.items()]
+
     def score(self, name: str) -> float:
         """Score a name from 0 to about 1."""
         return _score(self, meanings(name))
@@ -37,13 +42,14 @@ class Naming:
 @lru_cache(8192)
 def _score(naming: Naming, found: frozenset[str]) -> float:
     best = 0.0
-    for pattern, score in naming.patterns.items():
-        needed = set(pattern.split())
+    for needed, score in naming.needs:
         if not needed <= found:
             continue
         harmless = [*naming.harmless.split(), "external"] if score >= CLEAR else ()
         # In "user_karma" the unknown word is what the column holds, but in "food_rating" it only narrows it.
         discounts = {} if naming.strict or needed <= _SUBJECTS else _DISCOUNTS
+        if score < CLEAR and "subject" in found - needed:
+            continue  # A "model name" is no hint of a person.
         for meaning in found - needed:
             score *= _HARMLESS if meaning in harmless else discounts.get(meaning, 0)
         best = max(best, score)

@@ -21,8 +21,24 @@ SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 100
 _FEW = 8
 _FLAG = r"(?i)[01](\.0)?|true|false|yes|no|[tfyn]"
 _NUMBERS = r"[-+\d\s.,:/TZ\[\]]*\d[-+\d\s.,:/TZ\[\]]*"
+_BARE_NUMBER = r"[0-9]+(\.[0-9]*)?"
+_NAME = r"[A-Z\d]\S*( ([A-Z\d&(]\S*|[a-z]{1,3})){0,6}(?<![.!?])"
 _CODE = r"(?i)(https?://|www\.)\S+|\S+@\S+|\{.*\}|\[\s*(\{.*|['\"]http.*)?\]|(?=[!-~]*\d)[!-~]{6,}"
 _RELATIVE = r"\D*(\d\d? ?|\b(an?|un[ae]?|uma?|eine[mr]|se|một) ?)[^\W\d]\D*"
+_BLANK = rf"(?i)^\s*(?:{'|'.join(map(pl.escape_regex, BLANKS))})\s*$"
+_GLANCE_CELLS = 20
+_COUNTS = ("helpful", "unhelpful", "votes")
+_ID = r"[-_A-Za-z]+[0-9][-_A-Za-z0-9]*|[0-9]{3,}[A-Z]?"
+_SPELLINGS = dict.fromkeys(_COUNTS, 0) | {"title": _FEW, "text": _FEW}
+"""A usual column has more different cells than this at a glance, or else more than one."""
+_USUAL = dict.fromkeys(_COUNTS, r"[0-9]{1,6}(\.0)?|\[[0-9]+, ?[0-9]+\]") | {
+    "user": _ID,
+    "item": _ID,
+    "title": r"(?s).*[A-Za-z]{2}.*",
+    "text": r"(?s)[^\d\[{].*? [a-z]+ [a-z]+ [a-z].*",
+    "rating": r"[1-5](\.0)?",
+    "time": r"20\d\d-[01]\d-[0-3]\d([ T].*)?|1\d{9}",
+}
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
 
@@ -36,16 +52,29 @@ class Profile:
 
     def __init__(self, column: pl.Series) -> None:
         self.column = column
+        self._fits: dict[str, float] = {}
 
     def fit(self, role: str) -> float:
         """Score the content for a role from 0, which rules it out, to 1."""
-        return _FITS.get(role, _as_anything)(self) if self.cells else POOR
+        if role not in self._fits:
+            self._fits[role] = _FITS.get(role, _as_anything)(self) if self.cells else POOR
+        return self._fits[role]
+
+    def is_usual(self, role: str) -> bool:
+        """Tell at a glance whether some cells have the role's commonest form, which nothing would veto."""
+        if role not in _USUAL or not self.is_flat:
+            return False
+        rows = range(0, len(self.column), len(self.column) // _GLANCE_CELLS | 1)
+        cells = [str(self.column[row])[:100] for row in rows]
+        usual = sum(re.fullmatch(_USUAL[role], cell) is not None for cell in cells)
+        return usual >= max(_FEW, 0.9 * len(cells)) and len(set(cells)) > _SPELLINGS.get(role, 1)
 
     @cached_property
     def _some(self) -> tuple[pl.Series, float]:
         """Some cells that are not blank, and their share. A sparse column takes a longer look."""
         for most in (SAMPLE_CELLS, SAMPLE_ROWS, len(self.column)):
-            filled = _without_blanks(rows := spread(self.column, most))
+            rows = spread(self.column, most)
+            filled = rows.filter(_is_filled(rows))
             if len(filled) >= SAMPLE_CELLS / 2 or len(rows) == len(self.column):
                 break
         return spread(filled, SAMPLE_CELLS), len(filled) / max(1, len(rows))
@@ -54,6 +83,13 @@ class Profile:
     def sample(self) -> pl.Series:
         """Some of the cells that are not blank."""
         return self._some[0]
+
+    @property
+    def example(self) -> str:
+        """One cell that is not blank, as text, or else nothing."""
+        first = self.column[0] if len(self.column) and self.is_flat else None
+        text = "" if first is None else str(first).strip()
+        return text if text.lower() not in BLANKS else next(iter(self.cells), "")
 
     @cached_property
     def cells(self) -> list[str]:
@@ -68,8 +104,11 @@ class Profile:
 
     @cached_property
     def _counts(self) -> list[int]:
-        cells = _without_blanks(spread(self.column, SAMPLE_ROWS)) if self.is_flat else self.sample.clear()
-        return cells.unique_counts().to_list() if len(cells) else list(Counter(self.cells).values())
+        counts = []
+        if self.is_flat:
+            values, times = spread(self.column, SAMPLE_ROWS).alias("value").value_counts()
+            counts = times.filter(_is_filled(values)).to_list()
+        return counts or list(Counter(self.cells).values())
 
     @property
     def distinct(self) -> int:
@@ -94,12 +133,12 @@ class Profile:
     @property
     def recurs(self) -> bool:
         """Whether hardly any value occurs just once. Among the titles of reviews, many do."""
-        return len(self.cells) >= _FEW and self.unique <= 0.15
+        return sum(self._counts) >= _FEW and self.unique <= 0.15
 
     @property
     def is_prose(self) -> bool:
-        """Whether the cells are free words, and not dates or ratings that have several words too."""
-        if self.fit("text") < TYPICAL:
+        """Whether the cells are free words, and not names, dates or ratings that have several words."""
+        if self.fit("text") < TYPICAL or self.share(_NAME) > 0.8:
             return False
         is_short = self.words < 15 and self.share(r".*\d.*") > 0.9
         return not is_short or max(self.fit("time"), self.fit("rating")) < TYPICAL
@@ -107,7 +146,8 @@ class Profile:
     @cached_property
     def words(self) -> float:
         """The mean number of words. In scripts with no spaces, two characters count as one."""
-        return fmean(len(cell.split()) + len(_UNSPACED.findall(cell[:200])) / 2 for cell in self.cells)
+        unspaced = sum(len(_UNSPACED.findall(cell[:200])) for cell in self.cells if not cell.isascii())
+        return (len(" ".join(self.cells).split()) + unspaced / 2) / len(self.cells)
 
     @property
     def is_flat(self) -> bool:
@@ -118,7 +158,7 @@ class Profile:
     def share(self, pattern: str) -> float:
         """Give the share of cells that match a pattern."""
         match = re.compile(pattern, re.DOTALL).fullmatch
-        return fmean(match(cell) is not None for cell in self.cells) if self.cells else 0
+        return sum(map(bool, map(match, self.cells))) / len(self.cells) if self.cells else 0
 
     @cached_property
     def times(self) -> pl.Series:
@@ -129,15 +169,13 @@ class Profile:
         return times
 
 
-def _without_blanks(column: pl.Series) -> pl.Series:
-    column = (column.fill_nan(None) if column.dtype.is_float() else column).drop_nulls()
+def _is_filled(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
-        return column
+        return column.is_not_nan().fill_null(False) if column.dtype.is_float() else column.is_not_null()
     if len(column) <= 2 * SAMPLE_CELLS:  # Python is quicker at so few.
-        return pl.Series(
-            [cell for cell in column.to_list() if cell[:8].strip().lower() not in BLANKS], dtype=pl.String
-        )
-    return column.filter(~column.str.head(8).str.strip_chars().str.to_lowercase().is_in(BLANKS))
+        filled = [cell is not None and cell[:8].strip().lower() not in BLANKS for cell in column.to_list()]
+        return pl.Series(filled, dtype=pl.Boolean)
+    return column.str.contains(_BLANK).not_().fill_null(False)
 
 
 def _as_anything(content: Profile) -> float:
@@ -177,7 +215,9 @@ def _as_rating(content: Profile) -> float:
     """A rating is typically in whole or half steps up to 5 or 10, with few at 0 and more high than low."""
     if not content.is_flat or content.column.dtype.is_temporal() or content.words > 25:
         return 0
-    values = [value for value in parse_ratings(content.sample) if value is not None and math.isfinite(value)]
+    is_bare = content.share(_BARE_NUMBER) == 1
+    parsed = map(float, content.cells) if is_bare else parse_ratings(content.sample)
+    values = [value for value in parsed if value is not None and math.isfinite(value)]
     if 2 * len(values) < len(content.cells):
         return POOR if content.words < 4 else 0
     if sum(value > 100 for value in values) > len(values) / 10:
@@ -187,9 +227,11 @@ def _as_rating(content: Profile) -> float:
     stars = [value for value in values if 0.5 <= value <= 10 and 2 * value % 1 == 0]
     top = max(stars, default=0)
     regular = len(stars) / len(content.cells)
-    bare = content.share(_NUMBERS) > 0.5 or 2 * parse_ratings(
-        content.sample, labelled=False
-    ).is_finite().sum() > len(content.cells)
+    bare = (
+        is_bare
+        or content.share(_NUMBERS) > 0.5
+        or 2 * parse_ratings(content.sample, labelled=False).is_finite().sum() > len(content.cells)
+    )
     is_row_number = len(values) > 4 and values == list(range(int(values[0]), int(values[0]) + len(values)))
     too_high = sum(value > 10 for value in values) > len(values) / 50
     if top < 4 or regular < 0.75 or len(set(stars)) < 2 or not bare or is_row_number or too_high:
@@ -205,7 +247,7 @@ def _as_time(content: Profile) -> float:
     dated = content.share(r".*\d.*") > 0.5 and content.times.count() / len(content.cells)
     if dated < 0.5:
         return 2 * POOR if content.words < 7 and content.share(_RELATIVE) > 0.5 else POOR
-    if content.share(r"[\d.]+") > 0.5:
+    if content.share(_BARE_NUMBER) > 0.5:
         years = content.times.dt.year()
         is_unix = content.share(r"\d{9,}(\.\d+)?") > 0.9 and years.is_between(1995, 2035).sum() > 0.98 * len(
             years
@@ -213,7 +255,7 @@ def _as_time(content: Profile) -> float:
         if not is_unix and content.share(r"(19|20)\d\d[01]\d[0-3]\d") < 1:
             return 0.5 * dated * content.filled
     exact = (content.times != content.times.dt.truncate("1d")).any()
-    return dated * (0.3 + 0.6 * content.filled + 0.05 * exact + 0.01 * (content.share(r"[\d.]+") > 0.5))
+    return dated * (0.3 + 0.6 * content.filled + 0.05 * exact + 0.01 * (content.share(_BARE_NUMBER) > 0.5))
 
 
 def _as_text(content: Profile) -> float:
@@ -258,7 +300,7 @@ def _as_mark(content: Profile) -> float:
 
 _FITS: dict[str, Callable[[Profile], float]] = {
     "user": _as_user,
-    "alias": _as_user,
+    "alias": lambda content: 1 if content.is_usual("user") else _as_user(content),
     "item": _as_item,
     "name": lambda content: _as_id(content, 45) * content.filled,
     "review_id": lambda content: _as_id(content, 2) * content.filled,

@@ -10,8 +10,9 @@ from reviewrec.data.ids import canonical_ids
 from reviewrec.io.reading.assignment import Assignment
 from reviewrec.io.reading.cells import nulls
 from reviewrec.io.reading.dates import are_ages
+from reviewrec.io.reading.doubts import doubts
 from reviewrec.io.reading.layouts import Layout, layout_of
-from reviewrec.io.reading.nameless import by_position, guess_ids
+from reviewrec.io.reading.nameless import by_position, guess_ids, guess_item
 from reviewrec.io.reading.naming import REVIEW_ROLES
 from reviewrec.io.reading.profiles import POOR, Profile
 from reviewrec.io.reading.relations import determines
@@ -20,6 +21,7 @@ from reviewrec.io.reading.words import meanings, plain
 
 ONLY_ITEM = "all"
 TEXT_ROLES = ("text", "pros", "cons")
+_LONGEST_TITLE = 12
 _PRODUCT_FACTS = ("price", "brand", "categor", "genre", "average", "description")
 
 
@@ -85,13 +87,14 @@ def find_columns(table: RawTable, request: ReadOptions) -> Columns:
     assignment.choose()
     if assignment.guess and (table.headerless or {"rating", "text"} <= {*assignment.guessed}):
         guess_ids(assignment)
+    elif assignment.guess and "item" not in assignment.names:
+        guess_item(assignment)
     names, remarks = assignment.names, []
     if request.roles is REVIEW_ROLES:
         _settle(assignment, usual | given)
     if wants_reviews:
         remarks = _drop_unusable(assignment, usual | given)
-    if guessed := [f"{role}={names[role][0]}" for role in assignment.guessed if names.get(role)]:
-        remarks.append(f"Chosen by content: {', '.join(guessed)}. If that is wrong, use --column ROLE=NAME.")
+    remarks += doubts(assignment)
     if recipe and (options := recipe.options):
         remarks.append(f"Read as before, with {options}.")
     columns = Columns(table, layout, names, remarks, recipe)
@@ -147,6 +150,13 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
         del names["votes"]
     if "cons" not in names and "pros" in assignment.guessed:
         del names["pros"]
+    if assignment.guess and names.get("title") and names.keys().isdisjoint(TEXT_ROLES):
+        # With no text beside it, a "summary" that runs to sentences is the text.
+        summary = profiles[names["title"][0]]
+        is_open = "title" not in settled and "title" not in meanings(summary.column.name)
+        if is_open and summary.is_prose and (summary.words > _LONGEST_TITLE or "rating" not in names):
+            names["text"] = names.pop("title")
+            assignment.guessed.append("text")
     if names.get("title") and names.get("text") and settled.keys().isdisjoint(("title", "text")):
         title, text = (profiles[names[role][0]] for role in ("title", "text"))
         is_clear = "title" in meanings(names["title"][0]) or "text" in meanings(names["text"][0])
@@ -179,10 +189,12 @@ def _drop_unusable(assignment: Assignment, settled: dict[str, list[str]]) -> lis
     """Go without an item column that is empty, and a time column that gives no dates, and say so."""
     names, profiles = assignment.names, assignment.profiles
     item, time = ((names.get(role) or [""])[0] for role in ("item", "time"))
-    if item and item != "item" and "item" not in settled and not profiles[item].cells:
+    if item and item != "item" and "item" not in settled and not profiles[item].example:
         del names["item"]
     content = profiles.get(time)
-    if not content or not content.cells or not content.is_flat or content.fit("time") > 2 * POOR:
+    if not content or content.is_usual("time"):
+        return []
+    if not content.cells or not content.is_flat or content.fit("time") > 2 * POOR:
         return []
     is_relative = content.column.dtype == pl.String and are_ages(content.sample)
     if is_relative and names.get("retrieved"):
