@@ -14,7 +14,7 @@ from reviewrec.io.reading.cells import nulls
 from reviewrec.io.reading.naming import CATALOGUE_ROLES
 from reviewrec.io.reading.profiles import Profile
 from reviewrec.io.reading.roles import Columns
-from reviewrec.io.reading.words import plain
+from reviewrec.io.reading.words import meanings, plain
 
 
 def other_keys(columns: Columns) -> list[pl.Series]:
@@ -52,7 +52,7 @@ def linked_items(columns: list[pl.Series], reviews: Reviews) -> tuple[pl.Series,
             column.replace_strict(k["key"], k["item"], default=None, return_dtype=pl.String) for k in kinds
         ]
         best = max(by_kind, key=pl.Series.count)
-        links.append((best, column, best is by_kind[-1]))
+        links.append((best, column, best is by_kind[-1] or "name" in meanings(column.name)))
     links.sort(key=lambda link: (not link[0].count(), link[2], -link[0].count()))
     items = nulls("item", pl.String, len(columns[0]))
     has_key = items.is_not_null()
