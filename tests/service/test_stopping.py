@@ -27,7 +27,7 @@ SLOW_CALL = """
 import pathlib, time
 from reviewrec.api.model import Model
 
-def similar(self, items, k):
+def similar(self, items, k, **_):
     pathlib.Path(__file__).with_name("begun").touch()
     end = time.monotonic() + k
     while time.monotonic() < end:

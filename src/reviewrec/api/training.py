@@ -10,6 +10,7 @@ from reviewrec.api.model import Model
 from reviewrec.api.models import model_class
 from reviewrec.data.disk_cache import caching
 from reviewrec.data.reviews import Reviews
+from reviewrec.errors import SettingsError
 from reviewrec.features.opinions.learning import learn_reader
 from reviewrec.features.opinions.plan import TopicPlan, TopicsArgument
 from reviewrec.io.reading import Database, read_reviews
@@ -62,6 +63,12 @@ def train(
     # A mistake in the model's settings shows before the files are read.
     fresh = _new_model(_folders(paths), model, {"device": device, **(settings or {})})
     plan = None if isinstance(topics, bool) else TopicPlan.parse(topics)
+    earlier = next(filter(None, map(saved_reader, [output, *_folders(paths)])), None)
+    if topics is False and (own := saved_reader(output)) and own.plan != TopicPlan():
+        raise SettingsError(
+            f"{output} holds your own choice of topics, which training without topics would lose. "
+            "Leave out --no-topics, or train into another folder."
+        )
     with caching(cache), folder.checkpoint_in(output) as checkpoint:
         recipes = folder.recipes_in(read_manifest(output)) if (output / MANIFEST).exists() else []
         options.setdefault("recipes", recipes)
@@ -72,7 +79,6 @@ def train(
         reader = None
         if plan or (topics and reviews.has_text):  # first, as a mistake in the plan shows only then
             display.note("Learning topics.")
-            earlier = next(filter(None, map(saved_reader, [output, *_folders(paths)])), None)
             with display.explaining_compilation():
                 reader = learn_reader(reviews, fresh.settings.seed, plan, topic_encoder, earlier, display)
         if not is_text_only(reviews):

@@ -115,7 +115,8 @@ def note_read_summary(reviews: Reviews) -> None:
     """Print a short form of the ``inspect`` summary to standard error."""
     users, items = len(reviews.ids["user"]), len(reviews.ids["item"])
     low, high = reviews.scale
-    note(f"Read {len(reviews):,} reviews by {users:,} users of {items:,} items, rated {low:g} to {high:g}.")
+    scale = f"rated {low:g} to {high:g}" if len(reviews.targets) else "with no ratings"
+    note(f"Read {len(reviews):,} reviews by {users:,} users of {items:,} items, {scale}.")
     if reviews.account:
         note_reading(reviews.account)
     if copies := int(reviews.copies.is_copy.sum()):

@@ -45,7 +45,7 @@ def topics(
     else:
         groups = table.partition_by(table.columns[0])
         for group in groups[:_MOST_ITEMS_SHOWN]:
-            _show_group(group, "The shop" if item is None and not everything and by is None else "(none)")
+            _show_group(group, "(none)" if by else ", ".join(where or ["The shop"]))
         if len(groups) > _MOST_ITEMS_SHOWN:
             note(f"Shown: {_MOST_ITEMS_SHOWN} of {len(groups):,}. For all, use -o FILE or --json.")
 

@@ -92,7 +92,7 @@ def train(
     if model.has_topics:
         say(f"Topics: {', '.join(model.opinion_reader.topics) or 'none, as the reviews say too little'}.")
     if not model.has_ratings:
-        say(f"Saved in {output} after {seconds:.1f} s. With no ratings, it has topics and predicts nothing.")
+        say(f"Saved in {output} after {seconds:.1f} s. With no ratings, it predicts nothing.")
         return
     scores = model.scores
     which = "newest" if scores["split"] == "time" else "random"

@@ -15,7 +15,7 @@ import polars as pl
 from reviewrec.data.ragged import offsets_of
 from reviewrec.data.reviews import documents_of
 from reviewrec.kernels.jit import kernel
-from reviewrec.text.tokens import Numbering, Scan, Spellings, Texts, decode, map_batches, scan
+from reviewrec.text.tokens import Numbering, Scan, Spellings, Texts, decode, is_unspaced, map_batches, scan
 
 NO_BREAK, PAUSE, CLAUSE, SENTENCE = range(4)
 """These are the kinds of break before a word. A pause is a comma or an "and", and may part two opinions."""
@@ -89,9 +89,8 @@ class WordSplitter:
 
 
 def joined(first: str, second: str) -> str:
-    """Write two words as a phrase, with a space unless they are Chinese. Either may be blank."""
-    is_chinese = bool(first) and _FIRST_HAN <= ord(first[0]) <= _LAST_HAN
-    return (first + ("" if is_chinese else " ") + second).strip()
+    """Write two words as a phrase, with a space unless their script has none. Either may be blank."""
+    return (first + ("" if is_unspaced(first[:1]) else " ") + second).strip()
 
 
 def _with_chinese_words(found: Scan, texts: pl.Series) -> Scan:
@@ -147,8 +146,6 @@ def _mark_breaks(
                 is_inside = gap == 1 and point > 32 and not _is_capital(first) and first < 128
                 if point < len(punctuation) and not (is_inside and (point == 46 or first <= 57)):
                     kind = max(kind, punctuation[point])
-                if point == 32 and gap > 2 and data[at - 2] == 32 == data[at]:
-                    kind = SENTENCE  # three spaces stand where a scraper lost a line break
                 if (point == 45 and gap > 1) or (_FIRST_HAN <= min(first, last) <= _LAST_HAN and point == 32):
                     kind = max(kind, PAUSE)  # a dash, or a space in Chinese
             if _is_capital(first) and not _is_capital(last) and end - start > 1:

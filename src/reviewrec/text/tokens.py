@@ -105,6 +105,11 @@ def normalize(word: str) -> str:
     return unicodedata.normalize("NFKC", word).casefold().replace("’", "'")
 
 
+def is_unspaced(character: str) -> bool:
+    """Say whether a character is of a script that is written without spaces."""
+    return bool(character) and unicodedata.name(character, "").startswith(_UNSPACED)
+
+
 def number_tokens(
     documents: Texts, limit: int | None, number_of: Callable[[str], int]
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -160,7 +165,7 @@ def _class_of(character: str) -> int:
     if category[0] == "M":
         return _MARK
     if category[0] in "LN":
-        return _STANDALONE if name.startswith(_UNSPACED) else _LETTER
+        return _STANDALONE if is_unspaced(character) else _LETTER
     if character in "'’\u00ad\u200c\u200d":  # soft hyphens and joiners also stand inside words
         return _APOSTROPHE
     # Unassigned code points are emoji newer than this Python's Unicode tables.

@@ -23,7 +23,7 @@ def pieces(text, kind):
     "clauses",
     [
         ["It is 3.5 cm, or 1,000 µm", ". ", "Wow!!!", " ", "Nice", ", ", "but slow"],
-        ["The best ever", ".", "Prior to that", "\n", "nothing", "   ", "more"],
+        ["The best ever", ".", "Prior to that", "\n", "nothing   more"],
         ["节奏很好", "，", "但是演技太差", "。", "Ok"],
     ],
 )

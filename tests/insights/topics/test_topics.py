@@ -105,6 +105,19 @@ def test_the_opinions_of_any_text(model, text, expected):
     assert [(text[start:end], *rest) for start, end, *rest in spans] == expected
 
 
+def test_pros_and_cons_keep_their_meaning(model):
+    found = model.opinions("Pros: the bottle\nCons: the smell\nVery hydrating")
+    assert found.select("text", (pl.col("sentiment") / 0.35).clip(-1, 1)).rows() == [
+        ("the bottle", 1), ("the smell", -1), ("Very hydrating", 1),
+    ]  # fmt: skip
+
+
+def test_a_search_reads_a_persons_later_review_and_counts_them_once(model):
+    later = {"user": "u0", "item": "c0", "rating": 1, "text": "Zebrafish again"}
+    model.add([later | {"review_id": f"n{day}", "time": f"2025-01-0{day}"} for day in (1, 5)])
+    assert model.search("zebrafish")["reviews"].to_list() == [1]
+
+
 def test_the_spans_of_known_reviews_count_within_title_or_text(model):
     model.add([{"user": "t", "item": "c3", "rating": 2, "title": "Überteuert é", "text": "It smells awful."}])
     found, known = model.opinions(), model.history.reviews.frame
@@ -153,6 +166,7 @@ def test_a_users_names_come_back_as_given_and_outlive_retraining(planted, cli):
         cli("train", "reviews.csv", "-o", "m", "--model", "mean", "--topics", "scent, Packaging,=Sound")[0]
         == 0
     )
+    assert "would lose" in cli("train", "m", "-o", "m", "--no-topics")[2]
     cli("train", "reviews.csv", "-o", "m", "--model", "mean")
     rows = json.loads(cli("topics", "m", "--item", "c1", "--json")[1])
     assert [row["topic"] for row in rows] == ["scent", "Packaging"] and rows[0]["negative"] > 30

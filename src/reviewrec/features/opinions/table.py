@@ -16,6 +16,7 @@ from reviewrec.features.opinions.boilerplate import discloses_gift
 from reviewrec.features.opinions.classifier import OPINION
 from reviewrec.features.opinions.costs import Mentions
 from reviewrec.features.opinions.ngrams import stems_of
+from reviewrec.features.opinions.pros_and_cons import with_sides
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.text.clauses import WordSplitter
 from reviewrec.text.masking import blanked
@@ -55,6 +56,7 @@ class OpinionStore:
                 self.stems = np.r_[self.stems, self._numbered(stems_of(new))]
                 self._known = np.r_[self._known, self.reader.ngrams.lookup(new)]
         records = self.reader.read(words._replace(ids=self._known.take(words.ids)))
+        records = with_sides(records, words, documents, self.splitter.numbers)
         bounds = records["first"].searchsorted(words.offsets)
         with self._lock:
             first_record, first_id = self._sizes

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.attributes import Where, matching
+from reviewrec.data.codes import pair_keys
 from reviewrec.data.history import History
 from reviewrec.data.ragged import slices
 from reviewrec.errors import SettingsError
@@ -31,7 +32,7 @@ def search(reader: OpinionReader, history: History, query: str, where: Where | N
     """Count and quote each item's reviews in which a clause matches the query: see ``Model.search``."""
     reviews, words = history.reviews, _words_of(query)
     items = reviews.ids["item"].codes
-    rows = np.flatnonzero(~reviews.copies.is_repeat & matching(reviews, where)[items])
+    rows = np.flatnonzero(matching(reviews, where)[items])
     opinions = Opinions.of_rows(reader, history, rows)
     places, owners, is_exact = find_matches(opinions, words)
     records = opinions.store.records.take(places)
@@ -43,9 +44,13 @@ def search(reader: OpinionReader, history: History, query: str, where: Where | N
         )
     found = np.flatnonzero(np.bincount(owners))
     codes, item_of = np.unique(items[rows[found]], return_inverse=True)
+    # Any of a person's reviews of an item can match, and the last that does counts for them.
+    counts = (
+        pl.Series(pair_keys(reviews.ids["user"].codes[rows[found]], item_of)).is_last_distinct().to_numpy()
+    )
     total, positive, negative = (
-        np.bincount(item_of[chosen], minlength=len(codes))
-        for chosen in (slice(None), of_review[found] >= CLEAR, of_review[found] <= -CLEAR)
+        np.bincount(item_of[counts & chosen], minlength=len(codes))
+        for chosen in (True, of_review[found] >= CLEAR, of_review[found] <= -CLEAR)
     )
     # The quotation takes the side of most of the item's reviews, and uses the query's own words if any does.
     group = item_of[found.searchsorted(owners)]
