@@ -76,7 +76,7 @@ def test_allow_and_exclude(model):
 
 
 def test_a_stranger_gets_what_is_trending_with_a_label(model):
-    model.add([{"user": f"n{n}", "item": "i5", "rating": 5, "time": "2021-02-03"} for n in range(150)])
+    model.add([{"user": f"n{n}", "item": "i5", "rating": 4, "time": "2021-02-03"} for n in range(150)])
     table = model.recommend(["stranger", "u0", None], 3)
     assert table["fallback"].to_list() == [True] * 3 + [False] * 3 + [True] * 3
     assert table["item"][0] == "i5"
