@@ -174,16 +174,17 @@ def test_markup_is_shown_as_text_and_contacts_are_masked(browser, tmp_path):
     typed = f'<b>Bold</b> <a href="https://quux.example/a">zelda@mail.example</a> 555-010-4477 {HOSTILE}'
     shown = f'<b>Bold</b> <a href="•••">•••</a> ••• {HOSTILE}'
     own = shops.table(["z", "z"], ["z", "y"], [5, 1], [3, 4], [typed, typed + " "])
-    named = rr.read_reviews(shops.noise(items=5).extend(own), items={"id": ["iz"], "name": ["Zed <b Bold"]})
+    products = {"id": ["iz", "new"], "name": ["Zed", "New <b Bold"]}  # the reason for a new one names it
+    named = rr.read_reviews(shops.noise(items=5).extend(own), items=products)
     rr.Bias().fit(named).save(tmp_path / "model")
     with Server(tmp_path / "model") as server, visit(browser, server.url) as page:
         assert server.get("/reviews", user="uz")[0]["text"] == typed
         for subject, quote in (("user=uz", "#aside"), ("item=iz", "#view"), ("user=stranger", ".why")):
             page.goto(f"{server.url}/#{subject}")
             if quote == ".why":
-                (pick,) = server.get("/recommend", user="stranger", allow="iz", reasons=True)
+                (pick,) = server.get("/recommend", user="stranger", allow="new", reasons=True)
                 assert re.search("<[/a-z]", pick["reason"])
-                assert pick["reason"] in page.locator(".pick:has(a[href='#item=iz'])").text_content()
+                assert pick["reason"] in page.locator(".pick:has(a[href='#item=new'])").text_content()
                 page.click(".pick:has(a[href='#item=iz']) summary")
             assert shown in page.locator(f"{quote} blockquote:has-text('Bold')").last.text_content()
             assert page.locator("main :is(b, img, script, blockquote a)").count() == 0
