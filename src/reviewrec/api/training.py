@@ -63,8 +63,8 @@ def train(
     # A mistake in the model's settings shows before the files are read.
     fresh = _new_model(_folders(paths), model, {"device": device, **(settings or {})})
     plan = None if isinstance(topics, bool) else TopicPlan.parse(topics)
-    earlier = next(filter(None, map(saved_reader, [output, *_folders(paths)])), None)
-    if topics is False and (own := saved_reader(output)) and own.plan != TopicPlan():
+    replaced = saved_reader(output)
+    if topics is False and replaced and replaced.plan != TopicPlan():
         raise SettingsError(
             f"{output} holds your own choice of topics, which training without topics would lose. "
             "Leave out --no-topics, or train into another folder."
@@ -79,6 +79,7 @@ def train(
         reader = None
         if plan or (topics and reviews.has_text):  # first, as a mistake in the plan shows only then
             display.note("Learning topics.")
+            earlier = replaced or next(filter(None, map(saved_reader, _folders(paths))), None)
             with display.explaining_compilation():
                 reader = learn_reader(reviews, fresh.settings.seed, plan, topic_encoder, earlier, display)
         if not is_text_only(reviews):

@@ -59,6 +59,7 @@ def propose(
     vectors: np.ndarray,
     word_sentiments: np.ndarray,
     sentiments: np.ndarray,
+    partners: np.ndarray,
     item_names: pl.Series,
     kept: list[str],
 ) -> dict[Term, np.ndarray]:
@@ -71,7 +72,6 @@ def propose(
     names = {token.word for token in tokenize("\n".join(item_names.head(20_000)))}
     excluded = set(stems_of([*names, *product_types(corpus)]))
     is_content, items = corpus.ngrams.is_content, corpus.items[sample.reviews]
-    partners = collocations(corpus)
     has_many_items = len(np.unique(items)) >= 10
 
     def qualifies(own: list[int], clauses: np.ndarray) -> bool:

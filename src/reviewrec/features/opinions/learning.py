@@ -55,7 +55,8 @@ def learn_reader(
 
     similarity = TopicSimilarity(encoder.embedder, vectors, sample)
     kept = earlier.sources.spelled(earlier.ngrams.vocabulary.words) if earlier else []
-    found = _found_topics(corpus, sample, similarity, sentiment, reviews.item_names["name"], kept)
+    partners = candidates.collocations(corpus)
+    found = _found_topics(corpus, sample, similarity, sentiment, partners, reviews.item_names["name"], kept)
     labels = label_topics(similarity, found, candidates.product_types(corpus), plan, kept, encoder.margin)
     classifier = TopicClassifier.learn(corpus, sample.spans, labels, rng)
 
@@ -69,7 +70,7 @@ def learn_reader(
         Names.of(labels.names, terms),
         Names.of([source.name for source in labels.sources], terms),
         plan,
-        _word_statistics(corpus, opinions, labels, vectors if encoder.is_pretrained else None),
+        _word_statistics(corpus, opinions, labels, partners, vectors if encoder.is_pretrained else None),
         _cost_prior(corpus, opinions, len(labels.names)),
     )
 
@@ -89,13 +90,14 @@ def _found_topics(
     sample: ClauseSample,
     similarity: TopicSimilarity,
     sentiment: np.ndarray,
+    partners: np.ndarray,
     item_names: pl.Series,
     kept: list[str],
 ) -> list[Candidate]:
     words, size = corpus.ngrams.vocabulary.words, len(corpus.counts)
     sentiments = sentiments_of(sample.spans, sentiment, size)
     proposed = candidates.propose(
-        corpus, sample, similarity.clauses, sentiment[:size], sentiments, item_names, kept
+        corpus, sample, similarity.clauses, sentiment[:size], sentiments, partners, item_names, kept
     )
     found = []
     for term, places in proposed.items():
@@ -106,7 +108,11 @@ def _found_topics(
 
 
 def _word_statistics(
-    corpus: Corpus, opinions: np.ndarray, labels: TopicLabels, vectors: Embeddings | None
+    corpus: Corpus,
+    opinions: np.ndarray,
+    labels: TopicLabels,
+    partners: np.ndarray,
+    vectors: Embeddings | None,
 ) -> WordStatistics:
     size, topics = len(labels.words), len(labels.names)
     topical = opinions[opinions["topic"] >= 0]
@@ -121,7 +127,7 @@ def _word_statistics(
         reduced = unit(centred @ np.linalg.eigh(centred.T @ centred)[1][:, -_VECTOR_SIZE:])
     return WordStatistics(
         corpus.counts.astype(np.int32),
-        candidates.collocations(corpus),
+        partners,
         np.round(255 * relevance).astype(np.uint8),
         np.round(127 * reduced).astype(np.int8),
     )
