@@ -6,6 +6,7 @@ import copy
 import hashlib
 import re
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -26,6 +27,7 @@ from reviewrec.features.item_lsa import ItemLSA
 from reviewrec.features.opinions.learning import learn_reader
 from reviewrec.features.opinions.plan import TopicPlan, TopicsArgument
 from reviewrec.features.opinions.reader import OpinionReader
+from reviewrec.features.opinions.table import offer_saved, to_save
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
 from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.io.reading import Account, read_pairs, read_reviews
@@ -416,7 +418,8 @@ class ModelBase(Generic[S]):
         description = self.describe() | {"fitted": self.auxiliary.extent}
         arrays = self._weights() | self.auxiliary.to_arrays()
         arrays |= self.predictor.review_arrays(self.history) if self.has_ratings else {}
-        return folder.SavedModel(description, arrays, self.history.reviews, position)
+        opinions = partial(to_save, self.opinion_reader, self.history) if self.has_topics else dict
+        return folder.SavedModel(description, arrays, self.history.reviews, position, opinions)
 
     @classmethod
     def from_contents(cls, contents: folder.SavedModel, device: str) -> Self:
@@ -426,6 +429,7 @@ class ModelBase(Generic[S]):
         model._fingerprint, model.scores = description["fingerprint"], description["scores"]
         model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
         model._history = History(contents.reviews, description["history"])
+        offer_saved(model._history, contents.opinions)
         model._auxiliary = AuxiliaryModels(
             contents.reviews, model.settings.seed, contents.arrays, description["fitted"]
         )

@@ -11,10 +11,11 @@ import re
 import secrets
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,7 +38,7 @@ from reviewrec.text.vocabulary import WordArray
 
 _LOCK, _CHECKPOINT = ".lock", ".checkpoint"
 _PART = re.compile(
-    r"(weights|reviews|items|attributes|keys|orders|ids|tombstones|manifest)"
+    r"(weights|opinions|reviews|items|attributes|keys|orders|ids|tombstones|manifest)"
     r"-[0-9a-f]{12}\.(safetensors|parquet|json)"
 )
 
@@ -47,12 +48,15 @@ class SavedModel(NamedTuple):
 
     ``position`` says how much of the folder's journal those reviews have taken in. It is ``None`` if the
     journal does not know this save, as when the files were copied in from another folder.
+
+    ``opinions`` gives the arrays of those reviews' opinions, or none. They only spare reading the reviews.
     """
 
     description: dict[str, Any]
     arrays: dict[str, np.ndarray]
     reviews: Reviews
     position: journal.JournalPosition | None
+    opinions: Callable[[], dict[str, np.ndarray]] = dict
 
 
 def check_target(path: Path) -> None:
@@ -136,7 +140,8 @@ def read(path: Path, weights: bool = True) -> SavedModel:
     """Read the last save, check its files, and migrate it in memory if it has an older format."""
     manifest = read_manifest(path)
     try:
-        files = {role: entry for role, entry in manifest["files"].items() if weights or role != "weights"}
+        skipped = ["opinions"] if weights else ["opinions", "weights"]
+        files = {role: entry for role, entry in manifest["files"].items() if role not in skipped}
         parts = {role: _read_part(path, entry) for role, entry in files.items()}
     except (OSError, ValueError) as error:
         if read_manifest(path) != manifest:  # a save replaced the model meanwhile
@@ -167,7 +172,7 @@ def read(path: Path, weights: bool = True) -> SavedModel:
         catalogued=_time(manifest, "catalogued"),
         roster={side: ids["name"].filter(ids["side"] == side) for side in SIDES if len(ids)},
     )
-    return SavedModel(manifest, arrays, reviews, position)
+    return SavedModel(manifest, arrays, reviews, position, partial(_read_opinions, path.absolute(), manifest))
 
 
 def read_weights(path: Path) -> dict[str, np.ndarray]:
@@ -249,6 +254,14 @@ def _read_part(path: Path, entry: dict[str, Any]) -> bytes:
     return data
 
 
+def _read_opinions(path: Path, manifest: dict[str, Any]) -> dict[str, np.ndarray]:
+    """By now a later save may have deleted the file. If so, or if it is damaged, the reviews are read."""
+    try:
+        return safetensors.numpy.load(_read_part(path, manifest["files"]["opinions"]))
+    except (OSError, ValueError, KeyError):
+        return {}
+
+
 def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
     """Write everything under new names, and return the manifest's."""
     rosters = (pl.DataFrame({"side": side, "name": names}) for side, names in contents.reviews.roster.items())
@@ -263,6 +276,8 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
         "ids": ("parquet", _parquet(ids)),
         "tombstones": ("parquet", _parquet(contents.reviews.tombstones)),
     }
+    if opinions := contents.opinions():
+        parts["opinions"] = "safetensors", _safetensors(opinions)
     files = {}
     for role, (extension, data) in parts.items():
         files[role] = {"name": f"{role}-{stamp}.{extension}", "crc32": zlib.crc32(data)}

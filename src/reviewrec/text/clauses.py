@@ -81,6 +81,11 @@ class WordSplitter:
         lengths = np.concatenate(list(map(np.diff, offsets)))
         return Words(np.concatenate(ids), np.concatenate(spans), np.concatenate(breaks), offsets_of(lengths))
 
+    def numbers_of(self, words: list[str]) -> np.ndarray:
+        """Number some words that are already cut and normalised."""
+        with self._lock:
+            return np.array(list(map(self._number_of, words)), dtype=np.int32)
+
     def _number_of(self, word: str) -> int:
         if word not in self.numbers:
             self.words.append(word)
@@ -104,19 +109,29 @@ def _with_chinese_words(found: Scan, texts: pl.Series) -> Scan:
     starts_word = np.zeros(len(data) + 1, dtype=bool)
     for start, text in zip(found.offsets[chinese], texts[chinese], strict=True):
         starts_word[list(accumulate(map(len, map(str.encode, rjieba.cut(text))), initial=start))] = True
-    starts, ends = found.spans.T
-    leads = data[starts]
-    is_han = (leads >= 0xE4) & (leads <= 0xE9)  # the first byte of U+4000 to U+9FFF
-    joins = ~starts_word[starts] & is_han & np.roll(is_han, 1) & (starts == np.roll(ends, 1))
-    joins[offsets_of(found.lengths)[:-1][found.lengths > 0]] = False
-    firsts, joining = np.flatnonzero(~joins), np.flatnonzero(joins)
-    words = joining - np.arange(len(joining)) - 1
-    hashes, spans = found.hashes[firsts], found.spans.take(firsts, axis=0)
-    places = (joining - firsts[words]).astype(np.uint64)
-    np.add.at(hashes, words, found.hashes[joining] * np.uint64(0x9E3779B97F4A7C15) ** places)
-    spans[words, 1] = ends[joining]
-    lengths_of_texts = np.diff(firsts.searchsorted(offsets_of(found.lengths)))
-    return found._replace(hashes=hashes, spans=spans, lengths=lengths_of_texts)
+    count = _join_characters(data, starts_word, found.hashes, found.spans, found.lengths)
+    return found._replace(hashes=found.hashes[:count], spans=found.spans[:count])
+
+
+@kernel
+def _join_characters(
+    data: np.ndarray, starts_word: np.ndarray, hashes: np.ndarray, spans: np.ndarray, lengths: np.ndarray
+) -> int:
+    """Merge adjacent Chinese characters into words in place, and say how many tokens are left."""
+    count = token = 0
+    for text in range(len(lengths)):
+        first, open_end = count, -1
+        for _ in range(lengths[text]):
+            start, end = spans[token, 0], spans[token, 1]
+            is_han = 0xE4 <= data[start] <= 0xE9  # the first byte of U+4000 to U+9FFF
+            if is_han and start == open_end and not starts_word[start]:
+                hashes[count - 1] = hashes[count - 1] * np.uint64(0x9E3779B97F4A7C15) + hashes[token]
+            else:
+                hashes[count], spans[count, 0] = hashes[token], start
+                count += 1
+            spans[count - 1, 1], open_end, token = end, end if is_han else -1, token + 1
+        lengths[text] = count - first
+    return count
 
 
 @kernel

@@ -160,6 +160,18 @@ def test_changes_reach_topics_words_and_quotations_at_once(creams, tmp_path):
     assert b"zebrafish" not in shops.contents(live.path)
 
 
+def test_a_brands_name_is_no_opinion_unlike_a_products_that_reviewers_use_as_plain_words(planted):
+    brand = pl.when(pl.int_range(720) % 3 == 0).then(pl.lit("From Lovely Scent. ")).otherwise(pl.lit(""))
+    reviews = planted.drop("said").with_columns(text=brand + pl.col("text"))
+    items = pl.DataFrame(
+        {"item": [f"c{n}" for n in range(12)], "name": "Nasty Odor", "brand": "Lovely Scent"}
+    )
+    model = rr.Mean().fit(rr.read_reviews(reviews, items=items))
+    found = model.opinions(["It is by Lovely Scent", "it is by lovely scent", "It has a nasty odor"])
+    assert found["topic"].to_list() == [None, None, "Smell"]
+    assert model.search("lovely scent")["reviews"].sum() >= 240
+
+
 def test_a_users_names_come_back_as_given_and_outlive_retraining(planted, cli):
     planted.drop("said").write_csv("reviews.csv")
     assert (

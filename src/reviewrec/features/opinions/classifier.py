@@ -14,6 +14,7 @@ from reviewrec.features.opinions.discovery import TopicLabels
 from reviewrec.features.opinions.ngrams import BIGRAM, SIGNED_WORD, WORD
 from reviewrec.features.opinions.sentiment import LENGTH_POWER
 from reviewrec.kernels.jit import inlined_kernel, kernel
+from reviewrec.kernels.simd import LANES, broadcast, load, store
 from reviewrec.text.clauses import CLAUSE
 
 NO_TOPIC = -1
@@ -36,7 +37,10 @@ _SURE_ALONE, _CONTEXT = 0.6, 0.35
 
 
 class TopicClassifier(NamedTuple):
-    """Row ``word_rows[word]`` and row ``bigram_rows[bigram]`` of ``table`` are a token's. Row 0 is zeros."""
+    """Row ``word_rows[word]`` and row ``bigram_rows[bigram]`` of ``table`` are a token's. Row 0 is zeros.
+
+    Impossible classes before the last one pad the columns to a multiple of ``LANES``.
+    """
 
     table: np.ndarray
     word_rows: np.ndarray
@@ -48,10 +52,12 @@ class TopicClassifier(NamedTuple):
         cls, corpus: Corpus, sample: Spans, labels: TopicLabels, rng: np.random.Generator
     ) -> TopicClassifier:
         """Start from how near each word is to each topic, and fit the sample's labels and the examples."""
-        given, classes = corpus.spans_of(labels.example_texts), len(labels.names) + 1
+        given, topics = corpus.spans_of(labels.example_texts), len(labels.names)
+        classes = topics + 1 + -(topics + 1) % LANES
         features = np.vstack([sample.tokens()[0], given.features])
         lengths = np.r_[sample.ends - sample.starts, given.ends - given.starts]
-        targets = np.vstack([labels.clauses, np.eye(classes, dtype=np.float32)[labels.example_topics]])
+        targets = np.vstack([labels.clauses, np.eye(topics + 1, dtype=np.float32)[labels.example_topics]])
+        targets = np.insert(targets, [topics] * (classes - topics - 1), 0, axis=1)
 
         has_word = np.bincount(features[:, WORD], minlength=len(corpus.counts)) > 0
         has_word[: len(labels.words)] = True
@@ -60,9 +66,9 @@ class TopicClassifier(NamedTuple):
         has_row = np.r_[has_word, has_bigram]
         rows = (np.cumsum(has_row) * has_row).astype(np.int32)
         table = np.zeros((has_row.sum() + 1, classes), dtype=np.float32)
-        table[: len(labels.words), :-1] = _WORD_PRIOR * (labels.words[:, :-1] - _WORD_FLOOR).clip(min=0)
+        table[: len(labels.words), :topics] = _WORD_PRIOR * (labels.words[:, :-1] - _WORD_FLOOR).clip(min=0)
         bias = np.zeros(classes, dtype=np.float32)
-        bias[-1] = _FIRST_NONE
+        bias[topics:], bias[-1] = -np.inf, _FIRST_NONE
         model = cls(table, rows[: len(has_word)], rows[len(has_word) :], bias)
         order = np.concatenate([rng.permutation(len(lengths)) for _ in range(_EPOCHS)])
         _fit(features, np.cumsum(lengths) - lengths, lengths, targets, order, *model)
@@ -70,10 +76,22 @@ class TopicClassifier(NamedTuple):
 
 
 @inlined_kernel
-def _add_row(sums: np.ndarray, table: np.ndarray, row: int) -> None:
-    if row:
-        for column in range(np.uint64(len(sums))):
-            sums[column] += table[np.uint64(row), column]
+def _sum_rows(
+    sums: np.ndarray,
+    features: np.ndarray,
+    start: int,
+    end: int,
+    table: np.ndarray,
+    word_rows: np.ndarray,
+    bigram_rows: np.ndarray,
+) -> None:
+    for block in range(0, len(sums), LANES):
+        total = broadcast(0)
+        for token in range(np.uint64(start), np.uint64(end)):
+            word = word_rows[np.uint32(features[token, WORD])]
+            bigram = bigram_rows[np.uint32(features[token, BIGRAM])]
+            total = total + (load(table, word * len(sums) + block) + load(table, bigram * len(sums) + block))
+        store(sums, block, total)
 
 
 @inlined_kernel
@@ -118,10 +136,7 @@ def _fit(
     sums, errors, squares = np.empty_like(bias), np.empty_like(bias), np.full(len(table), 0.1, np.float32)
     for span in order:
         own = features[starts[span] : starts[span] + lengths[span]]
-        sums[:] = 0
-        for token in range(len(own)):
-            _add_row(sums, table, word_rows[own[token, WORD]])
-            _add_row(sums, table, bigram_rows[own[token, BIGRAM]])
+        _sum_rows(sums, own, 0, len(own), table, word_rows, bigram_rows)
         _best_topic(sums, lengths[span], bias, errors)
         scale, top, total, square = _scale(lengths[span]), errors.max(), 0.0, 0.0
         for column in range(len(bias)):
@@ -170,12 +185,11 @@ def find_opinions(
             start = end
             continue
         opens, closes = breaks[start] >= CLAUSE, end == len(breaks) or breaks[end] >= CLAUSE
-        part[:], score = 0, 0.0
-        for token in range(start, end):
-            _add_row(part, table, word_rows[features[token, WORD]])
-            _add_row(part, table, bigram_rows[features[token, BIGRAM]])
-            score += sentiment[features[token, SIGNED_WORD]]
-            score += sentiment[2 * len(word_rows) + features[token, BIGRAM]]
+        _sum_rows(part, features, start, end, table, word_rows, bigram_rows)
+        score = 0.0
+        for token in range(np.uint64(start), np.uint64(end)):
+            score += sentiment[np.uint32(features[token, SIGNED_WORD])]
+            score += sentiment[np.uint32(2 * len(word_rows) + features[token, BIGRAM])]
         topic, confidence = _best_topic(part, end - start, bias, logits)
         if confidence < _SURE_ALONE and not (opens and closes):
             topic = NO_TOPIC

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ from reviewrec.data.ragged import offsets_of, ranges
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.boilerplate import in_boilerplate, learn_boilerplate
 from reviewrec.features.opinions.examples import examples
-from reviewrec.features.opinions.ngrams import MOST_WORDS, Ngrams, bigram_keys
+from reviewrec.features.opinions.ngrams import MOST_WORDS, WORD, Ngrams, bigram_keys
+from reviewrec.features.opinions.proper_names import name_bigrams
 from reviewrec.text.clauses import CLAUSE, Words, WordSplitter
 from reviewrec.text.masking import blanked
 from reviewrec.text.vocabulary import Vocabulary
@@ -97,6 +98,7 @@ class Corpus:
         common = np.argsort(-uses, kind="stable")[: min(_MOST_BIGRAMS, np.sum(uses >= 2))]
         vocabulary = Vocabulary([splitter.words[number] for number in kept])
         ngrams = Ngrams(vocabulary, np.r_[-1, keys[common]].astype(np.int32))
+        ngrams = replace(ngrams, names=name_bigrams(reviews, texts, words, ngrams))
 
         ratings, (low, high) = reviews.ratings[rows], reviews.scale
         boilerplate = learn_boilerplate(words, ngrams, ratings)
@@ -153,7 +155,10 @@ class Corpus:
         unhappy = (self.stars < 0.6).astype(np.int64)
         weights = np.bincount(unhappy)[unhappy] ** -0.7 * np.bincount(self.items)[self.items] ** -0.3
         weights /= np.sqrt(np.bincount(self.owners, minlength=len(weights)).clip(min=1))
-        drawn = np.argsort(rng.exponential(size=len(starts)) / weights[owners])[:size]
+        drawn = np.argsort(rng.exponential(size=len(starts)) / weights[owners])
+        # The encoder would read a name's words, which the linear models do not see.
+        in_names = offsets_of(self.clauses.features[:, WORD] != self.words.ids)
+        drawn = drawn[(in_names[ends] == in_names[starts])[drawn]][:size]
         starts, ends, owners = starts[drawn], ends[drawn], owners[drawn]
         first, last = self.words.spans[starts, 0], self.words.spans[ends - 1, 1]
         texts = self.texts.gather(owners).str.slice(pl.Series(first), pl.Series(last - first))

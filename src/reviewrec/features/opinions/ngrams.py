@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -33,10 +33,16 @@ def bigram_keys(words: Words) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Ngrams:
-    """These are the known words, and the keys of the known ``bigrams``. Number 0 is unknown in both."""
+    """These are the known words, and the keys of the known ``bigrams``. Number 0 is unknown in both.
+
+    Attributes:
+        names: The bigrams that are parts of a brand's or a product's name. Their words count as unknown
+            there, so that "Glow Recipe" says nothing about glow.
+    """
 
     vocabulary: Vocabulary
     bigrams: np.ndarray
+    names: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int32))
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         """Number some words. An unknown one takes the number of the commonest word with its stem."""
@@ -48,7 +54,7 @@ class Ngrams:
 
     def features(self, words: Words) -> np.ndarray:
         """Give ``[tokens, 3]`` features, for words whose ids are this vocabulary's."""
-        return _features(words.ids, words.breaks, self.is_negation, self._slots, self.bigrams)
+        return _features(words.ids, words.breaks, self.is_negation, self._slots, self.bigrams, self._is_name)
 
     @cached_property
     def stems(self) -> list[str]:
@@ -92,6 +98,10 @@ class Ngrams:
         return np.array(list(map(examples().is_negation, self.vocabulary.words)))
 
     @cached_property
+    def _is_name(self) -> np.ndarray:
+        return np.bincount(self.names, minlength=len(self.bigrams)) > 0
+
+    @cached_property
     def _slots(self) -> np.ndarray:
         return _hash_table(self.bigrams, 4 << len(self.bigrams).bit_length())
 
@@ -115,7 +125,12 @@ def _hash_table(keys: np.ndarray, size: int) -> np.ndarray:
 
 @kernel
 def _features(
-    ids: np.ndarray, breaks: np.ndarray, is_negation: np.ndarray, slots: np.ndarray, keys: np.ndarray
+    ids: np.ndarray,
+    breaks: np.ndarray,
+    is_negation: np.ndarray,
+    slots: np.ndarray,
+    keys: np.ndarray,
+    is_name: np.ndarray,
 ) -> np.ndarray:
     features, negated, previous = np.empty((len(ids), 3), dtype=np.int32), 0, 0
     for token, word in enumerate(ids):
@@ -123,6 +138,8 @@ def _features(
             negated, previous = 0, previous * (breaks[token] < CLAUSE)
         features[token, WORD] = word
         features[token, SIGNED_WORD] = word + len(is_negation) * (negated > 0 and not is_negation[word])
-        features[token, BIGRAM] = slots[_slot_of(previous << 15 | word, slots, keys)]
-        negated, previous = NEGATION_SCOPE if is_negation[word] else negated - 1, int(word)
+        features[token, BIGRAM] = bigram = slots[_slot_of(previous << 15 | word, slots, keys)]
+        if is_name[bigram]:
+            features[token - 1 : token + 1] = word = UNKNOWN_WORD
+        negated, previous = NEGATION_SCOPE if is_negation[word] else negated - 1, int(ids[token])
     return features

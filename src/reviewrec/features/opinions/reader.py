@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -85,6 +86,11 @@ class OpinionReader:
         return self.names.spelled(self.ngrams.vocabulary.words)
 
     @cached_property
+    def checksum(self) -> int:
+        """Give a number that tells these weights from another reader's. Erasing a word leaves it alone."""
+        return zlib.crc32(self.sentiment.tobytes(), zlib.crc32(self.classifier.table.tobytes()))
+
+    @cached_property
     def outspoken(self) -> np.ndarray:
         """Give each content word's sentiment, plain and negated. Built-in praise and blame count more."""
         ngrams = self.ngrams
@@ -103,6 +109,7 @@ class OpinionReader:
         return {
             "vocabulary": self.ngrams.vocabulary.to_array(),
             "bigrams": self.ngrams.bigrams,
+            "name_bigrams": self.ngrams.names,
             "boilerplate": self.boilerplate,
             "sentiment": self.sentiment,
             "plan": np.frombuffer(self.plan.model_dump_json(exclude_defaults=True).encode(), dtype=np.uint8),
@@ -117,7 +124,7 @@ class OpinionReader:
 
         table, *rest = fields("classifier", TopicClassifier._fields)
         return cls(
-            Ngrams(Vocabulary.from_array(arrays["vocabulary"]), arrays["bigrams"]),
+            Ngrams(Vocabulary.from_array(arrays["vocabulary"]), arrays["bigrams"], arrays["name_bigrams"]),
             arrays["boilerplate"],
             arrays["sentiment"],
             TopicClassifier(table.astype(np.float32), *rest),

@@ -1,13 +1,16 @@
-"""This module reads the opinions of texts, and of each known review when it is first needed."""
+"""This module gives the opinions of texts, and of each known review when it is first needed."""
 
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from reviewrec.data import memory_mapping
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History
 from reviewrec.data.ragged import ranges
 from reviewrec.data.reviews import documents_of
@@ -16,11 +19,15 @@ from reviewrec.features.opinions.boilerplate import discloses_gift
 from reviewrec.features.opinions.classifier import OPINION
 from reviewrec.features.opinions.costs import Mentions
 from reviewrec.features.opinions.ngrams import stems_of
+from reviewrec.features.opinions.packing import OpinionBatch, pack, unpack
 from reviewrec.features.opinions.pros_and_cons import with_sides
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.text.clauses import WordSplitter
 from reviewrec.text.masking import blanked
 from reviewrec.text.tokens import Texts, map_batches
+
+_SAVED = "saved opinions"
+_LOADED_PER_READ = 30  # about this many reviews' opinions load in the time that one review is read
 
 
 class OpinionStore:
@@ -47,27 +54,41 @@ class OpinionStore:
         """Read texts, and give for each where its records start and end, and whether it discloses a gift."""
         return np.concatenate([np.empty((0, 3), dtype=np.int64), *map_batches(self._read_batch, texts)])
 
+    def load(self, arrays: Arrays, texts: np.ndarray) -> np.ndarray:
+        """Do as ``read`` does, for some of the texts whose opinions were packed."""
+        batch = unpack(arrays, texts, self.splitter.numbers_of)
+        self._describe_new_words()
+        return self._append(batch)
+
     def _read_batch(self, texts: Texts) -> np.ndarray:
         documents = blanked(documents_of(texts))
         words = self.splitter.split(documents)
+        self._describe_new_words()
+        records = self.reader.read(words._replace(ids=self._known.take(words.ids)))
+        records = with_sides(records, words, documents, self.splitter.numbers)
+        bounds = records["first"].searchsorted(words.offsets)
+        return self._append(
+            OpinionBatch(records, words.ids, bounds[:-1], bounds[1:], discloses_gift(documents))
+        )
+
+    def _describe_new_words(self) -> None:
         with self._lock:
             if new := self.splitter.words[len(self._known) :]:
                 self.is_content = np.r_[self.is_content, self.reader.ngrams.content_words(new)]
                 self.stems = np.r_[self.stems, self._numbered(stems_of(new))]
                 self._known = np.r_[self._known, self.reader.ngrams.lookup(new)]
-        records = self.reader.read(words._replace(ids=self._known.take(words.ids)))
-        records = with_sides(records, words, documents, self.splitter.numbers)
-        bounds = records["first"].searchsorted(words.offsets)
+
+    def _append(self, batch: OpinionBatch) -> np.ndarray:
         with self._lock:
             first_record, first_id = self._sizes
-            records["first"] += first_id
+            batch.records["first"] += first_id
             self.records, self.ids = (
-                _put(self.records, first_record, records),
-                _put(self.ids, first_id, words.ids),
+                _put(self.records, first_record, batch.records),
+                _put(self.ids, first_id, batch.ids),
             )
-            self._sizes = first_record + len(records), first_id + len(words.ids)
+            self._sizes = first_record + len(batch.records), first_id + len(batch.ids)
         return np.stack(
-            [first_record + bounds[:-1], first_record + bounds[1:], discloses_gift(documents)], axis=1
+            [first_record + batch.starts, first_record + batch.ends, batch.discloses_gift], axis=1
         )
 
     def _numbered(self, stems: list[str]) -> np.ndarray:
@@ -99,10 +120,8 @@ class Opinions(NamedTuple):
     @classmethod
     def of_rows(cls, reader: OpinionReader, history: History, rows: np.ndarray) -> Opinions:
         """Give the opinions of some known reviews' documents. What has been read before is not read again."""
-        cache, reviews = history.cache.per_review, history.reviews
-        store = cache.buffers.get(reader) or cache.buffers.setdefault(reader, OpinionStore(reader))
-        starts, ends, disclosed = cache.get(store, rows, lambda new: store.read(reviews.texts(new))).T
-        marked = reviews.frame["gifted"].gather(rows).fill_null(False).to_numpy()
+        store, (starts, ends, disclosed) = _stored(reader, history, rows)
+        marked = history.reviews.frame["gifted"].gather(rows).fill_null(False).to_numpy()
         gifted = marked | (disclosed > 0)
         return cls(store, starts, ends, gifted, ~(gifted | in_burst(history, rows)))
 
@@ -116,8 +135,47 @@ class Opinions(NamedTuple):
         return Mentions.of(*self.records(), len(self.store.reader.topics))
 
 
+def to_save(reader: OpinionReader, history: History) -> Arrays:
+    """Pack the opinions of all the known reviews, unless their text is too large to keep in memory."""
+    reviews = history.reviews
+    if sum(column.str.len_bytes().cast(pl.Int64).sum() for column in reviews.texts()) > memory_mapping.LARGE:
+        return {}
+    store, columns = _stored(reader, history, np.arange(len(reviews)))
+    batch = OpinionBatch(store.records, store.ids, *columns)
+    return pack(batch, store.splitter.words.copy()) | {"reader": np.array([reader.checksum])}
+
+
+def offer_saved(history: History, load: Callable[[], Arrays]) -> None:
+    """Let a history, and those made from it, load what ``to_save`` gave instead of reading its reviews."""
+    cache, rows = history.cache.per_review, np.arange(len(history.reviews))
+    cache.put(_SAVED, rows, rows)
+    cache.buffers[_SAVED] = load
+
+
+def _stored(reader: OpinionReader, history: History, rows: np.ndarray) -> tuple[OpinionStore, np.ndarray]:
+    """Have some known reviews' opinions in the history's store, and give the columns of its ``read``."""
+    cache, reviews = history.cache.per_review, history.reviews
+    store = cache.buffers.get(reader) or cache.buffers.setdefault(reader, OpinionStore(reader))
+
+    def fetch(missing: np.ndarray) -> np.ndarray:
+        found, unread = np.empty((len(missing), 3), dtype=np.int64), np.ones(len(missing), dtype=bool)
+        if _SAVED in cache.buffers and _LOADED_PER_READ * len(missing) > len(reviews):
+            arrays = cache.buffers[_SAVED]()
+            if arrays and arrays["reader"].item() == reader.checksum:
+                # A review that was added or edited since has no saved row.
+                saved_rows = cache.get(_SAVED, missing, lambda new: np.full(len(new), -1))
+                unread = saved_rows < 0
+                found[~unread] = store.load(arrays, saved_rows[~unread])
+        found[unread] = store.read(reviews.texts(missing[unread]))
+        return found
+
+    return store, cache.get(store, rows, fetch).T
+
+
 def _put(buffer: np.ndarray, at: int, values: np.ndarray) -> np.ndarray:
     """Write values into a buffer, or into a larger copy. Readers of the old one are not disturbed."""
+    if not at:
+        return values
     if at + len(values) > len(buffer):
         buffer, old = np.empty(2 * at + len(values), dtype=buffer.dtype), buffer
         buffer[:at] = old[:at]
