@@ -10,6 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 
 LANES = 16
 intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic  # callers leave out the first parameter
@@ -88,6 +89,34 @@ def where_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any)
         return builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[2], args[3])
 
     return _lanes(_lanes, _lanes, _lanes, _lanes), emit
+
+
+@intrinsic
+def maximum(typing: Any, left: Any, right: Any) -> Any:
+    """Take the greater in each lane, with one instruction. It may or may not pass a NaN on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR, _VECTOR])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.maxnum.v{LANES}f32")
+        return builder.call(function, args, fastmath=["nnan"])
+
+    return _lanes(_lanes, _lanes), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, start: Any) -> Any:
+    """Ask for the cache line of ``array.flat[start]``, which is about to be read."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address, index = (
+            builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t),
+            ir.IntType(32),
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, index, index, index])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, index(0), index(3), index(1)])  # to read, into every cache, as data
+
+    return (types.void(array, types.intp), emit) if _is_floats(array) else None
 
 
 @intrinsic

@@ -17,7 +17,6 @@ from reviewrec.kernels.simd import LANES
 from reviewrec.text.vocabulary import Documents
 
 _GATES_SAMPLED = 1024
-_MAX_LOGIT = 60.0  # far into saturation, and a product of eleven exponentials still fits a double
 
 
 class EncoderOutput(NamedTuple):
@@ -105,9 +104,9 @@ def _convolve_fused(
     threshold: float,
 ) -> tuple[Tensor, Tensor]:
     _, filters, size = weight.shape
-    if size % LANES:
-        vectors = pad(vectors, (0, -size % LANES))
-    weight = pad(weight, (0, -size % LANES, 0, -filters % LANES))
+    if missing := -size % convolution.VECTOR_STEP:
+        vectors = pad(vectors, (0, missing))
+    weight = pad(weight, (0, missing, 0, -filters % LANES))
     maxima, gates = _FusedConvolution.apply(vectors, weight, logits, gate_rows, tokens, offsets, threshold)
     return maxima[:, :filters], gates
 
@@ -127,14 +126,19 @@ class _FusedConvolution(torch.autograd.Function):
         (width, filters, size), reviews, threads = weight.shape, len(offsets) - 1, thread_count()
         vectors, weight = vectors.detach(), weight.detach().contiguous()
         bounds = np.append(np.searchsorted(offsets, np.arange(threads) * len(tokens) // threads), reviews)
-        odds = logits.detach().double().clamp_(-_MAX_LOGIT, _MAX_LOGIT).neg_().exp_()
-        gates = torch.from_numpy(convolution.gate(gate_rows, offsets, bounds, odds.numpy(), threshold))
+        gate_taps, gates = tuple(range(logits.shape[1])), vectors.new_ones(len(tokens))
+        if gate_taps:
+            sums = convolution.gate(
+                gate_rows, offsets, bounds, gate_taps, logits.detach().contiguous().numpy()
+            )
+            gates = torch.from_numpy(sums).sigmoid_()
+            gates = gates * (gates >= threshold) if threshold else gates
         layout = tokens, offsets, tuple(range(width)), gates.numpy(), vectors.numpy()
         columns = weight.view(width, -1, LANES, size).permute(1, 0, 3, 2).contiguous()
         tables = vectors.new_empty(min(threads, len(columns)), len(vectors) * width * LANES)
         maxima, argmax = vectors.new_empty(reviews, filters), vectors.new_empty(reviews, filters)
         convolution.forward(*layout, columns.numpy(), tables.numpy(), maxima.numpy(), argmax.numpy())
-        ctx.arrays = (*layout, gate_rows, bounds, argmax.numpy(), weight.flatten(0, 1).numpy())
+        ctx.arrays = (*layout, gate_rows, gate_taps, bounds, argmax.numpy(), weight.flatten(0, 1).numpy())
         ctx.shapes, ctx.threads = (weight.shape, logits.shape, vectors.shape), threads
         ctx.mark_non_differentiable(gates)
         ctx.set_materialize_grads(False)

@@ -6,7 +6,6 @@ The words are the tokens of ``text.tokens``, except that Chinese characters are 
 from __future__ import annotations
 
 import threading
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -100,15 +99,14 @@ def joined(first: str, second: str) -> str:
 
 def _with_chinese_words(found: Scan, texts: pl.Series) -> Scan:
     """Join each Chinese character to the one before it, unless jieba starts a word there."""
-    chinese = texts.str.contains(r"[一-鿿]{2}").arg_true()
-    if chinese.is_empty():
+    runs = texts.str.extract_all(r"[一-鿿]+").explode().drop_nulls()
+    if runs.is_empty():
         return found
     import rjieba
 
+    sizes = np.array([len(word) for word in rjieba.cut(runs.str.join(" ").item()) if word != " "])
+    starts_word = np.bincount(offsets_of(sizes)) > 0
     data = np.frombuffer(found.data, dtype=np.uint8)
-    starts_word = np.zeros(len(data) + 1, dtype=bool)
-    for start, text in zip(found.offsets[chinese], texts[chinese], strict=True):
-        starts_word[list(accumulate(map(len, map(str.encode, rjieba.cut(text))), initial=start))] = True
     count = _join_characters(data, starts_word, found.hashes, found.spans, found.lengths)
     return found._replace(hashes=found.hashes[:count], spans=found.spans[:count])
 
@@ -117,19 +115,19 @@ def _with_chinese_words(found: Scan, texts: pl.Series) -> Scan:
 def _join_characters(
     data: np.ndarray, starts_word: np.ndarray, hashes: np.ndarray, spans: np.ndarray, lengths: np.ndarray
 ) -> int:
-    """Merge adjacent Chinese characters into words in place, and say how many tokens are left."""
-    count = token = 0
+    """Merge the Chinese characters, each with its entry in ``starts_word``, and count the tokens left."""
+    count = token = character = 0
     for text in range(len(lengths)):
-        first, open_end = count, -1
+        first = count
         for _ in range(lengths[text]):
             start, end = spans[token, 0], spans[token, 1]
-            is_han = 0xE4 <= data[start] <= 0xE9  # the first byte of U+4000 to U+9FFF
-            if is_han and start == open_end and not starts_word[start]:
+            is_chinese = 0x4E00 <= decode(data, start)[0] <= _LAST_HAN
+            if is_chinese and not starts_word[character]:
                 hashes[count - 1] = hashes[count - 1] * np.uint64(0x9E3779B97F4A7C15) + hashes[token]
             else:
                 hashes[count], spans[count, 0] = hashes[token], start
                 count += 1
-            spans[count - 1, 1], open_end, token = end, end if is_han else -1, token + 1
+            spans[count - 1, 1], token, character = end, token + 1, character + is_chinese
         lengths[text] = count - first
     return count
 
