@@ -8,8 +8,8 @@ Command modules import the library inside their functions, so that ``--help`` an
 import gc
 import sys
 from collections.abc import Callable
-from functools import cache
-from typing import Annotated
+from functools import cache, wraps
+from typing import Annotated, Any
 
 import typer
 
@@ -31,6 +31,7 @@ from reviewrec.cli.settings import settings
 from reviewrec.cli.topics import opinions, search, topics
 from reviewrec.cli.train import train
 from reviewrec.errors import Ambiguous, ReviewrecError
+from reviewrec.threads import configure_threads
 
 app = typer.Typer(
     help="Learn from product reviews.",
@@ -55,6 +56,15 @@ def _options(
     ] = False,
 ) -> None:
     pass
+
+
+def _with_threads_configured(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def configured(**arguments: Any) -> None:
+        configure_threads()
+        command(**arguments)
+
+    return configured
 
 
 for command in (
@@ -85,7 +95,7 @@ for command in (
     settings,
     sample,
 ):
-    app.command()(command)
+    app.command()(_with_threads_configured(command))
 
 
 @cache
