@@ -298,3 +298,39 @@ def test_repeats_go_while_copies_and_second_thoughts_stay():
     assert set_aside(reviews) == {"repeat of another row": [2, 4]}
     assert reviews.copies.is_copy.tolist() == [False, True, True]
     assert reviews.copies.is_repeat.tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [
+            "별표 5개 만점에 1개를 받았습니다.",
+            "별표 5개 만점에 4개를 받았습니다.",
+            "별표 5개 만점에 5개를 받았습니다.",
+        ],
+        ["10点中1点", "10点中4点", "10点中5点"],
+        [f"https://example.com/v2/stars-{n}.svg" for n in (1, 4, 5)],
+        ["Terrible", "Very good", "Excellent"],
+        ["很差", "推荐", "力荐"],
+        ["*", "****", "*****"],
+    ],
+)
+def test_ratings_in_other_wordings(cells):
+    assert read_reviews({"rating": cells}).frame["rating"].to_list() == [1, 4, 5]
+
+
+def test_what_a_crawler_writes_for_a_blank_is_blank():
+    table = {
+        "rating": ["No rating", "No rating", "4"],
+        "text": ["No lid", "No text on it", "No review text."],
+    }
+    assert read_reviews(table).frame.select("rating", "text").rows() == [
+        (None, "No lid"),
+        (None, "No text on it"),
+        (4, ""),
+    ]
+
+
+def test_a_month_as_excel_shows_it():
+    times = read_reviews({"rating": [5, 4], "date": ["May-23", "Jan-09"]}).frame["time"]
+    assert times.to_list() == [datetime(2023, 5, 1), datetime(2009, 1, 1)]

@@ -1,4 +1,4 @@
-"""A database as the source. PostgreSQL is a real server, which the tests start."""
+"""A database as the source. PostgreSQL and MariaDB are real servers, which the tests start."""
 
 import json
 import os
@@ -34,6 +34,70 @@ CREATE TABLE products AS SELECT 'P' || n AS id, 'S' || n AS sku, 'Pot ' || n AS 
 CREATE TABLE orders AS SELECT n AS customer_id, 'S' || n AS sku FROM generate_series(1, 3) n;
 """
 ALL = "SELECT * FROM reviews ORDER BY id;"
+MYSQL_TABLES = f"""
+CREATE DATABASE shop CHARACTER SET utf8mb4;
+CREATE TABLE shop.reviews (id INT UNSIGNED, customer_id BIGINT, sku VARCHAR(9), stars DECIMAL(2, 1),
+    posted DATETIME, body TEXT, is_incentivized BOOL, status ENUM('approved', 'spam'), extra JSON, year YEAR);
+INSERT INTO shop.reviews VALUES (1, 7, '007', 4.5, '2024-01-02 03:04:05', 'Café 👍', 1, 'approved', 1, 2024),
+    (2, NULL, 'K1', 2, NULL, NULL, 0, 'approved', NULL, NULL), (3, 8, 'K1', 5, NULL, 'Buy', 0, 'spam', 1, 0);
+CREATE USER shop@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';
+GRANT ALL ON shop.* TO shop@'127.0.0.1';
+"""
+
+
+def free_port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def mariadb(tmp_path_factory):
+    """Start MariaDB on a free port of this machine, and give its address."""
+    pytest.importorskip("connectorx")
+    if not (daemon := shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")):
+        pytest.skip("needs the MariaDB server, as in: apt-get install mariadb-server-core")
+    folder, port = tmp_path_factory.mktemp("mariadb"), free_port()
+    (folder / "tables.sql").write_text("SET NAMES utf8mb4;" + MYSQL_TABLES, "utf-8")
+    settings = [
+        "--no-defaults",
+        f"--datadir={folder}/data",
+        "--skip-name-resolve",
+        "--innodb-log-file-size=4M",
+    ]
+    settings += ["--user=root"] * (os.geteuid() == 0)
+    subprocess.run(["mariadb-install-db", *settings, "--skip-test-db"], check=True, capture_output=True)
+    settings += [
+        f"--port={port}",
+        "--bind-address=127.0.0.1",
+        "--socket=socket",
+        f"--init-file={folder}/tables.sql",
+    ]
+    with subprocess.Popen([daemon, *settings], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any("ready for connections" in line for line in process.stderr)
+            yield f"127.0.0.1:{port}/shop"
+        finally:
+            process.kill()
+
+
+def test_mysql_gives_typed_reviews_and_is_never_changed(mariadb, monkeypatch, capfd):
+    url = f"mysql://shop:{ENCODED}@{mariadb}"
+    for query, cause in (
+        ("DELETE FROM reviews RETURNING *", "READ ONLY"),
+        ("SELECT * FROM x", "doesn't exist"),
+    ):
+        with pytest.raises(rr.DataError, match=cause) as refusal:
+            rr.read_reviews(url, query=query)
+        assert "s3cr" not in "".join([*traceback.format_exception(refusal.value), *capfd.readouterr()])
+    monkeypatch.setenv("MYSQL_PWD", PASSWORD)
+    for each in (url, f"mariadb://shop@{mariadb}"):
+        frame = rr.read_reviews(each, query=ALL).frame
+        assert frame.select("item", "rating", "time", "text", "gifted", "review_id").rows() == [
+            ("007", 4.5, datetime(2024, 1, 2, 3, 4, 5), "Café 👍", True, "1"),
+            ("K1", 2, None, "", False, "2"),
+        ]
+        assert frame["user"].str.head(9).to_list() == ["7", "anonymous"]
 
 
 @pytest.fixture(scope="module")
@@ -44,9 +108,7 @@ def server():
     if not initdb:
         pytest.skip("needs the PostgreSQL server, as in: apt-get install postgresql")
     user = pwd.getpwnam("nobody").pw_uid if os.geteuid() == 0 else None  # The server refuses to run as root.
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     with tempfile.TemporaryDirectory() as folder:
 
         def run(program, *arguments):

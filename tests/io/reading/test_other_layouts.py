@@ -49,6 +49,8 @@ VALUES = {
         for time in TIMES
     ],
     "some_out_of": [f"{stars}{'' if n % 7 else '/5'}" for n, stars in enumerate(STARS)],
+    "run": [PLACES[n // 8] for n in ROWS],
+    "job": [("Head Cook", "Night Porter", "Sales Clerk", "Bus Driver")[n % 4] for n in ROWS],
     "earlier": [time - timedelta(days=9) for time in TIMES],
     "later": [time + timedelta(days=4) for time in TIMES],
     "title": [f"{VERDICTS[n % 6]} {'!' * (n // 6)}".strip() for n in ROWS],
@@ -424,6 +426,39 @@ LAYOUTS = {
         "author||rating||review",
     ),
     "mattresses": ("text,name,date", "{text}|model{pid}|{time:%d} {polish}, 2024", "|name||date|text"),
+    "teachers": (
+        "id,estudiante_id,docente_id,comentario,puntaje,sentimiento",
+        "{n}|{uid}|{count}|{text}|{stars}|{mood}",
+        "estudiante_id|docente_id|puntaje||comentario",
+    ),
+    "testimonials": (
+        "nombre,rol,calificacion,comentario",
+        "{user}|{job}|{stars}|{text}",
+        "nombre||calificacion||comentario",
+    ),
+    "crawled in turn": (
+        "评论内容,评分,车型,正负面",
+        "{chinese}|{stars}|{run}|{mood}",
+        "|车型|评分||评论内容",
+    ),
+    "finnish": (
+        "Tuote;Nimimerkki;Arvosana;Arvostelu",
+        "{item}|{user}|{stars}|{text}",
+        "Nimimerkki|Tuote|Arvosana||Arvostelu",
+    ),
+    "options": ("상품옵션,평점,리뷰", "색상: {item}|{stars}|{text}", "||평점||리뷰"),
+    "books' authors": ("book,author,rating", "{item}|Writer {pid}|{stars}", "|book|rating||"),
+    "my library": (
+        "Book Id,Title,Author,My Rating,Average Rating,My Review",
+        "9{n}|{film}|{user}|{stars}|4.{other}1|{text}",
+        "|Book Id|My Rating||My Review",
+    ),
+    "liked and disliked": (
+        "hotelId,roomInfo,rating,textParts.Liked,textParts.Disliked",
+        "{pid}|Double room with a view of {item}|{stars}|{good}|{bad}",
+        "|hotelId|rating||",
+    ),
+    "short years": ("작성일,평점,리뷰", "{time:%y.%m.%d}.|{stars}|{text}", "||평점|작성일|리뷰"),
     "visits": ("review_id,visit_id,review", "{n}|37{n}|{text}", "||||review"),
     "candles": (
         ",product_title,asin,author,review,rating,date,url",
@@ -473,7 +508,6 @@ def test_dates_in_both_orders_are_refused(save):
         ("Location Name,rating", "Town {other}|{stars}", "The item is taken from 'Location Name'"),
         ("barber,rating", "{item}|{stars}", "Chosen by content: item=barber"),
         ("rating,barber", "{stars}|{item}", "If a column does name the item, use --column item=barber"),
-        ("book,author,rating", "{item}|Writer {pid}|{stars}", "The user is taken from 'author'"),
         ("customer,employee,rating", "{user}|{item}|{stars}", "--column user=employee"),
         ("item,food_rating", "{item}|{stars}", "The rating is taken from 'food_rating'"),
         ("item,score,stars", "{item}|{other}|{stars}", "--column rating=score"),

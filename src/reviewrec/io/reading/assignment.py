@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from reviewrec.errors import Ambiguous
+from reviewrec.io.reading.keys import ENOUGH, is_user, item_evidence
 from reviewrec.io.reading.naming import CLEAR, ORDER_ROLES, PLAIN, REVIEW_ROLES, Naming
 from reviewrec.io.reading.profiles import POOR, TYPICAL, Profile
 from reviewrec.io.reading.relations import agree, describes, determines, is_name_of, overlap
@@ -14,10 +15,11 @@ from reviewrec.io.reading.words import UNKNOWN, meanings
 FIXED_NAMES = ("user", "item", "rating", "time", "text", "title", "helpful", "review_id", "status")
 """A column with just such a name has that role, unless its content is poor and another column will do."""
 LEAST_HINT = 0.27
-_FIXED, _NAMELESS = 2.0, 0.2
+_FIXED, _KEY, _NAMELESS = 2.0, 0.45, 0.2
 _CONTENT_WEIGHT, _NEAR = 0.2, 0.025
 _SHARED_ROLES = ("name", "alias")
 _BY_CONTENT = ("rating", "time", "text")
+_BEYOND_DOUBT = dict.fromkeys(_BY_CONTENT, PLAIN) | {"user": 0.84}  # An "author" may be a book's.
 _SAYS_NOTHING = {UNKNOWN, "time", "score"}  # "Data" and "note" mean a date and a rating in some languages.
 
 
@@ -47,6 +49,7 @@ class Assignment:
         guess: Whether a role may go to a column with a mere hint in its name, or by its content alone.
         guessed: The roles that did.
         chosen: The winner of each role that was open.
+        groups: Where no name gives the item, the columns that behave as one, likeliest first.
     """
 
     table: RawTable
@@ -55,6 +58,7 @@ class Assignment:
     guess: bool
     guessed: list[str] = field(default_factory=list)
     chosen: dict[str, Candidate] = field(default_factory=dict)
+    groups: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.profiles = {column.name: Profile(column) for column in self.table.frame}
@@ -67,11 +71,9 @@ class Assignment:
         ]
         self._give_out(candidates)
         if self.guess:
-            candidates = self._beside_item(candidates)
-            self._give_out(candidates)
-            nameless = [found for role in _BY_CONTENT for found in self._nameless(role, candidates)]
-            candidates += self._beside_item(nameless)
-            self._give_out(candidates)
+            candidates += self._keys(candidates)
+            self._give_out(candidates := self._beside_item(candidates))
+            self._give_out(candidates := candidates + self._beside_item(self._verdicts(candidates)))
         for best in [each for each in candidates if self.names.get(each.role) == [each.column]]:
             others = [each for each in candidates if each.role == best.role and self.is_free(each.column)]
             others = sorted((each for each in others if each != best), key=lambda each: -each.score)
@@ -87,7 +89,7 @@ class Assignment:
 
     def _named(self, role: str) -> list[Candidate]:
         """Find the columns that are named for a role, and whose content does not rule it out."""
-        # In a table of films, "title" is the film's.
+        # In a table of films, "title" is the film's name.
         names = (name for name in self.profiles if name not in FIXED_NAMES or name in (role, "title"))
         scores = {
             name: _FIXED if name == role in FIXED_NAMES else self.roles[role].score(name) for name in names
@@ -111,11 +113,35 @@ class Assignment:
             )
             is_usual = is_settled and self.profiles[name].is_usual(role)
             fit = 1 if is_usual else max(self.profiles[name].fit(role), POOR if named == _FIXED else 0)
-            if role == "title" and "review" not in meanings(name) and self.profiles[name].recurs:
+            if role == "title" and "review" not in meanings(name) and self.profiles[name].names_things:
                 fit = min(fit, POOR)
             if fit >= TYPICAL or (named >= CLEAR and fit > POOR) or (named >= PLAIN and fit):
                 found.append(Candidate(role, name, named, fit))
         return found
+
+    def _keys(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Find the user and the item by their behaviour, beside the roles that names or content give."""
+        if self.names.keys() >= {"user", "item"}:
+            return []
+        self._give_out(candidates + self._verdicts(candidates))
+        roles = {role: self.profiles[names[0]] for role, names in self.names.items() if names}
+        free = [content for name, content in self.profiles.items() if self.is_free(name)]
+        users = [each for each in free if "user" not in self.names and is_user(each, roles, free)]
+        found = [Candidate("user", each.column.name, _NAMELESS, 1) for each in users[:1]]
+        if "item" not in self.names:
+            # A bare "name" or "title" may yet be the item's.
+            weak = {each[:2] for each in candidates if each.named < CLEAR or each.fit <= POOR}
+            free += [roles[r] for r in ("user", "title") if r in roles and (r, roles[r].column.name) in weak]
+            roles |= {"user": users[0]} if users else {}
+            able = (each for each in free if each not in users[:1])
+            signs = {each.column.name: item_evidence(each, roles, list(self.profiles)) for each in able}
+            self.groups = sorted(filter(signs.get, signs), key=lambda name: -signs[name])
+            found += [Candidate("item", name, _KEY, 1) for name in self.groups[:1] if signs[name] >= ENOUGH]
+        self._give_out(candidates + found)
+        return found
+
+    def _verdicts(self, candidates: list[Candidate]) -> list[Candidate]:
+        return [found for role in _BY_CONTENT for found in self._nameless(role, candidates)]
 
     def _nameless(self, role: str, candidates: list[Candidate]) -> list[Candidate]:
         """Search the other columns by content, unless one that is named for the role will do, or is empty."""
@@ -126,11 +152,13 @@ class Assignment:
             return []
         names = [name for name in self.profiles if self.is_free(name) and meanings(name) <= _SAYS_NOTHING]
         found = [Candidate(role, name, _NAMELESS, self.profiles[name].fit(role)) for name in names]
-        return [
-            each
-            for each in found
-            if each.fit >= TYPICAL and (role != "text" or self.profiles[each.column].is_prose)
-        ]
+        if role == "text":
+            # Beside pros and cons, words that recur are a room's type or the like.
+            prose = (each for each in found if self.profiles[each.column].is_prose)
+            found = [
+                each for each in prose if not ("cons" in self.names and self.profiles[each.column].repeats)
+            ]
+        return [each for each in found if each.fit >= TYPICAL]
 
     def _beside_item(self, candidates: list[Candidate]) -> list[Candidate]:
         """Mark the columns that describe the item and not the review. They stay only if plainly named."""
@@ -139,13 +167,13 @@ class Assignment:
         item, roles = self.profiles[self.names["item"][0]], [each.role for each in candidates]
         marked = [
             each._replace(of_item=describes(self.profiles[each.column], item))
-            if each.role in ("user", *_BY_CONTENT)
-            and (each.named < PLAIN or roles.count(each.role) > 1)
+            if each.role in _BEYOND_DOUBT
+            and (each.named < _BEYOND_DOUBT[each.role] or roles.count(each.role) > 1)
             and (each.role != "text" or self.profiles[each.column].distinct > 1)
             else each
             for each in candidates
         ]
-        return [each for each in marked if each.named >= PLAIN or not each.of_item]
+        return [each for each in marked if not each.of_item or each.named >= _BEYOND_DOUBT[each.role]]
 
     def _give_out(self, candidates: list[Candidate]) -> None:
         self.names = dict(self._settled)

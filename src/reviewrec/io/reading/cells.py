@@ -8,24 +8,8 @@ import polars as pl
 
 from reviewrec.errors import DataError
 
-BLANKS = [
-    "",
-    "-",
-    "--",
-    "–",
-    "—",
-    "?",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "nat",
-    "<na>",
-    "null",
-    "none",
-    "\\n",
-    "unrated",
-]
+BLANKS = ["", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n"]
+BLANKS += ["unrated", "not rated", "no rating", "no date", "not found", "not available"]
 
 
 def nulls(name: str, dtype: pl.DataType | type[pl.DataType], count: int) -> pl.Series:

@@ -6,6 +6,7 @@ and rows of unequal length.
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,28 +21,42 @@ from reviewrec.errors import DataError
 from reviewrec.io.reading import limits
 from reviewrec.io.reading.header import ROWS_SEARCHED, find_header, name_columns, wants_ids
 from reviewrec.io.reading.layouts import layout_of
-from reviewrec.io.reading.packed import unpacked
 from reviewrec.io.reading.table import CUT_OFF, RawTable, ReadOptions, numbered
 from reviewrec.io.writing import FORMULA
 
 SEPARATORS = (",", "\t", ";", "|", "::", " ")
+_MARK = r"[#~^;|\t]"
 SAMPLE_CHARACTERS = 2**20
 BATCH_ROWS = 5_000
 
 
 class Dialect(NamedTuple):
-    """A dialect gives a file's separator, and whether its fields may be quoted."""
+    """A dialect says how a file's lines are split into fields.
+
+    Attributes:
+        outer: Each row was saved as one cell of a file with this separator, as a spreadsheet saves a file
+            that it did not split. That is undone first.
+    """
 
     separator: str
     quoted: bool = True
+    escape: str | None = None
+    outer: str = ""
 
     def parse(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """Split lines into rows of fields with the standard CSV parser."""
-        separator = self.separator
+        separator, quoted, escape, outer = self
+        if outer:
+            whole = (outer.join(row).rstrip(outer) for row in csv.reader(lines, delimiter=outer, strict=True))
+            if not quoted:
+                return (line.split(separator) for line in whole)
+            lines = (f"{line}\n" for line in whole)
         if len(separator) > 1:
             lines, separator = map(methodcaller("replace", separator, "\x1f"), lines), "\x1f"
-        quote = '"' if self.quoted else None
-        return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
+        quote = '"' if quoted else None
+        return csv.reader(
+            lines, delimiter=separator, quotechar=quote, escapechar=escape, skipinitialspace=True, strict=True
+        )
 
 
 def read_delimited(name: str, text: TextIO, options: ReadOptions) -> RawTable:
@@ -61,7 +76,7 @@ def read_delimited(name: str, text: TextIO, options: ReadOptions) -> RawTable:
         width = len(head[at]) if known else max(map(len, head), default=1)
         limits.check_width(name, width)
         grid = _read_grid(name, text, dialect, width)
-    return name_columns(grid if options.required else unpacked(grid), options)
+    return name_columns(grid, options)
 
 
 @contextmanager
@@ -88,17 +103,42 @@ def _parse_sample(lines: list[str], dialect: Dialect, count: int | None = None) 
 
 
 def _choose_dialect(lines: list[str], options: ReadOptions) -> Dialect:
-    """Choose the separator that brings out the most column names, or else the most rows of equal length."""
+    """Choose the dialect that brings out the most column names, or else the most rows of equal length."""
 
-    def fit(separator: str) -> tuple[int, int]:
-        rows = _parse_sample(lines, Dialect(separator, quoted=separator != "\t"), ROWS_SEARCHED)
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if separator == " " and (options.is_list or list(widths.values()) != [len(rows)]):
-            return -1, 0  # Spaces also split names and prose, so they count only in a regular grid.
-        return find_header(rows, options)[1], max(widths.values(), default=0)
+    def fit(dialect: Dialect) -> tuple[int, int]:
+        rows = _parse_sample(lines, dialect, ROWS_SEARCHED)
+        regular = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+        # Spaces and other marks are found in names and prose too, so they count only in a regular grid.
+        least = {" ": len(rows)}.get(dialect.separator, 0 if dialect.quoted or not dialect.outer else 5)
+        if least and (options.is_list or regular < max(least, 0.9 * len(rows))):
+            return -1, 0
+        known = find_header(rows, options)[1]
+        return (-1, 0) if dialect.quoted and dialect.outer and known < 2 else (known, regular)
 
-    separator = max(SEPARATORS, key=fit)
-    return Dialect(separator, quoted=separator != "\t" or _tabs_are_quoted(lines, options))
+    first = lines[0] if lines else ""
+    usual, rewrapped = [Dialect(each, quoted=each != "\t") for each in SEPARATORS], Dialect(",", outer=";")
+    marks = [
+        Dialect(mark, False, outer=",") for mark, n in Counter(re.findall(_MARK, first)).items() if n > 1
+    ]
+    is_padded = first.rstrip().endswith(";")
+    best = max(usual if options.is_list else [*[rewrapped] * is_padded, *usual, rewrapped, *marks], key=fit)
+    if best == usual[1]:
+        best = best._replace(quoted=_tabs_are_quoted(lines, options))
+    if best.quoted and any('\\"' in line for line in lines):  # MySQL and Spark write a quote so.
+        best = max(best, best._replace(escape="\\"), key=lambda each: len(_parse_sample(lines, each)))
+    is_prose = (
+        best.separator in ",;" and options.required in ((), ("text",)) and _is_prose(lines, best, options)
+    )
+    return Dialect("\x1f", False, outer=best.separator) if is_prose else best
+
+
+def _is_prose(lines: list[str], dialect: Dialect, options: ReadOptions) -> bool:
+    """Tell whether each line is one text, so that its commas are punctuation, with a space after them."""
+    rows = _take(filter(None, csv.reader(lines, delimiter=dialect.separator)), ROWS_SEARCHED)[0]
+    rests = [cell for row in rows for cell in row[1:]]
+    if not rests or sum(re.match(r" \D", cell) is not None for cell in rests) < 0.8 * len(rests):
+        return False
+    return len(rests) > 1 and any(len(row) == 1 for row in rows[1:]) and find_header(rows, options)[1] < 2
 
 
 def _check_one_separator(name: str, lines: list[str]) -> None:

@@ -5,7 +5,7 @@ import shlex
 from reviewrec.io.reading.assignment import LEAST_HINT, Assignment, Candidate
 from reviewrec.io.reading.naming import CLEAR, PLAIN
 from reviewrec.io.reading.profiles import TYPICAL, Profile
-from reviewrec.io.reading.relations import agree, describes, determines
+from reviewrec.io.reading.relations import agree, determines
 from reviewrec.io.reading.words import UNKNOWN, meanings
 
 _SURE = {"user": 0.84, "item": 0.95, "rating": 0.96, "time": 0.92, "text": 0.94}
@@ -20,11 +20,11 @@ def doubts(assignment: Assignment) -> list[str]:
         lines.append(f"Chosen by content: {', '.join(guessed)}. If that is wrong, use --column ROLE=NAME.")
     for role in _SURE if assignment.guess else ():
         best = assignment.chosen.get(role)
-        if role not in names and role == "item" and (rivals := _unknown_groups(assignment)):
-            lines.append(f"If a column does name the item, use {_options(role, rivals)}.")
+        if role not in names and role == "item" and assignment.groups:
+            lines.append(f"If a column does name the item, use {_options(role, assignment.groups)}.")
         elif best and names.get(role) and best.column in names[role]:
             rivals = _rivals(assignment, best)
-            if rivals or (role not in assignment.guessed and _is_weak(assignment, best)):
+            if rivals or (role not in assignment.guessed and (best.named < PLAIN or best.of_item)):
                 options = _options(role, rivals) if rivals else f"--column {role}=NAME"
                 lines.append(f"The {role} is taken from {best.column!r}. If that is wrong, use {options}.")
     return lines
@@ -32,16 +32,6 @@ def doubts(assignment: Assignment) -> list[str]:
 
 def _options(role: str, columns: list[str]) -> str:
     return " or ".join(f"--column {shlex.quote(f'{role}={name}')}" for name in columns[:_MOST_RIVALS])
-
-
-def _is_weak(assignment: Assignment, best: Candidate) -> bool:
-    """Tell whether the name says more than the role, or the column is the item's, as a book's author is."""
-    if best.named < PLAIN or best.of_item:
-        return True
-    profiles, item = assignment.profiles, assignment.names.get("item")
-    if not item or best.role != "user" or best.named >= _SURE["user"]:
-        return False
-    return describes(profiles[best.column], profiles[item[0]])
 
 
 def _rivals(assignment: Assignment, best: Candidate) -> list[str]:
@@ -55,7 +45,9 @@ def _rivals(assignment: Assignment, best: Candidate) -> list[str]:
         if content is own or not (is_key or assignment.is_free(name)):
             continue
         named = assignment.roles[role].score(name)
-        is_unknown = not is_sure and UNKNOWN in meanings(name) and meanings(name) <= {UNKNOWN, "name", "id"}
+        is_unknown = (
+            not is_sure and UNKNOWN in meanings(name) and meanings(name) <= {UNKNOWN, "name", "id", "subject"}
+        )
         if named < least and not (is_unknown and (role == "item" or best.named < CLEAR)):
             continue
         if not own.cells:
@@ -76,17 +68,3 @@ def _is_other_item(content: Profile, item: Profile, is_peer: bool, named: float)
     if content.distinct < 2 or (item.unique < 1 and determines(item, content)):
         return False
     return is_peer or named >= CLEAR or determines(content, item)
-
-
-def _unknown_groups(assignment: Assignment) -> list[str]:
-    """Find the unused columns that hold what items typically do, under a name that does not rule it out."""
-    return [
-        name
-        for name, content in assignment.profiles.items()
-        if assignment.is_free(name)
-        and meanings(name)
-        and meanings(name) <= {UNKNOWN, "name", "id", "location", "subject", "place", "review"}
-        and content.fit("item") >= TYPICAL
-        and content.repeats
-        and content.distinct > 1
-    ]

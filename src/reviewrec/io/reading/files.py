@@ -23,7 +23,7 @@ from reviewrec.errors import DataError, ReviewrecError, StorageError
 from reviewrec.io.reading import limits
 from reviewrec.io.reading.database import without_password
 from reviewrec.io.reading.delimited import read_delimited
-from reviewrec.io.reading.json_records import read_json
+from reviewrec.io.reading.json_records import has_fields, read_fields, read_json
 from reviewrec.io.reading.table import Opener, RawTable, ReadOptions, WrongTable, numbered
 from reviewrec.io.reading.workbook import open_sheets
 
@@ -166,9 +166,10 @@ def _read_text(name: str, file: IO[bytes], options: ReadOptions) -> RawTable:
             raise _not_text(name)
         if re.match(r"\s*<(!doctype|html|\?xml)", start, re.IGNORECASE):
             raise WrongTable(f"{name} is a web page or XML, not a table. Give a file in {FORMATS}.")
-        is_json = re.match(r"(\s|//.*\n|```.*\n)*(\{|\[\s*[\[\]{])", start)
+        is_json = re.match(r"(\s|//.*\n|```.*\n)*(\{|\[\s*[\[\]{\"])", start)
+        read = read_json if is_json else read_fields if has_fields(start, options) else read_delimited
         with text:
-            table = (read_json if is_json else read_delimited)(name, text, options)
+            table = read(name, text, options)
         return replace(table, encoding=encoding)
     except UnicodeError as error:
         if re.search("unexpected end|truncated data|incomplete", str(error)):

@@ -10,6 +10,7 @@ import polars as pl
 
 from reviewrec.data.ids import ADDRESS
 from reviewrec.io.reading.table import HEADER_AGAIN, MALFORMED, TOTALS, RawTable, ReadOptions, WrongTable
+from reviewrec.io.reading.words import UNKNOWN, meanings
 
 ROWS_SEARCHED = 50
 Row = Sequence[str | None]
@@ -21,7 +22,8 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> tuple[int, int]:
     That is the row with the most known names. One is too few to go by, as data can look like a name. Then it
     is the first row that is about as wide as the table.
     """
-    widths = [sum(map(bool, row)) for row in rows]
+    # Pandas leaves the name of its row numbers blank.
+    widths = [len(row) if len(row) == 2 and row[1] else sum(map(bool, row)) for row in rows]
     if rows and widths[0] >= max(widths) - 1 and (count := options.count_known(rows[0])) > 2:
         return 0, count
     known = [options.count_known(row) if _has_words(row) else 0 for row in rows]
@@ -109,13 +111,13 @@ def _looks_like_data(first: Sequence[str], below: Sequence[Row], known: int) -> 
     columns = [[cell for cell in column if cell] for column in zip(*below, strict=True)]
     pairs = [(name, column) for name, column in zip(first, columns, strict=False) if name and column]
     over_numbers = [_is_number(name) for name, column in pairs if all(map(_is_number, column))]
-    if len(cells) > 1 and cells in ([str(n + start) for n in range(len(cells))] for start in (0, 1)):
+    if len(first) > 1 and cells in ([str(n + start) for n in range(len(cells))] for start in (0, 1)):
         return len(cells) < 4 and len(over_numbers) == len(pairs)  # Pandas numbers nameless columns so.
     if any(re.search(f"{ADDRESS}|://", cell) for cell in cells):
         return True
     if over_numbers and len(cells) > 1:
         return 2 * sum(over_numbers) >= len(over_numbers) + (known > 0 and len(over_numbers) > 1)
-    if known:
+    if known or (below and len(cells) == 1 and meanings(cells[0]) & {"id", UNKNOWN} == {"id"}):
         return False
     over_prose = [
         len(name) < 20 and " " not in name for name, column in pairs if median(map(len, column)) > 30

@@ -1,10 +1,12 @@
-"""This module reads JSON lines, JSON arrays and the wrapped pages of an API."""
+"""This module reads records: JSON lines, JSON documents, and lines of named fields."""
 
+import ast
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any, TextIO
 
 import polars as pl
@@ -21,11 +23,15 @@ from reviewrec.io.reading.table import (
     flattened,
     numbered,
 )
-from reviewrec.io.reading.words import meanings
+from reviewrec.io.reading.words import UNKNOWN, meanings
 
 BATCH_RECORDS = 4_000
 MOST_NESTED_KEYS = 30
 _NEXT_VALUE = re.compile(r"[^\s,]")
+_OWNERS = ("person", "item", "thing", "shop")
+_OF_REVIEWS = ("rating", "score", "time", "text", "description")
+_FIELD = re.compile(r"([\w/ ]{1,30}): ?(.*)", re.DOTALL)
+_PYTHON = r"^\{\s*u?'"
 _STRING = r'"(?:[^"\\]|\\.)*"'
 
 
@@ -48,6 +54,35 @@ def read_json(name: str, text: TextIO, options: ReadOptions) -> RawTable:
     return _read_lines(name, records, "record")
 
 
+def has_fields(start: str, options: ReadOptions) -> bool:
+    """Tell whether a file starts with lines such as ``review/score: 5.0``, as Stanford's data sets do."""
+    fields = takewhile(bool, map(_FIELD.fullmatch, filter(None, start.splitlines()[:12])))
+    return not options.is_list and options.count_known(field[1] for field in fields if field) > 1
+
+
+def read_fields(name: str, text: TextIO, _: ReadOptions) -> RawTable:
+    """Read a field from each line. A record ends where its first field comes again."""
+    seen = Counter(field[1] for line in text.readlines(2**16) if (field := _FIELD.fullmatch(line)))
+    keys = {key for key, count in seen.items() if 2 * count >= next(iter(seen.values()))}
+    text.seek(0)
+
+    def records() -> Iterator[dict[str, str]]:
+        record: dict[str, str] = {}
+        for line in filter(lambda line: line.strip("-=_* \t\n"), text):
+            key, value = field.groups() if (field := _FIELD.fullmatch(line)) else ("", "")
+            if key == next(iter(record), None):
+                yield record
+                record = {}
+            # Any other line goes on with a text, even if it has a colon.
+            if key and key not in record and key in keys:
+                record[key] = value.rstrip()
+            else:
+                record[next(reversed(record))] += "\n" + line.rstrip()
+        yield record
+
+    return _read_lines(name, map(json.dumps, records()), "record")
+
+
 def _is_page(line: str, options: ReadOptions) -> bool:
     try:
         document = json.loads(line)
@@ -57,34 +92,58 @@ def _is_page(line: str, options: ReadOptions) -> bool:
 
 
 def _unwrap(document: Any, options: ReadOptions) -> list[Any]:
-    """Extract the records from an array, pandas' columns, the collections in a wrapper, or a lone record."""
+    """Extract the records from an array, a table, the collections in a wrapper, or a lone record."""
 
-    def fit(records: list[Any]) -> int:
-        first = next(iter(records), None)
-        return options.count_known(_keys(first)) if isinstance(first, dict) else -1
+    def fit(place: tuple[str, ...], records: list[Any]) -> int:
+        if not records or not isinstance(records[0], dict):
+            return -1
+        known = options.count_known(_keys(records[0]))
+        # A product may have a title, a rating and a description too, but what it calls its reviews are those.
+        return known + 9 * bool(known and place and not options.required and _names_reviews(place[-1]))
 
-    if isinstance(document, dict) and options.count_known(document) > 1 and _is_keyed(document):
-        rows = next(iter(document.values()))
-        return [{name: column.get(row) for name, column in document.items()} for row in rows]
+    if table := _as_table(document, options):
+        return table
     plain = document if isinstance(document, list) else [document]
+    own = fit((), plain) - (len(plain) > 1)
     # A look at the first records is enough to tell that there are no better ones inside.
-    if all(fit(records) <= fit(plain) - (len(plain) > 1) for _, _, records in _collections(plain[:20])) and (
-        isinstance(document, list) or fit(plain) > 1
+    if all(fit(at, records) <= own for at, _, records in _collections(plain[:20])) and (
+        isinstance(document, list) or own > 1
     ):
         return plain
     found = list(_collections(document))
-    place, _, best = max(found, key=lambda each: fit(each[2]), default=((), {}, plain))
-    if fit(best) <= fit(plain) - (len(plain) > 1):
+    place, _, best = max(found, key=lambda each: fit(each[0], each[2]), default=((), {}, plain))
+    if fit(place, best) <= own:
         return plain
     # Where each product has its own list of reviews, they take on the product's fields.
-    groups = [(outer, records) for at, outer, records in found if at == place]
     return [
         record | {key: value for key, value in outer.items() if key not in record}
         if isinstance(record, dict)
         else record
-        for outer, records in groups
+        for at, outer, records in found
+        if at == place
         for record in records
     ]
+
+
+def _names_reviews(key: str) -> bool:
+    return "review" in meanings(key) and meanings(key) <= {"review", "total", UNKNOWN, *_OWNERS}
+
+
+def _as_table(document: Any, options: ReadOptions) -> list[Any]:
+    """Give the records of a table that is written column by column, or as rows under a header."""
+    if isinstance(document, dict) and options.count_known(document) > 1:
+        if _is_keyed(document):
+            rows = next(iter(document.values()))
+            return [{name: column.get(row) for name, column in document.items()} for row in rows]
+        if _is_keyed(document, list) and len(set(map(len, document.values()))) == 1:
+            document = [list(document), *map(list, zip(*document.values(), strict=True))]
+    if isinstance(document, dict) and all(isinstance(document.get(key), list) for key in ("columns", "data")):
+        document = [document["columns"], *document["data"]]
+    if not (isinstance(document, list) and document and all(isinstance(row, list) for row in document)):
+        return []
+    header = [name for name in document[0] if isinstance(name, str)]
+    is_header = len(header) == len(document[0]) and options.count_known(header)
+    return [dict(zip(header, row, strict=False)) for row in document[1:]] if is_header else []
 
 
 def _keys(record: dict[str, Any]) -> Iterator[str]:
@@ -106,10 +165,13 @@ def _collections(
 ) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any], list[Any]]]:
     """Yield each array, and each object of records keyed by id, with its place and its owner's fields."""
     if isinstance(value, list):
-        yield place, outer, value
+        is_texts = (not place or place[-1] == "*" or _names_reviews(place[-1])) and _are_texts(value)
+        yield place, outer, [{"text": each} for each in value] if is_texts else value
         for each in value:
-            if isinstance(each, dict):
-                yield from _collections(each, (*place, "*"), _as_owner(each))
+            if isinstance(each, dict | list):
+                yield from _collections(
+                    each, (*place, "*"), _as_owner(each) if isinstance(each, dict) else outer
+                )
     elif isinstance(value, dict):
         is_keyed = (_is_keyed(value) or _is_keyed(value, list)) and not any(map(_is_field, value))
         if is_keyed and _is_keyed(value):
@@ -122,20 +184,28 @@ def _collections(
                 yield from _collections(each, (*place, key), outer or _as_owner(value, named_only=True))
 
 
+def _are_texts(values: list[Any]) -> bool:
+    return all(isinstance(each, str) for each in values) and any(each.count(" ") > 3 for each in values)
+
+
 def _is_field(key: str) -> bool:
     """Tell a field's name from an id, which has a digit, a capital or a gap."""
     return re.fullmatch(r"[a-z_@$][a-zA-Z_]*|[A-Z][a-z]+", key) is not None
 
 
 def _as_owner(record: dict[str, Any], named_only: bool = False) -> dict[str, Any]:
-    """Name a product's plain fields as the item's. A page's are of no use, unless they name an item."""
-    fields = {key: value for key, value in record.items() if not isinstance(value, dict | list)}
-    is_named = {key: not meanings(key).isdisjoint(("person", "item", "thing", "shop")) for key in fields}
-    return {
-        key if is_named[key] else f"item.{key}": value
-        for key, value in fields.items()
-        if is_named[key] or not named_only
-    }
+    """Name a product's fields as the item's. A page's are of no use, unless they name an item."""
+    fields = {}
+    for key, value in record.items():
+        said = meanings(key)
+        if isinstance(value, list) or not said.isdisjoint(_OF_REVIEWS):
+            continue  # These would be taken for the review's own.
+        if not said.isdisjoint(_OWNERS):
+            is_flat = not isinstance(value, dict)
+            fields |= {key: value} if is_flat else _as_owner({f"{key}.{k}": v for k, v in value.items()})
+        elif not isinstance(value, dict) and (not named_only or said in ({"name"}, {"title"})):
+            fields[f"item.{key}"] = value
+    return fields
 
 
 def _records(name: str, content: str, options: ReadOptions) -> Iterator[Any]:
@@ -199,8 +269,18 @@ def _parse_valid(name: str, lines: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
         # Forgive a comma after the last value, and the NaN that Python writes for a blank.
         lines = lines.str.strip_chars().str.strip_chars_end(",").str.replace(r",\s*\}$", "}")
         lines = lines.str.replace_all(r'([^\\]":\s*)(NaN|-?Infinity)\b', "${1}null")
+        if lines.str.contains(_PYTHON).any():
+            lines = pl.Series(map(_from_python, lines), dtype=pl.String)
         valid = lines.str.starts_with("{") & lines.str.json_path_match("$").is_not_null()
         return _parse(name, lines.filter(valid)), valid
+
+
+def _from_python(line: str) -> str:
+    """Several research data sets have a Python dict on each line. It is parsed, and never run."""
+    try:
+        return json.dumps(ast.literal_eval(line)) if re.match(_PYTHON, line) else line
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return line
 
 
 def _parse(name: str, lines: pl.Series) -> pl.DataFrame:

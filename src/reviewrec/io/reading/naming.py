@@ -11,7 +11,7 @@ CLEAR = 0.5
 PLAIN = 0.75
 """A name that scores as much says nothing but the role."""
 _SUBJECTS = {"person", "item", "thing", "shop"}
-_DISCOUNTS = {UNKNOWN: 0.72, "subject": 0.72, "secondary": 0.7}
+_DISCOUNTS = dict.fromkeys((UNKNOWN, "subject", "place"), 0.72) | {"secondary": 0.7, "my": 1.0}
 _HARMLESS = 0.98
 
 
@@ -47,9 +47,7 @@ def _score(naming: Naming, found: frozenset[str]) -> float:
             continue
         harmless = [*naming.harmless.split(), "external"] if score >= CLEAR else ()
         # In "user_karma" the unknown word is what the column holds, but in "food_rating" it only narrows it.
-        discounts = {} if naming.strict or needed <= _SUBJECTS else _DISCOUNTS
-        if score < CLEAR and "subject" in found - needed:
-            continue  # A "model name" is no hint of a person.
+        discounts = {} if naming.strict or needed <= _SUBJECTS or needed == {"name"} else _DISCOUNTS
         for meaning in found - needed:
             score *= _HARMLESS if meaning in harmless else discounts.get(meaning, 0)
         best = max(best, score)
@@ -84,6 +82,7 @@ _TIME = {"created time": 1.0, "time": 0.92, "created": 0.88, "published": 0.85}
 _OF_REVIEW = "review comment "
 _OF_VOTES = _OF_REVIEW + "count vote total up helpfulness"
 _OF_TEXT = _OF_REVIEW + "text person description"
+_OF_SIDE = _OF_TEXT + " score recommend"
 
 REVIEW_ROLES = {
     "user": Naming(
@@ -99,17 +98,6 @@ REVIEW_ROLES = {
             "subject name": 0.6,
             "location id": 0.6,
             "location name": 0.6,
-        }
-        | {
-            "name": 0.45,
-            "title": 0.44,
-            "id": 0.46,
-            "? name": 0.42,
-            "? id": 0.42,
-            "? title": 0.42,
-            "subject": 0.42,
-            "review subject": 0.42,
-            "place": 0.45,
         },
         "review item thing link id uid",
     ),
@@ -118,7 +106,7 @@ REVIEW_ROLES = {
         | {"person rating": 1.0, "review score": 0.94, "person score": 0.94, "score": 0.88}
         | {"total rating": 0.8, "total score": 0.7, "recommend": 0.55, "recommend up": 0.55}
         | {"count rating": 0.45, "review": 0.4, "comment": 0.4, "vote": 0.4},
-        _OF_REVIEW + "person item thing rating score number",
+        _OF_REVIEW + "person item thing rating score number order",
     ),
     "time": Naming(
         _TIME
@@ -136,8 +124,8 @@ REVIEW_ROLES = {
         | {"summary": 0.35, "secondary": 0.3, "rating": 0.35, "score": 0.3},
         _OF_TEXT + " item thing shop overall",
     ),
-    "pros": Naming({"pros": 1.0, "positive": 0.97, "like": 0.8, "recommend": 0.4}, _OF_TEXT + " score"),
-    "cons": Naming({"cons": 1.0, "negative": 0.97, "dislike": 0.8}, _OF_TEXT + " score"),
+    "pros": Naming({"pros": 1.0, "positive": 0.97, "like": 0.8, "recommend": 0.4}, _OF_SIDE),
+    "cons": Naming({"cons": 1.0, "negative": 0.97, "dislike": 0.8}, _OF_SIDE),
     "helpful": Naming(
         {"helpful": 1.0, "positive count": 0.95, "positive vote": 0.95, "vote up": 0.95, "like": 0.85}
         | {"helpfulness": 0.7, "vote": 0.6},

@@ -1,5 +1,7 @@
 """This module parses ratings and counts of votes, as people spell them."""
 
+from os.path import commonprefix
+
 import polars as pl
 
 from reviewrec.io.reading.cells import as_text, nulls, on_distinct, strings
@@ -11,13 +13,26 @@ _VALUE = rf"^(?:rat(?:ed|ing):?\s*)?(?<value>{_NUMBER})[\s-]*{_STARS}?"
 _RATINGS = (
     rf"{_VALUE}(?:{_OUT_OF}\s*{_STARS}?)?\.?$",
     rf"{_VALUE}{_OUT_OF}(?:\s*{_STARS}|\s*\n)",  # A title follows.
-    rf"^(?<top>5|10)\s?(?:つ星のうち|üzerinden|점 ?만점에|개 중)\s?(?<value>{_NUMBER})",
 )
-_LABEL = r"[^0-9]{0,30}?"
+_LABEL = r"[^0-9{]{0,30}?"
 _PLAIN_NUMBER = r"[0-9]+(?:[.,][0-9]+)?"
-_LABELLED = rf"^{_LABEL}(?<value>{_PLAIN_NUMBER})(?:{_LABEL}(?<top>5|10|100)(?:[.,]0)?)?{_LABEL}(?:$|\n)"
+_TOP = r"(?<top>5|10|100)(?:[.,]0)?"
+# Many languages put the top of the scale first, as in "5つ星のうち4.0".
+_LABELLED = (
+    rf"^{_LABEL}(?<value>{_PLAIN_NUMBER})(?:[^0-9.,]{_LABEL}{_TOP})?{_LABEL}(?:$|\n)",
+    rf"^{_LABEL}{_TOP}[^0-9.,]{_LABEL}(?<value>{_PLAIN_NUMBER})",
+)
 _NUMERALS = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5"}
-_YES_OR_NO = {"true": "1", "yes": "1", "recommended": "1", "false": "0", "no": "0", "not recommended": "0"}
+_WORDED_SCALES = (
+    "terrible|poor|average|very good|excellent",
+    "very poor|poor|average|good|excellent",
+    "poor|fair|good|very good|excellent",
+    "very dissatisfied|dissatisfied|neutral|satisfied|very satisfied",
+    "did not like it|it was ok|liked it|really liked it|it was amazing",
+    "很差|较差|还行|推荐|力荐",
+)
+_YES_OR_NO = dict.fromkeys(("true", "yes", "recommended", "👍"), "1")
+_YES_OR_NO |= dict.fromkeys(("false", "no", "not recommended", "👎"), "0")
 
 
 def parse_ratings(column: pl.Series, highest: float | None = None, labelled: bool = True) -> pl.Series:
@@ -53,19 +68,27 @@ def _rating_parts(cells: pl.Series, labelled: bool) -> pl.Series:
 
 
 def _worded_ratings(text: pl.Series, labelled: bool) -> pl.DataFrame:
+    steps = max((scale.split("|") for scale in _WORDED_SCALES), key=lambda steps: text.is_in(steps).sum())
+    if text.is_in(steps).sum() > max(2, text.count() - 3):  # Fewer words would fit several scales.
+        text = text.replace(steps, list("12345"))
     for word, digit in _NUMERALS.items():
         text = text.str.replace(rf"\b{word}\b", digit)
     # A label is believed if most spellings have one. A lone "about 3" among numbers is a slip.
     unlabelled = text.to_frame("cell").select(pl.any_horizontal(map(pl.col("cell").str.contains, _RATINGS)))
     has_labels = labelled and 2 * unlabelled.to_series().sum() < text.count()
-    cell, patterns = pl.col("cell"), [*_RATINGS, *[_LABELLED] * has_labels]
+    if has_labels and text.n_unique() > 2:  # What stands before the number in every cell may have digits too.
+        label = commonprefix(text.drop_nulls().to_list()).rstrip("0123456789.,")  # noqa: RUF071
+        text = text.str.replace(f"^{pl.escape_regex(label)}([0-9])", "${1}")
+    cell, patterns = pl.col("cell"), [*_RATINGS, *_LABELLED * has_labels]
     value, top = (
         pl.coalesce(cell.str.extract_groups(pattern).struct.field(part) for pattern in patterns)
         .str.replace(",", ".")
         .cast(pl.Float64, strict=False)
         for part in ("value", "top")
     )
-    drawn = pl.when(cell.str.contains(r"^[★⭐][★⭐☆\x{fe0f}\s]*$")).then(cell.str.count_matches("[★⭐]"))
+    is_swapped = (value > top).fill_null(False) & has_labels
+    value, top = (pl.when(is_swapped).then(a).otherwise(b) for a, b in ((top, value), (value, top)))
+    drawn = pl.when(cell.str.contains(r"^[★⭐*][★⭐*☆\x{fe0f}\s]*$")).then(cell.str.count_matches("[★⭐*]"))
     value = pl.when(cell.is_not_null()).then(pl.coalesce(value, drawn, float("nan")))
     found, value = text.to_frame("cell").select(value=value, top=top), pl.col("value")
     # A page's markup counts tenths of a star, as in "bubble_45".

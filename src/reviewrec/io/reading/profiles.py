@@ -22,7 +22,7 @@ _FEW = 8
 _FLAG = r"(?i)[01](\.0)?|true|false|yes|no|[tfyn]"
 _NUMBERS = r"[-+\d\s.,:/TZ\[\]]*\d[-+\d\s.,:/TZ\[\]]*"
 _BARE_NUMBER = r"[0-9]+(\.[0-9]*)?"
-_NAME = r"[A-Z\d]\S*( ([A-Z\d&(]\S*|[a-z]{1,3})){0,6}(?<![.!?])"
+_NAME = r"[A-Z\d]\S*( ([A-Z\d&(]\S*|[a-z]{1,4})){0,9}(?<![.!?])"
 _CODE = r"(?i)(https?://|www\.)\S+|\S+@\S+|\{.*\}|\[\s*(\{.*|['\"]http.*)?\]|(?=[!-~]*\d)[!-~]{6,}"
 _RELATIVE = r"\D*(\d\d? ?|\b(an?|un[ae]?|uma?|eine[mr]|se|một) ?)[^\W\d]\D*"
 _BLANK = rf"(?i)^\s*(?:{'|'.join(map(pl.escape_regex, BLANKS))})\s*$"
@@ -131,9 +131,14 @@ class Profile:
         return len(self.cells) >= _FEW and self.unique <= 0.3
 
     @property
-    def recurs(self) -> bool:
-        """Whether hardly any value occurs just once. Among the titles of reviews, many do."""
-        return sum(self._counts) >= _FEW and self.unique <= 0.15
+    def names_things(self) -> bool:
+        """Whether titles are of works. Of reviews' titles, many occur once, and few are all capitalised."""
+        return (sum(self._counts) >= _FEW and self.unique <= 0.15) or self.are_names
+
+    @property
+    def are_names(self) -> bool:
+        """Whether the cells are several capitalised words, as the names of works and products are."""
+        return len(self.cells) >= _FEW and _are_titles(self) and self.share(_NAME) > 0.8
 
     @property
     def is_prose(self) -> bool:
@@ -173,7 +178,7 @@ def _is_filled(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column.is_not_nan().fill_null(False) if column.dtype.is_float() else column.is_not_null()
     if len(column) <= 2 * SAMPLE_CELLS:  # Python is quicker at so few.
-        filled = [cell is not None and cell[:8].strip().lower() not in BLANKS for cell in column.to_list()]
+        filled = [cell is not None and cell[:16].strip().lower() not in BLANKS for cell in column.to_list()]
         return pl.Series(filled, dtype=pl.Boolean)
     return column.str.contains(_BLANK).not_().fill_null(False)
 

@@ -44,8 +44,10 @@ def describes(content: Profile, item: Profile) -> bool:
 
 def is_name_of(content: Profile, item: Profile) -> bool:
     """Tell whether a column has one value for each item, in a table where some items recur."""
-    if content is item or not item.cells or item.unique == 1:
+    if content is item or not item.cells:
         return False
+    if item.unique == 1:
+        return content.are_names and content.column.name.lower() == "title"
     return content.distinct > max(1, item.distinct / 2) and determines(item, content)
 
 

@@ -11,8 +11,8 @@ from reviewrec.io.reading.assignment import Assignment
 from reviewrec.io.reading.cells import nulls
 from reviewrec.io.reading.dates import are_ages
 from reviewrec.io.reading.doubts import doubts
+from reviewrec.io.reading.headerless import by_position
 from reviewrec.io.reading.layouts import Layout, layout_of
-from reviewrec.io.reading.nameless import by_position, guess_ids, guess_item
 from reviewrec.io.reading.naming import REVIEW_ROLES
 from reviewrec.io.reading.profiles import POOR, Profile
 from reviewrec.io.reading.relations import determines
@@ -85,10 +85,6 @@ def find_columns(table: RawTable, request: ReadOptions) -> Columns:
     wants_reviews = not request.required
     assignment = Assignment(table, request.roles, usual | given, guess=wants_reviews and not recipe)
     assignment.choose()
-    if assignment.guess and (table.headerless or {"rating", "text"} <= {*assignment.guessed}):
-        guess_ids(assignment)
-    elif assignment.guess and "item" not in assignment.names:
-        guess_item(assignment)
     names, remarks = assignment.names, []
     if request.roles is REVIEW_ROLES:
         _settle(assignment, usual | given)
@@ -150,6 +146,8 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
         del names["votes"]
     if "cons" not in names and "pros" in assignment.guessed:
         del names["pros"]
+    if names.get("rating") and "my" in meanings(names["rating"][0]) and "user" not in settled:
+        names.pop("user", None)  # In one person's list of books, the authors are the books'.
     if assignment.guess and names.get("title") and names.keys().isdisjoint(TEXT_ROLES):
         # With no text beside it, a "summary" that runs to sentences is the text.
         summary = profiles[names["title"][0]]

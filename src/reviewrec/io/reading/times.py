@@ -82,7 +82,7 @@ def proven_day_first(column: pl.Series) -> bool | None:
     """Say whether the day comes first in a column's dates, if a day above 12 shows it."""
     if column.dtype != pl.String or not column.drop_nulls().head(100).str.contains(_DAY_AND_MONTH).any():
         return None
-    day_first, month_first = _proofs(column.unique())
+    day_first, month_first = _proofs(_with_century(column.unique()))
     return None if bool(day_first) == bool(month_first) else bool(day_first)
 
 
@@ -150,6 +150,7 @@ def _since_midnight(text: pl.Series) -> pl.Series:
 
 def _days(dates: pl.Series, is_day_first: Callable[[pl.Series], bool]) -> pl.Series:
     """Each spelling in numbers is rewritten as year, month and day, and parsed as that."""
+    dates = _with_century(dates).str.replace("^([a-z]{3})-([0-9]{2})$", "${1} 20${2}")  # Excel's "Jan-24".
     rewrites = {
         _YEAR_FIRST: "${1} ${2} ${3}",
         r"^([0-9]{4})[-/年년] ?([0-9]{1,2})[月월]?$": "${1} ${2} 1",
@@ -165,6 +166,14 @@ def _days(dates: pl.Series, is_day_first: Callable[[pl.Series], bool]) -> pl.Ser
     return (
         found["days"].fill_null(worded_dates(found["worded"])) if found["worded"].count() else found["days"]
     )
+
+
+def _with_century(dates: pl.Series) -> pl.Series:
+    """Tell 24.03.15 for a date in 2024 by its column, where years vary far less than days do."""
+    short = r"^([12][0-9])[-/.] ?([01]?[0-9])[-/.] ?([0-3]?[0-9])(?:[^0-9]|$)"
+    first, _, last = (part.drop_nulls() for part in dates.str.extract_groups(short).struct.unnest())
+    is_year_first = len(first) > 0.9 * dates.count() and 2 * first.n_unique() < last.n_unique()
+    return dates.str.replace(short, "20${1}-${2}-${3} ") if is_year_first else dates
 
 
 def _first_and_second(dates: pl.Series) -> list[pl.Series]:

@@ -79,7 +79,7 @@ VOCABULARY = {
         curtidas полезн лайк 有用 点赞 参考 공감""",
     "helpfulness": "helpfulness usefulness",
     "unhelpful": "unhelpful downvote",
-    "like": "like",
+    "like": "like liked",
     "dislike": "dislike",
     "vote": "vote thumb votos stimmen",
     "up": "up yes",
@@ -93,6 +93,7 @@ VOCABULARY = {
     "gifted": "gifted vine incentivized incentivised incentive sponsored",
     "free": "free",
     # What narrows it.
+    "my": "my",
     "created": """created creation create posted submitted submission submit written cree creado creacion
         criado criacao creato erstellt создан 创建 作成""",
     "utc": "utc gmt unix epoch",
@@ -113,12 +114,13 @@ VOCABULARY = {
         index unnamed row start end release released first job role position day week hour funny cool
         session group class department publisher option variation ingredient feature spec latitude
         longitude precio preco prix preis prezzo fiyat harga цена город 价格 地区 城市 颜色""",
-    "": """the a an of on in for to is was has and with de du des del della di da do der die von la le el
+    "": """the a an your of on in for to is was has and with de du des del della di da do der die von la le el
         lar ler s node edge attributes fields label value raw full original given line im found this
         people 的 の""",
 }
 _SHORTEST_PART, _LONGEST_PART = 4, 16
-_INFLECTION = "[aeiouy]?[dnrs]?|si"
+# In Chinese, Japanese and Korean, two characters are a word already.
+_INFLECTION = r"[aeiouy]?[dnrs]?|si|[\u0080-\u2fff]{1,2}|[^\x00-\x7f]"
 
 
 def plain(name: str) -> str:
@@ -157,8 +159,7 @@ def _meanings_of_word(word: str) -> set[str]:
             continue
         if not found and word.isascii() and 0 < len(rest) < 3:
             return {UNKNOWN}  # As in "preview".
-        is_ending = re.fullmatch(_INFLECTION, rest) or (len(rest) < 3 and not rest.isascii())
-        if rest and not (found and is_ending):
+        if rest and not (found and re.fullmatch(_INFLECTION, rest)):
             found |= known.get(rest, {UNKNOWN}) if found else {UNKNOWN}
         found, rest, at = found | known.get(part, set()), "", at + max(1, len(part))
     return found
