@@ -334,3 +334,17 @@ def test_what_a_crawler_writes_for_a_blank_is_blank():
 def test_a_month_as_excel_shows_it():
     times = read_reviews({"rating": [5, 4], "date": ["May-23", "Jan-09"]}).frame["time"]
     assert times.to_list() == [datetime(2023, 5, 1), datetime(2009, 1, 1)]
+
+
+def test_dates_are_kept_among_relative_times():
+    table = {"rating": [5, 4, 3, 2], "date": ["1 week ago", "26 Jan 2025", "3 weeks ago", "2 days ago"]}
+    reviews = read_reviews(table)
+    assert reviews.frame["time"].to_list() == [None, datetime(2025, 1, 26), None, None]
+    assert [note.count for note in reviews.account.notes if "unreadable time" in note.reason] == [3]
+
+
+def test_what_a_crawler_leaves_around_a_value_goes():
+    texts = ["['Boils', 'Leaks']", "Slow.READ MORE", "Fine\nRead more", "[Update] I want to read more"]
+    frame = read_reviews({"author": ['["ann"]'] * 4, "product": ["['pot']"] * 4, "text": texts}).frame
+    assert frame.select("user", "item").unique().rows() == [("ann", "pot")]
+    assert frame["text"].to_list() == ["Boils\nLeaks", "Slow.", "Fine", texts[3]]

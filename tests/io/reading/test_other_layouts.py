@@ -459,6 +459,11 @@ LAYOUTS = {
         "|hotelId|rating||",
     ),
     "short years": ("작성일,평점,리뷰", "{time:%y.%m.%d}.|{stars}|{text}", "||평점|작성일|리뷰"),
+    "shops as authors": (
+        "Store,Location,Rate,Time,Review,Application Name",
+        "{user} Goods|Peru|{stars}|Edited {time:%B %d, %Y}|{text}|{run}",
+        "Store|Application Name|Rate|Time|Review",
+    ),
     "visits": ("review_id,visit_id,review", "{n}|37{n}|{text}", "||||review"),
     "candles": (
         ",product_title,asin,author,review,rating,date,url",

@@ -128,6 +128,9 @@ def test_a_shown_name_that_many_people_use_is_nobody():
     names = ["Kupujący" if n % 3 == 0 else f"Person {n}" for n in range(60)]
     reviews = read_reviews({"author": names} | {role: table[role] for role in ("item", "rating", "text")})
     assert (reviews.frame["user"].n_unique(), reviews.frame["user"][1]) == (60, "Person 1")
+    masked = [name if name == "Kupujący" else "a***n" for name in names]
+    reviews = read_reviews({"author": masked} | {role: table[role] for role in ("item", "rating", "text")})
+    assert reviews.frame["user"].n_unique() == 60
     # One person who posts again and again stays one.
     assert (
         read_reviews({"author": names, "rating": [1] * 60, "text": table["text"]}).frame["user"].n_unique()

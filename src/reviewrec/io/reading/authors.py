@@ -90,7 +90,7 @@ def shared_names(rows: pl.DataFrame, are_names: bool) -> pl.Series:
     pairs = pairs.filter(pl.col("text") >= _TEXTS_PER_ITEM)
     users = pairs.group_by("user").agg(pl.sum("text"), pl.max("rating"), items=pl.len())
     shared = pl.col("items") >= max(_FEWEST_ITEMS, rows["item"].n_unique() / 4)
-    if are_names and len(users) < len(counts) / 4:
+    if are_names and len(users) < (len(counts) + rows["user"].null_count()) / 4:
         most = users.join(counts, on="user", maintain_order="left")["count"] / 2
         shared |= (pl.col("text") >= most.clip(_FEWEST_TEXTS)) & (pl.col("rating") >= 3)
     return users.filter(shared)["user"]

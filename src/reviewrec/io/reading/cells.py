@@ -46,6 +46,14 @@ def as_text(cells: pl.Series) -> pl.Series:
     return strings(cells).str.normalize("NFKC").str.strip_chars().str.to_lowercase().replace(BLANKS, None)
 
 
+def unlisted(cells: pl.Series) -> pl.Series:
+    """Crawlers give a value as a list, and a text as its paragraphs: ``['Boils fast', 'Leaks']``."""
+    if cells.dtype != pl.String or not cells.str.starts_with("[").any():
+        return cells
+    lines = cells.str.extract(r"""^\[u?["']((?s).*)["']\]$""").str.replace_all(r"""["'], ?u?["']|\\n""", "\n")
+    return lines.str.replace_all(r"""\\(["'])""", "${1}").fill_null(cells)
+
+
 def as_series(values: Any) -> pl.Series:
     """Convert values to one column. Mixed types become text, and a lone value is a column of one."""
     if isinstance(values, pl.Series):

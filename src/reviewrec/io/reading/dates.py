@@ -106,7 +106,7 @@ def ages(cells: pl.Series) -> pl.Series:
 
 def are_ages(cells: pl.Series) -> bool:
     """Tell whether most of some cells are times such as "a week ago"."""
-    return 2 * ages(cells.str.to_lowercase()).count() > len(cells)
+    return cells.dtype == pl.String and 2 * ages(cells.str.to_lowercase()).count() > len(cells)
 
 
 @lru_cache(4096)

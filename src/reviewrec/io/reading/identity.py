@@ -2,6 +2,15 @@
 
 A review is known by its id; else by its author, item and day; else by its content. Each rule pairs off rows
 one to one, and leaves the rest to the next. So three guests' "Great" match three earlier ones, and no more.
+
+1. The same review id, unless three of item, author, day and words differ, as when two sources both number
+   from 1. Rows with different ids are never linked.
+2. The same author, item, rating and words. The time may be less exact, in another zone, or missing.
+3. The same item, day, rating and words, where one row has no author, as a shop may make a review anonymous.
+   Short words need the same exact time, or tables that overlap: they share another review, or half of their
+   guests over the period that both cover.
+4. The same author, item and day, which is an edit. Within one file these are two reviews, unless they share
+   an id or an exact time.
 """
 
 from __future__ import annotations

@@ -30,7 +30,7 @@ MOST_NESTED_KEYS = 30
 _NEXT_VALUE = re.compile(r"[^\s,]")
 _OWNERS = ("person", "item", "thing", "shop")
 _OF_REVIEWS = ("rating", "score", "time", "text", "description")
-_FIELD = re.compile(r"([\w/ ]{1,30}): ?(.*)", re.DOTALL)
+_FIELD = re.compile(r"(\w[\w/ ]{0,30}):.*", re.DOTALL)
 _PYTHON = r"^\{\s*u?'"
 _STRING = r'"(?:[^"\\]|\\.)*"'
 
@@ -56,11 +56,15 @@ def read_json(name: str, text: TextIO, options: ReadOptions) -> RawTable:
 
 def has_fields(start: str, options: ReadOptions) -> bool:
     """Tell whether a file starts with lines such as ``review/score: 5.0``, as Stanford's data sets do."""
-    fields = takewhile(bool, map(_FIELD.fullmatch, filter(None, start.splitlines()[:12])))
+    fields = takewhile(bool, map(_FIELD.fullmatch, filter(_has_content, start.splitlines()[:12])))
     return not options.is_list and options.count_known(field[1] for field in fields if field) > 1
 
 
-def read_fields(name: str, text: TextIO, _: ReadOptions) -> RawTable:
+def _has_content(line: str) -> bool:
+    return bool(line.strip("-=_* \t\n"))
+
+
+def read_fields(name: str, text: TextIO, _options: ReadOptions) -> RawTable:
     """Read a field from each line. A record ends where its first field comes again."""
     seen = Counter(field[1] for line in text.readlines(2**16) if (field := _FIELD.fullmatch(line)))
     keys = {key for key, count in seen.items() if 2 * count >= next(iter(seen.values()))}
@@ -68,15 +72,15 @@ def read_fields(name: str, text: TextIO, _: ReadOptions) -> RawTable:
 
     def records() -> Iterator[dict[str, str]]:
         record: dict[str, str] = {}
-        for line in filter(lambda line: line.strip("-=_* \t\n"), text):
-            key, value = field.groups() if (field := _FIELD.fullmatch(line)) else ("", "")
+        for line in filter(_has_content, text):
+            key, _, value = line.partition(":")
             if key == next(iter(record), None):
                 yield record
                 record = {}
             # Any other line goes on with a text, even if it has a colon.
-            if key and key not in record and key in keys:
-                record[key] = value.rstrip()
-            else:
+            if key in keys and key not in record:
+                record[key] = value.strip()
+            elif record:
                 record[next(reversed(record))] += "\n" + line.rstrip()
         yield record
 
@@ -195,7 +199,7 @@ def _is_field(key: str) -> bool:
 
 def _as_owner(record: dict[str, Any], named_only: bool = False) -> dict[str, Any]:
     """Name a product's fields as the item's. A page's are of no use, unless they name an item."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, value in record.items():
         said = meanings(key)
         if isinstance(value, list) or not said.isdisjoint(_OF_REVIEWS):

@@ -51,7 +51,8 @@ def item_evidence(content: Profile, roles: Roles, order: list[str]) -> float:
     ahead = {role for role, other in roles.items() if order.index(other.column.name) < order.index(name)}
     if ahead.isdisjoint(("rating", "text")):
         evidence += 0.5 if "user" in ahead else 1.5
-    shape = 1 if content.share(_CODE) > 0.9 else 0.5 * (content.words > 1.4)
+    is_sentence = content.is_prose and content.share(".* .* .*") > 0.5
+    shape = 1 if content.share(_CODE) > 0.9 else -1 if is_sentence else 0.5 * (content.words > 1.4)
     return max(0, evidence + shape + 1.5 * _comes_in_runs(content))
 
 
@@ -61,10 +62,14 @@ def is_user(content: Profile, roles: Roles, others: list[Profile]) -> bool:
     Where the item is not known yet, any of the ``others`` that holds recurring ids stands in for it.
     """
     said = meanings(content.column.name)
-    if not said <= {UNKNOWN, "name", "id"} or UNKNOWN not in said or content.fit("user") < 0.9:
+    # Where apps or suppliers are reviewed, shops write the reviews.
+    if (
+        said - {"name", "id"} not in ({UNKNOWN}, {"shop"} if "item" in roles else None)
+        or content.fit("user") < 0.9
+    ):
         return False
     if "id" not in said and len(content.cells) >= 8 and content.mean_count < 2:
-        return content.words < 3 and content.share(_PERSON) > 0.9 > content.share(r"[^\W\d]{0,4}-?\d+")
+        return content.share(_PERSON) > 0.8 and (content.unique < 1 or content.share(_CODE) < 0.9)
     items = [roles["item"]] if "item" in roles else [each for each in others if _holds_ids(each)]
     return _holds_ids(content) and any(
         each.distinct < content.distinct and not determines(content, each) for each in items

@@ -78,7 +78,7 @@ def _worded_ratings(text: pl.Series, labelled: bool) -> pl.DataFrame:
     has_labels = labelled and 2 * unlabelled.to_series().sum() < text.count()
     if has_labels and text.n_unique() > 2:  # What stands before the number in every cell may have digits too.
         label = commonprefix(text.drop_nulls().to_list()).rstrip("0123456789.,")  # noqa: RUF071
-        text = text.str.replace(f"^{pl.escape_regex(label)}([0-9])", "${1}")
+        text = text.str.replace(f"^{pl.escape_regex(label.split('{')[0])}([0-9])", "${1}")
     cell, patterns = pl.col("cell"), [*_RATINGS, *_LABELLED * has_labels]
     value, top = (
         pl.coalesce(cell.str.extract_groups(pattern).struct.field(part) for pattern in patterns)

@@ -8,7 +8,7 @@ import polars as pl
 from reviewrec.data.account import Recipe
 from reviewrec.data.ids import canonical_ids
 from reviewrec.io.reading.assignment import Assignment
-from reviewrec.io.reading.cells import nulls
+from reviewrec.io.reading.cells import nulls, unlisted
 from reviewrec.io.reading.dates import are_ages
 from reviewrec.io.reading.doubts import doubts
 from reviewrec.io.reading.headerless import by_position
@@ -194,8 +194,8 @@ def _drop_unusable(assignment: Assignment, settled: dict[str, list[str]]) -> lis
         return []
     if not content.cells or not content.is_flat or content.fit("time") > 2 * POOR:
         return []
-    is_relative = content.column.dtype == pl.String and are_ages(content.sample)
-    if is_relative and names.get("retrieved"):
+    is_relative = are_ages(content.sample)
+    if is_relative and (names.get("retrieved") or content.times.count()):
         return []
     is_bare = content.share(r"-?\d+([.,]\d+)?|(?i:\d\d?:[\d:.]+ ?([ap]m)?)") > 0.5
     if (time == "time" or time in settled.get("time", ())) and not (is_relative or is_bare):
@@ -265,7 +265,7 @@ def item_ids(columns: Columns) -> pl.Series:
     if "item" not in columns:
         return columns["item"].fill_null(columns.only_item)
     first, *others = columns.all("item")
-    ids = canonical_ids(first)
+    ids = canonical_ids(unlisted(first))
     for other in others:
         if ids.has_nulls():
             both = pl.DataFrame({"id": ids, "other": canonical_ids(other)})

@@ -14,7 +14,8 @@ from reviewrec.io.reading.authors import (
     with_one_off_users,
     without_shared_addresses,
 )
-from reviewrec.io.reading.cells import as_text, on_distinct
+from reviewrec.io.reading.cells import as_text, on_distinct, unlisted
+from reviewrec.io.reading.dates import are_ages
 from reviewrec.io.reading.naming import ORDER_ROLES, REVIEW_ROLES
 from reviewrec.io.reading.numbers import parse_counts, parse_ratings
 from reviewrec.io.reading.profiles import Profile
@@ -59,7 +60,8 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
     ratings = ratings.set(zero, None)
     retrieved = next(iter(columns.all("retrieved")), None)
     times, bad_times = parse_times(table, columns["time"], request.day_first, retrieved)
-    _refuse_mostly_unreadable(table, columns["time"], times.is_not_null(), bad_times, "time")
+    if bad_times.sum() > times.count() and not are_ages(Profile(columns["time"].filter(bad_times)).sample):
+        _refuse_mostly_unreadable(table, columns["time"], times.is_not_null(), bad_times, "time")
     authors, aliases = _authors(columns)
     anonymous, users = is_anonymous(authors, columns.layout), user_keys(authors)
     titles = parse_texts(columns, "title", plain)
@@ -142,7 +144,7 @@ def _review_ids(columns: Columns) -> pl.Series:
 
 def _authors(columns: Columns) -> tuple[pl.Series, pl.Series]:
     """Give the authors as they are written, and the keys of their aliases."""
-    authors, aliases = canonical_ids(columns["user"]), columns["alias"]
+    authors, aliases = canonical_ids(unlisted(columns["user"])), columns["alias"]
     if "alias" in columns:
         aliases = canonical_ids(aliases)
     names = [c for c in columns.unused if c.dtype == pl.String and REVIEW_ROLES["user"].score(c.name)]

@@ -9,7 +9,7 @@ import polars as pl
 from reviewrec.data import memory_mapping
 from reviewrec.data.ragged import slices
 from reviewrec.io.reading import limits
-from reviewrec.io.reading.cells import strings
+from reviewrec.io.reading.cells import strings, unlisted
 from reviewrec.io.reading.roles import Columns
 
 SLICE_ROWS = 20_000
@@ -24,13 +24,12 @@ _STAR_TITLE = (
     r"(?:[ -]*(?:stars?|[★⭐*])|(?: stars?)? ?(?:/|out of) ?(?:5|10|five|ten)(?: stars?)?)"
     r"|[★☆⭐\x{fe0f} ]+)[.!]*$"
 )
-# What programs write for a blank, and a script's call that a crawler took from the page after the text.
+# What programs write for a blank, and a script's call or a link that a crawler took after the text.
 _FILLER = (
     r"^(?:#?N/A|n/a|NA|NaN|nan|NULL|null|None|\\N|x{5,}|\[\]|(?i:no (?:review|comment|title|text|content)"
     r"(?: text| title)?(?: available| provided| found| given)?\.?))$"
 )
-_LIST = r"""^\[u?["']((?s).*)["']\]$"""
-_SCRIPT = r"(?:^|\s+)[a-z]+[A-Z][a-zA-Z]*\([0-9]{4,}[^()]*\);$"
+_SCRIPT = r"(?:(?:^|\s+)[a-z]+[A-Z][a-zA-Z]*\([0-9]{4,}[^()]*\);|\s*READ MORE|\s*\nRead more)$"
 _STARS_THEN_TITLE = r"^[0-5][.,][0-9] \pL+(?: of)? 5 \pL+\s+"
 SIDE_LABELS = {"pros": "Pros: ", "cons": "Cons: "}
 _NO_SIDE = r"(?i)^(?:no (?:posi|nega)tive|none|nothing|n/?a|-+)\.?$"
@@ -85,9 +84,9 @@ def without_star_titles(titles: pl.Series) -> pl.Series:
 
 
 def _clean(texts: pl.Series) -> pl.Series:
-    texts = _apply_where(_apply_where(texts, r"^\[u?['\"]", _unlisted), _ENTITY, _unescaped)
+    texts = _apply_where(unlisted(texts), _ENTITY, _unescaped)
     texts = _trimmed(_apply_where(texts, r"<|\[\[", _without_tags))
-    texts = _apply_where(texts, r"\);$", lambda found: found.str.replace(_SCRIPT, ""))
+    texts = _apply_where(texts, r"(?:\);|MORE|more)$", lambda found: found.str.replace(_SCRIPT, ""))
     return _apply_where(texts, _FILLER, lambda found: found.str.head(0))
 
 
@@ -103,12 +102,6 @@ def _apply_where(texts: pl.Series, pattern: str, change: Callable[[pl.Series], p
     return (
         texts.clone().scatter(matches.arg_true(), change(texts.filter(matches))) if matches.any() else texts
     )
-
-
-def _unlisted(texts: pl.Series) -> pl.Series:
-    """Crawlers and JSON give a text as a list of its paragraphs, as in ``['Boils fast', 'Leaks']``."""
-    lines = texts.str.extract(_LIST).str.replace_all(r"""["'], ?u?["']|\\n""", "\n")
-    return lines.str.replace_all(r"""\\(["'])""", "${1}").fill_null(texts)
 
 
 def _unescaped(texts: pl.Series) -> pl.Series:
