@@ -264,7 +264,7 @@ def test_the_documented_example(cli, capsys):
     assert code[code.index("class ") : code.index("\n\n\nif __")] in (ROOT / "docs/evaluation.md").read_text()
     SAMPLE.frame.write_csv("reviews.csv")
     status, out, _ = cli("evaluate", "reviews.csv", "--models", f"{example}:ItemMean", "--json")
-    assert (status, {each["model"] for each in json.loads(out)}) == (0, {"bias", f"{example}:ItemMean"})
+    assert (status, {each["model"] for each in json.loads(out)}) == (0, {"bias", "ItemMean"})
 
 
 def test_a_fit_of_one_argument_gets_both_parts():

@@ -1,13 +1,14 @@
-"""The ``evaluate``, ``tune``, ``ablate`` and ``sweep`` commands run experiments."""
+"""``evaluate``, ``tune``, ``ablate`` and ``sweep`` run experiments, and ``table`` joins their results."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import reviewrec as rr
 from reviewrec.cli import inputs
-from reviewrec.cli.experiments import Names, experiment_command
-from reviewrec.cli.output import note
+from reviewrec.cli.experiments import Names, Outputs, experiment_command, present
+from reviewrec.cli.output import AsJson, note
 from reviewrec.errors import SettingsError
 
 
@@ -16,6 +17,10 @@ def evaluate(
     reviews: Any,
     options: dict[str, Any],
     names: Names = None,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Test the others against it. Default: bias, or the best rival."),
+    ] = None,
     by_history: Annotated[
         bool, typer.Option("--by-history", help="Give the errors by how many reviews each side had.")
     ] = False,
@@ -26,26 +31,46 @@ def evaluate(
     ranking: Annotated[
         bool, typer.Option("--ranking", help="Score recommendations over the whole catalogue, not ratings.")
     ] = False,
-    k: Annotated[int | None, typer.Option("-k", help="With --ranking: a list's length. Default: 10.")] = None,
+    k: Annotated[
+        list[str] | None, typer.Option("-k", metavar="K,K", help="With --ranking: list lengths. Default: 10.")
+    ] = None,
     rivals: Annotated[
-        str | None, typer.Option(metavar="A,B", help="With --ranking: of popularity, trending, ease and als.")
+        str | None,
+        typer.Option(metavar="A,B", help="With --ranking: of popularity, trending, itemknn, ease, als, bpr."),
+    ] = None,
+    rank_by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="recommend|prediction",
+            help="With --ranking: prediction sorts all items by own ratings, with no shared ranker.",
+        ),
+    ] = None,
+    relevant: Annotated[
+        str | None,
+        typer.Option(
+            metavar="liked|all", help="With --ranking: the held-out items that count. Default: liked."
+        ),
     ] = None,
     orders: inputs.Orders = None,
     orders_query: inputs.OrdersQuery = None,
 ) -> Any:
-    """Compare models on the same test rows, each with an interval against the bias model."""
+    """Compare models on the same test rows, each with an interval and a paired test."""
     if ranking + useful + by_history > 1:
         raise SettingsError("Give only one of --ranking, --useful and --by-history.")
-    if not ranking and (k, rivals, orders) != (None, None, None):
-        raise SettingsError("-k, --rivals and --orders apply to recommendations. Add --ranking.")
+    given = {"k": k and _lengths(k), "rivals": rivals, "rank_by": rank_by, "relevant": relevant}
+    given = {name: value for name, value in given.items() if value is not None}
+    if not ranking and (given or orders):
+        raise SettingsError("-k, --rivals, --rank-by, --relevant and --orders apply to lists. Add --ranking.")
+    if against and (useful or by_history):
+        raise SettingsError("--against tests ratings or lists as a whole. Drop it, --useful or --by-history.")
     if ranking:
         reviews = rr.read_reviews(reviews, orders=inputs.source(orders, orders_query))
-        return rr.evaluate_ranking(reviews, names, k=10 if k is None else k, rivals=rivals, **options)
+        return rr.evaluate_ranking(reviews, names, against=against, **given | options)
     if useful:
         return rr.evaluate_useful(reviews, names, min_votes=min_votes, **options)
     if reviews.frame["helpful"].gt(0).any():
         note("These reviews have helpful votes. To score rankings of useful reviews on them, add --useful.")
-    table = rr.evaluate(reviews, names, **options)
+    table = rr.evaluate(reviews, names, against=against or "bias", **options)
     return rr.by_history(table) if by_history else table
 
 
@@ -94,9 +119,45 @@ def sweep(
     return rr.sweep(reviews, names, _parse_value_lists(vary), **options)
 
 
+def table(
+    results: Annotated[
+        list[str],
+        typer.Argument(metavar="[NAME=]FILE...", help="What evaluate -o wrote for each data set."),
+    ],
+    metrics: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The columns to show. Default: rmse,mae or ndcg,recall.")
+    ] = None,
+    outputs: Outputs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Put the results of several data sets side by side, each named as given or after its file."""
+    from reviewrec.evaluation.result_files import check_results_path, combined
+
+    paths, tables = [check_results_path(path) for path in outputs or []], {}
+    for each in results:
+        name, _, file = each.partition("=")
+        if not file or Path(each).is_file():
+            name, file = Path(each).stem, each
+        if name in tables:
+            raise SettingsError(f"Two data sets are called {name}. Name each, as NAME=FILE.")
+        tables[name] = rr.read_results(file)
+    present(combined(tables), paths, as_json, _words(metrics or ""))
+
+
+def _words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def _lengths(given: list[str]) -> list[int]:
+    try:
+        return [int(word) for word in _words(",".join(given))]
+    except ValueError:
+        raise SettingsError(f"-k {','.join(given)} must be whole numbers, as in -k 5,10.") from None
+
+
 def _parse_value_lists(assignments: list[str] | None) -> dict[str, list[str]]:
     parts = (assignment.partition("=") for assignment in assignments or [])
-    return {key.strip().replace("-", "_"): values.replace(",", " ").split() for key, _, values in parts}
+    return {key.strip().replace("-", "_"): _words(values) for key, _, values in parts}
 
 
 def _range_or_choices(key: str, values: list[str]) -> Any:

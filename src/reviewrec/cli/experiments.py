@@ -23,7 +23,20 @@ Protocol = Annotated[
     str | None, _experiment_option(metavar="mahr|drr", help="That paper's split, filter, models and presets.")
 ]
 Split = Annotated[
-    str | None, _experiment_option(metavar="time|random", help="80/10/10. Default: time, if dated.")
+    str | None,
+    _experiment_option(
+        metavar="time|random|last", help="80/10/10, or leave-last-out. Default: time, if dated."
+    ),
+]
+Validation = Annotated[
+    list[str] | None, _experiment_option(metavar="FILE", help="Your own validation part. Repeatable.")
+]
+Test = Annotated[
+    list[str] | None,
+    _experiment_option(metavar="FILE", help="Your own test part, with FILE... as the training part."),
+]
+SplitSeed = Annotated[
+    int | None, _experiment_option(metavar="S", help="Fix the split, so that seeds vary only the training.")
 ]
 Replay = Annotated[
     bool | None,
@@ -51,7 +64,9 @@ Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the result
 Names = Annotated[
     str | None,
     typer.Option(
-        "--models", metavar="A,B|all", help="Each is a name, NAME:KEY=VALUE, or your own FILE.py:CLASS."
+        "--models",
+        metavar="A,B|all",
+        help="Each is a name or your own FILE.py:CLASS, with any :KEY=VALUE after it and LABEL= before it.",
     ),
 ]
 
@@ -63,10 +78,13 @@ def experiment_command(command: Callable[..., "pl.DataFrame"]) -> Callable[..., 
         files: inputs.Files,
         protocol: Protocol = None,
         split: Split = None,
+        validation: Validation = None,
+        test: Test = None,
         replay: Replay = None,
         core: Core = None,
         min_days: MinDays = None,
         seeds: Seeds = 1,
+        split_seed: SplitSeed = None,
         resume: Resume = None,
         seed: models.Seed = None,
         assignments: models.Assignments = None,
@@ -82,27 +100,35 @@ def experiment_command(command: Callable[..., "pl.DataFrame"]) -> Callable[..., 
         allow_truncated: inputs.AllowTruncated = False,
         **own: Any,
     ) -> None:
-        from reviewrec.evaluation.plots import check_plot_path
-        from reviewrec.evaluation.tables import check_results_path
+        from reviewrec.evaluation.drawing import check_plot_path
+        from reviewrec.evaluation.result_files import check_results_path
 
         paths = [check_results_path(path) for path in outputs or []]
         plot = plot and check_plot_path(plot)
         options = {
             "protocol": protocol, "split": split, "replay": replay, "core": core, "min_days": min_days,
             "seeds": seeds, "seed": seed or 0, "settings": models.parse_settings(assignments),
-            "device": device, "resume": resume, "progress": True,
+            "device": device, "resume": resume, "split_seed": split_seed, "progress": True,
         }  # fmt: skip
-        reviews = inputs.read_files(
-            files,
-            columns,
-            query=query,
-            day_first=day_first,
-            scale=scale,
-            encoding=encoding,
-            allow_truncated=allow_truncated,
-        )
+        reading: dict[str, Any] = {"day_first": day_first, "scale": scale, "encoding": encoding}
+        reading["allow_truncated"] = allow_truncated
+        reviews = inputs.read_files(files, columns, query=query, **reading)
         note_read_summary(reviews)
-        _present(command(reviews, options, **own), paths, plot, as_json)
+        for part, places in (("validation", validation), ("test", test)):
+            if places:
+                options[part] = inputs.read_files(places, columns, recipes=reviews.recipes, **reading)
+                note(f"The {part} part:")
+                note_read_summary(options[part])
+        table = command(reviews, options, **own)
+        present(table, paths, as_json)
+        if plot:
+            from reviewrec.evaluation.plots import plot_results
+
+            plot_results(table, plot)
+            note(f"Drew {plot}.")
+        # A failure counts only once every result is written, and a search is expected to have some.
+        if "trial" not in table and table["error"].count():
+            raise typer.Exit(1)
 
     files, *common, _ = inspect.signature(shared).parameters.values()
     _, _, *own = inspect.signature(command).parameters.values()
@@ -113,21 +139,17 @@ def experiment_command(command: Callable[..., "pl.DataFrame"]) -> Callable[..., 
     return shared
 
 
-def _present(table: "pl.DataFrame", paths: list[Path], plot: Path | None, as_json: bool) -> None:
-    """Print or write every result. Only then does a model's failure end in status 1."""
-    from reviewrec.evaluation.plots import plot_results
-    from reviewrec.evaluation.tables import to_records, to_text, write_results
+def present(
+    table: "pl.DataFrame", paths: list[Path], as_json: bool, metrics: list[str] | None = None
+) -> None:
+    """Write a table of results to each path, print it as JSON, or both; with neither, show it."""
+    from reviewrec.evaluation.result_files import write_results
+    from reviewrec.evaluation.tables import to_records, to_text
 
     if as_json:
         print_json(to_records(table))
     elif not paths:
-        say(to_text(table, stdout.width if stdout.is_terminal else None))
+        say(to_text(table, stdout.width if stdout.is_terminal else None, metrics))
     for path in paths:
-        write_results(table, path)
+        write_results(table, path, metrics)
         note(f"Wrote {table.height:,} rows to {path}.")
-    if plot:
-        plot_results(table, plot)
-        note(f"Drew {plot}.")
-    # A search is expected to try settings that fail.
-    if "trial" not in table and table["error"].count():
-        raise typer.Exit(1)

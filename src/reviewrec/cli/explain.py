@@ -1,6 +1,7 @@
-"""The ``explain`` and ``useful`` commands show which reviews matter, to a prediction and to readers."""
+"""The commands ``explain``, ``highlights`` and ``useful`` show which reviews and words matter."""
 
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,7 +10,7 @@ from rich.text import Text
 
 import reviewrec as rr
 from reviewrec.cli import models
-from reviewrec.cli.output import AsJson, Output, emit, print_json, printable, say, stdout
+from reviewrec.cli.output import AsJson, Output, emit, note, print_json, printable, say, stdout
 from reviewrec.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -36,8 +37,8 @@ def explain(
     stdout.print(Text(printable(explanation.headline), "bold"))
     for label, value in explanation.part_lines():
         say(f"  {label:<18}{value:>6}")
-    for note in explanation.remarks:
-        say(note)
+    for remark in explanation.remarks:
+        say(remark)
     for side, heading, reviews in explanation.sections():
         stdout.print(Text(f"\n{heading}", "bold"))
         for review in reviews:
@@ -82,6 +83,22 @@ def _excerpt(text: str, highlights: "list[Highlight]") -> Text:
         else:
             shown.append(f"[{'+' if effect > 0 else '-'}{piece}]")
     return shown.append(printable("…") * (start + _EXCERPT_CHARACTERS < len(text)))
+
+
+def highlights(
+    folder: models.Folder,
+    plot: Annotated[
+        Path, typer.Option("--plot", "-o", metavar="FILE", help="The .pdf, .svg or .png to draw.")
+    ],
+    item: Annotated[str | None, typer.Option(help="Show this item's reviews.")] = None,
+    user: Annotated[str | None, typer.Option(help="Show this user's reviews.")] = None,
+    texts: Annotated[list[str] | None, typer.Option("--text", help="Or this text. Repeatable.")] = None,
+    k: Annotated[int, typer.Option("-k", help="How many, from the most attended to the least.")] = 3,
+    device: models.Device = "cpu",
+) -> None:
+    """Draw reviews with their words shaded by MAHR's two towers, as in the paper's Figures 7 and 8."""
+    rr.plot_highlights(rr.load(folder, device=device), plot, item=item, user=user, texts=texts or None, k=k)
+    note(f"Drew {plot}.")
 
 
 def useful(

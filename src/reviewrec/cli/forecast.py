@@ -1,12 +1,13 @@
 """The ``forecast`` and ``attention`` commands query a DRR model through time."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import reviewrec as rr
 from reviewrec.cli import models
-from reviewrec.cli.output import AsJson, Output, emit, print_json, say
+from reviewrec.cli.output import AsJson, Output, emit, note, print_json, say
 from reviewrec.errors import SettingsError
 
 
@@ -64,6 +65,9 @@ def attention(
         typer.Option("--word", help="A word to follow. Repeatable. Default: the 10 that changed most."),
     ] = None,
     period: Annotated[str, typer.Option(help="day, week, month, quarter or year.")] = "quarter",
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the DRR paper's Figure 2 as .pdf, .svg or .png.")
+    ] = None,
     output: Output = None,
     device: models.Device = "cpu",
     as_json: AsJson = False,
@@ -76,7 +80,11 @@ def attention(
         raise _wrong_model(model.name, "follow attention through time", "drr-lm-nc")
     table = model.attention_timeline(item, words or 10, period)
     models.note_if_non_causal(model.name, model.causal)
-    emit(table, output, as_json)
+    if plot:
+        rr.plot_attention(model, item, plot, words=words, period=period)
+        note(f"Drew {plot}.")
+    if output or as_json or not plot:
+        emit(table, output, as_json)
 
 
 def _wrong_model(name: str, action: str, remedy: str) -> SettingsError:

@@ -9,19 +9,20 @@ from reviewrec.models import PREDICTORS
 
 
 def settings(
-    name: Annotated[str, typer.Argument(metavar="MODEL", help=", ".join(PREDICTORS))], as_json: AsJson = False
+    name: Annotated[str, typer.Argument(metavar="MODEL", help=f"FILE.py:CLASS, or {', '.join(PREDICTORS)}")],
+    as_json: AsJson = False,
 ) -> None:
     """List what --set can change in a model, with the defaults and the paper preset's values."""
-    from reviewrec.api.models import model_class
+    from reviewrec.evaluation.model_specs import settings_listing
 
-    rows = model_class(name).Settings.listing()
+    rows = settings_listing(name)
     if as_json:
         print_json(rows)
     else:
         print_table(
-            list(rows[0]),
+            list(rows[0] if rows else ["setting"]),
             (
-                [str(value).lower() if key != "meaning" else value for key, value in row.items()]
+                [value if isinstance(value, str) else str(value).lower() for value in row.values()]
                 for row in rows
             ),
         )

@@ -1,7 +1,7 @@
-"""This module splits reviews into kept and held-out parts, by time or at random."""
+"""This module splits reviews into kept and held-out parts: by time, at random or leave-last-out."""
 
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
@@ -10,10 +10,11 @@ from reviewrec.data.history import Rule
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import DataError, SettingsError
 
-SplitKind = Literal["time", "random"]
+SplitKind = Literal["time", "random", "last"]
 
 RULE_OF_SPLIT: dict[SplitKind, Rule] = {"time": "past", "random": "others"}
 SPLIT_OF_RULE: dict[Rule, SplitKind] = {rule: kind for kind, rule in RULE_OF_SPLIT.items()}
+"""Each history rule has one split that suits it, by which ``fit`` holds out its validation part."""
 
 
 class Split(NamedTuple):
@@ -26,15 +27,23 @@ class Split(NamedTuple):
     held_out: np.ndarray
 
 
+def check_split(by: str) -> None:
+    """Refuse a name that is no kind of split."""
+    if by not in get_args(SplitKind):
+        raise SettingsError(f"Unknown split {by!r}. Choose time, random or last.")
+
+
 def split_rows(reviews: Reviews, by: SplitKind, share: float = 0.1, seed: int = 0) -> Split:
     """Hold out about ``share`` of the rated reviews.
 
     ``time`` holds out the newest, and never cuts inside a day. Undated reviews are in neither part, and nor
     are late copies or repeats of a kept review. ``random`` keeps a review's copies, and a user's reviews of
-    one item, on one side.
+    one item, on one side. So does ``last``, which ignores ``share``: it holds out the newest rated review of
+    each user who has two or more.
     """
-    if by not in RULE_OF_SPLIT:
-        raise SettingsError(f"Unknown split {by!r}. Choose 'time' or 'random'.")
+    check_split(by)
+    if by == "last":
+        return _leave_last_out(reviews, seed)
     if not 0 < share < 1:
         raise SettingsError(f"The held-out share must lie between 0 and 1, not {share!r}.")
     if by == "random":
@@ -56,18 +65,44 @@ def split_rows(reviews: Reviews, by: SplitKind, share: float = 0.1, seed: int = 
     return Split(np.flatnonzero(usable & ~late), np.flatnonzero(usable & late[reviews.copies.original]))
 
 
+def _leave_last_out(reviews: Reviews, seed: int) -> Split:
+    """Break ties in time at random. Files are often sorted by item, and that order could be learned."""
+    groups = reviews.copies.group
+    shuffled = np.random.default_rng(seed).permutation(len(reviews))[groups]
+    targets = reviews.frame.select("user", "time", group=groups, shuffled=shuffled)[reviews.targets]
+    last = (
+        targets.drop_nulls("time")
+        .unique("group", keep="first")
+        .filter(pl.len().over("user") > 1)
+        .sort("time", "shuffled")
+        .unique("user", keep="last")
+    )
+    if last.is_empty():
+        raise DataError(
+            "Leave-last-out needs users with several dated, rated reviews, and too few have them. "
+            "Split by time or at random."
+        )
+    held_out = np.isin(groups, last["group"].to_numpy())
+    return Split(np.flatnonzero(~held_out), np.flatnonzero(held_out))
+
+
 def split(
     reviews: Reviews, by: SplitKind = "time", share: float = 0.1, seed: int = 0
 ) -> tuple[Reviews, Reviews]:
     """Split reviews into a kept and a held-out table, as ``split_rows`` divides them.
 
     Orders that would give the held-out part away go with it: by time, all but those from before its first
-    day; at random, those of its pairs of user and item.
+    day; at random, those of its pairs of user and item; for ``last``, those and the user's from that day on.
     """
     kept, held_out = map(reviews.take, split_rows(reviews, by, share, seed))
+    day = pl.col("time").dt.date()
     if by == "time":
-        leaking = (pl.col("time").dt.date() >= held_out.frame["time"].dt.date().min()).fill_null(True)
+        leaking = (day >= held_out.frame["time"].dt.date().min()).fill_null(True)
     else:
         leaking = pl.struct("user", "item").is_in(held_out.frame.select("user", "item").to_struct().implode())
+    if by == "last":
+        users, days = held_out.frame.group_by("user").agg(day.min()).get_columns()
+        cut = pl.col("user").replace_strict(users, days, default=None, return_dtype=pl.Date)
+        leaking |= cut.is_not_null() & (day >= cut).fill_null(True)
     orders = reviews.orders
     return replace(kept, orders=orders.remove(leaking)), replace(held_out, orders=orders.filter(leaking))

@@ -33,7 +33,11 @@ def ablate(reviews: Any, *, crossed: bool = True, **options: Any) -> pl.DataFram
     comparison = experiment.run(variants, "test")
     labels = pl.DataFrame(parts).insert_column(0, pl.Series("model", [each.label for each in variants]))
     table = labels.join(
-        comparison.table(), on="model", how="full", coalesce=True, maintain_order="left_right"
+        comparison.table(variants[0].label),
+        on="model",
+        how="full",
+        coalesce=True,
+        maintain_order="left_right",
     )
     if variants[0].label in comparison.failures:
         return table

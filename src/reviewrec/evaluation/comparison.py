@@ -11,13 +11,14 @@ import polars as pl
 
 from reviewrec.data.codes import Ids
 from reviewrec.errors import SettingsError
-from reviewrec.evaluation.metrics import metrics_by_history, paired_intervals
-from reviewrec.evaluation.model_specs import ModelSpec
+from reviewrec.evaluation.metrics import metrics_by_history, paired_gaps, with_gaps
+from reviewrec.evaluation.model_specs import ModelSpec, label_of
 from reviewrec.evaluation.runs import Run
 from reviewrec.training.holdout import metrics
 
 _METRICS = dict.fromkeys(("rmse", "mse", "mae"), pl.Float64)
 _HISTORY_BIN = pl.Struct({"side": pl.String, "history": pl.String, "rows": pl.Int64, **_METRICS})
+_GAPS = ("^vs_bias.*$", "^gap.*$", "p", "p_holm", "against")
 _RUN_STATISTICS = dict.fromkeys(("mse_sd", "fit_seconds", "peak_mb", "epoch"), pl.Float64)
 
 
@@ -41,7 +42,7 @@ class Comparison:
 
     def predictions(self, label: str) -> np.ndarray:
         """Return a model's prediction for each of ``rows``."""
-        if label not in self.runs:
+        if (label := label_of(label, self.specs)) not in self.runs:
             raise SettingsError(f"There are no results for {label}. Choose from: {', '.join(self.runs)}.")
         return np.concatenate([run.predictions for run in self.runs[label]])
 
@@ -50,14 +51,14 @@ class Comparison:
 
         A paired 95% bootstrap interval is in the columns ``…_low`` and ``…_high``.
         """
-        base = self._errors(baseline) ** 2
-        gaps = np.stack([self._errors(label) ** 2 - base for label in self.runs])
-        low, high = paired_intervals(gaps, Ids(self.rows["user"]).codes).T
-        columns = {name: gaps.mean(axis=1), f"{name}_low": low, f"{name}_high": high}
-        return pl.DataFrame({"model": list(self.runs), **columns})
+        self.predictions(baseline)  # which refuses a model that failed
+        return paired_gaps(self._squared_errors(), label_of(baseline, self.specs), self._users(), name)
 
-    def table(self) -> pl.DataFrame:
-        """Tabulate a row per model: the causal ones best first, then the non-causal ones."""
+    def table(self, against: str = "bias") -> pl.DataFrame:
+        """Tabulate a row per model: the causal ones best first, then the non-causal ones.
+
+        Each model is tested against the one that ``against`` names.
+        """
         schema: dict[str, Any] = {"model": pl.String, "causal": pl.Boolean, **_METRICS, **_RUN_STATISTICS}
         schema |= {
             "error": pl.String,
@@ -66,13 +67,20 @@ class Comparison:
             "by_history": pl.List(_HISTORY_BIN),
         }
         scores = pl.DataFrame([self.summary(spec) for spec in self.specs], schema)
+        against = label_of(against, self.specs)
         first = pl.col("model", "causal", *_METRICS, "^vs_bias.*$")
         record = (pl.lit(value).alias(key) for key, value in self.record.items())
         return (
-            scores.join(self.against("bias", "vs_bias"), on="model", how="left", maintain_order="left")
-            .select(first, *_RUN_STATISTICS, "error", "rows", *record, "settings", "by_history")
+            with_gaps(scores, self._squared_errors(), self._users(), ("vs_bias", "bias"), against)
+            .select(first, *_RUN_STATISTICS, "error", "rows", *_GAPS[1:], *record, "settings", "by_history")
             .sort(~pl.col("causal"), "mse", nulls_last=True, maintain_order=True)
         )
+
+    def _squared_errors(self) -> dict[str, np.ndarray]:
+        return {label: self._errors(label) ** 2 for label in self.runs}
+
+    def _users(self) -> np.ndarray:
+        return Ids(self.rows["user"]).codes
 
     def _errors(self, label: str) -> np.ndarray:
         return self.predictions(label) - self.rows["rating"].to_numpy()
@@ -99,5 +107,5 @@ class Comparison:
 
 def by_history(table: pl.DataFrame) -> pl.DataFrame:
     """Spread a table from ``evaluate`` into a row per model, side and length of history."""
-    whole = pl.exclude(*_METRICS, *_RUN_STATISTICS, "^vs_bias.*$", "rows", "model", "causal", "by_history")
+    whole = pl.exclude(*_METRICS, *_RUN_STATISTICS, *_GAPS, "rows", "model", "causal", "by_history")
     return table.select("model", "causal", "by_history", whole).explode("by_history").unnest("by_history")

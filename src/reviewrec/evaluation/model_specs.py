@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import copy
 import inspect
-import runpy
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from importlib import import_module
+from dataclasses import dataclass, replace
 from typing import Any
 
 from reviewrec.api.model import Model
 from reviewrec.api.models import model_class
 from reviewrec.data.history import Rule
 from reviewrec.errors import SettingsError
+from reviewrec.evaluation import own_classes
 
 Models = str | Iterable[Any] | Mapping[str, Any]
 """Models are given as comma-separated names, a list of names and objects, or a dict that labels them."""
@@ -22,10 +22,17 @@ Models = str | Iterable[Any] | Mapping[str, Any]
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """A spec is a labelled model. It is never fitted itself: each run gets a copy."""
+    """A spec is a labelled model. It is never fitted itself: each run gets a copy.
+
+    Attributes:
+        source: The text that the model was built from, if it was given by name.
+        arguments: What the constructor was given, if the class is no ``Model`` and was called here.
+    """
 
     label: str
     model: Any
+    source: str | None = None
+    arguments: dict[str, Any] | None = None
 
     @property
     def causal(self) -> bool:
@@ -39,25 +46,36 @@ class ModelSpec:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Return every setting, or the public numbers and strings of an object that is no ``Model``."""
+        """Return every setting. An object that is no ``Model`` has its public numbers and strings."""
         if isinstance(self.model, Model):
             return self.model.settings.model_dump(mode="json")
         attributes = getattr(self.model, "__dict__", {}).items()
-        return {k: v for k, v in attributes if isinstance(v, int | float | str) and not k.startswith("_")}
+        public = {k: v for k, v in attributes if isinstance(v, int | float | str) and not k.startswith("_")}
+        return public | own_classes.as_json(self.arguments or {})
 
     def has(self, setting: str) -> bool:
-        """Tell whether the model is a ``Model`` with this setting."""
-        return isinstance(self.model, Model) and setting in self.model.Settings.model_fields
+        """Tell whether the model has this setting, or its constructor this argument."""
+        return setting in _setting_names(type(self.model))
 
     def changed(self, **settings: Any) -> ModelSpec:
         """Return a copy with other settings, which are appended to its label."""
-        return ModelSpec(self.label + format_settings(settings), _rebuilt(self.model, **settings))
+        suffix = format_settings(settings)
+        if isinstance(self.model, Model):
+            model, arguments = _rebuilt(self.model, **settings), None
+        else:
+            before = self.arguments if self.arguments is not None else own_classes.arguments_of(self.model)
+            model, arguments = own_classes.construct(type(self.model), settings, before)
+        return ModelSpec(self.label + suffix, model, self.source and self.source + suffix, arguments)
 
     def clone(self, rule: Rule, seed: int) -> Any:
         """Clone the model, unfitted. The run's seed is added to the model's own."""
         if isinstance(self.model, Model):
             return _rebuilt(self.model, history=rule, seed=(self.model.settings.seed + seed) % 2**32)
-        model = copy.deepcopy(self.model)
+        if self.arguments is not None:  # made afresh, as the constructor may use the seed itself
+            own = self.arguments.get("seed") or 0
+            if self.has("seed") and isinstance(own, int):
+                return self.changed(seed=own + seed).model
+        model = copy.deepcopy(self.model) if self.arguments is None else self.changed().model
         if isinstance(getattr(model, "seed", None), int):
             model.seed += seed
         return model
@@ -78,58 +96,120 @@ def listed(models: Models) -> list[tuple[str | None, Any]]:
     return [(model if isinstance(model, str) else None, model) for model in each]
 
 
+def without_label(text: str) -> tuple[str, str]:
+    """Split ``LABEL=MODEL`` in two. The label is empty if the text has none."""
+    labelled = re.fullmatch(r"([^:=/]+)=(.*)", text)
+    return (labelled[1].strip(), labelled[2].strip()) if labelled else ("", text)
+
+
+def label_of(name: str, specs: list[ModelSpec], others: Iterable[str] = ()) -> str:
+    """Find a model's label, given that or the text that it was built from. ``others`` are more labels."""
+    labels = list(dict.fromkeys([*(spec.label for spec in specs), *others]))
+    for label in [name] * (name in labels) + [spec.label for spec in specs if spec.source == name]:
+        return label
+    raise SettingsError(f"There is no model {name} in this experiment. Choose from: {', '.join(labels)}.")
+
+
 def build_specs(
-    models: list[tuple[str | None, Any]], shared: Mapping[str, Any], device: str
+    models: list[tuple[str | None, Any]], shared: Mapping[str, Any], defaults: Mapping[str, Any]
 ) -> list[ModelSpec]:
-    """Build and check the models. Those given by name take whichever ``shared`` settings they have."""
-    made = [_checked(_from_name(m, shared, device) if isinstance(m, str) else m) for _, m in models]
-    specs = [
-        ModelSpec(label or _label(model, made), model) for (label, _), model in zip(models, made, strict=True)
-    ]
+    """Build and check the models.
+
+    Those given by name take whichever ``shared`` settings they have, and a ``Model`` also the ``defaults``.
+    """
+    objects = [model for _, model in models]
+    specs = []
+    for label, model in models:
+        spec = _from_name(model, shared, defaults) if isinstance(model, str) else _from_object(model, objects)
+        specs.append(spec if label is None or label is model else replace(spec, label=label))
     for label, count in Counter(spec.label for spec in specs).items():
         if count > 1:
-            raise SettingsError(f"Two models are called {label}. Leave one out, or label them in a dict.")
+            raise SettingsError(
+                f"Two models are called {label}. Leave one out, or label them, as LABEL=MODEL or in a dict."
+            )
+    if any(spec.label == "bias" and not isinstance(spec.model, model_class("bias")) for spec in specs):
+        raise SettingsError("The label bias is the baseline's. Give your model another name.")
     return specs
 
 
-def _from_name(name: str, shared: Mapping[str, Any], device: str) -> Any:
-    """Build a model from ``NAME``, ``FILE.py:CLASS`` or ``MODULE:CLASS``, then any ``:KEY=VALUE``."""
-    source, *parts = name.split(":")
-    cls = _load_class(source, parts.pop(0)) if parts and "=" not in parts[0] else model_class(source)
+def _from_name(text: str, shared: Mapping[str, Any], defaults: Mapping[str, Any]) -> ModelSpec:
+    """Build a model from any ``LABEL=``, then ``NAME`` or ``FILE.py:CLASS``, then any ``:KEY=VALUE``."""
+    label, source = without_label(text)
+    cls, parts = _class_of(source)
     if not all("=" in part for part in parts):
-        raise SettingsError(f"In {name}, each setting must be KEY=VALUE, as in mahr:head=dot.")
-    settings = {key.replace("-", "_"): value for key, _, value in (part.partition("=") for part in parts)}
+        raise SettingsError(f"In {text}, each setting must be KEY=VALUE, as in mahr:head=dot.")
+    typed = {key.replace("-", "_"): value for key, _, value in (part.partition("=") for part in parts)}
+    names = _setting_names(_checked(cls))
+    settings = {key: value for key, value in shared.items() if key in names} | typed
     if issubclass(cls, Model):
-        taken = {key: value for key, value in shared.items() if key in cls.Settings.model_fields}
-        return cls(**{"device": device} | taken | settings)
-    if settings:
-        raise SettingsError(f"{cls.__name__} is no subclass of Model. Give it its settings in Python.")
-    return cls
+        taken = {key: value for key, value in defaults.items() if key in {*names, "device"}}
+        model, arguments = cls(**taken | settings), None
+    else:
+        model, arguments = own_classes.construct(cls, settings)
+    return ModelSpec(label or ":".join([_own_name(model), *parts]), model, source, arguments)
 
 
-def _load_class(source: str, name: str) -> type:
-    try:
-        names = runpy.run_path(source) if source.endswith(".py") else vars(import_module(source))
-    except Exception as error:
-        raise SettingsError(f"Cannot load {source}: {error}. Name a class as FILE.py:CLASS.") from error
-    if not inspect.isclass(names.get(name)):
-        raise SettingsError(f"{source} has no class {name}. Name a class as FILE.py:CLASS.")
-    return names[name]
+def _class_of(source: str) -> tuple[type, list[str]]:
+    """Find the class that a text starts with, and return it with the settings that follow."""
+    place, *parts = source.split(":")
+    if parts and "=" not in parts[0]:
+        return own_classes.load_class(place, parts[0]), parts[1:]
+    if place.endswith(".py"):
+        raise SettingsError(f"Name the class in {place} too, as {place}:CLASS.")
+    return model_class(place), parts
+
+
+def settings_listing(source: str) -> list[dict[str, Any]]:
+    """List the settings of a built-in model or of ``FILE.py:CLASS``, with their defaults."""
+    cls = _class_of(source)[0]
+    if issubclass(cls, Model):
+        return cls.Settings.listing()
+    parameters = own_classes.parameters_of(cls).items()
+    defaults = {
+        name: "(required)" if each.default is each.empty else each.default for name, each in parameters
+    }
+    return [{"setting": name, "default": value} for name, value in own_classes.as_json(defaults).items()]
+
+
+def _own_name(model: Any) -> str:
+    """Return a model's ``name``, or its class's where it has none or only inherits a built-in model's."""
+    if type(model).__module__.startswith("reviewrec."):
+        return model.name
+    owners = [model, *(each for each in type(model).__mro__ if not each.__module__.startswith("reviewrec."))]
+    return str(
+        model.name
+        if any("name" in getattr(each, "__dict__", {}) for each in owners)
+        else type(model).__name__
+    )
+
+
+def _from_object(model: Any, others: list[Any]) -> ModelSpec:
+    arguments = None
+    if inspect.isclass(_checked(model)):
+        model, arguments = (model(), None) if issubclass(model, Model) else own_classes.construct(model, {})
+    return ModelSpec(_label(model, others), model, None, arguments)
+
+
+def _setting_names(cls: type) -> Iterable[str]:
+    return cls.Settings.model_fields if issubclass(cls, Model) else own_classes.parameters_of(cls)
 
 
 def _checked(model: Any) -> Any:
-    if not all(callable(getattr(model, method, None)) for method in ("fit", "predict")):
-        raise SettingsError(f"{model!r} is not a model. Give a name, or an object with fit and predict.")
-    try:
-        return model() if inspect.isclass(model) else model
-    except TypeError as error:
-        raise SettingsError(f"Cannot make a {model.__name__}: {error}. Pass an object of it.") from error
+    fits, *answers = (callable(getattr(model, method, None)) for method in ("fit", "predict", "recommend"))
+    if not (fits and any(answers)):
+        raise SettingsError(
+            f"{getattr(model, '__name__', model)!r} is not a model. "
+            "Give a name, or a class or an object with fit, and predict or recommend."
+        )
+    return model
 
 
 def _label(model: Any, others: list[Any]) -> str:
     """Return a model's name, with the settings that tell it from its namesakes and from the defaults."""
     name = str(getattr(model, "name", type(model).__name__))
-    alone = sum(type(other) is type(model) for other in others) == 1 and name != "bias"
+    named = [other.partition(":")[0] for other in others if isinstance(other, str)]
+    alike = [other for other in others if other is type(model) or type(other) is type(model)]
+    alone = len(alike) == 1 and name not in ["bias", *named]
     if alone or not isinstance(model, Model):
         return name
     changed = model.settings.model_dump(mode="json", exclude_defaults=True)

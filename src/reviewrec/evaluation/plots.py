@@ -3,47 +3,36 @@
 from __future__ import annotations
 
 import textwrap
+from itertools import cycle
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from reviewrec.errors import TrainingError
+from reviewrec.errors import SettingsError, TrainingError
 from reviewrec.evaluation.ablation import ATTENTIONS, HEADS
-from reviewrec.evaluation.tables import method
-from reviewrec.extras import require
-from reviewrec.io.writing import atomic_write, check_path
+from reviewrec.evaluation.drawing import MARKERS, WIDTH, check_plot_path, drawing
+from reviewrec.evaluation.table_notes import method
 
-# A dollar sign in a label must not start a formula, and ticks show whole values.
-_STYLE = {"text.parse_math": False, "axes.formatter.useoffset": False}
-_MARKERS = "osD^vP*X<>"
-_REFERENCE = {"color": "0.4", "linestyle": "--", "linewidth": 1}
-
-
-def check_plot_path(path: str | PathLike[str]) -> Path:
-    """Check that Matplotlib is installed, and that a plot can be written to the path."""
-    require("matplotlib", "plots")
-    return check_path(path, [".png", ".svg", ".pdf"])
+_REFERENCE = {"color": "0.4", "linestyle": "--", "linewidth": 0.8}
 
 
 def plot_results(table: pl.DataFrame, path: str | PathLike[str]) -> None:
     """Draw a table from ``evaluate``, ``tune``, ``ablate`` or ``sweep`` as PNG, SVG or PDF, by extension."""
     path = check_plot_path(path)
+    if not isinstance(table, pl.DataFrame) or "dataset" in table or "error" not in table:
+        raise SettingsError("A plot shows one data set. Give a whole table from evaluate or the like.")
     kinds = {"trial": _trials, "attention": _ablation, "setting": _sweep, "history": _by_history}
     kinds |= {"precision_1": _usefulness, "ndcg": _ranking}
     draw = next((draw for column, draw in kinds.items() if column in table), _comparison)
-    with require("matplotlib", "plots").rc_context(_STYLE):
-        figure = require("matplotlib.figure", "plots").Figure(layout="constrained")
+    with drawing(path, "".join(table["model"]), layout="constrained") as figure:
         draw(figure, table.filter(pl.col("error").is_null()))
-        figure.supxlabel(textwrap.fill(method(table), 130), fontsize="small", color="0.4")
-        with atomic_write(path) as draft:
-            figure.savefig(draft, format=path.suffix[1:].lower(), dpi=150)
+        figure.supxlabel(textwrap.fill(method(table), 140), fontsize="small", color="0.4")
 
 
 def _panels(figure: Any, count: int) -> Any:
-    figure.set_size_inches(max(8, 4.4 * count), 4.2)
+    figure.set_size_inches(max(WIDTH, 2 * count), 2.8)
     return figure.subplots(1, count, squeeze=False)[0]
 
 
@@ -52,31 +41,41 @@ def _usefulness(figure: Any, table: pl.DataFrame) -> None:
 
 
 def _ranking(figure: Any, table: pl.DataFrame) -> None:
-    k = table["k"][0]
-    _dots(figure, table, ndcg=f"NDCG@{k}", recall=f"Recall@{k}", coverage=f"Coverage@{k}")
+    at = f"@{table['k'][0]}" if table["k"].n_unique() == 1 else ""
+    _dots(figure, table, ndcg=f"NDCG{at}", recall=f"Recall{at}", coverage=f"Coverage{at}")
 
 
 def _dots(figure: Any, table: pl.DataFrame, **titles: str) -> None:
-    for axes, (column, title) in zip(_panels(figure, len(titles)), titles.items(), strict=True):
-        axes.plot(table[column].to_numpy(), table["model"], "o")
-        axes.set_xlabel(title)
-        axes.invert_yaxis()
+    """Draw a panel per metric and a row per model, with a marker for each length of list."""
+    groups = table.partition_by("k") if "k" in table else [table]
+    models, panels = groups[-1]["model"].to_list(), _panels(figure, len(titles))
+    for axes, (column, title) in zip(panels, titles.items(), strict=True):
+        for group, marker in zip(groups, cycle(MARKERS)):
+            axes.plot(group[column].to_numpy(), list(map(models.index, group["model"])), marker)
+        axes.set_yticks(range(len(models)), [textwrap.fill(label, 30) for label in models])
+        axes.set(xlabel=title, ylim=(len(models) - 0.5, -0.5))
+        axes.tick_params(labelleft=axes is panels[0])
+        axes.grid(alpha=0.3)
+    if len(groups) > 1:
+        labels = [f"top {group['k'][0]}" for group in groups]
+        figure.legend(panels[0].lines, labels, loc="outside upper center", ncols=len(groups))
 
 
 def _comparison(figure: Any, table: pl.DataFrame) -> None:
     """Draw a panel each for causal and non-causal models, as they must not share a ranking."""
     groups = table.partition_by("causal")
-    figure.set_size_inches(8, 0.6 + len(groups) + 0.3 * len(table))
+    figure.set_size_inches(WIDTH, 0.4 + 0.7 * len(groups) + 0.22 * len(table))
     heights = [len(group) for group in groups]
     for axes, group in zip(
         figure.subplots(len(groups), squeeze=False, height_ratios=heights), groups, strict=True
     ):
         places = np.arange(len(group))
-        axes[0].hlines(places, group["vs_bias_low"], group["vs_bias_high"])
-        axes[0].plot(group["vs_bias"], places, "o")
+        axes[0].hlines(places, group["gap_low"], group["gap_high"])
+        axes[0].plot(group["gap"], places, "o")
         axes[0].axvline(0, **_REFERENCE)
         axes[0].set_yticks(places, [textwrap.fill(label, 40) for label in group["model"]])
-        axes[0].set(ylim=(len(group) - 0.5, -0.5), xlabel="MSE less that of bias, with a 95% interval")
+        axes[0].set_ylim(len(group) - 0.5, -0.5)
+        axes[0].set_xlabel(f"MSE less that of {group['against'][0]}, with a 95% interval")
         axes[0].set_title("Causal" if group["causal"][0] else "Non-causal: reads the review that it rates")
         axes[0].grid(alpha=0.3)
 
@@ -112,7 +111,7 @@ def _lines(figure: Any, points: pl.DataFrame, bias: float | None = None) -> None
         for line in group.partition_by("model"):
             name = line["model"][0] + ("" if line["causal"][0] else " (non-causal)")
             number = models.index(line["model"][0])
-            style = {"color": f"C{number}", "marker": _MARKERS[number % len(_MARKERS)]}
+            style = {"color": f"C{number}", "marker": MARKERS[number % len(MARKERS)]}
             (lines[name],) = axes.plot([values.index(v) for v in line["value"]], line["rmse"], **style)
         axes.set_xticks(range(len(values)), values)
         axes.set(xlabel=group["setting"][0].replace("_", " "), ylabel=f"{group['part'][0]} RMSE")

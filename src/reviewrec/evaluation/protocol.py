@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from reviewrec.checks import MOST_COUNTED, check_number
-from reviewrec.data.splits import RULE_OF_SPLIT, SplitKind
+from reviewrec.data.splits import SplitKind, check_split
 from reviewrec.errors import SettingsError
 
 
@@ -22,8 +22,8 @@ class ExperimentDesign:
     preset: str | None = None
 
     def __post_init__(self) -> None:
-        if self.split is not None and self.split not in RULE_OF_SPLIT:
-            raise SettingsError(f"Unknown split {self.split!r}. Choose time or random.")
+        if self.split is not None:
+            check_split(self.split)
         if self.replay and self.split == "random":
             raise SettingsError("Only a test period can be replayed. Split by time, or leave it frozen.")
         check_number("core", self.core, 0, MOST_COUNTED)

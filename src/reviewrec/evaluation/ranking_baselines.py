@@ -1,4 +1,4 @@
-"""The ranking baselines are popularity, trending, EASE and ALS, each tuned on the validation rows."""
+"""The ranking baselines are popularity, trending, item-kNN, EASE, ALS and BPR, tuned on validation."""
 
 from __future__ import annotations
 
@@ -11,13 +11,12 @@ from scipy.sparse import csr_array, csr_matrix
 
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.ragged import slices
-from reviewrec.evaluation.ranking_task import RankingTask
+from reviewrec.evaluation.ranking_task import SCORES_AT_ONCE, RankingTask
 from reviewrec.extras import require
 from reviewrec.recommend.interactions import LIKED, Interactions, liking
 
 _EASE_ITEMS = 4_000
 _TUNING_USERS = 5_000
-_SCORES_AT_ONCE = 2**22
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 """A scorer gives every item's score for each of some known users, ``[U, I]``."""
@@ -53,6 +52,25 @@ def als(interactions: csr_array, seed: int, **settings: float) -> Scorer:
     return lambda users: model.user_factors[users] @ model.item_factors.T
 
 
+def bpr(interactions: csr_array, seed: int, **settings: float) -> Scorer:
+    """Fit Rendle's Bayesian personalised ranking. One thread makes the result repeatable."""
+    library = require("implicit.cpu.bpr", "als")
+    model = library.BayesianPersonalizedRanking(random_state=seed, num_threads=1, **settings)
+    model.fit(csr_matrix(interactions), show_progress=False)
+    return lambda users: model.user_factors[users] @ model.item_factors.T
+
+
+def item_knn(interactions: csr_array, seed: int, neighbours: int, normalization: float) -> Scorer:
+    """Fit item-kNN: an item's score is its summed similarity to those of the user's that it is nearest to.
+
+    The similarity is |A ∩ B| / (|A| |B|)^normalization for the items' users A and B, so 0.5 gives the cosine.
+    """
+    model = require("implicit.nearest_neighbours", "als").ItemItemRecommender(K=neighbours + 1)  # and itself
+    weights = interactions.sum(axis=0).clip(min=1).astype(float) ** -normalization
+    model.fit(csr_matrix(interactions.multiply(weights)), show_progress=False)
+    return lambda users: (interactions[users] @ model.similarity).toarray()
+
+
 class RankingBaseline(NamedTuple):
     """A baseline has a search grid, and a ``fit`` function if it is personalised.
 
@@ -69,6 +87,10 @@ _DECAY = {"decay_days": (90, 7, 14, 30, 180, 365, 730)}
 BASELINES = {
     "popularity": RankingBaseline(_LIKED_ONLY),
     "trending": RankingBaseline(_DECAY | _LIKED_ONLY),
+    "itemknn": RankingBaseline(
+        {"neighbours": (100, 10, 30, 300, 1000), "normalization": (0.5, 0.25, 0)} | _DECAY | _LIKED_ONLY,
+        item_knn,
+    ),
     "ease": RankingBaseline({"penalty": (300, 10, 30, 100, 1000, 3000, 10_000)} | _DECAY | _LIKED_ONLY, ease),
     "als": RankingBaseline(
         {"regularization": (30, 1, 10, 100, 300), "factors": (16, 4, 8, 32, 64), "alpha": (3, 1, 10, 30)}
@@ -76,7 +98,15 @@ BASELINES = {
         | _LIKED_ONLY,
         als,
     ),
+    "bpr": RankingBaseline(
+        {"regularization": (0.01, 0.001, 0.03, 0.1), "learning_rate": (0.05, 0.01, 0.2)}
+        | {"factors": (32, 8, 128), "iterations": (100, 30, 300)}
+        | _DECAY
+        | _LIKED_ONLY,
+        bpr,
+    ),
 }
+FROM_IMPLICIT = ("itemknn", "als", "bpr")
 
 
 def tune(baseline: RankingBaseline, task: RankingTask, k: int, seed: int) -> dict[str, Any]:
@@ -132,9 +162,15 @@ def recommend(
         score = fitted[key]
 
     codes = task.codes if users is None else task.codes[users]
-    lists, step = np.full((len(codes), k), UNKNOWN), max(1, _SCORES_AT_ONCE // size)
+    lists, step = np.full((len(codes), k), UNKNOWN), max(1, SCORES_AT_ONCE // size)
     for some in slices(len(codes), step):
-        best = _top_k(task, codes[some], order, score, k)
+        best = top_k(
+            task,
+            codes[some],
+            order,
+            None if score is None else _scores_in_order(score, codes[some], order),
+            k,
+        )
         lists[some, : best.shape[1]] = best
     return lists
 
@@ -148,15 +184,21 @@ def _decayed_popularity(events: Interactions, items: int, decay_days: float | No
     return np.bincount(events.items, np.nan_to_num(np.exp(-ages / decay_days)), items) + 1e-9 * counts
 
 
-def _top_k(
-    task: RankingTask, codes: np.ndarray, order: np.ndarray, score: Scorer | None, k: int
+def _scores_in_order(score: Scorer, codes: np.ndarray, order: np.ndarray) -> np.ndarray:
+    scores = np.zeros((len(codes), len(order)))
+    scores[codes != UNKNOWN] = score(codes[codes != UNKNOWN])[:, order]
+    return scores
+
+
+def top_k(
+    task: RankingTask, codes: np.ndarray, order: np.ndarray, given: np.ndarray | None, k: int
 ) -> np.ndarray:
+    """List some users' best new items. ``given`` scores the items in ``order``, if at all."""
     seen = task.interactions.take(codes)
-    width = len(order) if score else min(len(order), k + seen.lengths.max())
-    # The columns are in ``order``, which breaks ties.
-    scores = np.tile(-1e-14 * np.arange(width), (len(codes), 1))
-    if score:
-        scores[codes != UNKNOWN] += score(codes[codes != UNKNOWN])[:, order]
+    width = min(len(order), k + seen.lengths.max()) if given is None else len(order)
+    scores = np.tile(-1e-14 * np.arange(width), (len(codes), 1))  # so that the order breaks ties
+    if given is not None:
+        scores += given
     places = np.zeros(len(task.items), np.int64)
     places[order] = np.arange(len(order))
     places = places[seen.events.items]

@@ -17,7 +17,7 @@ from safetensors.numpy import load_file, save
 
 from reviewrec.api.model import Model
 from reviewrec.data.reviews import Reviews
-from reviewrec.errors import StorageError, TrainingError
+from reviewrec.errors import SettingsError, StorageError, TrainingError
 from reviewrec.evaluation.folds import Fold
 from reviewrec.evaluation.memory import PeakMemory
 from reviewrec.evaluation.model_specs import ModelSpec
@@ -52,6 +52,8 @@ def fit(spec: ModelSpec, fold: Fold) -> Any:
 
 def run(spec: ModelSpec, fold: Fold) -> Run:
     """Fit a model and predict the fold's scored rows, measuring the time to fit and the peak memory."""
+    if not hasattr(spec.model, "predict"):
+        raise SettingsError("It has no method predict. To score its lists, add --ranking.")
     with PeakMemory() as memory:
         started = time.perf_counter()
         model = fit(spec, fold)
@@ -59,7 +61,7 @@ def run(spec: ModelSpec, fold: Fold) -> Run:
         if fold.readable is not None:
             model = model.knowing(replace(fold.readable))
         output = model.predict(_prediction_inputs(spec, fold))
-    predictions = _predictions(output, len(fold.scored)).clip(*fold.train.scale)
+    predictions = checked_predictions(output, len(fold.scored)).clip(*fold.train.scale)
     return Run(predictions, seconds, memory.megabytes, _kept_epoch(model))
 
 
@@ -78,7 +80,8 @@ def _prediction_inputs(spec: ModelSpec, fold: Fold) -> pl.DataFrame:
     return pairs
 
 
-def _predictions(output: Any, rows: int) -> np.ndarray:
+def checked_predictions(output: Any, rows: int) -> np.ndarray:
+    """Take a finite number for each of so many pairs from what a model's ``predict`` returned."""
     values = np.asarray(output["prediction"] if hasattr(output, "columns") else output, dtype=np.float64)
     if values.shape != (rows,):
         raise TrainingError(f"predict must give one rating for each of {rows} pairs, not {values.shape}.")

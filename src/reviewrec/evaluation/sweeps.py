@@ -51,7 +51,11 @@ def sweep(
                 points.append((spec.label, setting, str(value), variant.label))
     if not points:
         raise SettingsError(f"None of the models has {', '.join(PAPER_VALUES)}. Name a setting to vary.")
+    if left_out := [s.label for s in specs if not s.built_in and s.label not in {p[0] for p in points}]:
+        raise SettingsError(f"{left_out[0]} has none of the settings to vary. Name one, or leave it out.")
     scores = experiment.run(list(variants.values()), "validation").table().rename({"model": "run"})
     schema = dict.fromkeys(("model", "setting", "value", "run"), pl.String)
     labels = pl.DataFrame([*points, ("bias", None, None, "bias")], schema, orient="row")
-    return labels.join(scores, on="run", maintain_order="left").drop("run")
+    return labels.join(scores, on="run", maintain_order="left").drop(
+        "run", "^gap.*$", "p", "p_holm", "against"
+    )

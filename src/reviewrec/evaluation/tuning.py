@@ -6,6 +6,7 @@ import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -76,6 +77,7 @@ def tune(
     spec, *others = experiment.build_specs([model or "mahr"])
     if others:
         raise SettingsError("Tuning takes one model at a time. Name one.")
+    spec = replace(spec, label=spec.source or spec.label)  # so that evaluate takes a trial's name
     space = _checked(space or _default_space(spec, experiment), spec)
 
     rows: dict[str, dict[str, Any]] = {}
@@ -109,8 +111,10 @@ def _default_space(spec: ModelSpec, experiment: Experiment) -> Space:
 
 def _checked(space: Space, spec: ModelSpec) -> Space:
     """Convert the space to the settings' own types. The model refuses what is out of its range."""
-    if not space or not spec.has("seed"):
-        raise SettingsError(f"{spec.label} has no setting to search. Name one, or tune another model.")
+    if not space:
+        raise SettingsError(
+            f"{spec.label} has no setting to search by default. Name one, as in --space KEY=LOW..HIGH."
+        )
     checked: dict[str, Range | Sequence[Any]] = {}
     for key, given in space.items():
         values = [spec.changed(**{key: value}).settings[key] for value in given]
@@ -128,7 +132,7 @@ def _suggest(trial: Any, key: str, values: Range | Sequence[Any]) -> Any:
         return trial.suggest_categorical(key, values)
     low, high = values
     log = 0 < 10 * low <= high
-    if isinstance(low, int):
+    if isinstance(low, int) and isinstance(high, int):
         return trial.suggest_int(key, low, high, log=log)
     # Three digits are plenty, and keep the model's name short.
     return min(max(float(f"{trial.suggest_float(key, low, high, log=log):.3g}"), low), high)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,6 @@ import polars as pl
 
 from reviewrec.checks import MOST_COUNTED, check_number
 from reviewrec.data.reviews import Reviews
-from reviewrec.data.splits import RULE_OF_SPLIT
 from reviewrec.errors import DataError, SettingsError
 from reviewrec.evaluation.experiment import Experiment
 from reviewrec.evaluation.metrics import paired_intervals
@@ -55,8 +55,8 @@ def evaluate_useful(
     hits = {name: [_hits(reviews, scores, min_votes)] for name, scores in simple.items()}
     for seed in experiment.seeds:
         for spec in specs:
-            known, scores = _attention(experiment, spec, seed)
-            hits.setdefault(f"attention of {spec.label}", []).append(_hits(known, scores, min_votes))
+            scores = _attention(experiment, spec, seed)
+            hits.setdefault(f"attention of {spec.label}", []).append(_hits(reviews, scores, min_votes))
         for name, scores in _cross_fitted(reviews, seed).items():
             hits.setdefault(name, []).append(_hits(reviews, scores, min_votes))
     table = _summary({name: pl.concat(runs) for name, runs in hits.items()})
@@ -77,31 +77,43 @@ def _default_attention_model(experiment: Experiment) -> Models:
     return {"mahr": "mahr" + format_settings({} if experiment.design.preset else own)}
 
 
-def _attention(experiment: Experiment, spec: ModelSpec, seed: int) -> tuple[Reviews, np.ndarray]:
-    """Return the reviews in the model's order, and their attention. No model reads votes."""
-    experiment.progress.note(f"Training {spec.label}, seed {seed}.")
-    model = spec.clone(RULE_OF_SPLIT[experiment.split], seed).fit(experiment.reviews)
-    if getattr(model, "attention_reader", None) is None:
-        raise SettingsError(f"{spec.label} has no review attention to rank by. Name mahr, or no model.")
-    known = model.history.reviews
-    return known, attention_scores(model.history, model.attention_reader, np.arange(len(known)))
+def _attention(experiment: Experiment, spec: ModelSpec, seed: int) -> np.ndarray:
+    """Score each review by its attention, from a model that saw no vote on its item.
+
+    One model serves for all the items only if it is known not to learn from votes.
+    """
+    reviews, scores = experiment.reviews, np.empty(len(experiment.reviews))
+    folds = 1 if spec.settings.get("vote_weight") == 0 else _FOLDS
+    for number, (scored, votes_hidden) in enumerate(_with_votes_hidden(reviews, seed, folds), 1):
+        experiment.progress.note(f"Training {spec.label}, seed {seed}, fold {number} of {folds}.")
+        model = spec.clone(experiment.rule, seed).fit(votes_hidden)
+        if getattr(model, "attention_reader", None) is None:
+            raise SettingsError(f"{spec.label} has no review attention to rank by. Name mahr, or no model.")
+        keys = model.history.reviews.frame["key"].to_numpy()  # a model keeps reviews in an order of its own
+        order = np.argsort(keys)
+        rows = order[np.searchsorted(keys, reviews.frame["key"].to_numpy()[scored], sorter=order)]
+        scores[scored] = attention_scores(model.history, model.attention_reader, rows)
+    return scores
 
 
 def _cross_fitted(reviews: Reviews, seed: int) -> dict[str, np.ndarray]:
-    """Score each item with a model that saw no vote on it, nor on a copy of one of its reviews."""
-    items, originals = reviews.ids["item"], reviews.copies.original
-    folds = np.random.default_rng(seed).permutation(len(items))[items.codes] % _FOLDS
     scores = {"merit": np.empty(len(reviews)), "expected": np.empty(len(reviews))}
-    for fold in np.unique(folds):
-        scored = folds == fold
-        shown = pl.when(pl.Series(~np.isin(originals, originals[scored])))
-        votes_hidden = replace(
-            reviews, frame=reviews.frame.with_columns(shown.then("helpful"), shown.then("votes"))
-        )
+    for scored, votes_hidden in _with_votes_hidden(reviews, seed, _FOLDS):
         predicted = HelpfulnessModel.learn(votes_hidden, seed).predict(votes_hidden)
         for name, values in scores.items():
             values[scored] = getattr(predicted, name)[scored]
     return scores
+
+
+def _with_votes_hidden(reviews: Reviews, seed: int, count: int) -> Iterator[tuple[np.ndarray, Reviews]]:
+    """Yield each fold of items as a mask of rows, and the reviews with no vote on those or their copies."""
+    items, originals = reviews.ids["item"], reviews.copies.original
+    folds = np.random.default_rng(seed).permutation(len(items))[items.codes] % count
+    for fold in np.unique(folds):
+        scored = folds == fold
+        shown = pl.when(pl.Series(~np.isin(originals, originals[scored])))
+        frame = reviews.frame.with_columns(shown.then("helpful"), shown.then("votes"))
+        yield scored, replace(reviews, frame=frame)
 
 
 def _hits(reviews: Reviews, scores: np.ndarray, min_votes: int) -> pl.DataFrame:
