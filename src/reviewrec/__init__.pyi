@@ -37,13 +37,16 @@ from .errors import SettingsError as SettingsError
 from .errors import StorageError as StorageError
 from .errors import TrainingError as TrainingError
 from .evaluation.ablation import ablate as ablate
+from .evaluation.attention_figures import plot_attention as plot_attention
+from .evaluation.attention_figures import plot_highlights as plot_highlights
 from .evaluation.comparison import by_history as by_history
 from .evaluation.experiment import Experiment as Experiment
 from .evaluation.experiment import evaluate as evaluate
 from .evaluation.plots import plot_results as plot_results
 from .evaluation.ranking import evaluate_ranking as evaluate_ranking
+from .evaluation.result_files import read_results as read_results
+from .evaluation.result_files import write_results as write_results
 from .evaluation.sweeps import sweep as sweep
-from .evaluation.tables import write_results as write_results
 from .evaluation.tuning import Range as Range
 from .evaluation.tuning import tune as tune
 from .evaluation.usefulness import evaluate_useful as evaluate_useful

@@ -13,7 +13,7 @@ from sklearn import metrics
 import reviewrec as rr
 from reviewrec.evaluation.filters import filter_by_active_days, k_core
 from reviewrec.evaluation.memory import PeakMemory
-from reviewrec.evaluation.metrics import paired_intervals
+from reviewrec.evaluation.metrics import holm, paired_intervals, paired_p_values
 from reviewrec.evaluation.protocol import PROTOCOLS
 from reviewrec.models import PREDICTORS
 from tests import shops
@@ -84,6 +84,39 @@ def test_the_interval_agrees_with_scipy_and_repeats_do_not_narrow_it():
     )
 
 
+def test_the_paired_test_is_scipys_on_users_means():
+    rng = np.random.default_rng(2)
+    first, second = rng.exponential(size=(2, 30, 4)) + rng.normal(size=(2, 30, 1))
+    gaps, users = (first - second).reshape(1, -1), np.repeat(np.arange(30), 4)
+    expected = stats.ttest_rel(first.mean(axis=1), second.mean(axis=1)).pvalue
+    assert paired_p_values(gaps, users) == pytest.approx([expected])
+    assert paired_p_values(np.tile(gaps, 3), np.tile(users, 3)) == pytest.approx([expected])
+    assert paired_p_values(np.array([[0.0, 0], [1, 1]]), np.arange(2)).tolist() == [1, 0]
+
+
+def test_the_paired_test_keeps_its_level_when_users_differ_in_size():
+    rng = np.random.default_rng(0)
+    users = np.repeat(np.arange(150), rng.geometric(0.3, 150))
+    gaps = rng.normal(size=(2000, 150))[:, users] + rng.normal(size=(2000, len(users)))
+    assert 0.035 < (paired_p_values(gaps, users) < 0.05).mean() < 0.07
+
+
+def test_holms_rule_on_a_worked_case():
+    assert holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert holm(np.array([0.7, 0.6])).tolist() == [1, 1]
+
+
+def test_against_tests_the_others_and_falls_back_if_that_model_fails():
+    table = rr.evaluate(SAMPLE, ["Flat=mean", spy()[0]], against="mean")
+    assert table["gap"].to_list() == pytest.approx((table["mse"] - row(table, "Flat")["mse"]).to_list())
+    low, high = table.drop_nulls("p").sort("p").select("p", "p_holm").rows()
+    assert (low[1], high[1]) == pytest.approx((min(1, 2 * low[0]), min(1, max(2 * low[0], high[0]))))
+    assert (row(table, "Flat")["p"], set(table["against"])) == (None, {"Flat"})
+    failed = rr.evaluate(SAMPLE, [spy(answer=lambda pairs: 1 / 0)[0], "mean"], against="Spy")
+    assert failed["against"][0] == "bias"
+    assert failed["gap"].equals(failed["vs_bias"])
+
+
 @pytest.mark.parametrize("split", ["time", "random"])
 def test_every_test_row_is_scored_and_none_is_shown(split):
     model, seen = spy()
@@ -126,9 +159,14 @@ def test_a_non_causal_model_gets_the_words_and_stands_last_however_good():
 
 
 def test_seeds_move_the_training_and_only_a_random_split():
-    for split, distinct in (("time", 1), ("random", 3)):
+    for split, fixed, distinct in (
+        ("time", None, 1),
+        ("last", None, 1),
+        ("random", None, 3),
+        ("random", 0, 1),
+    ):
         model, seen = spy()
-        rows = rr.Experiment(SAMPLE, split=split, seeds=3, seed=5).compare([model]).rows
+        rows = rr.Experiment(SAMPLE, split=split, split_seed=fixed, seeds=3, seed=5).compare([model]).rows
         assert seen["seeds"] == [15, 16, 17]
         assert rows.group_by("seed").agg("time")["time"].n_unique() == distinct
 
@@ -216,6 +254,10 @@ def test_labels_and_settings():
         ("mean", {"split": "daily"}, "Unknown split"),
         ("mean", {"protocol": "narre"}, "Unknown protocol"),
         ("mean", {"seeds": 0}, "seeds must"),
+        ("mean", {"against": "mf"}, "Choose from: mean, bias"),
+        ("bias=mean", {}, "label bias"),
+        ("mean", {"test": SAMPLE}, "one part only"),
+        ("mean", {"test": SAMPLE, "core": 2}, "used as they are"),
         ("mean", {"core": 99}, "Lower core"),
         (f"{ROOT}/examples/own_model.py:ItemMean", {"replay": True}, "knowing"),
     ],

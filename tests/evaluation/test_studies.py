@@ -135,6 +135,66 @@ def test_latex_has_minus_signs_and_keeps_hyphens(tmp_path):
         assert expected in (tmp_path / "r.tex").read_text()
 
 
+class Broken:
+    def fit(self, reviews):
+        raise ValueError("=1")
+
+    predict = fit
+
+
+def figures(mse, p_holm):
+    """Results for a, b, bias and a non-causal model, which is the best by far."""
+    names = ["a", "b", "bias", "peek"]
+    columns = {"model": names, "causal": [True] * 3 + [False], "mse": mse, "p_holm": p_holm}
+    return pl.DataFrame(columns).with_columns(mae=2 - pl.col("mse"), against=pl.lit("bias"))
+
+
+def test_latex_puts_data_sets_side_by_side_with_bold_and_stars(tmp_path):
+    tables = {
+        "R&B": figures([0.5, 0.50001, 0.7, 0.1], [0.049, 0.05, None, 1e-5]),
+        "Cars": figures([0.9, 0.8, 1.0, 0.2], [0.5, 0.009, None, 0.3]).filter(pl.col("model") != "a"),
+    }
+    rr.write_results(tables, tmp_path / "t.tex", metrics=["mse", "mae"])
+    lines = (tmp_path / "t.tex").read_text().splitlines()
+    for expected in (
+        r"\multicolumn{1}{c}{} & \multicolumn{2}{c}{R\&B} & \multicolumn{2}{c}{Cars} \\",
+        r"\cmidrule(lr){2-3}\cmidrule(lr){4-5}",
+        r"a & \textbf{0.5000}$^{*}$ & 1.5000 & n/a & n/a \\",
+        r"b & \textbf{0.5000} & 1.5000 & \textbf{0.8000}$^{**}$ & 1.2000 \\",
+        r"bias & 0.7000 & \textbf{1.3000} & 1.0000 & \textbf{1.0000} \\",
+        r"peek & 0.1000$^{***}$ & 1.9000 & 0.2000 & 1.8000 \\",
+    ):
+        assert expected in lines
+
+
+def test_a_table_of_gaps_or_of_a_few_columns_can_be_written(tmp_path):
+    comparison = rr.Experiment(SAMPLE).compare(["mean"])
+    gaps, few = comparison.against("mean"), comparison.table().select("model", "mse", "against")
+    for extension in ("tex", "md", "json", "csv"):
+        for table, figure in ((gaps, gaps["gap_low"][0]), (few, few["mse"][0])):
+            rr.write_results(table, path := tmp_path / f"t.{extension}")
+            assert any(f"{abs(figure):{form}}" in path.read_text() for form in (".4f", ""))
+
+
+def test_the_table_command_reads_back_every_format(cli):
+    table = rr.evaluate(SAMPLE, {"-1": "mean", "lost": Broken}, seeds=2)
+    names = [f"{extension}.{extension}" for extension in ("csv", "json", "jsonl", "parquet")]
+    for name in names:
+        rr.write_results(table, name)
+    rr.write_results({name.partition(".")[0]: table for name in names}, "expected.md")
+    assert cli("table", *names, "-o", "found.md")[0] == 0
+    assert Path("found.md").read_text() == Path("expected.md").read_text()
+    assert "Mine MSE" in cli("table", "Mine=csv.csv", "--metrics", "mse")[1]
+    for arguments, message in [
+        (["reviews.csv"], "holds no results"),
+        (["absent.json"], "Cannot read"),
+        (["csv.csv", "csv.csv"], "NAME=FILE"),
+        (["csv.csv", "--metrics", "ndcg"], "Choose from: rmse"),
+    ]:
+        status, _, err = cli("table", *arguments)
+        assert (status, message in err) == (2, True), err
+
+
 def test_a_narrow_terminal_loses_columns_and_says_so():
     table = rr.evaluate(SAMPLE, "mean", seeds=2)
     wide, narrow = to_text(table), to_text(table, 60)
@@ -182,3 +242,25 @@ def test_mistakes_are_refused_before_any_training(cli, arguments, message):
 def test_a_missing_extra_gives_the_install_command(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "optuna", None)
     assert "pip install 'reviewrec[tune]'" in cli("tune", "reviews.csv")[2]
+
+
+def test_attention_is_scored_with_its_items_votes_hidden():
+    class Cheat(rr.Mean):
+        """Its attention is the votes, wherever it can see them."""
+
+        @property
+        def attention_reader(self):
+            votes = self.history.reviews.frame["helpful"].fill_null(0).to_numpy()
+            return SimpleNamespace(read=lambda side, rows: SimpleNamespace(scores=votes[rows]))
+
+    class Length(rr.Mean):
+        @property
+        def attention_reader(self):
+            sizes = self.history.reviews.documents().str.len_chars().to_numpy()
+            return SimpleNamespace(read=lambda side, rows: SimpleNamespace(scores=sizes[rows]))
+
+    frame = shops.distinct(shops.noise(items=60)).frame.with_columns(helpful=pl.row_index() % 3 // 2)
+    table = rr.evaluate_useful(rr.Reviews.from_clean(frame), {"cheat": Cheat(), "length": Length()})
+    precision = dict(table["model", "precision_1"].rows())
+    assert precision["attention of cheat"] == pytest.approx(precision["random"])
+    assert precision["attention of length"] == pytest.approx(precision["length"])

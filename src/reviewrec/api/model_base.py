@@ -267,11 +267,15 @@ class ModelBase(Generic[S]):
 
     def rate(self, pairs: Pairs, items: pl.Series) -> np.ndarray:
         """Predict the ratings alone, for pairs that ``history.pairs`` has coded, and their items' ids."""
+        return self.rate_unclipped(pairs, items).clip(*self.history.reviews.scale)
+
+    def rate_unclipped(self, pairs: Pairs, items: pl.Series) -> np.ndarray:
+        """Do as ``rate`` does, without clipping to the scale, which would tie the best items in a ranking."""
         history = self.history
         if not len(pairs):
             return np.empty(0)
         effects = self.predictor.catalogue_effects(history, pairs, items)
-        return (self._checked_predict(history, pairs) + effects).clip(*history.reviews.scale)
+        return self._checked_predict(history, pairs) + effects
 
     def learn_topics(
         self,

@@ -16,8 +16,8 @@ import typer
 from reviewrec.cli.alerts import alerts
 from reviewrec.cli.changes import add, catalogue, forget, remove
 from reviewrec.cli.drift import drift
-from reviewrec.cli.evaluate import ablate, evaluate, sweep, tune
-from reviewrec.cli.explain import explain, useful
+from reviewrec.cli.evaluate import ablate, evaluate, sweep, table, tune
+from reviewrec.cli.explain import explain, highlights, useful
 from reviewrec.cli.forecast import attention, forecast
 from reviewrec.cli.inputs import commands_for
 from reviewrec.cli.inspect import inspect
@@ -79,6 +79,7 @@ for command in (
     alerts,
     drift,
     explain,
+    highlights,
     report,
     useful,
     forecast,
@@ -92,6 +93,7 @@ for command in (
     tune,
     ablate,
     sweep,
+    table,
     settings,
     sample,
 ):

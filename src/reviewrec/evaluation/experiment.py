@@ -44,18 +44,24 @@ class Experiment:
     Args:
         reviews: Anything that ``read_reviews`` takes. With ``validation`` or ``test``, the training part.
         validation, test: Your own parts, in place of a split and of filters.
-        protocol: ``mahr`` or ``drr``: that paper's split, filter, models and presets. Other options win.
+            They are read by the history rule ``past`` if each user's held-out reviews follow their training
+            reviews, and else by ``others``. Without ``validation``, a ninth of the training part serves.
+        protocol: That paper's models and presets, and its design: for ``mahr`` a random split of the 5-core,
+            and for ``drr`` a replayed split by time with ``min_days=5``. Other options win.
         split: ``time`` or ``random``, at 80/10/10, or ``last``, which tests on each user's last review and
             validates on the one before. By default ``time``, if the reviews are dated.
         replay: Let each prediction read the held-out reviews of earlier days. The weights stay frozen.
         core: Keep the largest part in which every user and item has this many ratings.
-        min_days: Drop users and items with reviews on fewer days, in one pass.
+        min_days: Drop users and items with reviews on fewer days, in one pass. Both filters count over the
+            whole table, as the papers do, so they favour users and items that go on to be active.
         seeds: How many times to train each model. A random split is drawn anew each time.
-        seed: The first seed.
+        seed: The first seed. A run's seed is added to the model's own.
         split_seed: Draw the split once, with this seed, so that ``seeds`` vary only the training.
         settings: For the models that are given by name: each takes the ones that it has.
         device: Where the networks that are given by name run.
-        resume: A folder that keeps each finished run, and is looked in before a model is trained.
+        resume: A folder that keeps each finished run, and is looked in before a model is trained. A run is
+            reused for the same data, design, seed, settings and version, so empty the folder after editing
+            this library or a file of word vectors. Failures and your own classes always run again.
         progress: Report each run on standard error.
     """
 
@@ -245,13 +251,24 @@ def evaluate(
         reviews: Anything that ``read_reviews`` takes.
         models: Names such as ``"mahr"``, ``"mahr:head=dot"`` or ``"all"``, model objects, or objects of your
             own with ``fit`` and ``predict``. A dict gives them labels. The objects are left unfitted.
+            ``all`` leaves out the models that need text or times which the data or the split lacks.
         against: The model that each of the others is tested against.
         options: Those of ``Experiment``: ``protocol``, ``split``, ``seeds`` and so on.
 
     Returns:
-        A row per model, with the non-causal ones last. ``vs_bias`` is its MSE less that of ``bias``, and
-        ``vs_bias_low`` and ``vs_bias_high`` bound it. ``gap`` is the same for ``against``, with the paired
-        test's ``p`` and ``p_holm``. A model that failed has an ``error`` and no figures.
+        A row per model, with the non-causal ones last. Copies of a review, and a person's reviews of one
+        item, are scored once. The columns are:
+
+        - ``rmse``, ``mse``, ``mae`` and ``rows``, over all seeds, with predictions clipped to the scale.
+        - ``gap``, the MSE less that of ``against``, with the 95% interval ``gap_low`` to ``gap_high`` from
+          2,000 bootstrap samples of users; and ``vs_bias``, the same for ``bias``.
+        - ``p`` and ``p_holm``, for the test of that gap, and ``mse_sd``, the deviation between seeds.
+        - ``fit_seconds``, with tokenising, validation and loading kernels; and ``peak_mb``, the whole
+          process's highest resident memory, sampled every 10 ms.
+        - ``epoch``, the mean epoch whose weights were kept. 0 is the untrained start.
+        - ``error``, why the model has no figures. The ``reviewrec`` logger has the traceback at ``DEBUG``.
+        - ``by_history``, which ``by_history`` spreads into rows, and which CSV leaves out.
+        - The design, the ``settings``, and the ``fingerprint`` of the reviews before filtering.
     """
     experiment = Experiment(reviews, **options)
     specs = experiment.build_specs(models)

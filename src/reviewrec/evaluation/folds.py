@@ -23,6 +23,7 @@ class Fold(NamedTuple):
         readable: The history to predict from, where it is not ``train`` and ``validation``.
         scored: The reviews to predict, with how many reviews each may read in ``user_history`` and
             ``item_history``.
+        part: Which part those are.
     """
 
     seed: int
@@ -31,6 +32,7 @@ class Fold(NamedTuple):
     validation: Reviews
     readable: Reviews | None
     scored: pl.DataFrame
+    part: Part = "test"
 
 
 class Parts(NamedTuple):
@@ -112,4 +114,4 @@ def fold_of(parts: Parts, replay: bool, seed: int, part: Part) -> Fold:
     pairs = history.pairs(scored)
     counts = (pl.Series(f"{side}_history", history.windows(side, pairs).counts) for side in SIDES)
     changed = None if readable is known else readable
-    return Fold(seed, history.rule, train, validation, changed, scored.with_columns(counts))
+    return Fold(seed, history.rule, train, validation, changed, scored.with_columns(counts), part)

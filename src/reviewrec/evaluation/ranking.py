@@ -59,6 +59,11 @@ def evaluate_ranking(
 ) -> pl.DataFrame:
     """Score each model's top ``k`` items for every held-out user who went on to like a new item.
 
+    A family of sizes and colours counts as one item, and stock is ignored. A liked item that the catalogue
+    did not hold yet is a miss for every model. The baselines are tuned on the validation part, and then
+    refitted with it. EASE uses the 4,000 most picked items. implicit's BPR draws its negatives by
+    popularity, so it is weak where popularity is the main signal.
+
     Args:
         reviews: Anything that ``read_reviews`` takes.
         models: As in ``evaluate``. An object of your own needs ``recommend(users, k)``.

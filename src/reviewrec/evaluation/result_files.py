@@ -66,6 +66,7 @@ def read_results(path: str | PathLike[str]) -> pl.DataFrame:
         raise DataError(f"Cannot read results from {path}: {error}. {remedy}") from error
     if not {"model", "settings"} <= set(table.columns):
         raise DataError(f"{path} holds no results. {remedy}")
+    table = table.with_columns(pl.lit(None).alias(each.name) for each in table if not each.count())  # untyped
     return table.with_columns(cs.by_name(_TEXTS, require_all=False).cast(pl.String))
 
 

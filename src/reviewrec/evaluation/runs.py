@@ -17,6 +17,7 @@ from safetensors.numpy import load_file, save
 
 from reviewrec.api.model import Model
 from reviewrec.data.reviews import Reviews
+from reviewrec.data.splits import SPLIT_OF_RULE, split
 from reviewrec.errors import SettingsError, StorageError, TrainingError
 from reviewrec.evaluation.folds import Fold
 from reviewrec.evaluation.memory import PeakMemory
@@ -38,11 +39,15 @@ class Run(NamedTuple):
 def fit(spec: ModelSpec, fold: Fold) -> Any:
     """Fit a clone of the model on the fold.
 
-    A ``fit`` of one argument gets training and validation together.
+    A ``fit`` of one argument gets training and validation together. Only a ``Model`` is known to keep what it
+    validates on out of its weights. So where the validation part is scored, any other gets none of it, and
+    validates on a ninth of the training part.
     """
     model = spec.clone(fold.rule, fold.seed)
     # New wrappers, so that no model profits from another's cached arrays, or can spoil them.
     train, validation = replace(fold.train), replace(fold.validation)
+    if fold.part == "validation" and not isinstance(model, Model):
+        train, validation = split(train, SPLIT_OF_RULE[fold.rule], 1 / 9)
     if len(inspect.signature(model.fit).parameters) == 1:
         model.fit(train.extend(validation))
     else:
@@ -58,7 +63,7 @@ def run(spec: ModelSpec, fold: Fold) -> Run:
         started = time.perf_counter()
         model = fit(spec, fold)
         seconds = time.perf_counter() - started
-        if fold.readable is not None:
+        if fold.readable is not None and hasattr(model, "knowing"):
             model = model.knowing(replace(fold.readable))
         output = model.predict(_prediction_inputs(spec, fold))
     predictions = checked_predictions(output, len(fold.scored)).clip(*fold.train.scale)

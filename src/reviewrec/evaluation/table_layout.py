@@ -92,7 +92,8 @@ def display(
     figures = _figures(done, metrics, without)
     if "vs_full" in done:  # the two parts name a variant
         done = done.with_columns(pl.col("model").str.split(":").list.first())
-    starred = [name for name in figures if name in _TESTED and "against" in done and done["p_holm"].count()]
+    is_tested = "against" in done and "p_holm" in done and done["p_holm"].count()
+    starred = [name for name in figures if name in _TESTED and is_tested]
     datasets = table["dataset"].unique(maintain_order=True).to_list() if "dataset" in table else [""]
     columns = [Column(name.replace("_", " "), name == "trial") for name in labels]
     columns += [
