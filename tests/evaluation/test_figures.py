@@ -67,7 +67,8 @@ def test_words_stay_text_within_the_page_whatever_the_users_style(mahr, drawn, t
     assert {"$5", "$\\bad{9}$", "<b>&amp;", "50%_"} <= set(found)
     assert "bob" not in "".join(found)
     assert b"/Type3" not in (tmp_path / "f.pdf").read_bytes()
-    with matplotlib.rc_context({"text.hinting": "no_hinting"}):  # as it was drawn
+    drawn[-1].set_dpi(300)  # the words are measured as they were drawn
+    with matplotlib.rc_context({"text.hinting": "no_hinting"}):
         assert all(drawn[-1].bbox.containsx(t.get_window_extent().x1) for t in drawn[-1].axes[0].texts)
 
 
