@@ -57,7 +57,12 @@ def evaluate(
     """Compare models on the same test rows, each with an interval and a paired test."""
     if ranking + useful + by_history > 1:
         raise SettingsError("Give only one of --ranking, --useful and --by-history.")
-    given = {"k": k and _lengths(k), "rivals": rivals, "rank_by": rank_by, "relevant": relevant}
+    given: dict[str, Any] = {
+        "k": k and _lengths(k),
+        "rivals": rivals,
+        "rank_by": rank_by,
+        "relevant": relevant,
+    }
     given = {name: value for name, value in given.items() if value is not None}
     if not ranking and (given or orders):
         raise SettingsError("-k, --rivals, --rank-by, --relevant and --orders apply to lists. Add --ranking.")

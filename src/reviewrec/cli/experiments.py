@@ -105,7 +105,7 @@ def experiment_command(command: Callable[..., "pl.DataFrame"]) -> Callable[..., 
 
         paths = [check_results_path(path) for path in outputs or []]
         plot = plot and check_plot_path(plot)
-        options = {
+        options: dict[str, Any] = {
             "protocol": protocol, "split": split, "replay": replay, "core": core, "min_days": min_days,
             "seeds": seeds, "seed": seed or 0, "settings": models.parse_settings(assignments),
             "device": device, "resume": resume, "split_seed": split_seed, "progress": True,

@@ -68,7 +68,8 @@ def drawing(path: Path, text: str, **options: Any) -> Iterator[Any]:
 def _fonts_for(text: str) -> list[str]:
     """Add installed fonts to Matplotlib's own until every character has one, as Chinese needs."""
     manager = require("matplotlib.font_manager", "plots")
-    lacking, families = set(map(ord, "".join(drawable(text).split()))), []
+    lacking = set(map(ord, "".join(drawable(text).split())))
+    families: list[str] = []
     upright = (each for each in manager.fontManager.ttflist if each.style == "normal" and each.weight == 400)
     for font in sorted(upright, key=lambda each: (each.name != _FONT, "Sans" not in each.name, each.name)):
         if families and not lacking:

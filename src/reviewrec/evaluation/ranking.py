@@ -119,7 +119,7 @@ def evaluate_ranking(
                 del results[spec.label]
                 failures[spec.label] = experiment.report_failure(spec, error)
     users = pl.concat(test_users)
-    record = {
+    record: dict[str, Any] = {
         "users": len(users),
         **{f"users_{name}": (users["group"] == n).sum() for name, n in _GROUPS.items()},
     }

@@ -36,15 +36,10 @@ _HEADINGS = {
     "peak_mb": "MB",
 }
 _LOWEST_IS_BEST = ("rmse", "mse", "mae")
-_HIGHEST_IS_BEST = ("ndcg", "recall", "hit_rate", "mrr", "coverage", "novelty", "diversity", "same_age")
-_HIGHEST_IS_BEST += (
-    "precision_1",
-    "recall_1",
-    "precision_10",
-    "recall_10",
-    "ndcg_new",
-    "ndcg_one",
-    "ndcg_more",
+_HIGHEST_IS_BEST = (
+    *("ndcg", "recall", "hit_rate", "mrr", "coverage", "novelty", "diversity"),
+    *("ndcg_new", "ndcg_one", "ndcg_more"),
+    *("precision_1", "recall_1", "precision_10", "recall_10", "same_age"),
 )
 _TESTED = ("rmse", "mse", "ndcg")
 _SIDE_BY_SIDE = ("rmse", "mae", "ndcg", "recall", "precision_1", "recall_10")

@@ -15,15 +15,9 @@ from reviewrec.evaluation.table_layout import Cell, Column, display
 
 Metrics = Sequence[str] | None
 
-_LEAST_NEEDED = ("p_holm", "mse_sd", "ndcg_sd", "peak_mb", "mae", "vs_length", "vs_rival", "ndcg_more")
-_LEAST_NEEDED += (
-    "ndcg_one",
-    "ndcg_new",
-    "diversity",
-    "novelty",
-    "mrr",
-    "hit_rate",
-    "coverage",
+_LEAST_NEEDED = (
+    *("p_holm", "mse_sd", "ndcg_sd", "peak_mb", "mae", "vs_length", "vs_rival"),
+    *("ndcg_more", "ndcg_one", "ndcg_new", "diversity", "novelty", "mrr", "hit_rate", "coverage"),
     "fit_seconds",
 )
 _NOT_ON_PAPER = ("p_holm", "peak_mb", "fit_seconds", "vs_best", "ndcg_new", "ndcg_one", "ndcg_more")
