@@ -9,7 +9,7 @@ import numpy as np
 
 from reviewrec.data.reviews import Scale
 from reviewrec.features.linalg import weighted_sums
-from reviewrec.recommend.candidates import POOL_VECTORS, CandidatePool, generate_candidates
+from reviewrec.recommend.candidates import POOL_VECTORS, CandidatePool, Candidates, generate_candidates
 from reviewrec.recommend.demand import Demand
 from reviewrec.recommend.features import (
     COLUMNS,
@@ -62,19 +62,29 @@ class CandidateFeatures:
         self, histories: UserInteractions, pool: CandidatePool, least: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
         """Give each user's candidates ``[U, C]``, with -1 in empty places, and features ``[U, C, F]``."""
+        found, user, profiles = self.generate(histories, pool, least)
+        return found.items, self.features(found, user, profiles)
+
+    def generate(
+        self, histories: UserInteractions, pool: CandidatePool, least: int = 0
+    ) -> tuple[Candidates, UserStatistics, np.ndarray]:
+        """Give the users' candidates, with the statistics and the profiles that ``features`` needs."""
         ages = np.fmax(self.demand.today - histories.events.days, 0)
         weights = self._weights(histories, ages)
         user, profiles = self._users(histories, ages, weights)
-        items, cooccurrence = generate_candidates(
-            histories, weights[:, RECENT].copy(), profiles[:, RECENT, HYBRID], pool, self.index, least
-        )
+        recent = weights[:, RECENT].copy(), profiles[:, RECENT, HYBRID]
+        return generate_candidates(histories, *recent, pool, self.index, least), user, profiles
+
+    def features(self, found: Candidates, user: UserStatistics, profiles: np.ndarray) -> np.ndarray:
+        """Compute the features of some candidates of each user."""
+        items, cooccurrence = found
         vectors, of_items = self.vectors(items), self.demand.features[items]
         similarities = {name: vectors[..., space] @ profiles[..., space].mT for name, space in SPACES.items()}
         pair = PairStatistics(user, similarities, cooccurrence, of_items[..., COLUMNS["log_age"]])
         of_users = np.array([feature.compute(user) for feature in USER_FEATURES], np.float32).T
         of_pairs = np.array([feature.compute(pair) for feature in PAIR_FEATURES], np.float32)
         repeated = np.broadcast_to(of_users[:, None], (*items.shape, len(USER_FEATURES)))
-        return items, np.concatenate([of_items, repeated, of_pairs.transpose(1, 2, 0)], axis=2)
+        return np.concatenate([of_items, repeated, of_pairs.transpose(1, 2, 0)], axis=2)
 
     def _users(
         self, histories: UserInteractions, ages: np.ndarray, weights: np.ndarray

@@ -19,6 +19,7 @@ from reviewrec.data.reviews import Reviews, Scale
 from reviewrec.features.item_documents import ItemDocuments
 from reviewrec.features.item_lsa import ItemLSA
 from reviewrec.recommend.candidate_features import CandidateFeatures
+from reviewrec.recommend.candidates import Candidates
 from reviewrec.recommend.demand import Demand, item_totals, present_day
 from reviewrec.recommend.features import FEATURES
 from reviewrec.recommend.interactions import (
@@ -81,12 +82,21 @@ class Ranker:
         counted = np.append(~reviews.copies.is_copy, np.ones(len(ordered), dtype=bool))
         counted[counted_copies(reviews, families)] = True
 
+        all_content = lsa.item_vectors(sample, len(items))
+
+        def content_at(known: np.ndarray) -> np.ndarray:
+            """Embed again only the items that have a later review in the sample."""
+            is_known, content = known[sample.rows], all_content.copy()
+            changed = np.unique(sample.items[~is_known])
+            earlier = sample.take(is_known & np.isin(sample.items, changed))
+            renumbered = replace(earlier, items=changed.searchsorted(earlier.items))
+            content[changed] = lsa.item_vectors(renumbered, len(changed))
+            return content
+
         def candidates_at(known: np.ndarray) -> tuple[CandidateFeatures, UserInteractions]:
             past = events.take(known)
             histories = UserInteractions.of(past, len(users))
-            index = ItemIndex.learn(
-                histories, lsa.item_vectors(sample.take(known[sample.rows]), len(items)), rng
-            )
+            index = ItemIndex.learn(histories, content_at(known), rng)
             span = reviews.scale.high - reviews.scale.low
             totals = item_totals(events.take(known & counted), len(items))
             demand = Demand.of(totals, present_day(past.days, MIN_EVENTS), span)
@@ -184,15 +194,20 @@ def _lists(
     """For some users who went on to choose a candidate, list those among sampled negatives."""
     users = rng.permutation(np.flatnonzero(future.lengths))[:most]
     for batch in np.array_split(users, 1 + len(users) // _USERS_AT_ONCE):
-        items, features = candidates.describe(histories.take(batch), candidates.pool)
+        (items, cooccurrence), user, profiles = candidates.generate(histories.take(batch), candidates.pool)
         targets = _targets(items, future.take(batch).events, candidates.scale)
-        useful = np.flatnonzero(targets.any(axis=1))[:, None]
+        useful = np.flatnonzero(targets.any(axis=1))
         ranks = rng.random(items.shape) - (targets > 0) + (items < 0)
-        kept = useful, np.argsort(ranks[useful[:, 0]], axis=1)[:, :_LIST_LENGTH]
-        yield TrainingLists(features[kept], targets[kept], items[kept] >= 0)
+        kept = useful[:, None], np.argsort(ranks[useful], axis=1)[:, :_LIST_LENGTH]
+        found, user = Candidates(items[kept], cooccurrence[kept]), user._make(each[useful] for each in user)
+        yield TrainingLists(
+            candidates.features(found, user, profiles[useful]), targets[kept], found.items >= 0
+        )
 
 
 def _targets(items: np.ndarray, future: Interactions, scale: Scale) -> np.ndarray:
-    keys, wanted = pair_keys(future.users, future.items), pair_keys(np.arange(len(items))[:, None], items)
-    disliked = keys[liking(future.ratings, scale) < LIKED]
-    return np.where(np.isin(wanted, disliked), _DISLIKED_TARGET, np.isin(wanted, keys)).astype(np.float32)
+    targets = np.zeros(items.shape, np.float32)
+    picks, places = np.nonzero(items[future.users] == future.items[:, None])
+    is_disliked = liking(future.ratings[picks], scale) < LIKED
+    targets[future.users[picks], places] = np.where(is_disliked, _DISLIKED_TARGET, 1)
+    return targets

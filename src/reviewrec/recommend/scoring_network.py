@@ -10,8 +10,8 @@ from reviewrec.data.finite import check_finite
 from reviewrec.recommend.features import FEATURES
 
 _HIDDEN = 16
-_STEPS, _LISTS_PER_STEP, _LEARNING_RATE = 300, 128, 0.02
-_STEPS_FOR_FEW_LISTS = 60  # lists that fill no batch are under a penalty so strong that it settles early
+_LISTS_PER_STEP, _LEARNING_RATE = 128, 0.02
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 12, 60, 300  # few lists are under a strong penalty, and settle early
 _PENALTY, _PENALTY_LISTS = 0.01, 40
 _MIN_STD = 0.05
 
@@ -87,7 +87,7 @@ class ScoringNetwork(NamedTuple):
         penalty = _PENALTY + _PENALTY_LISTS / len(targets)
 
         moments = [(np.zeros_like(weights), np.zeros_like(weights)) for weights in net]
-        steps = _STEPS if len(targets) >= _LISTS_PER_STEP else _STEPS_FOR_FEW_LISTS
+        steps = min(max(_EPOCHS * len(targets) // _LISTS_PER_STEP, _FEWEST_STEPS), _MOST_STEPS)
         for step in range(1, steps + 1):
             batch = rng.integers(len(targets), size=min(_LISTS_PER_STEP, len(targets)))
             gradients = net.gradients(inputs[batch], prior_scores[batch], targets[batch], penalty)
