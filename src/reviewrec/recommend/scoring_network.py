@@ -11,7 +11,7 @@ from reviewrec.recommend.features import FEATURES
 
 _HIDDEN = 16
 _LISTS_PER_STEP, _LEARNING_RATE = 128, 0.02
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 12, 60, 300  # few lists are under a strong penalty, and settle early
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 32, 60, 300  # few lists are under a strong penalty, and settle early
 _PENALTY, _PENALTY_LISTS = 0.01, 40
 _MIN_STD = 0.05
 
