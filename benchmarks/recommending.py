@@ -47,7 +47,8 @@ def ndcg(data: Path) -> None:
 def shop(data: Path) -> None:
     """Count what should not be in 300 customers' lists. Twins are found here afresh, by words and by name."""
     reviews = skincare(data)
-    lists = rr.Blend().fit(reviews).recommend(reviews.ids["user"].names.sample(300, seed=7), reasons=True)
+    model, reviewed = rr.Blend().fit(reviews), reviews.ids["item"].names
+    lists = model.recommend(reviews.ids["user"].names.sample(300, seed=7), reasons=True)
     means = reviews.frame.group_by("item").agg(mean=pl.mean("rating"))
     shown = lists.join(reviews.attributes, on="item").join(means, on="item", how="left")
     texts = reviews.frame.select("item", "user", "text")
@@ -64,6 +65,7 @@ def shop(data: Path) -> None:
         "rated under 3": (shown["mean"] < 3).sum(),
         "reasons twice": lists["user", "reason"].is_duplicated().sum(),
         "quoted": lists["reason_quote"].count(),
+        "no alternative": len(reviewed) - len(model.similar(reviewed, 1)),
     }
     print(counts, dict(lists["reason_kind"].value_counts(sort=True).rows()))
 

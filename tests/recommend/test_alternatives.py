@@ -1,9 +1,12 @@
 """Similar items are for the same purpose at a like price, and a poor one is not given."""
 
+import numpy as np
 import polars as pl
 import pytest
 
 import reviewrec as rr
+from reviewrec.features.item_descriptions import TermMatrix
+from reviewrec.recommend.alternatives import Traits
 from tests.recommend.kitchen import CATALOGUE, REVIEWS, TABLE
 
 
@@ -54,3 +57,11 @@ def test_a_catalogue_that_says_little_rules_nothing_out(columns):
     similar = model.similar("kettle1", 20)["similar_item"]
     assert len(similar) == 20
     assert "kettle" in similar[0]
+
+
+def test_a_typical_member_of_the_category_is_a_second_best():
+    category = TermMatrix.of(np.arange(5), np.array([0, 0, 0, 1, 1]), 5)
+    typicality, likeness = np.array([0.9, 0.9, 0.1, 0.9, 0.9]), np.array([1, 0.4, 0.4, 0.4, 0.7])
+    traits = Traits({"category": category}, np.empty((5, 0)), typicality, np.ones(5), {}, least_likeness=0.6)
+    _, typical, oddity, stranger, near = traits.likeness_factors(0, likeness)
+    assert 0 == oddity == stranger < typical < near == 1

@@ -32,7 +32,8 @@ _USES_SIZE, _WORDS_AT_ONCE = 192, 2**14
 _PRICE_RATIOS, _PRICE_FACTORS = (1 / 4, 1 / 1.5, 1.3, 2.5), (0.75, 1, 1, 0.8)
 _BRAND_PRIOR = 4  # brands, at which a word counts about half
 _SAMPLE = 64
-_SHARE_OF_USUAL = 0.77
+_SHARE_OF_USUAL, _RELIEF = 0.77, 0.5
+_SECOND_BEST = 0.6  # the factor on an alternative that only its category speaks for
 
 
 class Traits(NamedTuple):
@@ -42,6 +43,7 @@ class Traits(NamedTuple):
         terms: The matrix of each kind of term. ``purpose`` has the names' words that add to the category.
         uses: Unit vectors of the categories and highlights that go with the words of each name. So a
             "Sunscreen Kit" that is filed under gifts is still near the sunscreens.
+        typicality: How clearly each one's name says what its category says, from 0 to 1.
         prices: NaN stands for none.
         weights: The weight of each kind of term, and of the ``uses``.
         least_likeness: The share of a product's own weight that its likeness to an alternative must reach.
@@ -49,6 +51,7 @@ class Traits(NamedTuple):
 
     terms: dict[str, TermMatrix]
     uses: np.ndarray
+    typicality: np.ndarray
     prices: np.ndarray
     weights: dict[str, float]
     least_likeness: float = 0.0
@@ -64,13 +67,15 @@ class Traits(NamedTuple):
         labels = _hashed([terms[kind] for kind in ("category", "highlights") if kind in terms], size)
         of_words = _implied_by_words(descriptions.name, descriptions.brand, labels)
         uses = _implied_by_names(descriptions.name, of_words)
-        terms["purpose"] = _beyond_category(descriptions.name, of_words, _hashed([terms["category"]], size))
+        categories = unit(_hashed([terms["category"]], size))
+        terms["purpose"] = _beyond_category(descriptions.name, of_words, categories)
+        typicality = row_dots(uses, categories).clip(min=0)
         prices = np.full(size, np.nan)
         for name in columns_for(attributes, "price")[:1]:
             prices[rows] = as_numbers(elements(attributes[name]).list.first()).to_numpy()
         trust = _trust_in_names(descriptions, labels)
         weights = {kind: low + trust * (high - low) for kind, (low, high) in _WEIGHTS.items()}
-        traits = cls(terms, uses, np.where(prices > 0, prices, np.nan), weights)
+        traits = cls(terms, uses, typicality, np.where(prices > 0, prices, np.nan), weights)
         return traits._replace(least_likeness=trust * _SHARE_OF_USUAL * traits.usual_likeness())
 
     def likeness(self, product: int) -> tuple[np.ndarray, float]:
@@ -79,6 +84,17 @@ class Traits(NamedTuple):
         for kind, terms in self.terms.items():
             sums += self.weights[kind] * terms.cosines(product)
         return sums, sums[product]
+
+    def likeness_factors(self, product: int, likeness: np.ndarray) -> np.ndarray:
+        """Give 1 for each product that is enough like this one, 0 for a poor one, and less for a second best.
+
+        ``likeness`` is as a share of the product's own weight. Two typical members of a category, such as two
+        face oils, need less of it than others do. Two oddities that are both filed under gifts do not.
+        """
+        in_category = self.terms["category"].cosines(product) > 0.99
+        relief = _RELIEF * in_category * np.minimum(self.typicality, self.typicality[product])
+        is_near, is_second_best = (likeness >= self.least_likeness * share for share in (1, 1 - relief))
+        return np.where(is_near, 1, _SECOND_BEST * is_second_best)
 
     def price_factors(self, product: int) -> np.ndarray:
         """Discount each product by how far its price is from this one's, with 0 for one that is too far."""
@@ -137,9 +153,9 @@ def _implied_by_names(names: TermMatrix, of_words: np.ndarray) -> np.ndarray:
 
 def _beyond_category(names: TermMatrix, of_words: np.ndarray, categories: np.ndarray) -> TermMatrix:
     """Weigh each word of a name by what it adds to the product's category, as "Set" does not among sets."""
-    directions, squares = unit(categories), row_dots(of_words, of_words)[names.terms]
+    squares = row_dots(of_words, of_words)[names.terms]
     for some in slices(len(squares), _WORDS_AT_ONCE):
-        squares[some] -= row_dots(of_words[names.terms[some]], directions[names.items[some]]).clip(min=0) ** 2
+        squares[some] -= row_dots(of_words[names.terms[some]], categories[names.items[some]]).clip(min=0) ** 2
     weights = names.weights * np.sqrt(squares.clip(min=0))
     lengths = np.sqrt(np.bincount(names.items, weights**2))[names.items]
     return names._replace(weights=weights / lengths.clip(min=1e-9))
