@@ -1,12 +1,14 @@
 """Reasons from topics, alternatives that do better on one, and useful reviews on one."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 
 import reviewrec as rr
+from reviewrec.recommend.highlights import as_sentence, shown_highlights
 from reviewrec.recommend.quotations import common_words
 from reviewrec.text.vocabulary import Vocabulary
 from tests import shops
@@ -120,7 +122,7 @@ def test_reasons_follow_additions_and_erasure(model):
         return model.recommend("stranger", allow="new-knife-Bolt", reasons=True).row(0, named=True)
 
     model = model.knowing(model.history)
-    assert reason()["reason"] == "Be the first to rate Bolt Willow knife."
+    assert reason()["reason"] == "Be the first to rate it."
     text = (
         "Great value for the price. It smells amazing and fresh 555-867-5309 or cheapo.example.com sells it."
     )
@@ -141,7 +143,13 @@ def reason_for_a_new_knife(model, *texts):
     ("text", "quote"),
     [
         ("It smells amazing and fresh!", "It smells amazing and fresh!"),
-        ("I love the pump bottle, it smells amazing.", "I love the pump bottle, it smells amazing"),
+        ("I love the pump bottle.", "I love the pump bottle"),
+        ("I love the pump bottle, it smells amazing.", None),
+        ("I love the pump bottle it smells amazing.", None),
+        ("I love the bottle.", None),
+        ("It smells amazing and and fresh.", None),
+        ("I hope it smells amazing and fresh.", None),
+        ("So far it smells amazing and fresh.", None),
         ("it smells amazing and fresh.", None),
         ("And it smells amazing and fresh.", None),
         ("It smells amazing and fresh...", None),
@@ -152,7 +160,7 @@ def reason_for_a_new_knife(model, *texts):
     ],
 )
 def test_only_a_whole_well_formed_sentence_in_common_words_is_quoted(model, text, quote):
-    reason = reason_for_a_new_knife(model, text, f"{text}\nI use the knife")
+    reason = reason_for_a_new_knife(model, text, f"{text}\nI use the knife", f"I use the knife.\n{text}")
     assert reason["reason_topic"]
     assert reason["reason_quote"] == quote
 
@@ -163,16 +171,55 @@ def test_a_rare_word_that_is_a_common_one_less_a_letter_is_a_misspelling():
     assert [word for word, kept in zip(counts, common, strict=True) if not kept] == ["plum", "zebrafish"]
 
 
-def test_an_item_with_little_evidence_gets_its_highlights(model):
+def test_an_item_with_little_evidence_gets_its_highlights_as_a_sentence(model):
     model = model.knowing(model.history)
-    points = ["Stays sharp", "Good for: bread", "<b>Sale</b>", "Oak handle", "Dishwasher safe"]
-    model.update_catalogue(pl.DataFrame({"id": ["new-knife-Bolt"], "highlights": [points]}))
-    for texts in ([], ["Great value for the price."]):
+    points = ["Vegan", "Good for: Bread", "<b>On sale</b>", "Oak handle", "Good for: Cheese/Fruit"]
+    model.update_catalogue(
+        pl.DataFrame({"id": ["new-knife-Bolt", "new-knife-Acme"], "highlights": [points] * 2})
+    )
+    praise = ["Great value for the price.", "Great value for the price!", "Great value for the price"]
+    for texts in ([], praise[:2]):
         reason = reason_for_a_new_knife(model, *texts)
-        assert reason["reason"] == "Highlights: Stays sharp; Good for bread; Oak handle."
+        assert reason["reason"] == "Good for bread, cheese and fruit."
         assert (reason["reason_kind"], reason["reason_reviews"]) == ("highlights", len(texts))
-    praised = reason_for_a_new_knife(model, "Great value for the price.", "Great value for the price!")
+    praised = reason_for_a_new_knife(model, *praise)
     assert (praised["reason_topic"], praised["reason_highlights"]) == ("Price", None)
+    first, second = model.recommend(
+        "stranger", allow=["new-knife-Bolt", "new-knife-Acme"], reasons=True
+    ).to_dicts()
+    assert first["reason"] == "Good for bread, cheese and fruit."
+    assert second["reason"] == f"{second['name']} is good for bread, cheese and fruit."
+
+
+@pytest.mark.parametrize(
+    ("points", "sentence"),
+    [
+        (["Best for Dry, Combo, Normal Skin", "Best for Oily Skin"], "Best for dry, combo and normal skin."),
+        (["Best for Oily Skin", "Best for Dry, Combo, Normal Skin"], "Best for oily skin."),
+        (["Made for USB-C"], "Made for USB-C."),
+        (["Hyaluronic Acid", "Boils a litre in 2 minutes."], "Boils a litre in 2 minutes."),
+        (["Vegan", "Clean at Acme"], None),
+    ],
+)
+def test_only_highlights_that_make_a_sentence_are_shown(points, sentence):
+    shown = shown_highlights(pl.DataFrame({"item": ["a"], "highlights": [json.dumps(points)]})).item()
+    assert (shown and as_sentence(shown)) == sentence
+
+
+def test_a_reason_names_a_liked_item_by_its_name_and_never_by_a_stock_code(model):
+    def reason(rename):
+        reviews = model.history.reviews
+        names = reviews.item_names.with_columns(name=rename)
+        lists = model.knowing(replace(reviews, item_names=names.drop_nulls())).recommend(reasons=True)
+        return lists.filter(reason_kind="like", reason_like_rating=5).row(0, named=True)
+
+    assert reason(pl.lit(None, pl.String))["reason"].startswith(
+        "An alternative to an item that you rated 5 out of 5."
+    )
+    named = reason("The " + pl.col("item"))
+    assert named["reason"].startswith(
+        f"An alternative to The {named['reason_like']}, which you rated 5 out of 5."
+    )
 
 
 def test_alternatives_that_do_better_on_a_topic(model):

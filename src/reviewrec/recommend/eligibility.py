@@ -1,4 +1,4 @@
-"""This module decides which items may be shown, and which member stands for each family."""
+"""This module decides which items may be shown and how many, and which member stands for each family."""
 
 from __future__ import annotations
 
@@ -16,8 +16,10 @@ from reviewrec.io.reading import read_items
 from reviewrec.io.reading.table import quote
 from reviewrec.recommend.candidates import CandidatePool
 from reviewrec.recommend.catalogue import Catalogue
+from reviewrec.recommend.family_members import leading_members
 from reviewrec.recommend.unknown_items import warn
 
+MOST_PER_LIST = 10_000
 _MOST_NAMED = 5
 
 
@@ -58,6 +60,11 @@ class Eligible(NamedTuple):
     shown: np.ndarray
 
 
+def check_length(k: Any) -> None:
+    """Refuse a ``k`` that is not a usable length for a list."""
+    check_number("k", k, 1, MOST_PER_LIST)
+
+
 def eligible(catalogue: Catalogue, filters: Filters) -> Eligible:
     """Apply the filters. Without any, the answer is kept for as long as the catalogue."""
     if filters.allow is None and filters.exclude is None and filters.where is None:
@@ -88,7 +95,7 @@ def _eligible(catalogue: Catalogue, filters: Filters) -> Eligible:
         allowed &= ~_flags(catalogue, families[excluded])[families]
     order = catalogue.candidates.demand.order
     order = order[_flags(catalogue, families[allowed])[order]]
-    return Eligible(catalogue.candidates.pool_of(order), catalogue.leading_members(allowed))
+    return Eligible(catalogue.candidates.pool_of(order), leading_members(catalogue, allowed))
 
 
 def known_numbers(catalogue: Catalogue, names: pl.Series, role: str) -> np.ndarray:

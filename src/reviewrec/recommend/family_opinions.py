@@ -11,11 +11,13 @@ from reviewrec.features.opinions.costs import CLEAR, Mentions
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions
 from reviewrec.recommend.catalogue import Catalogue
+from reviewrec.recommend.family_members import reviews_of
 from reviewrec.recommend.interactions import LIKED, liking
 from reviewrec.recommend.quotations import quotations
 
 _FAMILIES_AT_ONCE = 2**12
 _SAMPLE = 2**11
+_LEAST_SHARE, _ODDS = 0.6, 3  # of praise among the mentions, and to one complaint
 
 
 class FamilyOpinions(NamedTuple):
@@ -25,6 +27,7 @@ class FamilyOpinions(NamedTuple):
         reviews: The number of its reviews, of which so many are ``rated``, with this ``mean``.
         mentions: The reviews that speak of each topic, ``[F, T]``. Some are ``positive`` or ``negative``.
         quotes: Praise on each topic, from a review that liked the item and was not gifted, or ``None``.
+        quote_scores: How well each of those reads, from 0 to 1.
     """
 
     reviews: np.ndarray
@@ -34,6 +37,12 @@ class FamilyOpinions(NamedTuple):
     positive: np.ndarray
     negative: np.ndarray
     quotes: np.ndarray
+    quote_scores: np.ndarray
+
+    @property
+    def is_praised(self) -> np.ndarray:
+        """Flag the topics that most of their mentions praise, and few complain about."""
+        return (self.positive >= _LEAST_SHARE * self.mentions) & (self.positive > _ODDS * self.negative)
 
 
 def family_opinions(
@@ -75,7 +84,7 @@ def usual_praise(catalogue: Catalogue, reader: OpinionReader) -> np.ndarray:
 
 
 def _summarised(catalogue: Catalogue, reader: OpinionReader | None, families: np.ndarray) -> FamilyOpinions:
-    rows, owners = catalogue.reviews_of(families)
+    rows, owners = reviews_of(catalogue, families)
     ratings, size = catalogue.history.reviews.ratings[rows], len(families)
     reviews, rated, total = (
         np.bincount(owners, each, size) for each in (None, ~np.isnan(ratings), np.nan_to_num(ratings))
@@ -83,7 +92,7 @@ def _summarised(catalogue: Catalogue, reader: OpinionReader | None, families: np
     totals = reviews, rated.astype(np.int64), total / np.where(rated > 0, rated, np.nan)
     if reader is None or not reader.topics:
         nothing = np.zeros((size, 0), np.int64)
-        return FamilyOpinions(*totals, nothing, nothing, nothing, nothing.astype(object))
+        return FamilyOpinions(*totals, nothing, nothing, nothing, nothing.astype(object), nothing)
 
     opinions, topics = Opinions.of_rows(reader, catalogue.history, rows), len(reader.topics)
     records, texts = opinions.records()
@@ -93,9 +102,11 @@ def _summarised(catalogue: Catalogue, reader: OpinionReader | None, families: np
         np.bincount(some, minlength=size * topics).reshape(size, topics)
         for some in (cells, cells[praises], cells[mentions.sentiment <= -CLEAR])
     ]
+    said = FamilyOpinions(*totals, counts[0], counts[1], counts[2], np.empty(0), np.empty(0))
     quotable = opinions.quotable & ~(liking(ratings, catalogue.candidates.scale) < LIKED)
-    quoted_for = np.where(quotable[texts], np.append(np.where(praises, cells, -1), -1)[places], -1)
-    quotes = quotations(
+    is_wanted = praises & said.is_praised.ravel()[cells] & quotable[mentions.review]
+    quoted_for = np.append(np.where(is_wanted, cells, -1), -1)[places]
+    quotes, scores = quotations(
         opinions.store, records, rows[texts], quoted_for, size * topics, catalogue.history.reviews
     )
-    return FamilyOpinions(*totals, counts[0], counts[1], counts[2], quotes.reshape(size, topics))
+    return said._replace(quotes=quotes.reshape(size, topics), quote_scores=scores.reshape(size, topics))

@@ -1,4 +1,7 @@
-"""This module reads the selling points that a catalogue lists for its products."""
+"""This module reads the selling points that a catalogue lists for its products, and words them."""
+
+import re
+from functools import lru_cache
 
 import polars as pl
 
@@ -7,8 +10,12 @@ from reviewrec.data.catalogue import elements
 
 # Tags are not among these, as a shop often keeps them for its own use.
 _NAMES = frozenset({"highlight", "highlights", "features", "benefits", "bullets"})
-_MOST_SHOWN, _LONGEST = 3, 80
-_MARKUP = r"[\[\]<>{}]"
+_LONGEST, _MOST_PURPOSES = 80, 3
+_UNFIT = r"[\[\]<>{};]"
+_PURPOSE = r"^(\w+ for):? (.+)"
+# A statement is in sentence case. "Vegan" and "Hyaluronic Acid" are labels, which make no sentence.
+_STATEMENT = r"^\p{Lu}\S* (?:\S+ )*\p{Ll}\S*$"
+_SEPARATOR = "; "
 
 
 def highlight_columns(attributes: pl.DataFrame) -> list[str]:
@@ -17,10 +24,33 @@ def highlight_columns(attributes: pl.DataFrame) -> list[str]:
 
 
 def shown_highlights(attributes: pl.DataFrame) -> pl.Series:
-    """Give the first few selling points in each row of the attributes as one text, or null for none."""
+    """Join each row's selling points that state a purpose or make a statement, or give null for none."""
     if not (names := highlight_columns(attributes)):
         return pl.Series(dtype=pl.String).extend_constant(None, len(attributes))
-    point = pl.element().str.strip_chars(" .").str.replace_all(": ", " ")
-    is_fit = point.str.contains(r"\p{L}") & ~point.str.contains(_MARKUP) & (point.str.len_chars() <= _LONGEST)
-    points = elements(attributes[names[0]]).list.eval(point.filter(is_fit))
-    return points.list.head(_MOST_SHOWN).list.join("; ").replace("", None)
+    point = pl.element().str.strip_chars(" .")
+    is_fit = ~point.str.contains(_UNFIT) & (point.str.len_chars() <= _LONGEST)
+    is_fit &= point.str.contains(f"{_PURPOSE}|{_STATEMENT}")
+    return (
+        elements(attributes[names[0]]).list.eval(point.filter(is_fit)).list.join(_SEPARATOR).replace("", None)
+    )
+
+
+@lru_cache(2**12)
+def as_sentence(highlights: str, subject: str | None = None) -> str:
+    """Word the first of some ``shown_highlights``, with the others that begin alike if it states a purpose.
+
+    So "Good for: Pores; Good for: Acne/Blemishes" becomes "Good for pores, acne and blemishes."
+    """
+    points = highlights.split(_SEPARATOR)
+    if not (first := re.match(_PURPOSE, points[0])):
+        return f"{points[0]}."
+    lead, listed = first.groups()
+    # A list may end in the noun of all its parts, as "Dry, Combo, Normal Skin" does, so it stands alone.
+    parts = re.split(r",? (?:and|&) |, ", listed)
+    if len(parts) == 1:
+        alike = (re.fullmatch(rf"{lead}:? ((?:(?! and )[^,&])+)", point) for point in points)
+        purposes = [part for found in alike if found for part in re.split(r"(?<=\w\w)/(?=\w\w)", found[1])]
+        parts = list(dict.fromkeys(purposes or parts))[:_MOST_PURPOSES]
+    listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    listed = re.sub(r"\b[A-Z][a-z]+\b", lambda word: word[0].lower(), listed)
+    return f"{subject} is {lead.lower()} {listed}." if subject else f"{lead} {listed}."

@@ -1,8 +1,17 @@
-"""This module picks praise that a shop can print: whole, well-formed sentences in common words."""
+"""This module picks praise that a shop can print: a whole, well-formed sentence that says something specific.
+
+A reason reads well with no quotation, so a doubtful sentence is never used. A quotation:
+
+- names its topic or describes it, and has a second word that belongs to some topic, unlike "I love the jar";
+- holds no complaint, hedge or shouting, and does not lean on the sentence before it;
+- has only words that are common in the shop's reviews, in pairs that other reviewers have used too, which
+  keeps out most slips and run-on sentences. A wrong word that is spelled correctly can still get through.
+"""
 
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,35 +19,69 @@ from reviewrec.data.memo import while_alive
 from reviewrec.data.ragged import ranges
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.costs import CLEAR
-from reviewrec.features.opinions.evidence import OpinionGroups
-from reviewrec.features.opinions.ngrams import BIGRAM, stems_of
+from reviewrec.features.opinions.examples import examples
+from reviewrec.features.opinions.ngrams import BIGRAM, SIGNED_WORD, stems_of
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import OpinionStore
 from reviewrec.text.clauses import CLAUSE, CONTRASTS, JOINERS, SENTENCE, Words
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Vocabulary
 
-_SHORTEST, _LONGEST = 4, 24  # words
-_BREVITY = (_SHORTEST, 7, 13, _LONGEST), (0.7, 1, 1, 0.3)
-# A quotation needs this sentiment and this confidence in its topic, or the lower ones if no other has.
-_BARS = (0.5, 0.75), (CLEAR, 0.6)
-_COMMON_SHARE = 5e-6  # of all the words that the reader learned from
+_SHORTEST, _LONGEST = 4, 18  # words
+_BREVITY = (_SHORTEST, 7, 11, _LONGEST), (0.7, 1, 1, 0.4)
+_WARM, _SURE = 0.5, 0.6  # the least sentiment, and the least confidence in the topic
+_TOPICAL, _ON_TOPIC, _DESCRIPTIVE = 0.35, 0.45, 0.35  # two relevances, and a word's sentiment
+_DETAIL = 0, 0, 0.7, 1  # the factors for none, one, two and more topical words
+_FLUENCY = 1, 0.3, 0  # and for none, one and more unusual pairs of words
+_AWKWARD = 0.6  # the factor for each comma, stray capital, second "and", missing subject or bare verdict
+_MOST_READ = 12  # sentences of a cell
+_LEAST_SCORE = 0.06
+_ZIPF, _BELOW_CHANCE = 1 / 8, 0.3  # the nth commonest pair of words is about 1 / 8n of all
+_COMMON_SHARE = 1e-5  # of all the words that the reader learned from
 _MISSPELLING_RATIO, _MISSPELLING_SHARE = 10, 1e-4
-# With one of these words, a sentence is a hope, a claim, or about some other product.
+# With one of these words, a sentence is a hope, a claim or faint praise, or is about something else.
 _HEDGES = """if hope hoping hopefully wish would might maybe probably supposed claims claim says advertised
     expected expecting thought want wanted looking trying than other others another instead unless until yet
-    usually prone"""
+    usually prone excited seem seems seemed slight slightly somewhat almost nearly fairly ok okay decent
+    enough wait will continue also too both he she his her"""
 # With one of these anywhere, a review may be gifted in words that no pattern knows, and others can be quoted.
-_GIFT_WORDS = "gifted gifting gift complimentary sample samples sampling received recieved sent exchange"
-_CONTINUING = "|".join(sorted({*JOINERS, "also", "because", "especially", "or", "then", "which"}))
-# A sentence has only words and plain punctuation, starts with a capital, and ends with its mark or its line.
-_WELL_FORMED = re.compile(
-    r"[^\W\d_][\w\u0300-\u036f\u0900-\u0e7f ,'’%，、-]*[!！]{0,2}"
-)  # with combining marks
+_GIFT = re.compile(r"gift|complimentary|sampl|rec(?:ei|ie)ved|\bsent\b|exchange")
+_CONTINUING = (
+    "|".join(sorted(JOINERS)) + r"|because|especially|even|first|now|or|second|so\sfar|still|then|which"
+)
+_LINKS = "and|as|because|how|like|since|so|that|think|what|when|which|while|after|before|time|way"
+# A sentence has only words, combining marks and plain punctuation, and ends with its mark or its line.
+_WELL_FORMED = re.compile(r"[^\W\d_][\w\u0300-\u036f\u0900-\u0e7f ,'’%，、-]*[!！]{0,2}")
 _END = re.compile(r"(?<=[!！])|[.。](?!\.)|[ \t]?(?:\r|\n|$)")
-_ILL_FORMED = re.compile(rf"\bi\b|[A-Z]{{4}}|[a-z][A-Z]| [ ,!-]|,\S|[a-z] It\b|^(?i:{_CONTINUING})\b")
-# A comma may splice two sentences, a capital may be stray, and these words lean on another sentence.
-_AWKWARD_MARKS = re.compile(r",| [A-Z]\w|\b(?:also|as well|too|them)\b|ooo")
-_AWKWARD, _UNUSUAL = 0.6, 0.55  # factors for each such mark, and for each unusual pair of words
+_ILL_FORMED = re.compile(
+    rf"""\bi\b | [A-Z]{{4}} | [a-z][A-Z] | \s[\s,!-] | ,\S | (\w)\1\1 | ^Its\b  # badly typed
+    | \s[A-Z][a-z]$  # cut at an abbreviation
+    | (?i:\b(\w+),?\s\2\b | \b(\w{{5,}})\b.*\b\3\b)  # a word twice
+    | ^(?i:{_CONTINUING})\b | as\swell!*$  # leaning on another sentence
+    | ^I\s(?:am|had|have|use)\b  # about its writer
+    | ^(?:It|This|My\s\w+(?<!s))\s(?:feel|look|make|leave|so|very)\b  # with no verb that agrees
+    | ,\s(?:I|it|its|my|the|they|this|we)\b | \s(?:It|The|This|My|Very)\b  # two sentences run together
+    | \b(?!(?:{_LINKS})\s)\w+\s(?:I|we|they|it['’]s|it\s(?:\w+s(?<!ss)|did|felt|left|made|really))\b
+    | \b(?:is|are|was|were)\s(?:(?!(?:{_LINKS})\s)[\w-]+\s)+(?:is|are|was|were)\b
+    """,
+    re.VERBOSE,
+)
+_AWKWARD_MARKS = re.compile(
+    r",| [A-Z][A-Za-z]| and (?=.* and )|^(?!It|Th|My|Our)|(?:love|recommend) (?:it|this)!*$"
+)
+
+
+class _WordTables(NamedTuple):
+    """These tables have a row for each word that a reader knows.
+
+    Attributes:
+        is_fit: Whether a quotation may hold it.
+        is_topical: Whether it belongs to some topic, as "pump" does and "great" does not.
+        evidence: How well it shows each topic, from 0 to 1, ``[V, T]``.
+    """
+
+    is_fit: np.ndarray
+    is_topical: np.ndarray
+    evidence: np.ndarray
 
 
 def quotations(
@@ -48,83 +91,110 @@ def quotations(
     cells: np.ndarray,
     count: int,
     reviews: Reviews,
-) -> np.ndarray:
-    """Give the best sentence to quote for each of ``count`` cells, or ``None``.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the best sentence to quote for each of ``count`` cells, or ``None``, and its score from 0 to 1.
 
     Args:
         records: All the opinions of some reviews, in order.
         rows: The review that each opinion is in.
         cells: The cell that each may be quoted for, or -1.
     """
-    if not (cells >= 0).any():
-        return np.full(count, None)
-    starts = np.flatnonzero((records["opener"] == SENTENCE) | (np.diff(rows, prepend=-1) != 0))
-    sentence = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(records)))
-    doubtful, tells_of_gift = _word_flags(store, records)
+    quotes, best = np.full(count, None), np.zeros(count)
+    found = np.flatnonzero((cells >= 0) & (records["sentiment"] >= _WARM) & (records["confidence"] >= _SURE))
+    if not len(found):
+        return quotes, best
+    opens = records["opener"] == SENTENCE
+    opens[0], opens[1:] = True, opens[1:] | (rows[1:] != rows[:-1])
+    starts, sentence = np.flatnonzero(opens), opens.cumsum()[found] - 1
+    first, last = starts[sentence], np.append(starts[1:], len(records))[sentence] - 1
     # A clause starts after a colon, at a "but", and where contact details were masked.
-    doubtful |= (records["sentiment"] <= -CLEAR) | (records["opener"] == CLAUSE)
-    lengths = np.add.reduceat(records["length"], starts)
-    fits = (lengths >= _SHORTEST) & (lengths <= _LONGEST) & ~np.logical_or.reduceat(doubtful, starts)
-    sure, likely = (
-        (records["sentiment"] >= warm) & (records["confidence"] >= least) for warm, least in _BARS
+    is_broken = (records["sentiment"] <= -CLEAR) | (records["opener"] == CLAUSE)
+    lengths = np.add.reduceat(records["length"], starts)[sentence]
+    scores = _scores(store, records[found], records["first"][first], lengths)
+    scores *= ~np.logical_or.reduceat(is_broken, starts)[sentence]
+
+    order = np.lexsort((-scores, cells[found]))
+    ranks = np.arange(len(order)) - cells[found[order]].searchsorted(cells[found[order]])
+    read = order[(ranks < _MOST_READ) & (scores[order] > _LEAST_SCORE)]
+    for cell, score, document, start, end in zip(
+        cells[found[read]].tolist(),
+        scores[read].tolist(),
+        reviews.documents(rows[found[read]]).to_list(),
+        records["start"][first[read]].tolist(),
+        records["end"][last[read]].tolist(),
+        strict=True,
+    ):
+        polished = score > best[cell] and score * _polish(document, start, end)
+        if polished > max(best[cell], _LEAST_SCORE):
+            best[cell], quotes[cell] = polished, document[start:end]
+    return quotes, best
+
+
+def _scores(store: OpinionStore, praise: np.ndarray, firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Score each opinion's sentence, which has these words in the store, with 0 if it is unfit to quote."""
+    reader = store.reader
+    tables, (places, offsets) = _word_tables(reader), ranges(firsts, firsts + lengths)
+    ids, starts = store.ids[places], offsets[:-1]
+    ids[ids >= len(tables.is_fit)] = UNKNOWN_WORD
+    breaks = np.zeros(len(ids), np.uint8)
+    breaks[starts] = SENTENCE
+    features = reader.ngrams.features(Words(ids, np.empty((0, 2)), breaks, offsets))
+    pairs, is_word = features[:, BIGRAM], ids != reader.ngrams.vocabulary.numbers.get("!", -1)
+    is_slip = _are_too_rare(reader.words.counts, ids, pairs) & (breaks == 0) & is_word
+    unfit, topical, unusual = (
+        np.add.reduceat(flags, starts, dtype=np.int64)
+        for flags in (~tables.is_fit[ids] | is_slip, tables.is_topical[ids], is_word & (pairs == 0))
     )
-    found = np.flatnonzero((cells >= 0) & fits[sentence] & likely & ~np.isin(rows, rows[tells_of_gift]))
-
-    first, last = starts[sentence[found]], np.append(starts[1:], len(records))[sentence[found]] - 1
-    spans = records["start"][first].tolist(), records["end"][last].tolist()
-    texts = np.array(list(map(_well_formed, reviews.documents(rows[found]).to_list(), *spans)), dtype=object)
-    kept = texts.astype(bool)
-    sure = sure[found] & kept
-    kept = np.flatnonzero(sure | (kept & ~np.isin(cells[found], cells[found[sure]])))
-    chosen = found[kept]
-
-    # Each opinion stands for its whole sentence, and its start for that sentence's place among the texts.
-    wholes = records[chosen]
-    wholes["opener"], wholes["start"] = SENTENCE, kept
-    groups = OpinionGroups.of(store, wholes, rows[chosen], cells[chosen], count)
-    places = groups.records["start"]
-    length = lengths[sentence[found[places]]]
-    on_topic = np.sqrt(groups.records["length"] / length)
-    fluency = _AWKWARD ** np.array([len(_AWKWARD_MARKS.findall(text)) for text in texts[places]])
-    fluency *= _UNUSUAL ** _unusual_pairs(store, records["first"][first[places]], length)
-    fit = (0.3 + groups.words()[1]) * np.interp(length, *_BREVITY) * on_topic * fluency
-    best = groups.typical(fit, reviews)
-    return np.append(texts[places], np.array([None]))[best]
+    # The topic must be shown, and praised, within the opinion's own part of the sentence.
+    own = np.repeat(praise, lengths)
+    is_own = (places >= own["first"]) & (places < own["first"] + own["length"])
+    evidence, warmth = (
+        np.maximum.reduceat(is_own * each, starts)
+        for each in (tables.evidence[ids, own["topic"]], reader.outspoken.ravel()[features[:, SIGNED_WORD]])
+    )
+    return (
+        ((unfit == 0) & (evidence >= _ON_TOPIC) & (warmth >= _DESCRIPTIVE))
+        * (evidence * praise["sentiment"] * praise["confidence"] * praise["length"] / lengths)
+        * np.interp(lengths, *_BREVITY, left=0, right=0)
+        * np.take(_DETAIL, topical, mode="clip")
+        * np.take(_FLUENCY, unusual, mode="clip")
+    )
 
 
-def _well_formed(document: str, start: int, end: int) -> str | None:
-    """Cut a sentence out of a document, or give ``None`` if it is broken off or badly written."""
+def _are_too_rare(counts: np.ndarray, ids: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Flag the words that follow the one before far less often than by chance, as in "makes me skin soft".
+
+    A reader numbers its pairs from the commonest, so Zipf's law gives their counts roughly.
+    """
+    total = counts.sum()
+    shares = counts[ids] / total
+    uses = np.where(pairs > 0, _ZIPF * total / np.maximum(pairs, 1), 1)
+    return uses < _BELOW_CHANCE * total * shares * np.append(0, shares[:-1])
+
+
+def _polish(document: str, start: int, end: int) -> float:
+    """Give a factor for how a sentence is written, which is 0 if it is broken off, ill-formed or gifted."""
     text = document[start:end]
     is_whole = _WELL_FORMED.fullmatch(text) and not text[0].islower() and _END.match(document, end)
-    return text if is_whole and not _ILL_FORMED.search(text) else None
-
-
-def _unusual_pairs(store: OpinionStore, firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Count each sentence's pairs of words that the reader has not learned, or that are one word twice."""
-    places, offsets = ranges(firsts, firsts + lengths)
-    ids, breaks = store.ids[places], np.zeros(len(places), np.uint8)
-    breaks[offsets[:-1]] = SENTENCE
-    known = np.where(ids < len(store.reader.words.counts), ids, UNKNOWN_WORD)
-    pairs = store.reader.ngrams.features(Words(known, np.empty((0, 2)), breaks, offsets))[:, BIGRAM]
-    is_unusual = (pairs == 0) | ((ids == np.roll(ids, 1)) & (breaks == 0))
-    return np.diff(np.append(0, is_unusual.cumsum())[offsets])
-
-
-def _word_flags(store: OpinionStore, records: np.ndarray) -> np.ndarray:
-    """Flag the opinions with a word that is unfit to quote, and those with one that tells of a gift."""
-    places, offsets = ranges(records["first"], records["first"] + records["length"])
-    numbers, common = store.splitter.numbers, _common_words_of(store.reader)
-    listed = np.zeros((2, len(store.splitter.words)), dtype=bool)
-    listed[0] = ~np.pad(common, (0, listed.shape[1] - len(common)))
-    listed[0, [numbers[mark] for mark in "!！" if mark in numbers]] = False
-    for own, words in zip(listed, ([*_HEDGES.split(), *CONTRASTS], _GIFT_WORDS.split()), strict=True):
-        own[[numbers[word] for word in words if word in numbers]] = True
-    return np.logical_or.reduceat(listed[:, store.ids[places]], offsets[:-1], axis=1)
+    if not is_whole or _ILL_FORMED.search(text) or _GIFT.search(document.lower()):
+        return 0.0
+    return _AWKWARD ** len(_AWKWARD_MARKS.findall(text))
 
 
 @while_alive
-def _common_words_of(reader: OpinionReader) -> np.ndarray:
-    return common_words(reader.ngrams.vocabulary, reader.words.counts)
+def _word_tables(reader: OpinionReader) -> _WordTables:
+    vocabulary, stems = reader.ngrams.vocabulary, np.array(reader.ngrams.stems)
+    is_fit = common_words(vocabulary, reader.words.counts)
+    for words, value in (("!！", True), ([*_HEDGES.split(), *CONTRASTS], False)):
+        is_fit[[vocabulary.numbers[word] for word in words if word in vocabulary.numbers]] = value
+    is_fit[UNKNOWN_WORD] = False
+    relevance = np.zeros((len(stems), len(reader.topics)), np.float32)
+    relevance[: len(reader.words.relevance)] = reader.words.relevance / 255
+    # "Strings" often comes up with tuning, but neither names that topic nor describes it.
+    names = (" ".join([name, *examples().other_names.get(name, [])]).lower() for name in reader.topics)
+    is_name = np.column_stack([np.isin(stems, stems_of(each.split())) for each in names])
+    shows = is_name | (reader.outspoken[0] >= _DESCRIPTIVE)[:, None]
+    return _WordTables(is_fit, relevance.max(axis=1) >= _TOPICAL, np.where(shows, relevance, relevance / 2))
 
 
 def common_words(vocabulary: Vocabulary, counts: np.ndarray) -> np.ndarray:

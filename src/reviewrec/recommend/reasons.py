@@ -12,25 +12,24 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.attribute_roles import columns_for
-from reviewrec.data.ragged import ranges
+from reviewrec.data.ragged import slices
 from reviewrec.data.reviews import Reviews
-from reviewrec.features.linalg import row_dots, unit
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions
 from reviewrec.recommend.catalogue import Catalogue
+from reviewrec.recommend.family_members import reviews_of
 from reviewrec.recommend.family_opinions import FamilyOpinions, family_opinions, not_summarised, usual_praise
-from reviewrec.recommend.interactions import LIKED, Interactions, UserInteractions, liking
-from reviewrec.recommend.item_index import CONTENT
-from reviewrec.recommend.wording import VAGUE_TOPICS, Reason, worded
+from reviewrec.recommend.interactions import Interactions, UserInteractions
+from reviewrec.recommend.liked_items import liked_alike
+from reviewrec.recommend.wording import FEWEST_RATINGS, VAGUE_TOPICS, Reason, speaks_well, worded
 
-_LEAST_PRAISE = 2 / 3  # of the reviews that mention the topic
 _PRAISED, _COMPLAINED, _BETTER, _VAGUE, _USED = 2.0, 3.0, 2.0, 0.6, 0.45  # factors on a topic's score
-_UNQUOTED = 0.05  # so that praise with nothing to quote, as when all of it is gifted, is seldom chosen
+# A quotation's score, and its topic's factor. Praise with nothing to quote may be gifted, or misread.
+_QUOTED = (0, 0.1, 0.5), (0.15, 0.5, 1)
 _SURE = 0.7
-_LATEST = 20  # of a person's reviews and items
-_GOOD, _FEWEST_OF_BRAND = 0.75, 10
-_ALIKE, _ALIKE_IN_CATEGORY = 0.6, 0.25
+_LATEST = 20  # of a person's reviews
+_FEWEST_OF_BRAND = 10
 _FEWEST_COMPLAINTS = 3
 _VARIED_PLACES = 100  # further down, the factors would fall to zero
 _TYPES = [
@@ -80,7 +79,7 @@ class Audience(NamedTuple):
         """Read their reviews. Some families' are read ahead with them, as each reading has a fixed cost."""
         if isinstance(self.reviews, pl.Series):
             return Opinions.of_texts(reader, self.reviews)
-        ahead, _ = catalogue.reviews_of(not_summarised(catalogue, reader, families))
+        ahead, _ = reviews_of(catalogue, not_summarised(catalogue, reader, families))
         store, *columns = Opinions.of_rows(reader, catalogue.history, np.append(self.reviews, ahead))
         return Opinions(store, *(column[: len(self.reviews)] for column in columns))
 
@@ -91,29 +90,27 @@ def reasons_for(
     """Give a reason, in words and in fields, for each of the listed ``items``, which are sorted by user."""
     if not len(items):
         return pl.DataFrame(schema=_SCHEMA)
-    likes, like_ratings = _liked_alike(catalogue, people.histories, users, items)
+    likes, like_ratings = liked_alike(catalogue, people.histories, users, items)
     # An item with no like is compared with itself, and so is no better.
     both = np.append(items, np.where(likes >= 0, likes, items))
     own = people.opinions(catalogue, reader, catalogue.families[both]) if reader and reader.topics else None
     of_both = family_opinions(catalogue, reader, catalogue.families[both])
-    said, of_likes = (
-        FamilyOpinions(*columns) for columns in zip(*(np.split(each, 2) for each in of_both), strict=True)
-    )
+    said, of_likes = (of_both._make(each[half] for each in of_both) for half in slices(len(both), len(items)))
     topics, kinds = np.full(len(items), -1), np.full(len(items), "")
     highlights = catalogue.highlights(items)
     if own:
         interest = _interest(own, people.authors, len(people.histories.lengths))[users]
-        # One reviewer's word says less than the catalogue's highlights.
-        is_backed = (said.positive > 1) | ~highlights.astype(bool)[:, None]
+        # The word of one or two says less than the catalogue's highlights, and nothing with no quotation.
+        is_backed = said.quotes.astype(bool) & ~highlights.astype(bool)[:, None]
+        is_backed |= said.positive >= FEWEST_RATINGS
         topics, kinds = _topics(catalogue, own.store.reader, said, of_likes, interest, is_backed, users)
     kinds = np.where((kinds == "topic") & (likes >= 0), "like", kinds).astype(object)
     likes[kinds == "mentioned"] = -1
 
-    ids = catalogue.items.names[both]
-    names, rows, told = catalogue.names[both].fill_null(ids).to_list(), [], set()
-    for at, (user, topic, like) in enumerate(
-        zip(users.tolist(), topics.tolist(), ids[len(items) :].to_list(), strict=True)
-    ):
+    ids, rows, told = catalogue.items.names[both].to_list(), [], set()
+    names = list(map(_name_to_show, catalogue.names[both].to_list(), ids))
+    scale = catalogue.candidates.scale
+    for at, (user, topic) in enumerate(zip(users.tolist(), topics.tolist(), strict=True)):
         mean = _or_none(said.mean[at])
         if reader and topic >= 0:
             counts = said.positive[at, topic].item(), said.mentions[at, topic].item()
@@ -123,13 +120,15 @@ def reasons_for(
         else:
             reason = _from_ratings(catalogue, items[at], said.rated[at].item(), mean)
         if likes[at] >= 0:
-            reason = reason._replace(like=like, like_rating=_or_none(like_ratings[at]))
-        text = worded(reason, names[at], names[len(items) + at])
-        while (user, text) in told:  # as when one review was pasted under two items
-            text = f"{names[at]}: {text}"
+            reason = reason._replace(like=ids[len(items) + at], like_rating=_or_none(like_ratings[at]))
+        text = worded(reason, scale, names[len(items) + at])
+        if (user, text) in told:  # as when two items have the same highlights, or the same brand
+            text = worded(reason, scale, names[len(items) + at], names[at] or ids[at])
+        if (user, text) in told:  # and the same name
+            text = worded(reason, scale, names[len(items) + at], ids[at])
         told.add((user, text))
         rows.append((text, *reason))
-    return pl.DataFrame(dict(zip(_SCHEMA, zip(*rows, strict=True), strict=True)), _SCHEMA)
+    return pl.DataFrame(list(map(pl.Series, _SCHEMA, zip(*rows, strict=True), _SCHEMA.values())))
 
 
 def _topics(
@@ -153,14 +152,12 @@ def _topics(
 
 
 def _from_ratings(catalogue: Catalogue, item: int, rated: int, mean: float | None) -> Reason:
-    """With no praise to quote, tell of the item's ratings, or of its brand's if only those are good."""
-    low, high = catalogue.candidates.scale
-    good = low + _GOOD * (high - low)
-    if mean is None or mean < good:
-        brand, count, brand_mean = catalogue.cached(_brand_ratings, lambda: _brand_ratings(catalogue)).row(
-            item
-        )
-        if brand and count >= _FEWEST_OF_BRAND and brand_mean >= good:
+    """With no praise to quote, tell of the item's ratings, or of its brand's if those say more for it."""
+    scale = catalogue.candidates.scale
+    if not speaks_well(rated, mean, scale):
+        brands = catalogue.cached(_brand_ratings, lambda: _brand_ratings(catalogue))
+        brand, count, brand_mean = brands.row(item)
+        if brand and count >= _FEWEST_OF_BRAND and speaks_well(count, brand_mean, scale):
             return Reason("brand", reviews=count, mean=brand_mean, brand=brand)
     return Reason("rating" if rated else "new", reviews=rated, mean=mean)
 
@@ -189,14 +186,8 @@ def _strengths(said: FamilyOpinions, usual: np.ndarray) -> np.ndarray:
     """Score each item's topics as a stranger would, with 0 for one that cannot be its reason."""
     lift = said.positive / (usual * said.reviews[:, None] + 1)
     agreement = (said.positive + 1) / (said.mentions + 2)
-    shown = np.where(said.quotes.astype(bool), 1, _UNQUOTED * (said.positive > 1))
-    return (
-        (said.positive >= _LEAST_PRAISE * said.mentions)
-        * shown
-        * np.sqrt(said.positive)
-        * np.log1p(lift)
-        * agreement**2
-    )
+    shown = np.interp(said.quote_scores, *_QUOTED)
+    return said.is_praised * shown * np.sqrt(said.positive) * np.log1p(lift) * agreement**2
 
 
 def _interest(opinions: Opinions, authors: np.ndarray, people: int) -> np.ndarray:
@@ -230,28 +221,9 @@ def _varied_choice(scores: np.ndarray, users: np.ndarray) -> np.ndarray:
     return topics
 
 
-def _liked_alike(
-    catalogue: Catalogue, histories: UserInteractions, users: np.ndarray, items: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Find for each listed item one much like it that the person liked or bought, or -1, and its rating.
-
-    Where the catalogue gives both items a category, that must be the same.
-    """
-    starts = histories.offsets[users]
-    places, offsets = ranges(starts, np.minimum(histories.offsets[users + 1], starts + _LATEST))
-    rows, own = np.repeat(np.arange(len(items)), np.diff(offsets)), histories.events.take(places)
-    pair = catalogue.families[own.items], catalogue.families[items[rows]]
-    cosines = row_dots(*(unit(catalogue.candidates.vectors(each, CONTENT)) for each in pair))
-    first, second = (catalogue.categories[catalogue.leading[each]] for each in pair)
-    alike = np.where(
-        (first == 0) | (second == 0), cosines >= _ALIKE, (first == second) & (cosines >= _ALIKE_IN_CATEGORY)
-    )
-    chosen = np.flatnonzero(alike & ~(liking(own.ratings, catalogue.candidates.scale) < LIKED))
-    chosen = chosen[np.argsort(-cosines[chosen], kind="stable")]
-    chosen = chosen[np.unique(rows[chosen], return_index=True)[1]]
-    likes, ratings = np.full(len(items), -1), np.full(len(items), np.nan)
-    likes[rows[chosen]], ratings[rows[chosen]] = own.items[chosen], own.ratings[chosen]
-    return likes, ratings
+def _name_to_show(name: str | None, item: str) -> str | None:
+    """Give an item's name, or an id that reads as one, as a film's title does and a stock code does not."""
+    return name or (item if " " in item or (item.istitle() and item.isalpha()) else None)
 
 
 def _or_none(value: np.floating) -> float | None:

@@ -15,14 +15,15 @@ from reviewrec.errors import DataError
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.io.reading.sources import as_series
 from reviewrec.io.reading.table import quote
-from reviewrec.recommend.catalogue import Catalogue, check_length
-from reviewrec.recommend.eligibility import Eligible, Filters, eligible
+from reviewrec.recommend.catalogue import Catalogue
+from reviewrec.recommend.eligibility import Eligible, Filters, check_length, eligible
+from reviewrec.recommend.family_members import usual_members
 from reviewrec.recommend.family_opinions import family_opinions
 from reviewrec.recommend.item_index import COLLABORATIVE, CONTENT, HYBRID
 
 _SHARES = [(CONTENT, 0.6), (HYBRID, 0.1), (COLLABORATIVE, 0.1)]
 _COOCCURRENCE_SHARE = 0.2
-_LOWEST_PRICE_FACTOR = 0.5
+_POOR = 0.5  # the factor on an alternative at a far price, where conditions ask for it
 _NAME_WEIGHT = 1.5  # beside a weight of 1 on the reviews, where names are all that the catalogue has
 _SCORES_AT_ONCE = 2**22
 _NEAR = 50  # an item that is better, but not among so many nearest, is no alternative
@@ -144,7 +145,7 @@ def _by_reviews(catalogue: Catalogue, families: np.ndarray) -> np.ndarray:
 
 def _add_names(catalogue: Catalogue, family: int, similarity: np.ndarray) -> None:
     """Make one family's similarities a weighted mean with those of the names."""
-    leading = _described(catalogue, catalogue.leading)
+    leading = _described(catalogue, usual_members(catalogue))
     cosines = catalogue.descriptions.name.cosines(leading[family])
     similarity[: len(leading)] += _NAME_WEIGHT * cosines[leading]
     similarity /= 1 + _NAME_WEIGHT * cosines[leading[family]]
@@ -154,18 +155,19 @@ def _add_traits(
     catalogue: Catalogue, item: int, shown: np.ndarray, strict: bool, similarity: np.ndarray
 ) -> None:
     """Make one item's similarities a weighted mean with those of the traits, and discount them by price."""
-    traits, leading = catalogue.traits, _described(catalogue, catalogue.leading)
-    sums, weight = traits.likeness(leading[catalogue.families[item]])
-    sums, factors = sums[leading], traits.price_factors(item)[_described(catalogue, shown)]
+    traits, leading = catalogue.traits, _described(catalogue, usual_members(catalogue))
+    product = leading[catalogue.families[item]]
+    sums, weight = traits.likeness(product)
+    factors = traits.price_factors(item)[_described(catalogue, shown)]
+    if strict and weight and traits.least_likeness:
+        factors *= traits.likeness_factors(product, sums / weight)[leading]
+        similarity[len(leading) :] = -np.inf  # nothing speaks for an item that the catalogue lacks
     described = similarity[: len(leading)]
-    described += sums
+    described += sums[leading]
     similarity /= 1 + weight
-    described -= np.abs(described) * (1 - factors.clip(min=_LOWEST_PRICE_FACTOR))
+    described -= np.abs(described) * (1 - np.where(factors > 0, factors, _POOR))
     if strict:
-        least = traits.least_likeness * weight
-        described[(factors == 0) | (sums < least)] = -np.inf
-        if least:  # nothing speaks for an item that the catalogue lacks
-            similarity[len(leading) :] = -np.inf
+        described[factors == 0] = -np.inf
 
 
 def _described(catalogue: Catalogue, members: np.ndarray) -> np.ndarray:

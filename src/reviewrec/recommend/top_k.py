@@ -16,10 +16,11 @@ from reviewrec.data.reviews import Reviews, Side
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.io.reading import read_items, read_orders, read_users
 from reviewrec.recommend.candidates import CandidatePool
-from reviewrec.recommend.catalogue import Catalogue, Purchases, check_length
-from reviewrec.recommend.eligibility import Eligible, Filters, eligible, known_numbers
+from reviewrec.recommend.catalogue import Catalogue
+from reviewrec.recommend.eligibility import Eligible, Filters, check_length, eligible, known_numbers
 from reviewrec.recommend.interactions import LIKED, Interactions, UserInteractions, liking
 from reviewrec.recommend.item_index import CONTENT
+from reviewrec.recommend.purchases import Purchases
 from reviewrec.recommend.reasons import Audience, reasons_for
 from reviewrec.recommend.scoring_network import softmax
 from reviewrec.recommend.variety import DEFAULT_VARIETY, diversified, popularity_discount

@@ -2,46 +2,66 @@
 
 from typing import NamedTuple
 
-# What praise on a topic is for, where the topic's own name would not say it.
+from reviewrec.data.reviews import Scale
+from reviewrec.recommend.highlights import as_sentence
+
+# What praise on a topic is for, where "its" and the topic's name would not say it.
 _PRAISED_FOR = {
     "Ads": "having few ads",
     "Amount": "how far it goes",
+    "Authenticity": "being genuine",
+    "Bathroom": "its bathrooms",
+    "Billing": "its fair billing",
+    "Booking": "its handling of bookings",
     "Breakouts": "keeping skin clear",
+    "Cables": "cable quality",
+    "Check-in": "its smooth check-in",
     "Cleansing": "how well it cleans",
-    "Colour": "its colour",
     "Dark circles": "its effect on dark circles",
     "Dark spots": "evening out skin tone",
     "Defects": "being free of defects",
+    "Ease of cleaning": "being easy to clean",
+    "Ease of use": "being easy to use",
     "Formula change": "its new formula",
     "Glow": "the glow it gives",
     "Greasiness": "a light, non-greasy feel",
     "Hair": "its effect on hair",
     "Heat": "how it handles heat",
     "Hydration": "being hydrating",
+    "Internet": "its internet access",
     "Irritation": "being gentle",
     "Leaks": "not leaking",
+    "Login": "being easy to sign in to",
+    "Material": "its materials",
     "Noise": "being quiet",
-    "Packaging": "its packaging",
     "Pests": "being free of pests",
     "Pilling": "layering well",
     "Pores": "its effect on pores",
     "Price": "its value for money",
-    "Results": "its results",
+    "Results": "working well",
+    "Room size": "the size of its rooms",
+    "Security": "feeling safe",
+    "Setup": "being easy to set up",
+    "Shine": "the shine it gives",
     "Side effects": "having few side effects",
-    "Size": "its size",
-    "Smell": "its smell",
     "Softness": "leaving skin soft",
-    "Texture": "its texture",
+    "Straps": "strap quality",
+    "Transport": "its transport links",
+    "Upkeep": "its decor and upkeep",
+    "View": "its views",
     "Waiting": "short waits",
-    "Weight": "its weight",
+    "Weight": "being easy to carry",
     "White cast": "leaving no white cast",
-    "Wrinkles": "a smoother, firmer look",
+    "Wrinkles": "its effect on lines and firmness",
     "Wrong item": "being as described",
 }
 
-_FEWEST_RATINGS = 3
+_GOOD = 0.75  # of the rating scale
 
-VAGUE_TOPICS = frozenset({"Amount", "Quality", "Results"})
+FEWEST_RATINGS = 3
+"""Fewer ratings, or fewer reviewers who praise a topic, are told of only if there is nothing else to say."""
+
+VAGUE_TOPICS = frozenset({"Amount", "Delivery", "Quality", "Results"})
 """To have mentioned one of these says little of a person, and to be praised for it little of an item."""
 
 
@@ -60,34 +80,51 @@ class Reason(NamedTuple):
     highlights: str | None = None
 
 
-def worded(reason: Reason, name: str, like_name: str | None) -> str:
-    """Word a reason for the item with this name."""
-    topic, opening = reason.topic or "", ""
+def worded(reason: Reason, scale: Scale, like_name: str | None, name: str | None = None) -> str:
+    """Word a reason. Given the item's ``name``, it has that as its subject, and so is unlike any other."""
+    topic, top, sentences = reason.topic or "", scale.high, []
     noun = topic if topic[1:] != topic[1:].lower() else topic.lower()
     if reason.kind == "mentioned":
-        opening = f"You mentioned {noun}. "
+        sentences.append(f"You mentioned {noun}.")
     elif reason.like is not None:
-        known = "bought" if reason.like_rating is None else f"rated {reason.like_rating:g}"
+        known = "bought" if reason.like_rating is None else f"rated {reason.like_rating:g} out of {top:g}"
+        other = f"{like_name}, which" if like_name else "an item that"
         better = f", with fewer complaints about {noun}" * (reason.kind == "better")
-        opening = f"Like {like_name}, which you {known}{better}. "
+        sentences.append(f"An alternative to {other} you {known}{better}.")
     if topic:
         count = f"{reason.positive:,} of {reason.reviews:,} reviewers who mention it"
         who = count if reason.reviews > 1 else "one reviewer"
         ending = f": “{_with_full_stop(reason.quote)}”" if reason.quote else "."
-        return f"{opening}Praised for {_PRAISED_FOR.get(topic, noun)} by {who}{ending}"
-    if reason.highlights:
-        return f"{opening}Highlights: {reason.highlights}."
-    if opening and (reason.kind == "brand" or reason.reviews < _FEWEST_RATINGS):
-        return opening.rstrip()  # what the person liked says more than a brand or a rating or two
-    if reason.kind == "brand":
-        return (
-            f"From {reason.brand}, whose products average {reason.mean:.1f} over {reason.reviews:,} ratings."
-        )
+        praised = f"{name} is praised" if name else "Praised"
+        sentences.append(f"{praised} for {_PRAISED_FOR.get(topic, f'its {noun}')} by {who}{ending}")
+    elif reason.highlights:
+        sentences.append(as_sentence(reason.highlights, name))
+    # What the person liked, or what the item is for, says more than a brand or a rating or two.
+    is_well_rated = not (topic or reason.brand) and speaks_well(reason.reviews, reason.mean, scale)
+    unused_name = name if name and not (sentences and sentences[-1].startswith(name)) else None
+    if is_well_rated or unused_name or not sentences:
+        sentences.append(_of_ratings(reason, unused_name, top))
+    return " ".join(sentences)
+
+
+def speaks_well(ratings: int, mean: float | None, scale: Scale) -> bool:
+    """Say whether so many ratings with this mean are a selling point."""
+    return (
+        mean is not None
+        and ratings >= FEWEST_RATINGS
+        and mean >= scale.low + _GOOD * (scale.high - scale.low)
+    )
+
+
+def _of_ratings(reason: Reason, name: str | None, top: float) -> str:
     if reason.mean is None:
-        return f"Be the first to rate {name}."
+        return f"Be the first to rate {name or 'it'}."
+    mean = f"{reason.mean:.1f} out of {top:g} over {reason.reviews:,} ratings"
+    if reason.brand:
+        return f"{f'{name} is from' if name else 'From'} {reason.brand}, whose products average {mean}."
     if reason.reviews == 1:
-        return f"Its first reviewer rated it {reason.mean:g}."
-    return f"{opening}It averages {reason.mean:.1f} over {reason.reviews:,} ratings."
+        return f"{name or 'It'} was rated {reason.mean:g} out of {top:g} by its first reviewer."
+    return f"{name or 'It'} averages {mean}."
 
 
 def _with_full_stop(sentence: str) -> str:
