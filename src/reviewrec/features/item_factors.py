@@ -25,13 +25,14 @@ class ItemSimilarity:
         lengths = user_counts[users]
         weights = ((lengths > 1) / np.sqrt(lengths * (item_counts[items] + 3))).astype(np.float32)
         self._matrix = csr_array((weights, (users, items)), (len(user_counts), size))
+        self._transposed = self._matrix.T
         # An item's whole similarity to itself would give rare items directions of their own.
         diagonal = np.bincount(items, weights**2, size).astype(np.float32)
         self._excess = (1 - _SELF_SIMILARITY) * diagonal[:, None]
 
     def multiply(self, vectors: np.ndarray) -> np.ndarray:
         """Multiply the similarity matrix by ``vectors [I, K]``."""
-        return self._matrix.T @ (self._matrix @ vectors) - self._excess * vectors
+        return self._transposed @ (self._matrix @ vectors) - self._excess * vectors
 
     def eigenvectors(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Give the leading eigenvectors ``[I, FACTORS]`` and eigenvalues, after the one of popularity."""

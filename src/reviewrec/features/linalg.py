@@ -24,11 +24,19 @@ def randomized_eigh(
     """
     basis = rng.standard_normal((size, min(size, count + _OVERSAMPLING)), dtype=np.float32)
     for _ in range(iterations):
-        basis = np.linalg.qr(multiply(basis))[0]
+        basis = _orthonormal(multiply(basis))
     values, rotation = np.linalg.eigh(basis.T @ multiply(basis))
     kept = np.flatnonzero(values > 1e-5 * values.max(initial=1e-6))[::-1][:count]
     missing = (0, count - len(kept))
     return np.pad(basis @ rotation[:, kept], ((0, 0), missing)), np.pad(values[kept], missing)
+
+
+def _orthonormal(vectors: np.ndarray) -> np.ndarray:
+    """Orthonormalise columns through their Gram matrix, far quicker than by QR. Dependent ones become 0."""
+    precise = vectors.astype(np.float64)
+    squares, axes = np.linalg.eigh(precise.T @ precise)
+    lengths = np.sqrt(np.where(squares > 1e-11 * squares.max(initial=0), squares, np.inf))
+    return (precise @ (axes / lengths)).astype(vectors.dtype)
 
 
 def row_dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
