@@ -27,7 +27,7 @@ from reviewrec.evaluation.rating_lists import lists_by_prediction
 from reviewrec.evaluation.runs import fit
 from reviewrec.io.reading import read_reviews
 from reviewrec.models import DEFAULT_MODEL
-from reviewrec.recommend.catalogue import check_length
+from reviewrec.recommend.eligibility import check_length
 
 RankBy = Literal["recommend", "prediction"]
 
