@@ -1,4 +1,8 @@
-"""This module makes top-k lists: it scores candidates, then re-ranks the best by predicted rating."""
+"""This module makes top-k lists: it scores candidates, then re-ranks the best by predicted rating.
+
+What someone will pick and how they will rate it are different questions: a list sorted by predicted rating
+loses to the bestsellers. No step holds a users × items or an items × items matrix.
+"""
 
 from __future__ import annotations
 

@@ -7,6 +7,7 @@ import numpy as np
 from reviewrec.kernels.jit import kernel
 
 DEFAULT_VARIETY = 0.1
+"""This is the largest step of 0.05 that cost under 2% of validation NDCG, on average over five data sets."""
 
 _LIKENESS_WEIGHT = 3.0
 _POPULARITY_WEIGHT = 1.0

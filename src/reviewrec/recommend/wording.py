@@ -50,7 +50,7 @@ _PRAISED_FOR = {
     "Upkeep": "its decor and upkeep",
     "View": "its views",
     "Waiting": "short waits",
-    "Weight": "being easy to carry",
+    "Weight": "being lightweight",
     "White cast": "leaving no white cast",
     "Wrinkles": "its effect on lines and firmness",
     "Wrong item": "being as described",
@@ -66,7 +66,15 @@ VAGUE_TOPICS = frozenset({"Amount", "Delivery", "Quality", "Results"})
 
 
 class Reason(NamedTuple):
-    """These are the fields of one reason, as docs/recommending.md describes them."""
+    """These are the fields of one reason, which a list has as its ``reason_`` columns.
+
+    Attributes:
+        positive, reviews: The family's reviews that praise the topic, and those that mention it. With no
+            topic, ``reviews`` counts the ratings behind the ``mean``.
+        like, like_rating: A similar item that the person liked or bought, and their rating of it.
+        mean: The family's mean rating or, for the kind ``brand``, that brand's.
+        highlights: The catalogue's selling points that can make a sentence, joined by semicolons.
+    """
 
     kind: str
     topic: str | None = None
