@@ -267,7 +267,7 @@ class Reviews:
     def texts(self, rows: np.ndarray | None = None) -> pl.DataFrame:
         """Give the columns ``title`` and ``text``, with no copy of either."""
         columns = self.frame["title"], self.frame["text"]
-        return pl.DataFrame([column if rows is None else column.gather(rows) for column in columns])
+        return pl.DataFrame([column if rows is None else column[rows] for column in columns])
 
     @cached_property
     def copies(self) -> Copies:
