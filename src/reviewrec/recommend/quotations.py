@@ -135,15 +135,16 @@ def _scores(store: OpinionStore, praise: np.ndarray, firsts: np.ndarray, lengths
     reader = store.reader
     tables, (places, offsets) = _word_tables(reader), ranges(firsts, firsts + lengths)
     ids, starts = store.ids[places], offsets[:-1]
+    is_word = (ids != store.splitter.numbers.get("!", -1)) & (ids != store.splitter.numbers.get("！", -1))
     ids[ids >= len(tables.is_fit)] = UNKNOWN_WORD
     breaks = np.zeros(len(ids), np.uint8)
     breaks[starts] = SENTENCE
     features = reader.ngrams.features(Words(ids, np.empty((0, 2)), breaks, offsets))
-    pairs, is_word = features[:, BIGRAM], ids != reader.ngrams.vocabulary.numbers.get("!", -1)
-    is_slip = _are_too_rare(reader.words.counts, ids, pairs) & (breaks == 0) & is_word
+    pairs = features[:, BIGRAM]
+    is_slip = _are_too_rare(reader.words.counts, ids, pairs) & (breaks == 0)
     unfit, topical, unusual = (
-        np.add.reduceat(flags, starts, dtype=np.int64)
-        for flags in (~tables.is_fit[ids] | is_slip, tables.is_topical[ids], is_word & (pairs == 0))
+        np.add.reduceat(flags & is_word, starts, dtype=np.int64)
+        for flags in (~tables.is_fit[ids] | is_slip, tables.is_topical[ids], pairs == 0)
     )
     # The topic must be shown, and praised, within the opinion's own part of the sentence.
     own = np.repeat(praise, lengths)
@@ -185,8 +186,7 @@ def _polish(document: str, start: int, end: int) -> float:
 def _word_tables(reader: OpinionReader) -> _WordTables:
     vocabulary, stems = reader.ngrams.vocabulary, np.array(reader.ngrams.stems)
     is_fit = common_words(vocabulary, reader.words.counts)
-    for words, value in (("!！", True), ([*_HEDGES.split(), *CONTRASTS], False)):
-        is_fit[[vocabulary.numbers[word] for word in words if word in vocabulary.numbers]] = value
+    is_fit[[vocabulary.numbers.get(word, UNKNOWN_WORD) for word in (*_HEDGES.split(), *CONTRASTS)]] = False
     is_fit[UNKNOWN_WORD] = False
     relevance = np.zeros((len(stems), len(reader.topics)), np.float32)
     relevance[: len(reader.words.relevance)] = reader.words.relevance / 255

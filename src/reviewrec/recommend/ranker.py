@@ -21,7 +21,7 @@ from reviewrec.features.item_lsa import ItemLSA
 from reviewrec.recommend.candidate_features import CandidateFeatures
 from reviewrec.recommend.candidates import Candidates
 from reviewrec.recommend.demand import Demand, item_totals, present_day
-from reviewrec.recommend.features import FEATURES
+from reviewrec.recommend.features import FEATURES, UserStatistics
 from reviewrec.recommend.interactions import (
     LIKED,
     Interactions,
@@ -199,7 +199,8 @@ def _lists(
         useful = np.flatnonzero(targets.any(axis=1))
         ranks = rng.random(items.shape) - (targets > 0) + (items < 0)
         kept = useful[:, None], np.argsort(ranks[useful], axis=1)[:, :_LIST_LENGTH]
-        found, user = Candidates(items[kept], cooccurrence[kept]), user._make(each[useful] for each in user)
+        found = Candidates(items[kept], cooccurrence[kept])
+        user = UserStatistics(*(each[useful] for each in user))
         yield TrainingLists(
             candidates.features(found, user, profiles[useful]), targets[kept], found.items >= 0
         )

@@ -95,7 +95,9 @@ def reasons_for(
     both = np.append(items, np.where(likes >= 0, likes, items))
     own = people.opinions(catalogue, reader, catalogue.families[both]) if reader and reader.topics else None
     of_both = family_opinions(catalogue, reader, catalogue.families[both])
-    said, of_likes = (of_both._make(each[half] for each in of_both) for half in slices(len(both), len(items)))
+    said, of_likes = (
+        FamilyOpinions(*(each[half] for each in of_both)) for half in slices(len(both), len(items))
+    )
     topics, kinds = np.full(len(items), -1), np.full(len(items), "")
     highlights = catalogue.highlights(items)
     if own:
