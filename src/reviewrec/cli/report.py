@@ -24,7 +24,7 @@ def report(
         list[str] | None,
         typer.Option(
             metavar="N | FILE",
-            help="How many items to describe in full (default: 500), or a catalogue. Give it twice for both.",
+            help="How many items get details (default: as many as fit in 10 MB), or a catalogue, or each.",
         ),
     ] = None,
     name: Annotated[
@@ -39,7 +39,7 @@ def report(
     allow_truncated: inputs.AllowTruncated = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write one page, which works offline, on what the reviews are saying."""
+    """Write the app, with its data, as one HTML file that works offline."""
     from reviewrec.api.models import model_class
     from reviewrec.io.writing import check_path
     from reviewrec.report.document import EXTENSIONS, write_report

@@ -1,46 +1,109 @@
-"""This module renders the report as one self-contained HTML file."""
+"""This module writes the report: the app with its data inside, as one HTML file of bounded size."""
 
 from __future__ import annotations
 
 import base64
+from collections.abc import Iterator
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any, get_args
 
-import jinja2
+import numpy as np
+import polars as pl
 from isal import igzip
+from pydantic_core import to_json
 
+from reviewrec.api.model import Model
 from reviewrec.checks import check_number
+from reviewrec.data.ragged import runs
 from reviewrec.io.writing import atomic_write, check_path
-from reviewrec.report.assets import SHARED_SCRIPTS, asset, csp_hash, plotly_script
-from reviewrec.report.contents import build_report_data
-
-if TYPE_CHECKING:
-    from reviewrec.api.model import Model
+from reviewrec.report import page
+from reviewrec.report.clauses import searchable_clauses
+from reviewrec.report.groups import Json
+from reviewrec.report.products import describe_products
+from reviewrec.report.shop import Part, Shop
+from reviewrec.report.words import LEAST_REVIEWS, word_timelines
 
 EXTENSIONS = (".html", ".htm")
-_MOST_DETAILED = 20_000
+MOST_BYTES = 9_500_000
+_SEARCH_SHARE = 0.3  # of the room for details and search together, this much is kept for search
+_MOST_SEARCHED = 12_000_000  # bytes of text, which a browser scans in well under a second
+_PACKED_PER_BYTE = 0.55  # of English text
+_REVIEWS_AT_ONCE, _LEAST_WEIGHT = 40_000, 20  # so a batch has at most 2,000 products
+_PRODUCTS_PER_PART = 40
+_FEW_CELLS = 20_000  # with more pairs of a product and a topic, each gets one quotation a side
+_TIMELINES, _TIMELINES_WITH_ATTENTION = 20, 200
+_LOWEST_RATED, _PRIOR_REVIEWS = 100, 10
 
 
-def write_report(model: Model[Any], path: str | PathLike[str], items: int = 500) -> None:
-    """Write one HTML file that needs no network: changes, items, the data and the model's accuracy.
+def write_report(model: Model[Any], path: str | PathLike[str], items: int | None = None) -> None:
+    """Write one HTML file that needs no network: alerts, products, topics, search, the data and accuracy.
 
-    ``items`` is how many get their complaints, praise, useful reviews and timelines, at about 6 kB each.
+    Every product has its rating and its counts by topic. ``items`` is how many also get their quotations,
+    best reviews, charts and alternatives. By default, as many do as keep the file under 10 MB.
     """
     path = check_path(path, EXTENSIONS)
-    check_number("items", items, 1, _MOST_DETAILED)
-    plotly, script = plotly_script(), "\n".join(map(asset, [*SHARED_SCRIPTS, "report.js"]))
-    templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    templates.policies["json.dumps_kwargs"] = {
-        "separators": (",", ":"),
-        "ensure_ascii": False,
-        "allow_nan": False,
-    }
-    html = templates.from_string(asset("report.html")).render(
-        report=build_report_data(model, items),
-        style=asset("style.css"),
-        script=script,
-        scripts_allowed=f"{csp_hash(script)} {csp_hash(plotly)}",
-        plotly=base64.b64encode(igzip.compress(plotly.encode(), 3, mtime=0)).decode(),
-    )
+    if items is not None:
+        check_number("items", items, 1)
+    html = page.render(_packed_parts(model, items))
     with atomic_write(path) as draft:
         draft.write_bytes(html.encode())
+
+
+def _packed_parts(model: Model[Any], items: int | None) -> dict[str, str]:
+    """Pack the parts that every report has, then products' details, and then clauses in the room left."""
+    shop = Shop(model)
+    parts = {name: _packed(getattr(shop, name)) for name in get_args(Part)}
+    products = _by_priority(shop)[:items]
+    followed = _TIMELINES if model.word_attention_reader is None else _TIMELINES_WITH_ATTENTION
+    large = products.filter(pl.col("reviews") >= LEAST_REVIEWS)["item"]
+    parts["words"] = _packed(word_timelines(model, large.head(followed)))
+
+    def room() -> int:
+        return MOST_BYTES - sum(map(len, parts.values()))
+
+    for_search, contents = _SEARCH_SHARE * room(), []
+    for details in _details(shop, products):
+        part = _packed(details)
+        if items is None and room() - len(part) < for_search:
+            break
+        parts[f"details-{len(contents)}"] = part
+        contents.append([each["item"] for each in details])
+    parts["contents"] = _packed(contents)
+    parts["shop"] = _packed(shop.overview)
+    if model.history.reviews.has_text:
+        parts["clauses"] = _clauses_within(model, max(room(), for_search))
+    return parts
+
+
+def _by_priority(shop: Shop) -> pl.DataFrame:
+    """Order the reviewed products: those with an alert, then the lowest rated, then the most reviewed."""
+    alerted = pl.Series([alert["item"] for alert in shop.alerts], dtype=pl.String)
+    alerted = alerted.drop_nulls().unique(maintain_order=True)
+    rating, reviews = pl.col("rating"), pl.col("reviews")
+    shrunk = (rating - rating.mean()) * reviews / (reviews + _PRIOR_REVIEWS)
+    is_lowest = (shrunk.rank("ordinal") <= _LOWEST_RATED).fill_null(False)
+    urgency = pl.col("item").replace_strict(alerted, np.arange(len(alerted)), default=len(alerted))
+    products = shop.product_table.filter(reviews > 0)
+    return products.sort(urgency, is_lowest, reviews, descending=[False, True, True], maintain_order=True)
+
+
+def _details(shop: Shop, products: pl.DataFrame) -> Iterator[list[Json]]:
+    """Describe the products in large batches, and hand them on in parts that a browser unpacks quickly."""
+    topics = shop.item_topics
+    quotes = 3 if topics is None or len(topics) <= _FEW_CELLS else 1
+    for batch in runs(products["reviews"].clip(_LEAST_WEIGHT).cast(pl.Int64).to_numpy(), _REVIEWS_AT_ONCE):
+        described = describe_products(shop.model, products["item"][batch], topics, quotes)
+        for start in range(0, len(described), _PRODUCTS_PER_PART):
+            yield described[start : start + _PRODUCTS_PER_PART]
+
+
+def _clauses_within(model: Model[Any], room: float) -> str:
+    """Pack as many clauses as fit. Text that packs worse than English takes another try."""
+    size = min(_MOST_SEARCHED, room / _PACKED_PER_BYTE)
+    while len(part := _packed(searchable_clauses(model, int(size)))) > room and size >= 1:
+        size *= 0.9 * room / len(part) if room > 0 else 0
+    return part
+
+
+def _packed(value: Any) -> str:
+    return base64.b64encode(igzip.compress(to_json(value, inf_nan_mode="null"), 2, mtime=0)).decode()

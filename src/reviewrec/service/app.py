@@ -1,7 +1,7 @@
 """This module assembles the FastAPI application."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
@@ -18,6 +18,12 @@ from reviewrec.service.engine import ServingEngine
 from reviewrec.service.metrics import Metrics
 from reviewrec.service.middleware import AccessMiddleware
 from reviewrec.service.query_checks import check_query
+
+_DESCRIPTION = """Ratings, recommendations and explanations from a model that follows its folder.
+
+If the server was started with `REVIEWREC_TOKEN`, every route but `/health` needs that token, sent as
+`Authorization: Bearer TOKEN`. Without it the reply is 401. On this page, give it under Authorize.
+"""
 
 
 class ErrorResponse(BaseModel):
@@ -38,7 +44,7 @@ def create_app(engine: ServingEngine, token: str | None = None, local: bool = Tr
     app = FastAPIOffline(
         title="reviewrec",
         version=version("reviewrec"),
-        description="Ratings, recommendations and explanations from a model that follows its folder.",
+        description=_DESCRIPTION,
         responses={"4XX": {"model": ErrorResponse, "description": "Refused. `detail` says why."}},
         dependencies=[Depends(check_query)],
         exception_handlers=handlers,
@@ -50,11 +56,24 @@ def create_app(engine: ServingEngine, token: str | None = None, local: bool = Tr
     app.state.engine, app.state.metrics = engine, Metrics(engine)
     # FastAPI's own route for the schema takes no dependencies.
     app.router.routes[:] = [route for route in app.routes if getattr(route, "name", "") != "openapi"]
-    app.add_api_route("/openapi.json", app.openapi, include_in_schema=False, response_model=None)
     app.include_router(routes.router)
     app.include_router(page.router)
+    app.openapi = _declaring_the_token(app.openapi)
+    app.add_api_route("/openapi.json", app.openapi, include_in_schema=False, response_model=None)
     app.add_middleware(AccessMiddleware, token=token, local=local, metrics=app.state.metrics)
     return app
+
+
+def _declaring_the_token(openapi: Callable[[], dict[str, Any]]) -> Callable[[], dict[str, Any]]:
+    """The middleware checks the token, so FastAPI cannot find it on the routes."""
+
+    def schema() -> dict[str, Any]:
+        document = openapi()
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["paths"]["/health"]["get"]["security"] = [{}, {"token": []}]
+        return document | {"security": [{"token": []}]}
+
+    return schema
 
 
 @asynccontextmanager

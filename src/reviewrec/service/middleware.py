@@ -8,16 +8,20 @@ import time
 from functools import lru_cache
 
 from starlette.exceptions import HTTPException
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reviewrec.recommend.unknown_items import collected_notes
-from reviewrec.service import limits
+from reviewrec.service import limits, page
 from reviewrec.service.error_handlers import describe_error, error_response, log
 from reviewrec.service.metrics import Metrics
 
 _PAGES = ("/", "/docs")
 _TOO_LARGE = f"The body is larger than the limit of {limits.BODY_BYTES >> 20} MB. Send it in parts."
+_TOKEN_NEEDED = (
+    "<!doctype html><html lang=en><title>The token is needed</title><main><h1>The token is needed</h1>"
+    "<p>Reload this page to sign in. Give any user name, and the server's REVIEWREC_TOKEN as the password."
+)
 _NOTE = b"reviewrec-note"
 _HEADERS = [
     (b"cache-control", b"no-store"),
@@ -91,15 +95,24 @@ class AccessMiddleware:
             return error_response(403, "Requests from another website are refused.")
         scope["authorized"] = not self._token or hmac.compare_digest(_token_in(headers), self._token)
         if not scope["authorized"] and scope["path"] != "/health":
-            reply = error_response(
-                401, "Send the token as Authorization: Bearer. In a browser, it is the password."
-            )
-            reply.headers.append("WWW-Authenticate", 'Bearer realm="reviewrec"')
-            reply.headers.append("WWW-Authenticate", 'Basic realm="reviewrec", charset="UTF-8"')
-            return reply
+            return _request_for_token(scope, headers)
         if int(headers.get(b"content-length", 0)) > limits.BODY_BYTES:
             return error_response(413, _TOO_LARGE)
         return None
+
+
+def _request_for_token(scope: Scope, headers: dict[bytes, bytes]) -> Response:
+    """Reply 401. The app has a sign-in form, so a browser's own dialog is kept for the other routes."""
+    is_app = scope["path"] == "/"
+    if is_app or b"text/html" in headers.get(b"accept", b""):
+        reply = page.index() if is_app else HTMLResponse(_TOKEN_NEEDED)
+        reply.status_code = 401
+    else:
+        reply = error_response(401, "Send the token as Authorization: Bearer.")
+    reply.headers.append("WWW-Authenticate", 'Bearer realm="reviewrec"')
+    if not is_app and b"x-requested-with" not in headers:
+        reply.headers.append("WWW-Authenticate", 'Basic realm="reviewrec", charset="UTF-8"')
+    return reply
 
 
 def _name_in(host: str) -> str:

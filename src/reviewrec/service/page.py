@@ -1,121 +1,105 @@
-"""These routes serve the web page at ``/``: its files, and the few queries that only it needs."""
+"""These routes serve the app at ``/``, and the data that only it needs."""
 
-import re
-from functools import cache
-from importlib.resources import files
-from typing import Annotated, Any, Literal
+import secrets
+from typing import Annotated, Any
 
-import numpy as np
 import polars as pl
 from fastapi import APIRouter, Query, Request, Response
-from isal import igzip
 
 from reviewrec.api.model import Model
-from reviewrec.data.guests import ANONYMOUS
-from reviewrec.data.ids import user_keys
-from reviewrec.data.reviews import Reviews, Side
-from reviewrec.insights.drift.timelines import changes_if_possible
-from reviewrec.insights.item_lookup import known_items
-from reviewrec.report.assets import asset, csp_hash, plotly_script
-from reviewrec.report.contents import item_pages, shortened
-from reviewrec.service import limits
-from reviewrec.service.routes import call_model
+from reviewrec.data.codes import UNKNOWN
+from reviewrec.report import page
+from reviewrec.report.products import alternatives, describe_products
+from reviewrec.report.shop import Part, Shop
+from reviewrec.report.words import word_timelines
+from reviewrec.service import browsing, limits
+from reviewrec.service.routes import as_json, call_model, get_engine
 from reviewrec.service.schemas import Name
-from reviewrec.text.masking import masked_reviews
 
 router = APIRouter(include_in_schema=False)
-
-_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self' {styles}; connect-src 'self'; "
-    "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-)
-_MATCHES, _LATEST, _CHARACTERS = 8, 10, 300
-File = Literal["style.css", "page.css", "parts.js", "charts.js", "page.js", "plotly.js"]
+Offset = Annotated[int, Query(ge=0, lt=2**31)]
 
 
 @router.get("/")
 def index() -> Response:
-    """Serve the page's HTML, with its Content-Security-Policy."""
-    headers = {"Content-Security-Policy": _policy(), "Referrer-Policy": "no-referrer"}
-    return Response(_source("page.html"), media_type="text/html", headers=headers)
+    """Serve the app. It holds no data, so it is also the sign-in page of a browser that has no token."""
+    policy = page.content_security_policy(served=True) + "; frame-ancestors 'none'"
+    headers = {"Content-Security-Policy": policy, "Referrer-Policy": "no-referrer"}
+    return Response(page.render({}), media_type="text/html", headers=headers)
 
 
-@router.get("/page/files/{name}")
-def file(request: Request, name: File) -> Response:
-    """Serve a script or a style sheet, compressed if the client accepts gzip."""
-    kind = "text/css" if name.endswith(".css") else "text/javascript"
-    if "gzip" in request.headers.get("accept-encoding", ""):
-        return Response(_gzipped(name), media_type=kind, headers={"Content-Encoding": "gzip"})
-    return Response(_source(name), media_type=kind)
-
-
-@router.get("/page/search")
-async def search(
-    request: Request, text: Annotated[str, Query(max_length=limits.ID_CHARACTERS)] = ""
-) -> Response:
-    """Find the items and the users whose id or name contains the text."""
-
-    def call(model: Model[Any]) -> dict[str, pl.DataFrame]:
-        return {f"{side}s": _matches(model.history.reviews, side, text.strip()) for side in ("item", "user")}
-
-    return await call_model(request, call, slow=True)
-
-
-@router.get("/page/user")
-async def user_page(request: Request, user: Name) -> Response:
-    """Return a user's number of reviews and the latest ones, with contact details masked."""
+@router.get("/page/shop")
+async def overview(request: Request) -> Response:
+    """Return the overview. Its ``version`` changes with the reviews, so the app knows what to fetch again."""
+    problem = get_engine(request).problem
 
     def call(model: Model[Any]) -> dict[str, Any]:
-        own = model.reviews_by(user).with_row_index().sort("time", "index", descending=True, nulls_last=True)
-        latest = masked_reviews(own.head(_LATEST)).join(
-            model.history.reviews.item_names, on="item", how="left", maintain_order="left"
+        kept = model.history.cache.get(
+            "app shop", lambda: Shop(model).overview | {"version": secrets.token_hex(8)}
         )
-        cut = shortened(_CHARACTERS)
-        return {"reviews": own.height, "latest": latest.select("item", "name", "rating", "time", cut)}
+        return kept | {"problem": problem}
 
-    return await call_model(request, call, slow=True)
+    return await call_model(request, call)
 
 
-@router.get("/page/item")
-async def item_page(request: Request, item: Name) -> Response:
-    """Return an item's timelines and useful reviews, as the report shows them."""
+@router.get("/page/part")
+async def part(request: Request, name: Part) -> Response:
+    """Return a part that covers the whole shop. It is computed once for each state of the reviews."""
+
+    def call(model: Model[Any]) -> Response:
+        body = model.history.cache.get(("app part", name), lambda: as_json(getattr(Shop(model), name)).body)
+        return Response(body, media_type="application/json")
+
+    return await get_engine(request).submit(call, slow=name != "products")
+
+
+@router.get("/page/product")
+async def product(request: Request, item: Name) -> Response:
+    """Return a product's details, as the report holds them. One with no reviews has only alternatives."""
 
     def call(model: Model[Any]) -> dict[str, Any]:
-        codes = known_items(model.history.reviews, item)
-        return item_pages(model, codes, changes_if_possible(model.history, codes))[0]
+        items, reviews = pl.Series("item", [item]), model.history.reviews
+        if reviews.ids["item"].lookup(items)[0] == UNKNOWN:
+            similar = alternatives(model, items)["similar_item"].to_list()
+            return {"item": item, "periods": [], "topics": [], "best": [], "similar": similar}
+        return describe_products(model, items, model.topics(item) if reviews.has_text else None)[0]
 
     return await call_model(request, call, slow=True)
 
 
-@cache
-def _policy() -> str:
-    """Plotly adds two style elements: one for its maps, and an empty one that it fills by script."""
-    styles = ["", *re.findall(r"textContent=`(\.maplibregl[^`]*)`", plotly_script())]
-    return _POLICY.format(styles=" ".join(map(csp_hash, styles)))
+@router.get("/page/words")
+async def words(request: Request, item: Name) -> Response:
+    """Return a list with the product's word timelines, which is empty if the reviews lack text or times."""
+    return await call_model(request, lambda model: word_timelines(model, pl.Series([item])), slow=True)
 
 
-def _source(name: str) -> str:
-    if name.startswith("page."):
-        return (files(__package__) / "static" / name).read_text(encoding="utf-8")
-    return plotly_script() if name == "plotly.js" else asset(name)
+@router.get("/page/customers")
+async def customers(
+    request: Request, text: Annotated[str, Query(max_length=limits.ID_CHARACTERS)] = "", offset: Offset = 0
+) -> Response:
+    """Find the customers whose id holds the text, a page at a time."""
+    return await call_model(
+        request, lambda model: browsing.find_customers(model.history.reviews, text.strip(), offset)
+    )
 
 
-@cache
-def _gzipped(name: str) -> bytes:
-    return igzip.compress(_source(name).encode())
+@router.get("/page/reviews")
+async def product_reviews(
+    request: Request,
+    item: Name,
+    side: browsing.Side | None = None,
+    topic: Name | None = None,
+    offset: Offset = 0,
+) -> Response:
+    """List a product's reviews, a page at a time."""
+    return await call_model(
+        request, lambda model: browsing.product_reviews(model, item, side, topic, offset), slow=bool(topic)
+    )
 
 
-def _matches(reviews: Reviews, side: Side, text: str) -> pl.DataFrame:
-    """Find the users or items whose id or name holds the text: an exact id first, then the most reviewed."""
-    ids, pattern = reviews.ids[side], "(?i)" + pl.escape_regex(text)
-    counts = np.bincount(ids.codes[~reviews.copies.is_repeat], minlength=len(ids))
-    table = pl.DataFrame({"id": ids.names, "reviews": counts})
-    holds = pl.col("id").str.contains(pattern)
-    if side == "item":
-        table = table.join(reviews.item_names, left_on="id", right_on="item", how="left")
-        exact, holds = pl.col("id") == text, holds | pl.col("name").str.contains(pattern)
-    else:  # an e-mail address is stored as a key
-        exact = pl.col("id").eq_missing(user_keys(pl.Series("user", [text])).item())
-        holds &= ~pl.col("id").str.starts_with(ANONYMOUS)
-    found = table.lazy().filter(exact | holds).with_columns(exact=exact)
-    return found.sort("exact", "reviews", "id", descending=[True, True, False]).head(_MATCHES).collect()
+@router.get("/page/customer")
+async def customer_reviews(request: Request, user: Name, offset: Offset = 0) -> Response:
+    """List a customer's reviews, a page at a time."""
+    return await call_model(
+        request, lambda model: browsing.customer_reviews(model.history.reviews, user, offset)
+    )

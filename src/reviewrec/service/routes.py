@@ -12,7 +12,9 @@ from reviewrec.api.live import NO_SUCH_PERSON, NO_SUCH_REVIEW
 from reviewrec.api.model import Model
 from reviewrec.data.attributes import parse_where
 from reviewrec.errors import SettingsError
+from reviewrec.explain.explanation import Explanation
 from reviewrec.insights.useful_reviews import Ranking
+from reviewrec.service import replies
 from reviewrec.service.engine import ServingEngine
 from reviewrec.service.schemas import (
     Count,
@@ -49,7 +51,7 @@ async def call_model(request: Request, call: Callable[[Model[Any]], Any], slow: 
     return await get_engine(request).submit(lambda model: as_json(call(model)), slow)
 
 
-@router.get("/predict")
+@router.get("/predict", response_model=replies.Prediction)
 async def predict(request: Request, user: Name, item: Name, time: Time | None = None) -> Response:
     """Predict the rating that a user would give an item: `user`, `item`, `prediction` and `basis`."""
     if time is None:
@@ -58,7 +60,7 @@ async def predict(request: Request, user: Name, item: Name, time: Time | None = 
     return await call_model(request, lambda model: model.predict([pair]).row(0, named=True))
 
 
-@router.get("/recommend")
+@router.get("/recommend", response_model=list[replies.Recommendation])
 async def recommend(
     request: Request,
     user: Name,
@@ -82,7 +84,7 @@ async def recommend(
     return await call_model(request, lambda model: model.recommend([user], k, **options), slow=reasons)
 
 
-@router.post("/recommend")
+@router.post("/recommend", response_model=list[replies.Recommendation])
 async def recommend_to_visitor(
     request: Request,
     body: VisitorBody,
@@ -106,7 +108,7 @@ async def recommend_to_visitor(
     return await call_model(request, call, slow=reasons)
 
 
-@router.get("/similar")
+@router.get("/similar", response_model=list[replies.SimilarItem])
 async def similar(
     request: Request,
     item: Name,
@@ -124,13 +126,13 @@ async def similar(
     return await call_model(request, lambda model: model.similar([item], k, **options), slow=bool(better))
 
 
-@router.post("/predict")
+@router.post("/predict", response_model=list[replies.Prediction])
 async def predict_many(request: Request, pairs: PairsBody) -> Response:
     """Predict a rating for each pair, in order."""
     return await call_model(request, lambda model: model.predict(table_of(pairs)))
 
 
-@router.get("/explain")
+@router.get("/explain", response_model=Explanation)
 async def explain(
     request: Request, user: Name, item: Name, time: Time | None = None, k: Count = 3
 ) -> Response:
@@ -138,7 +140,7 @@ async def explain(
     return await call_model(request, lambda model: model.explain(user, item, time, k=k).to_dict(), slow=True)
 
 
-@router.get("/useful")
+@router.get("/useful", response_model=list[replies.UsefulReview])
 async def useful(
     request: Request,
     item: Name,
@@ -153,7 +155,7 @@ async def useful(
     return await call_model(request, lambda model: model.useful(item, k, **options), slow=True)
 
 
-@router.get("/topics")
+@router.get("/topics", response_model=list[replies.Topic])
 async def topics(
     request: Request, item: Name | None = None, by: Name | None = None, where: Names = None
 ) -> Response:
@@ -163,26 +165,26 @@ async def topics(
     )
 
 
-@router.get("/opinions")
+@router.get("/opinions", response_model=list[replies.Opinion])
 async def opinions(request: Request, text: Words) -> Response:
     """List the clauses of one text, each with its span, topic and sentiment."""
     return await call_model(request, lambda model: model.opinions(text), slow=True)
 
 
-@router.post("/opinions")
+@router.post("/opinions", response_model=list[replies.Opinion])
 async def opinions_of_many(request: Request, texts: TextsBody) -> Response:
     """List the clauses of each text, where `row` is its place in the list. Nothing is kept."""
     given = [text if isinstance(text, str) else text.text for text in texts]
     return await call_model(request, lambda model: model.opinions(given), slow=True)
 
 
-@router.get("/search")
+@router.get("/search", response_model=list[replies.SearchResult])
 async def search(request: Request, q: Words, where: Names = None) -> Response:
     """Find the items whose reviews talk about something, with counts for and against and a quotation."""
     return await call_model(request, lambda model: model.search(q, where=parse_where(where)), slow=True)
 
 
-@router.get("/alerts")
+@router.get("/alerts", response_model=list[replies.Alert])
 async def alerts(
     request: Request, since: Time | None = None, where: Names = None, watch: Names = None
 ) -> Response:
@@ -193,13 +195,13 @@ async def alerts(
     )
 
 
-@router.get("/drift")
+@router.get("/drift", response_model=list[replies.WordChange])
 async def drift(request: Request, item: Name) -> Response:
     """List changes in what an item's reviews talk about, strongest first."""
     return await call_model(request, lambda model: model.drift(item), slow=True)
 
 
-@router.get("/forecast")
+@router.get("/forecast", response_model=replies.Forecast)
 async def forecast(request: Request, item: Name | None = None, user: Name | None = None) -> Response:
     """Forecast when an item's or a user's next review comes, and what it will say. Needs a DRR model."""
 
@@ -211,13 +213,13 @@ async def forecast(request: Request, item: Name | None = None, user: Name | None
     return await call_model(request, call, slow=True)
 
 
-@router.get("/reviews")
+@router.get("/reviews", response_model=list[replies.StoredReview])
 async def list_reviews(request: Request, user: Name) -> Response:
     """List all that the model holds of a user's reviews."""
     return await call_model(request, lambda model: model.reviews_by(user))
 
 
-@router.post("/reviews")
+@router.post("/reviews", response_model=replies.Added)
 async def add_reviews(request: Request, reviews: Posted) -> Response:
     """Take in new and changed reviews, all or none. They are on disk before the reply.
 
@@ -226,7 +228,7 @@ async def add_reviews(request: Request, reviews: Posted) -> Response:
     return as_json(await get_engine(request).add(reviews))
 
 
-@router.delete("/reviews")
+@router.delete("/reviews", response_model=replies.Removed | replies.Erased)
 async def delete_reviews(request: Request, user: Name | None = None, review: Name | None = None) -> Response:
     """Erase a `user`, or remove one `review`, from every answer and every file, and from later training."""
     engine = get_engine(request)
@@ -240,7 +242,7 @@ async def delete_reviews(request: Request, user: Name | None = None, review: Nam
     raise SettingsError("Give either user, to erase a person, or review, to remove one review.")
 
 
-@router.post("/catalogue")
+@router.post("/catalogue", response_model=replies.CatalogueCounts)
 async def update_catalogue(
     request: Request, products: Products, complete: bool = False, confirm: bool = False
 ) -> Response:
@@ -249,7 +251,7 @@ async def update_catalogue(
     return as_json(counts._asdict())
 
 
-@router.get("/health")
+@router.get("/health", response_model=replies.Health)
 async def health(request: Request) -> Response:
     """Confirm that the service answers. With the token, or where none is set, also say what it serves."""
     if not request.scope["authorized"]:

@@ -115,9 +115,15 @@ class TextRecord(Record):
     text: Text | None
 
 
-TextsBody = Annotated[list[Text | TextRecord], Body(max_length=limits.REVIEWS, fail_fast=True)]
-VisitorBody = Annotated[VisitorReviews | Visitor, Body()]
-PairsBody = Annotated[list[Pair], Body(max_length=limits.PAIRS, fail_fast=True)]
+TextsBody = Annotated[
+    list[Text | TextRecord], Body(max_length=limits.REVIEWS, fail_fast=True, examples=[["Holds firmly."]])
+]
+# Its review has no rating, as no one number lies on every model's scale.
+_VISITOR = {"reviews": [{"item": "strap-7", "rating": None, "text": "Holds firmly."}], "k": 5}
+VisitorBody = Annotated[VisitorReviews | Visitor, Body(examples=[_VISITOR])]
+PairsBody = Annotated[
+    list[Pair], Body(max_length=limits.PAIRS, fail_fast=True, examples=[[{"user": "ann", "item": "strap-7"}]])
+]
 Products = Annotated[
     list[dict[str, Id | Text | bool | list[Id] | None]],
     Body(min_length=1, max_length=limits.PAIRS, fail_fast=True, examples=[[{"item": "strap-7", "stock": 0}]]),

@@ -1,0 +1,57 @@
+// Small figures: ratings, links to products, and bars.
+
+import { link } from "../address.js";
+import { el, joined, styled, theirs } from "../dom.js";
+import { count, number } from "../format.js";
+
+/** Whether a rating lies at or below the middle of the scale, as that of a critical review does. */
+const isLow = (rating, [low, high]) => rating <= (low + high) / 2;
+
+export function stars(rating, scale, text = (value) => value.toFixed(1)) {
+  if (rating === null) return null;
+  const label = `${text(rating)} out of ${scale[1]}`;
+  return el(
+    `span.stars${isLow(rating, scale) ? ".low" : ""}`,
+    { role: "img", ariaLabel: label },
+    el("span", "★"),
+    text(rating),
+  );
+}
+
+export const productLink = (products, item, more = {}) =>
+  link({ item, ...more }, theirs(products.get(item)?.name ?? item));
+
+/** A product's name over its brand and number of reviews, with its rating beside them. */
+export function productRow({ products, shop }, item) {
+  const { brand, reviews = 0, rating = null } = products.get(item) ?? {};
+  const facts = joined([brand && theirs(brand), reviews ? count(reviews, "review") : "No reviews yet"]);
+  return el(
+    "li.split",
+    el("div", productLink(products, item), el("p.small.muted", facts)),
+    stars(rating, shop.scale),
+  );
+}
+
+export const bar = (share, kind = "") =>
+  el("span.track", styled(el(`span.bar${kind}`), { width: `${100 * (share || 0)}%` }));
+
+/** Counts against and for, as bars that grow away from a middle line. `most` fills one side. */
+export function balance({ positive, negative }, most) {
+  const side = (kind, value) =>
+    el(
+      `span.${kind}`,
+      styled(el(`span.bar.${kind}`), { width: `calc((100% - 3.2em) * ${value / most || 0})` }),
+      el(value ? "span" : "span.muted", number(value)),
+    );
+  const ariaLabel = `${number(negative)} against, ${number(positive)} for`;
+  return el("span.balance", { role: "img", ariaLabel }, side("against", negative), side("for", positive));
+}
+
+export const balanceHeading = () =>
+  el("span.balance.key", el("span.against", "Against"), el("span.for", "For"));
+
+export const largestSide = (rows) =>
+  rows.reduce((most, row) => Math.max(most, row.positive, row.negative), 0);
+
+/** Stars lost to a complaint. A loss that rounds to nothing is left blank. */
+export const loss = (lost) => (lost >= 0.005 ? el("span.loss", lost.toFixed(2)) : el("span.muted", "–"));
