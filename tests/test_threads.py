@@ -14,6 +14,14 @@ rr.Bias
 import numba, threadpoolctl
 print({numba.config.NUMBA_NUM_THREADS, *(pool["num_threads"] for pool in threadpoolctl.threadpool_info())})
 """
+SERVE_ON_FOUR_OF_64_CORES = """
+import os, sys, types, polars
+polars.thread_pool_size, os.cpu_count = lambda: 4, lambda: 64
+show = lambda *_: print(os.environ["OMP_NUM_THREADS"], os.environ["NUMBA_NUM_THREADS"])
+sys.modules["reviewrec.service.server"] = types.SimpleNamespace(serve=show)
+from reviewrec.cli import run
+run(["serve", "."])
+"""
 
 
 def run(*arguments, **environment):
@@ -32,6 +40,11 @@ def test_openmp_spins_only_briefly_unless_the_user_chose(own, spins):
 
 def test_every_pool_keeps_to_the_containers_limit():
     assert run("-c", LIMITED_TO_ONE_CORE + SHOW_THREADS).strip() == "{1}"
+
+
+@pytest.mark.parametrize(("own", "threads"), [({}, "1 1"), ({"OMP_NUM_THREADS": "3"}, "3 1")])
+def test_the_server_keeps_one_thread_in_a_container_unless_the_user_chose(own, threads):
+    assert run("-c", SERVE_ON_FOUR_OF_64_CORES, **own).strip() == threads
 
 
 def test_importing_the_package_changes_no_variable():

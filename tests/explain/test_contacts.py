@@ -9,9 +9,9 @@ import pytest
 
 import reviewrec as rr
 from reviewrec.data.reviews import SIDES
-from reviewrec.report.contents import build_report_data
 from reviewrec.text.masking import MASK
 from tests import shops
+from tests.report.reports import report_parts
 
 CONTACTS = "zelda.quux@mailbox.example.org or 555-867-5309 or https://cheapo.example/dealz"
 PARTS = re.compile(r"(?i)zelda|quux|mailbox|cheapo|dealz|(?<![\d.])(555|867|5309)\b")
@@ -57,9 +57,7 @@ def test_reasons_and_useful_reviews():
 def test_a_number_is_masked_before_the_text_is_cut(before):
     text = "Lovely " * before + "555 867 5309 is mine" + " fine" * 50
     shop = rr.Bias().fit(shops.noise().extend(shops.table([1], ["new"], [5], [3], [text])))
-    assert not leaks(
-        [shop.recommend("stranger", allow="inew", reasons=True).to_dicts(), build_report_data(shop, 20)]
-    )
+    assert not leaks([shop.recommend("stranger", allow="inew", reasons=True).to_dicts(), report_parts(shop)])
 
 
 @pytest.mark.parametrize("kind", [model, lambda: rr.MAHR(epochs=2, patience=None).fit(reviews())])
@@ -80,7 +78,7 @@ def test_explanations_and_the_places_of_their_highlights(kind):
 def test_drift_timelines_and_the_report():
     changes, page = model().drift(), model().timelines("i0")
     assert "leaks" in changes["word"]
-    assert not leaks([changes.to_dicts(), page, build_report_data(model(), 20)])
+    assert not leaks([changes.to_dicts(), page, report_parts(model())])
     quote = page["changes"][0]["after"][0]
     assert MASK in quote["text"]
     assert any("leaks" in quote["text"][start:end] for start, end in quote["marks"])

@@ -1,25 +1,31 @@
-"""The report's contents, and the file in a real browser."""
+"""The report in a real browser, opened from a file with no network."""
 
-import json
+import re
 from dataclasses import replace
+from itertools import pairwise
+from urllib.parse import urlencode
 
 import polars as pl
 import pytest
 
 import reviewrec as rr
-from reviewrec.report import contents
-from tests import shops
-from tests.browser import HOSTILE, chromium, fits_the_width, tab_to, visit
+from tests.browser import (
+    HOSTILE,
+    axe_findings,
+    chromium,
+    click,
+    fits_the_width,
+    go,
+    needs_axe,
+    settled,
+    tab_to,
+    text,
+    texts,
+    visit,
+)
+from tests.report.reports import NAMES, UNREVIEWED, model, refitted, reviews, sample, with_columns, written
 
-
-@pytest.fixture(scope="module")
-def sample():
-    return rr.synthetic_sample(1000, items=20, changed_item_reviews=200, words=25)
-
-
-@pytest.fixture(scope="module")
-def model(sample):
-    return rr.Bias().fit(sample.reviews)
+SECTIONS = ["", "view=alerts", "view=products", "view=topics", "view=data"]
 
 
 @pytest.fixture(scope="module")
@@ -28,102 +34,237 @@ def browser():
         yield browser
 
 
-def written(model, folder, **options):
-    rr.write_report(model, folder / "report.html", **options)
-    return (folder / "report.html").as_uri()
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    return written(model(), tmp_path_factory.mktemp("report"))
 
 
-def with_columns(model, **columns):
-    reviews = model.history.reviews
-    return model.knowing(
-        replace(reviews, frame=reviews.frame.with_columns(**columns).cast(reviews.frame.schema))
+@pytest.fixture
+def page(browser, url):
+    with visit(browser, url, offline=True) as page:
+        yield page
+
+
+@pytest.fixture(scope="module")
+def changed():
+    """The item whose reviews start to complain."""
+    return sample().truth.change.item
+
+
+@pytest.fixture(scope="module")
+def costliest():
+    return model().topics().sort("stars_lost").row(-1, named=True)
+
+
+@pytest.fixture(scope="module")
+def views(changed, costliest):
+    topic = {"topic": costliest["topic"]}
+    return [
+        *SECTIONS,
+        *map(urlencode, [{"item": changed} | topic, topic, {"q": "kettle leaks"}, {"item": "absent"}]),
+    ]
+
+
+def test_home_shows_alerts_and_then_complaints_on_the_first_screen(page, costliest):
+    alert = model().alerts().filter(pl.col("status") != "resolved").row(0, named=True)
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 700})
+        assert alert["summary"] in texts(page, ".alerts .summary")[0] and alert["name"] in text(
+            page, ".alert"
+        )
+        assert costliest["topic"] in text(page, ".costly") and f"{costliest['stars_lost']:.2f}" in text(
+            page, ".costly"
+        )
+        first, second = (page.locator(each).first.bounding_box() for each in (".alert", ".costly"))
+        assert (first["y"], first["x"]) < (second["y"] + 1, second["x"]) and second["y"] + second[
+            "height"
+        ] < 700
+    assert text(click(page, ".alert h3 a"), "h1") == alert["name"]
+
+
+def test_a_product_has_its_alerts_topics_quotations_best_reviews_and_alternatives(page, changed):
+    go(page, f"item={changed}")
+    topics = model().topics(changed)
+    assert texts(page, ".alerts .summary") == model().alerts().filter(item=changed)["summary"].to_list() != []
+    assert texts(page, ".topic .name > bdi") == topics["topic"].to_list()
+    worst = topics.sort("stars_lost").row(-1, named=True)
+    page.select_option(".topics select", "lost")
+    assert (
+        page.locator(".topic .balance").first.get_attribute("aria-label")
+        == f"{worst['negative']} against, {worst['positive']} for"
     )
+    click(page, ".topic summary").reload()
+    assert worst["complaint"] in text(settled(page), ".topic[open] .quote.against")
+    page.locator(".topic[open] .targets > div").last.hover()
+    assert "against and" in text(page, ".topic[open] .readout")
+    for best in model().useful(changed, pair=True)["text"]:
+        assert best in page.locator(".best").text_content()
+    assert texts(page, ".alternatives a") == model().similar(changed, 5)["name"].to_list() != []
+    assert sample().truth.change.words_after[0] in text(page, ".words")
+    lines = page.locator(".words polyline").count()
+    assert click(page, ".chip[aria-pressed=true]").locator(".words polyline").count() == lines - 1
+
+    calm = next(item for item in NAMES if item not in model().alerts()["items"].explode())
+    assert "No alerts for this product" in text(go(page, f"item={calm}"))
+    assert "No reviews yet" in text(go(page, urlencode({"item": UNREVIEWED})))
 
 
-def test_the_first_screen_tells_of_the_change_and_the_keyboard_finds_an_item(
-    browser, model, sample, tmp_path
-):
-    names = dict(sample.reviews.item_names.rows())
-    with visit(browser, written(model, tmp_path), offline=True) as page:
-        page.wait_for_selector("#errors .bars")
-        lead = page.locator("#lead")
-        for words in ("New complaint", names[sample.truth.change.item], *sample.truth.change.words_after):
-            assert words in lead.inner_text()
-        assert lead.locator(".chart").bounding_box()["y"] < 400
-        assert f"{model.scores['mse_of_mean'] ** 0.5:.3f}" in page.locator("#errors").text_content()
+def test_a_topic_is_shown_across_products_brands_and_time(page, costliest):
+    click(go(page, "view=topics"), "tbody a")
+    assert text(page, "h1") == costliest["topic"] and page.locator(".columns > div").count() > 10
+    for by, card in (("item", ".products"), ("brand", ".brands")):
+        rows = model().topics(by=by).filter(topic=costliest["topic"])
+        shown = [each.get_attribute("aria-label") for each in page.locator(f"{card} tbody .balance").all()]
+        assert [int(label.split()[0]) for label in shown] == rows["negative"].top_k(10).sort(
+            descending=True
+        ).to_list()
+    brand = text(page, ".brands tbody a")
+    assert set(texts(click(page, ".brands tbody a"), "tbody th p")) == {brand}
 
-        tab_to(page, "#lead .chip")
-        lines = lead.locator(".scatterlayer .trace").count()
-        page.keyboard.press("Space")
-        lead.locator(".scatterlayer .trace").nth(lines - 1).wait_for(state="detached")
 
-        item = "synthetic-item-07"
-        tab_to(page, "#search")
-        page.keyboard.type(names[item].upper()[:11])
-        tab_to(page, "#list a")
+def test_alerts_can_be_narrowed_and_accuracy_is_in_words(page):
+    alerts = model().alerts()
+    assert texts(go(page, "view=alerts"), ".summary") == alerts["summary"].to_list()
+    page.select_option("select[name=kind]", alerts["kind"][-1])
+    assert texts(page, ".summary") == alerts.filter(kind=alerts["kind"][-1])["summary"].to_list()
+    shown = text(go(page, "view=data"), ".accuracy")
+    assert f"missed by {model().scores['mae']:.2f} stars" in shown
+    assert f"{model().scores['mse_of_mean'] ** 0.5:.3f}" in shown
+
+
+def test_a_link_outlasts_a_rebuild_and_an_unknown_id_gets_a_message(browser, page, tmp_path):
+    view = click(go(page, "view=products"), "tbody tr:nth-child(3) a").url.partition("#")[2]
+    frame = reviews().frame
+    newcomer = frame.head(300).with_columns(item=pl.lit("newcomer"), user="also-" + pl.col("user"))
+    other_order = refitted(rr.Bias(), replace(reviews(), frame=pl.concat([newcomer, frame])))
+    with visit(browser, written(other_order, tmp_path, items=1), view) as later:
+        assert text(later, "h1") == text(page, "h1")
+        # Its details were left out, but not its rating and topics.
+        assert "no room" in text(later)
+        for same in (".heading .stars", ".topic .name > bdi", ".topic .balance", ".topic .number"):
+            assert texts(later, same) == texts(page, same) != []
+    for noun, view in (("product", "item=absent"), ("topic", "topic=absent"), ("page", "view=constructor")):
+        assert text(go(page, view), "h1") == f"No such {noun}"
+
+
+def test_every_view_has_an_address_and_a_title(page, views):
+    assert len({go(page, view).title() for view in views}) == len(views)
+    go(page, "").fill("#search", "synthetic")
+    click(page, ".names .more button")
+    results = texts(page, ".names li a")
+    assert text(click(page, ".names li:last-child a"), "h1") == results[-1]
+    for step in (page.go_back, page.reload):
+        step()
+        assert texts(settled(page), ".names li a") == results
+        assert page.input_value("#search") == "synthetic"
+    page.go_back()
+    assert text(settled(page), "h1") == "What needs attention"
+
+
+def test_search_finds_names_however_they_are_typed_and_counts_them(page):
+    queries = ["avocado cleanser", "creme", "vitamin-c", "genifique"]
+    for query, name in zip(queries, NAMES.values(), strict=False):
+        page.fill("#search", query)
         page.keyboard.press("Enter")
-        page.wait_for_selector("#item:focus")
-        shown = page.locator("#item").inner_text()
-        assert names[item] in shown
-        assert model.useful(item, 1)["text"][0][:60] in shown
+        assert texts(settled(page), ".names li a") == [name]
+        assert page.locator("h1:focus").count() == 1
+    assert text(go(page, "q=synthetic"), ".names .total") == "20 products"
+    assert len(texts(click(page, ".names .more button"), ".names li")) == 20
 
 
-def test_users_text_stays_text_at_phone_width(browser, model, tmp_path):
-    model = with_columns(model, text=HOSTILE + "W" * 90 + " " + pl.col("text"), item=HOSTILE + pl.col("item"))
-    with visit(browser, written(model, tmp_path), width=360) as page:
-        page.wait_for_selector("#errors .bars")
-        assert HOSTILE in page.locator("#item h3").text_content()
-        assert HOSTILE in page.locator("#item blockquote").last.text_content()
-        assert page.locator("main img, main script").count() == 0
-        assert fits_the_width(page)
+@pytest.mark.parametrize("query", ["leaking", "the lid rattles"])
+def test_search_counts_reviews_as_the_model_does(page, query):
+    expected = model().search(query)
+    go(page, urlencode({"q": query}))
+    assert text(page, ".said .total").startswith(
+        f"{expected['reviews'].sum()} reviews of {len(expected)} product"
+    )
+    assert text(page, ".said tbody a") == expected["name"][0]
+    assert "No review mentions" in text(go(page, urlencode({"q": "(.*"})))
+
+
+def test_printing_gives_the_product_alone_and_whole(page, changed):
+    go(page, "item=synthetic-item-02").emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 1000})
+    printed = text(page, "body")
+    assert printed.startswith(NAMES["synthetic-item-02"])
+    assert all(summary not in printed for summary in model().alerts().filter(item=changed)["summary"])
+    assert all(topic in printed for topic in model().topics("synthetic-item-02")["topic"])
+    boxes = [each.bounding_box() for each in page.locator(".card").all()]
+    assert all(a["y"] + a["height"] <= b["y"] for a, b in pairwise(boxes))
+    assert page.locator(".chart").count() and fits_the_width(page)
+
+
+def test_rated_lowest_says_what_it_leaves_out(browser, tmp_path):
+    first = pl.int_range(pl.len()) == 0
+    lone = with_columns(
+        model(),
+        item=pl.when(first).then(pl.lit("lone")).otherwise("item"),
+        rating=pl.when(first).then(1).otherwise("rating"),
+    )
+    with visit(browser, written(lone, tmp_path, items=1)) as page:
+        assert "10 or more reviews. 1 with fewer is rated lower" in text(page, ".lowest")
+        ratings = texts(page, ".lowest .stars")
+        assert ratings == sorted(ratings)
+        assert text(click(page, ".lowest header a"), "tbody a") == "lone"
+
+
+def test_the_search_box_is_one_key_away_and_the_keyboard_opens_a_result(page, changed):
+    for key in ("Shift+Tab", "/"):
+        go(go(page, ""), f"item={changed}").keyboard.press(key)
+        assert page.locator("#search:focus").count() == 1
+    page.keyboard.type("genifique\n")
+    tab_to(settled(page), ".names a")
+    page.keyboard.press("Enter")
+    assert text(settled(page), "h1:focus") == "Advanced Génifique"
+
+
+def test_users_text_stays_text_at_phone_width(browser, tmp_path, views, changed):
+    odd = HOSTILE + "W" * 90
+    frame = reviews().frame.with_columns(text=odd + " " + pl.col("text"), item=HOSTILE + pl.col("item"))
+    items = frame["item"].unique(maintain_order=True)
+    known = replace(
+        reviews(),
+        frame=frame,
+        item_names=pl.DataFrame({"item": items, "name": odd + items}),
+        attributes=pl.DataFrame({"item": items, "brand": odd}),
+    )
+    with visit(browser, written(model().knowing(known), tmp_path), width=320) as page:
+        for view in [*views, urlencode({"q": HOSTILE}), urlencode({"item": HOSTILE + changed})]:
+            assert go(page, view).locator("main :is(img, script, textarea)").count() == 0
+            assert fits_the_width(page), view
+        assert texts(page, "h1") == [odd + HOSTILE + changed]
+        assert HOSTILE in texts(page, ".best blockquote")[0]
 
 
 @pytest.mark.parametrize(
-    ("lack", "blanks"), [("text", {"text": pl.lit(""), "title": pl.lit("")}), ("times", {"time": None})]
+    ("blanks", "said"),
+    [
+        ({"text": pl.lit(""), "title": pl.lit("")}, "have no text"),
+        ({"time": None}, "have no dates"),
+        ({"rating": None}, "Commonest complaints"),
+    ],
 )
-def test_the_report_says_what_the_data_lacks(browser, sample, model, tmp_path, lack, blanks):
-    model = rr.Bias().fit(with_columns(model, **blanks).history.reviews)
-    with visit(browser, written(model, tmp_path, items=3)) as page:
-        page.wait_for_selector("#errors .bars")
-        assert f"These reviews have no {lack}" in page.locator("#lead").inner_text()
-        assert page.locator("#item .chart").count() == (lack == "text")
-        assert ("Praise" in page.locator("#item").text_content()) == (lack == "times")
-        assert "Left out: the details of 17 items" in page.locator("#left-out").inner_text()
-        page.locator("#list a").last.click()
-        page.wait_for_selector("#item:has-text('details were left out')")
+def test_the_report_says_what_the_data_lacks(browser, tmp_path, views, changed, blanks, said):
+    lacking = refitted(rr.Bias(), with_columns(model(), **blanks).history.reviews)
+    with visit(browser, written(lacking, tmp_path, items=3)) as page:
+        assert said in text(page)
+        for view in views:
+            assert not re.search("NaN|undefined|null|could not be loaded|Try again", text(go(page, view))), (
+                view
+            )
 
 
-def test_a_file_with_no_user_column(sample):
-    report = contents.build_report_data(
-        rr.Bias().fit(rr.read_reviews(sample.reviews.frame.drop("user"), columns={"user": None})), 5
-    )
-    assert (report["data"]["users"], report["data"]["anonymous"]) == (0, 1000)
-    assert report["pages"][report["alerts"][0]["page"]]["item"] == sample.truth.change.item
+def test_a_model_with_attention_shows_it_in_timelines_and_reviews(browser, tmp_path, changed):
+    mahr = refitted(rr.MAHR(epochs=1, patience=None), reviews())
+    with visit(browser, written(mahr, tmp_path, items=1), f"item={changed}") as page:
+        assert "Share of the model’s attention" in text(page, ".words")
+        marked, words = texts(page, ".best mark"), text(page, ".best").split()
+        assert 0 < len(marked) < len(words) / 2 and all(word.isalpha() for word in marked)
 
 
-def test_a_large_catalogue_is_cut_and_nobody_is_named(model, sample, monkeypatch):
-    monkeypatch.setattr(contents, "MOST_LISTED", 12)
-    report = contents.build_report_data(with_columns(model, text=pl.col("text") + " long" * 400), 4)
-    assert (len(report["pages"]), len(report["items"]), report["data"]["items"]) == (4, 12, 20)
-    assert report["pages"][0]["item"] == sample.truth.change.item
-    assert all(len(json.dumps(page)) < 15_000 for page in report["pages"])
-    assert "synthetic-user" in sample.reviews.frame["user"][0]
-    assert "synthetic-user" not in json.dumps(report)
-
-
-def test_the_command(cli, model, tmp_path):
-    model.save(tmp_path / "model")
-    status, out, _ = cli("report", "model", "-o", "r.html", "--items", 2, "--json")
-    assert (status, json.loads(out)["bytes"]) == (0, (tmp_path / "r.html").stat().st_size)
-    for mistake in (["-o", "r.csv"], ["-o", "absent/r.html"], ["-o", "r.html", "--items", 0]):
-        assert cli("report", "model", *mistake)[0] == 2
-
-
-def test_after_an_erasure_each_item_keeps_its_own_figures():
-    first = shops.table(["gone", "gone"], ["only-theirs", 14], [1, 1], [-1, -1], ["bad", "worse"])
-    model = rr.Bias().fit(first.extend(shops.distinct(shops.noise())))
-    model.forget("ugone")
-    report, frame = contents.build_report_data(model, 20), model.history.reviews.frame
-    expected = frame.group_by("item").agg(pl.len(), pl.col("rating").mean().round(2))
-    assert sorted((item, *figures) for item, _, *figures in report["items"]) == sorted(expected.rows())
-    assert [page["item"] for page in report["pages"]] == [row[0] for row in report["items"]]
+@needs_axe
+@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
+def test_axe_finds_nothing(browser, url, views, width, scheme):
+    with visit(browser, url, width=width, color_scheme=scheme) as page:
+        assert {view: found for view in views if (found := axe_findings(go(page, view)))} == {}

@@ -1,19 +1,35 @@
-"""The web page in a real browser, against a real server."""
+"""The served app in a real browser, against a real server."""
 
 import re
-from dataclasses import replace
+from decimal import Decimal
+from urllib.parse import urlencode
 
 import httpx
 import polars as pl
 import pytest
 
 import reviewrec as rr
-from tests import shops
-from tests.browser import HOSTILE, chromium, fits_the_width, tab_to, visit
+from tests.browser import (
+    HOSTILE,
+    axe_findings,
+    chromium,
+    click,
+    fits_the_width,
+    go,
+    needs_axe,
+    settled,
+    tab_to,
+    text,
+    texts,
+    visit,
+)
+from tests.firefox import firefox
+from tests.report.reports import NAMES, UNREVIEWED, model, names, refitted, reviews, sample, written
 from tests.service.servers import Server
 
 TOKEN = "a-long-secret-for-the-page"
-SIGNED_IN = {"http_credentials": {"username": "anyone", "password": TOKEN}}
+SIGNED_IN = {"extra_http_headers": {"Authorization": f"Bearer {TOKEN}"}}
+ITEM, OTHER = "synthetic-item-02", "synthetic-item-03"
 
 
 @pytest.fixture(scope="module")
@@ -23,169 +39,326 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def sample():
-    return rr.synthetic_sample(1000, items=20, changed_item_reviews=200, words=25)
-
-
-@pytest.fixture(scope="module")
-def server(sample, tmp_path_factory):
+def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page") / "model"
-    frame = sample.reviews.frame.with_columns(text="😀 " + pl.col("text"))
-    rr.Blend().fit(replace(sample.reviews, frame=frame)).save(folder)
+    refitted(rr.Blend(), reviews()).save(folder)
     with Server(folder, TOKEN) as server:
         yield server
 
 
-def names_in(page):
-    return page.locator(".pick .name").all_inner_texts()
+@pytest.fixture
+def page(browser, server):
+    with visit(browser, server.url, "view=data", **SIGNED_IN) as page:
+        yield page
 
 
-def test_look_up_a_user_ask_why_and_write_a_review_by_keyboard(browser, server, sample):
-    user = sample.reviews.frame["user"].mode().min()
-    with visit(browser, server.url, **SIGNED_IN) as page:
-        page.wait_for_selector("#found a")
-        tab_to(page, "#search")
-        page.keyboard.type(user + "\n")
-        page.wait_for_selector("#found a:focus")
-        page.keyboard.press("Enter")
-        page.wait_for_selector("#view:focus .pick")
-        picks = server.get("/recommend", user=user, reasons=True)
-        assert names_in(page) == [pick["name"] for pick in picks]
-        assert picks[0]["reason"] in page.locator(".pick").first.inner_text()
-
-        tab_to(page, ".pick summary")
-        page.keyboard.press("Enter")
-        page.wait_for_selector(".why .sum")
-        why = server.get("/explain", user=user, item=picks[0]["item"], k=2)
-        assert f"= {why['prediction']:.2f}" in page.locator(".why .sum").inner_text()
-        reviews = [
-            *why["user_reviews"],
-            *why["item_reviews"],
-            why["user_counterweight"],
-            why["item_counterweight"],
-        ]
-        words = {
-            mark["word"] for each in reviews if each for mark in each["highlights"] + each["title_highlights"]
-        }
-        assert set() < set(page.locator(".why mark").all_inner_texts()) <= words
-
-        page.keyboard.press("Shift+Tab")
-        page.keyboard.press("Enter")
-        for key in ("Space", "Tab", "O", "k", "Tab", "Enter"):
-            page.keyboard.press(key)
-        page.wait_for_selector("#outcome:has-text('Stored')")
-        stored = server.get("/reviews", user=user)[-1]
-        assert (stored["item"], stored["rating"], stored["text"]) == (picks[0]["item"], 1, "Ok")
-        assert picks[0]["name"] not in names_in(page)
-        assert names_in(page) == [pick["name"] for pick in server.get("/recommend", user=user)]
-        assert page.locator(".moved").count()
-        assert TOKEN not in page.url + page.content() + server.log
+@pytest.fixture(scope="module")
+def regular():
+    """A customer with a few reviews, and many products left to recommend."""
+    counts = reviews().frame.group_by("user").agg(pl.col("item").n_unique())
+    return counts.filter(item=5)["user"].min()
 
 
-def test_an_item_at_phone_width_and_text_that_stays_text(browser, server, sample):
-    item, odd = sample.truth.change.item, "a/b?c=d&e#f <i>"
-    server.post({"user": odd, "item": HOSTILE, "rating": 1, "text": HOSTILE}).raise_for_status()
-    (stored,) = server.get("/reviews", user=odd)
-    with visit(browser, server.url, width=360, **SIGNED_IN) as page:
-        page.click("#found a >> nth=0")
-        page.wait_for_selector("#view .scatterlayer .trace")
-        shown = page.locator("#view").text_content()
-        assert all(
-            words in shown for words in (*sample.truth.change.words_after, "Most useful reviews", item)
-        )
-        assert fits_the_width(page)
-
-        page.fill("#search", odd)
-        page.click("#found a:has-text('1 review')")
-        page.wait_for_selector("#view .pick")
-        assert page.locator("#view h2").text_content() == f"Recommended for {odd}"
-        assert page.locator("#aside blockquote").text_content() == stored["text"]
-        page.click("#aside a")
-        page.wait_for_selector("#view h3")
-        assert page.locator("#view h3").text_content() == stored["item"]
-        assert page.locator("main img, main script, main i").count() == 0
-        assert fits_the_width(page)
-
-        page.goto(server.url + "/#item=absent")
-        page.wait_for_selector("#problem:has-text('no review of the item')")
-        assert [problem for problem in page.problems if "422" not in problem] == []
-        page.problems.clear()
+def write_review(page, words, rating=4, **fields):
+    if not page.locator(".adding[open]").count():
+        click(page, ".adding summary")
+    for name, value in fields.items():
+        page.fill(f".adding [name={name}]", value)
+    page.check(f".ratings [value='{rating}']")
+    page.fill(".adding textarea", words)
 
 
-def test_the_message_for_an_unknown_item_does_not_depend_on_which_reply_comes_first(browser, server):
-    with visit(browser, server.url, **SIGNED_IN) as page:
-        page.wait_for_selector("#found a")
+def test_the_views_say_what_the_report_says(browser, server, page, tmp_path):
+    topic, item = model().topics()["topic"][0], sample().truth.change.item
+    views = ["", "view=alerts", "view=products", "view=topics", urlencode({"topic": topic})]
+    with visit(browser, written(rr.load(server.folder), tmp_path)) as report:
+        for view in views:
+            assert text(go(page, view)) == text(go(report, view))
+        for each in (page, report):
+            go(each, urlencode({"item": item, "topic": topic}))
+        for part in (".heading", ".alerts", ".topics", ".best", ".alternatives"):
+            assert text(page, part) == text(report, part)
+    assert (
+        texts(go(page, "q=leaking"), ".said tbody a")
+        == [row["name"] for row in server.get("/search", q="leaking")][:10]
+    )
+    assert "No reviews yet" in text(go(page, urlencode({"item": UNREVIEWED})))
+    assert text(go(page, "item=absent"), "h1") == "No such product"
+
+
+def test_find_a_customer_and_ask_why_by_keyboard(server, page, regular):
+    page.keyboard.type(f"/{regular}\n")
+    tab_to(settled(page), ".customers a")
+    page.keyboard.press("Enter")
+    picks = server.get("/recommend", user=regular, reasons=True)
+    assert texts(settled(page), ".pick h3") == [pick["name"] for pick in picks]
+    assert texts(page, ".pick > p") == [pick["reason"] for pick in picks]
+
+    tab_to(page, ".pick summary")
+    page.keyboard.press("Enter")
+    why = server.get("/explain", user=regular, item=picks[0]["item"], k=2)
+    assert why["listing"]["summary"] in text(page, ".why")
+    shown = [*why["user_reviews"], why["user_counterweight"], *why["item_reviews"], why["item_counterweight"]]
+    words = {mark["word"] for each in shown if each for mark in each["highlights"] + each["title_highlights"]}
+    assert set() < set(texts(page, ".why .review mark")) <= words
+    # The customer's own quotations name their products.
+    assert texts(page, ".why figcaption a")[0] == names()[why["user_reviews"][0]["item"]]
+
+    own = server.get("/reviews", user=regular)[0]
+    page.fill(".other input", own["item"])
+    click(page, ".other .offers button")
+    assert re.search(
+        r"already reviewed it on .*, and rated it \d.\s+Not in their top ten", text(page, ".other .why")
+    )
+
+
+def test_the_parts_of_every_sum_add_up_as_shown(server, page, regular):
+    awkward = {
+        "parts": {"typical": 4.004, "user": 0.104, "item": 0.104, "match": -0.0001},
+        "prediction": 4.2119,
+    }
+    go(page, f"user={regular}")
+    page.route("**/explain?*", lambda route: route.fulfill(json=route.fetch().json() | awkward), times=1)
+    for summary in page.locator(".pick summary").all()[:6]:
+        summary.click()
+    assert texts(settled(page), ".sum dd")[4] == "4.21" and page.locator(".sum").count() == 6
+    for each in page.locator(".sum").all():
+        *parts, total = each.locator("dd").all_inner_texts()
+        assert sum(Decimal(part.replace("−", "-")) for part in parts) == Decimal(total)
+    assert not re.search(r"[−+]0\.00\b", text(page))
+
+
+def test_a_double_click_posts_one_review_which_can_be_removed(server, page):
+    before = server.get("/health")["reviews"]
+    write_review(go(page, f"item={ITEM}"), "Twice clicked")
+    page.dblclick("text=Post the review")
+    assert text(page, ".notice") == "The review was posted."
+    assert server.get("/health")["reviews"] == before + 1
+    assert "Guest" in text(settled(page), ".stored") and "Twice clicked" in text(page, ".stored")
+
+    click(click(page, ".remover button"), ".remover >> text=Keep")
+    assert server.get("/health")["reviews"] == before + 1
+    click(click(page, ".remover button"), ".remover .danger").wait_for_selector(
+        ".notice:has-text('was removed')"
+    )
+    assert server.get("/health")["reviews"] == before and "Twice clicked" not in text(settled(page))
+
+
+def test_a_review_is_of_a_real_product_by_a_real_customer_and_starts_afresh(server, page):
+    write_review(go(page, "user=newcomer"), "By name", product="Crème de la Mer")
+    page.locator(".adding form").evaluate("form => form.requestSubmit()")
+    assert page.locator(".adding [name=product]:invalid").count() == 1
+    assert server.get("/reviews", user="newcomer") == []
+    click(click(page, ".adding .offers button"), "text=Post the review").wait_for_selector(".notice")
+    assert [review["item"] for review in server.get("/reviews", user="newcomer")] == [OTHER]
+    assert NAMES[OTHER] not in texts(settled(page), ".pick h3")
+
+    assert "not one person" in text(go(page, "user=Guest")) and not page.locator(".adding").count()
+    write_review(go(page, f"item={ITEM}"), "By a guest", user="Guest")
+    click(page, "text=Post the review").wait_for_selector(".stored:first-child:has-text('By a guest')")
+
+    write_review(settled(page), "A draft", user="someone")
+    click(go(page, f"item={OTHER}"), ".adding summary")
+    assert (page.input_value(".adding [name=user]"), page.input_value(".adding textarea")) == ("", "")
+    assert not page.locator(".ratings :checked").count()
+
+
+def test_the_form_tells_a_new_review_from_an_edit_and_from_a_repeat(server, page):
+    go(page, f"item={OTHER}")
+    for words, outcome in (("Good", "posted"), ("Very good", "updated"), ("Very good", "already stored")):
+        write_review(settled(page), words, user="editor")
+        click(page, "text=Post the review").wait_for_selector(f".notice:has-text('{outcome}')")
+        assert [review["text"] for review in server.get("/reviews", user="editor")] == [words]
+
+
+def test_every_review_and_name_can_be_read_whole(server, page):
+    long = "Fine. " * 200 + "The very end."
+    server.post({"user": "essayist", "item": ITEM, "rating": 2, "text": long}).raise_for_status()
+    page.set_viewport_size({"width": 320, "height": 800})
+    assert "very end" not in text(go(page, "user=essayist"), ".stored")
+    assert long in text(click(page, ".stored >> text=Read more"), ".stored")
+    assert (
+        text(page, ".stored figcaption a") == NAMES[ITEM] == text(click(page, ".stored figcaption a"), "h1")
+    )
+    assert page.locator("h1").evaluate("name => name.scrollWidth <= name.clientWidth") and fits_the_width(
+        page
+    )
+
+    own = rr.load(server.folder).history.reviews.frame.filter(item=ITEM)
+    while page.locator(".reviews .more button").count():
+        click(page, ".reviews .more button")
+    assert page.locator(".stored").count() == len(own) > 20
+    page.select_option(".reviews [name=side]", "critical")
+    assert set(texts(settled(page), ".stored .stars")) == {
+        f"★{each:g}" for each in own["rating"] if each <= 3
+    }
+    page.select_option(".reviews [name=side]", "")
+    topic = server.get("/topics", item=ITEM)[-1]
+    page.select_option(".reviews [name=about]", topic["topic"])
+    assert topic["reviews"] <= settled(page).locator(".stored").count() < 20
+
+
+def test_loading_shows_and_a_failure_replaces_the_view_and_passes(browser, server):
+    with visit(browser, server.url, "view=data", failed_requests=True, **SIGNED_IN) as page:
         held = []
-        page.route("**/page/item?*", lambda route: held.append(route))
-        with page.expect_event("requestfinished", lambda request: "/similar?" in request.url):
-            page.goto(server.url + "/#item=absent")
-        page.wait_for_timeout(100)  # for the script to act on that reply, if it is going to
-        (route,) = held
-        route.continue_()
-        assert "no review of the item" in page.wait_for_selector("#problem:has-text('absent')").text_content()
-        assert [problem for problem in page.problems if "422" not in problem] == []
-        page.problems.clear()
+        page.route("**/page/product?*", lambda route: held.append(route), times=1)
+        with page.expect_request("**/page/product?*"):
+            page.evaluate(f"location.hash = 'item={ITEM}'")
+        assert text(page, "#loading") == "Loading…" and page.locator("main[inert]").count()
+        held[0].abort()
+        assert "does not answer" in text(settled(page)) and "What was read" not in text(page)
+        assert text(click(page, "text=Try again"), "h1") == NAMES[ITEM] and not page.is_visible("#loading")
+
+        page.route(
+            "**/page/shop?*", lambda route: route.fulfill(status=503, json={"detail": "Stopping."}), times=1
+        )
+        page.reload()
+        assert "Stopping." in text(settled(page))
+        page.route("**/page/part?name=alerts", lambda route: route.abort(), times=1)
+        click(page, "nav >> text=Home")
+        assert page.locator(".costly").count() and not page.locator(".alert").count()
+        assert click(page, "text=Try again").locator(".alert").count()
 
 
-def test_the_form_tells_a_new_review_from_an_edit_and_from_a_repeat(browser, server, sample):
-    with visit(browser, server.url, **SIGNED_IN) as page:
-        page.goto(server.url + "/#user=editor")
-        page.wait_for_selector("#view .pick")
-        page.fill("#item", sample.truth.change.item)
-        page.locator("#stars label").last.click()
-        for text, outcome in (
-            ("Good", "Stored."),
-            ("Very good", "Updated."),
-            ("Very good", "already stored"),
-        ):
-            page.fill("#text", text)
-            page.click("#review button")
-            page.wait_for_selector(f"#outcome:text-matches('{outcome}')")
-            assert [review["text"] for review in server.get("/reviews", user="editor")] == [text]
+def test_signing_in_and_out(browser, server):
+    with visit(browser, server.url, f"item={ITEM}", failed_requests=True) as page:
+        assert text(page, "h1") == "Sign in" and "not accepted" not in text(page)
+        page.keyboard.type("wrong €\n")
+        assert "not accepted" in text(settled(page)) and "detail" not in text(page, "body")
+        page.keyboard.type(TOKEN + "\n")
+        assert text(settled(page), "h1") == NAMES[ITEM]
+        page.reload()
+        assert text(settled(page), "h1") == NAMES[ITEM]
+        assert TOKEN not in page.url + page.content() + server.log + str(page.context.cookies())
+        go(page, "view=data").click("text=Sign out")
+        page.wait_for_selector("h1:has-text('Sign in')")
 
 
-@pytest.mark.parametrize("path", ["/", "/page/files/page.js", "/page/search", "/page/user", "/page/item"])
+def test_the_documentation_runs_its_example_in_a_browser(browser, server):
+    credentials = {"username": "anyone", "password": TOKEN}
+    with browser.new_context(http_credentials=credentials) as context:
+        page = context.new_page()
+        page.set_default_timeout(60_000)
+        page.goto(server.url + "/docs")
+        page.wait_for_selector("button.authorize")
+        assert "REVIEWREC_TOKEN" in text(page, ".information-container")
+        page.click(".opblock-post:has([data-path='/recommend']) .opblock-summary-control")
+        assert "prediction" in text(page, ".response[data-code='200'] .example")
+        page.click(".try-out__btn")
+        page.click(".execute")
+        assert text(page, ".live-responses-table tbody .response-col_status") == "200"
+    refusal = httpx.get(server.url + "/docs", headers={"Accept": "text/html"}, trust_env=False)
+    assert (refusal.status_code, refusal.headers["content-type"]) == (401, "text/html; charset=utf-8")
+
+
+def test_markup_is_shown_as_text_and_contacts_are_masked(server, page):
+    markup = HOSTILE.replace("\x1b[31m", "")  # reading a review drops a terminal's escape sequences
+    typed = f'<b>Bold</b> <a href="https://quux.example/a">zelda@mail.example</a> 555-010-4477 {markup}'
+    shown, odd = f'<b>Bold</b> <a href="•••">•••</a> ••• {markup}', "a/b?c=d&e#f <i>"
+    server.post(
+        {"user": odd, "item": HOSTILE, "item_name": "<b>Zed", "rating": 1, "text": typed}
+    ).raise_for_status()
+    assert server.get("/reviews", user=odd)[0]["text"] == typed
+
+    def check(quote):
+        assert shown in texts(page, f"{quote} blockquote")[0]
+        assert page.locator("main :is(b, i, img, script, blockquote a)").count() == 0
+        assert not re.search("quux|zelda|4477", page.content()) and fits_the_width(page)
+
+    page.set_viewport_size({"width": 320, "height": 800})
+    go(page, "view=customers").fill("main input", odd)
+    page.keyboard.press("Enter")
+    assert text(settled(page), "h1") == f"Customer {odd}"
+    check(".stored")
+    click(page, ".pick summary")
+    check(".why")
+    assert text(click(page, ".stored figcaption a"), "h1") == "<b>Zed"
+    check(".best")
+    check(".stored")
+
+
+@needs_axe
+def test_axe_finds_nothing(browser, server, regular):
+    with visit(browser, server.url, failed_requests=True) as page:
+        assert axe_findings(page) == []
+        page.fill("[name=token]", TOKEN)
+        assert axe_findings(go(click(page, "main button"), "view=customers")) == []
+        click(
+            click(click(go(page, f"user={regular}"), ".pick summary"), ".adding summary"), ".remover button"
+        )
+        page.fill(".adding [name=product]", "synthetic")
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            assert axe_findings(page) == []
+        assert axe_findings(click(go(page, f"item={ITEM}"), ".adding summary")) == []
+
+
+def test_firefox_shows_every_view_signs_in_and_posts(server, regular, tmp_path):
+    topic = {"topic": model().topics()["topic"][0]}
+    views = {
+        "view=alerts": ".narrow .alert",
+        "view=products": "tbody .stars",
+        "view=topics": "tbody .balance",
+        "view=data": ".accuracy",
+        urlencode(topic): ".brands .balance",
+        "q=leaks": ".said q",
+        "view=home": ".home .costly",
+        urlencode({"item": sample().truth.change.item} | topic): ".topic[open] .columns",
+    }
+    with firefox(tmp_path / "profile") as tab:
+
+        def look_at(views):
+            for view, selector in views.items():
+                tab.evaluate(f"location.hash = '{view}'")
+                tab.wait_for(selector)
+                assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+                assert tab.evaluate(f"document.querySelector('{selector}').offsetHeight") > 0
+
+        tab.open(written(model(), tmp_path))
+        look_at(views)
+        tab.type("/creme\n")
+        assert tab.wait_for(".names a") == NAMES[OTHER]
+
+        tab.open(server.url)
+        tab.wait_for("[name=token]:focus")
+        tab.type("wrong\n")
+        assert "not accepted" in tab.wait_for(".failed")
+        tab.type(TOKEN + "\n")
+        tab.wait_for(".home")
+        look_at(views | {"view=customers": "form.inline", f"user={regular}": ".pick"})
+        tab.click(".pick summary")
+        tab.wait_for(".sum")
+        look_at({f"item={ITEM}": ".best"})
+        for control in (".adding summary", ".ratings input", ".adding form button"):
+            tab.click(control)
+        assert tab.wait_for(".notice") == "The review was posted."
+
+
+ROUTES = {"product": "item", "words": "item", "reviews": "item", "customer": "user", "customers": "text"}
+
+
+@pytest.mark.parametrize("path", ["/", *(f"/page/{name}" for name in ("shop", "part", *ROUTES))])
 def test_the_page_needs_the_token(server, path):
-    assert httpx.get(server.url + path, trust_env=False).status_code == 401
+    reply = httpx.get(server.url + path, trust_env=False)
+    assert reply.status_code == 401 and "synthetic" not in reply.text
 
 
-def test_the_policy_allows_only_the_servers_own_files(server):
+def test_the_policy_allows_only_the_pages_own_script(server):
     policy = server.http.get("/").headers["content-security-policy"]
-    assert "default-src 'none'; script-src 'self';" in policy
+    assert re.match(r"default-src 'none'; script-src 'sha256-[^ ]+'; ", policy)
     assert "unsafe" not in policy
-    assert server.http.get("/page/files/report.html").status_code == 422
 
 
-@pytest.mark.parametrize("text", ["", " ", "(", "\\", "\x00", "1E+17", "ß" * 1000, "x" * 1001, "a@b.example"])
-def test_odd_input_is_no_server_error(server, text):
-    for path, name in (("search", "text"), ("user", "user"), ("item", "item")):
-        assert server.http.get(f"/page/{path}", params={name: text}).status_code in (200, 422)
+@pytest.mark.parametrize(
+    "typed", ["", " ", "(", "\\", "\x00", "1E+17", "ß" * 1000, "x" * 1001, "a@b.example"]
+)
+def test_odd_input_is_no_server_error(server, typed):
+    for path, name in ROUTES.items():
+        assert server.http.get(f"/page/{path}", params={name: typed}).status_code in (200, 422)
 
 
-def test_search_finds_a_name_and_an_address(server, sample):
-    item, name = sample.reviews.item_names.row(3)
-    assert server.get("/page/search", text=name.upper())["items"][0]["id"] == item
-    server.post({"user": "Ann@shop.example", "item": item, "rating": 4}).raise_for_status()
-    (found,) = server.get("/page/search", text="ann@shop.example")["users"]
-    assert (found["id"], found["exact"]) == (rr.user_key("ann@shop.example"), True)
-
-
-def test_markup_is_shown_as_text_and_contacts_are_masked(browser, tmp_path):
-    typed = f'<b>Bold</b> <a href="https://quux.example/a">zelda@mail.example</a> 555-010-4477 {HOSTILE}'
-    shown = f'<b>Bold</b> <a href="•••">•••</a> ••• {HOSTILE}'
-    own = shops.table(["z", "z"], ["z", "y"], [5, 1], [3, 4], [typed, typed + " "])
-    products = {"id": ["iz", "new"], "name": ["Zed", "New <b Bold"]}  # the reason for a new one names it
-    named = rr.read_reviews(shops.noise(items=5).extend(own), items=products)
-    rr.Bias().fit(named).save(tmp_path / "model")
-    with Server(tmp_path / "model") as server, visit(browser, server.url) as page:
-        assert server.get("/reviews", user="uz")[0]["text"] == typed
-        for subject, quote in (("user=uz", "#aside"), ("item=iz", "#view"), ("user=stranger", ".why")):
-            page.goto(f"{server.url}/#{subject}")
-            if quote == ".why":
-                (pick,) = server.get("/recommend", user="stranger", allow="new", reasons=True)
-                assert re.search("<[/a-z]", pick["reason"])
-                assert pick["reason"] in page.locator(".pick:has(a[href='#item=new'])").text_content()
-                page.click(".pick:has(a[href='#item=iz']) summary")
-            assert shown in page.locator(f"{quote} blockquote:has-text('Bold')").last.text_content()
-            assert page.locator("main :is(b, img, script, blockquote a)").count() == 0
-            assert not re.search("quux|zelda|4477", page.content())
+def test_a_customer_is_found_by_their_address(server):
+    server.post({"user": "Ann@shop.example", "item": ITEM, "rating": 4}).raise_for_status()
+    (found,) = server.get("/page/customers", text="ann@shop.example")["rows"]
+    assert found["user"] == rr.user_key("ann@shop.example")
+    assert server.get("/page/customer", user="ann@shop.example")["total"] == 1

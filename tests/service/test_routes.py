@@ -6,6 +6,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import jsonschema
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -87,6 +88,29 @@ def test_each_route_gives_what_the_python_call_gives(server):
     assert server.get("/drift", item="i1") == plain(model.drift("i1"))
     assert server.get("/reviews", user="u1") == plain(model.reviews_by("u1")) != []
     assert "--model drr-bow" in server.http.get("/forecast?item=i1").json()["detail"]
+
+
+def test_each_route_takes_its_documented_example_and_replies_by_its_schema(locked):
+    user, item = {"user": "u1"}, {"item": "i1"}
+    queries = {"/predict": user | item, "/explain": user | item, "/recommend": user | {"reasons": True}}
+    queries |= {"/reviews": user, "/opinions": {"text": "Five stars"}, "/search": {"q": "stars"}}
+    queries |= {"/alerts": {"watch": "one"}, "/topics": {"by": "item"}, "/health": {}}
+    document = locked.get("/openapi.json")
+    assert document["security"] == [{"token": []}]
+    for path, methods in document["paths"].items():
+        for method, operation in methods.items() if path != "/metrics" else ():
+            schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
+            assert "$ref" in json.dumps(schema), path
+            if method == "post":
+                body = operation["requestBody"]["content"]["application/json"]["schema"]["examples"][0]
+                reply = locked.http.post(path, json=body)
+            elif path != "/forecast":  # which needs a DRR model
+                query = queries.get(path, item) if method == "get" else {"review": "absent"}
+                reply = locked.http.request(method, path, params=query)
+            else:
+                continue
+            assert reply.is_success, (method, path, reply.text)
+            jsonschema.validate(reply.json(), schema | {"components": document["components"]})
 
 
 def test_requests_that_share_a_batch_get_their_own_answers(server):

@@ -260,7 +260,13 @@ class Model(ModelBase[S]):
         """Follow one item through time, in JSON values: its ratings, volume, words, changes and quotations.
 
         By default the words are those that changed, then its complaints and its praise. ``words`` names
-        others to follow. docs/explanations.md lists the keys.
+        others to follow.
+
+        Returns:
+            The ``item``, ``name``, ``reviews`` and ``rating``; up to 24 ``periods`` with about as many
+            reviews each; ``changes``, with quotations from ``before`` and ``after``; its costliest and most
+            praised topics, as ``complaints`` and ``praise``; typical ``unhappy`` and ``happy`` reviews; and
+            the followed ``words``, by period.
         """
         from reviewrec.insights.drift.timelines import timelines
 

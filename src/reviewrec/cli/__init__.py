@@ -97,7 +97,8 @@ for command in (
     settings,
     sample,
 ):
-    app.command()(_with_threads_configured(command))
+    # The server sets its own, lower numbers of threads first.
+    app.command()(command if command is serve else _with_threads_configured(command))
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from reviewrec.cli import models
+from reviewrec.threads import configure_threads
 
 
 def serve(
@@ -19,6 +20,7 @@ def serve(
     # Requests are small and run side by side. Pools of threads would spin between them and take the cores.
     for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
         os.environ.setdefault(f"{pool}_NUM_THREADS", "1")
+    configure_threads()
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("reviewrec").setLevel(logging.INFO)
     from reviewrec.service import server

@@ -25,12 +25,12 @@ def searchable_clauses(model: Model[Any], most_bytes: int) -> Json:
     rows, places = reviews_of(history, known_items(reviews, None))
     size = pl.col("title").str.len_bytes().cast(pl.Int64) + pl.col("text").str.len_bytes()
     written = (
-        reviews.frame.select("item", size=size)[rows]
-        .with_columns(row=rows, place=places, day=reviews.days[rows])
+        reviews.frame.select("item", size=size, time=pl.col("time").to_physical().fill_null(0))[rows]
+        .with_columns(row=rows, place=places)
         .filter(pl.col("size") > 0)
     )
     held = (
-        written.sort(pl.col("day").rank("ordinal", descending=True).over("place"), "place")
+        written.sort(pl.col("time").rank("ordinal", descending=True).over("place"), "place")
         .filter(pl.col("size").cum_sum() <= most_bytes)
         .sort("place", maintain_order=True)
     )

@@ -15,6 +15,7 @@ from pydantic_core import to_json
 from reviewrec.api.model import Model
 from reviewrec.checks import check_number
 from reviewrec.data.ragged import runs
+from reviewrec.insights.alerts.alert import COMPLAINT, RATING_DROP
 from reviewrec.io.writing import atomic_write, check_path
 from reviewrec.report import page
 from reviewrec.report.clauses import searchable_clauses
@@ -31,7 +32,7 @@ _PACKED_PER_BYTE = 0.55  # of English text
 _REVIEWS_AT_ONCE, _LEAST_WEIGHT = 40_000, 20  # so a batch has at most 2,000 products
 _PRODUCTS_PER_PART = 40
 _FEW_CELLS = 20_000  # with more pairs of a product and a topic, each gets one quotation a side
-_TIMELINES, _TIMELINES_WITH_ATTENTION = 20, 200
+_TIMELINES, _TIMELINES_WITH_ATTENTION = 10, 200
 _LOWEST_RATED, _PRIOR_REVIEWS = 100, 10
 
 
@@ -54,14 +55,13 @@ def _packed_parts(model: Model[Any], items: int | None) -> dict[str, str]:
     shop = Shop(model)
     parts = {name: _packed(getattr(shop, name)) for name in get_args(Part)}
     products = _by_priority(shop)[:items]
-    followed = _TIMELINES if model.word_attention_reader is None else _TIMELINES_WITH_ATTENTION
-    large = products.filter(pl.col("reviews") >= LEAST_REVIEWS)["item"]
-    parts["words"] = _packed(word_timelines(model, large.head(followed)))
+    parts["words"] = _packed(word_timelines(model, _followed(shop, products)))
 
     def room() -> int:
         return MOST_BYTES - sum(map(len, parts.values()))
 
-    for_search, contents = _SEARCH_SHARE * room(), []
+    for_search = _SEARCH_SHARE * room()
+    contents: list[list[str]] = []
     for details in _details(shop, products):
         part = _packed(details)
         if items is None and room() - len(part) < for_search:
@@ -85,6 +85,18 @@ def _by_priority(shop: Shop) -> pl.DataFrame:
     urgency = pl.col("item").replace_strict(alerted, np.arange(len(alerted)), default=len(alerted))
     products = shop.product_table.filter(reviews > 0)
     return products.sort(urgency, is_lowest, reviews, descending=[False, True, True], maintain_order=True)
+
+
+def _followed(shop: Shop, products: pl.DataFrame) -> pl.Series:
+    """Choose the products that get word timelines, which are slow to compute.
+
+    With no attention to show, they add to the topics' courses only where something has changed.
+    """
+    large = products.filter(pl.col("reviews") >= LEAST_REVIEWS)["item"]
+    if shop.model.word_attention_reader is not None:
+        return large.head(_TIMELINES_WITH_ATTENTION)
+    changed = [alert["item"] for alert in shop.alerts if alert["kind"] in (RATING_DROP, COMPLAINT)]
+    return large.filter(large.is_in(pl.Series(changed, dtype=pl.String).implode())).head(_TIMELINES)
 
 
 def _details(shop: Shop, products: pl.DataFrame) -> Iterator[list[Json]]:

@@ -58,7 +58,7 @@ def create_app(engine: ServingEngine, token: str | None = None, local: bool = Tr
     app.router.routes[:] = [route for route in app.routes if getattr(route, "name", "") != "openapi"]
     app.include_router(routes.router)
     app.include_router(page.router)
-    app.openapi = _declaring_the_token(app.openapi)
+    app.openapi = _declaring_the_token(app.openapi)  # type: ignore[method-assign]
     app.add_api_route("/openapi.json", app.openapi, include_in_schema=False, response_model=None)
     app.add_middleware(AccessMiddleware, token=token, local=local, metrics=app.state.metrics)
     return app

@@ -118,8 +118,8 @@ class TextRecord(Record):
 TextsBody = Annotated[
     list[Text | TextRecord], Body(max_length=limits.REVIEWS, fail_fast=True, examples=[["Holds firmly."]])
 ]
-# Its review has no rating, as no one number lies on every model's scale.
-_VISITOR = {"reviews": [{"item": "strap-7", "rating": None, "text": "Holds firmly."}], "k": 5}
+# The examples are rated 1, which lies on every usual scale.
+_VISITOR = {"reviews": [{"item": "strap-7", "rating": 1, "text": "It came loose."}], "k": 5}
 VisitorBody = Annotated[VisitorReviews | Visitor, Body(examples=[_VISITOR])]
 PairsBody = Annotated[
     list[Pair], Body(max_length=limits.PAIRS, fail_fast=True, examples=[[{"user": "ann", "item": "strap-7"}]])
@@ -128,7 +128,7 @@ Products = Annotated[
     list[dict[str, Id | Text | bool | list[Id] | None]],
     Body(min_length=1, max_length=limits.PAIRS, fail_fast=True, examples=[[{"item": "strap-7", "stock": 0}]]),
 ]
-_EXAMPLE = [{"user": "ann", "item": "strap-7", "rating": 5, "time": "2024-01-31", "text": "Holds firmly."}]
+_EXAMPLE = [{"user": "ann", "item": "strap-7", "rating": 1, "time": "2024-01-31", "text": "It came loose."}]
 Posted = Annotated[
     list[Review], Body(min_length=1, max_length=limits.REVIEWS, fail_fast=True, examples=[_EXAMPLE])
 ]

@@ -79,7 +79,8 @@ async function show({ typing = false, notice } = {}) {
   fill(byId("loading"));
   // Someone who has begun to type keeps the box.
   if (!typing && box.value === (asked.q ?? "")) {
-    main.querySelector("[autofocus], .notice[tabindex], h1").focus({ preventScroll: true });
+    const first = main.querySelector("[autofocus]") ?? main.querySelector(".notice[tabindex], h1");
+    first.focus({ preventScroll: true });
   }
   const place = notice ? 0 : history.state?.scrollY;
   globalThis.scrollTo(0, place ?? 0);

@@ -26,7 +26,7 @@ export function alertRow(context, alert, { named = true, brief = false } = {}) {
   const brand = products.get(alert.item)?.brand;
   const owner = alert.item === null
     ? link(brief ? { view: "alerts" } : { view: "products", brand: alert.name }, theirs(alert.name))
-    : productLink(products, alert.item, { topic: topicOf(alert) });
+    : productLink(products, alert.item);
   const others = () => paged(alert.items, (item) => productRow(context, item), { step: 10 });
   return el(
     `li.alert${isOpen(alert) ? "" : ".resolved"}`,
@@ -38,6 +38,15 @@ export function alertRow(context, alert, { named = true, brief = false } = {}) {
     (named || alert.item === null) && el("h3", owner),
     el("p.summary", theirs(alert.summary)),
     alert.quotes.slice(0, named ? 1 : 3).map((text) => quotation("against", { text }, shop.scale)),
+    !named && topicOf(alert) &&
+      el(
+        "p.small.onward",
+        link(
+          { item: context.asked.item, topic: alert.topic },
+          "See what customers say about ",
+          theirs(alert.topic),
+        ),
+      ),
     !brief && alert.items.length > 1 &&
       disclosure(".plain", `Applies to ${count(alert.items.length, "product")}`, others),
   );

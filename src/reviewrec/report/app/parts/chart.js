@@ -12,7 +12,8 @@ export const hasCourse = (periods) => periods.length >= 3;
 
 /** The least round share that is at least `most`, and whose half is round too. */
 export function roundShare(most) {
-  return [0.002, 0.01, 0.02, 0.04, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8].find((share) => share >= most) ?? 1;
+  return [0.002, 0.01, 0.02, 0.04, 0.06, 0.1, 0.14, 0.2, 0.3, 0.4, 0.6, 0.8].find((share) => share >= most) ??
+    1;
 }
 
 function dateTicks(periods) {

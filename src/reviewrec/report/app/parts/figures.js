@@ -4,6 +4,8 @@ import { link } from "../address.js";
 import { el, joined, styled, theirs } from "../dom.js";
 import { count, number } from "../format.js";
 
+const LARGE_LOSS = 0.045; // which is written as 0.05
+
 /** Whether a rating lies at or below the middle of the scale, as that of a critical review does. */
 const isLow = (rating, [low, high]) => rating <= (low + high) / 2;
 
@@ -11,7 +13,7 @@ export function stars(rating, scale, text = (value) => value.toFixed(1)) {
   if (rating === null) return null;
   const label = `${text(rating)} out of ${scale[1]}`;
   return el(
-    `span.stars${isLow(rating, scale) ? ".low" : ""}`,
+    `span.stars${isLow(Number(text(rating)), scale) ? ".low" : ""}`,
     { role: "img", ariaLabel: label },
     el("span", "★"),
     text(rating),
@@ -37,10 +39,11 @@ export const bar = (share, kind = "") =>
 
 /** Counts against and for, as bars that grow away from a middle line. `most` fills one side. */
 export function balance({ positive, negative }, most) {
+  const label = 0.4 + 0.55 * number(most).length;
   const side = (kind, value) =>
     el(
       `span.${kind}`,
-      styled(el(`span.bar.${kind}`), { width: `calc((100% - 3.2em) * ${value / most || 0})` }),
+      styled(el(`span.bar.${kind}`), { width: `calc((100% - ${label}em) * ${value / most || 0})` }),
       el(value ? "span" : "span.muted", number(value)),
     );
   const ariaLabel = `${number(negative)} against, ${number(positive)} for`;
@@ -53,5 +56,6 @@ export const balanceHeading = () =>
 export const largestSide = (rows) =>
   rows.reduce((most, row) => Math.max(most, row.positive, row.negative), 0);
 
-/** Stars lost to a complaint. A loss that rounds to nothing is left blank. */
-export const loss = (lost) => (lost >= 0.005 ? el("span.loss", lost.toFixed(2)) : el("span.muted", "–"));
+/** Stars lost to a complaint. Only a large loss is coloured. */
+export const loss = (lost) =>
+  el(lost >= LARGE_LOSS ? "span.loss" : "span.muted", lost >= 0.005 ? lost.toFixed(2) : "–");

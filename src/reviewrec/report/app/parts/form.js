@@ -32,12 +32,12 @@ function reviewForm({ source, shop, products, refresh }, { item, user }) {
     picker ||
       el(
         "label",
-        "Customer",
+        "Customer’s id or e-mail address",
         el("input", {
           name: "user",
           maxLength: 1000,
           autocomplete: "off",
-          placeholder: "An id or e-mail address. Leave empty for a guest.",
+          placeholder: "Leave empty for a guest",
         }),
       ),
     shop.rated > 0 && ratingField(shop.scale),

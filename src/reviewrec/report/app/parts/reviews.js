@@ -11,7 +11,7 @@ function remover({ source, refresh }, id) {
   const offer = button(".text.muted", "Remove", ask);
   function ask() {
     const keep = button(".quiet", "Keep", () => fill(place, offer) && offer.focus());
-    fill(place, el("span", "Remove this review for good?"), button(".danger", "Remove it", remove), keep);
+    fill(place, el("span", "Remove for good?"), button(".danger", "Remove it", remove), keep);
     keep.focus();
   }
   async function remove() {

@@ -21,7 +21,7 @@ const GLOSSARY = [
   ],
   [
     "Alerts",
-    "A product is compared with its own earlier reviews, and a change must be too large for chance. A safety alert needs only one report. An alert is new if it began in the reviews’ last week.",
+    "A product is compared with its own earlier reviews, and a change must be too large for chance. A safety alert needs only one report. An alert is new if it arose, or had another report, in the reviews’ last week.",
   ],
   [
     "Quotations",

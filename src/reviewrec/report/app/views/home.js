@@ -30,7 +30,7 @@ async function complaintsCard({ source, shop }) {
   const leading = ordered(topics, "lost").filter((topic) => size(topic) >= 0.005).slice(0, COMPLAINTS);
   const row = (topic) =>
     el(
-      "li.complaint",
+      "li.costly",
       el(
         "h3",
         link({ topic: topic.topic }, theirs(topic.topic)),
@@ -94,7 +94,7 @@ export function homeView(context) {
   ];
   async function course() {
     const chart = ratingChart((await source.part("topics")).periods, shop.scale);
-    return chart && card({ title: "The shop through time" }, chart);
+    return chart && card({ title: "The shop through time", kind: ".filled" }, chart);
   }
   const body = [
     heading("What needs attention", facts),

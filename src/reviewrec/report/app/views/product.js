@@ -95,7 +95,7 @@ function gist({ topics }) {
   return (praised.length > 0 || worst) && el(
     "p.gist",
     praised.length > 0 &&
-      ["Praised most for ", name(praised[0]), praised[1] && [" and ", name(praised[1])], ". "],
+      ["It does best on ", name(praised[0]), praised[1] && [" and ", name(praised[1])], ". "],
     worst && ["The main complaint is ", name(worst), cost, "."],
   );
 }

@@ -58,6 +58,6 @@ export async function productsView({ source, shop, products }) {
   return {
     title: "Products",
     section: "products",
-    body: [heading("Products", facts), el("div.card", choices(controls, list, "shown"))],
+    body: el("div.narrow", heading("Products", facts), el("div.card", choices(controls, list, "shown"))),
   };
 }

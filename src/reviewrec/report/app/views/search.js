@@ -14,7 +14,7 @@ const total = (text) => el("span.muted.total", text);
 function namesCard(context) {
   const found = matchingProducts(context.products, context.asked.q);
   return card(
-    { title: "Products with that name", action: total(count(found.length, "product")), kind: ".names" },
+    { title: "Products", action: found.length > 0 && total(count(found.length, "product")), kind: ".names" },
     found.length
       ? paged(found, ({ item }) => productRow(context, item), { step: 10, key: "shown" })
       : empty("No product’s name, brand or id has all those words."),
@@ -35,12 +35,12 @@ async function reviewsCard({ source, products, asked }) {
     }: the newest of each product. The served page searches them all.`;
   return card(
     {
-      title: "Reviews that say it",
-      action: total(`${count(reviews, "review")} of ${count(rows.length, "product")}`),
+      title: "Mentioned in reviews",
+      action: rows.length > 0 && total(`${count(reviews, "review")} of ${count(rows.length, "product")}`),
       note,
       kind: ".said",
     },
-    rows.length ? table(columns, rows, { step: 10, key: "said" }) : empty("No review says that."),
+    rows.length ? table(columns, rows, { step: 10, key: "said" }) : empty("No review mentions that."),
   );
 }
 

@@ -103,6 +103,7 @@ export async function topicView(context) {
       ` (${percent(positive / reviews)}) praise. `,
       costSentence(found, "the shop"),
     ),
+    chart && el("div.grid", card({ title: "Through time" }, chart)),
     el(
       "div.grid.halves",
       el(
@@ -112,7 +113,6 @@ export async function topicView(context) {
       ),
       el(
         "div.stack",
-        chart && card({ title: "Through time" }, chart),
         card(
           { title: "In customers’ words" },
           bothSides(found, shop.scale, ({ item }) => productLink(products, item, { topic })),
