@@ -33,8 +33,11 @@ def canonical_ids(ids: pl.Series) -> pl.Series:
             f"Column {ids.name!r} holds bytes that are not UTF-8 text. An id must be text or a number, so "
             "convert them first, as to hexadecimal."
         ) from None
-    if ids.str.contains(_ALREADY_CANONICAL).all():
-        return ids
+    is_odd = ~ids.str.contains(_ALREADY_CANONICAL)
+    return ids.clone().scatter(is_odd.arg_true(), _normalised(ids.filter(is_odd))) if is_odd.any() else ids
+
+
+def _normalised(ids: pl.Series) -> pl.Series:
     ids = ids.str.replace_all(_BLANKS, "").str.replace_all("\u00a0", " ").str.normalize("NFC")
     _refuse_rounded(ids, ids.str.contains(_ROUNDED_BY_A_SPREADSHEET))
     return ids.str.replace(r"^(-?[0-9]+)\.0+$", "${1}").replace("", None)

@@ -348,3 +348,23 @@ def test_what_a_crawler_leaves_around_a_value_goes():
     frame = read_reviews({"author": ['["ann"]'] * 4, "product": ["['pot']"] * 4, "text": texts}).frame
     assert frame.select("user", "item").unique().rows() == [("ann", "pot")]
     assert frame["text"].to_list() == ["Boils\nLeaks", "Slow.", "Fine", texts[3]]
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("10:15 13/01/2024", datetime(2024, 1, 13, 10, 15)),
+        ("/Date(1705104000000+0100)/", datetime(2024, 1, 13)),
+        ("20240113T101500", datetime(2024, 1, 13, 10, 15)),
+        ("202401", datetime(2024, 1, 1)),
+        ("datetime.datetime(2024, 1, 13, 0, 0)", datetime(2024, 1, 13)),
+    ],
+)
+def test_times_as_programs_write_them(cell, expected):
+    assert read_reviews({"rating": [5], "date": [cell]}).frame["time"].to_list() == [expected]
+
+
+def test_a_date_beside_several_ages_is_the_day_of_retrieval():
+    cells = ["2 months ago (as of 2024-05-20)", "a year ago (as of 2024-05-20)", "a week ago (2024-05-13)"]
+    times = read_reviews({"rating": [5, 4, 3], "date": cells}).frame["time"]
+    assert times.to_list() == [datetime(2024, 3, 20), datetime(2023, 5, 20), datetime(2024, 5, 13)]

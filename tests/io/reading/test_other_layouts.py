@@ -31,6 +31,7 @@ VALUES = {
     "n": list(ROWS),
     "user": PEOPLE,
     "uid": [9100 + n % 20 for n in ROWS],
+    "rare": [n % 23 for n in ROWS],
     "item": PLACES,
     "pid": [701 + n % 3 for n in ROWS],
     "film": FILMS,
@@ -464,6 +465,63 @@ LAYOUTS = {
         "{user} Goods|Peru|{stars}|Edited {time:%B %d, %Y}|{text}|{run}",
         "Store|Application Name|Rate|Time|Review",
     ),
+    "numbered rows": (
+        "id,name,brand,reviews.doRecommend,reviews.rating,reviews.text,reviews.title",
+        "{n}|Wonder 13 Running Shoes|Acme|True|{stars}.0|{text} Read more|{other}.0 out of 5 stars\n{title}",
+        "|name|reviews.rating||reviews.text",
+    ),
+    "viewers": (
+        "viewer_id,movie_id,rating,review_date,sentiment_score",
+        "V00{rare}|M0{pid}|{stars}|" + DAY + "|0.{stars}2{n}",
+        "viewer_id|movie_id|rating|review_date|",
+    ),
+    "submissions": (
+        "id,reviewerId,submissionId,rating,comment",
+        "rev-{n}|user-{uid}|sub-{pid}|{stars}|{text}",
+        "reviewerId|submissionId|rating||comment",
+    ),
+    "chefs": (
+        "id,date,name,short_description,chef",
+        "{n}|{time:%b %d, %Y}|{user}|{text}|{film}",
+        "name|chef||date|short_description",
+    ),
+    "cafes": (
+        "id,brand_id,source,rating,text,customer_id,review_date,response_text,responded_at,internal_notes",
+        "rv-{n}|demo-{run}|google|{stars}|{text}|c{uid}|" + DAY + "|{reply}|{later}|{bad}",
+        "customer_id|brand_id|rating|review_date|text",
+    ),
+    "ice creams": ("brand,author,stars,text", "{run}|{user}|{stars}|{text}", "author|brand|stars||text"),
+    "survey": (
+        "Timestamp,Email Address,How likely are you to recommend us?,Tell us about your experience",
+        "{time}|p{uid}@example.com|{stars}|{text}",
+        "Email Address||How likely are you to recommend us?|Timestamp|Tell us about your experience",
+    ),
+    "vague names": (
+        "user_id,item_id,satisfaction_level,words,day",
+        "{uid}|{pid}|{stars}|{text}|" + DAY,
+        "user_id|item_id|satisfaction_level|day|words",
+    ),
+    "the customer's everything": (
+        "Customer name,Customer rating,Customer review date,Customer review",
+        "{user}|{stars}|" + DAY + "|{text}",
+        "Customer name||Customer rating|Customer review date|Customer review",
+    ),
+    "prefixes": (
+        "fk_user,r_product,rating.$numberInt,data.attributes.date,str_comment",
+        "{uid}|{pid}|{stars}|" + DAY + "|{text}",
+        "fk_user|r_product|rating.$numberInt|data.attributes.date|str_comment",
+    ),
+    "news format": ("Class Index,Title,Description", "{stars}|{title}|{text}", "||Class Index||Description"),
+    "in parts": (
+        "first_name,last_name,rating,year,month,day",
+        "A{uid}|B{n}|{stars}|{time:%Y}|{time:%m}|{time:%d}",
+        "full_name||rating|year-month-day|",
+    ),
+    "records in cells": (
+        "author,rating,text",
+        """{{'name': '{user}', 'id': {uid}}}|{{"value": {stars}, "max": 5}}|{text}""",
+        "author.id||rating.value||text",
+    ),
     "visits": ("review_id,visit_id,review", "{n}|37{n}|{text}", "||||review"),
     "candles": (
         ",product_title,asin,author,review,rating,date,url",
@@ -488,7 +546,7 @@ def test_layout(layout, save):
     assert "|".join(found.get(role, "") for role in ("user", "item", "rating", "time", "text")) == expected
     assert len(reviews) == len(ROWS)
     has_text = "text" in found or "{good}" in cells
-    assert not frame["text"].str.contains("Thank you|^$" if has_text else ".").any()
+    assert not frame["text"].str.contains("Thank you|Read more|^$" if has_text else ".").any()
     if "rating" in found:
         assert (frame["rating"] % 10).to_list() == STARS
     if "time" in found and re.search(r"{time:[^}]*%d|{time}|{unix}|{mixed}", cells):
@@ -516,6 +574,11 @@ def test_dates_in_both_orders_are_refused(save):
         ("customer,employee,rating", "{user}|{item}|{stars}", "--column user=employee"),
         ("item,food_rating", "{item}|{stars}", "The rating is taken from 'food_rating'"),
         ("item,score,stars", "{item}|{other}|{stars}", "--column rating=score"),
+        ("rating,signup_start", "{stars}|" + DAY, "If a column does hold the time, use --column time=signup"),
+        ("rating,answer", "{stars}|{text}", "If a column does hold the text, use --column text=answer"),
+        ("item,text,size", "{item}|{text}|{stars}", "--column rating=size"),
+        ("item,rating,diner_id", "{item}|{stars}|D{n}", "--column user=diner_id"),
+        ("rating,title,description", "{stars}|{film}|{text}", "--column item=title"),
         ("rating,stay_date", "{stars}|" + DAY, "The time is taken from 'stay_date'"),
     ],
 )

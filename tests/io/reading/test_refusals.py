@@ -63,7 +63,7 @@ REFUSALS = {
     "cut zip": (lambda: written(far_cell)[:-200], "cut off"),
     "cut parquet": (lambda: written(pl.DataFrame({"a": [1]}).write_parquet)[:-20], "cut off"),
     "stray quote": (lambda: CSV + 'a,b,5,"Good" enough\n', "line 32: a quotation mark"),
-    "unquoted commas": (lambda: CSV.replace("fine", "fine, thanks"), "line 2: the record is malformed"),
+    "unquoted commas": (lambda: CSV.replace("fine", "fine,thanks"), "line 2: the record is malformed"),
     "bare keys": (lambda: LINES.replace('"', ""), "double quotes"),
     "python code": (lambda: "{'text': str(1), 'rating': 5}\n", "double quotes"),
     "rounded ids": (lambda: "user,item,rating\na,7.12346E+12,5\n", "lost digits"),

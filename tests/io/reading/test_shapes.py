@@ -50,6 +50,16 @@ SHAPES = {
     "backslashes": as_csv([HEADER, *ROWS], doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL),
     "unsplit by a spreadsheet": as_csv([[line] for line in TABLE.splitlines()], delimiter=";"),
     "padded by a spreadsheet": as_csv([[line, "", ""] for line in TABLE.splitlines()], delimiter=";"),
+    "a python list": repr(RECORDS).replace("}, ", "},\n"),
+    "a record on each line of a wrapper": '{"reviews": [\n' + ",\n".join(map(json.dumps, RECORDS)) + "\n]}",
+    "reviews in a cell": as_csv(
+        [list(PRODUCTS[0]), *([*list(p.values())[:-1], json.dumps(p["reviews"])] for p in PRODUCTS)]
+    ),
+    "python reviews in a cell": as_csv([["name", "reviews"], *BY_ITEM.items(), ["Lid 3", []]]),
+    "single quotes": as_csv([HEADER, *ROWS], quotechar="'"),
+    "no quotes": "".join(",".join(map(str, row)) + "\n" for row in [HEADER, *ROWS]),
+    "aligned": "".join(f"{i:8} {s:<6} {t}\n" for i, s, t in [HEADER, ("-" * 8, "-" * 6, "-" * 50), *ROWS])
+    + "\n(12 rows affected)\n",
     "tildes": "".join("~".join(map(str, row)) + "\n" for row in [HEADER, *ROWS]),
     "lists in cells": as_csv([HEADER, *((i, [f"{s} stars"], [t]) for i, s, t in ROWS)]),
 }
@@ -91,3 +101,20 @@ def test_a_lone_column_of_ids_is_no_text(content, save):
     with pytest.raises(DataError, match=r"has no text column.*--column text=NAME"):
         read_texts(save(content))
     assert read_texts(save("Boils\nLeaks, sadly\nSlow, but quiet\nDear\n")).len() == 4
+
+
+def test_a_surplus_field_is_rejoined_only_where_a_space_shows_the_text(save):
+    content = (
+        "item,text,rating\n" + "".join(f"pot,Fast, quiet {n},5\n" for n in range(20)) + "pot,Slow,dear,2\n"
+    )
+    reviews = read_reviews(save(content))
+    assert reviews.frame["text"].to_list() == [f"Fast, quiet {n}" for n in range(20)]
+    assert [(each.reason, each.count) for each in reviews.account.set_aside] == [("malformed line", 1)]
+
+
+def test_a_text_in_braces_and_a_lone_remark_keep_their_places(save):
+    content = as_csv([["rating", "text", "remarks"], [5, '{"a": 1}', "checked"], [4, "{sic} Fine", ""]])
+    assert read_reviews(save(content)).frame.select("title", "text").rows() == [
+        ("", '{"a": 1}'),
+        ("", "{sic} Fine"),
+    ]

@@ -1,5 +1,6 @@
 """Choose the column for each role, by its name and its content together."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -21,6 +22,22 @@ _SHARED_ROLES = ("name", "alias")
 _BY_CONTENT = ("rating", "time", "text")
 _BEYOND_DOUBT = dict.fromkeys(_BY_CONTENT, PLAIN) | {"user": 0.84}  # An "author" may be a book's.
 _SAYS_NOTHING = {UNKNOWN, "time", "score"}  # "Data" and "note" mean a date and a rating in some languages.
+_SAYS_LITTLE = _SAYS_NOTHING | {"vague", "review", "comment", "person", "rating", "overall"}
+_ALLOWED = {
+    "rating": _SAYS_LITTLE | {"recommend"},
+    "time": _SAYS_LITTLE | {"day", "created", "published"},
+    "text": _SAYS_LITTLE | {"text"},
+}
+"""A column whose name has no other meanings may still play the role, if its content is typical."""
+_QUESTION = r"(?i)(\S+ +){4}.*|.*\?\s*"
+
+
+def _may_hold(role: str, name: str) -> bool:
+    """A person's level, date or words may be about the person, and a reply is never the review."""
+    said = meanings(name)
+    if "person" in said and role == "text":
+        return not said.isdisjoint(("review", "comment", "text"))
+    return "reply" not in said and not said >= {"person", "vague"} and said != {"person"}
 
 
 class Candidate(NamedTuple):
@@ -115,6 +132,8 @@ class Assignment:
             fit = 1 if is_usual else max(self.profiles[name].fit(role), POOR if named == _FIXED else 0)
             if role == "title" and "review" not in meanings(name) and self.profiles[name].names_things:
                 fit = min(fit, POOR)
+            if role == "title" and named < CLEAR and self.profiles[name].distinct < 2:
+                continue
             if fit >= TYPICAL or (named >= CLEAR and fit > POOR) or (named >= PLAIN and fit):
                 found.append(Candidate(role, name, named, fit))
         return found
@@ -150,7 +169,13 @@ class Assignment:
             return []
         if any(each.fit > POOR or not self.profiles[each.column].cells for each in own):
             return []
-        names = [name for name in self.profiles if self.is_free(name) and meanings(name) <= _SAYS_NOTHING]
+        free = list(filter(self.is_free, self.profiles))
+        silent = [name for name in free if meanings(name) <= _SAYS_NOTHING]
+        # A form's question has many words, which say little about the answers.
+        vague = [name for name in free if meanings(name) <= _ALLOWED[role] or re.fullmatch(_QUESTION, name)]
+        return self._typical(role, silent) or self._typical(role, [n for n in vague if _may_hold(role, n)])
+
+    def _typical(self, role: str, names: list[str]) -> list[Candidate]:
         found = [Candidate(role, name, _NAMELESS, self.profiles[name].fit(role)) for name in names]
         if role == "text":
             # Beside pros and cons, words that recur are a room's type or the like.

@@ -46,10 +46,24 @@ def as_text(cells: pl.Series) -> pl.Series:
     return strings(cells).str.normalize("NFKC").str.strip_chars().str.to_lowercase().replace(BLANKS, None)
 
 
+def apply_where(texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Change only the texts that match the pattern, as searching is much quicker than rewriting."""
+    matches = texts.str.contains(pattern)
+    if not matches.any():
+        return texts
+    if matches.all(ignore_nulls=False):
+        return change(texts)
+    return texts.clone().scatter(matches.arg_true(), change(texts.filter(matches)))
+
+
 def unlisted(cells: pl.Series) -> pl.Series:
     """Crawlers give a value as a list, and a text as its paragraphs: ``['Boils fast', 'Leaks']``."""
     if cells.dtype != pl.String or not cells.str.starts_with("[").any():
         return cells
+    return apply_where(cells, r"""^\[u?["']""", _as_lines)
+
+
+def _as_lines(cells: pl.Series) -> pl.Series:
     lines = cells.str.extract(r"""^\[u?["']((?s).*)["']\]$""").str.replace_all(r"""["'], ?u?["']|\\n""", "\n")
     return lines.str.replace_all(r"""\\(["'])""", "${1}").fill_null(cells)
 

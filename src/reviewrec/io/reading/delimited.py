@@ -21,13 +21,17 @@ from reviewrec.errors import DataError
 from reviewrec.io.reading import limits
 from reviewrec.io.reading.header import ROWS_SEARCHED, find_header, name_columns, wants_ids
 from reviewrec.io.reading.layouts import layout_of
+from reviewrec.io.reading.nested_cells import unnested
 from reviewrec.io.reading.table import CUT_OFF, RawTable, ReadOptions, numbered
 from reviewrec.io.writing import FORMULA
 
 SEPARATORS = (",", "\t", ";", "|", "::", " ")
 _MARK = r"[#~^;|\t]"
+_RULE = r"-{2,}( +-{2,})+\s*"
+_FRAME = rf"{_RULE}|\(\d+ rows? affected\)\s*"
 SAMPLE_CHARACTERS = 2**20
 BATCH_ROWS = 5_000
+_ROWS_COMPARED = 200
 
 
 class Dialect(NamedTuple):
@@ -36,16 +40,25 @@ class Dialect(NamedTuple):
     Attributes:
         outer: Each row was saved as one cell of a file with this separator, as a spreadsheet saves a file
             that it did not split. That is undone first.
+        width: If given, a row with more fields may have a text that was typed without quotes.
+        starts: Where each column starts, in a table that a database's client has aligned with spaces.
     """
 
     separator: str
     quoted: bool = True
     escape: str | None = None
     outer: str = ""
+    mark: str = '"'
+    width: int = 0
+    starts: tuple[int, ...] = ()
 
     def parse(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """Split lines into rows of fields with the standard CSV parser."""
-        separator, quoted, escape, outer = self
+        separator, quoted, escape, outer, mark, width, starts = self
+        if starts:
+            spans = list(zip_longest(starts, starts[1:]))
+            rows = ("" if re.fullmatch(_FRAME, line) else line for line in lines)
+            return ([row[start:end].strip() for start, end in spans] for row in rows)
         if outer:
             whole = (outer.join(row).rstrip(outer) for row in csv.reader(lines, delimiter=outer, strict=True))
             if not quoted:
@@ -53,10 +66,24 @@ class Dialect(NamedTuple):
             lines = (f"{line}\n" for line in whole)
         if len(separator) > 1:
             lines, separator = map(methodcaller("replace", separator, "\x1f"), lines), "\x1f"
-        quote = '"' if quoted else None
-        return csv.reader(
-            lines, delimiter=separator, quotechar=quote, escapechar=escape, skipinitialspace=True, strict=True
+        fields = csv.reader(
+            lines,
+            delimiter=separator,
+            quotechar=mark if quoted else None,
+            escapechar=escape,
+            skipinitialspace=not width,
+            strict=True,
         )
+        return map(self._rejoined, fields) if width else fields
+
+    def _rejoined(self, row: list[str]) -> list[str]:
+        """Take the separators before a space as punctuation, if that leaves just the right number."""
+        if len(row) <= self.width:
+            return row
+        cells = row[:1]
+        for cell in row[1:]:
+            cells.append(cells.pop() + self.separator + cell if cell.startswith(" ") else cell)
+        return cells if len(cells) == self.width else row
 
 
 def read_delimited(name: str, text: TextIO, options: ReadOptions) -> RawTable:
@@ -75,8 +102,24 @@ def read_delimited(name: str, text: TextIO, options: ReadOptions) -> RawTable:
             return name_columns(_read_list(name, text), options)
         width = len(head[at]) if known else max(map(len, head), default=1)
         limits.check_width(name, width)
+        if known > 1 and not options.required:
+            dialect = _with_fewest_surplus_fields(sample, dialect, width)
         grid = _read_grid(name, text, dialect, width)
-    return name_columns(grid, options)
+    table = name_columns(grid, options)
+    return table if options.required else unnested(table, options)
+
+
+def _with_fewest_surplus_fields(lines: list[str], dialect: Dialect, width: int) -> Dialect:
+    """Where rows have more fields than the header, try texts in single quotes, and texts with none."""
+
+    def whole(each: Dialect) -> int:
+        return sum(len(row) == width for row in _parse_sample(lines, each, _ROWS_COMPARED))
+
+    if dialect.outer or dialect.separator not in ",;":
+        return dialect
+    if all(len(row) <= width for row in _parse_sample(lines, dialect, _ROWS_COMPARED)):
+        return dialect
+    return max(dialect, dialect._replace(mark="'"), dialect._replace(width=width), key=whole)
 
 
 @contextmanager
@@ -115,6 +158,8 @@ def _choose_dialect(lines: list[str], options: ReadOptions) -> Dialect:
         known = find_header(rows, options)[1]
         return (-1, 0) if dialect.quoted and dialect.outer and known < 2 else (known, regular)
 
+    if rule := next((line for line in lines[1:3] if re.fullmatch(_RULE, line)), None):
+        return Dialect(" ", starts=tuple(dashes.start() for dashes in re.finditer("-+", rule)))
     first = lines[0] if lines else ""
     usual, rewrapped = [Dialect(each, quoted=each != "\t") for each in SEPARATORS], Dialect(",", outer=";")
     marks = [

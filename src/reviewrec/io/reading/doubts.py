@@ -22,12 +22,25 @@ def doubts(assignment: Assignment) -> list[str]:
         best = assignment.chosen.get(role)
         if role not in names and role == "item" and assignment.groups:
             lines.append(f"If a column does name the item, use {_options(role, assignment.groups)}.")
+        elif role not in names and role != "item":
+            if able := _unclaimed(assignment, role):
+                lines.append(f"If a column does hold the {role}, use {_options(role, able)}.")
         elif best and names.get(role) and best.column in names[role]:
             rivals = _rivals(assignment, best)
             if rivals or (role not in assignment.guessed and (best.named < PLAIN or best.of_item)):
                 options = _options(role, rivals) if rivals else f"--column {role}=NAME"
                 lines.append(f"The {role} is taken from {best.column!r}. If that is wrong, use {options}.")
     return lines
+
+
+def _unclaimed(assignment: Assignment, role: str) -> list[str]:
+    """Find the columns whose content would fill a missing role, but whose names stand against it."""
+    if role == "text" and "pros" in assignment.names:
+        return []
+    names = filter(assignment.is_free, assignment.profiles)
+    free = (assignment.profiles[n] for n in names if role != "user" or meanings(n) == {UNKNOWN, "id"})
+    able = [each for each in free if each.fit(role) >= TYPICAL and (role != "text" or each.is_prose)]
+    return [each.column.name for each in sorted(able, key=lambda each: -each.fit(role))]
 
 
 def _options(role: str, columns: list[str]) -> str:

@@ -31,7 +31,8 @@ _NEXT_VALUE = re.compile(r"[^\s,]")
 _OWNERS = ("person", "item", "thing", "shop")
 _OF_REVIEWS = ("rating", "score", "time", "text", "description")
 _FIELD = re.compile(r"(\w[\w/ ]{0,30}):.*", re.DOTALL)
-_PYTHON = r"^\{\s*u?'"
+_PYTHON = r"^\s*\[?\s*\{\s*u?'"
+_LONGEST_PYTHON = 2**22  # Its parser takes a hundred times the text's size.
 _STRING = r'"(?:[^"\\]|\\.)*"'
 
 
@@ -40,18 +41,19 @@ def read_json(name: str, text: TextIO, options: ReadOptions) -> RawTable:
     head = pl.Series(text.readlines(2**16), dtype=pl.String).str.strip_chars()
     head = head.filter(head.str.contains(r"^[\[{]"))
     text.seek(0)
-    if head[0].startswith("{") and (head[0].endswith(("}", "},")) or head[1:2].str.starts_with('{"').any()):
+    is_followed = head[1:2].str.starts_with('{"').any() and not head[0].endswith("[")
+    if head[0].startswith("{") and (head[0].endswith(("}", "},")) or is_followed):
         _check_nesting(name, head[:1])
         if not _is_page(head[0], options):
-            return _read_lines(name, text, "line")
+            return read_lines(name, text, "line")
     if text.seek(0, io.SEEK_END) > limits.DOCUMENT_BYTES:
         raise DataError(
             f"{name} is a JSON array of more than {limits.DOCUMENT_BYTES >> 30} GB, which is the limit. "
             "Save it as JSON lines."
         )
     text.seek(0)
-    records = map(json.dumps, _records(name, text.read(), options))
-    return _read_lines(name, records, "record")
+    records = map(json.dumps, _records(name, from_python(text.read()), options))
+    return read_lines(name, records, "record")
 
 
 def has_fields(start: str, options: ReadOptions) -> bool:
@@ -84,7 +86,7 @@ def read_fields(name: str, text: TextIO, _options: ReadOptions) -> RawTable:
                 record[next(reversed(record))] += "\n" + line.rstrip()
         yield record
 
-    return _read_lines(name, map(json.dumps, records()), "record")
+    return read_lines(name, map(json.dumps, records()), "record")
 
 
 def _is_page(line: str, options: ReadOptions) -> bool:
@@ -103,7 +105,7 @@ def _unwrap(document: Any, options: ReadOptions) -> list[Any]:
             return -1
         known = options.count_known(_keys(records[0]))
         # A product may have a title, a rating and a description too, but what it calls its reviews are those.
-        return known + 9 * bool(known and place and not options.required and _names_reviews(place[-1]))
+        return known + 9 * bool(known and place and not options.required and names_reviews(place[-1]))
 
     if table := _as_table(document, options):
         return table
@@ -129,7 +131,8 @@ def _unwrap(document: Any, options: ReadOptions) -> list[Any]:
     ]
 
 
-def _names_reviews(key: str) -> bool:
+def names_reviews(key: str) -> bool:
+    """Tell whether a key is what a product would call its reviews."""
     return "review" in meanings(key) and meanings(key) <= {"review", "total", UNKNOWN, *_OWNERS}
 
 
@@ -169,12 +172,12 @@ def _collections(
 ) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any], list[Any]]]:
     """Yield each array, and each object of records keyed by id, with its place and its owner's fields."""
     if isinstance(value, list):
-        is_texts = (not place or place[-1] == "*" or _names_reviews(place[-1])) and _are_texts(value)
+        is_texts = (not place or place[-1] == "*" or names_reviews(place[-1])) and _are_texts(value)
         yield place, outer, [{"text": each} for each in value] if is_texts else value
         for each in value:
             if isinstance(each, dict | list):
                 yield from _collections(
-                    each, (*place, "*"), _as_owner(each) if isinstance(each, dict) else outer
+                    each, (*place, "*"), as_owner(each) if isinstance(each, dict) else outer
                 )
     elif isinstance(value, dict):
         is_keyed = (_is_keyed(value) or _is_keyed(value, list)) and not any(map(_is_field, value))
@@ -182,10 +185,10 @@ def _collections(
             yield place, outer, [{"id": key} | record for key, record in value.items()]
         for key, each in value.items():
             if is_keyed:
-                own = _as_owner({"id": key} | (each if isinstance(each, dict) else {}))
+                own = as_owner({"id": key} | (each if isinstance(each, dict) else {}))
                 yield from _collections(each, (*place, "*"), own)
             elif isinstance(each, dict | list):
-                yield from _collections(each, (*place, key), outer or _as_owner(value, named_only=True))
+                yield from _collections(each, (*place, key), outer or as_owner(value, named_only=True))
 
 
 def _are_texts(values: list[Any]) -> bool:
@@ -197,7 +200,7 @@ def _is_field(key: str) -> bool:
     return re.fullmatch(r"[a-z_@$][a-zA-Z_]*|[A-Z][a-z]+", key) is not None
 
 
-def _as_owner(record: dict[str, Any], named_only: bool = False) -> dict[str, Any]:
+def as_owner(record: dict[str, Any], named_only: bool = False) -> dict[str, Any]:
     """Name a product's fields as the item's. A page's are of no use, unless they name an item."""
     fields: dict[str, Any] = {}
     for key, value in record.items():
@@ -206,7 +209,7 @@ def _as_owner(record: dict[str, Any], named_only: bool = False) -> dict[str, Any
             continue  # These would be taken for the review's own.
         if not said.isdisjoint(_OWNERS):
             is_flat = not isinstance(value, dict)
-            fields |= {key: value} if is_flat else _as_owner({f"{key}.{k}": v for k, v in value.items()})
+            fields |= {key: value} if is_flat else as_owner({f"{key}.{k}": v for k, v in value.items()})
         elif not isinstance(value, dict) and (not named_only or said in ({"name"}, {"title"})):
             fields[f"item.{key}"] = value
     return fields
@@ -231,7 +234,8 @@ def _records(name: str, content: str, options: ReadOptions) -> Iterator[Any]:
             raise DataError(f"{name} holds a number with thousands of digits. Correct it.") from None
 
 
-def _read_lines(name: str, records: Iterator[str], unit: str) -> RawTable:
+def read_lines(name: str, records: Iterator[str], unit: str) -> RawTable:
+    """Read a JSON object from each string, and count those that are none as malformed."""
     kept, broken = [], []
 
     def batches() -> Iterator[pl.DataFrame]:
@@ -274,15 +278,17 @@ def _parse_valid(name: str, lines: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
         lines = lines.str.strip_chars().str.strip_chars_end(",").str.replace(r",\s*\}$", "}")
         lines = lines.str.replace_all(r'([^\\]":\s*)(NaN|-?Infinity)\b', "${1}null")
         if lines.str.contains(_PYTHON).any():
-            lines = pl.Series(map(_from_python, lines), dtype=pl.String)
+            lines = pl.Series(map(from_python, lines), dtype=pl.String)
         valid = lines.str.starts_with("{") & lines.str.json_path_match("$").is_not_null()
         return _parse(name, lines.filter(valid)), valid
 
 
-def _from_python(line: str) -> str:
-    """Several research data sets have a Python dict on each line. It is parsed, and never run."""
+def from_python(line: str) -> str:
+    """Turn Python's spelling of records into JSON. It is parsed, and never run."""
+    if len(line) > _LONGEST_PYTHON or not re.match(_PYTHON, line):
+        return line
     try:
-        return json.dumps(ast.literal_eval(line)) if re.match(_PYTHON, line) else line
+        return json.dumps(ast.literal_eval(line.strip()))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return line
 

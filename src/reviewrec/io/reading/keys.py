@@ -14,8 +14,10 @@ from reviewrec.io.reading.words import UNKNOWN, meanings
 
 ENOUGH = 2.0
 """A column with this much evidence is taken as the item. One with less is only mentioned."""
+_SLIGHT = 0.1
+_PROPER = r"[A-Z][a-z]+( [A-Z][a-z]+)+"
 _KEYS, _NAMES = {"id", "number", "link"}, {"name", "title", "subject", "item", "thing", "shop"}
-_OF_ITEMS = {UNKNOWN, "review", "place", "location", *_KEYS, *_NAMES}
+_OF_ITEMS = {UNKNOWN, "review", "place", "location", "brand", *_KEYS, *_NAMES}
 _CODE = r"(?!(19|20)\d\d$)\d{4,}|(?=.*[A-Za-z])(?=.*\d)[-_A-Za-z\d]+"
 _PERSON = r"(?![\da-f-]{12})(?=.*[^\W\d])([-@\w.*]*[\w*]|[^\W\da-z]\S*( [^\W\da-z]\S*){1,2})"
 Roles = Mapping[str, Profile]
@@ -28,15 +30,19 @@ def item_evidence(content: Profile, roles: Roles, order: list[str]) -> float:
     """
     name = content.column.name
     said = meanings(name)
-    if not said <= _OF_ITEMS or not content.cells or not content.fit("item"):
+    is_apt = said <= _OF_ITEMS or ("id" in said and said <= _OF_ITEMS | {"created", "published"})
+    if not is_apt or not content.cells or not content.fit("item"):
         return 0
     is_key, is_bare = bool(said & _KEYS), said - {"review"} in ({"name"}, {"title"}, {"subject"})
     if is_key and content.repeats:
         evidence = ENOUGH
     elif content.fit("item") < TYPICAL or not (content.repeats or is_bare or content.are_names):
-        return 0
+        # Names that never recur may be of items that have one review each.
+        return _SLIGHT * (said == {UNKNOWN} and content.unique > 0.5 and content.share(_PROPER) > 0.8)
     elif is_bare:
-        evidence = ENOUGH if content.repeats or said != {"title"} or "text" not in roles else -ENOUGH
+        if said == {"title"} and "text" in roles and not content.repeats:
+            return _SLIGHT * content.are_names
+        evidence = ENOUGH
     elif _is_detail(content) or _follows(content, roles.get("rating")):
         return 0
     else:
@@ -53,7 +59,8 @@ def item_evidence(content: Profile, roles: Roles, order: list[str]) -> float:
         evidence += 0.5 if "user" in ahead else 1.5
     is_sentence = content.is_prose and content.share(".* .* .*") > 0.5
     shape = 1 if content.share(_CODE) > 0.9 else -1 if is_sentence else 0.5 * (content.words > 1.4)
-    return max(0, evidence + shape + 1.5 * _comes_in_runs(content))
+    evidence = max(0, evidence + shape + 1.5 * _comes_in_runs(content))
+    return min(evidence, ENOUGH) if "brand" in said else evidence  # It does only for want of a product.
 
 
 def is_user(content: Profile, roles: Roles, others: list[Profile]) -> bool:
@@ -64,7 +71,7 @@ def is_user(content: Profile, roles: Roles, others: list[Profile]) -> bool:
     said = meanings(content.column.name)
     # Where apps or suppliers are reviewed, shops write the reviews.
     if (
-        said - {"name", "id"} not in ({UNKNOWN}, {"shop"} if "item" in roles else None)
+        said - {"name", "id", "person"} not in ({UNKNOWN}, {"shop"} if "item" in roles else None)
         or content.fit("user") < 0.9
     ):
         return False
@@ -78,7 +85,7 @@ def is_user(content: Profile, roles: Roles, others: list[Profile]) -> bool:
 
 def _holds_ids(content: Profile) -> bool:
     said = meanings(content.column.name)
-    if not said <= _OF_ITEMS or not content.cells or content.distinct < 2 or content.unique > 0.9:
+    if not said <= _OF_ITEMS or not content.cells or content.distinct < 2 or content.unique == 1:
         return False
     return bool(content.fit("item")) and ("id" in said or content.share(_CODE) > 0.9)
 

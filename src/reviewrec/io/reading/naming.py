@@ -111,8 +111,9 @@ REVIEW_ROLES = {
     "time": Naming(
         _TIME
         | {"review time": 1.03, "comment time": 1.0, "utc time": 1.12, "utc created": 1.12}
-        | {"month": 0.56, "month year": 0.56, "review year": 0.55, "secondary": 0.4, "review": 0.3},
-        _OF_REVIEW + "created published time rating month text",
+        | {"month": 0.56, "month year": 0.6, "review year": 0.55, "secondary": 0.4, "review": 0.3}
+        | {"person review time": 1.0, "person comment time": 0.97},
+        _OF_REVIEW + "created published time rating month day text",
     ),
     "title": Naming(
         {"review title": 1.0, "title": 0.92, "summary": 0.8, "review": 0.35, "comment": 0.35},

@@ -136,6 +136,12 @@ class Profile:
         return (sum(self._counts) >= _FEW and self.unique <= 0.15) or self.are_names
 
     @property
+    def are_row_numbers(self) -> bool:
+        """Whether the first cells count up by one."""
+        numbers = self.column.head(_FEW).cast(pl.Int64, strict=False) if self.is_flat else pl.Series()
+        return numbers.count() > 4 and not numbers.has_nulls() and (numbers.diff() == 1).all()
+
+    @property
     def are_names(self) -> bool:
         """Whether the cells are several capitalised words, as the names of works and products are."""
         return len(self.cells) >= _FEW and _are_titles(self) and self.share(_NAME) > 0.8
@@ -237,9 +243,8 @@ def _as_rating(content: Profile) -> float:
         or content.share(_NUMBERS) > 0.5
         or 2 * parse_ratings(content.sample, labelled=False).is_finite().sum() > len(content.cells)
     )
-    is_row_number = len(values) > 4 and values == list(range(int(values[0]), int(values[0]) + len(values)))
     too_high = sum(value > 10 for value in values) > len(values) / 50
-    if top < 4 or regular < 0.75 or len(set(stars)) < 2 or not bare or is_row_number or too_high:
+    if top < 4 or regular < 0.75 or len(set(stars)) < 2 or not bare or too_high or content.are_row_numbers:
         return 0.5 * content.filled
     leans_high = fmean(stars) > (2.5 if top <= 5 else 5)
     return 0.1 + 0.6 * regular + 0.2 * content.filled + 0.1 * leans_high

@@ -9,6 +9,7 @@ from reviewrec.data.account import Recipe
 from reviewrec.data.ids import canonical_ids
 from reviewrec.io.reading.assignment import Assignment
 from reviewrec.io.reading.cells import nulls, unlisted
+from reviewrec.io.reading.composites import with_composites
 from reviewrec.io.reading.dates import are_ages
 from reviewrec.io.reading.doubts import doubts
 from reviewrec.io.reading.headerless import by_position
@@ -72,6 +73,7 @@ class Columns:
 
 def find_columns(table: RawTable, request: ReadOptions) -> Columns:
     """Assign the roles: by the caller's choices, an earlier reading, a layout, and then names and content."""
+    table = table if request.required else with_composites(table)
     layout = layout_of(table.frame.columns) if request.roles is REVIEW_ROLES else Layout()
     if request.numbered_users:
         layout = replace(layout, numbered_users=True)
@@ -117,6 +119,8 @@ def _usual_columns(table: RawTable, layout: Layout, request: ReadOptions) -> dic
     by_plain_name = {plain(name): name for name in table.frame.columns}
     found = {role: by_plain_name.get(plain(name)) for role, name in layout.roles.items()}
     usual = {role: [name] for role, name in found.items() if name and Profile(table.frame[name]).cells}
+    if usual.get("item") == ["id"] and Profile(table.frame["id"]).are_row_numbers:
+        del usual["item"]
     if layout.rates_the_business:
         usual.setdefault("item", [])
     if layout.item_suffix:
@@ -226,7 +230,8 @@ def _check_holds_reviews(columns: Columns, profiles: dict[str, Profile], is_chos
     named_as_reviews = any(
         meanings(name) & {"review", "comment", "pros"} or plain(name) == "text" for name in texts
     )
-    has_facts = any(fact in plain(name) for name in profiles for fact in _PRODUCT_FACTS)
+    others = [name for name in profiles if "item" in columns or name not in texts]
+    has_facts = any(fact in plain(name) for name in others for fact in _PRODUCT_FACTS)
     items = [profiles[name] for name in columns.names.get("item", [])[:1]]
     once_each = all(item.cells and item.unique > 0.3 for item in items) and (
         items or not texts or "rating" not in columns

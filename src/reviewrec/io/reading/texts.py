@@ -1,7 +1,6 @@
 """This module strips markup from titles and texts."""
 
 import html
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
@@ -9,7 +8,7 @@ import polars as pl
 from reviewrec.data import memory_mapping
 from reviewrec.data.ragged import slices
 from reviewrec.io.reading import limits
-from reviewrec.io.reading.cells import strings, unlisted
+from reviewrec.io.reading.cells import apply_where, strings, unlisted
 from reviewrec.io.reading.roles import Columns
 
 SLICE_ROWS = 20_000
@@ -29,7 +28,7 @@ _FILLER = (
     r"^(?:#?N/A|n/a|NA|NaN|nan|NULL|null|None|\\N|x{5,}|\[\]|(?i:no (?:review|comment|title|text|content)"
     r"(?: text| title)?(?: available| provided| found| given)?\.?))$"
 )
-_SCRIPT = r"(?:(?:^|\s+)[a-z]+[A-Z][a-zA-Z]*\([0-9]{4,}[^()]*\);|\s*READ MORE|\s*\nRead more)$"
+_SCRIPT = r"(?:(?:^|\s+)[a-z]+[A-Z][a-zA-Z]*\([0-9]{4,}[^()]*\);|\s*READ MORE|\s*Read more)$"
 _STARS_THEN_TITLE = r"^[0-5][.,][0-9] \pL+(?: of)? 5 \pL+\s+"
 SIDE_LABELS = {"pros": "Pros: ", "cons": "Cons: "}
 _NO_SIDE = r"(?i)^(?:no (?:posi|nega)tive|none|nothing|n/?a|-+)\.?$"
@@ -84,24 +83,16 @@ def without_star_titles(titles: pl.Series) -> pl.Series:
 
 
 def _clean(texts: pl.Series) -> pl.Series:
-    texts = _apply_where(unlisted(texts), _ENTITY, _unescaped)
-    texts = _trimmed(_apply_where(texts, r"<|\[\[", _without_tags))
-    texts = _apply_where(texts, r"(?:\);|MORE|more)$", lambda found: found.str.replace(_SCRIPT, ""))
-    return _apply_where(texts, _FILLER, lambda found: found.str.head(0))
+    texts = apply_where(unlisted(texts), _ENTITY, _unescaped)
+    texts = _trimmed(apply_where(texts, r"<|\[\[", _without_tags))
+    texts = apply_where(texts, r"(?:\);|MORE|more)$", lambda found: found.str.replace(_SCRIPT, ""))
+    return apply_where(texts, _FILLER, lambda found: found.str.head(0))
 
 
 def _trimmed(texts: pl.Series) -> pl.Series:
-    texts = _apply_where(texts, r"[^\t\n -~]", _printable)
-    texts = _apply_where(texts, r"^\s", lambda found: found.str.strip_chars_start())
-    return _apply_where(texts, r"\s$", lambda found: found.str.strip_chars_end())
-
-
-def _apply_where(texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Change only the texts that match the pattern, as searching is much quicker than rewriting."""
-    matches = texts.str.contains(pattern)
-    return (
-        texts.clone().scatter(matches.arg_true(), change(texts.filter(matches))) if matches.any() else texts
-    )
+    texts = apply_where(texts, r"[^\t\n -~]", _printable)
+    texts = apply_where(texts, r"^\s", lambda found: found.str.strip_chars_start())
+    return apply_where(texts, r"\s$", lambda found: found.str.strip_chars_end())
 
 
 def _unescaped(texts: pl.Series) -> pl.Series:
@@ -118,8 +109,8 @@ def _without_tags(texts: pl.Series) -> pl.Series:
 
 
 def _printable(texts: pl.Series) -> pl.Series:
-    texts = _apply_where(texts, rf"{_CONTROL}|[\u00a0\u202f]", _without_controls)
-    return _apply_where(texts, r"[\p{M}\u1100-\u11ff]", lambda found: found.str.normalize("NFC"))
+    texts = apply_where(texts, rf"{_CONTROL}|[\u00a0\u202f]", _without_controls)
+    return apply_where(texts, r"[\p{M}\u1100-\u11ff]", lambda found: found.str.normalize("NFC"))
 
 
 def _without_controls(texts: pl.Series) -> pl.Series:

@@ -28,10 +28,16 @@ _USUAL = {
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
 _ZONE_HOURS |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "bst": 1, "jst": 9, "aest": 10, "aedt": 11}
 _CLOCK = (
-    r"(?:t|,?\s+(?:at\s+)?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2}(?:\.[0-9]+)?))?"
+    r"(?:^|t|,?\s+(?:at\s+)?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2}(?:\.[0-9]+)?))?"
     rf"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?<zone>{'|'.join(_ZONE_HOURS)})?"
     r"\s*(?:(?<sign>[-+])(?<zone_hour>[0-9]{1,2}):?(?<zone_minute>[0-9]{2})?)?(?:\s*\(.*\)|\s+utc)?"
 )
+_PROGRAMS = {
+    r"^/?date\(([0-9]{12,13})[-+0-9]*\)/?$": "${1}",
+    r"^(\d{4})(\d\d)(\d\d)[t_ ](\d\d):?(\d\d):?(\d\d)": "${1}-${2}-${3} ${4}:${5}:${6}",
+    r"^datetime\.date\w*\(([0-9]{4}), ([0-9]+), ([0-9]+).*": "${1}-${2}-${3}",
+}
+"""These rewrite .NET's times, ISO's basic format and Python's ``repr``."""
 _ALONE = r"(?:^|[^0-9./-]){}(?:$|[^0-9:])"
 _YEAR_FIRST = _ALONE.format(r"([0-9]{4})[-/.年년 ]+([0-9]{1,2})[-/.月월 ]+([0-9]{1,2})")
 _DAY_AND_MONTH = _ALONE.format(
@@ -49,6 +55,8 @@ def parse_times(
     A time such as "a week ago" is counted back from the row's time in ``retrieved``.
     """
     times = times_of(column, lambda dates: _is_day_first(table, column.name, dates, day_first))
+    if column.dtype == pl.String and column.str.ends_with(")").any():
+        times = _counted_back(column, times)
     unreadable = times.is_null() & column.is_not_null()
     if unreadable.any():
         unreadable &= as_text(column).is_not_null()
@@ -57,6 +65,15 @@ def parse_times(
         times = times.fill_null(parse_times(table, retrieved, day_first)[0].dt.offset_by(offsets))
         unreadable &= times.is_null()
     return times, unreadable
+
+
+def _counted_back(cells: pl.Series, times: pl.Series) -> pl.Series:
+    """Read "2 months ago (as of 2024-05-01)". A date that goes with several ages is the day of retrieval."""
+    offsets = ages(as_text(cells).str.extract(r"^\W*([^()]*\pL)\s*\(.*[0-9]{4}.*\)$"))
+    time, age = pl.col("time"), pl.col("age")
+    is_retrieval = age.drop_nulls().n_unique().over(time) > 1
+    back = pl.when(is_retrieval).then(time.dt.offset_by(age)).fill_null(time)
+    return pl.DataFrame({"time": times, "age": offsets}).select(back).to_series()
 
 
 def times_of(column: pl.Series, is_day_first: Callable[[pl.Series], bool]) -> pl.Series:
@@ -94,6 +111,8 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
     digits = number.cast(pl.Int64, strict=False).cast(pl.String)
     if numbers.is_between(1900, 2100).all():
         time = (digits + "0101").str.to_date("%Y%m%d", strict=False)
+    elif numbers.is_between(1990_01, 2100_12).all() and (numbers % 100).is_between(1, 12).all():
+        time = (digits + "01").str.to_date("%Y%m%d", strict=False)
     elif 1900_01_01 <= typical <= 2100_12_31 and (numbers % 100 <= 31).all():
         time = digits.str.to_date("%Y%m%d", strict=False)
     elif 1900_01_01_000000 <= typical <= 2100_12_31_235959:
@@ -127,6 +146,8 @@ def _from_text(cells: pl.Series, is_day_first: Callable[[pl.Series], bool]) -> p
             if "%B" not in spelling or times.count() == filled:
                 return times
     text = as_text(cells)
+    for pattern, spelling in _PROGRAMS.items():
+        text = text.str.replace(pattern, spelling)
     numbers = text.str.replace(r"^([0-9]+),([0-9]+)$", "${1}.${2}").cast(pl.Float64, strict=False)
     dates = text.str.replace(_CLOCK, "").str.strip_chars(" ,.")
     days = on_distinct(dates, lambda distinct: _days(distinct, is_day_first))

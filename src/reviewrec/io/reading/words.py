@@ -23,13 +23,14 @@ VOCABULARY = {
         منتج""",
     "thing": """movie film book recipe game app application package hotel restaurant business drug
         medicine course airline beer wine album anime show series podcast attraction property venue car
-        vehicle perfume professor doctor pelicula filme libro livro livre buch spiel juego jogo
+        vehicle perfume professor doctor chef pelicula filme libro livro livre buch spiel juego jogo
         restaurante ristorante albergo otel restoran kitap aplikasi wisata tempat фильм книга отель 电影
         酒店 餐厅 景点 影片 作品 映画 ホテル 영화 호텔""",
     "shop": """shop store branch company firm employer bank outlet clinic park tienda loja boutique
         magasin filiale empresa entreprise unternehmen firma magaza toko магазин 店铺 门店 店舗 店名 매장""",
     "subject": "entity service target object model",
     "place": "place",
+    "brand": "brand marca marque marke бренд 品牌",
     "review": """review rev testimonial opinion resena critica critique avis rezension recensione recensie
         recenzja recenze opinia opiniao opinione ulasan inceleme отзыв рецензи 评论 評論 短评 レビュー
         口コミ クチコミ 리뷰 후기 مراجعة รีวิว""",
@@ -63,6 +64,7 @@ VOCABULARY = {
         작성일 일시 등록일 تاريخ วันที่""",
     "month": "month mes mois monat",
     "year": "year ano annee jahr",
+    "day": "day dia jour",
     "title": """title headline heading header subject uberschrift titulo titre titel titolo tytul baslik
         judul tieude заголовок 标题 標題 タイトル 제목 عنوان""",
     "summary": "summary resumen resumo resume",
@@ -106,18 +108,22 @@ VOCABULARY = {
         flown travel trip translated translation clean cleaned processed preprocessed normalized
         lemmatized stemmed english en variant paid modifie modificado actualizado atualizado geandert
         aktualisiert обновлен 更新 修改 수정""",
-    "other": """average avg mean median max min range rank ranking aggregate percent ratio weighted price
+    # These do not say what a column holds, but only that it is no plain case of a role.
+    "vague": "level rank ranking index class sentiment source channel platform word",
+    "other": """average avg mean median max min range aggregate percent ratio weighted price
         cost amount quantity qty age gender sex birth joined since country city region province
-        nationality address phone ip language lang locale category type kind tag genre brand color colour
-        size version device source channel platform image img photo picture avatar video media badge level
-        sentiment polarity subjectivity predicted prediction cluster topic keyword token length len word
-        index unnamed row start end release released first job role position day week hour funny cool
-        session group class department publisher option variation ingredient feature spec latitude
+        nationality address phone ip language lang locale category type kind tag genre color colour
+        size version device image img photo picture avatar video media badge
+        polarity subjectivity predicted prediction cluster topic keyword token length len
+        unnamed row start end release released first job role position week hour funny cool
+        session group department publisher option variation ingredient feature spec latitude
         longitude precio preco prix preis prezzo fiyat harga цена город 价格 地区 城市 颜色""",
     "": """the a an your of on in for to is was has and with de du des del della di da do der die von la le el
         lar ler s node edge attributes fields label value raw full original given line im found this
-        people 的 の""",
+        people 的 の fk int str oid""",
 }
+# RecBole's and MongoDB's types, an API's envelope, and a table's initial.
+_WRAPPING = r":(token|float)(_seq)?\s*$|\.\$number\w+|^data\.|^[a-z]_(?=[a-z]{4})"
 _SHORTEST_PART, _LONGEST_PART = 4, 16
 # In Chinese, Japanese and Korean, two characters are a word already.
 _INFLECTION = r"[aeiouy]?[dnrs]?|si|[\u0080-\u2fff]{1,2}|[^\x00-\x7f]"
@@ -131,7 +137,7 @@ def plain(name: str) -> str:
 @lru_cache(4096)
 def meanings(name: str) -> frozenset[str]:
     """Give the meanings of a name's words, with ``UNKNOWN`` among them if any word has none."""
-    name = re.sub(r":(token|float)(_seq)?\s*$", "", name)
+    name = re.sub(_WRAPPING, "", name)
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[^\W\d])(?=\d)", " ", name)
     words, found = re.findall(r"(?:[^\W_]|[ั-๎])+|#", _folded(name)), set[str]()
     if words[1:] and words[-1] in ("for", "about"):
