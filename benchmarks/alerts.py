@@ -66,6 +66,46 @@ FAULTS = {
             The lock jammed. We needed new keys each night.""",
     },
 }
+# Other faults, on which no setting may be chosen.
+HELD_OUT = {
+    "skincare": {
+        "leak|spill|packag": """
+            The jar leaked all over my bag. Half of it had spilled into the box. It oozes out around the
+            cap. Mine was leaking when it got here. The lid does not close, so it drips. The tube split
+            at the seam and leaked. Product seeps from the bottom. The bottle leaks if it lies down.""",
+        "sting|stung|burn|irritat|itch": """
+            It stings as soon as it goes on. My cheeks burned for an hour. The new batch irritates my
+            skin. It left my face red and itchy. I felt a sharp stinging. It made my skin raw and sore.
+            There was a burning feeling all evening. It stung so much that I washed it off.""",
+        "colo|orange|brown|yellow|oxidi|stain": """
+            It has turned orange in the bottle. Mine came out dark brown. The color is different from my
+            last one. It was already oxidized. It stained my pillow yellow. The liquid is discolored.
+            It went brown within a week. It leaves an orange tint on my hands.""",
+        "empty|half|fill|amount|size|quantity": """
+            The jar was half empty. Mine was barely filled. There is far less in it than before. It ran
+            out in ten days. They have shrunk the size. The bottle came nearly empty. You get a tiny
+            amount now. The tube was mostly air.""",
+    },
+    "hotels": {
+        "air|condition|temperature|heat|hot|thermostat": """
+            The air conditioning was broken. Our room was stifling all night. The AC only blew warm air.
+            The thermostat did nothing. We sweated with no air conditioner. It was too hot to sleep. The
+            cooling unit died on the first day. They could not fix the air con.""",
+        "elevator|lift": """
+            The elevators were out of order. We waited twenty minutes for a lift. Only one elevator was
+            running. We had to climb nine flights of stairs. The lift broke down with us in it. There
+            were long lines for the elevator. The lifts kept stalling. The elevator skipped our floor.""",
+        "roach|bug|insect|pest|clean": """
+            We saw cockroaches in the room. A roach ran across the pillow. There were insects in the
+            sink. Bugs crawled out of the drain. The place has a pest problem. I killed three roaches.
+            We found a cockroach in our suitcase. Our floor was infested with bugs.""",
+        "charg|bill|fee|price|refund": """
+            They charged my card twice. The bill had items we never ordered. We were overcharged at
+            checkout. A hidden fee appeared on the invoice. I am still waiting for my refund. They billed
+            us for an extra night. There were bogus minibar charges. Our deposit was never returned.""",
+    },
+}
+STARS = ["1 or 2 stars", "2 stars fewer"]
 LATEST, PLANTED, LEAST_REVIEWS = 12, 8, 30
 BEFORE, AFTER, STEP, DAYS_APART = 50, 50, 2, 3
 
@@ -138,12 +178,12 @@ def examples(name, model, options, rng):
             yield f"places of the elevators in mid-{year}: {found}"
 
 
-def planted(name, model, options, rng):
+def planted(name, model, options, rng, faults=FAULTS):
     reviews = model.history.reviews
-    for stars in ("1 or 2 stars", "2 stars fewer") if name in FAULTS else ():
+    for stars in options.stars if name in FAULTS else ():
         results = []
         for trial in range(options.trials):
-            about, wordings = list(FAULTS[name].items())[trial % len(FAULTS[name])]
+            about, wordings = list(faults[name].items())[trial % len(faults[name])]
             frame = one_item(reviews, LEAST_REVIEWS, rng)
             rows = len(frame) - 1 - rng.choice(LATEST, PLANTED, replace=False)
             # An item's alerts rest on its own reviews alone, so the rest of the shop need not be read again.
@@ -159,9 +199,13 @@ def planted(name, model, options, rng):
             results.append((len(table) > 0, bool(re.search(about, said, re.IGNORECASE))))
         found, named = np.mean(results, axis=0)
         by_fault = ", ".join(
-            f"{np.mean(results[at :: len(FAULTS[name])], axis=0)[1]:.0%}" for at in range(len(FAULTS[name]))
+            f"{np.mean(results[at :: len(faults[name])], axis=0)[1]:.0%}" for at in range(len(faults[name]))
         )
         yield f"{stars}: found {found:.0%}, and named {named:.0%} (by fault: {by_fault})"
+
+
+def held_out(name, model, options, rng):
+    return planted(name, model, options, rng, HELD_OUT)
 
 
 def z_scores(ratings, looks):
@@ -269,12 +313,13 @@ def judge(name, model, options, rng):
 
 
 def main():
-    parts = {part.__name__: part for part in (examples, planted, delay, shuffled, speed, judge)}
+    parts = {part.__name__: part for part in (examples, planted, held_out, delay, shuffled, speed, judge)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--models", type=Path, help="Keep the trained models here, for the next run.")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument("--stars", nargs="+", choices=STARS, default=STARS)
     parser.add_argument("--shuffles", type=int, default=5)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()

@@ -20,14 +20,6 @@ if TYPE_CHECKING:
 _MOST_SHOWN, _QUOTES_SHOWN = 30, 2
 
 
-def _show_watched(requested: bool) -> None:
-    if requested:
-        from reviewrec.insights.alerts.watched import default_list
-
-        say(default_list())
-        raise typer.Exit
-
-
 def alerts(
     folder: models.Folder,
     since: Annotated[
@@ -44,14 +36,11 @@ def alerts(
             help="One more phrase to watch, or a .toml file that edits the list. Repeatable.",
         ),
     ] = None,
+    remember: Annotated[
+        bool, typer.Option("--remember", help="Save what --watch changes in the folder, for every later run.")
+    ] = False,
     show_watched: Annotated[
-        bool,
-        typer.Option(
-            "--show-watched",
-            callback=_show_watched,
-            is_eager=True,
-            help="Print the built-in watch list, to edit.",
-        ),
+        bool, typer.Option("--show-watched", help="Print the watch list as a file to edit, and no alerts.")
     ] = False,
     digest: Annotated[
         bool, typer.Option("--digest", "--markdown", help="Print a short Markdown digest, for mail or chat.")
@@ -65,8 +54,17 @@ def alerts(
 
     if digest and as_json:
         raise SettingsError("Give either --digest or --json.")
-    model = models.with_topics(rr.load(folder))
-    table = model.alerts(since, where=parse_where(where), watch=watch)
+    if remember and not watch:
+        raise SettingsError("Say what to remember, as in --watch 'broken glass' --remember.")
+    model = rr.load(folder).watch(watch or [])
+    if remember:
+        model.save(folder)
+    elif watch:
+        note("The watch list is changed for this run only. To keep the change, add --remember.")
+    if show_watched:
+        say(model.watch_list.to_toml())
+        return
+    table = models.with_topics(model).alerts(since, where=parse_where(where))
     _note_limits(model.history.reviews)
     if output is not None or as_json:
         emit(table, output, as_json)

@@ -6,19 +6,21 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from itertools import chain, zip_longest
 
 RATING_DROP, COMPLAINT, WATCHED, BURST = "rating_drop", "complaint", "watched", "burst"
 NEW, ONGOING, RESOLVED = "new", "ongoing", "resolved"
 MOST_QUOTES = 3
 
 
-@dataclass
+@dataclass(eq=False)
 class Alert:
     """An alert has the columns that ``Model.alerts`` documents, with item codes for ids and NaN for null.
 
     Attributes:
         group: The brand, or the shop, whose change it is. An item's own alert has none.
         is_urgent: Whether it goes before the rest for safety's sake.
+        complainers: The reviews that make its complaints or its reports. A copy stands for its original.
     """
 
     kind: str
@@ -38,6 +40,7 @@ class Alert:
     share_after: float = math.nan
     group: str | None = None
     is_urgent: bool = False
+    complainers: set[int] = field(default_factory=set)
 
 
 def date_of(day: int) -> date:
@@ -63,3 +66,8 @@ def listed(parts: Sequence[str]) -> str:
 def moved(shares: tuple[float, float]) -> str:
     """Write two shares as in "2% to 35%"."""
     return " to ".join(f"{share:.1%}" if 0 < share < 0.0095 else f"{share:.0%}" for share in shares)
+
+
+def in_turn(lists: list[list[str]], most: int) -> list[str]:
+    """Take the first of each list, then the second of each, and so on."""
+    return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*lists)))))[:most]

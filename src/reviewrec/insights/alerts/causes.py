@@ -4,97 +4,116 @@ from __future__ import annotations
 
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from reviewrec.data.ragged import offsets_of
 from reviewrec.features.opinions.costs import CLEAR
-from reviewrec.insights.alerts.change_points import log_ratio
+from reviewrec.insights.alerts.change_points import LEAST_MARKS, Signal
 from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.evidence import Evidence
-from reviewrec.insights.alerts.signals import TOPIC, WORD, Complaint, is_on
+from reviewrec.insights.alerts.likelihood import count_ratio
+from reviewrec.insights.alerts.signals import LOST_STARS, TOPIC, WORD, Complaint, is_on
 
-_MOST_CAUSES, _MOST_CANDIDATES, _LEAST_RISE, _LEAST_OF_LEADING, _MOST_COVERED = 3, 12, 0.05, 0.35, 0.7
-# There are many more words than topics, so one stands out further by chance. It also says less.
-_LEAST_RATIO, _PREFERENCE = {TOPIC: 1.0, WORD: 4.5}, {TOPIC: 1.0, WORD: 0.6}
-_NEW_WORDS, _NEW_WORD_RATIO = 2, 3.0
+_MOST_CAUSES, _MOST_CANDIDATES, _LEAST_RISE, _LEAST_OF_LEADING, _MOST_COVERED = 3, 12, 0.05, 0.3, 0.7
+_PLAIN_RISE_WEIGHT, _LEAST_SCORE, _CLEAR_SCORE = 0.3, 0.8, 3.0
+_WORD_HANDICAP = 5.0  # there are many more words than topics, so one stands out further by chance
+_LEAST_NEGATIVE = 0.4
+_SHOP_WORDS, _NEW_WORDS, _LEAST_WORD_SCORE = 2_000, 3, -2.0
 _LEAST_GROWTH, _LEAST_CRITICAL, _LEAST_LIFT, _LEAST_GROUP_LIFT, _AS_NAME = 1.5, 0.55, 4.0, 2.5, 0.3
 
 
-class _Risen(NamedTuple):
-    complaint: Complaint
-    rise: float
-    log_ratio: float
-
-
 class Causes:
-    """This ranks the complaints that rose at a drop's day, each weighted by the stars that went with it."""
+    """This ranks the complaints that rose at a drop's day.
+
+    Every complaint gets commoner when the stars fall, so one counts mostly by its share of all complaints.
+    """
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
 
     def leading(self) -> list[Complaint]:
-        """List the few that rose most. Each adds reviews to those before it."""
+        """List the few that rose most. Each adds reviews to those before it, and has words in common."""
         comparison, causes = self._comparison, list[Complaint]()
-        scores = {
-            complaint: rise * _PREFERENCE[complaint.family]
-            for complaint, rise, ratio in self._risen
-            if ratio >= _LEAST_RATIO[complaint.family]
-        }
-        covered = np.zeros(len(comparison.after), dtype=bool)
-        for complaint in sorted(scores, key=lambda each: -scores[each])[:_MOST_CANDIDATES]:
-            if len(causes) == _MOST_CAUSES or (
-                causes and scores[complaint] < _LEAST_OF_LEADING * scores[causes[0]]
-            ):
+        covered, least = np.zeros(len(comparison.after), dtype=bool), _LEAST_SCORE
+        for score, complaint in self._ranked[:_MOST_CANDIDATES]:
+            if len(causes) == _MOST_CAUSES or score < least:
                 break
-            making = comparison.signals.making(complaint)[comparison.after]
-            if covered[making].mean() < _MOST_COVERED and is_real(comparison, complaint):
-                causes.append(complaint)
+            cause = self._widened(complaint)
+            making = comparison.signals.making(cause)[comparison.after]
+            is_new = covered[making].mean() < _MOST_COVERED and making.sum() >= LEAST_MARKS * bool(causes)
+            if is_new and is_real(comparison, cause) and Evidence(comparison, cause).words:
+                causes.append(cause)
                 covered |= making
+                least = max(least, min(_LEAST_OF_LEADING * score, _CLEAR_SCORE))
         return causes
+
+    def commonest(self) -> Complaint:
+        """Give the topic that is most complained of since the day, or else lost stars."""
+        signal = self._signals[TOPIC]
+        counts = self._late_counts(signal)
+        return Complaint(TOPIC, int(counts.argmax())) if counts.max(initial=0) >= 2 else LOST_STARS
+
+    @cached_property
+    def _signals(self) -> dict[int, Signal]:
+        return self._comparison.signals.complaints(self._comparison.sample.rows)
+
+    def _late_counts(self, signal: Signal) -> np.ndarray:
+        is_late = self._comparison.signals.reviews.days[signal.marked] >= self._comparison.day
+        return np.diff(offsets_of(is_late)[signal.bounds])
+
+    def _widened(self, complaint: Complaint) -> Complaint:
+        """Give a word's topic in its place, if that rose too, as a topic says more."""
+        if complaint.family == TOPIC:
+            return complaint
+        topic = Complaint(TOPIC, Evidence(self._comparison, complaint).topic_number)
+        rose = any(each == topic and score >= _LEAST_SCORE for score, each in self._ranked)
+        return topic if rose else complaint
 
     def new_words(self) -> list[str]:
         """List the words of complaint that are most clearly new, whatever their topics."""
-        risen = [
-            each
-            for each in self._risen
-            if each.complaint.family == WORD and each.log_ratio >= _NEW_WORD_RATIO
-        ]
-        best = sorted(risen, key=lambda each: -each.log_ratio)[: 2 * _NEW_WORDS]
-        real = (each.complaint for each in best if is_real(self._comparison, each.complaint))
+        best = [each for score, each in self._ranked if each.family == WORD and score >= _LEAST_WORD_SCORE]
+        real = (word for word in best[: 2 * _NEW_WORDS] if is_real(self._comparison, word))
         return [Evidence(self._comparison, word).word for word in islice(real, _NEW_WORDS)]
 
     @cached_property
-    def _risen(self) -> list[_Risen]:
-        """List the complaints that rose in two or more reviews."""
-        sample, risen = self._comparison.sample, []
-        signals, before, after = sample.signals, len(sample.before), len(sample.after)
-        for family, signal in signals.complaints(sample.rows).items():
-            subjects, places = np.unique(signal.subjects, return_inverse=True)
-            is_later, weights = (
-                signals.reviews.days[signal.marked] >= sample.day,
-                signal.weights[signal.marked],
-            )
-            count, early, late, squares = (
-                np.bincount(places, terms)
-                for terms in (is_later, weights * ~is_later, weights * is_later, weights**2)
-            )
-            rises = late / after - early / before
-            for at in np.flatnonzero((count >= 2) & (rises >= _LEAST_RISE)):
-                ratio = log_ratio(early[at], before, late[at], after, squares[at])
-                risen.append(_Risen(Complaint(family, int(subjects[at])), rises[at], ratio))
-        return risen
+    def _ranked(self) -> list[tuple[float, Complaint]]:
+        """Score the complaints that rose in two or more reviews, the highest first."""
+        sample, scored = self._comparison.sample, []
+        signals, sizes = sample.signals, (len(sample.before), len(sample.after))
+        for family, signal in self._signals.items():
+            assert signal.exposure is not None
+            late = self._late_counts(signal)
+            early, rises = np.diff(signal.bounds) - late, late / sizes[1]
+            before, after = signal.exposure[sample.before].sum(), signal.exposure[sample.after].sum()
+            for at in np.flatnonzero((late >= 2) & (rises - early / sizes[0] >= _LEAST_RISE)).tolist():
+                score = _PLAIN_RISE_WEIGHT * _rise_ratio(early[at], sizes[0], late[at], sizes[1])
+                if family == TOPIC:
+                    score += _rise_ratio(early[at], before, late[at], after)
+                else:
+                    # An item's past is too short to tell a rare word from an everyday one. The shop's helps.
+                    usual = early[at] + _SHOP_WORDS * signals.stem_counts[at] / signals.telling_total
+                    score += _rise_ratio(usual, before + _SHOP_WORDS, late[at], after) - _WORD_HANDICAP
+                scored.append((score, Complaint(family, at)))
+        return sorted(scored, reverse=True)
+
+
+def _rise_ratio(early: float, before: float, late: float, after: float) -> float:
+    is_rise = late * before > early * after
+    return count_ratio(float(early), float(before), float(late), float(after)) if is_rise else 0.0
 
 
 def is_real(comparison: Comparison, complaint: Complaint) -> bool:
-    """Rule out a rise that longer reviews explain, and a word that names no fault."""
+    """Rule out what longer reviews explain, plain remarks on a topic, and a word that names no fault."""
     signals = comparison.signals
     shorter, longer = (signals.lengths[side].mean() for side in (comparison.before, comparison.after))
     before, after = comparison.shares(signals.making(complaint))
     if after < _LEAST_GROWTH * before * max(longer / max(shorter, 0.1), 1):
         return False
-    return complaint.family == TOPIC or (
+    if complaint.family == TOPIC:
+        return Evidence(comparison, complaint).negative_share >= _LEAST_NEGATIVE
+    return (
         complaint.subject not in comparison.name_stems
         and _is_used_in_blame(comparison.sample, complaint)
         and not _is_written_as_name(comparison, complaint)
@@ -117,10 +136,9 @@ def _is_used_in_blame(sample: Comparison, word: Complaint) -> bool:
     if sample.item is None:
         usual = _LEAST_GROUP_LIFT * np.sum(uses & ~is_later) / max(records["length"][~is_later].sum(), 1)
     else:
-        # One item's past is too short to tell an everyday word. The counts from training do not move.
-        counts = store.reader.words.counts
-        elsewhere = counts[store.stems[: len(counts)] == word.subject].sum() - uses.sum()
-        usual = _LEAST_LIFT * elsewhere / max(counts.sum(), 1)
+        # One item's past is too short to tell an everyday word.
+        elsewhere = signals.stem_counts[word.subject] - uses.sum()
+        usual = _LEAST_LIFT * elsewhere / max(signals.stem_counts.sum(), 1)
     return bool(own.sum() >= usual * records["length"][is_later].sum())
 
 

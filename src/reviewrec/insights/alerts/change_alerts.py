@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from itertools import chain, zip_longest
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from reviewrec.insights.alerts.alert import (
     Alert,
     counted,
     date_of,
+    in_turn,
     listed,
     moved,
     written,
@@ -61,18 +61,25 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
     )
     if shown:
         alert.topic, (alert.share_before, alert.share_after) = shown[0].topic, shares[0]
+        alert.complainers = set().union(*map(change.reviews_making, change.complaints))
     if signals.reader is not None:
-        evidence = shown or [Evidence(comparison, LOST_STARS)]
+        evidence = shown or [Evidence(comparison, change.causes.commonest())]
         new_words = change.causes.new_words() if alert.kind == RATING_DROP else []
-        alert.words = _in_turn(
+        alert.words = in_turn(
             [evidence[0].words, new_words, *(each.words for each in evidence[1:])], 2 * MOST_WORDS
         )
-        alert.quotes = _in_turn([each.quotes(MOST_QUOTES) for each in evidence], MOST_QUOTES)
+        alert.quotes = in_turn([each.quotes(MOST_QUOTES) for each in evidence], MOST_QUOTES)
 
     has, have = ("had", "had") if status == RESOLVED else ("has", "have")
     if alert.kind == RATING_DROP:
         alert.stars_lost = weight = before - after
-        news = f"the rating {has} fallen from {before:.1f} to {after:.1f}{_reasons(change, shown, shares)}"
+        news = f"the rating {has} fallen from {before:.1f} to {after:.1f}"
+        if reasons := _reasons(change, shown, shares):
+            news += f", as {', and '.join(reasons)}"
+        elif signals.reader is not None:
+            news += ", with no one complaint behind it"
+            if change.causes.commonest() != LOST_STARS:
+                news += f", though the commonest is about {_named(evidence[0])}"
     else:
         making, rise = signals.making(change.complaints[0])[comparison.rows], shares[0][1] - shares[0][0]
         cost = signals.mean_rating(comparison.rows[~making]) - signals.mean_rating(comparison.rows[making])
@@ -91,8 +98,8 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
     return alert
 
 
-def _reasons(change: Change, shown: list[Evidence], shares: list[tuple[float, float]]) -> str:
-    """Say what accounts for a drop, as the end of its sentence."""
+def _reasons(change: Change, shown: list[Evidence], shares: list[tuple[float, float]]) -> list[str]:
+    """Say what accounts for a drop."""
     comparison, signals, reasons = change.comparison, change.comparison.signals, []
     if risen := [
         f"{_named(evidence)} from {moved(own)}" for evidence, own in zip(shown, shares, strict=True)
@@ -105,17 +112,10 @@ def _reasons(change: Change, shown: list[Evidence], shares: list[tuple[float, fl
     if before >= max(_LEAST_GIFTED, _GIFTED_FALL * after) and were_kinder:
         ended = "ended" if after < _GIFTED_ENDED else "tailed off"
         reasons.append(f"gifted reviews {ended} (from {moved((before, after))} of reviews)")
-    if reasons:
-        return f", as {', and '.join(reasons)}"
-    return "" if signals.reader is None else ", with no one complaint behind it"
+    return reasons
 
 
 def _named(evidence: Evidence) -> str:
     """Name a topic or a word, with a few other words that go with it."""
     others = [word for word in evidence.words if word[:4] != evidence.name.strip('"')[:4]][:_WORDS_NAMED]
     return f"{evidence.name} ({', '.join(others)})" if others else evidence.name
-
-
-def _in_turn(lists: list[list[str]], most: int) -> list[str]:
-    """Take the first of each list, then the second of each, and so on."""
-    return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*lists)))))[:most]

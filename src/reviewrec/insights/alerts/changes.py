@@ -135,22 +135,25 @@ class ChangeFinder:
         return _merged(changes)
 
     def _candidates(self, scope: str, last_day: int, today: int) -> Iterator[Change]:
-        """Yield the strongest rises of each group that are not stale."""
-        days = self._signals.reviews.days
+        """Yield each group's drop, and its strongest complaints, unless they are stale."""
+        days, drops = self._signals.reviews.days, dict[int, Change]()
         for family, series in self._series.get(scope, {}).items():
             names, tried = self._scopes[scope].names, Counter[int]()
-            for group, subject, day, strength in sorted(
+            for group, subject, day, strength, is_drop in sorted(
                 series.rises(last_day), key=lambda rise: -rise.strength
             ):
+                if group in drops if is_drop else tried[group] >= _MOST_TRIED:
+                    continue
                 rows = self.rows_of(scope, group, last_day)
-                if (
-                    days[rows[-1]] >= today - YEAR
-                    and day >= days[rows[-1]] - _OLDEST
-                    and tried[group] < _MOST_TRIED
-                ):
-                    tried[group] += 1
-                    comparison, name = Comparison(self._signals, rows, day), names[group] if names else None
-                    yield Change([Key(scope, group, family, subject)], strength, comparison, name)
+                if days[rows[-1]] < today - YEAR or day < days[rows[-1]] - _OLDEST:
+                    continue
+                comparison, name = Comparison(self._signals, rows, day), names[group] if names else None
+                change = Change([Key(scope, group, family, subject)], strength, comparison, name)
+                if is_drop:
+                    change.keys.insert(0, Key(scope, group, *LOST_STARS))
+                    drops[group] = change
+                tried[group] += not is_drop
+                yield change
 
     def _with_shared(self, shared: Change, changes: list[Change], alarmed: list[int]) -> list[Change]:
         """Put a brand's or the shop's change in place of its parts, unless a few items account for it."""
@@ -207,6 +210,9 @@ def _merged(changes: list[Change]) -> list[Change]:
     def priority(change: Change) -> tuple[bool, int, float, int]:
         # A topic says more than one of its words, unless the word is far clearer.
         strength = change.strength * (2 if change.key.family == TOPIC else 1)
+        if change.risen != LOST_STARS:
+            before, after = change.comparison.shares(change.comparison.signals.making(change.risen))
+            strength *= after - before
         return change.key.family != STARS, -len(change.comparison.rows), -round(strength, 6), change.key.group
 
     for change in sorted(changes, key=priority):

@@ -15,10 +15,13 @@ from reviewrec.insights.alerts.alert import (
     MOST_QUOTES,
     NEW,
     ONGOING,
+    RESOLVED,
     WATCHED,
     Alert,
     counted,
     date_of,
+    in_turn,
+    listed,
     written,
 )
 from reviewrec.insights.alerts.changes import ITEM, ChangeFinder
@@ -26,81 +29,91 @@ from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.evidence import MOST_WORDS
 from reviewrec.insights.alerts.period import Period
 from reviewrec.insights.alerts.signals import Signals
+from reviewrec.insights.alerts.watch_list import Concern
 from reviewrec.insights.alerts.watched import Report, find_reports
 
-_EVERYDAY_ITEMS, _LEVEL = 4, 0.05
-_LEAST_FALL, _SAME_WORDS = 0.1, 0.75
+_EVERYDAY_ITEMS, _LEVEL, _LEAST_JOINED = 4, 0.05, 2
+_LEAST_FALL, _SAME_WORDS, _MILD = 0.1, 0.75, 0.25
 
 
 def watched_alerts(
-    signals: Signals, finder: ChangeFinder, patterns: dict[str, str], period: Period
+    signals: Signals, finder: ChangeFinder, concerns: list[Concern], period: Period
 ) -> list[Alert]:
     """Make an alert for each item and concern with a recent report. Items that share the reports share it.
 
-    Each is urgent, unless many items have its concern and this one is not far above the shop's rate.
+    One of safety is urgent, unless many items have its concern and this one is not far above the shop's rate.
     """
     reviews = signals.reviews
     if signals.reader is None:
         return []
-    # An undated review may be of any age. It is passed over, unless all are.
-    is_recent = (reviews.days >= period.recent) & reviews.dated | ~reviews.dated.any()
+    is_recent = period.is_recent(reviews)
     items, original = reviews.ids["item"].codes, reviews.copies.original
-    found: dict[tuple[str, int], dict[int, Report]] = defaultdict(dict)
-    for report in find_reports(signals.reader, signals.history, np.flatnonzero(is_recent), patterns):
-        found[report.concern, int(items[report.row])].setdefault(original[report.row], report)
+    found: dict[tuple[Concern, int], dict[int, Report]] = defaultdict(dict)
+    for report in find_reports(signals.reader, signals.history, np.flatnonzero(is_recent), concerns):
+        found[report.concern, int(items[report.row])].setdefault(int(original[report.row]), report)
 
     alerts: list[Alert] = []
-    holders: dict[tuple[str, int], tuple[Alert, set[int]]] = {}
+    holders: dict[tuple[Concern, int], Alert] = {}
     sizes, recent = np.bincount(items), np.bincount(items[is_recent])
     recent_total, level = recent.sum(), _LEVEL / (int(np.count_nonzero(recent)) or 1)
-    affected, totals = Counter(concern for concern, _ in found), Counter[str]()
+    affected, totals = Counter(concern for concern, _ in found), Counter[Concern]()
     for (concern, _), reports in found.items():
         totals[concern] += len(reports)
     for (concern, item), reports in sorted(
         found.items(), key=lambda each: (-len(each[1]), -sizes[each[0][1]])
     ):
         holder = holders.get((concern, next(iter(reports))))
-        if holder and holder[1] >= reports.keys():
-            holder[0].items.append(item)
+        if holder and holder.complainers >= reports.keys():
+            holder.items.append(item)
             continue
         ordered = sorted(reports.values(), key=lambda report: -reviews.days[report.row])
-        alerts.append(_watched(signals, finder.rows_of(ITEM, item, period.last_day), item, ordered, period))
-        holders |= {(concern, row): (alerts[-1], set(reports)) for row in reports}
+        alert = _watched(signals, finder.rows_of(ITEM, item, period.last_day), item, ordered, period)
         chance = bdtrc(len(reports) - 1, recent[item], totals[concern] / recent_total)
-        alerts[-1].is_urgent = affected[concern] < _EVERYDAY_ITEMS or chance <= level
+        alert.is_urgent = concern.is_safety and (affected[concern] < _EVERYDAY_ITEMS or chance <= level)
+        alert.complainers = set(reports)
+        holders |= {(concern, row): alert for row in reports}
+        alerts.append(alert)
     return alerts
 
 
 def _watched(signals: Signals, rows: np.ndarray, item: int, reports: list[Report], period: Period) -> Alert:
     """Describe an item's reports of one concern, which come newest first."""
-    reviews, concern = signals.reviews, reports[0].concern
+    reviews, concern = signals.reviews, reports[0].concern.name
     reported = np.array([report.row for report in reports])
     first, last = (int(day) for day in reviews.days[reported[[-1, 0]]])
     comparison = Comparison(signals, rows, first)
     before, after = comparison.ratings
     count, total = len(reports), len({*comparison.after.tolist(), *reported.tolist()})
+    reports = sorted(reports, key=lambda report: not report.aggravation)
+    words = [word for word, _ in Counter(report.words for report in reports).most_common(MOST_WORDS)]
+    adds_nothing = SequenceMatcher(None, words[0], concern.lower()).ratio() >= _SAME_WORDS
+    shown = words[:1] * (not adds_nothing)
+    shown += [sign for sign in [reports[0].aggravation] if sign not in "".join(shown)]
     day = date_of(first) if reviews.dated.any() else None
     if day is None:
         summary = f"There {'is' if count == 1 else 'are'} {counted(count, 'report')} of"
     elif count == 1:
-        summary = f"On {written(day)}, there was a report of"
+        summary = f"On {written(day)}, there was a {'serious ' * bool(reports[0].aggravation)}report of"
     else:
         summary = f"Since {written(day)}, {count:,} of {counted(total, 'review')} were reports of"
-    words = [word for word, _ in Counter(report.words for report in reports).most_common(MOST_WORDS)]
-    adds_nothing = SequenceMatcher(None, words[0], concern.lower()).ratio() >= _SAME_WORDS
-    summary += f" {concern.lower()}" + f' ("{words[0]}")' * (not adds_nothing)
+    summary += f" {concern.lower()}" + ' ("{}")'.format('", "'.join(shown)) * bool(shown)
     if count > 1 and before - after >= _LEAST_FALL * signals.span:
         summary += f", and the rating fell from {before:.1f} to {after:.1f}"
     # Each report costs what its own stars fall short of the item's others.
     others = signals.mean_rating(rows[(rows[:, None] != reported).all(axis=1)])
     lost = float(np.maximum(others - signals.mean_rating(reported), 0)) * count / total
+    # A report weighs less if it is mild, and if its writer still gave many stars.
+    weights = [
+        (1 if report.aggravation else _MILD) * (1 + np.nan_to_num(signals.shortfall[report.row], nan=1)) / 2
+        for report in reports
+    ]
     return Alert(
         WATCHED,
         [item],
         day,
         summary + ".",
         total,
-        count * signals.span,
+        float(sum(weights)) * signals.span,
         NEW if last >= period.since or day is None else ONGOING,
         concern,
         words,
@@ -110,6 +123,45 @@ def _watched(signals: Signals, rows: np.ndarray, item: int, reports: list[Report
         lost,
         share_after=count / total,
     )
+
+
+def with_changes(watched: list[Alert], changes: list[Alert]) -> list[Alert]:
+    """Give both lists as one, in which an item's trouble is told once.
+
+    Reports join the change whose complaints they make. It keeps its figures and becomes a watched alert, so
+    that no filter by kind hides a report. Then an item's leading watched alert takes in its lesser ones.
+    """
+    open_changes, hosts, apart = defaultdict(list), dict[int, Alert](), []
+    joined: dict[Alert, list[Alert]] = defaultdict(list)
+    for change in changes:
+        if change.status != RESOLVED and change.group is None:
+            open_changes[change.items[0]].append(change)
+    for alert in sorted(watched, key=lambda alert: (not alert.is_urgent, -alert.harm)):
+        item, rows = alert.items[0], alert.complainers
+        holding = (each for each in open_changes[item] if rows <= each.complainers and each not in joined)
+        host = next(holding, None) if len(rows) >= _LEAST_JOINED else None
+        host = host or (None if alert.is_urgent else hosts.get(item))
+        (apart if host is None else joined[host]).append(alert)
+        hosts.setdefault(item, host or alert)
+    for host, parts in joined.items():
+        _join(host, parts)
+    return apart + changes
+
+
+def _join(host: Alert, parts: list[Alert]) -> None:
+    told = [
+        f"{counted(len(part.complainers), 'recent report')} of {str(part.topic).lower()}" for part in parts
+    ]
+    host.summary = f"{host.summary[:-1]}; it {'also ' * (host.kind == WATCHED)}has {listed(told)}."
+    quotes = [host.quotes, *(part.quotes for part in parts)]
+    if host.kind != WATCHED:
+        host.kind, host.topic, quotes = WATCHED, parts[0].topic, [*quotes[1:], host.quotes]
+    every = [host, *parts]
+    host.quotes = in_turn(quotes, MOST_QUOTES)
+    host.words = in_turn([each.words for each in every], 2 * MOST_WORDS)
+    host.items = list(dict.fromkeys(item for each in every for item in each.items))
+    host.harm, host.is_urgent = max(each.harm for each in every), any(each.is_urgent for each in every)
+    host.status = NEW if any(each.status == NEW for each in every) else ONGOING
 
 
 def burst_alerts(signals: Signals, finder: ChangeFinder, items: np.ndarray, period: Period) -> list[Alert]:

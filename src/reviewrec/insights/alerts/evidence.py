@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.evidence import OpinionGroups
 from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.signals import STARS, TOPIC, WORD, Complaint, is_on, words_in
@@ -14,6 +15,7 @@ from reviewrec.text.clauses import CLAUSE
 
 MOST_WORDS = 5
 _MOST_REVIEWS, _MOST_CHARACTERS, _MOSTLY = 100, 240, 2 / 3
+_LEAST_LIFT, _COMMON = 4.0, 0.1
 
 
 class Evidence:
@@ -36,18 +38,27 @@ class Evidence:
         )
 
     @property
-    def topic(self) -> str | None:
-        """Name the topic. A word has the one that it is mostly used on, if any."""
+    def topic_number(self) -> int:
+        """Give the topic, or -1. A word has the one that it is mostly used on, if any."""
         topics = self._group.records["topic"]
         topic = int(np.bincount(topics + 1, minlength=1).argmax()) - 1
-        return (
-            self._store.reader.topics[topic] if topic >= 0 and np.mean(topics == topic) >= _MOSTLY else None
-        )
+        return topic if topic >= 0 and np.mean(topics == topic) >= _MOSTLY else -1
+
+    @property
+    def topic(self) -> str | None:
+        """Name the topic."""
+        return self._store.reader.topics[self.topic_number] if self.topic_number >= 0 else None
+
+    @property
+    def negative_share(self) -> float:
+        """Give the share of its reviews that are clearly negative about it."""
+        _, records, rows, _ = self._group
+        return len(np.unique(rows[records["sentiment"] <= -CLEAR])) / max(len(self.rows), 1)
 
     @cached_property
     def word(self) -> str:
         """Give the commonest form of a complaint that is a word."""
-        words, _ = words_in(self._store, self._group.records)
+        words, _ = self._uses
         own = words[self._store.stems[words] == self._complaint.subject]
         return self._store.splitter.words[np.bincount(own).argmax()]
 
@@ -63,9 +74,16 @@ class Evidence:
         return list(dict.fromkeys([*own, *filter(self._can_name, self._ranked[0][0])]))[:MOST_WORDS]
 
     def quotes(self, count: int) -> list[str]:
-        """Quote the most typical clauses, each from another review and each different."""
+        """Quote the clauses that show it best, each from another review and each different.
+
+        One that is not clearly negative, or has none of the ``words``, is quoted only for want of any other.
+        """
         signals, (_, records, rows, _) = self._comparison.signals, self._group
+        (ids, clauses), listed = self._uses, [self._stem_of(word) for word in self.words]
+        has_word = np.bincount(clauses, np.isin(self._store.stems[ids], listed), len(records)) > 0
+        is_apt = has_word & (records["sentiment"] <= -CLEAR)
         fit = (0.2 + self._ranked[1]) * signals.quotable[rows] * np.where(records["sentiment"] < 0, 1, 0.1)
+        fit, count = (fit * is_apt, count) if fit @ is_apt else (fit * (0.01 + has_word), 1)
         places = []
         for _ in range(count):
             if (place := self._group.typical(fit, signals.reviews)[0]) >= 0:
@@ -79,11 +97,23 @@ class Evidence:
     def _ranked(self) -> tuple[pl.Series, np.ndarray]:
         return self._group.words()
 
+    @cached_property
+    def _uses(self) -> tuple[np.ndarray, np.ndarray]:
+        return words_in(self._store, self._group.records)
+
+    def _stem_of(self, term: str) -> int:
+        """Give the stem of a word, or of a phrase's last word, or else -1."""
+        number = self._store.splitter.numbers.get(term.split()[-1])
+        return -1 if number is None else int(self._store.stems[number])
+
     def _can_name(self, word: str) -> bool:
+        """Rule out the item's own name, a verdict, and a word that the whole shop uses nearly as often."""
         if (number := self._store.splitter.numbers.get(word)) is None:
             return True  # a phrase
-        is_own = self._store.stems[number] in self._comparison.name_stems
-        return self._comparison.signals.is_telling[number] and not is_own
+        signals, stem = self._comparison.signals, self._store.stems[number]
+        usual = signals.stem_counts[stem] / max(signals.stem_counts.sum(), 1)
+        stands_out = np.mean(self._store.stems[self._uses[0]] == stem) >= min(_LEAST_LIFT * usual, _COMMON)
+        return stands_out and signals.is_telling[number] and stem not in self._comparison.name_stems
 
     def _whole(self, places: np.ndarray) -> np.ndarray:
         """Widen opinions that were cut at a comma or an "and" to their clauses, which read better alone."""

@@ -11,7 +11,7 @@ from reviewrec.data.reviews import Reviews
 from reviewrec.errors import SettingsError
 
 _WEEK, _RECENT, _VOLUME_DAYS = 7, 30, 90
-_LEAST_TO_MOVE_TODAY = 5
+_LEAST_TO_MOVE_TODAY, _FIRST_PAGE = 5, 10
 
 
 class Period(NamedTuple):
@@ -40,6 +40,21 @@ class Period(NamedTuple):
     def recent(self) -> int:
         """Give the first day whose reports and bursts are still listed."""
         return min(self.since, self.today - _RECENT + 1)
+
+    def is_recent(self, reviews: Reviews) -> np.ndarray:
+        """Flag the reviews whose reports are listed. An undated one may be of any age, so only if all are.
+
+        Shoppers go on reading an item's latest reviews, so those stay for a quarter.
+        """
+        if not reviews.dated.any():
+            return ~reviews.dated
+        is_recent = reviews.dated & (reviews.days >= self.recent)
+        rows = np.flatnonzero(reviews.dated & (reviews.days > self.today - _VOLUME_DAYS))
+        items = reviews.ids["item"].codes[rows]
+        order = np.lexsort((-reviews.days[rows], items))
+        places = np.arange(len(rows)) - items[order].searchsorted(items[order])
+        is_recent[rows[order[places < _FIRST_PAGE]]] = True
+        return is_recent
 
     def volume(self, days: np.ndarray) -> int:
         """Count those of some reviews' days that are in the last quarter, and at least one."""

@@ -17,7 +17,8 @@ class ItemRises:
 
     def __init__(self, comparison: Comparison, complaint: Complaint) -> None:
         signals, making = comparison.signals, comparison.signals.making(complaint)
-        items, weights = signals.reviews.ids["item"], signals.families[complaint.family].weights
+        items = signals.reviews.ids["item"]
+        weights = signals.shortfall if complaint.family == STARS else making
         is_read = np.isfinite(weights) if complaint.family == STARS else signals.lengths > 0
 
         def totals(rows: np.ndarray) -> list[np.ndarray]:

@@ -6,27 +6,28 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from reviewrec.data.history import History
-from reviewrec.data.ragged import ranges, slices
+from reviewrec.data.ragged import ranges
 from reviewrec.features.bursts import in_burst
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.examples import examples
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions, OpinionStore
-from reviewrec.insights.alerts.change_points import Signal
+from reviewrec.insights.alerts.change_points import Limits, Signal
 from reviewrec.insights.item_names import stems_in
 from reviewrec.insights.stop_words import STOP_WORDS
+from reviewrec.kernels.jit import kernel
 
 STARS, TOPIC, WORD = range(3)
 """These are the families of signals. A subject is 0, a topic's number or a stem's number."""
 
-LIMITS = {STARS: (1.4, 1.2, 0.1), TOPIC: (2.7, 2.0, 0.02), WORD: (2.5, 3.0, 0.01)}
-"""These are each family's ``margin``, ``least_ratio`` and ``least_rise``, chosen on shuffled dates."""
+LIMITS = {STARS: Limits(0.8, 1.2, 0.1), TOPIC: Limits(0.8, 2.0, 0.02), WORD: Limits(0.2, 3.0, 0.01)}
+"""The margins were chosen on shuffled dates."""
 
-_CONTENT_WEIGHT = 0.4  # of a complaint in a review with top marks, against one with the lowest
-_UNHAPPY = 0.4
-_REVIEWS_AT_ONCE = 10_000
+_UNHAPPY, _FAINT_PRAISE = 0.4, 0.1  # a shortfall, and a sentiment
+_LEAST_EXPOSURE = 2  # in words, so that a first complaint stands out among reviews that had none
 
 
 class Complaint(NamedTuple):
@@ -59,7 +60,10 @@ class Signals:
         self.span = high - low or 1.0
         self.shortfall = (high - reviews.ratings) / self.span
         rated, marked = rows[np.isfinite(self.shortfall[rows])], rows[self.shortfall[rows] > 0]
-        self.families = {STARS: Signal(rated, marked, np.zeros_like(marked), self.shortfall, *LIMITS[STARS])}
+        bounds = np.array([0, len(marked)])
+        self.families = {STARS: Signal(rated, marked, bounds, self.shortfall, None, LIMITS[STARS])}
+        # The reader may not know the words for a new fault, so in an unhappy review all but praise counts.
+        self._mildest = np.where(self.shortfall >= _UNHAPPY, _FAINT_PRAISE, -CLEAR)
         self.gifted = reviews.frame["gifted"].fill_null(False).to_numpy(writable=True)
         self._starts, self.lengths = np.zeros((2, len(reviews)), dtype=np.int64)
         self.quotable = np.zeros(len(reviews), dtype=bool)
@@ -79,9 +83,7 @@ class Signals:
     def making(self, complaint: Complaint) -> np.ndarray:
         """Flag the known reviews that make a complaint."""
         signal, flags = self.families[complaint.family], np.zeros(len(self.reviews), dtype=bool)
-        flags[
-            signal.marked[slice(*signal.subjects.searchsorted([complaint.subject, complaint.subject + 1]))]
-        ] = True
+        flags[signal.marked[signal.bounds[complaint.subject] : signal.bounds[complaint.subject + 1]]] = True
         return flags
 
     def clauses(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,11 +92,8 @@ class Signals:
         return self.store.records.take(places), np.repeat(rows, self.lengths[rows])
 
     def is_critical(self, records: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Flag the clauses that count as a complaint.
-
-        The reader may not know the words for a new fault, so in an unhappy review all but praise counts.
-        """
-        return records["sentiment"] < np.where(self.shortfall[rows] >= _UNHAPPY, CLEAR, -CLEAR)
+        """Flag the clauses that count as a complaint."""
+        return records["sentiment"] < self._mildest[rows]
 
     @cached_property
     def is_telling(self) -> np.ndarray:
@@ -104,28 +103,69 @@ class Signals:
         general = [store.stem_numbers.get(stem, -1) for stem in _general_stems()]
         return store.is_content[:size] & ~np.isin(store.stems[:size], general)
 
-    def complaints(self, rows: np.ndarray) -> dict[int, Signal]:
-        """Give the signals of topics and of words, for some of the ``rows``."""
-        store, size = self.store, len(self.reviews)
-        keys = {TOPIC: [rows[:0]], WORD: [rows[:0]]}
-        for part in slices(len(rows), _REVIEWS_AT_ONCE):
-            records, owners = self.clauses(rows[part])
-            critical = np.flatnonzero(self.is_critical(records, owners))
-            records, owners = records.take(critical), owners[critical]
-            keys[TOPIC].append((records["topic"].astype(np.int64) * size + owners)[records["topic"] >= 0])
-            words, clauses = words_in(store, records)
-            telling = np.flatnonzero(self.is_telling[words])
-            keys[WORD].append(store.stems[words[telling]].astype(np.int64) * size + owners[clauses[telling]])
-        read, signals = rows[self.lengths[rows] > 0], {}
-        for family, parts in keys.items():
-            marks = np.sort(np.concatenate(parts))
-            subjects, marked = np.divmod(marks[np.diff(marks, prepend=-1) > 0], size)
-            signals[family] = Signal(read, marked, subjects, self._weights, *LIMITS[family])
-        return signals
+    @cached_property
+    def stem_counts(self) -> np.ndarray:
+        """Count each stem's uses in the reader's training sample, which later reviews do not move."""
+        counts, store = self.store.reader.words.counts, self.store
+        return np.bincount(store.stems[: len(counts)], counts, len(store.stem_numbers))
 
     @cached_property
-    def _weights(self) -> np.ndarray:
-        return _CONTENT_WEIGHT + (1 - _CONTENT_WEIGHT) * np.nan_to_num(self.shortfall, nan=0.5)
+    def telling_total(self) -> int:
+        """Count the uses in that sample of all the words that can name a fault."""
+        counts = self.store.reader.words.counts
+        return max(int(counts @ self.is_telling[: len(counts)]), 1)
+
+    def complaints(self, rows: np.ndarray) -> dict[int, Signal]:
+        """Give the signals of topics and of words, for some of the ``rows``, by day."""
+        store, read = self.store, rows[self.lengths[rows] > 0]
+        stems = np.where(self.is_telling, store.stems[: len(self.is_telling)], -1)
+        clauses = store.records, store.ids, self._starts[read], self.lengths[read], self._mildest[read]
+        by_topic, by_word = _subjects(*clauses, stems, len(store.stem_numbers))
+        exposure = np.zeros(len(self.reviews))
+        exposure[read] = np.diff(by_word[1]) + _LEAST_EXPOSURE
+        signals = {}
+        for family, (subjects, offsets), size in (
+            (TOPIC, by_topic, len(store.reader.topics)),
+            (WORD, by_word, len(store.stem_numbers)),
+        ):
+            marks = csr_array((np.ones(len(subjects), bool), subjects, offsets), (len(read), size)).tocsc()
+            marked, bounds = read[marks.indices], marks.indptr.astype(np.int64)
+            signals[family] = Signal(read, marked, bounds, self.shortfall, exposure, LIMITS[family])
+        return signals
+
+
+@kernel
+def _subjects(
+    records: np.ndarray,
+    ids: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    mildest: np.ndarray,
+    stems: np.ndarray,
+    stem_count: int,
+) -> tuple[tuple[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    """List the distinct topics, and the distinct stems, of each review's critical clauses, with offsets."""
+    most = 0
+    for review in range(len(starts)):
+        last = records[starts[review] + lengths[review] - 1]
+        most += last.first + last.length - records[starts[review]].first
+    topics, words = np.empty(lengths.sum(), np.int32), np.empty(most, np.int32)
+    topic_ends, word_ends = np.zeros(len(starts) + 1, np.int32), np.zeros(len(starts) + 1, np.int32)
+    topic_seen, stem_seen, topic_count, word_count = np.full(2**15, -1), np.full(stem_count, -1), 0, 0
+    for review in range(len(starts)):
+        for record in records[starts[review] : starts[review] + lengths[review]]:
+            if record.sentiment >= mildest[review]:
+                continue
+            if record.topic >= 0 and topic_seen[record.topic] != review:
+                topics[topic_count], topic_seen[record.topic] = record.topic, review
+                topic_count += 1
+            for token in range(record.first, record.first + record.length):
+                stem = stems[ids[token]]
+                if stem >= 0 and stem_seen[stem] != review:
+                    words[word_count], stem_seen[stem] = stem, review
+                    word_count += 1
+        topic_ends[review + 1], word_ends[review + 1] = topic_count, word_count
+    return (topics[:topic_count], topic_ends), (words[:word_count], word_ends)
 
 
 def words_in(store: OpinionStore, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

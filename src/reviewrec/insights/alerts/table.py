@@ -15,10 +15,10 @@ from reviewrec.insights.alerts.alert import NEW, RESOLVED, Alert
 from reviewrec.insights.alerts.change_alerts import change_alerts
 from reviewrec.insights.alerts.change_points import YEAR
 from reviewrec.insights.alerts.changes import ChangeFinder
-from reviewrec.insights.alerts.event_alerts import burst_alerts, watched_alerts
+from reviewrec.insights.alerts.event_alerts import burst_alerts, watched_alerts, with_changes
 from reviewrec.insights.alerts.period import Period
 from reviewrec.insights.alerts.signals import Signals
-from reviewrec.insights.alerts.watched import Watch, watch_list
+from reviewrec.insights.alerts.watch_list import WatchList
 
 SCHEMA = pl.Schema(
     {
@@ -45,11 +45,11 @@ SCHEMA = pl.Schema(
 
 
 def alerts(
-    reader: OpinionReader | None, history: History, since: Any, where: Where | None, watch: Watch | None
+    reader: OpinionReader | None, history: History, since: Any, where: Where | None, watch: WatchList
 ) -> pl.DataFrame:
     """List what needs attention: see ``Model.alerts``. Reviews with no text have no ``reader``."""
     reviews = history.reviews
-    period, patterns, wanted = Period.of(reviews, since), watch_list(watch), matching(reviews, where)
+    period, wanted = Period.of(reviews, since), matching(reviews, where)
     if reader is None and not reviews.dated.any():
         raise DataError(
             "Alerts need the reviews' times or their text, and these have neither. "
@@ -58,11 +58,10 @@ def alerts(
     active = np.flatnonzero(np.bincount(reviews.ids["item"].codes[reviews.days >= period.recent - YEAR - 1]))
     signals = Signals(reader, history, active)
     finder = ChangeFinder(signals)
-    found = [
-        *watched_alerts(signals, finder, patterns, period),
-        *change_alerts(finder, period),
-        *burst_alerts(signals, finder, active, period),
-    ]
+    found = with_changes(
+        watched_alerts(signals, finder, watch.concerns, period), change_alerts(finder, period)
+    )
+    found += burst_alerts(signals, finder, active, period)
     ids = reviews.ids["item"].names
     found.sort(key=lambda alert: (_urgency(alert), ids[alert.items[0]]))
     names = dict(reviews.item_names.iter_rows())
