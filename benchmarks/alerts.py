@@ -18,6 +18,7 @@ from reviewrec.data.reviews import Reviews
 from reviewrec.insights.alerts.changes import ITEM, ChangeFinder
 from reviewrec.insights.alerts.digest import heading
 from reviewrec.insights.alerts.signals import Signals
+from reviewrec.insights.alerts.watched import find_reports
 
 SETS = {
     "skincare": ("skincare_reviews.csv.gz", {}),
@@ -300,16 +301,19 @@ def speed(name, model, options, rng):
 
 
 def judge(name, model, options, rng):
-    """Print what a reader is to judge: the top 20 alerts, and 15 of last year's reports at random."""
+    """Print what a reader is to judge: the top 20 alerts, and 20 of last year's reports at random."""
     if name not in FAULTS:
         return
     for place, alert in enumerate(model.alerts().head(20).iter_rows(named=True), 1):
         quotes = "".join(f'\n    - "{quote}"' for quote in alert["quotes"][:2])
         yield f"{place}. [{alert['status']}, {alert['kind']}] {heading(alert)}: {alert['summary']}{quotes}"
-    year = model.alerts(np.datetime64(model.history.reviews.last_day - 365, "D")).filter(kind="watched")
-    reports = year.select("item", "topic", "quotes").explode("quotes").drop_nulls()
-    for place, (item, concern, quote) in enumerate(reports.sample(min(15, len(reports)), seed=0).rows(), 1):
-        yield f'report {place}. {concern}, of {item}: "{quote}"'
+    reviews = model.history.reviews
+    rows = np.flatnonzero((reviews.days > reviews.last_day - 365) & ~reviews.copies.is_copy)
+    reports = find_reports(model.opinion_reader, model.history, rows, model.watch_list.concerns)
+    for place, at in enumerate(rng.permutation(len(reports))[:20], 1):
+        concern, row, words, sentence, _ = reports[at]
+        sentence = sentence or reviews.documents(np.array([row]))[0]  # of a gifted review
+        yield f'report {place}. {concern.name} ("{words}"), {reviews.ratings[row]:.0f} stars: "{sentence}"'
 
 
 def main():

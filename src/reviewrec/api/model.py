@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
@@ -15,7 +15,7 @@ from reviewrec.explain.explanation import Explanation
 from reviewrec.features.opinions.lookup import topic_number
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.insights.alerts.table import alerts
-from reviewrec.insights.alerts.watched import Watch
+from reviewrec.insights.alerts.watch_list import Watch, WatchList
 from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.insights.item_lookup import as_given, known_items
 from reviewrec.insights.topics.clauses import opinions_of_reviews, opinions_of_texts
@@ -185,7 +185,7 @@ class Model(ModelBase[S]):
         Args:
             since: What began on or after this day is ``new``. By default, it is the reviews' last week.
             where: Only the alerts of items with these attributes.
-            watch: More phrases to watch, or a dict or TOML file that edits the watched concerns.
+            watch: Edits to the watch list for this call alone, as ``watch`` takes them.
 
         Returns:
             ``item``, which is null for a brand or the shop; ``kind`` (``rating_drop``, ``complaint``,
@@ -194,7 +194,17 @@ class Model(ModelBase[S]):
             ``resolved``); a ``quote``; and the whole alert in one sentence, as ``summary``.
         """
         reader = self.opinion_reader if self.history.reviews.has_text else None
-        return alerts(reader, self.history, since, where, watch)
+        return alerts(reader, self.history, since, where, self.watch_list.edited(watch))
+
+    @property
+    def watch_list(self) -> WatchList:
+        """The watch list has the concerns of which one report is enough for an alert."""
+        return self.auxiliary.learned(WatchList) or WatchList()
+
+    def watch(self, edits: Watch) -> Self:
+        """Edit the watch list, with more phrases or a dict or TOML file of concerns. ``save`` keeps it."""
+        self.auxiliary.put(self.watch_list.edited(edits))
+        return self
 
     def drift(self, items: Any = None) -> pl.DataFrame:
         """Find changes in what the reviews of some items, or of all, talk about, the strongest first.

@@ -29,6 +29,7 @@ from reviewrec.features.opinions.plan import TopicPlan, TopicsArgument
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import offer_saved, to_save
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
+from reviewrec.insights.alerts.watch_list import WatchList
 from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.io.reading import Account, read_pairs, read_reviews
 from reviewrec.models import PREDICTORS
@@ -41,7 +42,7 @@ from reviewrec.storage import folder, journal
 from reviewrec.storage.additions import admit, propose, with_blanks_filled
 from reviewrec.storage.erasure import erasure_of, names_of, removal_of, written_by
 from reviewrec.storage.refreshing import CatalogueCounts, refreshed
-from reviewrec.storage.saved_topics import saved_reader
+from reviewrec.storage.saved_topics import saved_reader, saved_watch_list
 from reviewrec.storage.word_erasure import without_own_words
 from reviewrec.training.examples import Validation
 from reviewrec.training.holdout import Holdout, check_reviews, is_text_only
@@ -414,6 +415,8 @@ class ModelBase(Generic[S]):
             self.learn_topics(like=path)
         self.prepare()
         with folder.locked(path):
+            if self.auxiliary.learned(WatchList) is None and (watched := saved_watch_list(path)):
+                self.auxiliary.put(watched)
             revision, position = folder.with_changes(path, self.history.reviews)
             folder.write(path, self.revised(revision).to_contents(position))
 

@@ -6,9 +6,11 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import chi2_contingency, power_divergence
 
 import reviewrec as rr
-from reviewrec.insights.alerts.change_points import Series, Signal, log_ratio
+from reviewrec.insights.alerts.change_points import Series, Signal
+from reviewrec.insights.alerts.likelihood import count_ratio, stars_ratio
 from reviewrec.insights.alerts.signals import LIMITS, STARS
 from tests.insights.alerts.steady import DAYS, ITEMS, SMELLS, day, plant, shop, two_thirds, until
 
@@ -52,6 +54,18 @@ def test_a_complaint_is_found_before_the_stars_move(alerts_of):
     ).to_dicts()
     assert (alert["kind"], alert["topic"]) == ("complaint", "Smell")
     assert abs(alert["rating_before"] - alert["rating_after"]) < 0.3
+
+
+def test_stars_and_complaints_together_show_what_neither_does_alone(alerts_of):
+    rows = two_thirds(114)
+    assert alerts_of(plant(SHOP, rows, rating=3.0)).is_empty()
+    assert alerts_of(plant(SHOP, rows, SMELLS)).is_empty()
+    assert alerts_of(plant(SHOP, rows, SMELLS, rating=3.0))["topic"].to_list() == ["Smell"]
+
+
+def test_a_slide_from_five_stars_to_four_is_a_drop(alerts_of):
+    reviews = plant(plant(SHOP, range(DAYS), rating=5.0), two_thirds(70), rating=4.0)
+    assert alerts_of(reviews).select("kind", "time").rows() == [("rating_drop", day(70))]
 
 
 def test_a_complaint_lapses_if_the_stars_never_follow(alerts_of):
@@ -169,16 +183,19 @@ def test_each_kind_of_shop_gets_what_is_possible(alerts_of):
         alerts_of(plant(undated, everything, text=""))
 
 
-def test_the_log_ratio_is_half_the_g_statistic():
-    observed = np.array([[3, 97], [8, 4]])
-    expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / observed.sum()
-    assert log_ratio(3.0, 100, 8.0, 12, 11.0) == pytest.approx((observed * np.log(observed / expected)).sum())
+def test_the_log_ratios_are_half_the_g_statistic():
+    table = chi2_contingency([[13, 87], [8, 4]], correction=False, lambda_="log-likelihood")
+    assert stars_ratio(13.0, 100.0, 8.0, 12.0, 21.0) == pytest.approx(table.statistic / 2)
+    counts = power_divergence([3, 8], np.array([100, 12]) * 11 / 112, lambda_="log-likelihood")
+    assert count_ratio(3.0, 100.0, 8.0, 12.0) == pytest.approx(counts.statistic / 2)
 
 
 def test_a_year_of_weekly_looks_seldom_alarms_a_steady_item():
     items, days = np.divmod(np.arange(1000 * 104), 104)
     lost = np.random.default_rng(0).choice([0, 0.25, 0.5, 0.75, 1], len(days), p=[0.55, 0.2, 0.1, 0.07, 0.08])
     marked = np.flatnonzero(lost)
-    signal = Signal(np.argsort(days, kind="stable"), marked, 0 * marked, lost, *LIMITS[STARS])
+    signal = Signal(
+        np.argsort(days, kind="stable"), marked, np.array([0, len(marked)]), lost, None, LIMITS[STARS]
+    )
     series = Series(signal, items, 7 * days)
     assert 0 < len({rise.group for week in range(52, 104) for rise in series.rises(7 * week)}) <= 30

@@ -1,6 +1,7 @@
 """Alerts on the command line, in the digest and over HTTP, and as reviews come and go."""
 
 import json
+import shutil
 
 import polars as pl
 import pytest
@@ -32,10 +33,25 @@ def test_the_command_shows_writes_and_refuses(cli, folder):
 
 
 def test_the_printed_watch_list_can_be_edited_and_given_back(cli, folder, tmp_path):
-    (tmp_path / "mine.toml").write_text(cli("alerts", "--show-watched")[1].replace("caught|", ""))
+    (tmp_path / "mine.toml").write_text(cli("alerts", folder, "--show-watched")[1].replace("caught|", ""))
     assert [
         row["kind"] for row in json.loads(cli("alerts", folder, "--watch", "mine.toml", "--json")[1])
     ] == ["rating_drop"]
+
+
+def test_a_remembered_watch_list_outlasts_a_new_model_in_the_folder(cli, folder, tmp_path):
+    def concerns():
+        return rr.load(mine).alerts().filter(kind="watched")["topic"].sort().to_list()
+
+    mine = shutil.copytree(folder, tmp_path / "mine")
+    assert "odor" in cli("alerts", mine, "--watch", "odor", "--show-watched")[1]
+    assert concerns() == ["Fire"]
+    assert cli("alerts", mine, "--watch", "odor", "--remember")[0] == 0
+    assert concerns() == ["Fire", "odor"]
+    rr.load(folder).save(mine)
+    assert concerns() == ["Fire", "odor"]
+    rr.load(mine).watch({"odor": []}).save(mine)
+    assert concerns() == ["Fire"]
 
 
 def test_the_digest_keeps_a_reviews_markup_as_text(cli, folder):

@@ -1,9 +1,10 @@
 """Watched reports: what is one, what is not, and editing the list."""
 
+import numpy as np
 import pytest
 
 import reviewrec as rr
-from tests.insights.alerts.steady import DAYS, day, plant, shop
+from tests.insights.alerts.steady import DAYS, SMELLS, day, plant, shop, two_thirds
 
 SHOP, LAST = shop(), DAYS - 1
 
@@ -20,6 +21,7 @@ def saying(text, rating=1.0, row=LAST):
         ("I’ve never had an allergic reaction until this cream", "Allergic reaction"),
         ("No smell but I broke out in hives", "Allergic reaction"),
         ("Do not buy it caught fire on my desk", "Fire"),
+        ("The charger started smoking", "Fire"),
         ("The lid shattered and cut my finger", "Injury"),
         ("There was MOULD inside the jar", "Mould"),
         ("This is not genuine", "Counterfeit"),
@@ -45,6 +47,10 @@ def test_one_report_is_enough(alerts_of, text, concern):
         "It helped my hives",
         "Other reviews say it caught fire",
         "It looks like a fake tan",
+        "Noone got sick from the food",
+        "Our neighbours started smoking",
+        "Bad for anyone with allergies to mold",
+        "My wallet was stolen on the metro",
     ],
 )
 @pytest.mark.parametrize("rating", [2.0, 5.0])
@@ -54,8 +60,24 @@ def test_a_denial_a_fear_or_a_cure_is_no_report(alerts_of, text, rating):
 
 def test_a_report_ages(alerts_of):
     assert alerts_of(saying("It caught fire.", row=LAST - 20))["status"].to_list() == ["ongoing"]
+    assert alerts_of(saying("It caught fire.", row=LAST - 40)).is_empty()
     assert alerts_of(saying("It caught fire.", row=10)).is_empty()
     assert alerts_of(saying("It caught fire.", row=10), day(10))["status"].to_list() == ["new"]
+
+
+def test_a_report_among_the_latest_reviews_stays_but_a_mild_one_is_no_longer_first(alerts_of):
+    reviews = plant(SHOP, two_thirds(108, item=1), SMELLS, rating=1.0)
+    for text, items in (("It gave me a rash.", ["i1", "i0"]), ("It gave me a severe rash.", ["i0", "i1"])):
+        quiet = plant(reviews, [70], text=text, rating=1.0).take(np.r_[:75, DAYS : len(reviews)])
+        assert alerts_of(quiet)["item"].to_list() == items
+
+
+def test_an_items_reports_are_told_once(alerts_of):
+    (alert,) = alerts_of(
+        plant(SHOP, two_thirds(108), ["The smell is awful and it gave me a rash."], rating=1.0)
+    ).to_dicts()
+    assert (alert["kind"], alert["topic"], alert["time"]) == ("watched", "Allergic reaction", day(108))
+    assert all(part in alert["summary"] for part in ("fallen", "8 recent reports of allergic reaction"))
 
 
 def test_a_report_is_masked_and_a_gifted_one_is_not_quoted(alerts_of):

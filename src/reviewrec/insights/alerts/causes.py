@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
-import polars as pl
 
 from reviewrec.data.ragged import offsets_of
 from reviewrec.features.opinions.costs import CLEAR
@@ -17,11 +17,12 @@ from reviewrec.insights.alerts.likelihood import count_ratio
 from reviewrec.insights.alerts.signals import LOST_STARS, TOPIC, WORD, Complaint, is_on
 
 _MOST_CAUSES, _MOST_CANDIDATES, _LEAST_RISE, _LEAST_OF_LEADING, _MOST_COVERED = 3, 12, 0.05, 0.3, 0.7
-_PLAIN_RISE_WEIGHT, _LEAST_SCORE, _CLEAR_SCORE = 0.3, 0.8, 3.0
+_PLAIN_RISE_WEIGHT, _LEAST_SCORE, _CLEAR_SCORE = 0.5, 0.8, 3.0
 _WORD_HANDICAP = 5.0  # there are many more words than topics, so one stands out further by chance
-_LEAST_NEGATIVE = 0.4
+_MILDEST, _MOST_TEXTS = -0.1, 20
 _SHOP_WORDS, _NEW_WORDS, _LEAST_WORD_SCORE = 2_000, 3, -2.0
 _LEAST_GROWTH, _LEAST_CRITICAL, _LEAST_LIFT, _LEAST_GROUP_LIFT, _AS_NAME = 1.5, 0.55, 4.0, 2.5, 0.3
+_INSIDE_SENTENCE = re.compile(r"[a-z],? (?:[A-Z]\w* )?$")
 
 
 class Causes:
@@ -36,14 +37,15 @@ class Causes:
     def leading(self) -> list[Complaint]:
         """List the few that rose most. Each adds reviews to those before it, and has words in common."""
         comparison, causes = self._comparison, list[Complaint]()
-        covered, least = np.zeros(len(comparison.after), dtype=bool), _LEAST_SCORE
+        covered, least = set[int](), _LEAST_SCORE
         for score, complaint in self._ranked[:_MOST_CANDIDATES]:
             if len(causes) == _MOST_CAUSES or score < least:
                 break
             cause = self._widened(complaint)
-            making = comparison.signals.making(cause)[comparison.after]
-            is_new = covered[making].mean() < _MOST_COVERED and making.sum() >= LEAST_MARKS * bool(causes)
-            if is_new and is_real(comparison, cause) and Evidence(comparison, cause).words:
+            making = set(comparison.making(cause)[1].tolist())
+            is_new = len(covered & making) < _MOST_COVERED * len(making)
+            is_new &= len(making) >= LEAST_MARKS or (cause.family == TOPIC and not causes)
+            if is_new and is_real(comparison, cause) and Evidence.of(comparison, cause).words:
                 causes.append(cause)
                 covered |= making
                 least = max(least, min(_LEAST_OF_LEADING * score, _CLEAR_SCORE))
@@ -67,7 +69,7 @@ class Causes:
         """Give a word's topic in its place, if that rose too, as a topic says more."""
         if complaint.family == TOPIC:
             return complaint
-        topic = Complaint(TOPIC, Evidence(self._comparison, complaint).topic_number)
+        topic = Complaint(TOPIC, Evidence.of(self._comparison, complaint).topic_number)
         rose = any(each == topic and score >= _LEAST_SCORE for score, each in self._ranked)
         return topic if rose else complaint
 
@@ -75,7 +77,7 @@ class Causes:
         """List the words of complaint that are most clearly new, whatever their topics."""
         best = [each for score, each in self._ranked if each.family == WORD and score >= _LEAST_WORD_SCORE]
         real = (word for word in best[: 2 * _NEW_WORDS] if is_real(self._comparison, word))
-        return [Evidence(self._comparison, word).word for word in islice(real, _NEW_WORDS)]
+        return [Evidence.of(self._comparison, word).word for word in islice(real, _NEW_WORDS)]
 
     @cached_property
     def _ranked(self) -> list[tuple[float, Complaint]]:
@@ -106,16 +108,16 @@ def _rise_ratio(early: float, before: float, late: float, after: float) -> float
 
 def is_real(comparison: Comparison, complaint: Complaint) -> bool:
     """Rule out what longer reviews explain, plain remarks on a topic, and a word that names no fault."""
-    signals = comparison.signals
-    shorter, longer = (signals.lengths[side].mean() for side in (comparison.before, comparison.after))
-    before, after = comparison.shares(signals.making(complaint))
+    sample = comparison.sample
+    shorter, longer = (sample.signals.lengths[side].mean() for side in (sample.before, sample.after))
+    before, after = comparison.shares(complaint)
     if after < _LEAST_GROWTH * before * max(longer / max(shorter, 0.1), 1):
         return False
     if complaint.family == TOPIC:
-        return Evidence(comparison, complaint).negative_share >= _LEAST_NEGATIVE
+        return Evidence.of(comparison, complaint).net_sentiment <= _MILDEST
     return (
         complaint.subject not in comparison.name_stems
-        and _is_used_in_blame(comparison.sample, complaint)
+        and _is_used_in_blame(sample, complaint)
         and not _is_written_as_name(comparison, complaint)
     )
 
@@ -138,15 +140,19 @@ def _is_used_in_blame(sample: Comparison, word: Complaint) -> bool:
     else:
         # One item's past is too short to tell an everyday word.
         elsewhere = signals.stem_counts[word.subject] - uses.sum()
-        usual = _LEAST_LIFT * elsewhere / max(signals.stem_counts.sum(), 1)
+        usual = _LEAST_LIFT * elsewhere / signals.word_total
     return bool(own.sum() >= usual * records["length"][is_later].sum())
 
 
 def _is_written_as_name(comparison: Comparison, word: Complaint) -> bool:
     """Say whether a word often has a capital inside an English sentence. In German, every noun has."""
-    evidence = Evidence(comparison, word)
-    texts, name = comparison.signals.reviews.documents(evidence.rows), evidence.word.capitalize()
-    as_name = texts.str.contains(rf"(?-u)[a-z],? (?:[A-Z]\w* )?(?u:{pl.escape_regex(name)})\b")
-    return name != evidence.word and bool(
-        (as_name & texts.str.contains(" the | and ")).to_numpy().mean() >= _AS_NAME
+    evidence = Evidence.of(comparison, word)
+    if (name := evidence.word.capitalize()) == evidence.word:
+        return False
+    texts = comparison.signals.reviews.documents(evidence.rows[-_MOST_TEXTS:]).to_list()
+    as_name = sum(
+        any(_INSIDE_SENTENCE.search(before[-40:]) for before in text.split(name)[:-1])
+        for text in texts
+        if " the " in text or " and " in text
     )
+    return as_name >= _AS_NAME * len(texts)

@@ -45,8 +45,8 @@ def change_alerts(finder: ChangeFinder, period: Period) -> list[Alert]:
 
 def _alert(change: Change, status: str, period: Period) -> Alert:
     comparison, signals = change.comparison, change.comparison.signals
-    (before, after), shown = comparison.ratings, [Evidence(comparison, each) for each in change.complaints]
-    shares = [comparison.shares(signals.making(complaint)) for complaint in change.complaints]
+    (before, after), shown = comparison.ratings, [Evidence.of(comparison, each) for each in change.complaints]
+    shares = [comparison.shares(complaint) for complaint in change.complaints]
     alert = Alert(
         RATING_DROP if change.key.family == STARS else COMPLAINT,
         change.items,
@@ -63,7 +63,7 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
         alert.topic, (alert.share_before, alert.share_after) = shown[0].topic, shares[0]
         alert.complainers = set().union(*map(change.reviews_making, change.complaints))
     if signals.reader is not None:
-        evidence = shown or [Evidence(comparison, change.causes.commonest())]
+        evidence = shown or [Evidence.of(comparison, change.causes.commonest())]
         new_words = change.causes.new_words() if alert.kind == RATING_DROP else []
         alert.words = in_turn(
             [evidence[0].words, new_words, *(each.words for each in evidence[1:])], 2 * MOST_WORDS
@@ -105,7 +105,7 @@ def _reasons(change: Change, shown: list[Evidence], shares: list[tuple[float, fl
         f"{_named(evidence)} from {moved(own)}" for evidence, own in zip(shown, shares, strict=True)
     ]:
         reasons.append(f"complaints rose about {listed([risen[0] + ' of reviews', *risen[1:]])}")
-    before, after = comparison.shares(signals.gifted)
+    before, after = (signals.gifted[side].mean() for side in (comparison.before, comparison.after))
     were_kinder = (
         signals.mean_rating(comparison.rows[signals.gifted[comparison.rows]]) > comparison.ratings[1]
     )

@@ -2,9 +2,9 @@
 
 The statistic is the generalised likelihood ratio of one change point. For a complaint, the stars' evidence
 and its own add up, so that a fault that both hint at is found before either is enough. As in a Bonferroni
-bound, the threshold rises with the logarithm of the number of tests: the marks after which it looked, times
-the cuts that it tried, over the marks in the window, as long windows overlap. Nothing outside the series
-bears on the answer.
+bound, the threshold rises with the logarithm of the number of tests: the recent marks after which it looked,
+times the days at which it could cut. It falls with the square of the marks in the window, as long windows
+overlap and most chance runs are short. Nothing outside the series bears on the answer.
 """
 
 from __future__ import annotations
@@ -17,14 +17,20 @@ import numpy as np
 from reviewrec.data.ragged import offsets_of
 from reviewrec.features.bursts import day_stamps
 from reviewrec.insights.alerts.likelihood import count_ratio, stars_ratio
-from reviewrec.kernels.jit import inlined_kernel, kernel
+from reviewrec.kernels.jit import kernel
 
 YEAR = 365
 LEAST_MARKS, LEAST_BEFORE = 3, 8
-_LEAST_LOOKS, _LOOK_YEARS, _MOST_CUTS, _MOST_OVERLAP = 10, 2, 150, 10
+_LEAST_LOOKS, _LOOK_YEARS, _LEAST_CUTS, _MOST_CUTS, _MOST_OVERLAP = 10, 2, 30, 150, 10
+_RECENT_DAYS, _RECENT_REVIEWS = 90, 5  # an open rise passed the threshold within the longer of these
+_LOG_OVERLAPS = 2 * np.log(np.arange(_MOST_OVERLAP + 1).clip(min=1))
 _HYSTERESIS = 2.0  # an open rise stays so until its log likelihood ratio is this far below the threshold
 _LEAST_OWN = 2.0  # of a complaint's log likelihood ratio, however far the stars fell
 _LEAST_FALL = 0.08  # of the scale, for the stars to count
+_LEAST_DISPERSION = 0.5
+# A fault shows in bad reviews, and hardly in 4 stars for 5 or in 1 for 2, so this scale shows it soonest.
+_SHORTFALLS, _SEVERITIES = (0, 0.25, 0.5, 0.75, 1), (0, 0.08, 0.35, 0.9, 1)
+_PLAIN_HANDICAP = 2.0  # for the second test, on the stars as they are
 _HELD_RISE, _LEAST_RECOVERED, _RECOVERY, _GRID = 0.8, 5, 4.0, 12
 
 
@@ -80,7 +86,7 @@ class _Marks(NamedTuple):
     of_stars: bool
 
 
-_RATED, _LOST, _SQUARES, _EXPOSURE = range(4)
+_RATED, _LOST, _LOST_SQUARED, _SEVERITY, _SEVERITY_SQUARED, _EXPOSURE = _COLUMNS = range(6)
 
 
 class Series:
@@ -98,14 +104,17 @@ class Series:
         self._groups = groups[places[streams[:, 0]]]
         self._limits, self._days, self._stamps = signal.limits, days[rows], day_stamps(groups, days[rows])
 
-        day_starts, day_ends = (self._stamps.searchsorted(self._stamps, side) for side in ("left", "right"))
-        counts = offsets_of(counts)
-        looks = counts[day_ends] - counts[self._stamps.searchsorted(self._stamps - _LOOK_YEARS * YEAR)]
-        cuts = (day_ends - groups.searchsorted(groups)).clip(max=_MOST_CUTS)
-        thresholds = np.log((looks + _LEAST_LOOKS) * cuts) + signal.limits.margin
-        lost, totals = signal.shortfall[rows], np.zeros((len(rows) + 1, 4))
+        bounds = np.append(np.flatnonzero(np.diff(self._stamps, prepend=-1)), len(rows))
+        numbers = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))  # of each review's day
+        day_starts, day_ends, stamps = bounds[numbers], bounds[numbers + 1], self._stamps[bounds[:-1]]
+        counts, starts = offsets_of(counts)[bounds], stamps.searchsorted(stamps >> 32 << 32)
+        looks = counts[1:] - counts[stamps.searchsorted(stamps - _LOOK_YEARS * YEAR)]
+        cuts = (np.arange(len(stamps)) - starts + 1).clip(_LEAST_CUTS, _MOST_CUTS)
+        thresholds = np.log((looks + _LEAST_LOOKS) * cuts)[numbers] + signal.limits.margin
+        lost, totals = signal.shortfall[rows], np.zeros((len(rows) + 1, len(_COLUMNS)))
         totals[1:, _RATED], totals[1:, _LOST] = np.isfinite(lost), np.nan_to_num(lost)
-        totals[:, _SQUARES] = totals[:, _LOST] ** 2
+        totals[:, _SEVERITY] = np.interp(totals[:, _LOST], _SHORTFALLS, _SEVERITIES)
+        totals[:, [_LOST_SQUARED, _SEVERITY_SQUARED]] = totals[:, [_LOST, _SEVERITY]] ** 2
         totals[1:, _EXPOSURE] = 0 if signal.exposure is None else signal.exposure[rows]
         self._marks = _Marks(
             places, totals.cumsum(axis=0), day_starts, day_ends, thresholds, signal.exposure is None
@@ -115,7 +124,7 @@ class Series:
         """List the rises that are open at the end of a day. No later review bears on them."""
         stamps, every = self._stamps, np.arange(self._groups.max(initial=-1) + 1)
         first, last = (stamps.searchsorted(day_stamps(every, day), "right") for day in (-(2**30), today))
-        recent = stamps.searchsorted(stamps[last - 1] - YEAR)
+        recent = np.minimum(stamps.searchsorted(stamps[last - 1] - _RECENT_DAYS), last - _RECENT_REVIEWS)
         spans = np.column_stack([self._spans, np.c_[first, last, recent][self._groups]])
         cuts, strengths, is_drop = _open_rises(self._marks, spans, self._limits).T
         found = np.flatnonzero(cuts >= 0)
@@ -161,7 +170,7 @@ def _streams(
     return places[:size], streams[:found], counts
 
 
-@inlined_kernel
+@kernel
 def _mean(marks: _Marks, count: int, start: int, end: int) -> float:
     """Give the lost stars, or the marks, per review, of the reviews ``start:end`` with ``count`` marks."""
     return (marks.totals[end, _LOST] - marks.totals[start, _LOST] if marks.of_stars else count) / (
@@ -169,12 +178,37 @@ def _mean(marks: _Marks, count: int, start: int, end: int) -> float:
     )
 
 
-@inlined_kernel
+@kernel
 def _threshold(marks: _Marks, end: int, count: int) -> float:
-    return marks.thresholds[end - 1] - math.log(min(count, _MOST_OVERLAP))
+    return marks.thresholds[end - 1] - _LOG_OVERLAPS[min(count, _MOST_OVERLAP)]
 
 
-@inlined_kernel
+@kernel
+def _fall(totals: np.ndarray, first: int, cut: int, end: int) -> float:
+    before, after = totals[cut, _RATED] - totals[first, _RATED], totals[end, _RATED] - totals[cut, _RATED]
+    early, late = totals[cut, _LOST] - totals[first, _LOST], totals[end, _LOST] - totals[cut, _LOST]
+    return late / after - early / before if before * after > 0 else 0.0
+
+
+@kernel
+def _stars(totals: np.ndarray, column: int, first: int, cut: int, end: int) -> float:
+    """Weigh a change in a column of the totals. The next column has its squares."""
+    return stars_ratio(
+        totals[cut, column] - totals[first, column],
+        totals[cut, _RATED] - totals[first, _RATED],
+        totals[end, column] - totals[cut, column],
+        totals[end, _RATED] - totals[cut, _RATED],
+        totals[end, column + 1] - totals[first, column + 1],
+    )
+
+
+@kernel
+def _dispersion(count: int, reviews: int) -> float:
+    """A review makes a complaint at most once, so a common one's count varies less than a Poisson count."""
+    return max(1 - count / reviews, _LEAST_DISPERSION)
+
+
+@kernel
 def _evidence(
     totals: np.ndarray, early: int, late: int, first: int, cut: int, end: int, sign: int
 ) -> tuple[float, float]:
@@ -183,50 +217,52 @@ def _evidence(
     The reviews ``first:cut`` have ``early`` marks, and ``cut:end`` have ``late``.
     """
     stars = own = 0.0
-    before, after = totals[cut, _RATED] - totals[first, _RATED], totals[end, _RATED] - totals[cut, _RATED]
-    lost_before, lost = totals[cut, _LOST] - totals[first, _LOST], totals[end, _LOST] - totals[cut, _LOST]
-    if before and after and sign * (lost / after - lost_before / before) >= _LEAST_FALL:
-        stars = stars_ratio(lost_before, before, lost, after, totals[end, _SQUARES] - totals[first, _SQUARES])
+    if sign * _fall(totals, first, cut, end) >= _LEAST_FALL:
+        stars = max(
+            _stars(totals, _SEVERITY, first, cut, end),
+            _stars(totals, _LOST, first, cut, end) - _PLAIN_HANDICAP,
+        )
     before = totals[cut, _EXPOSURE] - totals[first, _EXPOSURE]
     after = totals[end, _EXPOSURE] - totals[cut, _EXPOSURE]
     if sign * (late * before - early * after) > 0:
-        own = count_ratio(early, before, late, after)
+        own = count_ratio(early, before, late, after) / _dispersion(early + late, end - first)
     return stars, own
 
 
-@inlined_kernel
-def _strength(marks: _Marks, stars: float, own: float, threshold: float) -> float:
-    return stars if marks.of_stars else own + min(stars, threshold - _LEAST_OWN)
+@kernel
+def _strength(of_stars: bool, stars: float, own: float, threshold: float) -> float:
+    return stars if of_stars else own + min(stars, threshold - _LEAST_OWN)
 
 
 @kernel
 def _open_rises(marks: _Marks, spans: np.ndarray, limits: Limits) -> np.ndarray:
     """Give the place of each stream's latest open rise, or -1, its strength, and whether it is a drop.
 
-    A row of ``spans`` has a stream's marks ``low:high``, its reviews ``first:last``, and where its last year
-    starts. After a rise, or the recovery from one, the search starts again there, as in binary segmentation.
+    A row of ``spans`` has a stream's marks ``low:high``, its reviews ``first:last``, and where its recent
+    ones start. The search starts again after a rise, or the recovery from one, as in binary segmentation.
     """
     found = np.full((len(spans), 3), -1.0)
     for stream in range(len(spans)):
         low, high, first, last, recent = spans[stream]
         while high > low and marks.places[high - 1] >= last:
             high -= 1
-        while _has_alarmed(marks, low, high, first, recent, limits):
-            split = _likeliest_split(marks, low, high, first, last)
-            if split < 0:
+        while True:
+            # Most streams fail the first test, which is the quickest.
+            if _likeliest_split(marks, low, high, first, last, _GRID) < 0:
                 break
+            if not _has_alarmed(marks, low, high, first, recent, limits):
+                break
+            split = _likeliest_split(marks, low, high, first, last, high)
             cut = marks.day_starts[marks.places[split]]
             usual, raised = _mean(marks, split - low, first, cut), _mean(marks, high - split, cut, last)
             calm = _recovery(marks, split, high, cut, last, usual)
             if calm >= 0:
                 found[stream, 0], low, first = -1, calm, marks.day_ends[marks.places[calm - 1]]
                 continue
-            stars, own = _evidence(marks.totals, split - low, high - split, first, cut, last, 1)
-            threshold = _threshold(marks, last, high - split)
-            strength = _strength(marks, stars, own, threshold)
-            is_large = raised >= max(math.sqrt(limits.ratio) * usual, usual + _HELD_RISE * limits.rise)
-            if is_large and strength >= threshold - _HYSTERESIS:
-                found[stream, 0], found[stream, 1] = cut, strength
+            if raised >= max(math.sqrt(limits.ratio) * usual, usual + _HELD_RISE * limits.rise):
+                stars, own = _evidence(marks.totals, split - low, high - split, first, cut, last, 1)
+                threshold = _threshold(marks, last, high - split)
+                found[stream, 0], found[stream, 1] = cut, _strength(marks.of_stars, stars, own, threshold)
                 found[stream, 2] = own < min(stars, threshold)
             low, first = split, cut
     return found
@@ -250,23 +286,42 @@ def _has_alarmed(marks: _Marks, low: int, high: int, first: int, recent: int, li
             if _mean(marks, look - mark, cut, end) >= max(limits.ratio * usual, usual + limits.rise):
                 stars, own = _evidence(totals, mark - low, look - mark, first, cut, end, 1)
                 threshold = _threshold(marks, end, look - mark)
-                if _strength(marks, stars, own, threshold) >= threshold:
+                if _strength(marks.of_stars, stars, own, threshold) >= threshold:
                     return True
             mark -= 1 + (look - mark) // _GRID
     return False
 
 
 @kernel
-def _likeliest_split(marks: _Marks, low: int, high: int, first: int, last: int) -> int:
-    """Give the first mark after the likeliest rise, or -1."""
-    split, best = -1, 0.0
-    for mark in range(low, high - LEAST_MARKS + 1):
-        cut = marks.day_starts[marks.places[mark]]
-        if (mark == low or marks.places[mark - 1] < cut) and cut - first >= LEAST_BEFORE:
-            stars, own = _evidence(marks.totals, mark - low, high - mark, first, cut, last, 1)
-            strength = _strength(marks, stars, own, _threshold(marks, last, high - mark))
-            if strength > best:
-                split, best = mark, strength
+def _likeliest_split(marks: _Marks, low: int, high: int, first: int, last: int, grid: int) -> int:
+    """Give the first mark after the likeliest rise that is strong enough to be open, or -1.
+
+    The steps between the marks that it tries are one ``grid``-th of the way to the nearer end.
+    """
+    places, totals, day_starts, _, thresholds, of_stars = marks
+    split, best, exposure = -1, 0.0, totals[last, _EXPOSURE] - totals[first, _EXPOSURE]
+    following = low
+    while following <= high - LEAST_MARKS:
+        mark, cut = following, day_starts[places[following]]
+        following += 1 + min(mark - low, high - mark) // grid
+        while mark > low and places[mark - 1] >= cut:
+            mark -= 1
+        while following < high and day_starts[places[following]] == cut:
+            following += 1
+        if cut - first < LEAST_BEFORE:
+            continue
+        threshold = thresholds[last - 1] - _LOG_OVERLAPS[min(high - mark, _MOST_OVERLAP)]
+        if not of_stars and _fall(totals, first, cut, last) < _LEAST_FALL:
+            # Pearson's statistic is above the log likelihood ratio, and needs no logarithm.
+            share = (totals[last, _EXPOSURE] - totals[cut, _EXPOSURE]) / exposure
+            expected = (high - low) * share
+            variance = expected * (1 - share) * _dispersion(high - low, last - first)
+            if max(high - mark - expected, 0) ** 2 < (threshold - _HYSTERESIS) * variance:
+                continue
+        stars, own = _evidence(totals, mark - low, high - mark, first, cut, last, 1)
+        strength = _strength(of_stars, stars, own, threshold)
+        if strength > best and strength >= threshold - _HYSTERESIS:
+            split, best = mark, strength
     return split
 
 

@@ -11,13 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewrec.data.ragged import offsets_of
-from reviewrec.data.reviews import Reviews
 from reviewrec.insights.alerts.causes import Causes, is_real
 from reviewrec.insights.alerts.change_points import YEAR, Series
 from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.sharing import LEAST_ITEMS, ItemRises
 from reviewrec.insights.alerts.signals import LOST_STARS, STARS, TOPIC, Complaint, Signals
-from reviewrec.insights.item_names import brands_of
 
 ITEM, BRAND, SHOP = _SCOPES = "item", "brand", "shop"
 _OLDEST = 3 * YEAR  # after which a change is the new normal
@@ -87,10 +85,14 @@ class Change:
 
     def reviews_making(self, complaint: Complaint) -> set[int]:
         """Give the reviews since the change that make a complaint. A copy stands for its original."""
-        signals = self.comparison.signals
-        return set(
-            signals.reviews.copies.original[self.comparison.flagged_since(signals.making(complaint))].tolist()
-        )
+        original = self.comparison.signals.reviews.copies.original
+        return set(original[self.comparison.making(complaint)[1]].tolist())
+
+    @cached_property
+    def origins(self) -> list[int]:
+        """List the items that were first given the reviews that show it. Their sizes may have copies."""
+        reviews, rows = self.comparison.signals.reviews, self.comparison.making(self.risen)[1]
+        return np.flatnonzero(np.bincount(reviews.ids["item"].codes[reviews.copies.original[rows]])).tolist()
 
     @cached_property
     def evidence(self) -> set[int]:
@@ -103,7 +105,7 @@ class ChangeFinder:
 
     def __init__(self, signals: Signals) -> None:
         self._signals, reviews = signals, signals.reviews
-        self._scopes, self._series, self._rows = _scopes(reviews), {}, {}
+        self._scopes, self._series, self._rows = _scopes(signals), {}, {}
         for name, scope in self._scopes.items():
             # A review that several items share counts once in a brand or in the shop.
             groups = np.where(
@@ -181,18 +183,18 @@ def _is_real(change: Change) -> bool:
     """Rule out a look-alike, and an old complaint that the stars never followed."""
     if change.risen == LOST_STARS:
         return True
-    comparison, (before, after) = change.comparison, change.comparison.ratings
-    age = comparison.signals.reviews.days[comparison.rows[-1]] - comparison.day
-    is_harmless = age > _OLDEST_HARMLESS and before - after < _LEAST_FALL * comparison.signals.span
+    comparison, signals = change.comparison, change.comparison.signals
+    is_old = signals.reviews.days[comparison.rows[-1]] - comparison.day > _OLDEST_HARMLESS
+    is_harmless = is_old and comparison.ratings[0] - comparison.ratings[1] < _LEAST_FALL * signals.span
     return not is_harmless and is_real(comparison, change.risen)
 
 
-def _scopes(reviews: Reviews) -> dict[str, Scope]:
-    count = len(reviews.ids["item"])
+def _scopes(signals: Signals) -> dict[str, Scope]:
+    count = len(signals.reviews.ids["item"])
     scopes = {ITEM: Scope(np.arange(count), [])}
     if count >= LEAST_ITEMS:
         scopes[SHOP] = Scope(np.zeros(count, dtype=np.int64), ["The shop"])
-    if (brands := brands_of(reviews)) is not None:
+    if (brands := signals.brands) is not None:
         groups = brands.rank("dense").fill_null(0).to_numpy().astype(np.int64) - 1
         groups[np.bincount(groups + 1)[groups + 1] < LEAST_ITEMS] = -1
         scopes[BRAND] = Scope(groups, brands.drop_nulls().unique().sort().to_list())
@@ -211,20 +213,20 @@ def _merged(changes: list[Change]) -> list[Change]:
         # A topic says more than one of its words, unless the word is far clearer.
         strength = change.strength * (2 if change.key.family == TOPIC else 1)
         if change.risen != LOST_STARS:
-            before, after = change.comparison.shares(change.comparison.signals.making(change.risen))
+            before, after = change.comparison.shares(change.risen)
             strength *= after - before
         return change.key.family != STARS, -len(change.comparison.rows), -round(strength, 6), change.key.group
 
     for change in sorted(changes, key=priority):
-        for other in dict.fromkeys(each for row in sorted(change.evidence) for each in holders.get(row, ())):
+        for other in dict.fromkeys(each for item in change.origins for each in holders.get(item, ())):
             if _is_same_news(change, other) or _named_as_cause(change, other):
                 other.keys += change.keys
                 other.items = list(dict.fromkeys(other.items + change.items))
                 break
         else:
             kept.append(change)
-            for row in change.reviews_making(change.risen):
-                holders[row].append(change)
+            for item in change.origins:
+                holders[item].append(change)
     return kept
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from reviewrec.insights.alerts.signals import Signals
-from reviewrec.insights.item_names import name_stems
+from reviewrec.insights.alerts.signals import Complaint, Signals
 
 _MOST_READ = 400
 
@@ -17,39 +18,43 @@ class Comparison:
 
     def __init__(self, signals: Signals, rows: np.ndarray, day: int) -> None:
         self.signals, self.rows, self.day = signals, rows, day
-        self._cut = signals.reviews.days[rows].searchsorted(day)
+        self._cut = bisect_left(rows, day, key=signals.reviews.days.__getitem__)
         self.before, self.after = rows[: self._cut], rows[self._cut :]
+        self.evidence: dict[Complaint, Any] = {}
+        self._making: dict[Complaint, tuple[np.ndarray, np.ndarray]] = {}
 
     @cached_property
     def ratings(self) -> tuple[float, float]:
         """Give the mean rating on each side, or NaN."""
         return self.signals.mean_rating(self.before), self.signals.mean_rating(self.after)
 
-    def shares(self, flags: np.ndarray) -> tuple[float, float]:
-        """Give the share of each side that is flagged. There is a flag for every known review."""
-        before, after = (
-            np.count_nonzero(flags[side]) / max(len(side), 1) for side in (self.before, self.after)
-        )
-        return before, after
+    def making(self, complaint: Complaint) -> tuple[np.ndarray, np.ndarray]:
+        """Give the reviews on each side that make a complaint."""
+        if complaint not in self._making:
+            flags = self.signals.making(complaint)
+            self._making[complaint] = self.before[flags[self.before]], self.after[flags[self.after]]
+        return self._making[complaint]
 
-    def flagged_since(self, flags: np.ndarray) -> np.ndarray:
-        """Give the flagged reviews from the day on."""
-        return self.after[flags[self.after]]
+    def shares(self, complaint: Complaint) -> tuple[float, float]:
+        """Give the share of each side that makes a complaint."""
+        before, after = self.making(complaint)
+        return len(before) / max(len(self.before), 1), len(after) / max(len(self.after), 1)
 
     @cached_property
     def sample(self) -> Comparison:
         """Give few enough evenly spaced reviews of each side that all their words can be read quickly."""
+        if len(self.rows) < _MOST_READ:
+            return self
         sides = [side[:: 1 + len(side) // _MOST_READ] for side in (self.before, self.after)]
         return Comparison(self.signals, np.concatenate(sides), self.day)
 
     @cached_property
     def item(self) -> int | None:
-        """Give the code of the item, if all the reviews are of one."""
-        items = self.signals.reviews.ids["item"].codes[self.rows]
+        """Give the code of the item, if all the sampled reviews are of one."""
+        items = self.signals.reviews.ids["item"].codes[self.sample.rows]
         return int(items[0]) if (items == items[0]).all() else None
 
     @cached_property
     def name_stems(self) -> set[int]:
         """Give the numbers of the stems in the item's own name."""
-        stems = set() if self.item is None else name_stems(self.signals.reviews, self.item)
-        return {self.signals.store.stem_numbers.get(stem, -1) for stem in stems}
+        return set() if self.item is None else self.signals.name_stems(self.item)

@@ -41,7 +41,8 @@ def watched_alerts(
 ) -> list[Alert]:
     """Make an alert for each item and concern with a recent report. Items that share the reports share it.
 
-    One of safety is urgent, unless many items have its concern and this one is not far above the shop's rate.
+    One of safety is urgent, unless many items have its concern and this one is not far above the shop's rate,
+    or it is one mild report that a month has not repeated.
     """
     reviews = signals.reviews
     if signals.reader is None:
@@ -69,7 +70,10 @@ def watched_alerts(
         ordered = sorted(reports.values(), key=lambda report: -reviews.days[report.row])
         alert = _watched(signals, finder.rows_of(ITEM, item, period.last_day), item, ordered, period)
         chance = bdtrc(len(reports) - 1, recent[item], totals[concern] / recent_total)
-        alert.is_urgent = concern.is_safety and (affected[concern] < _EVERYDAY_ITEMS or chance <= level)
+        stands_out = affected[concern] < _EVERYDAY_ITEMS or chance <= level
+        is_old = alert.time is not None and alert.time < date_of(period.recent)
+        has_passed = is_old and len(ordered) == 1 and not ordered[0].aggravation
+        alert.is_urgent = concern.is_safety and stands_out and not has_passed
         alert.complainers = set(reports)
         holders |= {(concern, row): alert for row in reports}
         alerts.append(alert)

@@ -27,7 +27,7 @@ class Evidence:
     def __init__(self, comparison: Comparison, complaint: Complaint) -> None:
         signals = comparison.signals
         self._comparison, self._complaint, self._store = comparison, complaint, signals.store
-        self.rows = comparison.flagged_since(signals.making(complaint))[-_MOST_REVIEWS:]
+        self.rows = comparison.making(complaint)[1][-_MOST_REVIEWS:]
         self._clauses, rows = signals.clauses(self.rows)
         chosen = signals.is_critical(self._clauses, rows)
         if complaint.family != STARS:
@@ -36,6 +36,13 @@ class Evidence:
         self._group = OpinionGroups(
             self._store, self._clauses[chosen], rows[chosen], np.array([0, chosen.sum()])
         )
+
+    @classmethod
+    def of(cls, comparison: Comparison, complaint: Complaint) -> Evidence:
+        """Give the evidence, which the comparison keeps."""
+        if complaint not in comparison.evidence:
+            comparison.evidence[complaint] = cls(comparison, complaint)
+        return comparison.evidence[complaint]
 
     @property
     def topic_number(self) -> int:
@@ -50,10 +57,9 @@ class Evidence:
         return self._store.reader.topics[self.topic_number] if self.topic_number >= 0 else None
 
     @property
-    def negative_share(self) -> float:
-        """Give the share of its reviews that are clearly negative about it."""
-        _, records, rows, _ = self._group
-        return len(np.unique(rows[records["sentiment"] <= -CLEAR])) / max(len(self.rows), 1)
+    def net_sentiment(self) -> float:
+        """Give the mean sentiment of all that its reviews say on the subject, praise included."""
+        return float(self._clauses["sentiment"][is_on(self._store, self._clauses, self._complaint)].mean())
 
     @cached_property
     def word(self) -> str:
@@ -111,9 +117,9 @@ class Evidence:
         if (number := self._store.splitter.numbers.get(word)) is None:
             return True  # a phrase
         signals, stem = self._comparison.signals, self._store.stems[number]
-        usual = signals.stem_counts[stem] / max(signals.stem_counts.sum(), 1)
+        usual = signals.stem_counts[stem] / signals.word_total
         stands_out = np.mean(self._store.stems[self._uses[0]] == stem) >= min(_LEAST_LIFT * usual, _COMMON)
-        return stands_out and signals.is_telling[number] and stem not in self._comparison.name_stems
+        return stands_out and signals.telling_stems[number] >= 0 and stem not in self._comparison.name_stems
 
     def _whole(self, places: np.ndarray) -> np.ndarray:
         """Widen opinions that were cut at a comma or an "and" to their clauses, which read better alone."""

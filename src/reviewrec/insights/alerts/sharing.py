@@ -16,20 +16,16 @@ class ItemRises:
     """This compares each item of a group with its own past, as the Cochran-Mantel-Haenszel test does."""
 
     def __init__(self, comparison: Comparison, complaint: Complaint) -> None:
-        signals, making = comparison.signals, comparison.signals.making(complaint)
-        items = signals.reviews.ids["item"]
-        weights = signals.shortfall if complaint.family == STARS else making
-        is_read = np.isfinite(weights) if complaint.family == STARS else signals.lengths > 0
+        signals, items = comparison.signals, comparison.signals.reviews.ids["item"]
+        is_read = np.isfinite(signals.shortfall) if complaint.family == STARS else signals.lengths > 0
 
-        def totals(rows: np.ndarray) -> list[np.ndarray]:
-            marked = rows[making[rows]]
-            sums = [
-                np.bincount(items.codes[marked], weights[marked] ** power, len(items)) for power in (1, 2)
-            ]
-            return [np.bincount(items.codes[rows], is_read[rows], len(items)), *sums]
+        def totals(rows: np.ndarray, marked: np.ndarray) -> list[np.ndarray]:
+            weights = signals.shortfall[marked] if complaint.family == STARS else np.ones(len(marked))
+            sums = [np.bincount(items.codes[marked], weights**power, len(items)) for power in (1, 2)]
+            return [np.bincount(items.codes.take(rows[is_read.take(rows)]), minlength=len(items)), *sums]
 
         (before, early, early_squares), (after, late, late_squares) = map(
-            totals, (comparison.before, comparison.after)
+            totals, (comparison.before, comparison.after), comparison.making(complaint)
         )
         count = (before + after).clip(min=1)
         spread = (early_squares + late_squares - (early + late) ** 2 / count) / (count - 1).clip(min=1)

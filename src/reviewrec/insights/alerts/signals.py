@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array
 
 from reviewrec.data.history import History
@@ -16,18 +17,18 @@ from reviewrec.features.opinions.examples import examples
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions, OpinionStore
 from reviewrec.insights.alerts.change_points import Limits, Signal
-from reviewrec.insights.item_names import stems_in
+from reviewrec.insights.item_names import brands_of, stems_in
 from reviewrec.insights.stop_words import STOP_WORDS
 from reviewrec.kernels.jit import kernel
 
 STARS, TOPIC, WORD = range(3)
 """These are the families of signals. A subject is 0, a topic's number or a stem's number."""
 
-LIMITS = {STARS: Limits(0.8, 1.2, 0.1), TOPIC: Limits(0.8, 2.0, 0.02), WORD: Limits(0.2, 3.0, 0.01)}
+LIMITS = {STARS: Limits(2.55, 1.2, 0.1), TOPIC: Limits(3.4, 2.0, 0.02), WORD: Limits(3.4, 3.0, 0.01)}
 """The margins were chosen on shuffled dates."""
 
 _UNHAPPY, _FAINT_PRAISE = 0.4, 0.1  # a shortfall, and a sentiment
-_LEAST_EXPOSURE = 2  # in words, so that a first complaint stands out among reviews that had none
+_LEAST_EXPOSURE = {TOPIC: 1, WORD: 2}  # so that a first complaint stands out among reviews that had none
 
 
 class Complaint(NamedTuple):
@@ -80,11 +81,33 @@ class Signals:
         ratings = ratings[np.isfinite(ratings)]
         return float(ratings.sum() / len(ratings)) if len(ratings) else np.nan
 
+    def marked(self, complaint: Complaint) -> np.ndarray:
+        """Give the reviews that make a complaint, by day."""
+        signal = self.families[complaint.family]
+        return signal.marked[signal.bounds[complaint.subject] : signal.bounds[complaint.subject + 1]]
+
     def making(self, complaint: Complaint) -> np.ndarray:
         """Flag the known reviews that make a complaint."""
-        signal, flags = self.families[complaint.family], np.zeros(len(self.reviews), dtype=bool)
-        flags[signal.marked[signal.bounds[complaint.subject] : signal.bounds[complaint.subject + 1]]] = True
+        flags = np.zeros(len(self.reviews), dtype=bool)
+        flags[self.marked(complaint)] = True
         return flags
+
+    def name_stems(self, item: int) -> set[int]:
+        """Give the numbers of the stems in an item's own name and brand."""
+        names = [name for column in self._names if (name := column[item])]
+        stems = stems_in(names) if names else set()
+        return {self.store.stem_numbers.get(stem, -1) for stem in stems}
+
+    @cached_property
+    def _names(self) -> list[list[str | None]]:
+        names = dict(self.reviews.item_names.iter_rows())
+        brands = [] if self.brands is None else [self.brands.to_list()]
+        return [[names.get(item) for item in self.reviews.ids["item"].names.to_list()], *brands]
+
+    @cached_property
+    def brands(self) -> pl.Series | None:
+        """Give the brand of each item code, if the catalogue has brands."""
+        return brands_of(self.reviews)
 
     def clauses(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give the opinions of some of the ``rows``, and the row of each."""
@@ -96,12 +119,14 @@ class Signals:
         return records["sentiment"] < self._mildest[rows]
 
     @cached_property
-    def is_telling(self) -> np.ndarray:
-        """Flag the words that can name a fault: content words that are in no bare verdict or story."""
+    def telling_stems(self) -> np.ndarray:
+        """Give the stem of each word that can name a fault, or -1: it is in no bare verdict or story."""
         store = self.store
         size = min(len(store.stems), len(store.is_content))
         general = [store.stem_numbers.get(stem, -1) for stem in _general_stems()]
-        return store.is_content[:size] & ~np.isin(store.stems[:size], general)
+        return np.where(
+            store.is_content[:size] & ~np.isin(store.stems[:size], general), store.stems[:size], -1
+        )
 
     @cached_property
     def stem_counts(self) -> np.ndarray:
@@ -110,24 +135,28 @@ class Signals:
         return np.bincount(store.stems[: len(counts)], counts, len(store.stem_numbers))
 
     @cached_property
+    def word_total(self) -> int:
+        """Count all the words of that sample."""
+        return max(int(self.stem_counts.sum()), 1)
+
+    @cached_property
     def telling_total(self) -> int:
         """Count the uses in that sample of all the words that can name a fault."""
         counts = self.store.reader.words.counts
-        return max(int(counts @ self.is_telling[: len(counts)]), 1)
+        return max(int(counts @ (self.telling_stems[: len(counts)] >= 0)), 1)
 
     def complaints(self, rows: np.ndarray) -> dict[int, Signal]:
         """Give the signals of topics and of words, for some of the ``rows``, by day."""
         store, read = self.store, rows[self.lengths[rows] > 0]
-        stems = np.where(self.is_telling, store.stems[: len(self.is_telling)], -1)
         clauses = store.records, store.ids, self._starts[read], self.lengths[read], self._mildest[read]
-        by_topic, by_word = _subjects(*clauses, stems, len(store.stem_numbers))
-        exposure = np.zeros(len(self.reviews))
-        exposure[read] = np.diff(by_word[1]) + _LEAST_EXPOSURE
+        by_topic, by_word = _subjects(*clauses, self.telling_stems, len(store.stem_numbers))
         signals = {}
         for family, (subjects, offsets), size in (
             (TOPIC, by_topic, len(store.reader.topics)),
             (WORD, by_word, len(store.stem_numbers)),
         ):
+            exposure = np.zeros(len(self.reviews), dtype=np.int32)
+            exposure[read] = np.diff(offsets) + _LEAST_EXPOSURE[family]
             marks = csr_array((np.ones(len(subjects), bool), subjects, offsets), (len(read), size)).tocsc()
             marked, bounds = read[marks.indices], marks.indptr.astype(np.int64)
             signals[family] = Signal(read, marked, bounds, self.shortfall, exposure, LIMITS[family])
@@ -178,8 +207,16 @@ def is_on(store: OpinionStore, records: np.ndarray, complaint: Complaint) -> np.
     """Flag those of some clauses that are on a complaint's topic, or hold its word."""
     if complaint.family == TOPIC:
         return records["topic"] == complaint.subject
-    words, clauses = words_in(store, records)
-    return np.bincount(clauses[store.stems[words] == complaint.subject], minlength=len(records)) > 0
+    return _holds(records, store.ids, store.stems, complaint.subject)
+
+
+@kernel
+def _holds(records: np.ndarray, ids: np.ndarray, stems: np.ndarray, stem: int) -> np.ndarray:
+    found = np.zeros(len(records), dtype=np.bool_)
+    for at in range(len(records)):
+        for token in range(records[at].first, records[at].first + records[at].length):
+            found[at] |= stems[ids[token]] == stem
+    return found
 
 
 @cache

@@ -62,12 +62,12 @@ def alerts(
         watched_alerts(signals, finder, watch.concerns, period), change_alerts(finder, period)
     )
     found += burst_alerts(signals, finder, active, period)
-    ids = reviews.ids["item"].names
+    ids = reviews.ids["item"].names.to_list()
     found.sort(key=lambda alert: (_urgency(alert), ids[alert.items[0]]))
     names = dict(reviews.item_names.iter_rows())
     for alert in found:
         alert.items = [item for item in alert.items if wanted[item]]
-    rows = [_row(alert, ids[alert.items].to_list(), names) for alert in found if alert.items]
+    rows = [_row(alert, [ids[item] for item in alert.items], names) for alert in found if alert.items]
     return pl.DataFrame(rows, schema=SCHEMA).fill_nan(None)
 
 

@@ -31,12 +31,14 @@ _NOT_SAFETY = frozenset({"bed bugs", "pests", "hygiene", "theft"})
 class Concern(NamedTuple):
     """A concern is reported by a match of its ``phrases``, unless one of its ``exceptions`` is beside it.
 
-    Both are regular expressions. ``loose`` is the first without its word boundaries, for Polars.
+    Both are regular expressions for Python. Polars rules out most texts first, by two that match more: the
+    phrases with no word boundaries, as ``loose``, and quicker still their ``endings``.
     """
 
     name: str
     phrases: str
     loose: str
+    endings: str
     exceptions: str
 
     @property
@@ -58,10 +60,11 @@ class WatchList:
         edits = self.edits
         for entry in [] if watch is None else watch if isinstance(watch, list | tuple) else [watch]:
             changes = {str(name): _phrases(name, each) for name, each in _changes_of(entry).items()}
-            for name, phrases in changes.items():
-                _check(_concern(name, phrases))
             edits = _replaced(edits, changes)
-        return WatchList({name: own for name, own in edits.items() if own != _built_in().get(name)})
+        edited = WatchList({name: own for name, own in edits.items() if own != _built_in().get(name)})
+        if edited != self:
+            _check(edited.concerns)
+        return edited
 
     @property
     def concerns(self) -> list[Concern]:
@@ -87,6 +90,11 @@ class WatchList:
         return cls(json.loads(arrays["edits"].tobytes()))
 
 
+def any_ending(concerns: list[Concern]) -> str:
+    """Give a Polars pattern that matches every text with a report, in one pass."""
+    return "(?i)" + "|".join(concern.endings for concern in concerns)
+
+
 def _built_in_text() -> str:
     return files(__package__).joinpath("watched.toml").read_text(encoding="utf-8")
 
@@ -102,18 +110,27 @@ def _replaced(concerns: dict[str, list[str]], changes: dict[str, list[str]]) -> 
 
 
 def _concern(name: str, phrases: list[str]) -> Concern:
-    wanted = "|".join(_pattern(phrase) for phrase in phrases if not phrase.startswith(_EXCEPTION))
-    exceptions = "|".join(_pattern(phrase[1:]) for phrase in phrases if phrase.startswith(_EXCEPTION))
-    return Concern(name, wanted, wanted.replace(r"(?<!\w)", "").replace(r"(?!\w)", ""), exceptions)
+    wanted = [phrase for phrase in phrases if not phrase.startswith(_EXCEPTION)]
+    exceptions = [phrase[1:] for phrase in phrases if phrase.startswith(_EXCEPTION)]
+    loose = "|".join(map(_pattern, wanted))
+    endings = (_pattern(phrase.split(" ... ")[-1]) for phrase in wanted)
+    bounded = (rf"(?-u:\b){each}" if each.isascii() else each for each in endings)
+    return Concern(name, _any_of(wanted), loose, "|".join(bounded), _any_of(exceptions))
 
 
-def _check(concern: Concern) -> None:
+def _any_of(phrases: list[str]) -> str:
+    """Match any phrase as whole words, or anywhere if its script has no spaces."""
+    unspaced = [_pattern(phrase) for phrase in phrases if _UNSPACED.search(phrase)]
+    spaced = "|".join(_pattern(phrase) for phrase in phrases if not _UNSPACED.search(phrase))
+    return "|".join([rf"(?<!\w)(?:{spaced})(?!\w)"] * bool(spaced) + unspaced)
+
+
+def _check(concerns: list[Concern]) -> None:
     try:
-        pl.Series([""]).str.contains(concern.loose)
+        for pattern in (any_ending(concerns), *(concern.loose for concern in concerns)):
+            pl.Series([""]).str.contains(pattern)
     except pl.exceptions.ComputeError as error:
-        raise SettingsError(
-            f"The watched concern {concern.name!r} has too many phrases. Split it up."
-        ) from error
+        raise SettingsError("The watch list has too many phrases. Shorten it.") from error
 
 
 def _changes_of(entry: Any) -> dict[str, Any]:
@@ -158,5 +175,4 @@ def _pattern(phrase: str) -> str:
         return f"(?:{'|'.join(spelled)})"
 
     body = "".join("(?:[a-z0-9$£€']+,? ){0,3}" if word == "..." else either(word) + "[ -]+" for word in words)
-    body = body.removesuffix("[ -]+")
-    return body if _UNSPACED.search(phrase) else rf"(?<!\w){body}(?!\w)"
+    return body.removesuffix("[ -]+")

@@ -14,7 +14,7 @@ from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.examples import examples
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions
-from reviewrec.insights.alerts.watch_list import Concern
+from reviewrec.insights.alerts.watch_list import Concern, any_ending
 from reviewrec.text.clauses import CONTRASTS
 from reviewrec.text.masking import blanked
 
@@ -39,8 +39,8 @@ _NOT_THIS = re.compile(
     r"|can|would|avoids?|prevent\w*|protect\w*|resist\w*|anti|against|free of|prone|history|tends?|usually"
     r"|often|typically|normally|sometimes|always get|others?|another|previous\w*|different|most|many|old one"
     r"|reviews?|reviewers?|read|reading|heard|reports|reported|people|check\w*|look\w* for|expect\w*"
-    r"|rumou?rs?|imagine|must have|wonder\w*|almost (?:like|an?)|as though|possib\w+|potential\w*"
-    rf"|comments?|smel\w+(?: \w+){{0,3}} like|{_SOLVING})\b"
+    r"|rumou?rs?|thought|no-?one|nobody|imagine|must have|wonder\w*|almost (?:like|an?)|as though"
+    rf"|possib\w+|potential\w*|comments?|smel\w+(?: \w+){{0,3}} like|{_SOLVING})\b"
 )
 _NOT_THIS_AFTER = re.compile(
     r"[ -]?(?:free|resistant|proof|remover|prone|risk|reviews?|reports?|comments?)\b|\W*(?:none|nope)\b"
@@ -75,14 +75,15 @@ def find_reports(
 ) -> list[Report]:
     """Find the reports in some known reviews, at most one of each concern in each."""
     reviews, reports = history.reviews, []
-    texts, (low, high) = reviews.documents(rows), reviews.scale
-    lower = _plain(texts).str.to_lowercase()
+    texts, (low, high) = _plain(reviews.documents(rows)), reviews.scale
+    possible = texts.str.contains(any_ending(concerns))
+    rows, texts = rows[possible.to_numpy()], texts.filter(possible)
+    lower = texts.str.to_lowercase()
     for concern in concerns:
-        # Polars is quick, but cannot check where words end.
         if not len(found := lower.str.contains(concern.loose).arg_true().to_numpy()):
             continue
         opinions = Opinions.of_rows(reader, history, rows[found])
-        for at, text in enumerate(_plain(blanked(texts[found]))):
+        for at, text in enumerate(blanked(texts[found])):
             row, credible = int(rows[found[at]]), []
             clauses = opinions.store.records[opinions.starts[at] : opinions.ends[at]]
             stars = (reviews.ratings[row] - low) / (high - low or np.nan)
