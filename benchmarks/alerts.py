@@ -4,11 +4,16 @@ python benchmarks/alerts.py ../shared/data [--models FOLDER] [--sets NAME…] [-
 """
 
 import argparse
+import json
+import os
 import re
+import subprocess
+import sys
 import time
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
@@ -283,21 +288,24 @@ def shuffled(name, model, options, rng):
 
 
 def speed(name, model, options, rng):
-    """Time 250,000 reviews: the set again and again, under other ids."""
+    """Time the command on a saved model of 250,000 reviews: the set again and again, under other ids."""
     if name not in FAULTS:
         return
     reviews = model.history.reviews
-    copies = [
-        reviews.frame.with_columns(pl.col("user", "item") + f"-{turn}")
-        for turn in range(250_000 // len(reviews) + 1)
-    ]
-    model.alerts()  # which loads the kernels
-    large = model.knowing(Reviews(pl.concat(copies).head(250_000).rechunk(), reviews.scale))
-    for call in ("first call, which reads every review's opinions", "next call"):
-        wall, cpu = time.perf_counter(), time.process_time()
-        count = len(large.alerts())
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-        yield f"{call}: {wall:.1f} s, {cpu:.1f} s of CPU, {count:,} alerts"
+    with TemporaryDirectory() as scratch:
+        folder = (options.models or Path(scratch)) / f"{name}-large"
+        if not folder.exists():
+            turns = range(250_000 // len(reviews))
+            copies = [reviews.frame.with_columns(pl.col("user", "item") + f"-{turn}") for turn in turns]
+            frame = pl.concat([reviews.frame, *copies]).head(250_000).rechunk()
+            model.knowing(replace(reviews, frame=frame)).save(folder)
+        command, times = [sys.executable, "-m", "reviewrec", "alerts", folder, "--json"], []
+        for _ in range(4):  # the first may compile the kernels
+            wall, cpu = time.perf_counter(), sum(os.times()[2:4])
+            count = len(json.loads(subprocess.run(command, capture_output=True, check=True).stdout))
+            times.append((time.perf_counter() - wall, sum(os.times()[2:4]) - cpu))
+    wall, cpu = np.median(times[1:], axis=0)
+    yield f"{wall:.1f} s, {cpu:.1f} s of CPU, {count:,} alerts"
 
 
 def judge(name, model, options, rng):

@@ -57,10 +57,10 @@ def test_a_complaint_is_found_before_the_stars_move(alerts_of):
 
 
 def test_stars_and_complaints_together_show_what_neither_does_alone(alerts_of):
-    rows = two_thirds(114)
-    assert alerts_of(plant(SHOP, rows, rating=3.0)).is_empty()
+    rows = np.arange(110, DAYS, 3)
+    assert alerts_of(plant(SHOP, rows, rating=2.0)).is_empty()
     assert alerts_of(plant(SHOP, rows, SMELLS)).is_empty()
-    assert alerts_of(plant(SHOP, rows, SMELLS, rating=3.0))["topic"].to_list() == ["Smell"]
+    assert alerts_of(plant(SHOP, rows, SMELLS, rating=2.0))["topic"].to_list() == ["Smell"]
 
 
 def test_a_slide_from_five_stars_to_four_is_a_drop(alerts_of):

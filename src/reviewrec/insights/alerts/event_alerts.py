@@ -135,7 +135,7 @@ def with_changes(watched: list[Alert], changes: list[Alert]) -> list[Alert]:
     Reports join the change whose complaints they make. It keeps its figures and becomes a watched alert, so
     that no filter by kind hides a report. Then an item's leading watched alert takes in its lesser ones.
     """
-    open_changes, hosts, apart = defaultdict(list), dict[int, Alert](), []
+    open_changes, hosts, apart = defaultdict(list), dict[int, Alert](), list[Alert]()
     joined: dict[Alert, list[Alert]] = defaultdict(list)
     for change in changes:
         if change.status != RESOLVED and change.group is None:

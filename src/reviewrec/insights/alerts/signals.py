@@ -24,7 +24,7 @@ from reviewrec.kernels.jit import kernel
 STARS, TOPIC, WORD = range(3)
 """These are the families of signals. A subject is 0, a topic's number or a stem's number."""
 
-LIMITS = {STARS: Limits(2.55, 1.2, 0.1), TOPIC: Limits(3.4, 2.0, 0.02), WORD: Limits(3.4, 3.0, 0.01)}
+LIMITS = {STARS: Limits(2.7, 1.2, 0.1), TOPIC: Limits(3.3, 2.0, 0.02), WORD: Limits(3.4, 3.0, 0.01)}
 """The margins were chosen on shuffled dates."""
 
 _UNHAPPY, _FAINT_PRAISE = 0.4, 0.1  # a shortfall, and a sentiment
