@@ -2,12 +2,13 @@
 
 import shutil
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import reviewrec as rr
-from reviewrec.features.opinions.table import OpinionStore
+from reviewrec.features.opinions.table import Opinions, OpinionStore
 
 
 @pytest.fixture
@@ -42,6 +43,18 @@ def test_a_loaded_model_reads_only_what_was_added_or_edited_since(folder, plante
     found = answers(model)
     assert sum(texts_read) == 2
     assert_as_if_read(model, found)
+
+
+@pytest.mark.parametrize(("topics", "read"), [(None, 16), (["Smell", "Price"], 40)])
+def test_many_small_requests_load_what_was_saved_and_never_read_it_all(folder, texts_read, topics, read):
+    model = rr.load(folder)
+    if topics:
+        model.learn_topics(topics)
+        texts_read.clear()
+    for row in range(40):
+        Opinions.of_rows(model.opinion_reader, model.history, np.array([row]))
+    assert sum(texts_read) == read
+    assert_as_if_read(model, answers(model))
 
 
 def test_erasure_keeps_the_others_opinions_and_none_of_the_persons_words(folder, planted, texts_read):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 from collections.abc import Callable
 from typing import NamedTuple
@@ -28,6 +29,7 @@ from reviewrec.text.tokens import Texts, map_batches
 
 _SAVED = "saved opinions"
 _LOADED_PER_READ = 30  # about this many reviews' opinions load in the time that one review is read
+_REQUESTS_BEFORE_LOADING = 16  # more than a single command makes
 
 
 class OpinionStore:
@@ -39,6 +41,7 @@ class OpinionStore:
         records: The opinions, whose ``first`` is a place in ``ids``. Both arrays may have spare room.
         stems: A number for each word's stem, as in ``stem_numbers``.
         is_content: Whether each word can say what a clause is about.
+        requests: This counts the requests for known reviews' opinions.
     """
 
     def __init__(self, reader: OpinionReader) -> None:
@@ -48,7 +51,7 @@ class OpinionStore:
         self.stems = self._numbered(reader.ngrams.stems)
         self.is_content = reader.ngrams.is_content
         self._known = np.arange(len(self.stems), dtype=np.int32)
-        self._sizes, self._lock = (0, 0), threading.Lock()
+        self._sizes, self._lock, self.requests = (0, 0), threading.Lock(), itertools.count()
 
     def read(self, texts: Texts) -> np.ndarray:
         """Read texts, and give for each where its records start and end, and whether it discloses a gift."""
@@ -157,18 +160,23 @@ def _stored(reader: OpinionReader, history: History, rows: np.ndarray) -> tuple[
     cache, reviews = history.cache.per_review, history.reviews
     store = cache.buffers.get(reader) or cache.buffers.setdefault(reader, OpinionStore(reader))
 
+    def saved() -> Arrays:
+        arrays = cache.buffers.get(_SAVED, dict)()
+        return arrays if arrays and arrays["reader"].item() == reader.checksum else {}
+
     def fetch(missing: np.ndarray) -> np.ndarray:
         found, unread = np.empty((len(missing), 3), dtype=np.int64), np.ones(len(missing), dtype=bool)
-        if _SAVED in cache.buffers and _LOADED_PER_READ * len(missing) > len(reviews):
-            arrays = cache.buffers[_SAVED]()
-            if arrays and arrays["reader"].item() == reader.checksum:
-                # A review that was added or edited since has no saved row.
-                saved_rows = cache.get(_SAVED, missing, lambda new: np.full(len(new), -1))
-                unread = saved_rows < 0
-                found[~unread] = store.load(arrays, saved_rows[~unread])
+        if _LOADED_PER_READ * len(missing) > len(reviews) and (arrays := saved()):
+            # A review that was added or edited since has no saved row.
+            saved_rows = cache.get(_SAVED, missing, lambda new: np.full(len(new), -1))
+            unread = saved_rows < 0
+            found[~unread] = store.load(arrays, saved_rows[~unread])
         found[unread] = store.read(reviews.texts(missing[unread]))
         return found
 
+    # Each reading has a fixed cost, so a process that keeps asking for a few reviews loads them all.
+    if next(store.requests) == _REQUESTS_BEFORE_LOADING and saved():
+        cache.get(store, np.arange(len(reviews)), fetch)
     return store, cache.get(store, rows, fetch).T
 
 
