@@ -23,7 +23,7 @@ export function fill(node, ...children) {
 
 /** Set styles through the DOM, as the Content-Security-Policy allows no style attributes. */
 export function styled(node, styles) {
-  Object.assign(node.style, styles);
+  for (const [name, value] of Object.entries(styles)) node.style.setProperty(name, value);
   return node;
 }
 

@@ -25,7 +25,4 @@ const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 /** These take an ISO date, and so do not depend on the reader's time zone. */
 export const month = (date) => `${MONTHS[date.slice(5, 7) - 1]} ${date.slice(0, 4)}`;
 export const day = (date) => `${Number(date.slice(8, 10))} ${month(date)}`;
-export const days = (
-  first,
-  last,
-) => (day(first) === day(last) ? day(first) : `${day(first)} to ${day(last)}`);
+export const days = (first, last) => [...new Set([day(first), day(last)])].join(" to ");

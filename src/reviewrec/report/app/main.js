@@ -113,9 +113,8 @@ byId("finder").onsubmit = (event) => {
   search(false);
 };
 addEventListener("keydown", (event) => {
-  if (
-    event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, textarea, select")
-  ) return;
+  const isTyping = event.target.matches("input, textarea, select");
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || isTyping) return;
   event.preventDefault();
   box.focus();
   box.select();

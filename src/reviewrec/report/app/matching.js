@@ -29,7 +29,6 @@ export function matchingProducts(products, text) {
       found.push([spaced(product.name) === phrase ? 2 : Number(own.includes(phrase)), product]);
     }
   }
-  return found.sort(([fitA, a], [fitB, b]) => fitB - fitA || b.reviews - a.reviews).map(([, product]) =>
-    product
-  );
+  found.sort(([fitA, a], [fitB, b]) => fitB - fitA || b.reviews - a.reviews);
+  return found.map(([, product]) => product);
 }

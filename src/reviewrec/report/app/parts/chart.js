@@ -80,10 +80,7 @@ export const swatch = (kind, label) => el("span", el(`span.swatch.${kind}`), lab
 export function lineChart(frame, series) {
   return chart(frame, (height) => {
     const line = ({ values, kind }) => {
-      const points = values.flatMap((
-        value,
-        at,
-      ) => (value === null ? [] : `${at + 0.5},${1 - height(value)}`));
+      const points = values.flatMap((value, at) => value === null ? [] : `${at + 0.5},${1 - height(value)}`);
       // A path of no length with round caps is a dot that stretching does not distort.
       return svg(
         "g",

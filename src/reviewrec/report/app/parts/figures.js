@@ -4,7 +4,7 @@ import { link } from "../address.js";
 import { el, joined, styled, theirs } from "../dom.js";
 import { count, number } from "../format.js";
 
-const LARGE_LOSS = 0.045; // which is written as 0.05
+const LARGE_LOSS = 0.05;
 
 /** Whether a rating lies at or below the middle of the scale, as that of a critical review does. */
 const isLow = (rating, [low, high]) => rating <= (low + high) / 2;
@@ -43,7 +43,7 @@ export function balance({ positive, negative }, most) {
   const side = (kind, value) =>
     el(
       `span.${kind}`,
-      styled(el(`span.bar.${kind}`), { width: `calc((100% - ${label}em) * ${value / most || 0})` }),
+      styled(el(`span.bar.${kind}`), { "--share": value / most || 0, "--label": `${label}em` }),
       el(value ? "span" : "span.muted", number(value)),
     );
   const ariaLabel = `${number(negative)} against, ${number(positive)} for`;
@@ -58,4 +58,4 @@ export const largestSide = (rows) =>
 
 /** Stars lost to a complaint. Only a large loss is coloured. */
 export const loss = (lost) =>
-  el(lost >= LARGE_LOSS ? "span.loss" : "span.muted", lost >= 0.005 ? lost.toFixed(2) : "–");
+  el(lost?.toFixed(2) >= LARGE_LOSS ? "span.loss" : "span.muted", lost >= 0.005 ? lost.toFixed(2) : "–");

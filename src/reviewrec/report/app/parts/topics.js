@@ -7,8 +7,11 @@ import { quotation } from "./quotes.js";
 export const STARS_LOST =
   "Stars lost is an estimate of how far the mean rating would rise without the complaint.";
 
-export const wordList = (words, most = 4) =>
-  joined((words ?? []).slice(0, most).map((word) => theirs(word)), ", ");
+/** A topic's first words, apart from its own name. */
+export function wordList({ topic, words }, most = 4) {
+  const others = (words ?? []).filter((word) => word !== topic.toLowerCase()).slice(0, most);
+  return others.length > 0 && joined(others.map((word) => theirs(word)), ", ");
+}
 
 /** Orders of rows with counts on a topic, each with its label. */
 export const ORDERS = {
@@ -53,7 +56,6 @@ export function bothSides(topic, scale, note = () => null) {
 export function costSentence({ stars_lost, stars_lost_low, stars_lost_high }, subject) {
   if (!(stars_lost >= 0.005)) return null;
   const [low, high] = [stars_lost_low.toFixed(2), stars_lost_high.toFixed(2)];
-  return `These complaints cost ${subject} about ${stars_lost.toFixed(2)} stars${
-    low === high ? "" : `, and probably between ${low} and ${high}`
-  }. `;
+  const range = low === high ? "" : ` (probably ${low} to ${high})`;
+  return `The complaints cost ${subject} about ${stars_lost.toFixed(2)} stars${range}. `;
 }

@@ -43,7 +43,7 @@ function influence({ shop, products }, side, given) {
   const size = Math.abs(effect) < 0.005 ? "less than 0.01" : Math.abs(effect).toFixed(2);
   const notes = [
     side === "user" && productLink(products, given.item),
-    `${effect > 0 ? "Raises" : "Lowers"} it by ${size}`,
+    el("span.nowrap", `${effect > 0 ? "Raises" : "Lowers"} it by ${size}`),
     attention && `${percent(attention)} of the model’s attention`,
   ];
   const focus = highlights.toSorted((a, b) => Math.abs(b.effect) - Math.abs(a.effect))[0]?.start;
@@ -56,16 +56,14 @@ function influence({ shop, products }, side, given) {
 }
 
 function ownReview({ rating, time }) {
-  return `They have already reviewed it${time ? ` on ${day(time)}` : ""}${
-    rating === null ? "" : `, and rated it ${shortNumber(rating)}`
-  }.`;
+  const when = time ? ` on ${day(time)}` : "";
+  const how = rating === null ? "" : `, and rated it ${shortNumber(rating)}`;
+  return `They have already reviewed it${when}${how}.`;
 }
 
 function explanation(context, why) {
-  const sides = [["user", "This customer’s reviews that count most"], [
-    "item",
-    "This product’s reviews that count most",
-  ]].map(([side, title]) => {
+  const sides = [["user", "customer"], ["item", "product"]].map(([side, noun]) => {
+    const title = `This ${noun}’s reviews that count most`;
     const reviews = [...why[`${side}_reviews`], why[`${side}_counterweight`]].filter(Boolean);
     return reviews.length > 0 &&
       el("div", el("h4.label", title), reviews.map((each) => influence(context, side, each)));

@@ -35,10 +35,8 @@ export function wordsCard(timelines) {
   const leading = ["up", "down"].map((way) =>
     timelines.changes[0]?.words.find(({ direction }) => direction === way)?.word
   );
-  const words = timelines.words.filter(({ share }) => share.some(Boolean)).slice(0, 2 * COLOURS).map((
-    word,
-    at,
-  ) => ({
+  const used = timelines.words.filter(({ share }) => share.some(Boolean));
+  const words = used.slice(0, 2 * COLOURS).map((word, at) => ({
     ...word,
     kind: `series-${at % COLOURS}`,
     shown: timelines.changes.length ? leading.includes(word.word) : at < 2,

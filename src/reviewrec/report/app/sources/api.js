@@ -26,7 +26,7 @@ async function ask(route, values = {}, { method, body } = {}) {
 }
 
 export function apiSource() {
-  let [version, part] = [];
+  let version, part;
   return {
     served: true,
     part: (name) => part(name),
@@ -34,10 +34,8 @@ export function apiSource() {
     async shop() {
       const shop = await ask("page/shop");
       if (shop.version !== version) {
-        [version, part] = [
-          shop.version,
-          partCache((name) => ask("page/part", { name })),
-        ];
+        version = shop.version;
+        part = partCache((name) => ask("page/part", { name }));
       }
       return shop;
     },

@@ -1,14 +1,13 @@
 // The parts of the data that both sources have, unpacked into the objects that the views use.
 
 const UNPACK = {
-  products: (rows) =>
-    new Map(
-      rows.map((
-        [item, name, brand, reviews, rating],
-      ) => [item, { item, name: name || item, brand, reviews, rating }]),
-    ),
+  products: (rows) => new Map(rows.map((row) => [row[0], productOf(row)])),
   counts: ({ products, brands }) => ({ products: countsByOwner(products), brands: countsByOwner(brands) }),
 };
+
+function productOf([item, name, brand, reviews, rating]) {
+  return { item, name: name || item, brand, reviews, rating };
+}
 
 function countsByOwner(owners) {
   return new Map(owners.map(([owner, all, rows]) => [

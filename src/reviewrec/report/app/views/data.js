@@ -82,6 +82,7 @@ function accuracyCard({ accuracy, model }) {
         ` Its error is ${percent(Math.abs(gain))} ${
           gain >= 0 ? "smaller" : "larger"
         } than that of always guessing the shop’s average.`,
+      rmse >= baselines.bias && " It did no better than going by each customer’s and product’s average.",
     ),
     el("h3.label", "Error in stars, with large misses counting more (RMSE)"),
     el(

@@ -2,7 +2,7 @@
 
 import { link } from "../address.js";
 import { el, theirs } from "../dom.js";
-import { count, days, number } from "../format.js";
+import { count, day, number } from "../format.js";
 import { alertRow, isOpen, noAlerts } from "../parts/alerts.js";
 import { ratingChart } from "../parts/chart.js";
 import { bar, productRow, stars } from "../parts/figures.js";
@@ -63,10 +63,8 @@ function extremeCards(context) {
   const least = [10, 5].find((each) => having(each).length >= 2 * EXTREMES) ?? 1;
   const shown = Math.min(EXTREMES, Math.floor(having(least).length / 2));
   return shown > 0 && [["lowest", 1], ["highest", -1]].map(([order, sign]) => {
-    const chosen = having(least).sort((a, b) => sign * (a.rating - b.rating) || b.reviews - a.reviews).slice(
-      0,
-      shown,
-    );
+    const ranked = having(least).sort((a, b) => sign * (a.rating - b.rating) || b.reviews - a.reviews);
+    const chosen = ranked.slice(0, shown);
     const beyond = rated.filter(({ reviews, rating }) =>
       reviews < least && sign * (rating - chosen.at(-1).rating) < 0
     ).length;
@@ -90,7 +88,7 @@ export function homeView(context) {
   const facts = [
     `${count(shop.reviews, "review")} of ${count(shop.products, "product")}`,
     stars(shop.rating_mean, shop.scale, (value) => value.toFixed(2)),
-    shop.first_time && el("span.nowrap", days(shop.first_time, shop.last_time)),
+    shop.first_time && el("span.nowrap", `to ${day(shop.last_time)}`),
   ];
   async function course() {
     const chart = ratingChart((await source.part("topics")).periods, shop.scale);

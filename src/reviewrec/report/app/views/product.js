@@ -31,7 +31,7 @@ const alertedSince = (alerts, test) => alerts.find((alert) => isOpen(alert) && t
 
 function topicRow({ shop }, product, topic, most) {
   const summary = [
-    el("span.name", theirs(topic.topic), el("span.small.muted", wordList(topic.words, 3))),
+    el("span.name", theirs(topic.topic), el("span.small.muted", wordList(topic, 3))),
     balance(topic, most),
     shop.rated > 0 && el("span.number", loss(topic.stars_lost)),
   ];

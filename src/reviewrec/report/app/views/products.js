@@ -6,27 +6,22 @@ import { productLink, stars } from "../parts/figures.js";
 import { choices, empty, heading, table } from "../parts/layout.js";
 import { ordered } from "../parts/topics.js";
 
+const alphabetically = new Intl.Collator("en", { numeric: true }).compare;
 const byRating = (sign) => (a, b) =>
   (a.rating === null) - (b.rating === null) || sign * (a.rating - b.rating) || b.reviews - a.reviews;
 const PRODUCT_ORDERS = {
   reviews: ["Most reviews", (a, b) => b.reviews - a.reviews],
   lowest: ["Rated lowest", byRating(1)],
   highest: ["Rated highest", byRating(-1)],
-  name: [
-    "Name",
-    ((collator) => (a, b) => collator.compare(a.name, b.name))(new Intl.Collator("en", { numeric: true })),
-  ],
+  name: ["Name", (a, b) => alphabetically(a.name, b.name)],
 };
-const LEAST_REVIEWS = [["0", "Any number"], ["1", "1 or more"], ["5", "5 or more"], ["10", "10 or more"], [
-  "50",
-  "50 or more",
-]];
+const LEAST_REVIEWS = [0, 1, 5, 10, 50].map((
+  least,
+) => [`${least}`, least ? `${least} or more` : "Any number"]);
 
 export async function productsView({ source, shop, products }) {
   const [all, counts] = [[...products.values()], await source.part("counts")];
-  const brands = [...new Set(all.map(({ brand }) => brand))].filter(Boolean).sort(
-    new Intl.Collator("en").compare,
-  );
+  const brands = [...new Set(all.map(({ brand }) => brand))].filter(Boolean).sort(alphabetically);
   function chiefComplaint({ item }) {
     const [topic] = ordered((counts.products.get(item) ?? []).filter(({ negative }) => negative), "lost");
     return topic && [theirs(topic.topic), " ", el("span.muted", `(${number(topic.negative)})`)];

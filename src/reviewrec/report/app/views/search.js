@@ -13,11 +13,10 @@ const total = (text) => el("span.muted.total", text);
 
 function namesCard(context) {
   const found = matchingProducts(context.products, context.asked.q);
+  if (!found.length) return el("div.unnamed", empty("No product’s name, brand or id has all those words."));
   return card(
-    { title: "Products", action: found.length > 0 && total(count(found.length, "product")), kind: ".names" },
-    found.length
-      ? paged(found, ({ item }) => productRow(context, item), { step: 10, key: "shown" })
-      : empty("No product’s name, brand or id has all those words."),
+    { title: "Products", action: total(count(found.length, "product")), kind: ".names" },
+    paged(found, ({ item }) => productRow(context, item), { step: 10, key: "shown" }),
   );
 }
 

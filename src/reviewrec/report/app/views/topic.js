@@ -34,7 +34,7 @@ export async function topicsView({ source, shop }) {
   const { topics } = await source.part("topics");
   const first = [
     "Topic",
-    ({ topic, words }) => [link({ topic }, theirs(topic)), el("p.small.muted", wordList(words))],
+    (row) => [link({ topic: row.topic }, theirs(row.topic)), el("p.small.muted", wordList(row))],
   ];
   const list = ({ order }) => countsTable(shop, first, ordered(topics, order), { step: topics.length });
   const content = topics.length
@@ -58,12 +58,8 @@ export async function topicsView({ source, shop }) {
 function ownersCard(shop, topic, noun, owners, name) {
   const key = `${noun.toLowerCase()}s`;
   const rows = [...owners.values()].flatMap((own) => own.filter((row) => row.topic === topic));
-  const first = [
-    noun,
-    (
-      { owner, all, reviews },
-    ) => [name(owner), el("p.small.muted", `In ${number(reviews)} of ${count(all, "review")}`)],
-  ];
+  const share = ({ all, reviews }) => `In ${number(reviews)} of ${count(all, "review")}`;
+  const first = [noun, (row) => [name(row.owner), el("p.small.muted", share(row))]];
   const list = (chosen) =>
     countsTable(shop, first, ordered(rows, chosen[key]), { step: 10, key: `${key}-shown` });
   const [controls, content] = choices({ [key]: orderControl(shop, "against") }, list, `${key}-shown`);
@@ -76,7 +72,7 @@ export async function topicView(context) {
   const [{ topics, periods }, counts] = await Promise.all([source.part("topics"), source.part("counts")]);
   const found = topics.find(({ topic }) => topic.toLowerCase() === asked.topic.toLowerCase());
   if (!found) return missingView("topic", "The reviews have no topic called ", quoted(asked.topic), ".");
-  const { topic, reviews, positive, negative, words } = found;
+  const { topic, reviews, positive, negative } = found;
   async function alertsCard() {
     const alerts = (await source.part("alerts")).filter((alert) => isOpen(alert) && topicOf(alert) === topic);
     return alerts.length > 0 &&
@@ -94,7 +90,7 @@ export async function topicView(context) {
     (brand) => link({ view: "products", brand }, theirs(brand)),
   );
   const body = [
-    heading(theirs(topic), [`In ${count(reviews, "review")}`, words.length > 0 && wordList(words, 5)]),
+    heading(theirs(topic), [`In ${count(reviews, "review")}`, wordList(found, 5)]),
     el(
       "p.gist",
       el("strong", number(negative)),
