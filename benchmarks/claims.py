@@ -1,149 +1,217 @@
-"""Rerun the two papers' comparisons on four real sets, and print the tables of docs/claims.md.
+"""Put the two papers' claims on trial, and print the tables of docs/claims.md.
 
-python benchmarks/claims.py FOLDER --runs runs
-python benchmarks/claims.py FOLDER --runs runs --studies rivals parts --sets instruments
+python -m benchmarks.claims FOLDER --runs runs --minutes 30
+python -m benchmarks.claims FOLDER --runs runs --sets instruments automotive regulars --exact --trials 5
 
-FOLDER holds the four files of SETS. Each finished fit is kept under --runs, so the script can be stopped at
-any time and started again. Each finished study leaves its full table there too, and what is printed covers
-every study that has finished so far.
+FOLDER holds the files of SETS. Each finished run is kept under --runs, so the script can be stopped at any
+time and started again; empty that folder after changing a model's code. The studies run in the order of
+STUDIES, the most informative first. With --minutes 0, it only prints what has been run.
 """
 
 import argparse
-import json
-import zlib
+import math
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import reviewrec as rr
-from reviewrec.evaluation.protocol import PROTOCOLS
+from benchmarks.trial import NotRun, Scores, Trial
+from reviewrec.evaluation.sweeps import PAPER_VALUES
 
 SETS = {
     "instruments": "instruments.json.gz",
     "automotive": "automotive.json.gz",
     "regulars": "films_regulars.parquet",
-    "longtail": "films_longtail.parquet",
 }
-ONE_USER_IN = 5
-# The papers' 300-dimensional vectors take three times as long, and would be learned from the same text.
-VECTOR_SIZE = 64
+GAPS = "\n| Test MSE of | Against | Gap, with its 95% interval | Seeds won | Verdict |\n|---|---|--:|--:|---|"
+SPARSE = pl.col("user_history") < 5
 
-RIVALS = [name for name in PROTOCOLS["mahr"].models if name != "mahr"]
-ATTENTIONS = [f"mahr:attention={kind}" for kind in ("word", "review", "none")]
-HEADS = [f"mahr:head={kind}" for kind in ("fm", "nn", "dot")]
-PEEKING = [name for name in PROTOCOLS["drr"].models if "reads_target" in name]
+Lines = Iterator[str]
 
 
-class Study(NamedTuple):
-    """A protocol, and the pairs of models of which its paper says that the first is the better."""
+def tuned_scores(trial: Trial, names: list[str], **fixed: Any) -> dict[str, Scores]:
+    return {name: trial.scores(name, trial.tuned(name, **fixed)) for name in names}
 
-    protocol: str
-    claims: list[tuple[str, str]]
+
+def table(scores: dict[str, Scores]) -> Lines:
+    yield (
+        "\n| Model | Test MSE | By seed | Epochs kept | Hit the epoch limit | CPU seconds |\n|---|"
+        + "--:|" * 5
+    )
+    for name, each in scores.items():
+        by_seed = " ".join(f"{squares.mean():.3f}" for squares in each.squares)
+        epochs = " ".join(str(run["epoch"]) for run in each.runs if run["epoch"] is not None)
+        capped = sum(run["capped"] for run in each.runs)
+        yield f"| {name} | {each.mse:.3f} | {by_seed} | {epochs} | {capped} | {each.mean('seconds'):.1f} |"
+
+
+def gaps(trial: Trial, scores: dict[str, Scores], ours: list[str], theirs: list[str]) -> Lines:
+    yield GAPS
+    for first in ours:
+        for second in theirs:
+            if first != second:
+                yield f"| {first} | {second} | {trial.gap(scores[first], scores[second])} |"
+
+
+def rivals(trial: Trial) -> Lines:
+    """MAHR's Table 3: it beats its rivals, and text beats no text, most of all for users with few reviews."""
+    text, plain = ["lda", "ctr", "deepconn", "narre", "mahr"], ["pmf", "nmf", "bias"]
+    scores = tuned_scores(trial, ["mean", *plain, *text])
+    yield from table(scores)
+    yield from gaps(trial, scores, ["mahr"], text)
+    yield from gaps(trial, scores, text, plain)
+    yield GAPS
+    for rival in ("nmf", "bias"):
+        for label, rows in (("under 5", SPARSE), ("5 or more", ~SPARSE)):
+            gap = trial.gap(scores["mahr"], scores[rival], rows)
+            yield f"| mahr, users with {label} reviews | {rival} | {gap} |"
+
+
+def causal(trial: Trial) -> Lines:
+    """DRR's Table II: its causal forms beat RRN and PMF, and the bag of words beats the language model."""
+    scores = tuned_scores(trial, ["mean", "bias", "pmf", "rrn", "drr-bow", "drr-lm-c"])
+    yield from table(scores)
+    yield from gaps(trial, scores, ["drr-bow", "drr-lm-c"], list(scores))
+
+
+def variants(trial: Trial, changes: list[dict[str, Any]]) -> Lines:
+    """Compare MAHR with variants that keep its tuned settings, as the paper's do."""
+    settings = trial.tuned("mahr")
+    scores = {"mahr": trial.scores("mahr", settings)}
+    for change in changes:
+        scores[" ".join(f"{k}={v}" for k, v in change.items())] = trial.scores("mahr", settings | change)
+    yield from table(scores)
+    yield from gaps(trial, scores, ["mahr"], list(scores))
+
+
+def attention(trial: Trial) -> Lines:
+    """MAHR's Figure 5: each level of attention helps."""
+    return variants(trial, [{"attention": kind} for kind in ("word", "review", "none")])
+
+
+def heads(trial: Trial) -> Lines:
+    """MAHR's Figure 6: the hybrid head beats its parts and a dot product."""
+    return variants(trial, [{"head": kind} for kind in ("fm", "nn", "dot")])
+
+
+def joint(trial: Trial) -> Lines:
+    """How far alternating training is from the paper's joint training."""
+    return variants(trial, [{"joint_training": True}])
+
+
+def useful(trial: Trial) -> Lines:
+    """MAHR's Table 4: review attention finds the reviews that were voted helpful. This MAHR sees no vote."""
+    reviews, settings = trial.experiment.reviews, trial.tuned("mahr")
+    if not (reviews.frame["helpful"] > 0).any():
+        yield "This set has no helpful votes."
+        return
+
+    def compute() -> list[dict[str, Any]]:
+        models = {"mahr": trial.model("mahr", settings)}
+        return rr.evaluate_useful(reviews, models, split="random", seeds=trial.seeds).to_dicts()
+
+    columns = "precision_1", "recall_1", "precision_10", "recall_10", "vs_rival_low", "vs_rival_high"
+    yield f"\n| Ranking | {' | '.join(columns)} |\n|---|" + "--:|" * len(columns)
+    for row in trial.kept(["useful", settings, trial.exact, trial.seeds], compute):
+        yield f"| {row['model']} | {' | '.join(f'{row[column]:.3f}' for column in columns)} |"
+
+
+def non_causal(trial: Trial) -> Lines:
+    """DRR's Table II: the form that reads the review beats the rivals that do."""
+    scores = tuned_scores(trial, ["bias", "ridge", "drr-lm-nc"])
+    scores |= tuned_scores(trial, ["deepconn"], reads_target=True)
+    yield from table(scores)
+    yield from gaps(trial, scores, ["drr-lm-nc"], list(scores))
+
+
+def change(trial: Trial) -> Lines:
+    """DRR's Figure 2: attention follows a change in an item's complaints. The change is a synthetic one."""
+    settings = trial.tuned("drr-lm-nc") | {"word_vectors": None, "vector_size": 64}
+
+    def shares(seed: int) -> list[float]:
+        sample = rr.synthetic_sample(3000, seed=seed, words=30, changed_item_reviews=400)
+        planted = sample.truth.change
+        # The titles spell the stars, which would leave attention no need for the text.
+        model = trial.model("drr-lm-nc", settings | {"seed": seed}).fit(sample.reviews.frame.drop("title"))
+        rows = model.attention_timeline(planted.item, planted.words_after, "month")
+        later = pl.col("time") >= planted.date
+        parts = (("weight", ~later), ("weight", later), ("even_weight", later))
+        means = [(pl.col(name) * pl.col("reviews")).filter(when).sum() / pl.col("reviews").filter(when).sum()
+                 for name, when in parts]  # fmt: skip
+        return [rows.select(mean).item() for mean in means]
+
+    yield "\n| Seed | A new complaint's attention, before | After | After, if even |\n|---|--:|--:|--:|"
+    for seed in range(trial.seeds):
+        found = trial.kept(["change", settings, trial.exact, seed], lambda seed=seed: shares(seed))
+        yield f"| {seed} | {' | '.join(f'{share:.4f}' for share in found)} |"
+
+
+def sensitivity(trial: Trial) -> Lines:
+    """MAHR's Figures 2 to 4: dropout 0.5 and two hidden layers are best, and factors matter little."""
+    settings = trial.tuned("mahr")
+    yield "\n| Setting | Value | Validation MSE | Less the paper's value's, by seed |\n|---|--:|--:|--:|"
+    own = np.array([run["validation"] for run in trial.scores("mahr", settings).runs])
+    for setting, values in PAPER_VALUES.items():
+        for value in values if trial.exact else (values[0], values[-1]):
+            runs = trial.scores("mahr", settings | {setting: value}).runs
+            errors = np.array([run["validation"] for run in runs])
+            by_seed = " ".join(f"{gap:+.1%}" for gap in errors / own - 1)
+            yield f"| {setting} | {value} | {errors.mean():.3f} | {by_seed} |"
+
+
+def dattn(trial: Trial) -> Lines:
+    """The rest of MAHR's Table 3: it beats D-Attn, which is slow to train."""
+    scores = tuned_scores(trial, ["mahr", "dattn"])
+    yield from table(scores)
+    yield from gaps(trial, scores, ["mahr"], ["dattn"])
+
+
+def slow_non_causal(trial: Trial) -> Lines:
+    """The rest of DRR's Table II: the form that reads the review beats D-Attn and AHN when they do."""
+    scores = tuned_scores(trial, ["drr-lm-nc"]) | tuned_scores(trial, ["dattn", "ahn"], reads_target=True)
+    yield from table(scores)
+    yield from gaps(trial, scores, ["drr-lm-nc"], list(scores))
 
 
 STUDIES = {
-    "rivals": Study(
-        "mahr",
-        [
-            *(("mahr", rival) for rival in RIVALS),
-            *((text, "nmf") for text in ("lda", "ctr", "deepconn", "narre", "dattn")),
-        ],
-    ),
-    "parts": Study("mahr", [("mahr", variant) for variant in ATTENTIONS + HEADS]),
-    "causal": Study(
-        "drr",
-        [
-            *((drr, rival) for drr in ("drr-bow", "drr-lm-c") for rival in ("rrn", "pmf")),
-            ("drr-bow", "drr-lm-c"),
-        ],
-    ),
-    "non-causal": Study("drr", [("drr-lm-nc", rival) for rival in PEEKING]),
+    **{rivals: "mahr", causal: "drr", attention: "mahr", heads: "mahr", useful: "mahr", non_causal: "drr"},
+    **{joint: "mahr", change: "drr", sensitivity: "mahr", dattn: "mahr", slow_non_causal: "drr"},
 }
-PRESETS = ("default", "paper")
-
-
-def prepare(folder: Path, name: str, protocol: str) -> tuple[rr.Reviews, dict[str, Any]]:
-    """A set, or for the films a sample of whole users, and any change to the protocol's filter."""
-    reviews = rr.read_reviews(folder / SETS[name])
-    # The DRR filter alone leaves a fifth of the long tail.
-    if name in ("instruments", "automotive") or (name, protocol) == ("longtail", "drr"):
-        return reviews, {}
-    users = reviews.ids["user"]
-    chosen = np.array([zlib.crc32(user.encode()) % ONE_USER_IN == 0 for user in users.names])
-    # A 5-core would take the long tail away, and the MAHR paper's Yelp set is no 5-core either.
-    return reviews.take(np.flatnonzero(chosen[users.codes])), {"core": 0} if protocol == "mahr" else {}
-
-
-def measure(folder: Path, runs: Path, name: str, study: str, preset: str, seeds: int) -> None:
-    protocol, claims = STUDIES[study]
-    reviews, changes = prepare(folder, name, protocol)
-    settings = {"preset": preset, "vector_size": VECTOR_SIZE}
-    options = {"protocol": protocol, "settings": settings, "seeds": seeds, **changes}
-    experiment = rr.Experiment(reviews, resume=runs / "fits", progress=True, **options)
-    comparison = experiment.compare(dict.fromkeys(model for pair in claims for model in pair).keys())
-    if comparison.failures:
-        raise SystemExit(f"These failed: {comparison.failures}")
-    gaps = pl.concat(comparison.against(rival).with_columns(rival=pl.lit(rival)) for rival in comparison.runs)
-    scores = comparison.table().with_columns(reviews=len(experiment.reviews))
-    result = {"scores": scores.to_dicts(), "gaps": gaps.to_dicts()}
-    (runs / f"{study}.{preset}.{name}.json").write_text(json.dumps(result))
-
-
-def score_cell(result: dict[str, Any], model: str) -> str:
-    row = next(row for row in result["scores"] if row["model"] == model)
-    return f"{row['mse']:.4f}" + " °" * (row["epoch"] == 0)
-
-
-def gap_cell(result: dict[str, Any], model: str, rival: str) -> str:
-    """In percent of the rival's MSE, and in bold where the interval leaves out zero."""
-    row = next(row for row in result["gaps"] if (row["model"], row["rival"]) == (model, rival))
-    scale = 100 / next(row["mse"] for row in result["scores"] if row["model"] == rival)
-    gap, low, high = (round(scale * row[key], 1) + 0.0 for key in ("gap", "gap_low", "gap_high"))
-    mark = "**" if low * high > 0 else ""
-    return f"{mark}{gap:+.1f}{mark} [{low:+.1f}, {high:+.1f}]"
-
-
-def print_table(corner: str, rows: dict[str, list[str]]) -> None:
-    print(f"\n| {corner} | {' | '.join(SETS)} |\n|---|{'--:|' * len(SETS)}")
-    for label, cells in rows.items():
-        print(f"| {label} | {' | '.join(cells)} |")
-
-
-def report(runs: Path, study: str, preset: str) -> None:
-    paths = [runs / f"{study}.{preset}.{name}.json" for name in SETS]
-    results = [json.loads(path.read_text()) if path.exists() else None for path in paths]
-    if not any(results):
-        return
-
-    def across(cell: Any, *models: str) -> list[str]:
-        return [cell(result, *models) if result else "not run" for result in results]
-
-    print(f"\n## {study}, {preset}")
-    claims = STUDIES[study].claims
-    models = dict.fromkeys(["bias", *(model for pair in claims for model in pair)])
-    sizes = across(lambda result: "{reviews:,} / {rows:,} / {seeds}".format(**result["scores"][0]))
-    scores = {f"`{model}`": across(score_cell, model) for model in models}
-    print_table("Test MSE", scores | {"reviews / scored / seeds": sizes})
-    print_table("MSE gap, %", {f"`{a}` - `{b}`": across(gap_cell, a, b) for a, b in claims})
+"""Each study, and its protocol."""
 
 
 def main() -> None:
+    studies = {study.__name__: study for study in STUDIES}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--runs", type=Path, required=True)
-    parser.add_argument("--sets", nargs="*", choices=SETS, default=list(SETS), help="none: only print")
-    parser.add_argument("--studies", nargs="+", choices=STUDIES, default=list(STUDIES))
-    parser.add_argument("--presets", nargs="+", choices=PRESETS, default=PRESETS)
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--studies", nargs="+", choices=studies, default=list(studies))
+    parser.add_argument("--reviews", type=int, help="sample whole users, to leave at most this many reviews")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="start no run after this CPU time")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument(
+        "--trials", type=int, default=3, choices=range(1, 6), help="candidates for each model"
+    )
+    parser.add_argument(
+        "--exact", action="store_true", help="the published sizes, and every value of a sweep"
+    )
     options = parser.parse_args()
-    wanted = [(study, preset) for study in options.studies for preset in options.presets]
+    options.runs.mkdir(parents=True, exist_ok=True)
+    effort = options.reviews, options.seeds, options.trials, options.exact, 60 * options.minutes
     for name in options.sets:
-        for study, preset in wanted:
-            measure(options.folder, options.runs, name, study, preset, options.seeds)
-    for study, preset in wanted:
-        report(options.runs, study, preset)
+        trials = {p: Trial(options.folder / SETS[name], p, options.runs, *effort) for p in ("mahr", "drr")}
+        for study in map(studies.get, options.studies):
+            trial = trials[STUDIES[study]]
+            try:
+                lines = list(study(trial))
+            except NotRun:
+                lines = ["Not run to its end."]
+            sizes = f"{len(trial.experiment.reviews):,} reviews, {len(trial.folds[0].scored):,} scored a seed"
+            print(f"\n## {name}: {sizes}. {study.__doc__}", *lines, sep="\n", flush=True)
 
 
 if __name__ == "__main__":

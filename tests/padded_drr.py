@@ -211,10 +211,12 @@ class PaddedDRR:
         """Each step's log-likelihood of the wait that follows it."""
         layers = self.network.arrivals[side]
         rate, shape = layers.output(layers.hidden(states).tanh()).double().T
-        shape = 0.1 + 1.8 * shape.sigmoid() if self.settings.arrivals == "weibull" else 1
+        shape = 0.1 + 1.8 * shape.sigmoid() if self.settings.arrivals != "exponential" else 1
         waits, arrived = (torch.cat([each[part] for each in members]) for part in (4, 5))
         before, after = (
             -((F.softplus(rate) * days.clamp(min=1e-300)) ** shape) for days in (waits - 1, waits)
         )
+        if self.settings.arrivals == "log-logistic":
+            before, after = -(1 - before).log(), -(1 - after).log()
         ended = before + torch.log1p(-(after - before).clamp(max=-1e-12).exp())
         return torch.where(arrived, ended, after).float()

@@ -21,6 +21,7 @@ from .api.models import DAttn as DAttn
 from .api.models import DeepCoNN as DeepCoNN
 from .api.models import DRRBoW as DRRBoW
 from .api.models import Mean as Mean
+from .api.models import Ridge as Ridge
 from .api.models import TimeSVDpp as TimeSVDpp
 from .api.ray_batch import predict_on_ray as predict_on_ray
 from .api.ray_batch import recommend_on_ray as recommend_on_ray

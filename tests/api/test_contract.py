@@ -176,7 +176,7 @@ def test_odd_data_trains(name, kind):
 
 
 def test_a_failed_fit_leaves_the_model_as_it_was(name):
-    before = first_answer(name)["prediction"]
+    before = predictions(fitted(name))
     with pytest.raises(rr.DataError, match="Too few reviews"):
         fitted(name).fit(shops.noise(rows=5))
     np.testing.assert_array_equal(predictions(fitted(name)), before)

@@ -8,6 +8,7 @@ import torch
 import reviewrec as rr
 from reviewrec.features.word_vector_files import read_vectors
 from reviewrec.features.word_vectors import learn_vectors
+from reviewrec.text import onnx_encoder
 from reviewrec.text.vocabulary import Vocabulary
 from tests import shops
 
@@ -95,3 +96,16 @@ def test_a_saved_model_does_not_need_its_vector_file(tmp_path):
     (tmp_path / "glove.txt").unlink()
     assert model.predictor.network.vectors.shape[1] == 3
     assert rr.load(tmp_path / "model").predict([("u1", "i1")]).equals(model.predict([("u1", "i1")]))
+
+
+def test_the_pretrained_encoder_brings_words_together_that_the_reviews_do_not(monkeypatch):
+    words = ["guitar", "violin", "shampoo", "soap"]
+    reviews = shops.table(range(80), [0, 1] * 40, [1, 5] * 40, text=[" ".join(words)] * 80)
+    model = rr.MAHR(word_vectors="encoder", vector_size=8, epochs=1)
+    if onnx_encoder.fetch():
+        predictor = model.fit(reviews).predictor
+        vectors = predictor.network.vectors[[predictor.vocabulary.numbers[word] for word in words]]
+        assert torch.cdist(vectors, vectors).argsort()[:, 1].tolist() == [1, 0, 3, 2]
+    monkeypatch.setattr(onnx_encoder, "fetch", lambda: None)
+    with pytest.raises(rr.SettingsError, match="could not be downloaded"):
+        model.fit(reviews)

@@ -70,10 +70,12 @@ def test_the_sampled_softmax_is_close_to_the_full_one_on_average():
 @pytest.mark.parametrize(
     ("rate", "shape", "waited"), [(0.02, 1, 0), (0.05, 0.6, 30), (0.9, 0.7, 0), (0.01, 1.5, 99)]
 )
-def test_gaps_are_a_weibull_rounded_up_given_the_days_waited(rate, shape, waited):
-    law, further = stats.weibull_min(shape, scale=1 / rate), np.arange(HORIZON + 1)
+@pytest.mark.parametrize("family", [stats.weibull_min, stats.fisk], ids=["weibull", "log-logistic"])
+def test_gaps_are_their_law_rounded_up_given_the_days_waited(family, rate, shape, waited):
+    law, further = family(shape, scale=1 / rate), np.arange(HORIZON + 1)
     longer = law.sf(waited + further) / law.sf(waited)
-    gaps, idle = GapDistribution(*torch.tensor([[rate], [shape]], dtype=torch.float64)), np.array([waited])
+    gaps = GapDistribution(*torch.tensor([[rate], [shape]], dtype=torch.float64), family is stats.fisk)
+    idle = np.array([waited])
     for arrived, chance in ((True, longer[4] - longer[5]), (False, longer[5])):
         waits = Waits(np.array([0]), idle, idle + 5, np.array([arrived]))
         assert gaps.log_likelihood(waits).item() == pytest.approx(np.log(chance))

@@ -26,6 +26,15 @@ def test_a_released_folder_gives_the_answers_that_it_gave(folder, tmp_path):
     assert_frame_equal(answers(model), given, abs_tol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["narre", "rrn", "dattn"])
+def test_a_version_1_folder_does_not_take_on_what_the_paper_preset_has_gained(name, tmp_path):
+    manifest = shutil.copytree(HERE / "1" / name, tmp_path / "model") / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"preset": "default"', '"preset": "paper"'))
+    model = rr.load(manifest.parent)
+    assert model.settings.preset == "paper"
+    assert_frame_equal(answers(model), pl.read_parquet(HERE / "1" / f"{name}.parquet"), abs_tol=1e-3)
+
+
 @pytest.fixture
 def changed(tmp_path):
     """A version 1 folder of ratings from 2 to 5. Reviews were added and posted to it, before and after the

@@ -47,7 +47,7 @@ from reviewrec.storage.word_erasure import without_own_words
 from reviewrec.training.examples import Validation
 from reviewrec.training.holdout import Holdout, check_reviews, is_text_only
 from reviewrec.training.job import TrainingJob
-from reviewrec.training.progress import Epoch, Progress
+from reviewrec.training.progress import Epoch, Progress, log
 from reviewrec.training.resource_estimate import check_resources
 
 _BASIS = pl.Series(["none", "user", "item", "both"])
@@ -211,6 +211,8 @@ class ModelBase(Generic[S]):
             self.__dict__ = fresh.__dict__
             return self
         check_reviews(reviews, self.name, self.needs, rule)
+        for warning in self.settings.warnings(rule):
+            log.warning(warning)
         check_resources(self.predictor.cost, reviews, self.settings, display)
         if validation is None:
             parts = Holdout.sample(reviews, rule, self.settings.validation_share, self.settings.seed)

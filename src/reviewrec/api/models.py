@@ -218,6 +218,10 @@ class TimeSVDpp(Model[Any], predictor="timesvdpp"):
     """timeSVD++ is matrix factorization with implicit feedback, and biases that drift."""
 
 
+class Ridge(Model[Any], predictor="ridge"):
+    """This non-causal baseline is a ridge regression on the TF-IDF vector of the review that it rates."""
+
+
 def model_class(name: str) -> type[Model[Any]]:
     """Find a built-in model by its name."""
     if name not in PREDICTORS:

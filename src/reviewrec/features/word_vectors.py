@@ -1,13 +1,19 @@
-"""This module learns word vectors from the training text, by truncated SVD of a PPMI matrix."""
+"""This module makes word vectors: from the training text's PPMI matrix, or with the pretrained encoder."""
 
 import numpy as np
 import torch
 
+from reviewrec.errors import SettingsError
 from reviewrec.features.cooccurrence import CONTEXT_WORDS, ppmi_matrix
 from reviewrec.features.linalg import randomized_eigh
-from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents
+from reviewrec.text import onnx_encoder
+from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents, Vocabulary
+
+POLARITY_COLUMN, STRENGTH_COLUMN = -1, -2
+"""These columns hold the least of a vector's meaning, so ``with_sentiment`` takes them over."""
 
 _NOISE = 0.4
+_POLARITY_SCALE = 8.0
 
 
 def learn_vectors(documents: Documents, words: int, size: int) -> torch.Tensor:
@@ -19,6 +25,27 @@ def learn_vectors(documents: Documents, words: int, size: int) -> torch.Tensor:
     vectors = standardize(_truncated_svd(ppmi, size), ppmi.any(1))
     # Opposites occur in the same contexts. A random part still lets a network tell "great" from "awful".
     vectors[1:] += _NOISE * torch.randn_like(vectors[1:])
+    return vectors
+
+
+def encoder_vectors(vocabulary: Vocabulary, size: int) -> torch.Tensor:
+    """Embed each word with the pretrained English encoder, and keep ``size`` principal components."""
+    if (folder := onnx_encoder.fetch()) is None:
+        raise SettingsError(
+            f"word_vectors=encoder needs {onnx_encoder.REPOSITORY}, which could not be downloaded. "
+            "Name a GloVe or word2vec file, or leave the setting out to learn vectors from the reviews."
+        )
+    embedded = torch.from_numpy(onnx_encoder.OnnxEncoder(folder).embed(vocabulary.words))
+    return standardize(_truncated_svd(embedded - embedded.mean(0), size), embedded.any(1))
+
+
+def with_sentiment(vectors: torch.Tensor, polarity: np.ndarray) -> torch.Tensor:
+    """Write each word's polarity, and its strength, into two columns of the vectors.
+
+    A network would need thousands of steps to learn what counting words tells at once.
+    """
+    scaled = torch.from_numpy(_POLARITY_SCALE * polarity)
+    vectors[:, STRENGTH_COLUMN], vectors[:, POLARITY_COLUMN] = scaled.abs(), scaled
     return vectors
 
 

@@ -16,6 +16,7 @@ import polars as pl
 
 from reviewrec.data.finite import check_finite
 from reviewrec.data.reviews import Reviews, Side
+from reviewrec.features.votes import log_votes_of
 from reviewrec.training.boosted_trees import BoostedTrees, TrainingRows
 
 _FEWEST_VOTED = 20
@@ -63,7 +64,7 @@ class HelpfulnessModel:
     @classmethod
     def learn(cls, reviews: Reviews, seed: int) -> HelpfulnessModel:
         """Fit exposure, then merit. With too few voted reviews there are no trees, and merit is by length."""
-        log_votes = _log_votes(reviews)
+        log_votes = log_votes_of(reviews)
         if (log_votes > 0).sum() < _FEWEST_VOTED:
             return cls()
         rows = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(log_votes)))[:_MAX_ROWS]
@@ -81,7 +82,7 @@ class HelpfulnessModel:
 
     def predict(self, reviews: Reviews) -> UsefulnessScores:
         """Score every review. All are scored at once, as an author's record spans items."""
-        log_votes = _log_votes(reviews)
+        log_votes = log_votes_of(reviews)
         exposure = self._exposure(reviews, _timing_features(reviews), log_votes)
         content = _content_features(reviews, log_votes, exposure)
         merit = np.exp(_LENGTH_SLOPE * content[:, 0] + self.merit.predict(content))
@@ -114,15 +115,6 @@ class HelpfulnessModel:
 def _codes(reviews: Reviews, side: Side) -> np.ndarray:
     """Repeats get a spare code, so that they are in no item's and no author's figures."""
     return np.where(reviews.copies.is_repeat, len(reviews.ids[side]), reviews.ids[side].codes)
-
-
-def _log_votes(reviews: Reviews) -> np.ndarray:
-    """Return log(1 + helpful votes), so that no review outweighs the rest.
-
-    It is NaN if unknown, or for a repeat.
-    """
-    helpful = np.where(reviews.copies.is_repeat, np.nan, reviews.frame["helpful"].cast(pl.Float64).to_numpy())
-    return np.log1p(helpful) if (helpful > 0).any() else np.full(len(helpful), np.nan)
 
 
 def _relative_helpful_share(reviews: Reviews) -> np.ndarray:

@@ -19,6 +19,7 @@ PREDICTORS = {
     "dattn": "baselines.dattn.DAttnPredictor",
     "ahn": "baselines.ahn.AHNPredictor",
     "timesvdpp": "baselines.timesvdpp.TimeSVDppPredictor",
+    "ridge": "baselines.ridge.RidgePredictor",
 }
 """Each model's name, and the module and the class of its predictor."""
 

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Iterator
 from dataclasses import asdict
 from types import NoneType
-from typing import Any, ClassVar, Literal, Self, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from reviewrec.data.history import Rule
 from reviewrec.errors import SettingsError
+
+
+class Unused(NamedTuple):
+    """These settings, with spaces between their names, have no effect for this reason."""
+
+    names: str
+    reason: str
 
 
 class Settings(BaseModel):
@@ -37,6 +45,20 @@ class Settings(BaseModel):
             return cls.model_validate(given | unset)
         except ValidationError as error:
             raise SettingsError(" ".join(cls._explain(fault, model) for fault in error.errors())) from None
+
+    def unused(self, rule: Rule) -> Iterator[Unused]:
+        """Yield the settings that have no effect beside the others, or under this history rule."""
+        yield from ()
+
+    def warnings(self, rule: Rule) -> list[str]:
+        """Word a warning for each setting that was changed from its preset's value, and has no effect."""
+        start = self.model_validate(self.model_dump(include={"preset"}))
+        reasons = {name: each.reason for each in self.unused(rule) for name in each.names.split()}
+        return [
+            f"The setting {name}={value} has no effect, as {reasons[name]}."
+            for name, value in self
+            if name in reasons and (name == "preset" or value != getattr(start, name))
+        ]
 
     @classmethod
     def listing(cls) -> list[dict[str, Any]]:
@@ -89,6 +111,10 @@ class PresetSettings(Settings):
     def _apply_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
         return cls.paper | given if given.get("preset") == "paper" else given
 
+    def unused(self, rule: Rule) -> Iterator[Unused]:
+        if self.preset == "paper" and not self.paper:
+            yield Unused("preset", "neither paper ran this model")
+
 
 class NeuralSettings(PresetSettings):
     """Every network that the training loop fits takes these settings."""
@@ -97,9 +123,15 @@ class NeuralSettings(PresetSettings):
     patience: int | None = Field(
         3, ge=1, description="Stop after this many epochs without a better one. `none`: run them all."
     )
+    least_epochs: int = Field(0, ge=0, description="Early stopping keeps no earlier epoch than this one.")
     batch_size: int = Field(2048, ge=1, description="Reviews in a training step; fewer on small data.")
     learning_rate: float = Field(4e-3, gt=0, description="Adam's step size.")
     weight_decay: float = Field(0.0, ge=0, description="Decoupled weight decay.")
     averaging: float = Field(
         0.3, ge=0, le=1, description="The weights that are kept average about this share of the latest steps."
     )
+
+    def unused(self, rule: Rule) -> Iterator[Unused]:
+        yield from super().unused(rule)
+        if self.patience is None:
+            yield Unused("least_epochs", "validation decides nothing without patience")

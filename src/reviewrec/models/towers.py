@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -13,12 +13,13 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from reviewrec.data.arrays import Arrays
-from reviewrec.data.history import History, Pairs, Windows
+from reviewrec.data.history import History, Pairs, Rule, Windows
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
 from reviewrec.models.attribution import Attributor
 from reviewrec.models.base_rating import BaseRating
 from reviewrec.models.network_weights import assign_rows, rows_of, saved_weights, weight_arrays
 from reviewrec.models.predictor import Predictor
+from reviewrec.models.settings import Unused
 from reviewrec.models.text_settings import TextSettings, learn_words
 from reviewrec.nn.towers import PairInputs, ReviewInputs
 from reviewrec.text.tokens import Texts
@@ -30,6 +31,7 @@ from reviewrec.training.loop import TrainingTask, train
 from reviewrec.training.on_ray import train_on_ray
 from reviewrec.training.progress import Progress, kept_epoch
 from reviewrec.training.resource_estimate import TOWERS
+from reviewrec.training.shrinkage import shrink
 from reviewrec.training.tower_data import ReviewSource, TowerTrainingData, TowerValidationData
 from reviewrec.training.tower_inference import Latents, latents, rate_latents
 from reviewrec.training.tower_task import AlternatingTask
@@ -39,19 +41,37 @@ class TowerSettings(TextSettings):
     """Every two-tower model takes these settings."""
 
     paper: ClassVar[dict[str, Any]] = {
+        "residual": False,
         "signals": False,
         "rehearse_future": False,
         "averaging": 0.0,
         "batch_size": 512,
         "learning_rate": 1e-3,
+        "epochs": 100,
+        "patience": 5,
+        "vector_size": 300,
+        "word_sentiment": False,
     }
 
     rehearse_future: bool = Field(
         True, description="Under `past`, favour recent reviews and train on histories as stale as in use."
     )
+    residual: bool = Field(True, description="Predict the residual over the bias model.")
     signals: bool = Field(
         True, description="Add recent ratings and shared taste to the bias model under the net."
     )
+    least_trust: float = Field(
+        0.0, ge=0, le=1, description="Validation picks the share of the residual to use, from this up to 1."
+    )
+
+    def unused(self, rule: Rule) -> Iterator[Unused]:
+        yield from super().unused(rule)
+        if rule != "past":
+            yield Unused("rehearse_future", "the history rule is not past")
+        if not self.residual:
+            yield Unused("signals least_trust", "residual is off")
+        if self.patience is None:
+            yield Unused("least_trust", "validation decides nothing without patience")
 
 
 T = TypeVar("T", bound=TowerSettings)
@@ -66,12 +86,16 @@ class NetworkSpec(NamedTuple):
 
 
 class TowerPredictor(Predictor[T]):
-    """A two-tower model encodes a user's and an item's reviews. A subclass only builds its network."""
+    """A two-tower model encodes a user's and an item's reviews. A subclass only builds its network.
+
+    Attributes:
+        trust: The share of the network's correction to the base rating that is used.
+    """
 
     needs = frozenset({"text"})
     network: Any
-    # These, and ``_predict_standardized``, suit histories that can be pooled.
-    _new_task: ClassVar[Callable[..., TrainingTask]] = AlternatingTask
+    trust = 1.0
+    # These, ``_new_task`` and ``_predict_standardized`` suit histories that can be pooled.
     trains_on_workers = True
     cost = TOWERS
 
@@ -81,20 +105,28 @@ class TowerPredictor(Predictor[T]):
 
     def fit(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
         with seeded(self.settings.seed, find_device(self.device)):
-            data, other_loss = (
-                self._training_data(history, validation, progress),
-                self._other_loss(validation),
-            )
-            predictions_by_mse = data.validation.predictions_by_mse
+            data = self._training_data(history, validation, progress)
+            held_out, other_loss = data.validation, self._other_loss(validation, progress)
             if self.job.workers:
                 self.epochs = train_on_ray(self.network, data, self.settings, progress, other_loss, self.job)
             else:
                 task = self._new_task(self.network, data)
                 del data  # its windows are large
                 self.epochs = train(task, self.settings, progress, other_loss, checkpointer_of(self.job))
-        return predictions_by_mse.get(kept_epoch(self.epochs, self.settings.patience).validation_mse)
+        kept = kept_epoch(self.epochs, self.settings.patience).validation_mse
+        ratings = held_out.predictions_by_mse.get(kept)  # the workers or an earlier run may have had them
+        if ratings is None:
+            ratings = self._rate(
+                history, validation.pairs, self.base_rating.predict(history, validation.pairs)
+            )
+        self.trust, predictions = held_out.shrunk(ratings)
+        return predictions
 
-    def _other_loss(self, validation: Validation) -> Callable[[], float] | None:
+    def _new_task(self, network: Any, data: TowerTrainingData) -> TrainingTask:
+        """Pair the network with its data."""
+        return AlternatingTask(network, data)
+
+    def _other_loss(self, validation: Validation, progress: Progress) -> Callable[[], float] | None:
         """Return any auxiliary loss that early stopping adds to the validation error."""
         return None
 
@@ -110,12 +142,13 @@ class TowerPredictor(Predictor[T]):
         self.id_rows = {side: assign_rows(reviews.ids[side].codes) for side in SIDES}
         self.vocabulary, documents, vectors = learn_words(reviews, settings, progress)
         self._create_network(vectors)
-        source = self.review_source(reviews, documents.take)
+        source = self._training_source(reviews, documents)
         held_out = self._inputs(
             history, validation.pairs, self.base_rating.predict(history, validation.pairs)
         )
         own_reviews = None if self.causal else reviews.documents(reviews.targets)
         scorer = validation._replace(reviews=None)  # a worker needs none of their words
+        least_trust = settings.least_trust if settings.residual and settings.patience else 1.0
         return TowerTrainingData(
             source,
             len(reviews),
@@ -124,11 +157,20 @@ class TowerPredictor(Predictor[T]):
             weights=torch.as_tensor(examples.weights, dtype=torch.float32, device=self.device),
             spread=self.spread,
             batch_size=settings.batch_size,
-            validation=TowerValidationData(*held_out, scorer, self.unstandardized, {}),
+            validation=TowerValidationData(*held_out, scorer, self.unstandardized, least_trust, {}),
         )
 
+    def _training_source(self, reviews: Reviews, documents: Documents) -> ReviewSource:
+        """Return the ``review_source`` of the training reviews, with any targets of side tasks."""
+        return self.review_source(reviews, documents.take)
+
     def predict(self, history: History, pairs: Pairs) -> np.ndarray:
-        windows, inputs = self._inputs(history, pairs, self.base_rating.predict(history, pairs))
+        base_rating = self.base_rating.predict(history, pairs)
+        return shrink(base_rating, self._rate(history, pairs, base_rating), self.trust)
+
+    def _rate(self, history: History, pairs: Pairs, base_rating: np.ndarray) -> np.ndarray:
+        """Give the network's own ratings, with the whole of its correction."""
+        windows, inputs = self._inputs(history, pairs, base_rating)
         texts = LazyDocuments(lambda rows: self.encode(history.reviews.texts(rows)))
         return self.unstandardized(self._predict_standardized(history, pairs, texts, windows, inputs))
 
@@ -210,6 +252,7 @@ class TowerPredictor(Predictor[T]):
         return {
             **self.base_rating.to_arrays(),
             "ratings": np.array([self.centre, self.spread, *self.scale]),
+            "trust": np.array([self.trust]),
             "vocabulary": self.vocabulary.to_array(),
             **{f"id_rows.{side}": rows for side, rows in self.id_rows.items()},
             **weight_arrays(self.network),
@@ -218,6 +261,7 @@ class TowerPredictor(Predictor[T]):
     def load_arrays(self, arrays: Arrays) -> None:
         self.base_rating = BaseRating.from_arrays(arrays)
         (self.centre, self.spread), self.scale = arrays["ratings"][:2].tolist(), arrays["ratings"][2:]
+        self.trust = arrays["trust"].item() if "trust" in arrays else 1.0  # format version 1 has none
         self.vocabulary = Vocabulary.from_array(arrays["vocabulary"])
         self.id_rows = {side: arrays[f"id_rows.{side}"] for side in SIDES}
         weights = saved_weights(arrays)

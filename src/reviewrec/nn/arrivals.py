@@ -1,9 +1,9 @@
-"""Model the days until the next review with a discrete Weibull survival model."""
+"""Model the days until the next review with a discrete survival model."""
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -16,21 +16,26 @@ from reviewrec.errors import SettingsError
 HORIZON = 3650
 """Many users never come back, so a forecast counts any longer wait as this many days."""
 
+GapLaw = Literal["log-logistic", "weibull", "exponential"]
+
 
 class GapDistribution(NamedTuple):
-    """This is a batch of B distributions over whole days from 1: P(gap > d) = exp(-(rate · d)^shape).
+    """This is a batch of B distributions over whole days from 1, each a continuous wait rounded up.
 
-    Each is a discrete Weibull. At shape 1 it is an exponential wait, rounded up; below 1, reviews come in
-    bursts, and the longer the silence the longer the rest of the wait.
+    With x = (rate · d)^shape, P(gap > d) is exp(-x) for a Weibull, which at shape 1 is exponential. For a
+    log-logistic it is 1 / (1 + x), as for a Weibull whose x is known only up to an exponential factor. That
+    longer tail allows for the users and items that fall silent, and for a shop that slows down.
     """
 
     rate: Tensor
     shape: Tensor
+    log_logistic: bool = False
 
     def cumulative_hazard(self, days: np.ndarray) -> Tensor:
         """Compute the cumulative hazard, -log P(gap > days)."""
         span = self.rate.new_tensor(days)
-        return (self.rate * span.clamp(min=1)).pow(self.shape) * (span > 0)
+        power = (self.rate * span.clamp(min=1)).pow(self.shape) * (span > 0)
+        return power.log1p() if self.log_logistic else power
 
     def log_likelihood(self, waits: Waits) -> Tensor:
         """Compute the log-likelihood of each wait, given the days already waited.
@@ -44,7 +49,8 @@ class GapDistribution(NamedTuple):
     def quantile(self, probability: Tensor | float, waited: np.ndarray) -> np.ndarray:
         """Return the further days by which the review has come with at least this probability."""
         more = -torch.as_tensor(-probability, dtype=self.rate.dtype).log1p()
-        gap = (self.cumulative_hazard(waited) + more).pow(1 / self.shape) / self.rate
+        hazard = self.cumulative_hazard(waited) + more
+        gap = (hazard.expm1() if self.log_logistic else hazard).pow(1 / self.shape) / self.rate
         return check_finite((gap.ceil().cpu().numpy() - waited).clip(1, HORIZON), "forecasts").astype(
             np.int64
         )
@@ -69,11 +75,11 @@ class GapDistribution(NamedTuple):
 
 
 class ArrivalModel(nn.Module):
-    """Predict the next gap's rate, by an MLP that ends in softplus, and unless ``memoryless`` its shape."""
+    """Predict the next gap's rate, by an MLP that ends in softplus, and its shape if the law has one."""
 
-    def __init__(self, size: int, memoryless: bool) -> None:
+    def __init__(self, size: int, law: GapLaw) -> None:
         super().__init__()
-        self.memoryless = memoryless
+        self.law = law
         self.hidden, self.output = nn.Linear(size, size), nn.Linear(size, 2)
 
     @torch.no_grad()
@@ -86,5 +92,5 @@ class ArrivalModel(nn.Module):
     def forward(self, states: Tensor) -> GapDistribution:
         # In double precision: the chance of one late day is a small difference between two hazards.
         rate, shape = self.output(self.hidden(states).tanh()).double().unbind(1)
-        shape = torch.ones_like(shape) if self.memoryless else 0.1 + 1.8 * shape.sigmoid()
-        return GapDistribution(nn.functional.softplus(rate) + 1e-9, shape)
+        shape = torch.ones_like(shape) if self.law == "exponential" else 0.1 + 1.8 * shape.sigmoid()
+        return GapDistribution(nn.functional.softplus(rate) + 1e-9, shape, self.law == "log-logistic")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -25,11 +26,20 @@ class ReviewInputs(NamedTuple):
         documents: Their words.
         others: The embedding row of each one's other party: its author in the item tower, else its item.
         ratings: Standardised, NaN where there is none.
+        base_scores: What is added to their attention scores, if anything is.
+        votes: The targets for those scores in training, NaN where there is none.
     """
 
     documents: Documents
     others: Tensor
     ratings: Tensor
+    base_scores: Tensor | None = None
+    votes: Tensor | None = None
+
+    def take(self, rows: np.ndarray | slice) -> ReviewInputs:
+        """Select some of the reviews."""
+        scores, votes = (None if each is None else each[rows] for each in (self.base_scores, self.votes))
+        return ReviewInputs(self.documents.take(rows), self.others[rows], self.ratings[rows], scores, votes)
 
 
 class PairInputs(NamedTuple):
@@ -96,6 +106,17 @@ class IdEmbedding(nn.Module):
         if self.training:
             ids = ids.masked_fill(torch.rand(len(ids), device=ids.device) < self.dropout, SHARED_ID)
         return self.weight.index_select(0, ids)
+
+
+class IdBiases(nn.Module):
+    """Learn μ + b_u + b_i by gradient descent, for the embedding rows ``[B, 2]`` of users and items."""
+
+    def __init__(self, users: int, items: int) -> None:
+        super().__init__()
+        self.mean, self.user, self.item = (nn.Parameter(torch.zeros(size)) for size in (1, users, items))
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.mean + self.user.index_select(0, ids[:, 0]) + self.item.index_select(0, ids[:, 1])
 
 
 class ReviewAttention(nn.Module):

@@ -5,6 +5,7 @@ change to it, and the other files by the first save.
 """
 
 import hashlib
+import json
 import sqlite3
 from datetime import datetime
 from pathlib import Path
@@ -20,6 +21,17 @@ from reviewrec.io.reading.scales import usual_scale
 from reviewrec.storage.manifest import journal_lost
 
 _LONG_AGO = datetime(1970, 1, 1)  # version 1 did not note when a review came, so any export is newer
+
+# The settings that came after version 1 and change how weights are read, at the values that it acted on.
+_LATER_SETTINGS: dict[str, dict[str, Any]] = {
+    "mahr": {"vote_weight": 0.0, "words_share": 0.0},
+    "narre": {"learned_biases": False},
+    "rrn": {"learned_biases": False},
+    "deepconn": {"damp_target": True},
+    "ahn": {"damp_target": True},
+    "dattn": {"damp_target": True, "local_filters": None},
+    "drr-lm-nc": {"with_ridge": False},
+}
 
 
 def upgrade_journal(database: sqlite3.Connection, tables: tuple[str, ...]) -> None:
@@ -71,10 +83,13 @@ def upgrade_model(
     if manifest["scale"] == [ratings.min(), ratings.max()]:
         manifest["scale"] = usual_scale(ratings)
 
-    manifest["settings"] = settings_of(manifest)
+    manifest["settings"] = _LATER_SETTINGS.get(manifest["model"], {}) | settings_of(manifest)
     # A version 1 blend always carried a MAHR, which is now an auxiliary model.
     for name in [name for name in arrays if name.startswith("mahr.")]:
         arrays[f"attention/{name.removeprefix('mahr.')}"] = arrays.pop(name)
+    if "attention/settings" in arrays:
+        settings = _LATER_SETTINGS["mahr"] | json.loads(arrays["attention/settings"].tobytes())
+        arrays["attention/settings"] = np.frombuffer(json.dumps(settings).encode(), np.uint8)
     manifest["word_arrays"] = [name for name in arrays if name.endswith("vocabulary")]
     # A version 1 blend had an LSA of single reviews, with their mean as the last row of its components.
     if "subjects.vectors" in arrays:

@@ -35,8 +35,7 @@ class ReviewShard:
     inputs: dict[Side, ReviewInputs]
 
     def __call__(self, side: Side, rows: np.ndarray) -> ReviewInputs:
-        documents, others, ratings = self.inputs[side]
-        return ReviewInputs(documents.take(rows), others[rows], ratings[rows])
+        return self.inputs[side].take(rows)
 
     @classmethod
     def of(cls, data: TowerTrainingData, rank: int, workers: int) -> ReviewShard:

@@ -33,6 +33,10 @@ class Schedule(Protocol):
         """Return the epochs to wait for an improvement, or ``None`` to run them all."""
 
     @property
+    def least_epochs(self) -> int:
+        """Return the number of the first epoch that early stopping may keep."""
+
+    @property
     def learning_rate(self) -> float:
         """Return Adam's step size."""
 
@@ -122,7 +126,8 @@ def train(
 ) -> list[Epoch]:
     """Train until validation stops improving, and leave the best weights in the network.
 
-    The untrained start competes too. With no ``patience``, every epoch runs and the last weights stay.
+    The untrained start competes too, unless ``least_epochs`` rules it out. With no ``patience``, every epoch
+    runs and the last weights stay.
     ``other_loss`` scores what else the network predicts, and is added to the validation error to compare.
     From a ``checkpointer``'s state, training goes on exactly as if it had never stopped.
     """
@@ -139,9 +144,8 @@ def train(
         seconds = time.perf_counter() - started
         network.eval()
         with optimizer.averaged(), torch.no_grad():
-            epoch = Epoch(
-                number, train_mse, task.validation_mse(), seconds, other_loss() if other_loss else 0.0
-            )
+            mse, other = task.validation_mse(), other_loss() if other_loss else 0.0
+            epoch = Epoch(number, train_mse, mse, seconds, other, warm_up=number < schedule.least_epochs)
             if not math.isfinite(epoch.score + sum(float(w.sum()) for w in optimizer.weights)):
                 raise _diverged(number, optimizer)
             if kept := kept_epoch([*stopping.epochs, epoch], schedule.patience) is epoch:
@@ -149,7 +153,7 @@ def train(
         stopping.epochs.append(epoch)
         if checkpointer and number:
             checkpointer.save(_state(stopping, task, optimizer, rng))
-        progress.epoch(epoch, best=kept and schedule.patience is not None)
+        progress.epoch(epoch, best=kept and schedule.patience is not None and not epoch.warm_up)
     stopping.restore_best(network.eval())
     return stopping.epochs
 

@@ -19,7 +19,8 @@ T = TypeVar("T")
 class Epoch(NamedTuple):
     """An epoch's record holds its mean squared errors, and its seconds without validation.
 
-    Epoch 0 is the untrained start.
+    ``other_loss`` is the validation loss of what else early stopping counts, such as DRR's words and waits.
+    Epoch 0 is the untrained start. A ``warm_up`` epoch is too early to be kept, if a later one is run.
     """
 
     number: int
@@ -27,6 +28,7 @@ class Epoch(NamedTuple):
     validation_mse: float
     seconds: float
     other_loss: float = 0.0
+    warm_up: bool = False
 
     @property
     def score(self) -> float:
@@ -36,7 +38,8 @@ class Epoch(NamedTuple):
 
 def kept_epoch(epochs: Sequence[Epoch], patience: int | None) -> Epoch:
     """Return the earliest epoch with the best score, or with no ``patience`` the last epoch."""
-    return epochs[-1] if patience is None else min(epochs, key=lambda epoch: epoch.score)
+    candidates = [epoch for epoch in epochs if patience is not None and not epoch.warm_up]
+    return min(candidates, key=lambda epoch: epoch.score, default=epochs[-1])
 
 
 class _OnFirstCompilation(event.Listener):
@@ -76,10 +79,9 @@ class Progress:
         return event.install_listener("numba:compile", _OnFirstCompilation(self))
 
     def epoch(self, epoch: Epoch, best: bool) -> None:
-        """Report one epoch's losses."""
+        """Report one epoch's rating errors."""
         train = "" if epoch.train_mse is None else f"train MSE {epoch.train_mse:.4f}"
         self.note(
             f"Epoch {epoch.number:>2}  {train:<17} validation MSE {epoch.validation_mse:.4f}"
-            + (f"  other loss {epoch.other_loss:.4f}" if epoch.other_loss else "")
             + ("  best so far" if best and epoch.number else "")
         )

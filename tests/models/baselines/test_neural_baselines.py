@@ -14,6 +14,7 @@ from reviewrec.models.baselines.ahn import CoAttentionPooling, SentenceEncoder
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 from tests import shops
+from tests.fitting import brief
 from tests.shops import mse
 
 CAPPED = [rr.DAttn, rr.AHN]
@@ -45,7 +46,8 @@ def test_a_rating_spelt_in_its_review_is_learned_only_by_reading_the_target(kind
     assert honest.causal
     assert honest.epochs[-1].train_mse > 0.8 * variance
     if kind in TARGET_READERS:
-        reader = small(kind, reads_target=True, **settings).fit(train)
+        # A reader's correction is not damped, so it needs no such large steps.
+        reader = small(kind, reads_target=True, **settings | {"learning_rate": 0.006}).fit(train)
         assert not reader.causal
         assert reader.epochs[-1].train_mse < 0.65 * variance
         assert mse(reader, test) < 0.65 * variance
@@ -78,6 +80,20 @@ def test_with_fresh_caches_training_computes_what_is_served(kind, rule):
         errors = torch.cat([task.loss(batch).errors for batch in task.batches(np.random.default_rng(0))])
     assert len(errors) >= len(rows)
     assert np.abs(errors.detach().numpy()[:, None] - served).min(axis=1).max() < 2e-5
+
+
+@pytest.mark.parametrize("kind", [rr.NARRE, rr.RRN])
+def test_the_published_forms_learn_biases_of_their_own(kind):
+    rng = np.random.default_rng(0)
+    users, items = np.divmod(rng.permutation(600), 20)
+    reviews = shops.table(
+        users, items, 2 + users % 2 + 2 * (items % 2), rng.integers(0, 50, 600), ["ok"] * 600
+    )
+    model = brief(kind.name, epochs=8, preset="paper", learning_rate=0.03).fit(reviews)
+    biases, names = model.predictor.network.biases.item, model.history.reviews.ids["item"].names
+    odd = [int(name[1:]) % 2 for name in names]
+    assert np.corrcoef(biases.detach()[model.predictor.id_rows["item"][: len(odd)]], odd)[0, 1] > 0.9
+    assert mse(model, reviews) < 0.2 * reviews.ratings.var()
 
 
 @pytest.mark.parametrize("kind", CAPPED)

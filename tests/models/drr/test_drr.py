@@ -162,6 +162,7 @@ def test_the_planted_change_shows_in_the_attention_timeline():
 def test_the_non_causal_form_reads_the_review_and_says_so():
     model = on_sample("drr-lm-nc")
     assert model.scores["mse"] < 0.75 * on_sample("drr-bow").scores["mse"]
+    assert model.scores["mse"] < rr.Ridge().fit(sample().reviews.frame.drop("title")).scores["mse"]
     assert model.describe()["causal"] is False
     with pytest.raises(rr.DataError, match="no text"):
         model.predict([("a", "b")])

@@ -9,8 +9,9 @@ import torch
 
 import reviewrec as rr
 from reviewrec.data.history import History
-from reviewrec.data.reviews import OTHER, SIDES
+from reviewrec.data.reviews import OTHER, SIDES, Reviews
 from reviewrec.models.mahr.settings import READER_SETTINGS
+from reviewrec.models.mahr.votes import VoteRegression
 from reviewrec.nn import towers
 from reviewrec.nn.pooling import pool_with_torch
 from reviewrec.nn.text_cnn import TextEncoder
@@ -27,7 +28,8 @@ def prepare(rule, seed=0, **settings):
     """A model with random weights and its training task, on reviews of 0, 1 and up to 1,500 words."""
     reviews = shops.distinct(shops.noise(rows=30, users=5, items=3, days=12, seed=seed))
     texts = ["", "stars", "one two three four five " * 300, *reviews.frame["text"][3:]]
-    history = History(replace(reviews, frame=reviews.frame.with_columns(text=pl.Series(texts))), rule)
+    frame = reviews.frame.with_columns(text=pl.Series(texts), helpful=pl.Series([0, 7, None, 1, 2] * 6))
+    history = History(Reviews.from_clean(frame, reviews.scale), rule)
     model = rr.MAHR(**SMALL | settings)
     torch.manual_seed(seed)
     validation = Validation(history.training_pairs(np.arange(3)), reviews.ratings[:3], reviews.scale)
@@ -52,7 +54,7 @@ def textbook_ratings(model, history, task):
         for text in reviews.frame["text"]
     ]
     ratings = torch.tensor((reviews.ratings - model.predictor.centre) / model.predictor.spread)
-    latents, losses = {}, {}
+    latents, losses, words_gap = {}, {}, 0
     for side in SIDES:
         tower, codes = network.tower(side), reviews.ids[side].codes
         values, _ = textbook.encode(tower.encoder, network.vectors, documents)
@@ -67,15 +69,22 @@ def textbook_ratings(model, history, task):
             scores = textbook.linear(tower.attention.score, hidden)[:, 0]
         implied = textbook.linear(tower.own_rating, values)[:, 0]
         losses[side] = settings.review_rating_weight * ((implied - ratings) ** 2).mean()
+        if side == "item" and tower.attention and settings.vote_weight:
+            regression, votes = VoteRegression.learn(reviews)
+            scores = scores + torch.from_numpy(regression.predict(reviews, np.arange(len(reviews))))
+            errors = (scores - torch.from_numpy(votes))[~np.isnan(votes)]
+            losses[side] = losses[side] + settings.vote_weight * (errors**2).sum() / len(votes)
         if settings.history_ratings:
             values = torch.column_stack([values, 10 * implied, 10 * ratings])
         mask = torch.from_numpy(readable & (codes[None, :] == codes[:, None]))
         mask = torch.column_stack([mask, ~mask.any(1) | settings.prior])
         scores, values = torch.cat([scores, tower.empty_score[None]]), torch.cat([values, tower.empty[None]])
-        latents[side] = textbook.linear(tower.projection, textbook.attend(scores, values, mask)[0])
+        pooled = textbook.attend(scores, values, mask)[0]
+        latents[side] = textbook.linear(tower.projection, pooled)
+        words_gap = words_gap + (pooled[:, -2] - pooled[:, -1]) / 10
     output = textbook.head(network.head, latents["user"], latents["item"])
     if settings.residual:
-        return task.pairs.base_rating + 0.1 * output, losses
+        return task.pairs.base_rating + 0.1 * output + settings.words_share * words_gap, losses
     start = torch.logit(torch.tensor((model.predictor.centre - 1) / 4))
     return (1 + 4 * torch.sigmoid(output + start) - model.predictor.centre) / model.predictor.spread, losses
 
@@ -122,6 +131,20 @@ def test_outputs_and_gradients_equal_joint_textbook_training(path, rule, seed):
             for total in (loss, joint)
         )
         torch.testing.assert_close(ours, theirs, atol=2e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("rule", ["past", "others"])
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_joint_step_has_the_textbooks_gradients_in_both_towers(rule, preset):
+    model, history, task = prepare(rule, preset=preset, joint_training=True)
+    expected, side_losses = textbook_ratings(model, history, task.data)
+    joint = ((expected - task.data.targets) ** 2).mean() + sum(side_losses.values())
+    weights = [each for each in model.predictor.network.parameters() if each.requires_grad]
+    ours, theirs = (
+        torch.autograd.grad(total, weights, materialize_grads=True)
+        for total in (task.loss(np.arange(30)).total, joint)
+    )
+    torch.testing.assert_close(ours, theirs, atol=2e-5, rtol=1e-3)
 
 
 @pytest.mark.parametrize("rule", ["past", "others"])
@@ -237,9 +260,53 @@ def test_the_reader_settings_train_attention_where_histories_tell_nothing():
     assert seen.gates[[2, 5]].min() > 2 * np.delete(seen.gates, [2, 5]).mean()
 
 
+def test_words_are_highlighted_even_where_histories_tell_nothing():
+    model = rr.MAHR().fit(shops.noise(rows=1000, filler=12))
+    explanations = [model.explain(f"u{number}", f"i{number}") for number in range(5)]
+    shown = [review for why in explanations for review in why.user_reviews + why.item_reviews]
+    strongest = [max(review.highlights, key=lambda each: abs(each.effect)).word for review in shown]
+    assert np.isin(strongest, shops.STARS).mean() > 0.7
+
+
+def voted_shop(rows=1200):
+    """Reviews of one length. Those that say "measured" draw votes, except on the items that end in 0."""
+    rng = np.random.default_rng(0)
+    detailed, items = rng.random(rows) < 0.3, rng.integers(0, 40, rows)
+    texts = [shops.sentence(rng, "measured" if each else "whatever") for each in detailed]
+    table = shops.table(range(rows), items, rng.integers(1, 6, rows), rng.integers(0, 90, rows), texts)
+    votes = pl.when(pl.Series(items % 10 > 0)).then(pl.Series(rng.poisson(0.2 + 6 * detailed)))
+    return Reviews.from_clean(table.frame.with_columns(helpful=votes))
+
+
+def test_review_attention_learns_from_votes_for_items_that_have_none():
+    best = rr.MAHR().fit(voted_shop()).useful(["i0", "i10", "i20", "i30"], 5, by="attention")
+    assert best["text"].str.contains("measured").mean() > 0.7  # by chance, 0.3
+
+
+def test_the_vote_regression_equals_least_squares_with_a_level_for_each_item():
+    rng, reviews = np.random.default_rng(0), shops.distinct(shops.noise(rows=3000, days=1000))
+    items, words = reviews.ids["item"].codes, rng.integers(1, 60, len(reviews))
+    helpful = rng.poisson((1 + items) * words**0.5 * np.exp((reviews.days.max() - reviews.days) / 900) / 10)
+    texts = [shops.sentence(rng, filler=count) for count in words]
+    reviews = Reviews.from_clean(reviews.frame.with_columns(text=pl.Series(texts), helpful=helpful))
+    regression, _ = VoteRegression.learn(reviews)
+    rows = np.arange(len(reviews))
+    features = regression._features(reviews, rows)
+    inputs = np.column_stack([features, np.eye(items.max() + 1)[items]])
+    expected = features @ np.linalg.lstsq(inputs, np.log1p(helpful))[0][: features.shape[1]]
+    np.testing.assert_allclose(regression.predict(reviews, rows), expected - expected.mean(), atol=0.02)
+
+
+def test_a_setting_with_no_effect_is_named(caplog):
+    rr.MAHR(head="dot", dropout=0.3, factors=4, epochs=1).fit(shops.noise())
+    assert [record.message for record in caplog.records if record.levelname == "WARNING"] == [
+        "The setting dropout=0.3 has no effect, as the head dot has no hidden layer."
+    ]
+
+
 def test_training_stops_early_and_keeps_the_best_epoch():
     model = rr.MAHR().fit(shops.noise())
-    errors = [epoch.validation_mse for epoch in model.epochs]
+    errors = [epoch.validation_mse for epoch in model.epochs[model.settings.least_epochs :]]
     assert len(errors) - 1 == np.argmin(errors) + model.settings.patience
     assert model.scores["mse"] == pytest.approx(min(errors))
 

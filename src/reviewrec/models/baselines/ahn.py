@@ -1,6 +1,7 @@
 """Implement AHN, the asymmetrical hierarchical network with attentive interactions."""
 
 from collections.abc import Callable
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -24,6 +25,8 @@ _MASKED_SCORE = -1e4  # a score that a softmax or a maximum passes over
 
 class AHNSettings(CappedSettings):
     """These settings configure AHN."""
+
+    paper: ClassVar[dict[str, Any]] = CappedSettings.paper | {"id_dropout": 0.0}
 
     max_sentences: int = Field(5, ge=1, le=100, description="Sentences read from the start of each review.")
     sentence_words: int = Field(16, ge=1, le=200, description="Tokens read from the start of each sentence.")

@@ -23,10 +23,19 @@ _GLOBAL_WIDTHS = (2, 3, 4)
 class DAttnSettings(CappedSettings):
     """These settings configure D-Attn."""
 
-    paper: ClassVar[dict[str, Any]] = CappedSettings.paper | {"filters": 100}
+    paper: ClassVar[dict[str, Any]] = CappedSettings.paper | {
+        "filters": 100,
+        "local_filters": 200,
+        "hidden_size": 500,
+        "factors": 50,
+        "max_reviews": 100,  # of 100 words each, which makes the published 10,000
+    }
 
     max_words: int = CappedSettings.with_default("max_words", 100)
     filters: int = Field(16, ge=2, le=1024, description="Convolution filters of each width.")
+    local_filters: int | None = Field(
+        None, ge=2, le=1024, description="Filters after the local gate. Unset: as many as of each width."
+    )
     word_window: int = MAHRSettings.with_default("word_window", 5)
     hidden_size: int = Field(64, ge=1, le=4096, description="The size of the first dense layer.")
 
@@ -45,12 +54,13 @@ class DAttnTower(nn.Module):
     def __init__(self, settings: DAttnSettings, size: int) -> None:
         super().__init__()
         global_filters = len(_GLOBAL_WIDTHS) * settings.filters
-        self.local = TextEncoder(size, settings.filters, width=1, gate_width=settings.word_window)
+        local_filters = settings.local_filters or settings.filters
+        self.local = TextEncoder(size, local_filters, width=1, gate_width=settings.word_window)
         self.overall = TextEncoder(size, global_filters, width=max(_GLOBAL_WIDTHS), gate_width=1)
         parametrize.register_parametrization(self.overall, "weight", _TapMask())
         self.query = nn.Parameter(torch.zeros(size, size))
         self.dense = nn.Sequential(
-            nn.Linear(settings.filters + global_filters, settings.hidden_size),
+            nn.Linear(local_filters + global_filters, settings.hidden_size),
             nn.ReLU(),
             Dropout(settings.dropout),
             nn.Linear(settings.hidden_size, settings.factors),
@@ -95,7 +105,7 @@ class DAttnPredictor(CappedPredictor[DAttnSettings]):
         s_t = σ(Σ_{j=-2..2} a_j · x_{t+j} + b)     local gate, feeding a CNN of width 1
         g_t = σ((a + A x̄) · x_t + b)               global gate, x̄ being the document's mean vector,
                                                    feeding CNNs of widths 2, 3 and 4
-        γ   = two dense layers on the 4 × ``[filters]`` maxima, giving ``[factors]``
+        γ   = two dense layers on all the filters' maxima, giving ``[factors]``
         y   = γ_user · γ_item
 
     The rating follows from y as in ``DeepCoNNPredictor``. An unknown user or item has an empty document.

@@ -67,8 +67,8 @@ class DeepCoNNPredictor(TargetPredictor[DeepCoNNSettings]):
         O = max_t ReLU(Σ_k W_k x_{t+k} + b)   ``[filters]``; no filter spans two reviews
         y = FM([W_u O_user + b_u ; W_i O_item + b_i])   on 2 × ``[factors]``
 
-    The rating is the bias model's plus 0.1 y standard deviations, or under the ``paper`` preset the mean plus
-    y of them. An empty history has O = 0.
+    The rating is a ``BaseRating`` plus 0.1 y standard deviations, or y of them with ``reads_target``. Under
+    the ``paper`` preset it is the mean rating plus y of them. An empty history has O = 0.
     """
 
     Settings = DeepCoNNSettings

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+from pydantic import Field
 from torch import Tensor, nn
 
 from reviewrec.data.reviews import OTHER, SIDES, Side
@@ -12,6 +13,7 @@ from reviewrec.nn.heads import Dropout, zero_linear
 from reviewrec.nn.pooling import PooledReviews
 from reviewrec.nn.text_cnn import TextEncoder
 from reviewrec.nn.towers import (
+    IdBiases,
     IdEmbedding,
     PairInputs,
     ReviewAttention,
@@ -24,14 +26,19 @@ from reviewrec.nn.towers import (
 class NARRESettings(BaselineSettings):
     """These settings configure NARRE."""
 
-    # The published model has biases of its own.
-    paper: ClassVar[dict[str, Any]] = BaselineSettings.paper | {"filters": 100, "residual": True}
+    paper: ClassVar[dict[str, Any]] = BaselineSettings.paper | {
+        "filters": 100,
+        "id_size": 32,
+        "id_dropout": 0.0,
+        "learned_biases": True,
+    }
 
     filters: int = MAHRSettings.with_default("filters", 64)
     filter_width: int = MAHRSettings.with_default("filter_width", 3)
     attention_size: int = MAHRSettings.with_default("attention_size", 32)
     id_size: int = MAHRSettings.with_default("id_size", 16)
     id_dropout: float = MAHRSettings.with_default("id_dropout", 0.2)
+    learned_biases: bool = Field(False, description="Learn a bias per user and per item with the network.")
 
 
 class NARRETower(nn.Module):
@@ -59,6 +66,7 @@ class NARRENetwork(TowerNetwork):
         self.vectors = nn.Parameter(spec.vectors, requires_grad=settings.train_vectors)
         self.user, self.item = (NARRETower(settings, spec, side) for side in SIDES)
         self.head = zero_linear(settings.factors)
+        self.biases = IdBiases(spec.ids["user"], spec.ids["item"]) if settings.learned_biases else None
 
     def read(self, side: Side, reviews: ReviewInputs) -> ReviewEncodings:
         tower = getattr(self, side)
@@ -70,7 +78,8 @@ class NARRENetwork(TowerNetwork):
 
     def forward(self, user: Tensor, item: Tensor, pairs: PairInputs) -> Tensor:
         joint = (user + self.user.ids(pairs.ids[:, 0])) * (item + self.item.ids(pairs.ids[:, 1]))
-        return self.settings.rating(self.head(joint).squeeze(1), pairs)
+        output = self.head(joint).squeeze(1)
+        return self.settings.rating(output + self.biases(pairs.ids) if self.biases else output, pairs)
 
 
 class NARREPredictor(TowerPredictor[NARRESettings]):
@@ -79,8 +88,8 @@ class NARREPredictor(TowerPredictor[NARRESettings]):
         X_u = W_0 Σ_l a_l O_l + b_0   ``[factors]``, and Y_i likewise
         r   = wᵀ((p_u + X_u) ⊙ (q_i + Y_i)) + b_u + b_i + μ
 
-    p_u and q_i are ID embeddings, which rare and unknown ids share. The biases are those of
-    ``BiasPredictor``.
+    p_u and q_i are ID embeddings, which rare and unknown ids share. The ``paper`` preset learns the biases
+    with the rest. By default a ``BaseRating`` takes their place, as in ``DeepCoNNPredictor``.
     """
 
     Settings = NARRESettings

@@ -1,5 +1,7 @@
 """Implement RRN, the recurrent recommender network of Wu, Ahmed, Beutel, Smola and Jing (2017)."""
 
+from typing import Any, ClassVar
+
 import numpy as np
 import torch
 from pydantic import Field
@@ -8,18 +10,26 @@ from torch import Tensor, nn
 from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES, Side
+from reviewrec.models.baselines.narre import NARRESettings
 from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.network_weights import assign_rows, rows_of
 from reviewrec.models.sequential.predictor import SequencePredictor
 from reviewrec.models.sequential.settings import SequenceSettings
 from reviewrec.models.sequential.steps import TokenizedHistory
 from reviewrec.nn.sequences import BySide, PairFeatures, SequenceNetwork
-from reviewrec.nn.towers import IdEmbedding
+from reviewrec.nn.towers import IdBiases, IdEmbedding
 from reviewrec.training.progress import Progress
 
 
 class RRNSettings(SequenceSettings):
     """These settings configure RRN."""
+
+    paper: ClassVar[dict[str, Any]] = SequenceSettings.paper | {
+        "learned_biases": True,
+        "id_dropout": 0.0,
+        "learning_rate": 1e-3,
+        "batch_size": 128,
+    }
 
     embedding_size: int = SequenceSettings.with_default("embedding_size", 40)
     buckets: int = SequenceSettings.with_default("buckets", 4096)
@@ -27,6 +37,7 @@ class RRNSettings(SequenceSettings):
     period: int = Field(60, ge=1, le=3650, description="The days in one step.")
     factors: int = Field(20, ge=1, le=1024, description="The size of the dynamic and the stationary vectors.")
     id_dropout: float = MAHRSettings.with_default("id_dropout", 0.2)
+    learned_biases: bool = NARRESettings.with_default("learned_biases", False)
 
     @property
     def step_features(self) -> tuple[str, ...]:
@@ -44,9 +55,9 @@ class RRNNetwork(SequenceNetwork):
         super().__init__(settings.encoders())
         self.residual = settings.residual
         self.dynamic = BySide(lambda _: nn.Linear(settings.state_size, settings.factors))
-        self.stationary = BySide(
-            lambda side: IdEmbedding(int(id_rows[side].max()) + 1, settings.factors, settings.id_dropout)
-        )
+        rows = {side: int(id_rows[side].max()) + 1 for side in SIDES}
+        self.stationary = BySide(lambda side: IdEmbedding(rows[side], settings.factors, settings.id_dropout))
+        self.biases = IdBiases(rows["user"], rows["item"]) if settings.learned_biases else None
         # One side of each product starts at zero, so that the untrained network is the bias model.
         for weight in self.dynamic.user.parameters():
             nn.init.zeros_(weight)
@@ -57,7 +68,8 @@ class RRNNetwork(SequenceNetwork):
         stationary = torch.linalg.vecdot(
             self.stationary.user(pairs.ids[:, 0]), self.stationary.item(pairs.ids[:, 1])
         )
-        return dynamic + stationary + self.residual * pairs.base_rating
+        biases = self.biases(pairs.ids) if self.biases else 0
+        return dynamic + stationary + biases + self.residual * pairs.base_rating
 
 
 class RRNPredictor(SequencePredictor[RRNSettings]):
@@ -68,7 +80,8 @@ class RRNPredictor(SequencePredictor[RRNSettings]):
 
         r = μ + b_u + b_i + ⟨A h_user + a, B h_item + b⟩ + ⟨p_user, q_item⟩
 
-    The biases are those of ``BiasPredictor``. Rare and unknown ids share one stationary vector per side.
+    The ``paper`` preset learns the biases with the rest. By default a ``BaseRating`` takes their place. Rare
+    and unknown ids share one stationary vector per side.
     """
 
     Settings = RRNSettings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -15,11 +15,11 @@ from reviewrec.data.history import History, Pairs
 from reviewrec.data.history_cache import RowCache
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.data.sequences import NO_STEP, Sequences
-from reviewrec.errors import DataError
 from reviewrec.models.attention import WordAttentionReader
+from reviewrec.models.baselines.ridge import TfidfRidge, require_texts
 from reviewrec.models.drr.network import LanguageNetwork
 from reviewrec.models.drr.predictor import DRRPredictor
-from reviewrec.models.drr.settings import LMSettings
+from reviewrec.models.drr.settings import LMSettings, NonCausalSettings
 from reviewrec.models.drr.tasks import LanguageTask
 from reviewrec.models.sequential.predictor import parts_of
 from reviewrec.models.sequential.steps import TokenizedHistory
@@ -27,6 +27,7 @@ from reviewrec.models.text_settings import learn_words
 from reviewrec.nn.bag_of_words import mean_groups
 from reviewrec.nn.language_model import TokenStates
 from reviewrec.text.vocabulary import Documents, Vocabulary
+from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 
 _SAMPLES, _SAMPLE_WORDS = 12, 20
@@ -44,7 +45,7 @@ class DRRLMPredictor(DRRPredictor[LMSettings]):
     h̃ = W_3 [h ; s̄] ``[H']``. A text's score includes the token that ends it.
     """
 
-    Settings = LMSettings
+    Settings: ClassVar[type[LMSettings]] = LMSettings
     Task = LanguageTask
     network: LanguageNetwork
 
@@ -166,19 +167,37 @@ class DRRLMNCPredictor(DRRLMPredictor):
     """In the non-causal form, s̄ is the summary of the very review whose rating is predicted.
 
     Its pairs therefore need their text, and it cannot recommend. It shows which words carry a rating.
+
+    An LSTM needs many reviews to learn what a linear model learns from few, and the two err differently. So
+    by default its rating is shrunk towards that of a ``TfidfRidge``, and not towards the base rating.
     """
+
+    Settings = NonCausalSettings
+    settings: NonCausalSettings
 
     @property
     def causal(self) -> bool:
         return False
 
     def predict(self, history: History, pairs: Pairs) -> np.ndarray:
-        if pairs.documents is None or (pairs.documents == "").all():
-            raise DataError(
-                "The model drr-lm-nc is non-causal: it reads the review whose rating it predicts, "
-                "and these pairs have no text. Add a text column, or use drr-lm-c."
-            )
+        require_texts(pairs.documents, "drr-lm-nc", "drr-lm-c")
         return super().predict(history, pairs)
+
+    def _validator(self, known: TokenizedHistory, validation: Validation) -> Callable[[], float]:
+        if self.settings.uses_ridge:
+            self.ridge = TfidfRidge.learn(known.history, validation, self.base_rating, self.settings.seed)
+        return super()._validator(known, validation)
+
+    def _fallback(self, pairs: Pairs, base_rating: np.ndarray) -> np.ndarray:
+        return self.ridge.predict(pairs, base_rating) if self.settings.uses_ridge else base_rating
+
+    def to_arrays(self) -> Arrays:
+        return super().to_arrays() | (self.ridge.to_arrays() if self.settings.uses_ridge else {})
+
+    def load_arrays(self, arrays: Arrays) -> None:
+        super().load_arrays(arrays)
+        if self.settings.uses_ridge:
+            self.ridge = TfidfRidge.from_arrays(arrays)
 
     def _head_inputs(self, known: TokenizedHistory, pairs: Pairs) -> list[Tensor]:
         states = self.states_before(known, pairs)

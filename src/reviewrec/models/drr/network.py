@@ -27,8 +27,7 @@ class DRRNetwork(SequenceNetwork):
     def __init__(self, settings: DRRSettings, words: int, size: int, output_scale: float) -> None:
         super().__init__(settings.encoders(words * settings.day_words))
         self.settings, self.pace = settings, output_scale if settings.residual else 1.0
-        memoryless = settings.arrivals == "exponential"
-        self.arrivals = BySide(lambda _: ArrivalModel(settings.state_size, memoryless))
+        self.arrivals = BySide(lambda _: ArrivalModel(settings.state_size, settings.arrivals))
         self.head = FactorizationMachine(2 * size + 3 * settings.step_figures, settings.fm_rank)
         self.bag_rating = zero_linear(settings.embedding_size)
 

@@ -44,7 +44,7 @@ class DRRPredictor(SequencePredictor[S]):
         δ_{t+1} ~ Exponential(λ(h_t))             the open gap at the end of the data is censored
         r = FM([h_user ; h_item])                 from strictly earlier days
 
-    That is the ``paper`` preset. By default the gap is a discrete Weibull; z_t also reads the day's mean
+    That is the ``paper`` preset. By default the gap is log-logistic; z_t also reads the day's mean
     rating, count and words; and the machine corrects a ``BaseRating``, which it reads along with the days
     since each side's last review. An unknown user or item has the zero state.
     """
@@ -77,6 +77,7 @@ class DRRPredictor(SequencePredictor[S]):
         task = self.Task(data, documents, np.minimum(reviews.days, known.history.clock.present))
         if self.settings.stop_on == "all" and validation.reviews is not None:
             other_loss = self._other_loss(reviews, validation.reviews)
+            progress.note("The best epoch is the one that best predicts ratings, waits and words together.")
         return train(
             task, self._schedule(documents, progress), progress, other_loss, checkpointer_of(self.job)
         )

@@ -1,22 +1,23 @@
 """Declare the settings of DRR's forms."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
+from reviewrec.data.history import Rule
 from reviewrec.models.sequential.settings import SequenceSettings
+from reviewrec.models.settings import Unused
 from reviewrec.models.text_settings import TextSettings
+from reviewrec.nn.arrivals import GapLaw
 
 
 class DRRSettings(SequenceSettings):
     """Every form of DRR takes these settings."""
 
-    paper: ClassVar[dict[str, Any]] = {
+    paper: ClassVar[dict[str, Any]] = SequenceSettings.paper | {
         "embedding_size": 100,
         "topics": 0,
-        "residual": False,
-        "signals": False,
-        "favour_recent": False,
         "step_figures": False,
         "arrivals": "exponential",
         "arrival_weight": 0.1,
@@ -25,8 +26,6 @@ class DRRSettings(SequenceSettings):
         "stop_on": "rating",
         "softmax_samples": 0,
         "sparse_pace": 1.0,
-        "weight_decay": 0.0,
-        "averaging": 0.0,
         "learning_rate": 2e-4,
         "batch_size": 128,
     }
@@ -36,7 +35,6 @@ class DRRSettings(SequenceSettings):
     batch_size: int = SequenceSettings.with_default("batch_size", 2048)
     learning_rate: float = SequenceSettings.with_default("learning_rate", 0.016)
     sparse_pace: float = SequenceSettings.with_default("sparse_pace", 0.1)
-    signals: bool = SequenceSettings.with_default("signals", True)
     vocabulary_size: int = TextSettings.with_default("vocabulary_size", 2000)
     max_words: int = TextSettings.with_default("max_words", 150)
     step_figures: bool = Field(
@@ -46,7 +44,7 @@ class DRRSettings(SequenceSettings):
     topics: int = Field(
         16, ge=0, le=1024, description="How many of a bag's E numbers start as topics, and not as zero."
     )
-    arrivals: Literal["weibull", "exponential"] = Field("weibull", description="The law of the next gap.")
+    arrivals: GapLaw = Field("log-logistic", description="The law of the next gap.")
     fm_rank: int = Field(10, ge=1, le=1024, description="The rank of the factorization machine.")
     arrival_weight: float = Field(0.5, ge=0, description="The weight of the arrival loss.")
     text_weight: float = Field(5.0, ge=0, description="The weight of the text loss, which is per token.")
@@ -60,6 +58,17 @@ class DRRSettings(SequenceSettings):
         "all", description="Whether validation picks the epoch by all three predictions, or by the rating."
     )
 
+    def unused(self, rule: Rule) -> Iterator[Unused]:
+        yield from super().unused(rule)
+        if not self.day_words:
+            yield Unused("topics", "day_words is off")
+        if self.patience is None:
+            yield Unused("stop_on", "validation decides nothing without patience")
+
+    @property
+    def reads_base_rating(self) -> bool:
+        return self.residual or self.step_figures
+
     @property
     def step_features(self) -> tuple[str, ...]:
         if not self.step_figures:
@@ -71,12 +80,13 @@ class LMSettings(DRRSettings, TextSettings):
     """The forms of DRR that have a language model take these settings."""
 
     paper: ClassVar[dict[str, Any]] = DRRSettings.paper | {
-        "epochs": 15,
         "day_words": False,
         "shortcut": False,
-        "softmax_samples": 128,
+        "scored_share": 1.0,
+        "token_budget": None,
         "attention_size": 64,
         "vector_size": 300,
+        "word_sentiment": False,
         "train_vectors": False,
         "word_dropout": 0.0,
     }
@@ -102,3 +112,29 @@ class LMSettings(DRRSettings, TextSettings):
     token_budget: int | None = Field(
         40_000_000, ge=1, description="Run no epoch after the word LSTM has read about this many tokens."
     )
+
+    def unused(self, rule: Rule) -> Iterator[Unused]:
+        yield from super().unused(rule)
+        if not self.text_states:
+            yield Unused("shortcut", "text_states is off")
+
+
+class NonCausalSettings(LMSettings):
+    """The form of DRR that reads the review whose rating it predicts takes these settings."""
+
+    paper: ClassVar[dict[str, Any]] = LMSettings.paper | {"with_ridge": False}
+
+    with_ridge: bool = Field(
+        True,
+        description="Average the rating with the model ridge's, in the proportion that validation picks.",
+    )
+
+    @property
+    def uses_ridge(self) -> bool:
+        """Tell whether the ridge regression can have a part in the ratings."""
+        return self.with_ridge and self.residual and self.patience is not None
+
+    def unused(self, rule: Rule) -> Iterator[Unused]:
+        yield from super().unused(rule)
+        if not self.residual or self.patience is None:
+            yield Unused("with_ridge", "it needs both residual and patience")

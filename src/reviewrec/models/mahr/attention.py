@@ -32,31 +32,21 @@ class MAHRAttentionReader:
     @torch.no_grad()
     def read(self, side: Side, reviews: np.ndarray | pl.Series) -> Attention:
         """Compute one tower's attention to some rows of the known reviews, or to new texts."""
-        known = self.history.reviews
+        model, known = self._model, self.history.reviews
         if isinstance(reviews, pl.Series):
-            documents, others = self._model.encode(reviews), np.full(len(reviews), UNKNOWN)
+            documents, others = model.encode(reviews), np.full(len(reviews), UNKNOWN)
+            ids, unrated = model.embedding_rows(OTHER[side], others), model.standardized(others * np.nan)
+            inputs = ReviewInputs(documents, ids, unrated)
         else:
-            documents, others = (
-                self._model.encode(known.documents(reviews)),
-                known.ids[OTHER[side]].codes[reviews],
-            )
-        ids, unrated = (
-            self._model.embedding_rows(OTHER[side], others),
-            self._model.standardized(others * np.nan),
-        )
+            documents = model.encode(known.documents(reviews))
+            inputs = model.review_source(known, lambda _: documents)(side, reviews)
         parts = (
-            self._model.network.tower(side).attention_arrays(
-                self._model.network.vectors, ReviewInputs(documents.take(run), ids[run], unrated[run])
-            )
+            model.network.tower(side).attention_arrays(model.network.vectors, inputs.take(run))
             for run in _runs_of(documents)
         )
         gates, effects, scores, implied = map(np.concatenate, zip(*parts, strict=True))
         return Attention(
-            documents,
-            gates,
-            self._model.spread * effects,
-            scores,
-            self._model.centre + self._model.spread * implied,
+            documents, gates, model.spread * effects, scores, model.centre + model.spread * implied
         )
 
     @torch.no_grad()

@@ -71,7 +71,8 @@ class MAHRAttributor(Attributor):
     def _rate(self, pooled: dict[Side, PooledReviews], base_rating: np.ndarray) -> Tensor:
         user, item = torch.broadcast_tensors(*(self.network.latent(side, pooled[side]) for side in SIDES))
         standardized = self.model.standardized(base_rating)
-        return self.network(user, item, PairInputs(standardized, ids=standardized[:0]))
+        ratings = self.network(user, item, PairInputs(standardized, ids=standardized[:0]))
+        return torch.lerp(standardized, ratings, self.model.trust)
 
     def _encode_history(self, side: Side) -> tuple[Tensor, Tensor]:
         """Return the attention score and the vector of each review that the prediction reads."""

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from reviewrec.data.reviews import OTHER, SIDES, Side
+from reviewrec.features.word_vectors import STRENGTH_COLUMN
 from reviewrec.models.mahr.settings import MAHRSettings
 from reviewrec.models.towers import NetworkSpec
 from reviewrec.nn.heads import Head, zero_linear
@@ -25,6 +26,7 @@ from reviewrec.nn.towers import (
 # hundred text columns, which can also memorise who is who.
 RESIDUAL_SCALE = 0.1
 _RATING_SCALE = 10.0
+_GATE_START = 0.3
 _EPSILON = 1e-6  # for ratings that are all alike
 
 
@@ -38,6 +40,8 @@ class Tower(nn.Module):
         self.encoder = TextEncoder(
             vector_size, settings.filters, settings.filter_width, gate_width, settings.word_threshold
         )
+        if settings.starts_with_sentiment and gate_width:
+            self.encoder.gate_weight.detach()[gate_width // 2, STRENGTH_COLUMN] = _GATE_START
         self.own_rating = zero_linear(settings.filters)
         self.attention = None
         if settings.attention in ("multi", "review"):
@@ -65,12 +69,17 @@ class Tower(nn.Module):
         return self.own_rating(self.centred(features)).squeeze(1)
 
     def score_reviews(self, features: Tensor, reviews: ReviewInputs) -> ReviewEncodings:
-        """Compute each review's attention score and value, and the auxiliary rating loss."""
+        """Compute each review's attention score and value, and the side tasks' loss."""
         values = self.centred(features)
         scores = self.attention(values, reviews.others) if self.attention else values.new_zeros(len(values))
         implied = self.own_rating(values).squeeze(1)
         ratings = torch.where(reviews.ratings.isnan(), implied.detach(), reviews.ratings)
         loss = self.settings.review_rating_weight * nn.functional.mse_loss(implied, ratings)
+        if reviews.base_scores is not None:
+            scores = scores + reviews.base_scores
+        if reviews.votes is not None:
+            errors = torch.where(reviews.votes.isnan(), 0, scores - reviews.votes)
+            loss = loss + self.settings.vote_weight * errors.square().mean()
         if self.settings.history_ratings:
             values = torch.column_stack([values, _RATING_SCALE * implied, _RATING_SCALE * ratings])
         return ReviewEncodings(scores, values, loss)
@@ -84,10 +93,16 @@ class Tower(nn.Module):
         return [gates.cpu().numpy(), effects, scores.cpu().numpy(), implied.cpu().numpy()]
 
     def latent(self, history: PooledReviews) -> Tensor:
-        """Project each pooled history, with the empty history's vector, to its latent vector."""
+        """Project each pooled history, with the empty history's vector, to its latent vector.
+
+        With a ``words_share``, one more column holds how far the pooled words stray from the pooled ratings.
+        """
         # Without the prior, this score loses to any review and wins only against none.
         score = self.empty_score if self.settings.prior else self.empty_score.new_tensor(EMPTY / 2)
-        return self.projection(history.mean_with(PooledReviews(self.empty, score)))
+        pooled = history.mean_with(PooledReviews(self.empty, score))
+        if not self.settings.shares_words:
+            return self.projection(pooled)
+        return torch.column_stack([self.projection(pooled), (pooled[:, -2] - pooled[:, -1]) / _RATING_SCALE])
 
 
 class MAHRNetwork(TowerNetwork):
@@ -114,7 +129,9 @@ class MAHRNetwork(TowerNetwork):
         return self.tower(side).latent(history)
 
     def forward(self, user: Tensor, item: Tensor, pairs: PairInputs) -> Tensor:
-        output = self.head(user, item)
+        output = self.head(user[:, : self.settings.factors], item[:, : self.settings.factors])
+        if self.settings.shares_words:
+            output = output + self.settings.words_share / RESIDUAL_SCALE * (user[:, -1] + item[:, -1])
         if self.settings.residual:
             return pairs.base_rating + RESIDUAL_SCALE * output
         low, high = self.scale

@@ -2,16 +2,27 @@
 
 from collections.abc import Callable
 
+import numpy as np
+import torch
 from torch import nn
 
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History, Pairs
+from reviewrec.data.reviews import Reviews, Side
+from reviewrec.errors import SettingsError
 from reviewrec.models.mahr.attention import MAHRAttentionReader
 from reviewrec.models.mahr.attribution import MAHRAttributor
 from reviewrec.models.mahr.network import MAHRNetwork, Tower
 from reviewrec.models.mahr.settings import MAHRSettings
+from reviewrec.models.mahr.votes import VoteRegression
 from reviewrec.models.towers import NetworkSpec, TowerPredictor
-from reviewrec.nn.towers import TowerNetwork
+from reviewrec.nn.towers import ReviewInputs, TowerNetwork
+from reviewrec.text.vocabulary import Documents
 from reviewrec.training.examples import Validation
+from reviewrec.training.joint_task import JointTask
+from reviewrec.training.loop import TrainingTask
+from reviewrec.training.progress import Progress
+from reviewrec.training.tower_data import ReviewSource, TowerTrainingData
 
 _VALIDATION_SAMPLE = 4000
 
@@ -30,13 +41,53 @@ class MAHRPredictor(TowerPredictor[MAHRSettings]):
 
     The ``paper`` preset rates low + (high - low) · σ(y). By default the rating is a
     ``BaseRating`` plus 0.1 y standard deviations; O_l is centred and joined by the review's rating and the
-    rating that its words imply; and the empty history's vector takes part in every softmax.
+    rating that its words imply; and the empty history's vector takes part in every softmax. The item tower's
+    attention scores correct those of a ``VoteRegression``, and are trained to predict helpful votes too.
+    ``words_share`` of the gap between a history's implied and actual ratings is added to the rating, and
+    validation decides how much of the whole correction to use.
 
     An unknown user or item has an empty history. Reviews without any text are refused.
     """
 
     Settings = MAHRSettings
     network: MAHRNetwork
+    votes: VoteRegression | None = None
+
+    def fit(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
+        if self.settings.joint_training and self.job.workers:
+            raise SettingsError("Workers train the towers in turn. Leave out either them or joint_training.")
+        return super().fit(history, validation, progress)
+
+    def _new_task(self, network: TowerNetwork, data: TowerTrainingData) -> TrainingTask:
+        return JointTask(network, data) if self.settings.joint_training else super()._new_task(network, data)
+
+    def _training_source(self, reviews: Reviews, documents: Documents) -> ReviewSource:
+        if not self.settings.learns_votes:
+            return super()._training_source(reviews, documents)
+        self.votes, votes = VoteRegression.learn(reviews)
+        source = self.review_source(reviews, documents.take)
+        items = source("item", np.arange(len(reviews)))
+        items = items._replace(votes=torch.as_tensor(votes, dtype=torch.float32, device=self.device))
+        return lambda side, rows: items.take(rows) if side == "item" else source(side, rows)
+
+    def review_source(self, reviews: Reviews, documents: Callable[[np.ndarray], Documents]) -> ReviewSource:
+        plain = super().review_source(reviews, documents)
+
+        def source(side: Side, rows: np.ndarray) -> ReviewInputs:
+            inputs = plain(side, rows)
+            if side == "user" or self.votes is None:
+                return inputs
+            scores = self.votes.predict(reviews, rows, inputs.documents.lengths > 0)
+            return inputs._replace(base_scores=torch.from_numpy(scores).float().to(self.device))
+
+        return source
+
+    def to_arrays(self) -> Arrays:
+        return super().to_arrays() | (self.votes.to_arrays() if self.votes else {})
+
+    def load_arrays(self, arrays: Arrays) -> None:
+        super().load_arrays(arrays)
+        self.votes = VoteRegression.from_arrays(arrays) if self.settings.learns_votes else None
 
     def attention_reader(self, history: History) -> MAHRAttentionReader:
         return MAHRAttentionReader(self, history)
@@ -47,9 +98,10 @@ class MAHRPredictor(TowerPredictor[MAHRSettings]):
     def attributor(self, history: History, pair: Pairs) -> MAHRAttributor:
         return MAHRAttributor(self, history, pair)
 
-    def _other_loss(self, validation: Validation) -> Callable[[], float] | None:
+    def _other_loss(self, validation: Validation, progress: Progress) -> Callable[[], float] | None:
         if not self.settings.stop_on_words or validation.reviews is None:
             return None
+        progress.note("The best epoch is also judged by how well it tells a review's rating from its words.")
         sample = slice(None, None, 1 + len(validation.ratings) // _VALIDATION_SAMPLE)
         documents = self.encode(validation.reviews.documents(validation.reviews.targets[sample]))
         ratings = self.standardized(validation.ratings[sample])

@@ -32,6 +32,7 @@ from reviewrec.training.sequence_task import (
     SequenceTrainingData,
     run_lstm,
 )
+from reviewrec.training.shrinkage import fit_trust, shrink
 
 PAIRS_AT_ONCE = 1024
 
@@ -105,25 +106,28 @@ class SequencePredictor(Predictor[S]):
     def _validator(self, known: TokenizedHistory, validation: Validation) -> Callable[[], float]:
         """Return a function that fits the shrinkage ``network.trust`` and gives the validation MSE."""
         base_rating = self.base_rating.predict(known.history, validation.pairs)
+        fallback = self._fallback(validation.pairs, base_rating)
 
         def validation_mse() -> float:
             ratings = self._rate(known, validation.pairs, base_rating)
             if self.settings.residual and self.settings.patience is not None:
-                self.network.trust.fill_(_fit_shrinkage(base_rating, ratings, validation))
-            return validation.mse(self._shrink(base_rating, ratings))
+                self.network.trust.fill_(fit_trust(fallback, ratings, validation))
+            return validation.mse(shrink(fallback, ratings, float(self.network.trust)))
 
         return validation_mse
 
     def predict(self, history: History, pairs: Pairs) -> np.ndarray:
         base_rating = self.base_rating.predict(history, pairs)
-        return self._shrink(base_rating, self._rate(self.tokenized(history), pairs, base_rating))
+        ratings = self._rate(self.tokenized(history), pairs, base_rating)
+        return shrink(self._fallback(pairs, base_rating), ratings, float(self.network.trust))
 
     def tokenized(self, history: History) -> TokenizedHistory:
         """Wrap a history for prediction, with its words if the model reads any."""
         return TokenizedHistory(history, cacheable=True)
 
-    def _shrink(self, base_rating: np.ndarray, ratings: np.ndarray) -> np.ndarray:
-        return base_rating + float(self.network.trust) * (ratings - base_rating)
+    def _fallback(self, pairs: Pairs, base_rating: np.ndarray) -> np.ndarray:
+        """Return the ratings towards which the network's are shrunk."""
+        return base_rating
 
     @torch.no_grad()
     def _rate(self, known: TokenizedHistory, pairs: Pairs, base_rating: np.ndarray) -> np.ndarray:
@@ -191,15 +195,3 @@ class SequencePredictor(Predictor[S]):
 def parts_of(count: int) -> list[slice]:
     """Split pairs or reviews into chunks small enough to compute at once. There is always at least one."""
     return slices(max(count, 1), PAIRS_AT_ONCE)
-
-
-def _fit_shrinkage(base_rating: np.ndarray, ratings: np.ndarray, validation: Validation) -> float:
-    """Fit the correction's least-squares coefficient, from 0 to 1, shrunk by its relative variance."""
-    base_rating = base_rating.clip(*validation.scale)
-    correction, residual = ratings.clip(*validation.scale) - base_rating, validation.ratings - base_rating
-    covariance = float((correction * residual).sum())
-    if not covariance > 0:
-        return 0.0
-    slope = covariance / np.square(correction).sum()
-    relative_variance = np.square(correction * (residual - slope * correction)).sum() / covariance**2
-    return float(np.clip(slope * (1 - relative_variance), 0, 1))
