@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lowest benchmark
+.PHONY: demo docs test lowest benchmark
 
 .venv/ready: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
@@ -21,6 +21,9 @@ test: .venv/ready
 	OMP_WAIT_POLICY=passive OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 		$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
+docs: .venv/ready
+	$(BIN)/python docs/generate_api.py
+
 lowest:
 	.ci/lowest
 
@@ -28,11 +31,7 @@ DATA ?= demo/synthetic.csv
 
 demo: .venv/ready $(filter demo/synthetic.csv,$(DATA))
 	@mkdir -p demo
-	$(BIN)/reviewrec train "$(DATA)" -o demo/model
-	$(BIN)/reviewrec predict demo/model "$(DATA)" -o demo/predictions.csv
-	@head -n 6 demo/predictions.csv
-	$(BIN)/reviewrec topics demo/model
-	$(BIN)/reviewrec report demo/model -o demo/report.html
+	@$(BIN)/python examples/demo.py "$(DATA)" demo
 
 demo/synthetic.csv: .venv/ready
 	@mkdir -p demo

@@ -64,3 +64,21 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_api_page_is_what_the_docstrings_say():
+    generator = runpy.run_path(ROOT / "docs/generate_api.py")
+    assert generator["PAGE"].read_text("utf-8") == generator["page"](), "run: make docs"
+
+
+@pytest.mark.parametrize("columns", [None, ["item", "text"]], ids=["reviews", "text alone"])
+def test_the_demo_shows_what_the_file_allows(columns, shop, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(EarlyStopping, "should_stop", lambda self, _: len(self.epochs) > 1)
+    pl.read_csv(shop / "reviews.csv", columns=columns).write_csv(tmp_path / "own.csv")
+    runpy.run_path(ROOT / "examples/demo.py")["main"](str(tmp_path / "own.csv"), tmp_path)
+    shown, notes = capsys.readouterr()
+    commands = " ".join(re.findall(r"\$ reviewrec (\w+)", shown))
+    whole = "train report explain forecast alerts topics recommend"
+    assert commands == ("train report alerts topics" if columns else whole)
+    assert shown.rstrip().endswith("report.html") and (tmp_path / "report.html").exists()
+    assert "Error" not in notes and "Epoch" not in notes

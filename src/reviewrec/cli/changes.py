@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
@@ -65,8 +64,9 @@ def add(
 def catalogue(
     folder: models.Folder,
     items: Annotated[
-        Path, typer.Argument(metavar="FILE", help="Products, with their ids and any attributes.")
+        str, typer.Argument(metavar="FILE|URL", help="Products, with their ids and any attributes.")
     ],
+    query: inputs.Query = None,
     complete: Annotated[
         bool,
         typer.Option(
@@ -80,7 +80,8 @@ def catalogue(
     """Take new products, names, stock and other attributes into a saved model."""
     from reviewrec.api.live import LiveModel
 
-    take_in = partial(LiveModel(folder).update_catalogue, items, complete=complete, encoding=encoding)
+    source = inputs.source(items, query)
+    take_in = partial(LiveModel(folder).update_catalogue, source, complete=complete, encoding=encoding)
     counts = _confirmed(take_in, yes)
     if as_json:
         print_json(counts._asdict())

@@ -115,17 +115,16 @@ class Reviews:
     """This is a table of clean reviews in columns. ``read_reviews`` makes one from files or tables.
 
     Attributes:
-        frame: One row per review, with the columns of ``SCHEMA``.
+        frame: One row per review. docs/format.md lists the columns.
         scale: The rating scale. A part of the table keeps the scale of the whole.
         item_names: Names for display, in the columns ``item`` and ``name``. Some items may have no review.
         account: What ``read_reviews`` found and set aside, if the table came from there.
-        orders: Purchases, with the columns of ``ORDER_SCHEMA``. ``take`` keeps them all, and ``split``
-            divides them.
-        tombstones: Of erased people and removed reviews, with the columns of ``TOMBSTONE_SCHEMA``.
+        orders: Purchases, as ``user``, ``item`` and ``time``. ``take`` keeps all, and ``split`` divides them.
+        tombstones: The records of erased people and removed reviews.
         roster: Per side, the ids that hold the first codes. It keeps codes stable when rows are removed.
         withdrawn: The rows that the export marks as spam, unpublished or deleted. They are never saved.
         written: When the export was written, if it was a file. Of several files, it is the newest one's time.
-        item_keys: The handles, SKUs and names that stand for items, with the columns of ``KEY_SCHEMA``.
+        item_keys: The handles, SKUs and names that stand for items, as ``kind``, ``key`` and ``item``.
         recipes: How the exports were read.
         written_earlier: The ``key`` and ``written`` of the rows that came from the older files.
         attributes: The catalogue: the column ``item``, and one of text for each attribute. It may hold items
