@@ -11,8 +11,9 @@ import reviewrec as rr
 PAGE = Path(__file__).with_name("api.md")
 INTRODUCTION = """# Python API
 
-These are the names in `import reviewrec as rr`. Tables come back as Polars frames, and `.to_pandas()` converts them.
-`reviewrec settings MODEL` lists a model's settings. `make docs` writes this page from the docstrings."""
+These are the names in `import reviewrec as rr`. Tables come back as Polars frames, and `.to_pandas()`
+converts them. `reviewrec settings MODEL` lists a model's settings. `make docs` writes this page from the
+docstrings."""
 
 SECTIONS = {
     "Reading and writing": ("io", "data", "text"),
@@ -24,8 +25,8 @@ SECTIONS = {
 """Each section lists the public names that these packages define."""
 
 MEMBERS = {
-    "Model": """fit predict recommend recommend_to_visitor similar topics opinions search alerts drift timelines
-        explain useful add update_catalogue remove forget reviews_by learn_topics describe save""",
+    "Model": """fit predict recommend recommend_to_visitor similar topics opinions search alerts drift
+        timelines explain useful add update_catalogue remove forget reviews_by learn_topics describe save""",
     "LiveModel": "add update_catalogue remove forget catch_up save",
     "DRRBoW": "forecast score_text score_arrivals",
     "DRRLMC": "sample_text",

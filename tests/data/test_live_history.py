@@ -52,19 +52,22 @@ def state(history, asked):
     arrays = [reviews.ratings, reviews.days, reviews.targets, reviews.copies.original, reviews.copies.group]
     for side in SIDES:
         arrays += [reviews.ids[side].names.to_list(), reviews.ids[side].codes, pairs.codes[side]]
-        arrays += [*history.windows(side, pairs), row_totals(history, side)]
-    return [*arrays, list(history.stages(pairs)), reviews.frame.to_dicts()]
+        arrays += [*history.windows(side, pairs).take(), row_totals(history, side)]
+    return [*arrays, *history.clock, reviews.last_day, list(history.stages(pairs)), reviews.frame.to_dicts()]
 
 
 @pytest.mark.parametrize("rule", ["past", "others"])
 @pytest.mark.parametrize("seed", seeds(2, 5))
-def test_appending_and_erasing_equal_a_fresh_build(rule, seed):
+@pytest.mark.parametrize("merge_ratio", [0, 1_000], ids=["new rows wait", "new rows are merged"])
+def test_appending_and_erasing_equal_a_fresh_build(rule, seed, merge_ratio, monkeypatch):
+    monkeypatch.setattr("reviewrec.data.history._MERGE_RATIO", merge_ratio)
     everything, rng = tangled(110, seed), np.random.default_rng(seed)
     history, known = History(everything.take(range(5)), rule), 5
     while known < len(everything):
         earlier, before = history, state(history, everything.frame)
         rows = range(known, min(known + rng.choice([1, 1, 2, 7]), len(everything)))
         history, known = history.extend(everything.take(rows)), rows.stop
+        earlier.extend(everything.take([0, -1]))  # as for a visitor: it must not write over the new rows
         if rng.random() < 0.1:
             history = erased(history, f"u{rng.integers(14)}")[0]
         fresh = History(replace(history.reviews), rule)

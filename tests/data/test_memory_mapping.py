@@ -99,3 +99,21 @@ def test_a_model_does_not_depend_on_how_its_work_is_cut_up(name, monkeypatch):
             if re.fullmatch("_(ROWS|PAIRS|RATINGS|REVIEWS).*_AT_ONCE", constant):
                 monkeypatch.setattr(module, constant, 100)
     assert_frame_equal(brief(name, epochs=1).fit(REVIEWS).predict(REVIEWS), expected, abs_tol=1e-3)
+
+
+def test_a_large_folder_is_mapped_checked_and_keeps_no_erased_words(tmp_path, everything_is_large):
+    words = "a secret that only this person wrote down"
+    own = REVIEWS.frame.head(1).with_columns(user=pl.lit("the-erased-person"), text=pl.lit(words))
+    everything_is_large()
+    rr.Bias().fit(pl.concat([REVIEWS.frame, own]).drop("key")).save(tmp_path, topics=False)
+    assert words.encode() in next(tmp_path.glob("reviews-*.arrow")).read_bytes()
+
+    assert rr.forget(tmp_path, "the-erased-person") == 1
+    (path,) = tmp_path.glob("reviews-*")
+    assert b"secret" not in (content := path.read_bytes()) and b"erased-person" not in content
+    assert_frame_equal(rr.load_reviews(tmp_path).frame, REVIEWS.frame, check_row_order=False)
+    for damaged in (content[:-9], content[:5000] + b"\xff" + content[5001:], b""):
+        path.unlink()
+        path.write_bytes(damaged)
+        with pytest.raises(rr.StorageError, match=f"{path.name} is cut short or changed"):
+            rr.load(tmp_path)

@@ -38,7 +38,7 @@ from reviewrec.models.attribution import Attributor
 from reviewrec.models.predictor import Predictor
 from reviewrec.models.settings import Settings
 from reviewrec.recommend.ranker import Ranker
-from reviewrec.storage import folder, journal
+from reviewrec.storage import folder, indexes, journal
 from reviewrec.storage.additions import admit, propose, with_blanks_filled
 from reviewrec.storage.erasure import erasure_of, names_of, removal_of, written_by
 from reviewrec.storage.refreshing import CatalogueCounts, refreshed
@@ -428,7 +428,9 @@ class ModelBase(Generic[S]):
         arrays = self._weights() | self.auxiliary.to_arrays()
         arrays |= self.predictor.review_arrays(self.history) if self.has_ratings else {}
         opinions = partial(to_save, self.opinion_reader, self.history) if self.has_topics else dict
-        return folder.SavedModel(description, arrays, self.history.reviews, position, opinions)
+        return folder.SavedModel(
+            description, arrays, self.history.reviews, position, indexes.to_arrays(self.history), opinions
+        )
 
     @classmethod
     def from_contents(cls, contents: folder.SavedModel, device: str) -> Self:
@@ -437,7 +439,7 @@ class ModelBase(Generic[S]):
         model = cls(device=device, **description["settings"])
         model._fingerprint, model.scores = description["fingerprint"], description["scores"]
         model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
-        model._history = History(contents.reviews, description["history"])
+        model._history = indexes.history_of(contents.reviews, description["history"], contents.indexes)
         offer_saved(model._history, contents.opinions)
         model._auxiliary = AuxiliaryModels(
             contents.reviews, model.settings.seed, contents.arrays, description["fitted"]

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from reviewrec.data.appending import FEW_VALUES
 from reviewrec.data.reviews import SCHEMA, Reviews, Scale, united
 from reviewrec.data.tombstones import TOMBSTONE_SCHEMA, by_erased_people
 
@@ -70,7 +73,7 @@ def apply(changes: Changes, known: Reviews, dropped: np.ndarray | None = None) -
         puts = puts.filter(~by_erased_people(puts, rest.tombstones))
     arrivals, moved = _as_reviews(puts, known.scale), 0
 
-    if len(held := np.flatnonzero(has_key(known.frame, puts["key"]))):
+    if len(held := rows_with(known.frame["key"], puts["key"])):
         # Under another user or item a review is appended, so that the trained rows keep their codes.
         old = known.frame[held]
         new = old.select("key", "user", "item").join(
@@ -83,7 +86,7 @@ def apply(changes: Changes, known: Reviews, dropped: np.ndarray | None = None) -
             reworded = held[((new["title"] != old["title"]) | (new["text"] != old["text"])).to_numpy()]
             names_and_scale = replace(arrivals, frame=new.clear())
             rest = replace(rest, frame=with_rows(known.frame, held, new)).extend(names_and_scale)
-            rest.take_codes_of(known)
+            rest.adopt(known.ids)
         arrivals = replace(arrivals, frame=arrivals.frame.filter(~has_key(arrivals.frame, new["key"])))
     gone = gone if dropped is None else gone | dropped
     return Revision(rest.without(gone), gone, reworded, arrivals, moved)
@@ -98,10 +101,23 @@ def unseen(tombstones: pl.DataFrame, seen: pl.DataFrame) -> pl.DataFrame:
 
 def has_key(frame: pl.DataFrame, keys: pl.Series) -> np.ndarray:
     """Say which rows have one of these keys."""
-    own, keys = frame["key"], keys.drop_nulls()
-    if len(keys) > len(own):  # the smaller side goes into the hash table
-        keys = keys.filter(keys.is_in(own.implode()))
-    return own.is_in(keys.implode()).to_numpy(writable=True)
+    found = np.zeros(len(frame), dtype=bool)
+    found[rows_with(frame["key"], keys)] = True
+    return found
+
+
+def rows_with(column: pl.Series, values: pl.Series) -> np.ndarray:
+    """Give the rows in which a column has one of some values. Null is none."""
+    values = values.drop_nulls()
+    if not len(values) or not column.count():
+        return np.zeros(0, np.int64)
+    if len(values) <= FEW_VALUES:
+        found = reduce(or_, (column == value for value in values))
+    else:
+        # The smaller side goes into the hash table.
+        values = values.filter(values.is_in(column.implode())) if len(values) > len(column) else values
+        found = column.is_in(values.implode())
+    return found.arg_true().to_numpy().astype(np.int64)
 
 
 def with_rows(frame: pl.DataFrame, rows: np.ndarray, versions: pl.DataFrame) -> pl.DataFrame:

@@ -19,6 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reviewrec.data.appending import appended
+
 _SLOWDOWN = 4  # a shop may get this many times quieter than usual before its clock falls behind
 _FEWEST_REVIEWS = 10  # needed to estimate the usual time between two reviews
 _TICKS = 2**20  # in a day; sums of whole ticks are exact, so a clock that catches up lands on a whole day
@@ -40,11 +42,8 @@ class Clock(NamedTuple):
     days: np.ndarray
 
     @classmethod
-    def of(cls, days: np.ndarray, moves: np.ndarray, earlier: Clock | None = None) -> Clock:
-        """Build the clock from each review's calendar day, and whether the review moves it.
-
-        The first days that it shares with ``earlier`` are not worked out again.
-        """
+    def of(cls, days: np.ndarray, moves: np.ndarray) -> Clock:
+        """Build the clock from each review's calendar day, and whether the review moves it."""
         counted = days[moves]
         if not len(counted):
             return cls(np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros((1, 3)), days * 0)
@@ -52,11 +51,25 @@ class Clock(NamedTuple):
         per_day = np.bincount(counted - first)
         places = np.flatnonzero(per_day)
         dates, counts = first + places, per_day[places]
-        states = _advance(
-            dates, counts, earlier._shared_states(dates, counts) if earlier else np.zeros((0, 3))
-        )
-        by_date = np.repeat(np.floor(states[:, 0]).astype(np.int64), np.diff(places, append=len(per_day)))
-        return cls(dates, counts, states, by_date.take(days - first, mode="clip"))
+        clock = cls(dates, counts, _advance(dates, counts, np.zeros((0, 3))), days)
+        return clock._replace(days=clock._read(days))
+
+    def extend(self, days: np.ndarray, moves: np.ndarray, last_day: int) -> Clock:
+        """Take in appended reviews, where the earlier ones move the clock as they did.
+
+        Args:
+            days: The calendar days of all the reviews.
+            moves: Whether each appended one moves the clock.
+            last_day: The latest calendar day of the earlier ones.
+        """
+        more = days[len(self.days) :]
+        dates, places = np.unique(np.concatenate([self.dates, more[moves]]), return_inverse=True)
+        counts = np.bincount(places, np.concatenate([self.counts, moves[moves]])).astype(np.int64)
+        clock = Clock(dates, counts, _advance(dates, counts, self._shared_states(dates, counts)), days)
+        earlier = np.arange(self.dates[0], last_day + 1)
+        if np.array_equal(clock._read(earlier), self._read(earlier)):
+            return clock._replace(days=appended(self.days, clock._read(more)))
+        return clock._replace(days=clock._read(days))
 
     @property
     def last_day(self) -> int:
@@ -82,6 +95,12 @@ class Clock(NamedTuple):
         (reading, backlog, horizon), since = self.states[places].T, dates - self.dates[places]
         ahead = np.floor(reading + np.minimum(backlog + since, horizon) * (since > 0)).astype(np.int64)
         return np.where(places < 0, self.dates[0], ahead)
+
+    def _read(self, days: np.ndarray) -> np.ndarray:
+        """Give the clock's reading at the end of the last date up to each calendar day."""
+        spans = np.diff(self.dates, append=self.dates[-1] + 1)
+        by_date = np.repeat(np.floor(self.states[:, 0]).astype(np.int64), spans)
+        return by_date.take(days - self.dates[0], mode="clip")
 
     def _shared_states(self, dates: np.ndarray, counts: np.ndarray) -> np.ndarray:
         size = min(len(dates), len(self.dates))

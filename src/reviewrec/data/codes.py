@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from reviewrec.data.appending import append_rows, appended
+
 UNKNOWN = -1
 """The code of an id that the table does not hold."""
 
@@ -29,6 +31,21 @@ class Ids:
                 [roster.alias(column.name), self.names.filter(_find(self.names, roster) < 0)]
             )
         self.codes = _find(column, self.names)
+        self._newer_code_of: dict[str, int] = {}  # apart, so that a new id does not copy all the others
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray], column: pl.Series, roster: pl.Series | None) -> Ids:
+        """Take back what ``to_arrays`` gave for this column and roster."""
+        ids = cls(column.clear(), roster)
+        ids.names = pl.concat([ids.names, column.gather(arrays["rows"][len(ids) :])], rechunk=True)
+        ids.codes = arrays["codes"]
+        return ids
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Give the codes, and for each code a row that has it, if any does."""
+        rows = np.zeros(len(self), np.int64)
+        rows[self.codes] = np.arange(len(self.codes))
+        return {"codes": self.codes, "rows": rows}
 
     def __len__(self) -> int:
         return len(self.names)
@@ -37,19 +54,21 @@ class Ids:
         """Return the code of each name, or ``UNKNOWN``."""
         if len(names) > _MAX_DICT_LOOKUPS:
             return _find(names, self.names)
-        return np.array([self._code_of.get(name, UNKNOWN) for name in names.to_list()], dtype=np.int64)
+        first, newer = self._code_of, self._newer_code_of
+        return np.array([first.get(name, newer.get(name, UNKNOWN)) for name in names.to_list()], np.int64)
 
     def extend(self, column: pl.Series) -> Ids:
         """Return the ids of the table with these rows appended."""
-        extended, codes = copy.copy(self), self.lookup(column)
+        codes = self.lookup(column)
+        extended = copy.copy(self)
         if (new := codes == UNKNOWN).any():
             unseen = column.filter(new)
             names = unseen.unique(maintain_order=True)
-            extended.names = pl.concat([self.names, names], rechunk=True)
+            extended.names = append_rows(self.names.to_frame(), names.to_frame(self.names.name)).to_series()
             if "_code_of" in vars(self):
-                extended._code_of = self._code_of | _code_map(names, start=len(self))
+                extended._newer_code_of = self._newer_code_of | _code_map(names, start=len(self))
             codes[new] = extended.lookup(unseen)
-        extended.codes = np.concatenate([self.codes, codes])
+        extended.codes = appended(self.codes, codes)
         return extended
 
     @cached_property

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from reviewrec.data.appending import appended, changed_rows, rows_holding, with_values
 from reviewrec.data.codes import pair_keys
 
 _BLANK = 0
@@ -55,28 +56,25 @@ class Copies(NamedTuple):
 
         Links stay within one user's rows, so only the users who are touched are looked at again.
         """
-        known, hashes = len(self.words), _hash_words(more)
-        words = np.concatenate([self.words, hashes])
-        stock = np.concatenate([self.stock, np.zeros(len(more), dtype=bool)])
-        alike = np.flatnonzero(np.isin(words, hashes[hashes != _BLANK]))
-        newly_stock = alike[_are_stock_phrases(words[alike], attributes.users[alike]) & ~stock[alike]]
-        stock[newly_stock] = True
+        hashes = _hash_words(more)
+        words = appended(self.words, hashes)
+        added = np.arange(len(self.words), len(words))
+        alike = np.union1d(rows_holding(words, hashes[hashes != _BLANK]), added)
+        stock = with_values(self.stock, alike, _are_stock_phrases(words[alike], attributes.users[alike]))
 
-        added = np.arange(known, len(words))
-        touched = np.zeros(attributes.users.max(initial=0) + 1, dtype=bool)
-        touched[attributes.users[np.concatenate([newly_stock, moved, added])]] = True
-        rows = np.flatnonzero(touched[attributes.users])
-        original, group = np.concatenate([self.original, added]), np.concatenate([self.group, added])
-        is_copy, is_repeat = (
-            np.concatenate([flags, np.zeros(len(more), dtype=bool)])
-            for flags in (self.is_copy, self.is_repeat)
-        )
-        *links, is_repeat[rows] = _link(
+        touched = np.concatenate([changed_rows(self.stock, stock), moved, added])
+        rows = rows_holding(attributes.users, np.unique(attributes.users[touched]))
+        original, group, is_repeat = _link(
             RowAttributes(*(column[rows] for column in attributes)), words[rows], stock[rows]
         )
-        original[rows], group[rows] = (rows[link] for link in links)
-        is_copy[rows] = original[rows] != rows
-        return Copies(original, group, is_copy, is_repeat, words, stock)
+        return Copies(
+            with_values(self.original, rows, rows[original]),
+            with_values(self.group, rows, rows[group]),
+            with_values(self.is_copy, rows, rows[original] != rows),
+            with_values(self.is_repeat, rows, is_repeat),
+            words,
+            stock,
+        )
 
 
 def find_copies(frame: pl.DataFrame, attributes: RowAttributes) -> Copies:

@@ -18,6 +18,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from reviewrec.data.appending import changed_rows
 from reviewrec.data.changes import Revision
 from reviewrec.data.clock import Clock
 from reviewrec.data.codes import UNKNOWN, pair_keys
@@ -33,6 +34,7 @@ LATEST = 2**30
 """A pair that gives no time has this day, which is after every review."""
 
 _KEY_RANGE = 2**32  # an entity and a day or group share one sortable integer
+_MERGE_RATIO = 1_000  # merging is worth its cost for new rows and queries that come to one in so many rows
 _FOLDS = 10
 _STAGE_SIZES = np.unique(np.r_[0, np.floor(1.15 ** np.arange(160))]).astype(np.int64)
 
@@ -158,13 +160,13 @@ class History:
         cache: What models have computed from these reviews.
     """
 
-    def __init__(self, reviews: Reviews, rule: Rule) -> None:
+    def __init__(self, reviews: Reviews, rule: Rule, indexes: dict[Order, SortedIndex] | None = None) -> None:
         self.reviews = reviews
         self.rule = rule
         per_entity = {side: RowCache(len(reviews.ids[side]) + 1) for side in SIDES}
         self.cache = HistoryCache(RowCache(len(reviews)), per_entity)
         self._hidden_group: int | None = None
-        self._indexes: dict[Order, SortedIndex] = {}
+        self._indexes = indexes or {}
 
     def extend(self, more: Reviews) -> History:
         """Return a history with more reviews. Indexes and cached values that still hold are kept."""
@@ -173,17 +175,12 @@ class History:
         extended = History(before.extend(more), self.rule)
         reviews, new = extended.reviews, extended.reviews.copies
         # A new row can make a copy of an old one, join two groups, or move the day of the undated ones.
-        regrouped = np.flatnonzero(
-            (new.is_copy[:known] != old.is_copy)
-            | (new.is_repeat[:known] != old.is_repeat)
-            | (new.group[:known] != old.group)
-            | (reviews.days[:known] != before.days)
-        )
+        olds = old.is_copy, old.is_repeat, old.group, before.days
+        news = new.is_copy, new.is_repeat, new.group, reviews.days
+        regrouped = np.concatenate(list(map(changed_rows, olds, news)))
         if not len(regrouped):
-            extended._indexes = {
-                by: extended._extend_index(by, index, known) for by, index in self._indexes.copy().items()
-            }
-        retimed = np.flatnonzero(reviews.clock.days[:known] != old_days)
+            extended._indexes = self._indexes.copy()
+        retimed = changed_rows(old_days, reviews.clock.days)
         extended.cache.inherited = self.cache.inherited
         changed = np.concatenate([regrouped, retimed, np.arange(known, len(reviews))])
         extended.cache.per_review = self.cache.per_review.after(len(reviews), changed[:0])
@@ -225,8 +222,7 @@ class History:
 
     def full_windows(self, side: Side, codes: np.ndarray) -> Windows:
         """Return windows that hide nothing, one for each code and in their order."""
-        index = self._index(side)
-        entity = np.where(codes == UNKNOWN, len(index.offsets) - 2, codes)
+        index, entity = self._index_of(side, self._entities(side, codes))
         positions, offsets = ranges(index.offsets[entity], index.offsets[entity + 1])
         return Windows(index.rows[positions], offsets, np.arange(len(codes)), offsets[1:], offsets[1:])
 
@@ -261,10 +257,9 @@ class History:
         """Return the reviews by each pair's user, or of its item, that its prediction may read."""
         if (own := pairs.override_windows(side)) is not None:
             return own
-        index = self._index(side)
-        codes = pairs.codes[side]
-        entity = np.where(codes == UNKNOWN, len(index.offsets) - 2, codes)
-        key = entity * _KEY_RANGE + (pairs.days if self.rule == "past" else self._groups(pairs))
+        owners = self._entities(side, pairs.codes[side])
+        index, entity = self._index_of(side, owners)
+        key = owners * _KEY_RANGE + (pairs.days if self.rule == "past" else self._groups(pairs))
         hide_from = np.searchsorted(index.keys, key)
         if self.rule == "past":
             hide_to = index.offsets[entity + 1]
@@ -279,7 +274,9 @@ class History:
         those are the oldest rows, in steps of 15%; under ``others``, nine folds of ten. A pair's stage does
         not depend on the other pairs.
         """
-        if self.rule == "past":
+        if self.rule == "past" and (pairs.days > self.reviews.last_day).all():  # which spares the index
+            stage = np.full(len(pairs), -1)
+        elif self.rule == "past":
             order, days = self.by_day
             readable = np.searchsorted(days, pairs.days)
             stage = _STAGE_SIZES[np.searchsorted(_STAGE_SIZES, readable, side="right") - 1]
@@ -299,35 +296,67 @@ class History:
     @property
     def by_day(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows that are no repeats, oldest first, and their days."""
-        index = self._index("day")
+        index = self.index("day")
         return index.rows, index.keys
 
-    def _index(self, by: Order) -> SortedIndex:
-        if by not in self._indexes:
-            self._indexes[by] = self._extend_index(by, SortedIndex.empty(), 0)
-        return self._indexes[by]
+    def index(self, by: Order) -> SortedIndex:
+        """Give the index of all the rows, after merging in those that have been appended."""
+        index, size = self._indexes.get(by), len(self.reviews)
+        if index is None or index.covered < size:
+            index = index or SortedIndex.empty()
+            rows, entities, keys = self._entries(by, index.covered)
+            # One more entity, which owns nothing, stands for unknown ids.
+            counts = np.bincount(entities, minlength=self._entity_count(by) + 1)
+            index = self._indexes[by] = index.with_rows(rows, keys, counts, size)
+        return index
 
-    def _extend_index(self, by: Order, index: SortedIndex, start: int) -> SortedIndex:
-        """Insert the rows from ``start`` on into an index of the earlier ones."""
+    def _index_of(self, by: Order, entities: np.ndarray) -> tuple[SortedIndex, np.ndarray]:
+        """Give an index that holds at least these entities' rows, and the entities' numbers in it.
+
+        Merging copies the whole index. So in a large table a few new rows wait, and a small question gets
+        an index of its own.
+        """
+        index, size = self._indexes.get(by), len(self.reviews)
+        if (
+            index is None
+            or index.covered == size
+            or (size - index.covered + len(entities)) * _MERGE_RATIO > size
+        ):
+            return self.index(by), entities
+        wanted, places = np.unique(entities, return_inverse=True)
+        rows, owners, keys = self._entries(by, index.covered)
+        owner_places = np.searchsorted(wanted, owners)
+        kept = wanted.take(owner_places, mode="clip") == owners if len(wanted) else owners < 0
+        counts = np.bincount(owner_places[kept], minlength=len(wanted))
+        return index.of_entities(wanted).with_rows(rows[kept], keys[kept], counts, size), places
+
+    def _entries(self, by: Order, start: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Give the rows from ``start`` on that belong in an index, with their entities and their keys."""
         reviews, rows = self.reviews, np.arange(start, len(self.reviews))
         if by == "pair":
-            users, items = (reviews.ids[side].codes[rows] for side in SIDES)
-            return index.with_rows(rows, pair_keys(users, items))
+            users, items = (reviews.ids[side].codes[start:] for side in SIDES)
+            return rows, users, pair_keys(users, items)
         # A copy tells about its item, but nothing new about its author.
         rows = rows[~(reviews.copies.is_copy if by == "user" else reviews.copies.is_repeat)[start:]]
         if by == "day":
-            return index.with_rows(rows, reviews.days[rows])
+            return rows, np.zeros_like(rows), reviews.days[rows]
         codes = reviews.ids[by].codes[rows]
         hidden_by = reviews.days if self.rule == "past" else reviews.copies.group
-        # One more entity, which owns nothing, stands for unknown ids.
-        counts = np.bincount(codes, minlength=len(reviews.ids[by]) + 1)
-        return index.with_rows(rows, codes * _KEY_RANGE + hidden_by[rows], counts)
+        return rows, codes, codes * _KEY_RANGE + hidden_by[rows]
+
+    def _entity_count(self, by: Order) -> int:
+        return 1 if by == "day" else len(self.reviews.ids["user" if by == "pair" else by])
+
+    def _entities(self, side: Side, codes: np.ndarray) -> np.ndarray:
+        return np.where(codes == UNKNOWN, self._entity_count(side), codes)
 
     def _groups(self, pairs: Pairs) -> np.ndarray:
         """Return the group of each pair's own review, or ``LATEST``, which hides nothing, if it has none."""
         if self._hidden_group is not None:
             return np.full(len(pairs), self._hidden_group)
-        rows, _, keys = self._index("pair")
-        wanted = pair_keys(pairs.codes["user"], pairs.codes["item"])
-        found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-        return np.where(keys[found] == wanted, self.reviews.copies.group[rows[found]], LATEST)
+        index, _ = self._index_of("pair", self._entities("user", pairs.codes["user"]))
+        wanted, groups = pair_keys(pairs.codes["user"], pairs.codes["item"]), np.full(len(pairs), LATEST)
+        first = np.searchsorted(index.keys, wanted)
+        found = first < np.searchsorted(index.keys, wanted, side="right")
+        groups[found] = self.reviews.copies.group[index.rows[first[found]]]
+        return groups

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from reviewrec.data.appending import with_values
 from reviewrec.data.reviews import Side
 
 T = TypeVar("T")
@@ -98,9 +99,8 @@ class RowCache:
     def after(self, size: int, changed: np.ndarray) -> RowCache:
         """Derive a cache of ``size`` indices, in which the ``changed`` ones are invalid."""
         cache = RowCache(size)
-        newest = cache._versions[:1]
-        cache._versions = np.concatenate([self._versions, cache._versions[len(self._versions) :]])
-        cache._versions[changed] = newest
+        rows = np.union1d(changed, np.arange(len(self._versions), size))
+        cache._versions = with_values(self._versions, rows, cache._versions[: len(rows)])
         cache._tables, cache._lock, cache.buffers = self._tables, self._lock, self.buffers
         return cache
 

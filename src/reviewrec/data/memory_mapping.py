@@ -65,11 +65,15 @@ def parquet_parts(scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
             return
 
 
-def mapped_frame(file: IO[bytes]) -> pl.DataFrame:
-    """Map an uncompressed Arrow file without a copy. Polars' own reader would make one."""
+def mapped_frame(file: IO[bytes], validate: bool = False) -> pl.DataFrame:
+    """Map an uncompressed Arrow file without a copy. Polars' own reader would make one.
+
+    A file from elsewhere needs ``validate``, as a false offset in it would have other memory read.
+    """
     import pyarrow
 
     table = pyarrow.ipc.open_file(pyarrow.py_buffer(_mapped(file, mmap.ACCESS_READ))).read_all()
+    table.validate(full=validate)
     return pl.DataFrame(pl.from_arrow(table, rechunk=False))
 
 

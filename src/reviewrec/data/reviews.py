@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.account import Account, Recipe
+from reviewrec.data.appending import append_rows, appended, changed_rows
 from reviewrec.data.catalogue import delisting, no_attributes, updated
-from reviewrec.data.chunks import append_rows
 from reviewrec.data.clock import Clock
 from reviewrec.data.codes import Ids
 from reviewrec.data.copies import Copies, RowAttributes, find_copies
@@ -211,9 +211,9 @@ class Reviews:
         """Name each item that has a review or an order."""
         return pl.concat([self.ids["item"].names, self.orders["item"]]).unique(maintain_order=True)
 
-    def take_codes_of(self, other: Reviews) -> None:
-        """Spare coding the ids again, where the other table has the same user and item in every row."""
-        vars(self)["ids"] = other.ids
+    def adopt(self, ids: dict[Side, Ids], copies: Copies | None = None) -> None:
+        """Spare working out the ids, and perhaps the copies, where those of these very rows are at hand."""
+        vars(self).update({"ids": ids} | ({"copies": copies} if copies else {}))
 
     def without(self, gone: np.ndarray) -> Reviews:
         """Leave out the rows of a mask. Codes stay, and a user with no review left loses the name."""
@@ -290,17 +290,21 @@ class Reviews:
 
     def _hand_on(self, longer: Reviews, more: Reviews) -> None:
         """Fill the longer table's caches from this one's, working only on the new rows."""
-        dated = np.concatenate([self.dated, more.dated])
+        dated, days = appended(self.dated, more.dated), appended(self.days, more.days)
         vars(longer).update(
             ids={side: ids.extend(more.frame[side]) for side, ids in self.ids.items()},
-            ratings=np.concatenate([self.ratings, more.ratings]),
+            ratings=appended(self.ratings, more.ratings),
             dated=dated,
-            days=_with_last_day(np.concatenate([self.days, more.days]), dated),
+            days=days if dated.all() else _with_last_day(days.copy(), dated),
         )
-        moved = np.flatnonzero(longer.days[: len(self)] != self.days)
-        vars(longer)["copies"] = self.copies.extend(more.frame, longer._facts(), moved)
-        if "clock" in vars(self):
-            vars(longer)["clock"] = Clock.of(longer.days, dated & ~longer.copies.is_repeat, self.clock)
+        moved = changed_rows(self.days, longer.days)
+        vars(longer)["copies"] = copies = self.copies.extend(more.frame, longer._facts(), moved)
+        if len(moved) or not self.dated.any():
+            return
+        vars(longer)["last_day"] = int(longer.days[len(self) :].max(initial=self.last_day))
+        if "clock" in vars(self) and not len(changed_rows(self.copies.is_repeat, copies.is_repeat)):
+            moves = more.dated & ~copies.is_repeat[len(self) :]
+            vars(longer)["clock"] = self.clock.extend(longer.days, moves, self.last_day)
 
 
 def _with_last_day(days: np.ndarray, dated: np.ndarray) -> np.ndarray:

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.account import Account, TableRead
+from reviewrec.data.appending import rows_holding
 from reviewrec.data.catalogue import updated as updated_attributes
-from reviewrec.data.changes import PUT_SCHEMA, Changes, as_puts, has_key, with_rows
+from reviewrec.data.changes import PUT_SCHEMA, Changes, as_puts, has_key, rows_with, with_rows
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.guests import IS_GUEST
 from reviewrec.data.reviews import SCHEMA, Reviews
@@ -109,7 +110,8 @@ def admit(
     """
     posted, written = "posted" in found.rows, found.written or now()
     rows = with_users_of(known.frame, found.rows).with_columns(changed=pl.col("written").fill_null(written))
-    dated = with_export_time(known)
+    near = _near(rows, known) if posted else None
+    dated = with_export_time(known if near is None else known.take(near))
     linked = link(rows, dated, known.tombstones, restore=posted)
     rows, partners, is_kept = linked.rows, linked.partners, linked.rows["reason"].is_null().to_numpy()
     added, updated = is_kept & (partners == NONE), is_kept & (partners != NONE)
@@ -127,13 +129,23 @@ def admit(
     puts = rows.filter(is_kept).with_columns(pl.col("name").replace("", None)).select(*PUT_SCHEMA)
     changes = Changes(_with_unused_keys(puts, added[is_kept], known))
     if len(gone):
-        tombstones = tombstones_for(known.frame[gone], "withdrawn", written, known.tombstones)
+        tombstones = tombstones_for(
+            known.frame[gone if near is None else near[gone]], "withdrawn", written, known.tombstones
+        )
         changes = changes._replace(tombstones=tombstones)
     account = replace(account, updated=int(updated.sum()), removed=len(gone))
     reviewed = rows["item"].filter(is_kept | rows["reason"].eq_missing(KNOWN).to_numpy())
     own = found.attributes.filter(pl.col("item").is_in(reviewed.implode()))
     attributes = own if len(own) and _fills_blanks(own, known.attributes) else None
     return AdditionResult(changes, account, added, updated, linked.withdraws, attributes)
+
+
+def _near(posts: pl.DataFrame, known: Reviews) -> np.ndarray:
+    """Give the known rows that a post could be a version of: those with its item, its key or its id."""
+    items = known.ids["item"]
+    rows = [rows_holding(items.codes, items.lookup(posts["item"].drop_nulls().unique()))]
+    rows += [rows_with(known.frame[name], posts[name]) for name in ("key", "review_id")]
+    return np.unique(np.concatenate(rows))
 
 
 def _fills_blanks(found: pl.DataFrame, known: pl.DataFrame) -> bool:

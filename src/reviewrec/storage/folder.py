@@ -4,13 +4,10 @@ The manifest names the other files, whose names are new at every save. Replacing
 the one step that switches from the old model to the new, and a crash before it leaves the old one whole.
 """
 
-import io
 import json
 import os
-import re
 import secrets
 import shutil
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
@@ -21,26 +18,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-import safetensors.numpy
 from filelock import FileLock
 
-from reviewrec.data import memory_mapping
 from reviewrec.data.account import Recipe
 from reviewrec.data.catalogue import no_attributes
 from reviewrec.data.changes import Changes, Revision, apply
 from reviewrec.data.reviews import KEY_SCHEMA, SIDES, Reviews, Scale
 from reviewrec.errors import Diverged, StorageError
-from reviewrec.storage import journal, migration
+from reviewrec.storage import journal, migration, parts
 from reviewrec.storage.manifest import FORMAT, FORMAT_VERSION, MANIFEST, damaged, read_manifest
 from reviewrec.storage.merging import merge
 from reviewrec.storage.refreshing import with_newer_catalogue
 from reviewrec.text.vocabulary import WordArray
 
 _LOCK, _CHECKPOINT = ".lock", ".checkpoint"
-_PART = re.compile(
-    r"(weights|opinions|reviews|items|attributes|keys|orders|ids|tombstones|manifest)"
-    r"-[0-9a-f]{12}\.(safetensors|parquet|json)"
-)
+_ARRAYS = ("weights", "indexes", "opinions")  # the files that are not tables
 
 
 class SavedModel(NamedTuple):
@@ -49,14 +41,15 @@ class SavedModel(NamedTuple):
     ``position`` says how much of the folder's journal those reviews have taken in. It is ``None`` if the
     journal does not know this save, as when the files were copied in from another folder.
 
-    ``opinions`` gives the arrays of those reviews' opinions, or none. They only spare reading the reviews.
+    ``indexes`` and ``opinions`` are derived from the reviews, and only spare work. Either may be empty.
     """
 
     description: dict[str, Any]
     arrays: dict[str, np.ndarray]
     reviews: Reviews
     position: journal.JournalPosition | None
-    opinions: Callable[[], dict[str, np.ndarray]] = dict
+    indexes: dict[str, np.ndarray]
+    opinions: Callable[[], dict[str, np.ndarray]]
 
 
 def check_target(path: Path) -> None:
@@ -78,7 +71,7 @@ def check_target(path: Path) -> None:
         read_manifest(path)
         with journal.reading(path):
             pass
-    elif any(not name.startswith((".", journal.FILE)) and not _PART.fullmatch(name) for name in names):
+    elif any(not name.startswith((".", journal.FILE)) and not parts.NAME.fullmatch(name) for name in names):
         raise StorageError(f"{path} holds other files and no model. Choose a new or empty folder.")
 
 
@@ -139,19 +132,17 @@ def write(path: Path, contents: SavedModel) -> None:
 def read(path: Path, weights: bool = True) -> SavedModel:
     """Read the last save, check its files, and migrate it in memory if it has an older format."""
     manifest = read_manifest(path)
+    files = manifest["files"]
     try:
-        skipped = ["opinions"] if weights else ["opinions", "weights"]
-        files = {role: entry for role, entry in manifest["files"].items() if role not in skipped}
-        parts = {role: _read_part(path, entry) for role, entry in files.items()}
+        arrays, indexes = (
+            parts.read_arrays(path, files[role]) if role in files and weights else {}
+            for role in ("weights", "indexes")
+        )
+        tables = {role: parts.read_table(path, entry) for role, entry in files.items() if role not in _ARRAYS}
     except (OSError, ValueError) as error:
         if read_manifest(path) != manifest:  # a save replaced the model meanwhile
             return read(path, weights)
         raise damaged(path, error) from error
-    arrays = safetensors.numpy.load(parts.pop("weights")) if weights else {}
-    tables = {
-        role: memory_mapping.concat_frames(memory_mapping.parquet_parts(pl.scan_parquet(data))).rechunk()
-        for role, data in parts.items()
-    }
     with journal.reading(path) as log:
         position = log.position_of(manifest["stamp"])
         if manifest["format_version"] == 1:
@@ -172,13 +163,15 @@ def read(path: Path, weights: bool = True) -> SavedModel:
         catalogued=_time(manifest, "catalogued"),
         roster={side: ids["name"].filter(ids["side"] == side) for side in SIDES if len(ids)},
     )
-    return SavedModel(manifest, arrays, reviews, position, partial(_read_opinions, path.absolute(), manifest))
+    return SavedModel(
+        manifest, arrays, reviews, position, indexes, partial(_read_opinions, path.absolute(), manifest)
+    )
 
 
 def read_weights(path: Path) -> dict[str, np.ndarray]:
     """Read only the arrays of the last save, as they are on disk."""
     try:
-        return safetensors.numpy.load(_read_part(path, read_manifest(path)["files"]["weights"]))
+        return parts.read_arrays(path, read_manifest(path)["files"]["weights"])
     except (OSError, ValueError, KeyError) as error:
         raise damaged(path, error) from error
 
@@ -245,19 +238,10 @@ def _time(manifest: dict[str, Any], key: str) -> datetime | None:
     return datetime.fromisoformat(manifest[key]) if manifest.get(key) else None
 
 
-def _read_part(path: Path, entry: dict[str, Any]) -> bytes:
-    if not _PART.fullmatch(entry["name"]):
-        raise ValueError(f"{entry['name']!r} is not the name of a model's file")
-    data = (path / entry["name"]).read_bytes()
-    if zlib.crc32(data) != entry["crc32"]:
-        raise ValueError(f"{entry['name']} is cut short or changed")
-    return data
-
-
 def _read_opinions(path: Path, manifest: dict[str, Any]) -> dict[str, np.ndarray]:
     """By now a later save may have deleted the file. If so, or if it is damaged, the reviews are read."""
     try:
-        return safetensors.numpy.load(_read_part(path, manifest["files"]["opinions"]))
+        return parts.read_arrays(path, manifest["files"]["opinions"])
     except (OSError, ValueError, KeyError):
         return {}
 
@@ -266,54 +250,34 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
     """Write everything under new names, and return the manifest's."""
     rosters = (pl.DataFrame({"side": side, "name": names}) for side, names in contents.reviews.roster.items())
     ids = pl.concat([pl.DataFrame(schema={"side": pl.String, "name": pl.String}), *rosters])
-    parts = {
-        "weights": ("safetensors", _safetensors(contents.arrays)),
-        "reviews": ("parquet", _parquet(contents.reviews.frame)),
-        "items": ("parquet", _parquet(contents.reviews.item_names)),
-        "attributes": ("parquet", _parquet(contents.reviews.attributes)),
-        "keys": ("parquet", _parquet(contents.reviews.item_keys)),
-        "orders": ("parquet", _parquet(contents.reviews.orders)),
-        "ids": ("parquet", _parquet(ids)),
-        "tombstones": ("parquet", _parquet(contents.reviews.tombstones)),
-    }
-    if opinions := contents.opinions():
-        parts["opinions"] = "safetensors", _safetensors(opinions)
-    files = {}
-    for role, (extension, data) in parts.items():
-        files[role] = {"name": f"{role}-{stamp}.{extension}", "crc32": zlib.crc32(data)}
-        _write_through(path / f"{role}-{stamp}.{extension}", data)
+    reviews, opinions = contents.reviews, contents.opinions()
+    by_role: dict[str, Any] = {
+        "weights": contents.arrays,
+        "reviews": reviews.frame,
+        "indexes": contents.indexes,
+        "items": reviews.item_names,
+        "attributes": reviews.attributes,
+        "keys": reviews.item_keys,
+        "orders": reviews.orders,
+        "ids": ids,
+        "tombstones": reviews.tombstones,
+    } | ({"opinions": opinions} if opinions else {})
+    files = {role: parts.write_part(path / f"{role}-{stamp}", content) for role, content in by_role.items()}
     manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **contents.description}
     manifest["word_arrays"] = [
         name for name, array in contents.arrays.items() if isinstance(array, WordArray)
     ]
-    reviews = contents.reviews
     manifest["exported"] = reviews.written and reviews.written.isoformat()
     manifest["recipes"] = [asdict(recipe) for recipe in reviews.recipes]
     manifest["catalogued"] = reviews.catalogued and reviews.catalogued.isoformat()
     has_changes = bool(len(reviews.tombstones) or reviews.frame["changed"].count())
     manifest |= {"scale": reviews.scale, "has_changes": has_changes, "stamp": stamp, "files": files}
     pending = path / f"manifest-{stamp}.json"
-    _write_through(pending, json.dumps(manifest, indent=2).encode())
+    with pending.open("xb") as file:
+        file.write(json.dumps(manifest, indent=2).encode())
+        parts.flush(file)
     _sync_folder(path)
     return pending
-
-
-def _safetensors(arrays: dict[str, np.ndarray]) -> bytes:
-    """The library copies an array's memory as it lies, whatever its strides."""
-    return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
-
-
-def _parquet(frame: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    frame.write_parquet(buffer, compression_level=1, statistics=False, row_group_size=20_000)
-    return buffer.getvalue()
-
-
-def _write_through(path: Path, data: bytes) -> None:
-    with path.open("xb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _sync_folder(path: Path) -> None:
@@ -330,5 +294,5 @@ def _remove_unlisted(path: Path) -> None:
     files = read_manifest(path).get("files", {}) if (path / MANIFEST).exists() else {}
     listed = {entry["name"] for entry in files.values()}
     for entry in path.iterdir():
-        if _PART.fullmatch(entry.name) and entry.name not in listed:
+        if parts.NAME.fullmatch(entry.name) and entry.name not in listed:
             entry.unlink()
