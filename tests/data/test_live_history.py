@@ -12,6 +12,7 @@ from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import History
 from reviewrec.data.ids import is_plain, user_keys
 from reviewrec.data.reviews import SIDES, Reviews
+from reviewrec.features.biases import Shrinkage, pair_biases
 from reviewrec.storage.erasure import erasure_of
 from tests import shops
 from tests.fitting import seeds
@@ -145,3 +146,20 @@ def test_an_id_that_passes_as_plain_needs_no_cleaning():
     plain = [name for name in names if is_plain(name)]
     assert len(plain) > 200
     assert user_keys(pl.Series(plain)).to_list() == plain
+
+
+def test_a_large_table_keeps_its_bias_fit_and_still_equals_a_fresh_build(monkeypatch):
+    monkeypatch.setattr("reviewrec.data.history._LARGE_TABLE", 2**12)
+    everything, shrinkage, fits = shops.noise(rows=4_130, users=3_000, items=900), Shrinkage(3, 5), set()
+    history = History(everything.take(range(4_100)), "past")
+    for row in range(4_100, 4_130):
+        history = history.extend(everything.take([row]))
+        pairs = history.pairs(history.reviews.frame.tail(40).with_columns(time=pl.lit(None, pl.Datetime)))
+        grown, fresh = (
+            pair_biases(each, pairs, shrinkage)
+            for each in (history, History(replace(history.reviews), "past"))
+        )
+        np.testing.assert_allclose(grown.prediction, fresh.prediction, atol=1e-12)
+        assert (grown.counts[-1] >= 1).all()  # the new review counts at once for its own user and item
+        fits.add(grown.mean[0])
+    assert 1 < len(fits) <= 12

@@ -110,7 +110,8 @@ def test_a_large_folder_is_mapped_checked_and_keeps_no_erased_words(tmp_path, ev
 
     assert rr.forget(tmp_path, "the-erased-person") == 1
     (path,) = tmp_path.glob("reviews-*")
-    assert b"secret" not in (content := path.read_bytes()) and b"erased-person" not in content
+    content = path.read_bytes()
+    assert b"secret" not in content and b"erased-person" not in content
     assert_frame_equal(rr.load_reviews(tmp_path).frame, REVIEWS.frame, check_row_order=False)
     for damaged in (content[:-9], content[:5000] + b"\xff" + content[5001:], b""):
         path.unlink()

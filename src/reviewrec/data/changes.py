@@ -65,6 +65,8 @@ def apply(changes: Changes, known: Reviews, dropped: np.ndarray | None = None) -
     """
     puts, tombstones = changes.puts, unseen(changes.tombstones, known.tombstones)
     rest, gone, reworded = known, np.zeros(len(known), dtype=bool), np.zeros(0, np.int64)
+    if not changes.any and dropped is None:
+        return Revision(known, gone, reworded, Reviews(known.frame.clear(), known.scale), 0)
     if len(tombstones):
         gone = by_erased_people(known.frame, tombstones) | has_key(known.frame, tombstones["key"])
         orders = known.orders.filter(~by_erased_people(known.orders, tombstones))

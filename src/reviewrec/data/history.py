@@ -35,6 +35,7 @@ LATEST = 2**30
 
 _KEY_RANGE = 2**32  # an entity and a day or group share one sortable integer
 _MERGE_RATIO = 1_000  # merging is worth its cost for new rows and queries that come to one in so many rows
+_LARGE_TABLE = 2**16
 _FOLDS = 10
 _STAGE_SIZES = np.unique(np.r_[0, np.floor(1.15 ** np.arange(160))]).astype(np.int64)
 
@@ -180,6 +181,8 @@ class History:
         regrouped = np.concatenate(list(map(changed_rows, olds, news)))
         if not len(regrouped):
             extended._indexes = self._indexes.copy()
+            if extended.settled_rows == self.settled_rows:
+                extended.cache.settled = self.cache.settled
         retimed = changed_rows(old_days, reviews.clock.days)
         extended.cache.inherited = self.cache.inherited
         changed = np.concatenate([regrouped, retimed, np.arange(known, len(reviews))])
@@ -292,6 +295,15 @@ class History:
                 yield members, order[:number]
             else:
                 yield members, np.flatnonzero(self.reviews.copies.group % _FOLDS != number)
+
+    @property
+    def settled_rows(self) -> int:
+        """Count the first rows, on which a quantity of the whole table may be fitted in place of all.
+
+        A large table leaves out up to its last thousandth, so that few new reviews call for a new fit.
+        """
+        size = len(self.reviews)
+        return size if size < _LARGE_TABLE else size - size % 2 ** (size.bit_length() - 11)
 
     @property
     def by_day(self) -> tuple[np.ndarray, np.ndarray]:

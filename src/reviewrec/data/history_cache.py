@@ -28,11 +28,13 @@ class HistoryCache:
         per_review: For what follows from one review alone, by row.
         per_entity: For what follows from all of one user's or one item's reviews.
         inherited: For what stays true when reviews are appended. Longer histories share it.
+        settled: For what follows from the ``settled_rows`` of a history. It lasts while those stay the same.
     """
 
     per_review: RowCache
     per_entity: dict[Side, RowCache]
     inherited: dict[Hashable, Any] = field(default_factory=dict)
+    settled: dict[Hashable, Any] = field(default_factory=dict)
     _values: dict[Hashable, tuple[object, Any]] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[type[HistoryCache], tuple[object, ...]]:

@@ -5,9 +5,9 @@
 μ is the mean rating. A free μ would be that of the average item, and a newcomer's reviews, like all reviews,
 mostly go to items that are better liked than that.
 
-A pair that may read every review gets that fit. For any other pair a fitted bias would hold what it must not
-read. There, μ and the *other* side's biases are fitted on the rows of the pair's stage, and its own two are
-the shrunk means of the residuals in its windows.
+A pair that may read every review gets that fit, on the history's settled rows. For any other pair a fitted
+bias would hold what it must not read. There, μ and the *other* side's biases are fitted on the rows of the
+pair's stage, and its own two are the shrunk means of the residuals in its windows.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reviewrec.data.codes import lookup_rows
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
 from reviewrec.data.window_sums import window_sums
@@ -81,7 +82,9 @@ def pair_biases(
         for column, side in enumerate(SIDES):
             windows = history.windows(side, staged).take(trim=True)
             others = reviews.ids[OTHER[side]].codes[windows.rows]
-            residuals = reviews.ratings[windows.rows] - fit.mean - fit.biases[OTHER[side]][others]
+            residuals = (
+                reviews.ratings[windows.rows] - fit.mean - lookup_rows(fit.biases[OTHER[side]], others)
+            )
             rated = ~np.isnan(residuals)
             total, count = window_sums(np.column_stack([np.where(rated, residuals, 0), rated]), windows).T
             result.biases[members, column] = bias = total / (count + shrinkage[column])
@@ -140,11 +143,16 @@ def _rated(reviews: Reviews, rows: np.ndarray | None) -> np.ndarray:
 
 
 def _fit_whole(history: History, shrinkage: Shrinkage) -> FittedBiases:
-    """Fit all the reviews once, since nearly every call to a trained model needs that."""
-    return history.cache.get(FittedBiases, lambda: _fit(history.reviews, None, shrinkage), shrinkage)
+    """Fit the settled reviews once, since nearly every call to a trained model needs that."""
+    kept = history.cache.settled.get(FittedBiases)
+    if kept is None or kept[0] != shrinkage:
+        fit = _fit(history.reviews, np.arange(history.settled_rows), shrinkage)
+        padded = {side: np.append(own, 0) for side, own in fit.biases.items()}  # for the ids that come later
+        kept = history.cache.settled[FittedBiases] = shrinkage, fit._replace(biases=padded)
+    return kept[1]
 
 
-def _fit(reviews: Reviews, rows: np.ndarray | None, shrinkage: Shrinkage) -> FittedBiases:
+def _fit(reviews: Reviews, rows: np.ndarray, shrinkage: Shrinkage) -> FittedBiases:
     rated = _rated(reviews, rows)
     fit = fit_biases(reviews, rated, reviews.ratings[rated], shrinkage)
     return fit if len(rated) else fit._replace(mean=mean_rating(reviews, rows))

@@ -218,10 +218,12 @@ def backward(
                 for centre in range(length):
                     value = gates[np.uint64(start + centre)]
                     d_logit = d_gates[np.uint64(start + centre)] * value * (np.float32(1) - value)
-                    for tap in range(gate_width):
-                        near = centre + tap - gate_width // 2
-                        if 0 <= near < length:
-                            own_logits[gate_rows[np.uint64(start + near)], np.uint64(tap)] += d_logit
+                    for gate_tap in range(gate_width):
+                        neighbour = centre + gate_tap - gate_width // 2
+                        if 0 <= neighbour < length:
+                            own_logits[gate_rows[np.uint64(start + neighbour)], np.uint64(gate_tap)] += (
+                                d_logit
+                            )
 
 
 # These work on ``VECTOR_STEP`` numbers, as four SIMD vectors.

@@ -13,7 +13,7 @@ from reviewrec.data.catalogue import updated as updated_attributes
 from reviewrec.data.changes import PUT_SCHEMA, Changes, as_puts, has_key, rows_with, with_rows
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.guests import IS_GUEST
-from reviewrec.data.reviews import SCHEMA, Reviews
+from reviewrec.data.reviews import SCHEMA, SIDES, Reviews, days_of
 from reviewrec.data.tombstones import FURTHEST_ZONE, by_erased_people, now, removed_before
 from reviewrec.errors import ConfirmationNeeded, DataError
 from reviewrec.io.reading.authors import with_users_of
@@ -141,11 +141,17 @@ def admit(
 
 
 def _near(posts: pl.DataFrame, known: Reviews) -> np.ndarray:
-    """Give the known rows that a post could be a version of: those with its item, its key or its id."""
-    items = known.ids["item"]
-    rows = [rows_holding(items.codes, items.lookup(posts["item"].drop_nulls().unique()))]
-    rows += [rows_with(known.frame[name], posts[name]) for name in ("key", "review_id")]
-    return np.unique(np.concatenate(rows))
+    """Give the known rows that a post could be a version of, which spares comparing it with all.
+
+    They have its key, its id or its item. Unless a guest posts, those of the item share its user or its day.
+    """
+    users, items = (known.ids[side] for side in SIDES)
+    rows = rows_holding(items.codes, items.lookup(posts["item"].drop_nulls().unique()))
+    if not posts.select(IS_GUEST.any()).item():
+        by_user = np.isin(users.codes[rows], users.lookup(posts["user"]))
+        rows = rows[by_user | np.isin(known.days[rows], days_of(posts["time"], missing=0))]
+    by_name = (rows_with(known.frame[name], posts[name]) for name in ("key", "review_id"))
+    return np.unique(np.concatenate([rows, *by_name]))
 
 
 def _fills_blanks(found: pl.DataFrame, known: pl.DataFrame) -> bool:

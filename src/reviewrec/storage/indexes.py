@@ -36,7 +36,10 @@ def history_of(known: reviews.Reviews, rule: history.Rule, arrays: Arrays) -> hi
     }
     known.adopt(ids, copies.Copies(**with_prefix(arrays, "copies/")))
     indexes: dict[history.Order, SortedIndex] = {
-        side: SortedIndex(**with_prefix(arrays, f"by_{side}/") | {"covered": len(known)}) for side in SIDES
+        side: SortedIndex(
+            *(arrays[f"by_{side}/{name}"] for name in ("rows", "offsets", "keys")), covered=len(known)
+        )
+        for side in SIDES
     }
     return history.History(known, rule, indexes)
 
