@@ -35,12 +35,10 @@ def history_of(known: reviews.Reviews, rule: history.Rule, arrays: Arrays) -> hi
         for side in SIDES
     }
     known.adopt(ids, copies.Copies(**with_prefix(arrays, "copies/")))
-    indexes: dict[history.Order, SortedIndex] = {
-        side: SortedIndex(
-            *(arrays[f"by_{side}/{name}"] for name in ("rows", "offsets", "keys")), covered=len(known)
-        )
-        for side in SIDES
-    }
+    indexes: dict[history.Order, SortedIndex] = {}
+    for side in SIDES:
+        own = with_prefix(arrays, f"by_{side}/")
+        indexes[side] = SortedIndex(own["rows"], own["offsets"], own["keys"], len(known))
     return history.History(known, rule, indexes)
 
 
