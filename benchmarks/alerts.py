@@ -250,7 +250,7 @@ def delay(name, model, options, rng):
             drift[at] = known.drift(frame["item"][0]).filter(direction="up")["strength"].max() or 0
         return np.array([ours, z_scores(frame["rating"].to_numpy(), looks), drift])
 
-    few = options.trials // 4
+    few = options.drift_trials
     null = np.array([follow(0, trial, trial < few) for trial in range(4 * options.trials)]).max(axis=2)
     rate = null[:, 0].mean()
     thresholds = np.array(
@@ -331,6 +331,7 @@ def main():
     parser.add_argument("--models", type=Path, help="Keep the trained models here, for the next run.")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument("--drift-trials", type=int, default=25, help="Fewer, as drift is slow to follow.")
     parser.add_argument("--stars", nargs="+", choices=STARS, default=STARS)
     parser.add_argument("--shuffles", type=int, default=5)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -45,9 +45,11 @@ def unpack(arrays: Arrays, texts: np.ndarray, numbers_of: Callable[[list[str]], 
     for name in _FIELDS:
         records[name] = arrays[name]
     records["first"], offsets = offsets_of(arrays["length"])[:-1], offsets_of(arrays["counts"])
-    ids = arrays["ids"].astype(np.int32)
-    batch = OpinionBatch(records, ids, offsets[texts], offsets[texts + 1], arrays["discloses_gift"][texts])
-    return _compacted(batch, numbers_of(Vocabulary.from_array(arrays["words"]).words[1:]))
+    numbers = numbers_of(Vocabulary.from_array(arrays["words"]).words[1:])
+    own = offsets[texts], offsets[texts + 1], arrays["discloses_gift"][texts]
+    if 2 * len(texts) > len(arrays["counts"]):  # leaving out the others would save little, and cost a copy
+        return OpinionBatch(records, _renumbered(arrays["ids"], numbers), *own)
+    return _compacted(OpinionBatch(records, arrays["ids"].astype(np.int32), *own), numbers)
 
 
 def _compacted(batch: OpinionBatch, numbers: np.ndarray) -> OpinionBatch:
@@ -55,6 +57,11 @@ def _compacted(batch: OpinionBatch, numbers: np.ndarray) -> OpinionBatch:
     records = np.empty(offsets[-1], dtype=OPINION)
     ids = _copy(batch.records, batch.ids, batch.starts.copy(), batch.ends.copy(), numbers, records)
     return OpinionBatch(records, ids, offsets[:-1], offsets[1:], batch.discloses_gift)
+
+
+@kernel
+def _renumbered(ids: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    return numbers[ids]  # for which NumPy would first copy the ids to 64 bits
 
 
 @kernel

@@ -132,7 +132,7 @@ class ChangeFinder:
             change.items = [change.key.group]
             alarmed[change.risen].append(change.key.group)
         for scope in (BRAND, SHOP):
-            for shared in self._candidates(scope, last_day, today):
+            for shared in filter(_is_real, self._candidates(scope, last_day, today)):
                 changes = self._with_shared(shared, changes, alarmed[shared.risen])
         return _merged(changes)
 
@@ -163,7 +163,7 @@ class ChangeFinder:
         explained = [item for other in changes if other.key.scope != shared.key.scope for item in other.items]
         rises = ItemRises(shared.comparison, shared.risen)
         typical = rises.shared_rise([item for item in alarmed if inside[item]], explained)
-        if typical is None or not _is_real(shared):
+        if typical is None:
             return changes
         parts = [
             part
