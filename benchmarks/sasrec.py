@@ -1,4 +1,4 @@
-"""The default model's lists beside those of RecTools' SASRec, by time. The table is in docs/evaluation.md.
+"""The default model's lists beside those of RecTools' SASRec, by time. The table is in docs/performance.md.
 
     python -m venv PEER && PEER/bin/pip install -r benchmarks/peers/requirements-rectools.txt
     OMP_NUM_THREADS=1 python benchmarks/sasrec.py ../shared/data --peer PEER/bin/python [--trials N]

@@ -22,7 +22,7 @@ from rectools.metrics import NDCG
 from rectools.models import SASRecModel
 
 K = 10
-STEP, PATIENCE = 3, 3  # validate every STEP epochs, and stop after PATIENCE checks without a better NDCG
+PATIENCE = 5  # epochs without a better NDCG; on small sets it peaks within about ten, and then falls
 # The median user has under ten interactions, so the library's 256 factors and 100 positions are too many.
 START = {
     "n_factors": 64,
@@ -64,12 +64,12 @@ def lists(model: SASRecModel, data: Dataset, users: pd.Series) -> pd.DataFrame:
 def trial(settings: dict, train: Dataset, relevant: pd.DataFrame, most_epochs: int) -> dict:
     """Train with early stopping, and return the best validation NDCG and its epoch."""
     model, best = new_model(settings), {"ndcg": -1.0, "epochs": 0}
-    for epochs in range(STEP, most_epochs + 1, STEP):
-        model.fit_partial(train, STEP, STEP)
+    for epochs in range(1, most_epochs + 1):
+        model.fit_partial(train, 1, 1)
         ndcg = NDCG(K, divide_by_achievable=True).calc(lists(model, train, relevant["user_id"]), relevant)
         if ndcg > best["ndcg"]:
             best = {"ndcg": ndcg, "epochs": epochs}
-        if epochs - best["epochs"] >= STEP * PATIENCE:
+        if epochs - best["epochs"] >= PATIENCE:
             break
     print(settings, best, f"{time.process_time():.0f} s", file=sys.stderr, flush=True)
     return best | {"settings": settings}

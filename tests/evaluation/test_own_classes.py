@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import reviewrec as rr
@@ -62,6 +63,16 @@ def test_its_name_labels_it_and_its_arguments_are_set(rows, cli):
         "setting": "level",
         "default": 1,
     }
+
+
+def test_a_subclass_does_not_take_the_place_of_the_baseline_that_it_extends():
+    class Mine(rr.Bias):
+        def _predict(self, history, pairs):
+            return np.full(len(pairs), 5.0)
+
+    errors = dict(rr.evaluate(REVIEWS, [Mine()])["model", "mse"].rows())
+    assert errors["Mine"] == pytest.approx(((rr.split(REVIEWS)[1].ratings - 5) ** 2).mean())
+    assert errors["bias"] < errors["Mine"]
 
 
 def test_it_is_tuned_and_evaluate_takes_the_winners_name(rows):

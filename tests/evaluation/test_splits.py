@@ -50,6 +50,26 @@ def test_own_files_give_the_figures_of_the_split_that_made_them(cli, split, rule
     assert "--test FILE" in cli("evaluate", *own)[2]
 
 
+def test_lists_are_scored_on_own_undated_files():
+    rest, test = rr.split(SAMPLE, "random")
+    train, validation, test = (
+        part.frame.select("user", "item", "rating") for part in (*rr.split(rest, "random", 1 / 9), test)
+    )
+    options = {"rank_by": "prediction", "rivals": "popularity", "relevant": "all", "k": 3}
+    table = rr.evaluate_ranking(train, "mean", validation=validation, test=test, **options)
+    known, hits = pl.concat([train, validation]), []
+    counts = (
+        known["item"]
+        .value_counts()
+        .join(known["item"].unique(maintain_order=True).to_frame(), on="item", maintain_order="right")
+    )
+    bestsellers = counts.sort("count", descending=True, maintain_order=True)["item"]
+    for (user,), own in test.group_by("user"):
+        listed = [item for item in bestsellers if (user, item) not in pairs(known)][:3]
+        hits.append(bool(set(listed) & set(own["item"])))
+    assert table.filter(model="popularity")["hit_rate"].item() == pytest.approx(np.mean(hits))
+
+
 def test_a_test_review_that_training_holds_is_set_aside_and_said(capsys):
     train, test = rr.split(SAMPLE, "time")
     leaky = pl.concat([test.frame, train.frame.head(7)]).select("user", "item", "rating", "time", "text")

@@ -105,8 +105,10 @@ def without_label(text: str) -> tuple[str, str]:
 def label_of(name: str, specs: list[ModelSpec], others: Iterable[str] = ()) -> str:
     """Find a model's label, given that or the text that it was built from. ``others`` are more labels."""
     labels = list(dict.fromkeys([*(spec.label for spec in specs), *others]))
-    for label in [name] * (name in labels) + [spec.label for spec in specs if spec.source == name]:
-        return label
+    if name in labels:
+        return name
+    if built_from := [spec.label for spec in specs if spec.source == name]:
+        return built_from[0]
     raise SettingsError(f"There is no model {name} in this experiment. Choose from: {', '.join(labels)}.")
 
 
@@ -176,11 +178,8 @@ def _own_name(model: Any) -> str:
     if type(model).__module__.startswith("reviewrec."):
         return model.name
     owners = [model, *(each for each in type(model).__mro__ if not each.__module__.startswith("reviewrec."))]
-    return str(
-        model.name
-        if any("name" in getattr(each, "__dict__", {}) for each in owners)
-        else type(model).__name__
-    )
+    has_own = any("name" in getattr(each, "__dict__", {}) for each in owners)
+    return str(model.name) if has_own else type(model).__name__
 
 
 def _from_object(model: Any, others: list[Any]) -> ModelSpec:
@@ -206,7 +205,7 @@ def _checked(model: Any) -> Any:
 
 def _label(model: Any, others: list[Any]) -> str:
     """Return a model's name, with the settings that tell it from its namesakes and from the defaults."""
-    name = str(getattr(model, "name", type(model).__name__))
+    name = _own_name(model)
     named = [other.partition(":")[0] for other in others if isinstance(other, str)]
     alike = [other for other in others if other is type(model) or type(other) is type(model)]
     alone = len(alike) == 1 and name not in ["bias", *named]

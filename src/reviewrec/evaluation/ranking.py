@@ -61,8 +61,8 @@ def evaluate_ranking(
 
     A family of sizes and colours counts as one item, and stock is ignored. A liked item that the catalogue
     did not hold yet is a miss for every model. The baselines are tuned on the validation part, and then
-    refitted with it. EASE uses the 4,000 most picked items. implicit's BPR draws its negatives by
-    popularity, so it is weak where popularity is the main signal.
+    refitted with it. EASE uses the 4,000 most picked items. BPR is corrected for implicit's way of drawing
+    negatives by popularity.
 
     Args:
         reviews: Anything that ``read_reviews`` takes.

@@ -52,12 +52,17 @@ def als(interactions: csr_array, seed: int, **settings: float) -> Scorer:
     return lambda users: model.user_factors[users] @ model.item_factors.T
 
 
-def bpr(interactions: csr_array, seed: int, **settings: float) -> Scorer:
-    """Fit Rendle's Bayesian personalised ranking. One thread makes the result repeatable."""
+def bpr(interactions: csr_array, seed: int, correction: float, **settings: float) -> Scorer:
+    """Fit Rendle's Bayesian personalised ranking. One thread makes the result repeatable.
+
+    Rendle draws negatives uniformly. implicit draws them by popularity, which takes an item's log popularity
+    out of its score. The ``correction`` is the share of that to add back.
+    """
     library = require("implicit.cpu.bpr", "als")
     model = library.BayesianPersonalizedRanking(random_state=seed, num_threads=1, **settings)
     model.fit(csr_matrix(interactions), show_progress=False)
-    return lambda users: model.user_factors[users] @ model.item_factors.T
+    prior = correction * np.log1p(interactions.sum(axis=0))
+    return lambda users: model.user_factors[users] @ model.item_factors.T + prior
 
 
 def item_knn(interactions: csr_array, seed: int, neighbours: int, normalization: float) -> Scorer:
@@ -99,8 +104,8 @@ BASELINES = {
         als,
     ),
     "bpr": RankingBaseline(
-        {"regularization": (0.01, 0.001, 0.03, 0.1), "learning_rate": (0.05, 0.01, 0.2)}
-        | {"factors": (32, 8, 128), "iterations": (100, 30, 300)}
+        {"correction": (1, 0.5, 0), "regularization": (0.03, 0.003, 0.1, 0.3)}
+        | {"learning_rate": (0.05, 0.01), "factors": (32, 8, 64), "iterations": (100, 30)}
         | _DECAY
         | _LIKED_ONLY,
         bpr,
