@@ -105,6 +105,9 @@ def test_figure_2_follows_a_change_and_shows_a_review_from_each_side(reviews, dr
         np.testing.assert_allclose(
             line.get_ydata(), model.attention_timeline("i0", [word], "month")["weight"]
         )
+    counts = reviews.frame.filter(item="i0").group_by(pl.col("time").dt.month()).len().sort("time")["len"]
+    areas = plot.collections[0].get_sizes()
+    assert areas / areas.max() == pytest.approx(counts / counts.max())
     shown = [t.get_text().split()[0] for t in canvas.texts]
     assert [w for w in shown if w in ("Early", "Late", "smell", "rust")] == ["Early", "smell", "Late", "rust"]
     assert Path("f.svg").exists()

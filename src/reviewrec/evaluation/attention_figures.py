@@ -158,7 +158,8 @@ def _falling_and_rising(timeline: pl.DataFrame) -> pl.DataFrame:
 
     drawn, place = pl.col("weight") * pl.col("reviews"), pl.col("reviews").cum_sum()
     rose = (drawn * place).sum() / drawn.sum() > (pl.col("reviews") * place).sum() / pl.col("reviews").sum()
-    is_plain = pl.col("word").is_in([*STOP_WORDS, *ENGLISH_STOP_WORDS]) | ~pl.col("word").str.contains(r"\pL")
+    stem = pl.col("word").str.replace(r"'.*", "")  # so that "i've" counts as "i"
+    is_plain = stem.is_in([*STOP_WORDS, *ENGLISH_STOP_WORDS]) | ~stem.str.contains(r"\pL")
     words = timeline.group_by("word", maintain_order=True).agg(rose=rose).sort(is_plain, maintain_order=True)
     words = words.sort(is_plain, ~pl.col("rose").is_first_distinct(), maintain_order=True).head(2)
     return words.sort("rose").select("word").join(timeline, on="word", maintain_order="left_right")
@@ -253,6 +254,7 @@ def _draw_timelines(page: Page, rows: list[tuple[str, pl.DataFrame, list[_Exampl
     shading.draw_key(
         page, lefts[0] + width / 2, y, width + _GUTTER, "Word attention, as a multiple of an even share"
     )
+    page.caption("A point's area shows its number of reviews.", _MARGIN, y, plot_width)
     page.finish(y + 30)
 
 
@@ -261,9 +263,10 @@ def _draw_lines(axes: Any, timeline: pl.DataFrame, period: str) -> dict[str, str
     colours, dates = {}, require("matplotlib.dates", "plots")
     for line, colour, marker in zip(timeline.partition_by("word"), cycle(_LINES), cycle(MARKERS)):
         colours[line["word"][0]] = colour
-        axes.plot(
-            line["time"].to_numpy(), line["weight"], color=colour, marker=marker, markersize=2.5, linewidth=1
-        )
+        times, counts = line["time"].to_numpy(), line["reviews"].to_numpy()
+        axes.plot(times, line["weight"], color=colour, linewidth=0.8)
+        # A period of one review can tower over the rest, and must not look as solid as they do.
+        axes.scatter(times, line["weight"], 20 * counts / counts.max(), colour, marker=marker, clip_on=False)
     locator = dates.AutoDateLocator(minticks=2, maxticks=5)
     axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
     axes.xaxis.get_offset_text().set_size(6.5)
@@ -272,5 +275,6 @@ def _draw_lines(axes: Any, timeline: pl.DataFrame, period: str) -> dict[str, str
     axes.tick_params(labelsize=6.5, length=2, width=0.5, pad=1.5)
     axes.spines[["top", "right"]].set_visible(False)
     place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0, "columnspacing": 1}
-    axes.legend(axes.lines, colours, ncols=3, fontsize=7, handlelength=1.5, handletextpad=0.4, **place)
+    handles = list(zip(axes.lines, axes.collections, strict=True))
+    axes.legend(handles, colours, ncols=3, fontsize=7, handlelength=1.5, handletextpad=0.4, **place)
     return colours

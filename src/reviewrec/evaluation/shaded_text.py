@@ -49,7 +49,7 @@ class ShadedText(NamedTuple):
         start = spans[0, 0] if first else 0
         end = spans[:, 1].max(initial=0) if is_cut else len(text)
         lead = "… " if first else ""
-        return cls(lead + text[start:end] + " …" * is_cut, spans - start + len(lead), weights)
+        return cls(lead + text[start:end] + "…" * is_cut, spans - start + len(lead), weights)
 
 
 class Page:

@@ -75,7 +75,7 @@ def _split_design(row: dict[str, Any]) -> str:
 def _ranking_design(table: pl.DataFrame, row: dict[str, Any]) -> str:
     best = table.select("k", "rival").unique(maintain_order=True)
     rivals = ", ".join(f"{rival} at {k}" for k, rival in best.rows())
-    users = f"{row['users']:,} users" + " over all seeds" * (row["seeds"] > 1)
+    users = f"{round(row['users'] / row['seeds']):,} users" + " per seed" * (row["seeds"] > 1)
     hits = "every held-out item" if row["relevant"] == "all" else "liked items"
     return (
         f"; top {', '.join(map(str, best['k']))} for {users}, counting {hits}, "

@@ -21,6 +21,7 @@ _LEAST_NEEDED = (
     "fit_seconds",
 )
 _NOT_ON_PAPER = ("p_holm", "peak_mb", "fit_seconds", "vs_best", "ndcg_new", "ndcg_one", "ndcg_more")
+_ROOMY_COLUMNS = 7  # so many fit a page with LaTeX's usual spacing
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
 _LATEX |= {character: "\\" + character for character in "&%$#_{}"}
@@ -97,7 +98,8 @@ def to_latex(table: pl.DataFrame, metrics: Metrics = None) -> str:
 
     shown = display(table, [*_NOT_ON_PAPER, *["gap"] * ("ndcg" in table)], metrics)
     alignment = "".join("r" if column.right_aligned else "l" for column in shown.columns)
-    lines = [r"\begin{table}", r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"]
+    tighter = r"\setlength{\tabcolsep}{3pt}" if len(alignment) > _ROOMY_COLUMNS else ""
+    lines = [r"\begin{table}", r"\centering\footnotesize" + tighter]
     lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", *_latex_datasets(shown.columns)]
     lines.append(line([Cell(column.heading) for column in shown.columns]))
     for title, rows in shown.sections.items():
