@@ -1,6 +1,7 @@
 """Leave-last-out and the user's own files hold out the right rows, and leak none."""
 
 import json
+from collections import Counter
 from dataclasses import replace
 from datetime import datetime
 
@@ -51,21 +52,12 @@ def test_own_files_give_the_figures_of_the_split_that_made_them(cli, split, rule
 
 
 def test_lists_are_scored_on_own_undated_files():
-    rest, test = rr.split(SAMPLE, "random")
-    train, validation, test = (
-        part.frame.select("user", "item", "rating") for part in (*rr.split(rest, "random", 1 / 9), test)
-    )
-    options = {"rank_by": "prediction", "rivals": "popularity", "relevant": "all", "k": 3}
-    table = rr.evaluate_ranking(train, "mean", validation=validation, test=test, **options)
-    known, hits = pl.concat([train, validation]), []
-    counts = (
-        known["item"]
-        .value_counts()
-        .join(known["item"].unique(maintain_order=True).to_frame(), on="item", maintain_order="right")
-    )
-    bestsellers = counts.sort("count", descending=True, maintain_order=True)["item"]
-    for (user,), own in test.group_by("user"):
-        listed = [item for item in bestsellers if (user, item) not in pairs(known)][:3]
+    rows = SAMPLE.frame.select("user", "item", rating=4 + pl.row_index() % 2)  # every item is liked
+    parts = {"validation": rows[300:340], "test": rows[340:]}
+    table = rr.evaluate_ranking(rows[:300], "mean", k=3, rank_by="prediction", rivals="popularity", **parts)
+    bestsellers, known, hits = Counter(rows[:340]["item"]).most_common(), pairs(rows[:340]), []
+    for (user,), own in parts["test"].group_by("user"):
+        listed = [item for item, _ in bestsellers if (user, item) not in known][:3]
         hits.append(bool(set(listed) & set(own["item"])))
     assert table.filter(model="popularity")["hit_rate"].item() == pytest.approx(np.mean(hits))
 

@@ -203,9 +203,10 @@ def test_a_narrow_terminal_loses_columns_and_says_so():
 
 
 def test_a_network_that_learned_nothing_is_named():
-    table = rr.evaluate(SAMPLE, ["mahr:learning_rate=1e-30:averaging=0", "mahr:epochs=2:patience=none"])
+    stuck = "mahr:learning_rate=1e-30:averaging=0:least_epochs=0"
+    table = rr.evaluate(SAMPLE, [stuck, "mahr:epochs=2:patience=none"])
     assert table.sort("model")["epoch"].to_list() == [None, 2, 0]
-    assert "which was kept, in: mahr:learning_rate=1e-30:averaging=0." in to_text(table)
+    assert f"which was kept, in: {stuck}." in to_text(table)
 
 
 def test_a_failed_model_ends_in_status_1_after_the_results(cli):
