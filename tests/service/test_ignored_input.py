@@ -53,3 +53,16 @@ def test_each_reply_names_its_own_unknown_items(server):
     reply = server.http.post("/recommend", json={"reviews": [], "allow": ["i1", "gone"]})
     assert "1 of the allowed items: 'gone'" in reply.headers["reviewrec-note"]
     assert "gone" not in server.log
+
+
+@pytest.mark.parametrize(
+    "query", ["user=u1", "k=3&user=caf%C3%A9+x", "user=u1&k=0", "user=&k=2", "user=u1&k=x", "k=2"]
+)
+def test_the_fast_path_answers_as_the_ordinary_route_does(server, query):
+    fast, ordinary = (server.http.get(f"/recommend?{query}{more}") for more in ("", "&reasons=false"))
+    assert (fast.status_code, fast.json(), fast.headers) == (
+        ordinary.status_code,
+        ordinary.json(),
+        ordinary.headers,
+    )
+    assert server.http.get(f"/recommend?{query}&user=u2&user=u3").status_code == 422

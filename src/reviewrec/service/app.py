@@ -15,6 +15,7 @@ from reviewrec.errors import ReviewrecError, StorageError
 from reviewrec.service import error_handlers, page, routes
 from reviewrec.service.batching import Overloaded
 from reviewrec.service.engine import ServingEngine
+from reviewrec.service.fast_path import FastPathMiddleware
 from reviewrec.service.metrics import Metrics
 from reviewrec.service.middleware import AccessMiddleware
 from reviewrec.service.query_checks import check_query
@@ -60,6 +61,7 @@ def create_app(engine: ServingEngine, token: str | None = None, local: bool = Tr
     app.include_router(page.router)
     app.openapi = _declaring_the_token(app.openapi)  # type: ignore[method-assign]
     app.add_api_route("/openapi.json", app.openapi, include_in_schema=False, response_model=None)
+    app.add_middleware(FastPathMiddleware)
     app.add_middleware(AccessMiddleware, token=token, local=local, metrics=app.state.metrics)
     return app
 
