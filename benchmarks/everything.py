@@ -1,6 +1,6 @@
 """Every feature through the command line, Python and HTTP, on made-up shops of several shapes.
 
-python benchmarks/everything.py [--shops small large] [--seed 7] [--first-run]
+python benchmarks/everything.py [--shops usual large] [--seed 7] [--first-run]
 
 A command's time includes its start-up. Python and HTTP give the median of five calls about different ids.
 --first-run also trains once with no compiled kernels.
@@ -26,7 +26,7 @@ import reviewrec as rr
 COMMAND = sys.executable, "-m", "reviewrec"
 LATIN = "abcdefghijklmnopqrstuvwxyz"
 SHOPS = {
-    "small": {"reviews": 2000},
+    "usual": {"reviews": 10_000},
     "large": {"reviews": 100_000},
     "short": {"reviews": 20_000, "words": 20},
     "long": {"reviews": 2000, "words": 2000},
@@ -40,7 +40,12 @@ QUESTIONS = {
     "explain": ["user", "item"],
     "useful": ["item"],
     "drift": ["item"],
+    "topics": ["item"],
+    "alerts": [],
 }
+QUERIES = ["seal leaks", "price", "hard to set up", "manual", "arrived late"]
+# The app's own routes, with their queries.
+PAGES = {"shop": [], "product": ["item"], "words": ["item"], "reviews": ["item"], "customer": ["user"]}
 
 
 def seconds(call, *arguments, **options) -> float:
@@ -61,6 +66,7 @@ def write_shop(name: str, seed: int) -> list[dict[str, str]]:
         frame = frame.with_columns(pl.col("title", "text").str.to_lowercase().str.replace_many(letters))
     rr.write_table(frame.head(-10), "reviews.csv")
     rr.write_table(frame.tail(10), "new.csv")
+    rr.write_table(frame.select("item", stock=pl.col("item").hash() % 20).unique(), "products.csv")
     pairs = frame.head(-10).select("user", "item").sample(5, seed=seed)
     rr.write_table(pairs.head(1), "pair.csv")
     return pairs.to_dicts()
@@ -78,20 +84,28 @@ def on_command_line(pair: dict[str, str]) -> dict[str, float]:
         **{name: ["model", *(f"--{key}={pair[key]}" for key in keys)] for name, keys in QUESTIONS.items()},
         "recommend --all": ["model", "-o", "out.parquet"],
         "drift --all": ["model", "-o", "out.parquet"],
+        "topics --all": ["model", "-o", "out.parquet"],
+        "search": ["model", QUERIES[0]],
+        "opinions": ["model", "-o", "out.parquet"],
+        "recommend --all --reasons": ["model", "-o", "out.parquet"],
         "report": ["model", "-o", "report.html"],
         "add": ["model", "new.csv"],
+        "catalogue": ["model", "products.csv"],
+        "remove": ["model", "--review", pl.read_csv("new.csv", infer_schema=False)["review_id"][0]],
         "forget": ["model", "--user", "nobody"],
     }
     item, brief = f"--item={pair['item']}", "--set=epochs=1"
     lines |= {
-        "train --model mahr": ["reviews.csv", "-o", "mahr"],
+        "train --model mahr --no-topics": ["reviews.csv", "-o", "mahr"],
         "predict, mahr": ["mahr", "pair.csv"],
         "recommend, mahr": ["mahr", f"--user={pair['user']}"],
-        "train --model drr-bow": ["reviews.csv", "-o", "drr"],
+        "highlights": ["mahr", item, "-o", "words.png"],
+        "train --model drr-bow --no-topics": ["reviews.csv", "-o", "drr"],
         "forecast": ["drr", item],
-        "train --model drr-lm-nc, one epoch": ["reviews.csv", "-o", "lm", brief],
+        "train --model drr-lm-nc --no-topics, one epoch": ["reviews.csv", "-o", "lm", brief],
         "attention": ["lm", item],
-        "evaluate --models mf,timesvdpp": ["reviews.csv"],
+        "evaluate --models mf,timesvdpp": ["reviews.csv", "-o", "results.csv"],
+        "table": ["results.csv", "-o", "table.tex"],
         "tune --model bias --trials 10": ["reviews.csv"],
         "sweep --models mf": ["reviews.csv"],
         "ablate --one-at-a-time, one epoch": ["reviews.csv", brief],
@@ -106,6 +120,9 @@ def in_python(pairs: list[dict[str, str]]) -> dict[str, float]:
         times[name] = median(seconds(getattr(model, name), *(pair[key] for key in keys)) for pair in pairs)
     forecast = rr.load("drr").forecast
     return times | {
+        "reasons": median(seconds(model.recommend, pair["user"], reasons=True) for pair in pairs),
+        "search": median(seconds(model.search, query) for query in QUERIES),
+        "opinions": median(seconds(model.opinions, query) for query in QUERIES),
         "visitor": median(seconds(model.recommend_to_visitor, review(pair)) for pair in pairs),
         "forecast": median(seconds(forecast, item=pair["item"]) for pair in pairs),
         "add": median(seconds(model.add, review(pair)) for pair in pairs),
@@ -126,23 +143,30 @@ def served(folder: str) -> Iterator[httpx.Client]:
 
 
 def over_http(pairs: list[dict[str, str]]) -> dict[str, float]:
-    def asked(client: httpx.Client, name: str, keys: list[str]) -> float:
-        return median(seconds(client.get, name, params={key: pair[key] for key in keys}) for pair in pairs)
+    def asked(client: httpx.Client, name: str, keys: list[str], **fixed) -> float:
+        queries = ({key: pair[key] for key in keys} | fixed for pair in pairs)
+        return median(seconds(client.get, name, params=query) for query in queries)
 
     with served("model") as client:
         times = {
             name: asked(client, name, keys)
             for name, keys in (QUESTIONS | {"predict": ["user", "item"]}).items()
         }
+        times["reasons"] = asked(client, "recommend", ["user"], reasons=True)
+        times |= {f"page/{name}": asked(client, f"page/{name}", keys) for name, keys in PAGES.items()}
+        for name, key in (("search", "q"), ("opinions", "text")):
+            times[name] = median(seconds(client.get, name, params={key: query}) for query in QUERIES)
+        times["catalogue"] = seconds(client.post, "catalogue", json=[{"item": pairs[0]["item"], "stock": 3}])
         for name, route in (("visitor", "recommend"), ("add", "reviews")):
             times[name] = median(seconds(client.post, route, json=review(pair)) for pair in pairs)
+        times["erase"] = seconds(client.delete, "reviews", params={"user": pairs[0]["user"]})
     with served("drr") as client:
         return times | {"forecast": asked(client, "forecast", ["item"])}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--shops", nargs="+", choices=SHOPS, default=list(SHOPS))
+    parser.add_argument("--shops", nargs="+", choices=SHOPS, default=["usual", "large"])
     parser.add_argument("--seed", type=int, default=7)
     parser.add_argument("--first-run", action="store_true")
     options, columns = parser.parse_args(), {}
