@@ -8,7 +8,15 @@ from reviewrec.data.codes import lookup_rows
 from reviewrec.features.linalg import row_dots
 from reviewrec.models.blend.bias_statistics import BiasStatistics
 from reviewrec.models.blend.features import HISTORY_FEATURES, MATCH_FEATURES, RECENCY_FEATURES, Match, Recency
-from reviewrec.models.blend.history_summaries import DAY, DECAYED_COUNTS, DECAYED_RESIDUALS, MEAN_DAY, VECTORS
+from reviewrec.models.blend.history_summaries import (
+    COUNT_SLOPE,
+    DAY,
+    DECAYED_COUNTS,
+    DECAYED_RESIDUALS,
+    MEAN_COUNT,
+    MEAN_DAY,
+    VECTORS,
+)
 from reviewrec.models.blend.history_sums import DECAY_DAYS
 from reviewrec.models.blend.text_features import LSA_SIZE
 
@@ -56,4 +64,13 @@ def _match(statistics: BiasStatistics, user: np.ndarray, item: np.ndarray, items
         item_factors=lookup_rows(statistics.item_vectors[:, LSA_SIZE:], known),
         user_lsa=user[:, -LSA_SIZE:],
         item_lsa=item_lsa,
+        user_count_effect=_count_effect(user, of_item["log_count"], statistics.items),
+        item_count_effect=_count_effect(item, of_user["log_count"], statistics.users),
     )
+
+
+def _count_effect(summary: np.ndarray, other_log_count: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Evaluate one side's regression at the log count that the other side will have with this review."""
+    # The fitted log counts are centred, and the last one is that of no reviews.
+    log_count = np.log1p(np.exp(other_log_count)) + others[-1, 2]
+    return summary[:, COUNT_SLOPE] * (log_count - summary[:, MEAN_COUNT])

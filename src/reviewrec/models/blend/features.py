@@ -1,7 +1,8 @@
 """This table defines the blend's features: each one's name, computation, prior and constraint.
 
 It has three sections, by what a computation reads. The first two are used once for the user and once for the
-item. Saved weights follow the order of ``FEATURES``.
+item. Saved weights follow the order of ``FEATURES``, and a saved model reads as many as it was trained with.
+So a new feature must go at the very end.
 """
 
 from __future__ import annotations
@@ -66,6 +67,9 @@ class Match(NamedTuple):
         content_affinity: The dot product of the user's residual-weighted LSA profile and the item's vector.
         user_factors, item_factors: The same two in the collaborative item factors.
         user_lsa, item_lsa: The mean LSA vector of the user's items, liked or not, and the item's own.
+        user_count_effect: How much better than usual the user rates items with this item's number of reviews.
+        item_count_effect: How much better than usual the item is rated by people with this user's number of
+            reviews. One-time reviewers are often an item's fans or its victims, and regulars are neither.
     """
 
     user: Mapping[str, np.ndarray]
@@ -75,6 +79,8 @@ class Match(NamedTuple):
     item_factors: np.ndarray
     user_lsa: np.ndarray
     item_lsa: np.ndarray
+    user_count_effect: np.ndarray
+    item_count_effect: np.ndarray
 
 
 def _rating_mean(signal: Signal, strength: float = 1) -> Callable[[HistorySums], np.ndarray]:
@@ -147,6 +153,10 @@ MATCH_FEATURES: tuple[Feature[Match], ...] = (
     Feature("content_similarity", lambda m: row_dots(m.user_lsa, m.item_lsa)),
     Feature("user_slope_by_item_mean", lambda m: m.user["slope"] * m.item["shrunk_mean"], _MODERATE),
     Feature("item_slope_by_user_mean", lambda m: m.item["slope"] * m.user["shrunk_mean"], _MODERATE),
+    Feature("user_count_effect", lambda m: m.user_count_effect, _MODERATE),
+    Feature("item_count_effect", lambda m: m.item_count_effect, _MODERATE),
+    Feature("user_count_by_item_mean", lambda m: m.user["log_count"] * m.item["shrunk_mean"]),
+    Feature("user_count_by_item_count", lambda m: (m.user["log_count"] - 1) * (m.item["log_count"] - 2)),
 )
 
 _SIDE_FEATURES: tuple[Feature[Any], ...] = (*HISTORY_FEATURES, *RECENCY_FEATURES)

@@ -13,16 +13,17 @@ from reviewrec.data.window_sums import decayed_sums, window_sums
 from reviewrec.features.linalg import unit
 from reviewrec.models.blend.bias_statistics import BiasStatistics
 from reviewrec.models.blend.features import HISTORY_FEATURES
-from reviewrec.models.blend.history_sums import DECAY_DAYS, PROFILE_PRIOR_COUNT, sum_histories
+from reviewrec.models.blend.history_sums import DECAY_DAYS, PROFILE_PRIOR_COUNT, HistorySums, sum_histories
 from reviewrec.models.blend.text_features import LSA, LSA_SIZE
 
-# The history features are followed by the day of the decayed sums, the mean day, those sums, and vectors.
-DAY, MEAN_DAY = len(HISTORY_FEATURES), len(HISTORY_FEATURES) + 1
+# The history features are followed by these columns. DAY is the day of the decayed sums.
+COUNT_SLOPE, MEAN_COUNT, DAY, MEAN_DAY = range(len(HISTORY_FEATURES), len(HISTORY_FEATURES) + 4)
 DECAYED_RESIDUALS = slice(MEAN_DAY + 1, MEAN_DAY + 1 + len(DECAY_DAYS))
 DECAYED_COUNTS = slice(DECAYED_RESIDUALS.stop, DECAYED_RESIDUALS.stop + len(DECAY_DAYS))
 VECTORS = DECAYED_COUNTS.stop
 
 _ROWS_AT_ONCE = 16_384
+_SLOPE_PENALTY = 30.0
 
 
 def summarize(
@@ -70,6 +71,13 @@ def _summarize(
         vectors = [profile, plain[:, :LSA_SIZE] / (count + 2)[:, None]]
     else:
         vectors = [unit(window_sums(text_features[:, LSA].astype(np.float32), windows))]
-    columns = np.array([*(feature.compute(sums) for feature in HISTORY_FEATURES), today, mean_day]).T
+    features = (feature.compute(sums) for feature in HISTORY_FEATURES)
+    columns = np.array([*features, *_count_regression(sums), today, mean_day]).T
     blocks = [columns, decayed[:, 0] - mean[:, None] * decayed[:, 1], decayed[:, 1]]
     return np.concatenate(blocks + vectors, axis=1, dtype=np.float32)
+
+
+def _count_regression(sums: HistorySums) -> tuple[np.ndarray, np.ndarray]:
+    """Give the ridge slope of the residuals on the other side's log count, and the mean of that count."""
+    mean = sums.c / sums.weights.clip(min=1e-6)
+    return (sums.cy - mean * sums.combined) / (sums.cc - mean * sums.c + _SLOPE_PENALTY), mean

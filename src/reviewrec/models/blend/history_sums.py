@@ -29,6 +29,7 @@ class HistorySums(NamedTuple):
         squares: The sum of the squared rating residuals.
         other_biases, other_log_counts: The sums of these statistics of each review's other side.
         x, xx, xy: The sums for a regression of the rating residual y on the other side's bias x.
+        c, cc, cy: The weighted sums for a regression of the combined residual on the other side's log count.
         combined, weights: The sums of the two arrays of ``CombinedResiduals``.
         days: The sum of the dated reviews' days.
     """
@@ -45,6 +46,9 @@ class HistorySums(NamedTuple):
     x: np.ndarray
     xx: np.ndarray
     xy: np.ndarray
+    c: np.ndarray
+    cc: np.ndarray
+    cy: np.ndarray
     combined: np.ndarray
     weights: np.ndarray
     dated: np.ndarray
@@ -79,6 +83,9 @@ def sum_histories(
         "x": other_bias * rated,
         "xx": other_bias**2 * rated,
         "xy": other_bias * rating,
+        "c": other_log_count * combined.weights,
+        "cc": other_log_count**2 * combined.weights,
+        "cy": other_log_count * combined.values,
         "combined": combined.values,
         "weights": combined.weights,
         "dated": reviews.dated[rows],

@@ -64,7 +64,7 @@ class BlendPredictor(Predictor[BlendSettings]):
         3. summary    per side: shrunk means of the residuals that the pair may read, and sums that decay
                       over half a day to 500 days; the user's profile t = Σ residual · item vector; the
                       item's mean LSA vector s
-        4. features   both summaries, and matches such as ⟨t, s⟩ ``[62]``, as ``features.py`` lists them
+        4. features   both summaries, and matches such as ⟨t, s⟩ ``[66]``, as ``features.py`` lists them
         5. rating     = w · x + b, plus boosted trees on the residuals, where validation shows that they help
 
     ``predict`` adds ``low`` and ``high``, an 80% interval, and a probability for each rating, as ``p_1`` to

@@ -76,16 +76,23 @@ class RatingRegressor:
     def predict(self, features: np.ndarray) -> np.ndarray:
         """Predict a standardised rating for each row of features."""
         linear = self.linear(features)
-        return linear + self.trees.predict(_with_linear(features, linear)) if len(self.trees) else linear
+        return linear + self.trees.predict(self._tree_inputs(features, linear)) if len(self.trees) else linear
 
     def linear(self, features: np.ndarray) -> np.ndarray:
         """Give the linear part of the predictions."""
         # Not a matrix product, whose rounding depends on the batch: a tree could then take another branch.
-        return np.einsum("rf,f->r", features, self.weights[:-1]) + self.weights[-1]
+        return np.einsum("rf,f->r", self._known(features), self.weights[:-1]) + self.weights[-1]
+
+    def _known(self, features: np.ndarray) -> np.ndarray:
+        """Keep the features that existed when these weights were learned."""
+        return features[:, : len(self.weights) - 1]
+
+    def _tree_inputs(self, features: np.ndarray, linear: np.ndarray) -> np.ndarray:
+        return np.concatenate([self._known(features), linear[:, None]], axis=1, dtype=np.float32)
 
     def _residual_rows(self, rows: TrainingRows) -> TrainingRows:
         linear = self.linear(rows.features)
-        return rows._replace(features=_with_linear(rows.features, linear), labels=rows.labels - linear)
+        return rows._replace(features=self._tree_inputs(rows.features, linear), labels=rows.labels - linear)
 
     def to_arrays(self) -> Arrays:
         """Give the arrays to save."""
@@ -105,7 +112,3 @@ def moments(features: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.n
     """
     mean = weights @ features / weights.sum()
     return mean, np.sqrt(weights @ (features - mean) ** 2 / weights.sum() + _MIN_STD**2)
-
-
-def _with_linear(features: np.ndarray, linear: np.ndarray) -> np.ndarray:
-    return np.concatenate([features, linear[:, None]], axis=1, dtype=np.float32)
