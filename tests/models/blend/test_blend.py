@@ -37,6 +37,50 @@ def test_warmer_words_never_lower_a_rating():
     assert weights[words] == 0 < weights[stars]
 
 
+@pytest.mark.parametrize("holds", [0.0, 0.5, 1.0])
+def test_the_blend_falls_back_to_the_biases_as_far_as_its_other_features_fail_on_validation(holds):
+    rng, other = np.random.default_rng(0), COLUMNS["content_affinity"]
+
+    def rows(effect):
+        features = rng.normal(0, 0.3, (20_000, len(FEATURES)))
+        biases = features[:, COLUMNS["user_shrunk_mean"]] + features[:, COLUMNS["item_shrunk_mean"]]
+        labels = biases + effect * features[:, other] + rng.normal(0, 0.5, len(features))
+        return TrainingRows(features, labels, np.ones(len(features)))
+
+    linear, validation = RatingRegressor.learn(rows(2)), rows(2 * holds)
+    shrunk = linear.shrunk_to_biases(linear.supported_share(validation))
+    assert shrunk.weights[other] == pytest.approx(2 * holds, abs=0.1)
+    assert np.mean((shrunk.predict(validation.features) - validation.labels) ** 2) < 1.06 * 0.5**2
+    few = TrainingRows(validation.features[:1], validation.labels[:1])
+    assert linear.supported_share(few) > 0.3
+
+
+def test_a_pattern_that_ends_with_training_is_not_served():
+    """People rate three stars higher after their first review, until the validation period."""
+    rng, rows = np.random.default_rng(0), 4000
+    day, is_regular = rng.integers(0, 400, rows), rng.random(rows) < 0.5
+    who = np.where(is_regular, rng.integers(0, 700, rows), 1000 + np.arange(rows))
+    what = rng.integers(0, 20, rows)
+    seen = pl.DataFrame({"who": who, "day": day}).select(pl.col("day") > pl.min("day").over("who"))["day"]
+
+    def weight(until):
+        ratings = np.where(day < until, 1 + 3 * seen.to_numpy() + day % 2, 1 + day % 5)
+        model = rr.Blend(trees=0).fit(shops.table(who, what, ratings, day))
+        return model.predictor.regressor.weights[COLUMNS["user_log_count"]]
+
+    assert weight(until=360) < 0.5 * weight(until=400)
+
+
+def test_an_item_that_divides_regulars_from_one_time_reviewers_is_rated_for_each():
+    """Half of the items please regulars and half please the rest, so no bias tells anything."""
+    rng, rows = np.random.default_rng(0), 6000
+    is_regular, what = rng.random(rows) < 0.5, rng.integers(0, 60, rows)
+    who = np.where(is_regular, rng.integers(0, 400, rows), 1000 + np.arange(rows))
+    ratings = np.where(is_regular == what % 2, 4, 1) + rng.integers(0, 2, rows)
+    train, test = rr.split(shops.table(who, what, ratings), "random")
+    assert mse(rr.Blend(trees=0).fit(train), test) < 0.4 * mse(rr.Bias().fit(train), test)
+
+
 def quality_shop(rows=6000, seed=0, scale=(1, 5)):
     """Ratings from a user's and an item's bias, with more noise on the even items."""
     rng = np.random.default_rng(seed)

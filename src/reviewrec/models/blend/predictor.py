@@ -65,11 +65,13 @@ class BlendPredictor(Predictor[BlendSettings]):
                       over half a day to 500 days; the user's profile t = Σ residual · item vector; the
                       item's mean LSA vector s
         4. features   both summaries, and matches such as ⟨t, s⟩ ``[66]``, as ``features.py`` lists them
-        5. rating     = w · x + b, plus boosted trees on the residuals, where validation shows that they help
+        5. rating     = w · x + b, shrunk towards the two biases as far as validation suggests, plus boosted
+                      trees on the residuals, where validation shows that they help
 
     ``predict`` adds ``low`` and ``high``, an 80% interval, and a probability for each rating, as ``p_1`` to
     ``p_5``. Without text or times, the features that need them are zero. An unknown user or item has an empty
-    summary.
+    summary. Ages are scaled back once a shop has outlived its training period by a quarter, and none exceeds
+    that period.
     """
 
     Settings = BlendSettings
@@ -98,16 +100,18 @@ class BlendPredictor(Predictor[BlendSettings]):
         rows = self._standardized(training_rows(self.statistics, history, text_features, validation, seed))
         held_out = np.concatenate(list(self._features(history, validation.pairs)))
         held_out_rows = self._standardized(TrainingRows(held_out, validation.ratings))
-        self.regressor = RatingRegressor.learn(rows).with_trees(rows, settings.trees, seed, held_out_rows)
+        linear = RatingRegressor.learn(rows)
+        share = linear.supported_share(held_out_rows)
+        self.regressor = linear.shrunk_to_biases(share).with_trees(rows, settings.trees, seed, held_out_rows)
         plain = pair_biases(history, validation.pairs, tune_shrinkage(history, validation))
         self.scores["mse_of_bias"] = validation.mse(plain.prediction)
-        self._for_refit = text_features, validation
+        self._for_refit = text_features, validation, share
         return self.statistics.unstandardized(self.regressor.predict(held_out))
 
     def refit(self, history: History) -> None:
-        """Everything but the text models is learned again, with as many trees as validation chose."""
+        """Learn all but the text models again, with the share and trees that validation chose."""
         reviews, seed = history.reviews, self.settings.seed
-        text_features, validation = self._for_refit
+        text_features, validation, share = self._for_refit
         del self._for_refit
         self._remember(history, text_features)
         text_features = text_features_of(self.text, history, np.arange(len(reviews)))
@@ -116,7 +120,8 @@ class BlendPredictor(Predictor[BlendSettings]):
         )
         examples = training_rows(self.statistics, history, text_features, validation, seed)
         rows = self._standardized(examples)
-        self.regressor = RatingRegressor.learn(rows).with_trees(rows, len(self.regressor.trees), seed)
+        linear = RatingRegressor.learn(rows).shrunk_to_biases(share)
+        self.regressor = linear.with_trees(rows, len(self.regressor.trees), seed)
         self.distribution = RatingDistribution.learn(
             examples, self.regressor.predict(rows.features), reviews.scale
         )

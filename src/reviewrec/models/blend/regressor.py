@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reviewrec.data.arrays import Arrays
-from reviewrec.models.blend.features import FEATURES
+from reviewrec.models.blend.features import COLUMNS, FEATURES
 from reviewrec.training.boosted_trees import BoostedTrees, TrainingRows
 
 _DEGREES_OF_FREEDOM = 3.0  # of the Student-t prior
 _MIN_STD = 0.05
+_BIASES = [COLUMNS["user_shrunk_mean"], COLUMNS["item_shrunk_mean"]]
+_SHARE_PRIOR_MEAN, _SHARE_PRIOR_STD = 0.8, 0.35
 
 _DEPTH = 6
 _LEAF_PENALTY = 1500
@@ -57,6 +59,24 @@ class RatingRegressor:
         lowest = [0 if feature.monotone else -np.inf for feature in FEATURES]
         weights = lsq_linear(factor, factor @ weights, (lowest, np.inf), method="bvls").x / std
         return cls(np.append(weights, mean_label - weights @ mean), BoostedTrees.none())
+
+    def supported_share(self, validation: TrainingRows) -> float:
+        """Estimate which share of the linear part's difference from the two biases holds on unseen rows.
+
+        This is the posterior mean of a regression slope, kept between 0 and 1. The prior stops a few
+        validation rows from discarding a sound fit by chance.
+        """
+        biases = validation.features[:, _BIASES].sum(axis=1)
+        difference, residuals = self.linear(validation.features) - biases, validation.labels - biases
+        penalty = max(np.mean((residuals - difference) ** 2), _MIN_STD**2) / _SHARE_PRIOR_STD**2
+        slope = (difference @ residuals + penalty * _SHARE_PRIOR_MEAN) / (difference @ difference + penalty)
+        return float(np.clip(slope, 0, 1))
+
+    def shrunk_to_biases(self, share: float) -> RatingRegressor:
+        """Keep a share of the linear part's difference from the sum of the user's and the item's bias."""
+        weights = share * self.weights
+        weights[_BIASES] += 1 - share
+        return replace(self, weights=weights)
 
     def with_trees(
         self, rows: TrainingRows, count: int, seed: int, validation: TrainingRows | None = None
