@@ -68,6 +68,11 @@ def test_a_slide_from_five_stars_to_four_is_a_drop(alerts_of):
     assert alerts_of(reviews).select("kind", "time").rows() == [("rating_drop", day(70))]
 
 
+def test_a_drop_with_no_rising_complaint_names_the_commonest(alerts_of):
+    (summary,) = alerts_of(plant(plant(SHOP, range(DAYS), SMELLS), two_thirds(108), rating=1.0))["summary"]
+    assert "with no one cause, though the commonest complaint is about smell" in summary
+
+
 def test_a_complaint_lapses_if_the_stars_never_follow(alerts_of):
     reviews = plant(plant(SHOP, range(DAYS), rating=5.0), two_thirds(80), text="It smells awful.")
     start = datetime(2020, 1, 1)

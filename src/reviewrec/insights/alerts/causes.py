@@ -14,7 +14,7 @@ from reviewrec.insights.alerts.change_points import LEAST_MARKS, Signal
 from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.evidence import Evidence
 from reviewrec.insights.alerts.likelihood import count_ratio
-from reviewrec.insights.alerts.signals import LOST_STARS, TOPIC, WORD, Complaint, is_on
+from reviewrec.insights.alerts.signals import TOPIC, WORD, Complaint, is_on
 
 _MOST_CAUSES, _MOST_CANDIDATES, _LEAST_RISE, _LEAST_OF_LEADING, _MOST_COVERED = 3, 12, 0.05, 0.3, 0.7
 _PLAIN_RISE_WEIGHT, _LEAST_SCORE, _CLEAR_SCORE = 0.5, 0.8, 3.0
@@ -51,11 +51,11 @@ class Causes:
                 least = max(least, min(_LEAST_OF_LEADING * score, _CLEAR_SCORE))
         return causes
 
-    def commonest(self) -> Complaint:
-        """Give the topic that is most complained of since the day, or else lost stars."""
+    def commonest(self) -> Complaint | None:
+        """Give the topic that is most complained of since the day, if two reviews share one."""
         signal = self._signals[TOPIC]
         counts = self._late_counts(signal)
-        return Complaint(TOPIC, int(counts.argmax())) if counts.max(initial=0) >= 2 else LOST_STARS
+        return Complaint(TOPIC, int(counts.argmax())) if counts.max(initial=0) >= 2 else None
 
     @cached_property
     def _signals(self) -> dict[int, Signal]:

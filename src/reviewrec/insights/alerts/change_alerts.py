@@ -62,8 +62,9 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
     if shown:
         alert.topic, (alert.share_before, alert.share_after) = shown[0].topic, shares[0]
         alert.complainers = set().union(*map(change.reviews_making, change.complaints))
+    commonest = _commonest(change, alert.complainers)
     if signals.reader is not None:
-        evidence = shown or [Evidence.of(comparison, change.causes.commonest())]
+        evidence = [*shown, *commonest] or [Evidence.of(comparison, LOST_STARS)]
         new_words = change.causes.new_words() if alert.kind == RATING_DROP else []
         alert.words = in_turn(
             [evidence[0].words, new_words, *(each.words for each in evidence[1:])], 2 * MOST_WORDS
@@ -77,9 +78,8 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
         if reasons := _reasons(change, shown, shares):
             news += f", as {', and '.join(reasons)}"
         elif signals.reader is not None:
-            news += ", with no one complaint behind it"
-            if change.causes.commonest() != LOST_STARS:
-                news += f", though the commonest is about {_named(evidence[0])}"
+            news += ", with no one cause"
+        news += "".join(f", though the commonest complaint is about {_named(each)}" for each in commonest)
     else:
         making, rise = signals.making(change.complaints[0])[comparison.rows], shares[0][1] - shares[0][0]
         cost = signals.mean_rating(comparison.rows[~making]) - signals.mean_rating(comparison.rows[making])
@@ -96,6 +96,16 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
     alert.summary = f"{opening} {written(date_of(comparison.day))} ({extent}), {news}."
     alert.harm = weight * period.volume(signals.reviews.days[comparison.after])
     return alert
+
+
+def _commonest(change: Change, explained: set[int]) -> list[Evidence]:
+    """Show a drop's commonest complaint, if more reviews make it than make all those that rose."""
+    if change.risen != LOST_STARS or change.comparison.signals.reader is None:
+        return []
+    topic = change.causes.commonest()
+    if topic is None or len(change.reviews_making(topic)) <= len(explained):
+        return []
+    return [Evidence.of(change.comparison, topic)]
 
 
 def _reasons(change: Change, shown: list[Evidence], shares: list[tuple[float, float]]) -> list[str]:

@@ -1,4 +1,8 @@
-"""This module finds the rating drops and the rising complaints of items, of brands and of the whole shop."""
+"""This module finds the rating drops and the rising complaints of items, of brands and of the whole shop.
+
+A brand's or the shop's pooled reviews are tested as an item's are. Changes that rest on the same reviews are
+then merged, so that a drop and its causes, or a topic and its word, make one alert.
+"""
 
 from __future__ import annotations
 

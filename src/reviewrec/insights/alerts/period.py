@@ -15,7 +15,9 @@ _LEAST_TO_MOVE_TODAY, _FIRST_PAGE = 5, 10
 
 
 class Period(NamedTuple):
-    """A period is in days since 1970. What began on or after ``since`` is new.
+    """A period is in days since 1970, by the reviews' own dates and not by the clock.
+
+    What began on or after ``since`` is new.
 
     Attributes:
         today: The last day that a few reviews have reached, so that a stray date ages nothing.
