@@ -69,7 +69,8 @@ def test_a_slide_from_five_stars_to_four_is_a_drop(alerts_of):
 
 
 def test_a_drop_with_no_rising_complaint_names_the_commonest(alerts_of):
-    (summary,) = alerts_of(plant(plant(SHOP, range(DAYS), SMELLS), two_thirds(108), rating=1.0))["summary"]
+    smelly = plant(SHOP, range(DAYS), text="It smells awful.")
+    (summary,) = alerts_of(plant(smelly, two_thirds(108), rating=1.0))["summary"]
     assert "with no one cause, though the commonest complaint is about smell" in summary
 
 
