@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 import reviewrec as rr
-from reviewrec.features.item_descriptions import TermMatrix
+from reviewrec.data.codes import Ids
+from reviewrec.features.item_descriptions import ItemDescriptions
 from reviewrec.recommend.alternatives import Traits
 from tests.recommend.kitchen import CATALOGUE, REVIEWS, TABLE
 
@@ -59,9 +60,61 @@ def test_a_catalogue_that_says_little_rules_nothing_out(columns):
     assert "kettle" in similar[0]
 
 
-def test_a_typical_member_of_the_category_is_a_second_best():
-    category = TermMatrix.of(np.arange(5), np.array([0, 0, 0, 1, 1]), 5)
-    typicality, likeness = np.array([0.9, 0.9, 0.1, 0.9, 0.9]), np.array([1, 0.4, 0.4, 0.4, 0.7])
-    traits = Traits({"category": category}, np.empty((5, 0)), typicality, np.ones(5), {}, least_likeness=0.6)
-    _, typical, oddity, stranger, near = traits.likeness_factors(0, likeness)
-    assert 0 == oddity == stranger < typical < near == 1
+@pytest.fixture(scope="module")
+def fits():
+    """Give the function that says how fit each of some products is to stand in for the first."""
+    kinds = [(brand, kind) for brand in "PQRS" for kind in ("kettle", "pan", "knife", "toaster")]
+    usual = [(f"{brand}line {kind}", brand, kind, None) for brand, kind in kinds]
+
+    def factors(*products, likeness=1.0):
+        table = pl.DataFrame(
+            [*products, *usual], ["name", "brand", "category", "highlights"], orient="row"
+        ).cast(pl.String)
+        table = table.with_row_index("item").cast(pl.String)
+        attributes = table.drop("name")
+        descriptions = ItemDescriptions.of(Ids(table["item"]), table["item", "name"], attributes)
+        traits = Traits.of(descriptions, table["name"], attributes, np.arange(len(table)))
+        found = traits._replace(least_likeness=0.6).likeness_factors(0, np.full(len(table), likeness))
+        return found[1 : len(products)].tolist()
+
+    return factors
+
+
+def test_neither_an_accessory_of_the_line_nor_another_type_is_an_alternative(fits):
+    accessory, other_type, sibling, rival = fits(
+        ("Aqua Kettle with Filter", "Acme", "kettle", None),
+        ("Aqua Kettle Descaler", "Acme", "kettle", None),
+        ("Aqua Toaster", "Bolt", "kettle", None),
+        ("Aqua Glass Kettle", "Acme", "kettle", None),
+        ("Steel Kettles X200", "Bolt", "kettle", None),
+    )
+    assert 0 == accessory == other_type < sibling < rival == 1
+
+
+def test_a_product_for_another_audience_sinks_and_within_the_brand_is_ruled_out(fits):
+    sibling, by_name, rival, special, same = fits(
+        ("Ash Pan", "Acme", "pan", "Best for Gas Hobs"),
+        ("Yew Pan", "Acme", "pan", "Best for Induction Hobs"),
+        ("Yew Pan for Camping", "Bolt", "pan", "Best for Induction Hobs"),
+        ("Box Pan", "Bolt", "pan", "Best for Induction Hobs"),
+        ("Bay Pan for Camping", "Bolt", "pan", None),
+        ("Gum Pan", "Bolt", "pan", '["Best for Gas, Ceramic Hobs"]'),
+    )
+    assert 0 == sibling < by_name < rival == special < same == 1
+    assert fits(("Pan for Camping", "Acme", "pan", None), ("Pan for Children", "Acme", "pan", None)) == [0]
+
+
+def test_sets_must_share_their_contents(fits):
+    names = ["Starter Knife Set", "Starter Set", "Starter Pan Set", "Chef Knife Trio"]
+    assert fits(*[(name, name, "gifts", None) for name in names]) == [0, 0, 1]
+
+
+def test_another_brand_of_the_same_type_and_category_is_a_second_best(fits):
+    products = [
+        ("Ash Pan", "Acme", "pan", None),
+        ("Yew Pan", "Bolt", "pan", None),
+        ("Yew Trivet", "Bolt", "pan", None),
+        ("Box Pan", "Bolt", "camping", None),
+    ]
+    peer, oddity, stranger = fits(*products, likeness=0.5)
+    assert 0 == oddity == stranger < peer < 1

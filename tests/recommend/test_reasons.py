@@ -86,7 +86,7 @@ def test_every_count_and_quotation_is_borne_out_by_the_reviews(lists):
 def test_what_a_reason_says_of_the_person_is_true(lists):
     for row in lists.filter(reason_kind="mentioned").to_dicts():
         assert REVIEWS.filter(user=row["user"])["text"].str.contains_any(SAID[row["reason_topic"]]).any()
-        assert f"You mentioned {row['reason_topic'].lower()}. " in row["reason"]
+        assert f"You wrote about {row['reason_topic'].lower()}" in row["reason"]
     likes = lists.drop_nulls("reason_like")
     rated = likes.join(REVIEWS, left_on=["user", "reason_like"], right_on=["user", "item"])
     assert len(rated) == len(likes) > 100
@@ -95,6 +95,17 @@ def test_what_a_reason_says_of_the_person_is_true(lists):
         .to_series()
         .all()
     )
+
+
+def test_a_comparison_is_true_and_says_nothing_against_the_liked_item(lists):
+    once = REVIEWS.with_columns(FAMILY).unique(["user", "item"])
+    for row in lists.filter(reason_kind="better").unique(["item", "reason_like"]).to_dicts():
+        other = once.filter(item=row["reason_like"].removesuffix("-red").removesuffix("-mini"))["text"]
+        praise, complaint = (other.str.contains(text) for text in SAID[row["reason_topic"]])
+        assert 0 < praise.sum() < row["reason_positive"]
+        assert praise.sum() / (praise | complaint).sum() < row["reason_positive"] / row["reason_reviews"]
+        assert "gets even more praise" in row["reason"]
+        assert "complain" not in row["reason"]
 
 
 def test_no_reason_comes_twice_and_none_quotes_a_gifted_review(lists):
@@ -113,7 +124,7 @@ def test_a_stranger_gets_what_the_item_is_best_at_and_a_visitor_what_they_care_a
     assert (
         personal.filter(item="toaster0")["reason"]
         .item()
-        .startswith("You mentioned smell. Praised for its smell")
+        .startswith("You wrote about smell, a strong point here according to")
     )
 
 
@@ -217,8 +228,9 @@ def test_a_reason_names_a_liked_item_by_its_name_and_never_by_a_stock_code(model
         "An alternative to an item that you rated 5 out of 5."
     )
     named = reason("The " + pl.col("item"))
+    brand = CATALOGUE.filter(id=named["reason_like"])["brand"].item()
     assert named["reason"].startswith(
-        f"An alternative to The {named['reason_like']}, which you rated 5 out of 5."
+        f"An alternative to The {named['reason_like']} by {brand}, which you rated 5 out of 5."
     )
 
 

@@ -14,7 +14,8 @@ from reviewrec.data.codes import Ids, pair_keys
 from reviewrec.data.ragged import slices
 from reviewrec.features.item_descriptions import ItemDescriptions, TermMatrix
 from reviewrec.features.linalg import row_dots, unit, weighted_sums
-from reviewrec.recommend.highlights import highlight_columns
+from reviewrec.recommend.highlights import highlight_columns, stated_purposes
+from reviewrec.recommend.product_types import ProductTypes
 
 # Each kind of likeness has one weight where the names say nothing of what products are, as the titles of
 # films do not, and another where they say much.
@@ -32,8 +33,12 @@ _USES_SIZE, _WORDS_AT_ONCE = 192, 2**14
 _PRICE_RATIOS, _PRICE_FACTORS = (1 / 4, 1 / 1.5, 1.3, 2.5), (0.75, 1, 1, 0.8)
 _BRAND_PRIOR = 4  # brands, at which a word counts about half
 _SAMPLE = 64
-_SHARE_OF_USUAL, _RELIEF = 0.77, 0.5
+_SHARE_OF_USUAL, _RELIEF = 0.77, 0.3
 _SECOND_BEST = 0.6  # the factor on an alternative that only its category speaks for
+_SAME_BRAND, _OTHER_PURPOSE, _OTHER_TYPE = 0.87, 0.8, 0.85  # factors on likeness
+_RELATED, _SYNONYMS = 0.3, 0.8  # cosines of two types
+_SAME_CONTENTS = 0.4  # the least product of two rows of the contents
+_MOST_LEADS = 4
 
 
 class Traits(NamedTuple):
@@ -43,7 +48,9 @@ class Traits(NamedTuple):
         terms: The matrix of each kind of term. ``purpose`` has the names' words that add to the category.
         uses: Unit vectors of the categories and highlights that go with the words of each name. So a
             "Sunscreen Kit" that is filed under gifts is still near the sunscreens.
-        typicality: How clearly each one's name says what its category says, from 0 to 1.
+        contents: The names' words, by how much they tell of a single product, as "Starter" does not.
+        brands: Codes, in which a product with no brand has one of its own.
+        audiences: What the highlights say that each is for, with a matrix for each lead such as "Best for".
         prices: NaN stands for none.
         weights: The weight of each kind of term, and of the ``uses``.
         least_likeness: The share of a product's own weight that its likeness to an alternative must reach.
@@ -51,31 +58,41 @@ class Traits(NamedTuple):
 
     terms: dict[str, TermMatrix]
     uses: np.ndarray
-    typicality: np.ndarray
+    contents: TermMatrix
+    types: ProductTypes
+    brands: np.ndarray
+    audiences: list[TermMatrix]
     prices: np.ndarray
     weights: dict[str, float]
     least_likeness: float = 0.0
 
     @classmethod
-    def of(cls, descriptions: ItemDescriptions, attributes: pl.DataFrame, rows: np.ndarray) -> Traits:
+    def of(
+        cls, descriptions: ItemDescriptions, names: pl.Series, attributes: pl.DataFrame, rows: np.ndarray
+    ) -> Traits:
         """Describe the products. ``rows`` has the number of each row of the attributes."""
         size = len(descriptions.name.offsets) - 1
         terms = {kind: getattr(descriptions, kind) for kind in ("category", "name", "details")}
+        brands = len(descriptions.brand.term_offsets) + np.arange(size)
+        brands[descriptions.brand.items] = descriptions.brand.terms
+        audiences = []
         for name in highlight_columns(attributes)[:1]:
             places, points = flattened(attributes[name])
             terms["highlights"] = TermMatrix.of(rows[places], Ids(points).codes, size)
+            audiences = _audiences(rows[places], points, size)
         labels = _hashed([terms[kind] for kind in ("category", "highlights") if kind in terms], size)
-        of_words = _implied_by_words(descriptions.name, descriptions.brand, labels)
+        of_words = _implied_by_words(descriptions.name, brands, labels)
         uses = _implied_by_names(descriptions.name, of_words)
         categories = unit(_hashed([terms["category"]], size))
         terms["purpose"] = _beyond_category(descriptions.name, of_words, categories)
-        typicality = row_dots(uses, categories).clip(min=0)
         prices = np.full(size, np.nan)
         for name in columns_for(attributes, "price")[:1]:
             prices[rows] = as_numbers(elements(attributes[name]).list.first()).to_numpy()
-        trust = _trust_in_names(descriptions, labels)
+        trust = _trust_in_names(descriptions.name, brands, labels)
         weights = {kind: low + trust * (high - low) for kind, (low, high) in _WEIGHTS.items()}
-        traits = cls(terms, uses, typicality, np.where(prices > 0, prices, np.nan), weights)
+        types, prices = ProductTypes.of(names, brands, categories), np.where(prices > 0, prices, np.nan)
+        contents = _contents(descriptions.name, brands, labels * ~types.is_set[:, None])
+        traits = cls(terms, uses, contents, types, brands, audiences, prices, weights)
         return traits._replace(least_likeness=trust * _SHARE_OF_USUAL * traits.usual_likeness())
 
     def likeness(self, product: int) -> tuple[np.ndarray, float]:
@@ -86,15 +103,31 @@ class Traits(NamedTuple):
         return sums, sums[product]
 
     def likeness_factors(self, product: int, likeness: np.ndarray) -> np.ndarray:
-        """Give 1 for each product that is enough like this one, 0 for a poor one, and less for a second best.
+        """Give up to 1 for each product that could stand in for this one, and 0 for one that could not.
 
-        ``likeness`` is as a share of the product's own weight. Two typical members of a category, such as two
-        face oils, need less of it than others do. Two oddities that are both filed under gifts do not.
+        ``likeness`` is as a share of the product's own weight. Two brands' products of one type and category,
+        such as two face oils, need less of it than others do, and are then second best.
         """
-        in_category = self.terms["category"].cosines(product) > 0.99
-        relief = _RELIEF * in_category * np.minimum(self.typicality, self.typicality[product])
-        is_near, is_second_best = (likeness >= self.least_likeness * share for share in (1, 1 - relief))
-        return np.where(is_near, 1, _SECOND_BEST * is_second_best)
+        types, cosines = self.types, self.types.cosines(product)
+        is_same_type, has_set = cosines >= _SYNONYMS, types.is_set | types.is_set[product]
+        differences = sum(_disagree(each, product) for each in [types.intended, *self.audiences])
+        # A brand's products share the name of their line and are bought together, but are made to differ.
+        is_sibling = self.brands == self.brands[product]
+        is_fit = ~is_sibling | (differences == 0)
+        if not types.is_set[product]:
+            is_fit &= np.where(is_sibling | types.is_set, is_same_type, ~(cosines < _RELATED))
+        is_fit &= ~has_set | (self.contents.cosines(product) >= _SAME_CONTENTS)
+
+        is_special = _has_terms(types.intended)
+        differences += is_special & ~is_special[product]
+        factors = _SAME_BRAND**is_sibling * _OTHER_PURPOSE**differences
+        is_peer = (self.terms["category"].cosines(product) > 0.99) & is_same_type & ~has_set & (factors == 1)
+        is_near, is_second_best = (
+            factors * likeness >= self.least_likeness * share for share in (1, 1 - _RELIEF * is_peer)
+        )
+        is_other_type = ~is_same_type & ~has_set & types.is_known(product)
+        factors *= _SAME_BRAND**is_sibling * _OTHER_TYPE**is_other_type  # these lower only the rank
+        return is_fit * factors * np.where(is_near, 1, _SECOND_BEST * is_second_best)
 
     def price_factors(self, product: int) -> np.ndarray:
         """Discount each product by how far its price is from this one's, with 0 for one that is too far."""
@@ -111,6 +144,23 @@ class Traits(NamedTuple):
         return float(np.median(nearest or [0]))
 
 
+def _audiences(products: np.ndarray, points: pl.Series, size: int) -> list[TermMatrix]:
+    """Give a matrix of the purposes that these products' selling points state after each common lead."""
+    stated = stated_purposes(points).with_columns(product=products).drop_nulls()
+    leads = sorted(stated.partition_by("lead"), key=len, reverse=True)[:_MOST_LEADS]
+    return [TermMatrix.of(each["product"].to_numpy(), Ids(each["purpose"]).codes, size) for each in leads]
+
+
+def _has_terms(terms: TermMatrix) -> np.ndarray:
+    return np.diff(terms.offsets) > 0
+
+
+def _disagree(terms: TermMatrix, product: int) -> np.ndarray:
+    """Flag the products that have terms, as this one does, but none of its own."""
+    has_terms = _has_terms(terms)
+    return has_terms & has_terms[product] & (terms.cosines(product) == 0)
+
+
 def _hashed(kinds: list[TermMatrix], size: int) -> np.ndarray:
     """Give each product's terms as a dense vector, less the mean of all."""
     vectors, taken = np.zeros((size, _USES_SIZE), np.float32), 0
@@ -120,24 +170,22 @@ def _hashed(kinds: list[TermMatrix], size: int) -> np.ndarray:
     return vectors - vectors.mean(axis=0)
 
 
-def _trust_in_names(descriptions: ItemDescriptions, labels: np.ndarray) -> float:
+def _trust_in_names(names: TermMatrix, brands: np.ndarray, labels: np.ndarray) -> float:
     """Say from 0 to 1 how well the names imply the labels, by learning on half of the products."""
     is_learned = np.random.default_rng(0).random(len(labels)) < 0.5
-    of_words = _implied_by_words(descriptions.name, descriptions.brand, labels * is_learned[:, None])
-    implied = _implied_by_names(descriptions.name, of_words)
+    of_words = _implied_by_words(names, brands, labels * is_learned[:, None])
+    implied = _implied_by_names(names, of_words)
     cosines = row_dots(implied[~is_learned], unit(labels[~is_learned]))
     return float(np.interp(cosines.sum() / max(1, len(cosines)), _TELLING_NAMES, (0, 1)))
 
 
-def _implied_by_words(names: TermMatrix, brands: TermMatrix, labels: np.ndarray) -> np.ndarray:
+def _implied_by_words(names: TermMatrix, brands: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Give each word the mean ``labels`` of the products that have it in their names.
 
     A word counts for less the fewer brands use it, as one brand's word names a line and not a use.
     """
-    brand = len(brands.term_offsets) + np.arange(len(labels))  # a product with none is its own
-    brand[brands.items] = brands.terms
     _, pair, shared = np.unique(
-        pair_keys(names.terms, brand[names.items]), return_inverse=True, return_counts=True
+        pair_keys(names.terms, brands[names.items]), return_inverse=True, return_counts=True
     )
     votes = 1 / shared[pair]  # each brand has one
     users = np.bincount(names.terms, votes)[names.terms]
@@ -149,6 +197,13 @@ def _implied_by_names(names: TermMatrix, of_words: np.ndarray) -> np.ndarray:
     """Sum what each name's words imply, the rare and the telling ones most, as a unit vector."""
     weights = names.weights * np.linalg.norm(of_words, axis=1)[names.terms]
     return unit(weighted_sums(of_words, names.terms, weights[:, None], names.offsets)[:, 0])
+
+
+def _contents(names: TermMatrix, brands: np.ndarray, labels: np.ndarray) -> TermMatrix:
+    """Weigh each word of a name by what it implies. A name that implies less than most has a shorter row."""
+    weights = np.linalg.norm(_implied_by_words(names, brands, labels), axis=1)[names.terms]
+    lengths = np.sqrt(np.bincount(names.items, weights**2, len(labels)))
+    return names._replace(weights=weights / lengths.clip(min=np.median(lengths) / 2 + 1e-9)[names.items])
 
 
 def _beyond_category(names: TermMatrix, of_words: np.ndarray, categories: np.ndarray) -> TermMatrix:

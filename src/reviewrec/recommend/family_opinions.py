@@ -13,11 +13,12 @@ from reviewrec.features.opinions.table import Opinions
 from reviewrec.recommend.catalogue import Catalogue
 from reviewrec.recommend.family_members import reviews_of
 from reviewrec.recommend.interactions import LIKED, liking
-from reviewrec.recommend.quotations import quotations
+from reviewrec.recommend.quotations import name_their_topics, quotations
 
 _FAMILIES_AT_ONCE = 2**12
 _SAMPLE = 2**11
-_LEAST_SHARE, _ODDS = 0.6, 3  # of praise among the mentions, and to one complaint
+_LEAST_SHARE, _ODDS = 0.7, 3  # of praise among the mentions, and to one complaint
+_LEAST_NAMED = 0.25  # of the praise on a topic
 
 
 class FamilyOpinions(NamedTuple):
@@ -27,7 +28,8 @@ class FamilyOpinions(NamedTuple):
         reviews: The number of its reviews, of which so many are ``rated``, with this ``mean``.
         mentions: The reviews that speak of each topic, ``[F, T]``. Some are ``positive`` or ``negative``.
         quotes: Praise on each topic, from a review that liked the item and was not gifted, or ``None``.
-        quote_scores: How well each of those reads, from 0 to 1.
+        quote_scores: How well each of those reads, from 0 to 1. With none, it is -1 if the praise seldom
+            names the topic, and so was probably misread.
     """
 
     reviews: np.ndarray
@@ -109,4 +111,8 @@ def _summarised(catalogue: Catalogue, reader: OpinionReader | None, families: np
     quotes, scores = quotations(
         opinions.store, records, rows[texts], quoted_for, size * topics, catalogue.history.reviews
     )
+    unquoted = np.append(np.where(praises & (scores[cells] == 0), cells, -1), -1)[places]
+    found = np.flatnonzero(unquoted >= 0)
+    named = np.bincount(unquoted[found], name_their_topics(opinions.store, records[found]), size * topics)
+    scores[(scores == 0) & (named < _LEAST_NAMED * said.positive.ravel())] = -1
     return said._replace(quotes=quotes.reshape(size, topics), quote_scores=scores.reshape(size, topics))

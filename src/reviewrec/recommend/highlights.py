@@ -35,6 +35,16 @@ def shown_highlights(attributes: pl.DataFrame) -> pl.Series:
     )
 
 
+def stated_purposes(points: pl.Series) -> pl.DataFrame:
+    """Split each selling point such as "Good for: Bread" into a ``lead`` and a ``purpose``, or give nulls.
+
+    A list stands for its first part, so "Gas, Electric, Ceramic Hobs" is for "gas hobs".
+    """
+    parts = points.str.to_lowercase().str.strip_chars(" .").str.extract_groups(_PURPOSE)
+    table = parts.struct.rename_fields(["lead", "purpose"]).struct.unnest()
+    return table.with_columns(pl.col("purpose").str.replace(",.* ", " "))
+
+
 @lru_cache(2**12)
 def as_sentence(highlights: str, subject: str | None = None) -> str:
     """Word the first of some ``shown_highlights``, with the others that begin alike if it states a purpose.

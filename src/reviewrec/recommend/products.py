@@ -68,8 +68,8 @@ def descriptions_of(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFram
 @while_alive
 def traits_of(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame) -> Traits:
     """Give what tells whether one product could stand in for another."""
-    rows = products_of(ranker, names, attributes).rows
-    return Traits.of(descriptions_of(ranker, names, attributes), attributes, rows)
+    products = products_of(ranker, names, attributes)
+    return Traits.of(descriptions_of(ranker, names, attributes), products.names, attributes, products.rows)
 
 
 @while_alive

@@ -2,7 +2,7 @@
 
 A reason reads well with no quotation, so a doubtful sentence is never used. A quotation:
 
-- names its topic or describes it, and has a second word that belongs to some topic, unlike "I love the jar";
+- names what the reason claims, and has a second word that belongs to some topic, unlike "I love the jar";
 - holds no complaint, hedge or shouting, and does not lean on the sentence before it;
 - has only words that are common in the shop's reviews, in pairs that other reviewers have used too, which
   keeps out most slips and run-on sentences. A wrong word that is spelled correctly can still get through.
@@ -23,6 +23,7 @@ from reviewrec.features.opinions.examples import examples
 from reviewrec.features.opinions.ngrams import BIGRAM, SIGNED_WORD, stems_of
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import OpinionStore
+from reviewrec.recommend.wording import praised_for
 from reviewrec.text.clauses import CLAUSE, CONTRASTS, JOINERS, SENTENCE, Words
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Vocabulary
 
@@ -30,6 +31,12 @@ _SHORTEST, _LONGEST = 4, 18  # words
 _BREVITY = (_SHORTEST, 7, 11, _LONGEST), (0.7, 1, 1, 0.4)
 _WARM, _SURE = 0.5, 0.6  # the least sentiment, and the least confidence in the topic
 _TOPICAL, _ON_TOPIC, _DESCRIPTIVE = 0.35, 0.45, 0.35  # two relevances, and a word's sentiment
+_NAMING, _NAMED = (
+    0.25,
+    0.7,
+)  # the least relevance of a word that names a topic, and the least that it counts for
+_ROOT = 5  # letters, which "moisture" and "moisturizing" share
+_LIGHT_WORDS = ("feel", "feeling", "gives", "keeping", "leaving")  # these claim nothing by themselves
 _DETAIL = 0, 0, 0.7, 1  # the factors for none, one, two and more topical words
 _FLUENCY = 1, 0.3, 0  # and for none, one and more unusual pairs of words
 _AWKWARD = 0.6  # the factor for each comma, stray capital, second "and", missing subject or bare verdict
@@ -130,6 +137,15 @@ def quotations(
     return quotes, best
 
 
+def name_their_topics(store: OpinionStore, opinions: np.ndarray) -> np.ndarray:
+    """Flag the opinions that have a word for what praise on their topic claims."""
+    evidence, lengths = _word_tables(store.reader).evidence, opinions["length"]
+    places, _ = ranges(opinions["first"], opinions["first"] + lengths)
+    ids, owners = store.ids[places], np.repeat(np.arange(len(opinions)), lengths)
+    names = evidence[np.where(ids < len(evidence), ids, UNKNOWN_WORD), opinions["topic"][owners]] >= _ON_TOPIC
+    return np.bincount(owners[names], minlength=len(opinions)) > 0
+
+
 def _scores(store: OpinionStore, praise: np.ndarray, firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Score each opinion's sentence, which has these words in the store, with 0 if it is unfit to quote."""
     reader = store.reader
@@ -190,11 +206,20 @@ def _word_tables(reader: OpinionReader) -> _WordTables:
     is_fit[UNKNOWN_WORD] = False
     relevance = np.zeros((len(stems), len(reader.topics)), np.float32)
     relevance[: len(reader.words.relevance)] = reader.words.relevance / 255
-    # "Strings" often comes up with tuning, but neither names that topic nor describes it.
-    names = (" ".join([name, *examples().other_names.get(name, [])]).lower() for name in reader.topics)
-    is_name = np.column_stack([np.isin(stems, stems_of(each.split())) for each in names])
-    shows = is_name | (reader.outspoken[0] >= _DESCRIPTIVE)[:, None]
-    return _WordTables(is_fit, relevance.max(axis=1) >= _TOPICAL, np.where(shows, relevance, relevance / 2))
+    # "Strings" often comes up with tuning, and "lathers" with cleaning, but neither shows the praise claimed.
+    roots = np.array([stem[:_ROOT] for stem in stems])
+    is_name = np.column_stack([np.isin(roots, _claimed_roots(topic)) for topic in reader.topics])
+    is_name &= relevance >= _NAMING
+    # Where no word names a topic, as in another language, words that describe it must do.
+    describes = np.where((reader.outspoken[0] >= _DESCRIPTIVE)[:, None], relevance, relevance / 2)
+    evidence = np.where(is_name.any(axis=0), is_name * relevance.clip(min=_NAMED), describes)
+    return _WordTables(is_fit, relevance.max(axis=1) >= _TOPICAL, evidence)
+
+
+def _claimed_roots(topic: str) -> list[str]:
+    """Give the roots of the words in a topic's names, and in what a reason says that it is praised for."""
+    words = re.findall(r"\w+", " ".join([topic, praised_for(topic), *examples().other_names.get(topic, [])]))
+    return [stem[:_ROOT] for stem in stems_of([word.lower() for word in words if word not in _LIGHT_WORDS])]
 
 
 def common_words(vocabulary: Vocabulary, counts: np.ndarray) -> np.ndarray:

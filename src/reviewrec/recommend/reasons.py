@@ -26,7 +26,7 @@ from reviewrec.recommend.wording import FEWEST_RATINGS, VAGUE_TOPICS, Reason, sp
 
 _PRAISED, _COMPLAINED, _BETTER, _VAGUE, _USED = 2.0, 3.0, 2.0, 0.6, 0.45  # factors on a topic's score
 # A quotation's score, and its topic's factor. Praise with nothing to quote may be gifted, or misread.
-_QUOTED = (0, 0.1, 0.5), (0.15, 0.5, 1)
+_QUOTED = (-1, 0, 0.1, 0.5), (0, 0.15, 0.5, 1)
 _SURE = 0.7
 _LATEST = 20  # of a person's reviews
 _FEWEST_OF_BRAND = 10
@@ -111,6 +111,7 @@ def reasons_for(
 
     ids, rows, told = catalogue.items.names[both].to_list(), [], set()
     names = list(map(_name_to_show, catalogue.names[both].to_list(), ids))
+    liked = list(map(_with_brand, names[len(items) :], _brands(catalogue)[both[len(items) :]].to_list()))
     scale = catalogue.candidates.scale
     for at, (user, topic) in enumerate(zip(users.tolist(), topics.tolist(), strict=True)):
         mean = _or_none(said.mean[at])
@@ -123,11 +124,11 @@ def reasons_for(
             reason = _from_ratings(catalogue, items[at], said.rated[at].item(), mean)
         if likes[at] >= 0:
             reason = reason._replace(like=ids[len(items) + at], like_rating=_or_none(like_ratings[at]))
-        text = worded(reason, scale, names[len(items) + at])
+        text = worded(reason, scale, liked[at])
         if (user, text) in told:  # as when two items have the same highlights, or the same brand
-            text = worded(reason, scale, names[len(items) + at], names[at] or ids[at])
+            text = worded(reason, scale, liked[at], names[at] or ids[at])
         if (user, text) in told:  # and the same name
-            text = worded(reason, scale, names[len(items) + at], ids[at])
+            text = worded(reason, scale, liked[at], ids[at])
         told.add((user, text))
         rows.append((text, *reason))
     return pl.DataFrame(list(map(pl.Series, _SCHEMA, zip(*rows, strict=True), _SCHEMA.values())))
@@ -144,7 +145,7 @@ def _topics(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Choose each reason's topic, or -1, and name the kind of reason that it makes."""
     is_vague = np.array([name in VAGUE_TOPICS for name in reader.topics])
-    interest, better = np.where(is_vague, _VAGUE, interest), _fewer_complaints(said, of_likes) & ~is_vague
+    interest, better = np.where(is_vague, _VAGUE, interest), _does_better(said, of_likes) & ~is_vague
     scores = _strengths(said, usual_praise(catalogue, reader)) * interest * np.where(better, _BETTER, 1)
     topics = _varied_choice(scores * is_backed, users)
     cells = np.arange(len(users)), topics
@@ -164,22 +165,31 @@ def _from_ratings(catalogue: Catalogue, item: int, rated: int, mean: float | Non
     return Reason("rating" if rated else "new", reviews=rated, mean=mean)
 
 
+def _brands(catalogue: Catalogue) -> pl.Series:
+    """Give each item's brand for display, or null."""
+
+    def gather() -> pl.Series:
+        attributes = catalogue.history.reviews.attributes
+        columns = columns_for(attributes, "brand")
+        if not columns or columns[0].lower().endswith("id"):
+            return pl.Series(dtype=pl.String).extend_constant(None, len(catalogue.items))
+        rows = np.full(len(catalogue.items), len(attributes))
+        rows[catalogue.products.rows] = np.arange(len(attributes))
+        return attributes[columns[0]].extend_constant(None, 1).gather(rows)
+
+    return catalogue.cached(_brands, gather)
+
+
 def _brand_ratings(catalogue: Catalogue) -> pl.DataFrame:
     """Give each item's brand, and the count and the mean of that brand's ratings."""
-    reviews = catalogue.history.reviews
-    brands = columns_for(reviews.attributes, "brand")
-    if not brands or brands[0].lower().endswith("id"):
-        return pl.DataFrame(schema={"brand": pl.String, "count": pl.Int64, "mean": pl.Float64}).clear(
-            len(catalogue.items)
-        )
+    reviews, brands = catalogue.history.reviews, _brands(catalogue)
+    if brands.null_count() == len(brands):
+        return pl.DataFrame({"brand": brands, "count": 0, "mean": None})
     numbers = catalogue.numbers[reviews.ids["item"].codes[reviews.targets]]
     counts, totals = (
         np.bincount(numbers, each, len(catalogue.items)) for each in (None, reviews.ratings[reviews.targets])
     )
-    rows = np.full(len(catalogue.items), len(reviews.attributes))
-    rows[catalogue.products.rows] = np.arange(len(reviews.attributes))
-    brand = reviews.attributes[brands[0]].extend_constant(None, 1).gather(rows)
-    table = pl.DataFrame({"brand": brand, "count": counts, "total": totals})
+    table = pl.DataFrame({"brand": brands, "count": counts, "total": totals})
     count, total = (pl.col(name).sum().over("brand") for name in ("count", "total"))
     return table.select("brand", count, mean=total / count)
 
@@ -204,11 +214,13 @@ def _interest(opinions: Opinions, authors: np.ndarray, people: int) -> np.ndarra
     return interest
 
 
-def _fewer_complaints(said: FamilyOpinions, other: FamilyOpinions) -> np.ndarray:
-    """Flag the topics on which fewer reviews complain than the other's do, and under half the share."""
+def _does_better(said: FamilyOpinions, other: FamilyOpinions) -> np.ndarray:
+    """Flag the topics with more praise than the other has, fewer complaints, and under half their share."""
     share = (said.negative + 1) / (said.reviews[:, None] + 2)
     is_fewer = other.negative >= np.maximum(_FEWEST_COMPLAINTS, said.negative + 1)
-    return is_fewer & (2 * share * other.reviews[:, None] < other.negative)
+    is_more = (said.positive > other.positive) & (other.positive > 0)
+    is_more &= said.positive * other.mentions > other.positive * said.mentions
+    return is_more & is_fewer & (2 * share * other.reviews[:, None] < other.negative)
 
 
 def _varied_choice(scores: np.ndarray, users: np.ndarray) -> np.ndarray:
@@ -226,6 +238,11 @@ def _varied_choice(scores: np.ndarray, users: np.ndarray) -> np.ndarray:
 def _name_to_show(name: str | None, item: str) -> str | None:
     """Give an item's name, or an id that reads as one, as a film's title does and a stock code does not."""
     return name or (item if " " in item or (item.istitle() and item.isalpha()) else None)
+
+
+def _with_brand(name: str | None, brand: str | None) -> str | None:
+    """Add the brand to a name that lacks it, as "Face Cream" alone could be anyone's."""
+    return f"{name} by {brand}" if name and brand and brand.lower() not in name.lower() else name
 
 
 def _or_none(value: np.floating) -> float | None:

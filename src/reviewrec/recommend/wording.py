@@ -44,7 +44,7 @@ _PRAISED_FOR = {
     "Setup": "being easy to set up",
     "Shine": "the shine it gives",
     "Side effects": "having few side effects",
-    "Softness": "leaving skin soft",
+    "Softness": "a soft, smooth feel",
     "Straps": "strap quality",
     "Transport": "its transport links",
     "Upkeep": "its decor and upkeep",
@@ -55,6 +55,11 @@ _PRAISED_FOR = {
     "Wrinkles": "its effect on lines and firmness",
     "Wrong item": "being as described",
 }
+
+# These name what is good, as the topics not listed above can, so a reason need not say them twice.
+_VIRTUES = frozenset(
+    {"Authenticity", "Cleansing", "Ease of cleaning", "Ease of use", "Glow", "Hydration", "Shine", "Softness"}
+)
 
 _GOOD = 0.75  # of the rating scale
 
@@ -90,29 +95,27 @@ class Reason(NamedTuple):
 
 def worded(reason: Reason, scale: Scale, like_name: str | None, name: str | None = None) -> str:
     """Word a reason. Given the item's ``name``, it has that as its subject, and so is unlike any other."""
-    topic, top, sentences = reason.topic or "", scale.high, []
-    noun = topic if topic[1:] != topic[1:].lower() else topic.lower()
-    if reason.kind == "mentioned":
-        sentences.append(f"You mentioned {noun}.")
-    elif reason.like is not None:
+    top, sentences = scale.high, []
+    if reason.like is not None:
         known = "bought" if reason.like_rating is None else f"rated {reason.like_rating:g} out of {top:g}"
         other = f"{like_name}, which" if like_name else "an item that"
-        better = f", with fewer complaints about {noun}" * (reason.kind == "better")
-        sentences.append(f"An alternative to {other} you {known}{better}.")
-    if topic:
-        count = f"{reason.positive:,} of {reason.reviews:,} reviewers who mention it"
-        who = count if reason.reviews > 1 else "one reviewer"
+        sentences.append(f"An alternative to {other} you {known}.")
+    if reason.topic:
         ending = f": “{_with_full_stop(reason.quote)}”" if reason.quote else "."
-        praised = f"{name} is praised" if name else "Praised"
-        sentences.append(f"{praised} for {_PRAISED_FOR.get(topic, f'its {noun}')} by {who}{ending}")
-    elif reason.highlights:
+        return " ".join([*sentences, _of_topic(reason, reason.topic, name) + ending])
+    if reason.highlights:
         sentences.append(as_sentence(reason.highlights, name))
     # What the person liked, or what the item is for, says more than a brand or a rating or two.
-    is_well_rated = not (topic or reason.brand) and speaks_well(reason.reviews, reason.mean, scale)
+    is_well_rated = not reason.brand and speaks_well(reason.reviews, reason.mean, scale)
     unused_name = name if name and not (sentences and sentences[-1].startswith(name)) else None
     if is_well_rated or unused_name or not sentences:
         sentences.append(_of_ratings(reason, unused_name, top))
     return " ".join(sentences)
+
+
+def praised_for(topic: str) -> str:
+    """Say what praise on a topic is for, as in "being gentle"."""
+    return _PRAISED_FOR.get(topic, f"its {_noun(topic)}")
 
 
 def speaks_well(ratings: int, mean: float | None, scale: Scale) -> bool:
@@ -122,6 +125,24 @@ def speaks_well(ratings: int, mean: float | None, scale: Scale) -> bool:
         and ratings >= FEWEST_RATINGS
         and mean >= scale.low + _GOOD * (scale.high - scale.low)
     )
+
+
+def _of_topic(reason: Reason, topic: str, name: str | None) -> str:
+    count = f"{reason.positive:,} of {reason.reviews:,} reviewers who mention it"
+    who = count if reason.reviews > 1 else "one reviewer"
+    if reason.kind == "better":  # the person liked the other item, so nothing is said against it
+        return f"{name or 'This one'} gets even more praise for {praised_for(topic)}, from {who}"
+    praised = f"{f'{name} is praised' if name else 'Praised'} for {praised_for(topic)} by {who}"
+    if reason.kind != "mentioned":
+        return praised
+    if topic in _PRAISED_FOR and topic not in _VIRTUES:
+        return f"You wrote about {_noun(topic)}. {praised}"
+    where = f"of {name}" if name else "here"
+    return f"You wrote about {_noun(topic)}, a strong point {where} according to {who}"
+
+
+def _noun(topic: str) -> str:
+    return topic if topic[1:] != topic[1:].lower() else topic.lower()
 
 
 def _of_ratings(reason: Reason, name: str | None, top: float) -> str:
