@@ -62,7 +62,7 @@ class ProductTypes(NamedTuple):
 
     def cosines(self, product: int) -> np.ndarray:
         """Compare one product's type with all: 1 for the same head, or else NaN where either is unknown."""
-        is_known, own = self.vectors.any(axis=1), self.heads[product]
+        is_known, own = np.count_nonzero(self.vectors, axis=1) > 0, self.heads[product]
         cosines = np.where(is_known & is_known[own], self.vectors @ self.vectors[own], np.nan)
         if own >= 0:
             cosines[own] = 1
