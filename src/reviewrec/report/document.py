@@ -32,7 +32,7 @@ _PACKED_PER_BYTE = 0.55  # of English text
 _REVIEWS_AT_ONCE, _LEAST_WEIGHT = 40_000, 20  # so a batch has at most 2,000 products
 _PRODUCTS_PER_PART = 40
 _FEW_CELLS = 20_000  # with more pairs of a product and a topic, each gets one quotation a side
-_TIMELINES, _TIMELINES_WITH_ATTENTION = 10, 200
+_FOLLOWED, _FOLLOWED_WITH_ATTENTION = 2_000, 30_000  # reviews, of the products that get word timelines
 _LOWEST_RATED, _PRIOR_REVIEWS = 100, 10
 
 
@@ -92,19 +92,19 @@ def _followed(shop: Shop, products: pl.DataFrame) -> pl.Series:
 
     With no attention to show, they add to the topics' courses only where something has changed.
     """
-    large = products.filter(pl.col("reviews") >= LEAST_REVIEWS)["item"]
-    if shop.model.word_attention_reader is not None:
-        return large.head(_TIMELINES_WITH_ATTENTION)
-    changed = [alert["item"] for alert in shop.alerts if alert["kind"] in (RATING_DROP, COMPLAINT)]
-    return large.filter(large.is_in(pl.Series(changed, dtype=pl.String).implode())).head(_TIMELINES)
+    large, most = products.filter(pl.col("reviews") >= LEAST_REVIEWS), _FOLLOWED_WITH_ATTENTION
+    if shop.model.word_attention_reader is None:
+        changed = [alert["item"] for alert in shop.alerts if alert["kind"] in (RATING_DROP, COMPLAINT)]
+        large = large.filter(pl.col("item").is_in(pl.Series(changed, dtype=pl.String).implode()))
+        most = _FOLLOWED
+    return large.filter(pl.col("reviews").cum_sum() - pl.col("reviews") < most)["item"]
 
 
 def _details(shop: Shop, products: pl.DataFrame) -> Iterator[list[Json]]:
     """Describe the products in large batches, and hand them on in parts that a browser unpacks quickly."""
-    topics = shop.item_topics
-    quotes = 3 if topics is None or len(topics) <= _FEW_CELLS else 1
+    quotes = 3 if sum(len(rows) for _, _, rows in shop.counts["products"]) <= _FEW_CELLS else 1
     for batch in runs(products["reviews"].clip(_LEAST_WEIGHT).cast(pl.Int64).to_numpy(), _REVIEWS_AT_ONCE):
-        described = describe_products(shop.model, products["item"][batch], topics, quotes)
+        described = describe_products(shop.model, products["item"][batch], quotes)
         for start in range(0, len(described), _PRODUCTS_PER_PART):
             yield described[start : start + _PRODUCTS_PER_PART]
 

@@ -6,52 +6,48 @@ import numpy as np
 import polars as pl
 
 from reviewrec.api.model import Model
-from reviewrec.insights.topics.course import Periods, topic_courses, topic_quotes
-from reviewrec.insights.topics.summary import COMPLAINT, PRAISE
+from reviewrec.insights.topics.course import Periods, further_quotes, topic_courses, typical_quotes
+from reviewrec.insights.topics.summary import COMPLAINT, PRAISE, TopicSummary, most_discussed_first
 
 Json = dict[str, Any]
 DAY = pl.col("time").dt.date()
 
 
 def describe_groups(
-    model: Model[Any],
-    rows: np.ndarray,
-    groups: np.ndarray,
-    count: int,
-    topics: pl.DataFrame | None,
-    quotes: int,
+    model: Model[Any], rows: np.ndarray, groups: np.ndarray, count: int, quotes: int
 ) -> list[Json]:
     """Give each of ``count`` groups its ``periods``, and its ``topics`` with their courses and quotations.
 
     Args:
         rows: The reviews, and ``groups`` the group of each, in rising order.
-        topics: What ``Model.topics`` says of each ``group``, or None if the reviews have no text.
         quotes: The most quotations on each side of a topic.
     """
     periods = Periods.of(model.history.reviews, rows, groups)
     spans = by_group(periods.table.with_columns(pl.col("rating").round(2)), count)
-    if topics is None or topics.is_empty():
+    if not model.history.reviews.has_text:
         return [{"periods": each, "topics": []} for each in spans]
     reader, history, cell = model.opinion_reader, model.history, ["group", "topic"]
-    quoted = topic_quotes(reader, history, rows, groups, quotes)
-    sources = history.reviews.frame.select("rating", DAY, "item")[quoted["row"]]
+    summary = TopicSummary(reader, history, rows, groups)
     # The quotation that ``Model.topics`` gives goes first, and then the newest.
-    is_typical = pl.col("text").eq_missing(pl.col("praise")) | pl.col("text").eq_missing(pl.col("complaint"))
+    quoted = typical_quotes(summary).with_columns(is_typical=True)
+    if quotes > 1:
+        quoted.extend(further_quotes(reader, history, rows, groups, quotes).with_columns(is_typical=False))
     quote = pl.struct("text", "rating", "time", "item")
     sides = (
-        quoted.hstack(sources)
-        .join(topics.select(*cell, "praise", "complaint"), on=cell)
-        .sort(is_typical, "time", "row", descending=True, nulls_last=True)
+        quoted.hstack(history.reviews.frame.select("rating", DAY, "item")[quoted["row"]])
+        .sort("is_typical", "time", "row", descending=True, nulls_last=True)
+        .unique([*cell, "text"], keep="first", maintain_order=True)
         .group_by(cell)
         .agg(
-            praise=quote.filter(pl.col("side") == PRAISE),
-            complaints=quote.filter(pl.col("side") == COMPLAINT),
+            praise=quote.filter(pl.col("side") == PRAISE).head(quotes),
+            complaints=quote.filter(pl.col("side") == COMPLAINT).head(quotes),
         )
     )
     table = (
-        topics.select(
+        most_discussed_first(summary.table())
+        .select(
             *cell,
-            *("words", "complaint_words", "reviews", "positive", "negative"),
+            *("words", "reviews", "positive", "negative"),
             pl.col("stars_lost", "stars_lost_low", "stars_lost_high").round(3),
         )
         .join(topic_courses(reader, history, rows, groups, periods), on=cell, maintain_order="left")

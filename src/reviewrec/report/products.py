@@ -14,16 +14,13 @@ from reviewrec.report.words import attended_words
 _ALTERNATIVES = 5
 
 
-def describe_products(
-    model: Model[Any], items: pl.Series, topics: pl.DataFrame | None, quotes: int = 3
-) -> list[Json]:
+def describe_products(model: Model[Any], items: pl.Series, quotes: int = 3) -> list[Json]:
     """Give each item its topics, periods, best favourable and critical review, and alternatives.
 
     Nothing here names an author, as a report gets passed around.
 
     Args:
         items: Distinct ids of items that have reviews.
-        topics: What ``Model.topics`` says of at least these items, or None if the reviews have no text.
         quotes: The most quotations on each side of a topic.
     """
     numbered = items.to_frame("item").with_columns(group=np.arange(len(items)))
@@ -32,8 +29,7 @@ def describe_products(
         return table.join(numbered, on="item", maintain_order="left").drop("item")
 
     rows, groups = reviews_of(model.history, known_items(model.history.reviews, items))
-    own_topics = None if topics is None else of_items(topics)
-    described = describe_groups(model, rows, groups, len(items), own_topics, quotes)
+    described = describe_groups(model, rows, groups, len(items), quotes)
     pairs = by_group(of_items(_best_reviews(model, items)), len(items))
     similar = by_group(of_items(alternatives(model, items)), len(items))
     return [

@@ -10,6 +10,7 @@ from reviewrec.api.model import Model
 from reviewrec.data.guests import ANONYMOUS, IS_GUEST
 from reviewrec.insights.item_lookup import known_items, reviews_of
 from reviewrec.insights.item_names import brands_of
+from reviewrec.insights.topics.summary import TopicSummary, topics
 from reviewrec.io.reading import inspect
 from reviewrec.report.groups import Json, describe_groups
 
@@ -75,35 +76,29 @@ class Shop:
         model, reviews = self.model, self._reviews
         rows, _ = reviews_of(model.history, known_items(reviews, None))
         rows = rows[pl.Series(reviews.copies.original[rows]).is_first_distinct().to_numpy()]
-        topics = model.topics().with_columns(group=pl.lit(0, pl.Int64)) if reviews.has_text else None
-        return describe_groups(model, rows, np.zeros(len(rows), dtype=np.int64), 1, topics, _QUOTES)[0]
+        return describe_groups(model, rows, np.zeros(len(rows), dtype=np.int64), 1, _QUOTES)[0]
 
     @cached_property
-    def item_topics(self) -> pl.DataFrame | None:
-        """Give ``Model.topics`` of every item, or None if the reviews have no text."""
-        return self.model.topics(by="item") if self._reviews.has_text else None
-
-    @property
     def counts(self) -> Json:
         """Give the counts on every topic, for all ``products`` and all ``brands``.
 
         Each is ``[id, all its reviews, rows]``, with rows of topic, reviews, positive, negative, stars lost.
         """
-        if self.item_topics is None:
-            return {"products": [], "brands": []}
         brands = brands_of(self._reviews)
         return {
-            "products": _counts(self.item_topics),
-            "brands": [] if brands is None else _counts(self.model.topics(by=brands.name)),
+            "products": self._counts("item"),
+            "brands": [] if brands is None else self._counts(brands.name),
         }
 
-
-def _counts(topics: pl.DataFrame) -> list[list[Any]]:
-    owner = topics.columns[0]
-    table = topics.drop_nulls(owner).select(
-        owner, "all_reviews", "topic", "reviews", "positive", "negative", pl.col("stars_lost").round(3)
-    )
-    return [[*key, rows] for key, rows in table.rows_by_key([owner, "all_reviews"]).items()]
+    def _counts(self, by: str) -> list[list[Any]]:
+        if not self._reviews.has_text:
+            return []
+        table = topics(self.model.opinion_reader, self.model.history, None, by, None, TopicSummary.counts)
+        owner = table.columns[0]
+        table = table.drop_nulls(owner).select(
+            owner, "all_reviews", "topic", "reviews", "positive", "negative", pl.col("stars_lost").round(3)
+        )
+        return [[*key, rows] for key, rows in table.rows_by_key([owner, "all_reviews"]).items()]
 
 
 def _accuracy(model: Model[Any]) -> Json:

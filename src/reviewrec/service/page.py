@@ -62,7 +62,7 @@ async def product(request: Request, item: Name) -> Response:
         if reviews.ids["item"].lookup(items)[0] == UNKNOWN:
             similar = alternatives(model, items)["similar_item"].to_list()
             return {"item": item, "periods": [], "topics": [], "best": [], "similar": similar}
-        return describe_products(model, items, model.topics(item) if reviews.has_text else None)[0]
+        return describe_products(model, items)[0]
 
     return await call_model(request, call, slow=True)
 

@@ -15,6 +15,7 @@ from reviewrec.features.opinions.table import Opinions
 from reviewrec.insights.topics.summary import COMPLAINT, PRAISE, TopicSummary
 
 _MOST_PERIODS = 24
+_MOST_QUOTED = 10_000  # reviews of one group that further quotations are chosen from
 
 
 class Periods(NamedTuple):
@@ -72,25 +73,25 @@ def topic_courses(
     )
 
 
-def topic_quotes(
-    reader: OpinionReader, history: History, rows: np.ndarray, groups: np.ndarray, most: int
-) -> pl.DataFrame:
-    """Quote up to ``most`` reviews for and against each ``topic`` in each ``group``.
+def typical_quotes(summary: TopicSummary) -> pl.DataFrame:
+    """List the quotations of a summary by ``group``, ``topic`` and ``side`` (``PRAISE`` or ``COMPLAINT``).
 
-    A group's reviews are dealt into ``most`` folds, and each fold gives its typical quotation. The other
-    columns are the ``side`` (``PRAISE`` or ``COMPLAINT``), the ``text`` and its review's ``row``.
+    The other columns are the ``text`` and its review's ``row``.
     """
-    folds = groups * most + np.arange(len(rows)) % most
+    cells = pl.DataFrame({"group": summary.group, "topic": summary.topic_names})
+    return pl.concat(
+        cells.with_columns(side=sign, text=side.quote, row=side.row) for sign, side in summary.sides.items()
+    ).drop_nulls("text")
+
+
+def further_quotes(
+    reader: OpinionReader, history: History, rows: np.ndarray, groups: np.ndarray, count: int
+) -> pl.DataFrame:
+    """Deal each group's reviews into ``count`` folds, and list the ``typical_quotes`` of every fold."""
+    places = np.arange(len(rows)) - groups.searchsorted(groups)
+    kept = places % (np.bincount(groups)[groups] // _MOST_QUOTED + 1) == 0
+    rows, groups = rows[kept], groups[kept]
+    folds = groups * count + (np.arange(len(rows)) - groups.searchsorted(groups)) % count
     order = np.argsort(folds, kind="stable")
-    summary = TopicSummary(reader, history, rows[order], folds[order])
-    cells = pl.DataFrame(
-        {
-            "group": summary.group // most,
-            "topic": pl.Series(reader.topics, dtype=pl.String).gather(summary.topic),
-        }
-    )
-    sides = {sign: summary.side(sign) for sign in (PRAISE, COMPLAINT)}
-    quotes = pl.concat(
-        cells.with_columns(side=sign, text=side.quote, row=side.row) for sign, side in sides.items()
-    )
-    return quotes.drop_nulls("text").unique(["group", "topic", "text"], keep="first", maintain_order=True)
+    quotes = typical_quotes(TopicSummary(reader, history, rows[order], folds[order]))
+    return quotes.with_columns(pl.col("group") // count)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -59,29 +60,45 @@ class TopicSummary:
         self._cells = (np.cumsum(is_used) - 1)[keys]
         self.group, self.topic = np.divmod(np.flatnonzero(is_used), max(len(reader.topics), 1))
 
-    def table(self) -> pl.DataFrame:
-        """Give a row for each cell: the documented columns, with ``group`` in place of the item."""
-        praise, complaint = self.side(PRAISE), self.side(COMPLAINT)
+    def counts(self) -> pl.DataFrame:
+        """Give the columns of ``table`` that need no words, which take a fraction of its time."""
         lost, low, high = self.stars_lost
         return pl.DataFrame(
             {
                 "group": self.group,
-                "topic": pl.Series(self._reader.topics, dtype=pl.String).gather(self.topic),
-                "words": self._opinion_groups(slice(None)).words()[0],
+                "topic": self.topic_names,
                 "reviews": self._count(self._cells),
-                "positive": praise.reviews,
-                "negative": complaint.reviews,
+                "positive": self._count(self._cells[self._mentions.sentiment >= CLEAR]),
+                "negative": self._count(self._cells[self._mentions.sentiment <= -CLEAR]),
                 "stars_lost": lost,
-                "praise": praise.quote,
-                "complaint": complaint.quote,
                 "stars_lost_low": low,
                 "stars_lost_high": high,
-                "complaint_words": complaint.words,
                 "all_reviews": np.bincount(self._groups)[self.group],
                 "gifted": np.bincount(self._groups, self._opinions.gifted)[self.group].astype(np.int64),
             },
             nan_to_null=True,
         )
+
+    def table(self) -> pl.DataFrame:
+        """Give a row for each cell: the documented columns, with ``group`` in place of the item."""
+        praise, complaint = self.sides[PRAISE], self.sides[COMPLAINT]
+        return self.counts().select(
+            *("group", "topic", self._opinion_groups(slice(None)).words()[0].alias("words")),
+            *("reviews", "positive", "negative", "stars_lost"),
+            *(praise.quote.alias("praise"), complaint.quote.alias("complaint")),
+            *("stars_lost_low", "stars_lost_high", complaint.words.alias("complaint_words")),
+            *("all_reviews", "gifted"),
+        )
+
+    @property
+    def topic_names(self) -> pl.Series:
+        """Name each cell's topic."""
+        return pl.Series(self._reader.topics, dtype=pl.String).gather(self.topic)
+
+    @cached_property
+    def sides(self) -> dict[int, Side]:
+        """Give both sides, by their sign."""
+        return {sign: self.side(sign) for sign in (PRAISE, COMPLAINT)}
 
     def side(self, sign: int) -> Side:
         """Describe the ``PRAISE`` or the ``COMPLAINT`` in each cell."""
@@ -142,7 +159,12 @@ class TopicSummary:
 
 
 def topics(
-    reader: OpinionReader, history: History, items: Any, by: str | None, where: Where | None
+    reader: OpinionReader,
+    history: History,
+    items: Any,
+    by: str | None,
+    where: Where | None,
+    tabulate: Callable[[TopicSummary], pl.DataFrame] = TopicSummary.table,
 ) -> pl.DataFrame:
     """Tabulate the topics of the shop, of some items, or of each value of ``by``: see ``Model.topics``."""
     reviews = history.reviews
@@ -154,7 +176,7 @@ def topics(
     codes = codes[matching(reviews, where)[codes]] if where else codes
     if items is not None or by == "item":
         labels = reviews.ids["item"].names[codes].alias("item")
-        table = _labelled(TopicSummary(reader, history, *reviews_of(history, codes)), labels)
+        table = _labelled(tabulate(TopicSummary(reader, history, *reviews_of(history, codes))), labels)
         return as_given(with_names(table, reviews), items)
     values = (
         pl.Series("item", [None] * len(codes), pl.String)
@@ -167,7 +189,7 @@ def topics(
     rows, places = reviews_of(history, codes[order])
     groups = group_of[order][places]
     once = _first_copies(reviews, rows, groups)
-    return _labelled(TopicSummary(reader, history, rows[once], groups[once]), labels)
+    return _labelled(tabulate(TopicSummary(reader, history, rows[once], groups[once])), labels)
 
 
 def _first_copies(reviews: Reviews, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -175,7 +197,12 @@ def _first_copies(reviews: Reviews, rows: np.ndarray, groups: np.ndarray) -> np.
     return pl.Series(groups * len(reviews) + reviews.copies.original[rows]).is_first_distinct().to_numpy()
 
 
-def _labelled(summary: TopicSummary, labels: pl.Series) -> pl.DataFrame:
-    table = summary.table().sort("group", "reviews", "topic", descending=[False, True, False])
+def most_discussed_first(table: pl.DataFrame) -> pl.DataFrame:
+    """Order a summary's table within each group."""
+    return table.sort("group", "reviews", "topic", descending=[False, True, False])
+
+
+def _labelled(table: pl.DataFrame, labels: pl.Series) -> pl.DataFrame:
+    table = most_discussed_first(table)
     name = labels.name if labels.name not in table.columns else f"{labels.name}_attribute"
     return table.select(labels.gather(table["group"]).alias(name), pl.exclude("group"))
