@@ -46,9 +46,8 @@ function chart({ title, periods, ticks, describe, since, key }, draw) {
   const [low, high] = [ticks[0][0], ticks.at(-1)[0]];
   const height = (value) => (value - low) / (high - low || 1);
   const typical = Math.round(periods.reduce((sum, { reviews }) => sum + reviews, 0) / periods.length);
-  const hint = `Each step is about ${count(typical, "review")}.${
-    since ? ` The shading starts on ${day(since)}.` : ""
-  }`;
+  const shaded = since ? ` Shaded from ${day(since)}.` : "";
+  const hint = `Each step is about ${count(typical, "review")}.${shaded}`;
   const readout = el("p.readout", hint);
   const lines = periods.map(({ first, last }, at) => `${days(first, last)}: ${describe(at)}`);
   const plot = el(

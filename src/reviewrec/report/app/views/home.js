@@ -10,14 +10,20 @@ import { card, empty, heading, later } from "../parts/layout.js";
 import { quoted } from "../parts/quotes.js";
 import { noTopics, ordered, STARS_LOST } from "../parts/topics.js";
 
-const [ALERTS, COMPLAINTS, EXTREMES] = [4, 6, 5];
+const [ALERTS, FEW_ALERTS, COMPLAINTS, EXTREMES] = [4, 2, 6, 5];
+
+async function alertChart({ source, shop }, { item, time }) {
+  return ratingChart((await source.product(item)).periods, shop.scale, time);
+}
 
 async function alertsCard(context) {
   const open = (await context.source.part("alerts")).filter(isOpen);
   const fresh = open.filter(({ status }) => status === "new").length;
-  const action = open.length > 0 &&
-    link({ view: "alerts" }, `See all ${number(open.length)}${fresh ? ` (${number(fresh)} new)` : ""}`);
+  const label = `See all ${number(open.length)}${fresh ? ` (${number(fresh)} new)` : ""}`;
+  const action = open.length > 0 && link({ view: "alerts" }, open.length > FEW_ALERTS ? label : "All alerts");
   const rows = open.slice(0, ALERTS).map((alert) => alertRow(context, alert, { brief: true }));
+  // A few alerts leave room for a chart.
+  if (open.length <= FEW_ALERTS && open[0]?.item) rows[0].append(later(() => alertChart(context, open[0])));
   return card(
     { title: "Alerts", action, kind: ".alerts" },
     rows.length ? el("ul.rows", rows) : noAlerts(context.shop),
@@ -88,7 +94,7 @@ export function homeView(context) {
   const facts = [
     `${count(shop.reviews, "review")} of ${count(shop.products, "product")}`,
     stars(shop.rating_mean, shop.scale, (value) => value.toFixed(2)),
-    shop.first_time && el("span.nowrap", `to ${day(shop.last_time)}`),
+    shop.first_time && el("span.nowrap", `up to ${day(shop.last_time)}`),
   ];
   async function course() {
     const chart = ratingChart((await source.part("topics")).periods, shop.scale);

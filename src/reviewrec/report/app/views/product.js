@@ -91,12 +91,12 @@ function gist({ topics }) {
   ).slice(0, 2);
   const [worst] = ordered(topics, "lost").filter(({ negative }) => negative > 1);
   const name = ({ topic }) => el("strong", theirs(topic));
-  const cost = worst?.stars_lost >= 0.005 && `, which costs it about ${worst.stars_lost.toFixed(2)} stars`;
+  const cost = worst?.stars_lost >= 0.005 && `, at a cost of about ${worst.stars_lost.toFixed(2)} stars`;
   return (praised.length > 0 || worst) && el(
     "p.gist",
     praised.length > 0 &&
       ["It does best on ", name(praised[0]), praised[1] && [" and ", name(praised[1])], ". "],
-    worst && ["The main complaint is ", name(worst), cost, "."],
+    worst && ["Its weakest topic is ", name(worst), cost, "."],
   );
 }
 
