@@ -1,4 +1,4 @@
-"""This module describes items through time, as the JSON that the command, report and web page show."""
+"""This module describes items through time, as the JSON that the command and the app show."""
 
 from __future__ import annotations
 

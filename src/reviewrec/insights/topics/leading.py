@@ -1,4 +1,4 @@
-"""This module lists each item's leading complaints and praise, as the timelines and the report show them."""
+"""This module lists each item's leading complaints and praise, as the timelines show them."""
 
 from __future__ import annotations
 
