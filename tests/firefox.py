@@ -45,7 +45,10 @@ class Tab:
         found = (
             f"!document.querySelector('[aria-busy=true]') && document.querySelector({json.dumps(selector)})"
         )
-        eventually(lambda: self.evaluate(f"Boolean({found})") or self.errors, 60)
+        try:
+            eventually(lambda: self.evaluate(f"Boolean({found})") or self.errors, 60)
+        except AssertionError:
+            pytest.fail(f"No {selector} in: {self.evaluate('location.hash + document.body.innerText')}")
         assert self.errors == []
         return self.evaluate(f"({found}).textContent")
 

@@ -1,6 +1,7 @@
 """The served app in a real browser, against a real server."""
 
 import re
+from datetime import datetime, timedelta
 from decimal import Decimal
 from urllib.parse import urlencode
 
@@ -24,7 +25,17 @@ from tests.browser import (
     visit,
 )
 from tests.firefox import firefox
-from tests.report.reports import NAMES, UNREVIEWED, model, names, refitted, reviews, sample, written
+from tests.report.reports import (
+    NAMES,
+    UNREVIEWED,
+    model,
+    names,
+    refitted,
+    reviews,
+    sample,
+    with_columns,
+    written,
+)
 from tests.service.servers import Server
 
 TOKEN = "a-long-secret-for-the-page"
@@ -41,7 +52,10 @@ def browser():
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page") / "model"
-    refitted(rr.Blend(), reviews()).save(folder)
+    # The shop ends this week, or the reviews that the tests post would leave its alert years behind.
+    weeks = (datetime.now() - reviews().frame["time"].max()).days // 7
+    current = with_columns(model(), time=pl.col("time") + timedelta(weeks=weeks)).history.reviews
+    refitted(rr.Blend(), current).save(folder)
     with Server(folder, TOKEN) as server:
         yield server
 
