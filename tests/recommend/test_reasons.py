@@ -171,7 +171,9 @@ def reason_for_a_new_knife(model, *texts):
     ],
 )
 def test_only_a_whole_well_formed_sentence_in_common_words_is_quoted(model, text, quote):
-    reason = reason_for_a_new_knife(model, text, f"{text}\nI use the knife", f"I use the knife.\n{text}")
+    others = ("I use the knife", "I have the knife")
+    texts = [text, *(f"{text}\n{other}" for other in others), *(f"{other}.\n{text}" for other in others)]
+    reason = reason_for_a_new_knife(model, *texts)
     assert reason["reason_topic"]
     assert reason["reason_quote"] == quote
 

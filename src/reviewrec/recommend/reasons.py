@@ -102,8 +102,8 @@ def reasons_for(
     highlights = catalogue.highlights(items)
     if own:
         interest = _interest(own, people.authors, len(people.histories.lengths))[users]
-        # The word of one or two says less than the catalogue's highlights, and nothing with no quotation.
-        is_backed = said.quotes.astype(bool) & ~highlights.astype(bool)[:, None]
+        # The word of one or two says less than the catalogue's highlights, and a few need a quotation.
+        is_backed = said.quotes.astype(bool) & ((said.positive > 2) | ~highlights.astype(bool)[:, None])
         is_backed |= said.positive >= FEWEST_RATINGS
         topics, kinds = _topics(catalogue, own.store.reader, said, of_likes, interest, is_backed, users)
     kinds = np.where((kinds == "topic") & (likes >= 0), "like", kinds).astype(object)

@@ -63,8 +63,8 @@ _VIRTUES = frozenset(
 
 _GOOD = 0.75  # of the rating scale
 
-FEWEST_RATINGS = 3
-"""Fewer ratings, or fewer reviewers who praise a topic, are told of only if there is nothing else to say."""
+FEWEST_RATINGS = 5
+"""Fewer ratings are told of only if there is nothing else to say, and less praise only with a quotation."""
 
 VAGUE_TOPICS = frozenset({"Amount", "Delivery", "Quality", "Results"})
 """To have mentioned one of these says little of a person, and to be praised for it little of an item."""
@@ -151,8 +151,9 @@ def _of_ratings(reason: Reason, name: str | None, top: float) -> str:
     mean = f"{reason.mean:.1f} out of {top:g} over {reason.reviews:,} ratings"
     if reason.brand:
         return f"{f'{name} is from' if name else 'From'} {reason.brand}, whose products average {mean}."
-    if reason.reviews == 1:
-        return f"{name or 'It'} was rated {reason.mean:g} out of {top:g} by its first reviewer."
+    if reason.reviews < FEWEST_RATINGS:
+        first = "its first reviewer" + "s" * (reason.reviews > 1)
+        return f"{name or 'It'} was rated {round(reason.mean, 1):g} out of {top:g} by {first}."
     return f"{name or 'It'} averages {mean}."
 
 

@@ -43,13 +43,15 @@ def kept_epoch(epochs: Sequence[Epoch], patience: int | None) -> Epoch:
 
 
 class _OnFirstCompilation(event.Listener):
+    has_said = False  # in this process
+
     def __init__(self, progress: Progress) -> None:
-        self.progress: Progress | None = progress
+        self.progress = progress
 
     def on_start(self, event: object) -> None:
-        if self.progress:
+        if not _OnFirstCompilation.has_said:
+            _OnFirstCompilation.has_said = True
             self.progress.note("Compiling the kernels for this machine. Only the first run waits for this.")
-            self.progress = None
 
     def on_end(self, event: object) -> None:
         pass
