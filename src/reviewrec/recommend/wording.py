@@ -61,6 +61,9 @@ _VIRTUES = frozenset(
     {"Authenticity", "Cleansing", "Ease of cleaning", "Ease of use", "Glow", "Hydration", "Shine", "Softness"}
 )
 
+# "You wrote about" one of these would read as a remark on the customer's body or health.
+_DELICATE = frozenset({"Breakouts", "Dark circles", "Dark spots", "Side effects", "Weight", "Wrinkles"})
+
 _GOOD = 0.75  # of the rating scale
 
 FEWEST_RATINGS = 5
@@ -133,9 +136,9 @@ def _of_topic(reason: Reason, topic: str, name: str | None) -> str:
     if reason.kind == "better":  # the person liked the other item, so nothing is said against it
         return f"{name or 'This one'} gets even more praise for {praised_for(topic)}, from {who}"
     praised = f"{f'{name} is praised' if name else 'Praised'} for {praised_for(topic)} by {who}"
-    if reason.kind != "mentioned":
+    if reason.kind != "mentioned" or topic in _DELICATE:
         return praised
-    if topic in _PRAISED_FOR and topic not in _VIRTUES:
+    if (reason.positive or 0) < FEWEST_RATINGS or (topic in _PRAISED_FOR and topic not in _VIRTUES):
         return f"You wrote about {_noun(topic)}. {praised}"
     where = f"of {name}" if name else "here"
     return f"You wrote about {_noun(topic)}, a strong point {where} according to {who}"
