@@ -319,7 +319,7 @@ def judge(name, model, options, rng):
     rows = np.flatnonzero((reviews.days > reviews.last_day - 365) & ~reviews.copies.is_copy)
     reports = find_reports(model.opinion_reader, model.history, rows, model.watch_list.concerns)
     for place, at in enumerate(rng.permutation(len(reports))[:20], 1):
-        concern, row, words, sentence, _ = reports[at]
+        concern, row, words, sentence, *_ = reports[at]
         sentence = sentence or reviews.documents(np.array([row]))[0]  # of a gifted review
         yield f'report {place}. {concern.name} ("{words}"), {reviews.ratings[row]:.0f} stars: "{sentence}"'
 

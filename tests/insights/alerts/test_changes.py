@@ -74,6 +74,29 @@ def test_a_drop_with_no_rising_complaint_names_the_commonest(alerts_of):
     assert "with no one cause, though the commonest complaint is about smell" in summary
 
 
+def test_a_drop_leads_with_its_commonest_complaint(alerts_of):
+    smelly = plant(SHOP, range(DAYS), text="It smells awful.")
+    (alert,) = alerts_of(plant(smelly, two_thirds(108), LATE, rating=1.0)).to_dicts()
+    assert (alert["topic"], alert["quote"]) == ("Smell", "It smells awful")
+    assert alert["summary"].index("smell") < alert["summary"].index("rose about delivery")
+
+
+def test_an_old_drop_goes_last_unless_it_has_a_main_cause(alerts_of):
+    start, fresh = datetime(2020, 1, 1), plant(SHOP, range(2 * DAYS - 4, 2 * DAYS), LATE, rating=2.0)
+    for texts, items in ((None, ["i1", "i0"]), (SMELLS, ["i0", "i1"])):
+        reviews = plant(fresh, two_thirds(50), texts, rating=1.0)
+        slower = replace(reviews, frame=reviews.frame.with_columns(time=start + (pl.col("time") - start) * 6))
+        table = alerts_of(slower)
+        assert (table["item"].to_list(), table.sort("harm")["item"][-1]) == (items, "i0")
+
+
+def test_a_remark_with_no_blame_is_not_quoted(alerts_of):
+    texts = ["It is awful and horrible. The smell is there.", "The smell is bad."]
+    (quotes,) = alerts_of(plant(SHOP, two_thirds(108), texts, rating=1.0))["quotes"]
+    assert "The smell is bad" in quotes
+    assert "The smell is there" not in quotes
+
+
 def test_a_complaint_lapses_if_the_stars_never_follow(alerts_of):
     reviews = plant(plant(SHOP, range(DAYS), rating=5.0), two_thirds(80), text="It smells awful.")
     start = datetime(2020, 1, 1)

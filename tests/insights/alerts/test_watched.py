@@ -26,6 +26,13 @@ def saying(text, rating=1.0, row=LAST):
         ("There was MOULD inside the jar", "Mould"),
         ("This is not genuine", "Counterfeit"),
         ("They sent me a fake", "Counterfeit"),
+        ("Some kind of mould grew in it", "Mould"),
+        ("After almost two days it caught fire", "Fire"),
+        ("If you must know, I got a rash", "Allergic reaction"),
+        ("Your cream burned my face", "Injury"),
+        ("I feel like this gave me a rash", "Allergic reaction"),
+        ("Three of us got very sick", "Illness"),
+        ("The sheets were dirty", "Hygiene"),
     ],
 )
 def test_one_report_is_enough(alerts_of, text, concern):
@@ -51,6 +58,13 @@ def test_one_report_is_enough(alerts_of, text, concern):
         "Our neighbours started smoking",
         "Bad for anyone with allergies to mold",
         "My wallet was stolen on the metro",
+        "I got sick of waiting",
+        "It nearly caught fire",
+        "Maybe it is counterfeit",
+        "It felt just like a chemical burn",
+        "It kind of burned my face",
+        "Mine was mislaid or stolen",
+        "Come here to get your bags stolen",
     ],
 )
 @pytest.mark.parametrize("rating", [2.0, 5.0])
@@ -70,6 +84,20 @@ def test_a_report_among_the_latest_reviews_stays_but_a_mild_one_is_no_longer_fir
     for text, items in (("It gave me a rash.", ["i1", "i0"]), ("It gave me a severe rash.", ["i0", "i1"])):
         quiet = plant(reviews, [70], text=text, rating=1.0).take(np.r_[:75, DAYS : len(reviews)])
         assert alerts_of(quiet)["item"].to_list() == items
+
+
+def test_an_old_report_weighs_half_and_a_slight_one_lapses(alerts_of):
+    def harms(text, row):
+        return alerts_of(saying(text, row=row).take(np.r_[: row + 1, DAYS : len(SHOP)]))["harm"].to_list()
+
+    assert (harms("It had black mould.", LAST), harms("It had black mould.", 70)) == ([1.0], [0.5])
+    assert (harms("It had a bit of mould.", LAST), harms("It had a bit of mould.", 70)) == ([1.0], [])
+
+
+def test_a_near_miss_does_not_make_a_report_serious(alerts_of):
+    for words, is_serious in (("I had to", True), ("I almost had to", False)):
+        (summary,) = alerts_of(saying(f"It gave me a rash. {words} see a doctor."))["summary"]
+        assert ("serious" in summary) == is_serious
 
 
 def test_an_items_reports_are_told_once(alerts_of):

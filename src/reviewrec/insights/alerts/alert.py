@@ -20,6 +20,7 @@ class Alert:
     Attributes:
         group: The brand, or the shop, whose change it is. An item's own alert has none.
         is_urgent: Whether it goes before the rest for safety's sake.
+        is_long_standing: Whether it goes after the other open alerts, as an old drop with no main cause.
         complainers: The reviews that make its complaints or its reports. A copy stands for its original.
     """
 
@@ -40,6 +41,7 @@ class Alert:
     share_after: float = math.nan
     group: str | None = None
     is_urgent: bool = False
+    is_long_standing: bool = False
     complainers: set[int] = field(default_factory=set)
 
 

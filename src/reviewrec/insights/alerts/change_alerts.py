@@ -21,15 +21,18 @@ from reviewrec.insights.alerts.alert import (
     moved,
     written,
 )
+from reviewrec.insights.alerts.change_points import YEAR
 from reviewrec.insights.alerts.changes import ITEM, Change, ChangeFinder
+from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.evidence import MOST_WORDS, Evidence
 from reviewrec.insights.alerts.period import Period
-from reviewrec.insights.alerts.signals import LOST_STARS, STARS
+from reviewrec.insights.alerts.signals import LOST_STARS, STARS, Complaint
 
 _LEAST_GIFTED = 0.1  # of the reviews, as many more do not say so
 _GIFTED_FALL, _GIFTED_ENDED = 3, 0.05
 _LEAST_COST = 0.1  # of the scale, so that a complaint has some harm before the stars move
 _WORDS_NAMED = 3
+_MAIN_CAUSE = 0.5  # of the fall
 
 
 def change_alerts(finder: ChangeFinder, period: Period) -> list[Alert]:
@@ -59,30 +62,34 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
         rating_after=after,
         group=change.group_name,
     )
-    if shown:
-        alert.topic, (alert.share_before, alert.share_after) = shown[0].topic, shares[0]
-        alert.complainers = set().union(*map(change.reviews_making, change.complaints))
+    alert.complainers = set().union(*map(change.reviews_making, change.complaints))
     commonest = _commonest(change, alert.complainers)
     if signals.reader is not None:
-        evidence = [*shown, *commonest] or [Evidence.of(comparison, LOST_STARS)]
+        complaints = [*commonest, *change.complaints] or [LOST_STARS]
+        evidence = [Evidence.of(comparison, each) for each in complaints]
+        if shown:
+            alert.topic = evidence[0].topic
+            alert.share_before, alert.share_after = comparison.shares(complaints[0])
         new_words = change.causes.new_words() if alert.kind == RATING_DROP else []
         alert.words = in_turn(
             [evidence[0].words, new_words, *(each.words for each in evidence[1:])], 2 * MOST_WORDS
         )
-        alert.quotes = in_turn([each.quotes(MOST_QUOTES) for each in evidence], MOST_QUOTES)
+        quotes = in_turn([each.quotes(MOST_QUOTES) for each in evidence], MOST_QUOTES)
+        alert.quotes = quotes or evidence[0].quotes(1, needs_blame=False)
 
     has, have = ("had", "had") if status == RESOLVED else ("has", "have")
     if alert.kind == RATING_DROP:
         alert.stars_lost = weight = before - after
         news = f"the rating {has} fallen from {before:.1f} to {after:.1f}"
-        if reasons := _reasons(change, shown, shares):
-            news += f", as {', and '.join(reasons)}"
+        reasons = ", and ".join(_reasons(change, shown, shares))
+        if commonest:
+            lead = f"the commonest complaint is about {_named(evidence[0])}"
+            news += f"; {lead}, and {reasons}" if reasons else f", with no one cause, though {lead}"
         elif signals.reader is not None:
-            news += ", with no one cause"
-        news += "".join(f", though the commonest complaint is about {_named(each)}" for each in commonest)
+            news += f", as {reasons}" if reasons else ", with no one cause"
+        alert.is_long_standing = status != NEW and _is_long_standing(change, period)
     else:
-        making, rise = signals.making(change.complaints[0])[comparison.rows], shares[0][1] - shares[0][0]
-        cost = signals.mean_rating(comparison.rows[~making]) - signals.mean_rating(comparison.rows[making])
+        rise, cost = _rise_and_cost(comparison, change.risen)
         alert.stars_lost = float(rise * np.maximum(cost, 0))
         weight = float(rise * np.fmax(cost, _LEAST_COST * signals.span))
         news = f"complaints about {_named(shown[0])} {have} risen from {moved(shares[0])} of reviews"
@@ -98,14 +105,29 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
     return alert
 
 
-def _commonest(change: Change, explained: set[int]) -> list[Evidence]:
-    """Show a drop's commonest complaint, if more reviews make it than make all those that rose."""
+def _is_long_standing(change: Change, period: Period) -> bool:
+    """Say whether a drop is half a year old with no named cause, or a year old with no main one."""
+    comparison, (before, after) = change.comparison, change.comparison.ratings
+    costs = (math.prod(_rise_and_cost(comparison, each)) for each in change.complaints)
+    is_old = period.today - comparison.day > (YEAR if change.complaints else YEAR // 2)
+    return is_old and not any(cost >= _MAIN_CAUSE * (before - after) for cost in costs)
+
+
+def _rise_and_cost(comparison: Comparison, complaint: Complaint) -> tuple[float, float]:
+    """Give the rise in a complaint's share, and how many stars fewer the reviews that make it give."""
+    signals, rows, (before, after) = comparison.signals, comparison.rows, comparison.shares(complaint)
+    making = signals.making(complaint)[rows]
+    return after - before, signals.mean_rating(rows[~making]) - signals.mean_rating(rows[making])
+
+
+def _commonest(change: Change, explained: set[int]) -> list[Complaint]:
+    """Give a drop's commonest complaint, if more reviews make it than make all those that rose."""
     if change.risen != LOST_STARS or change.comparison.signals.reader is None:
         return []
     topic = change.causes.commonest()
     if topic is None or len(change.reviews_making(topic)) <= len(explained):
         return []
-    return [Evidence.of(change.comparison, topic)]
+    return [topic]
 
 
 def _reasons(change: Change, shown: list[Evidence], shares: list[tuple[float, float]]) -> list[str]:

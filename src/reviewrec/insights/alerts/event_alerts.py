@@ -33,7 +33,7 @@ from reviewrec.insights.alerts.watch_list import Concern
 from reviewrec.insights.alerts.watched import Report, find_reports
 
 _EVERYDAY_ITEMS, _LEVEL, _LEAST_JOINED = 4, 0.05, 2
-_LEAST_FALL, _SAME_WORDS, _MILD = 0.1, 0.75, 0.25
+_LEAST_FALL, _SAME_WORDS, _MILD, _OLD = 0.1, 0.75, 0.25, 0.5
 
 
 def watched_alerts(
@@ -42,7 +42,7 @@ def watched_alerts(
     """Make an alert for each item and concern with a recent report. Items that share the reports share it.
 
     One of safety is urgent, unless many items have its concern and this one is not far above the shop's rate,
-    or it is one mild report that a month has not repeated.
+    or it is one mild report that a month has not repeated. A slight report lapses after that month.
     """
     reviews = signals.reviews
     if signals.reader is None:
@@ -51,7 +51,8 @@ def watched_alerts(
     items, original = reviews.ids["item"].codes, reviews.copies.original
     found: dict[tuple[Concern, int], dict[int, Report]] = defaultdict(dict)
     for report in find_reports(signals.reader, signals.history, np.flatnonzero(is_recent), concerns):
-        found[report.concern, int(items[report.row])].setdefault(int(original[report.row]), report)
+        if not (report.is_slight and period.has_aged(reviews, report.row)):
+            found[report.concern, int(items[report.row])].setdefault(int(original[report.row]), report)
 
     alerts: list[Alert] = []
     holders: dict[tuple[Concern, int], Alert] = {}
@@ -71,7 +72,7 @@ def watched_alerts(
         alert = _watched(signals, finder.rows_of(ITEM, item, period.last_day), item, ordered, period)
         chance = bdtrc(len(reports) - 1, recent[item], totals[concern] / recent_total)
         stands_out = affected[concern] < _EVERYDAY_ITEMS or chance <= level
-        is_old = alert.time is not None and alert.time < date_of(period.recent)
+        is_old = period.has_aged(reviews, ordered[0].row)
         has_passed = is_old and len(ordered) == 1 and not ordered[0].aggravation
         alert.is_urgent = concern.is_safety and stands_out and not has_passed
         alert.complainers = set(reports)
@@ -106,9 +107,12 @@ def _watched(signals: Signals, rows: np.ndarray, item: int, reports: list[Report
     # Each report costs what its own stars fall short of the item's others.
     others = signals.mean_rating(rows[(rows[:, None] != reported).all(axis=1)])
     lost = float(np.maximum(others - signals.mean_rating(reported), 0)) * count / total
-    # A report weighs less if it is mild, and if its writer still gave many stars.
+    # A report weighs less if it is mild, if it is old, and if its writer still gave many stars.
     weights = [
-        (1 if report.aggravation else _MILD) * (1 + np.nan_to_num(signals.shortfall[report.row], nan=1)) / 2
+        (1 if report.aggravation else _MILD)
+        * (_OLD if period.has_aged(reviews, report.row) else 1)
+        * (1 + np.nan_to_num(signals.shortfall[report.row], nan=1))
+        / 2
         for report in reports
     ]
     return Alert(
@@ -165,6 +169,7 @@ def _join(host: Alert, parts: list[Alert]) -> None:
     host.words = in_turn([each.words for each in every], 2 * MOST_WORDS)
     host.items = list(dict.fromkeys(item for each in every for item in each.items))
     host.harm, host.is_urgent = max(each.harm for each in every), any(each.is_urgent for each in every)
+    host.is_long_standing = False
     host.status = NEW if any(each.status == NEW for each in every) else ONGOING
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.evidence import OpinionGroups
+from reviewrec.features.opinions.ngrams import NEGATION_SCOPE
 from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.signals import STARS, TOPIC, WORD, Complaint, is_on, words_in
 from reviewrec.text.clauses import CLAUSE
@@ -16,6 +17,7 @@ from reviewrec.text.clauses import CLAUSE
 MOST_WORDS = 5
 _MOST_REVIEWS, _MOST_CHARACTERS, _MOSTLY = 100, 240, 2 / 3
 _LEAST_LIFT, _COMMON = 4.0, 0.1
+_BLAME = -1.2  # a word's sentiment, below that of faint praise such as "OK" and "average"
 
 
 class Evidence:
@@ -79,17 +81,21 @@ class Evidence:
         own = [self.word] if self._complaint.family == WORD else []
         return list(dict.fromkeys([*own, *filter(self._can_name, self._ranked[0][0])]))[:MOST_WORDS]
 
-    def quotes(self, count: int) -> list[str]:
+    def quotes(self, count: int, needs_blame: bool = True) -> list[str]:
         """Quote the clauses that show it best, each from another review and each different.
 
-        One that is not clearly negative, or has none of the ``words``, is quoted only for want of any other.
+        A clause's sentiment may come from its context, so its own words must be negative too, and hold a word
+        of blame if it ``needs_blame``. One with none of the ``words`` is quoted only for want of any other.
         """
         signals, (_, records, rows, _) = self._comparison.signals, self._group
         (ids, clauses), listed = self._uses, [self._stem_of(word) for word in self.words]
         has_word = np.bincount(clauses, np.isin(self._store.stems[ids], listed), len(records)) > 0
-        is_apt = has_word & (records["sentiment"] <= -CLEAR)
-        fit = (0.2 + self._ranked[1]) * signals.quotable[rows] * np.where(records["sentiment"] < 0, 1, 0.1)
-        fit, count = (fit * is_apt, count) if fit @ is_apt else (fit * (0.01 + has_word), 1)
+        signed, size = self._word_sentiments, len(records)
+        is_complaint = (records["sentiment"] <= -CLEAR) & (np.bincount(clauses, signed, size) < 0)
+        if needs_blame:
+            is_complaint &= np.bincount(clauses, signed <= _BLAME, size) > 0
+        fit = (0.2 + self._ranked[1]) * signals.quotable[rows] * is_complaint
+        fit, count = (fit * has_word, count) if fit @ has_word else (fit, 1)
         places = []
         for _ in range(count):
             if (place := self._group.typical(fit, signals.reviews)[0]) >= 0:
@@ -98,6 +104,15 @@ class Evidence:
                 fit[(rows == rows[place]) | (records["sentiment"] == records["sentiment"][place])] = 0
         chosen = self._group._replace(records=self._whole(self._places[places]), rows=rows[places])
         return chosen.quotes(np.arange(len(places)), signals.reviews).to_list()
+
+    @cached_property
+    def _word_sentiments(self) -> np.ndarray:
+        """Give the sentiment of each word of the clauses, as it stands: plain or negated."""
+        (ids, clauses), reader = self._uses, self._store.reader
+        known, places = ids * (ids < len(reader.ngrams.is_negation)), np.arange(len(ids))
+        negation = np.maximum.accumulate(np.where(reader.ngrams.is_negation[known], places, -1))
+        is_negated = (negation >= 0) & (clauses[negation] == clauses) & (places - negation <= NEGATION_SCOPE)
+        return reader.outspoken[(is_negated & (places > negation)).astype(int), known]
 
     @cached_property
     def _ranked(self) -> tuple[pl.Series, np.ndarray]:

@@ -43,6 +43,10 @@ class Period(NamedTuple):
         """Give the first day whose reports and bursts are still listed."""
         return min(self.since, self.today - _RECENT + 1)
 
+    def has_aged(self, reviews: Reviews, row: int) -> bool:
+        """Say whether a review is dated before the ``recent`` days."""
+        return bool(reviews.dated[row] and reviews.days[row] < self.recent)
+
     def is_recent(self, reviews: Reviews) -> np.ndarray:
         """Flag the reviews whose reports are listed. An undated one may be of any age, so only if all are.
 

@@ -71,8 +71,9 @@ def alerts(
     return pl.DataFrame(rows, schema=SCHEMA).fill_nan(None)
 
 
-def _urgency(alert: Alert) -> tuple[bool, bool, float, bool]:
-    return alert.status == RESOLVED, not alert.is_urgent, -round(alert.harm, 6), alert.status != NEW
+def _urgency(alert: Alert) -> tuple[bool, bool, bool, float, bool]:
+    tier = alert.status == RESOLVED, not alert.is_urgent, alert.is_long_standing
+    return *tier, -round(alert.harm, 6), alert.status != NEW
 
 
 def _row(alert: Alert, items: list[str], names: dict[str, str]) -> dict[str, Any]:

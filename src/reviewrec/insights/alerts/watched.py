@@ -25,30 +25,42 @@ _NEW_CLAUSE = re.compile(
     rf"[;:]|\b(?:{'|'.join(sorted(CONTRASTS))}|until|then|yet)\b"
     r"|(?:[,(–—-]|\b(?:and|because|as|so|since|after|now))\s*(?=(?:i|it|this|my|the|we|there|these)\b)"
     r"|\b(?:don't|dont|never|wouldn't|not) (?:buy|recommend|stay|purchase|only|worth|happy)\b"
-    r"|\b(?:not sure|don't know|can't believe) (?:if|why|what)\b"
+    r"|\b(?:not sure|don't know|can't believe) (?:why|what)\b"
 )
 _SOLVING = (
     r"help(?:s|ed)?|sooth\w+|calm\w*|heal(?:s|ed|ing)?|clear(?:s|ed)|cure[sd]?|treat(?:s|ing)?"
     r"|repair(?:s|ed)|rid of|remov(?:es|ing)|kills?|clean(?:s|ing) (?:off|up)|(?:great|good|perfect) for"
 )
 _SOLVED = re.compile(rf"\b(?:{_SOLVING})\b")
-_THIS_PRODUCT = re.compile(r"\b(?:it|this|mine|these|they)\b(?: \w+){0,3} $")
-# These make it a fear, a habit, hearsay or another product's fault.
+# After "and", an "it" is mostly something that the sentence has named.
+_THIS_PRODUCT = re.compile(r"\b(?:(?<!and )it|this|mine|these|they)\b(?: \w+){0,3} $")
+# These make it a fear, a habit, hearsay, another product's fault or a sensation. "I feel like it" is not one.
 _NOT_THIS = re.compile(
     r"\b(?:if|unless|in case|whether|worr\w+|afraid|scared|fear\w*|nervous|concern\w*|risk|might|could|may"
-    r"|can|would|avoids?|prevent\w*|protect\w*|resist\w*|anti|against|free of|prone|history|tends?|usually"
-    r"|often|typically|normally|sometimes|always get|others?|another|previous\w*|different|most|many|old one"
-    r"|reviews?|reviewers?|read|reading|heard|reports|reported|people|check\w*|look\w* for|expect\w*"
-    r"|rumou?rs?|thought|no-?one|nobody|imagine|must have|wonder\w*|almost (?:like|an?)|as though"
-    rf"|possib\w+|potential\w*|comments?|smel\w+(?: \w+){{0,3}} like|{_SOLVING})\b"
+    r"|maybe|perhaps|can|would|avoids?|prevent\w*|protect\w*|resist\w*|anti|against|free of|prone"
+    r"|history|tends?|usually|often|typically|normally|sometimes|always get|others?|another|previous\w*"
+    r"|different|most|many|old one|reviews?|reviewers?|read|reading|heard|reports|reported|people|comments?"
+    r"|check\w*|look\w* for|expect\w*|rumou?rs?|thoughts?|no-?one|nobody|imagine|must have|wonder\w*"
+    rf"|almost (?:like|an?)|as though|possib\w+|potential\w*|{_SOLVING}"
+    r"|(?!(?<=\bi )fe\w+ like (?:it|this))(?:smel\w+|feel\w*|felt)(?: \w+){0,3} like)\b"
 )
+# These end the words before a match, and make it a near miss, a guess, a comparison or advice to the reader.
+_HEDGED = re.compile(
+    r"\b(?:(?:almost|nearly)(?: had to| got)?|or(?: an?| it was)?|(?<!some )(?:kind|sort) of|kinda"
+    r"|(?<!looks )(?<!look )(?<!looked )like an?|will (?:get|have|be)|(?:get|hav)\w* your \w+"
+    r"|(?:if|unless) you(?: [\w']+)*|(?:read|heard)(?: \w+){0,6} (?:stating|saying)(?: [\w']+)*) $"
+)
+_NEAR_MISS = re.compile(r"\b(?:almost|nearly) (?:had to|went|ended|needed|called|sent)(?: \w+){0,4} $")
+_SLIGHT_BEFORE = re.compile(r"\b(?:(?:bit|hint|trace|touch|spot|speck)s? of|a little|slight|minor|mild) $")
+_SLIGHT_AFTER = re.compile(r" (?:stain|spot|mark)(?:s|ed)?\b(?! everywhere| all over)")
 _NOT_THIS_AFTER = re.compile(
     r"[ -]?(?:free|resistant|proof|remover|prone|risk|reviews?|reports?|comments?)\b|\W*(?:none|nope)\b"
     r"| (?:to|from|with) (?:\w+ )?(?:other|another|most|many|some|certain|a lot|lots|a different|every\w*)\b"
 )
 _FIRST_TIME = re.compile(r"[^,;]*\b(?:until|till|like this|this bad)\b")
 _SERIOUS = re.compile(
-    r"\b(?:emergency|urgent care|the er|hospital(?:i[sz]ed)?|doctor|dermatologist|police|steroids?|stitches"
+    r"\b(?:emergency (?:room|care|ward|treatment|services)|ambulance|urgent care|the er"
+    r"|hospital(?:i[sz]ed)?|doctor|dermatologist|police|steroids?|stitches"
     r"|antihistamines?|benadryl|swollen|swell(?:ed|ing)|blister\w*|scar(?:s|red|ring)|bleeding|severe"
     r"|anaphyla\w+|(?:whole|entire|full) body|lasted (?:\w+ ){0,3}(?:week|month)s?)\b",
     re.IGNORECASE,
@@ -61,6 +73,7 @@ class Report(NamedTuple):
     Attributes:
         sentence: It holds no contact details, and is blank if the review may not be quoted.
         aggravation: Words near the report that make it serious, such as "hospital", or none.
+        is_slight: Whether its writer plays it down, as in "a bit of mould" or "mould stains".
     """
 
     concern: Concern
@@ -68,6 +81,7 @@ class Report(NamedTuple):
     words: str
     sentence: str
     aggravation: str
+    is_slight: bool
 
 
 def find_reports(
@@ -92,8 +106,11 @@ def find_reports(
                 if len(own) and _is_credible(stars, own["sentiment"].min(), before.lower(), after.lower()):
                     sentence = _around(before, match[0], after) if opinions.quotable[at] else ""
                     words = " ".join(match[0].lower().split())
-                    credible.append(Report(concern, row, words, sentence, _aggravation(text, match)))
-            reports += sorted(credible, key=lambda report: len(report.sentence))[-1:]  # a title says less
+                    sign = _aggravation(text, match)
+                    is_slight = not sign and _is_played_down(before.lower(), after.lower())
+                    credible.append(Report(concern, row, words, sentence, sign, is_slight))
+            # The longest sentence is kept, as a title says less.
+            reports += sorted(credible, key=lambda report: (not report.is_slight, len(report.sentence)))[-1:]
     return reports
 
 
@@ -101,9 +118,14 @@ def _aggravation(text: str, match: re.Match[str]) -> str:
     """Find a sign of a serious case, from the report's own sentence to a little after it."""
     start = match.start() - len(_sentence_before(text, match.start()))
     for sign in _SERIOUS.finditer(text, start, match.end() + _REACH):
-        if _is_fact(_scope(_sentence_before(text, sign.start()))[-_SCOPE_AFTER:]):
+        before = _sentence_before(text, sign.start())
+        if _is_fact(_scope(before)[-_SCOPE_AFTER:]) and not _NEAR_MISS.search(before.lower()):
             return sign[0].lower()
     return ""
+
+
+def _is_played_down(before: str, after: str) -> bool:
+    return bool(_SLIGHT_BEFORE.search(before) or _SLIGHT_AFTER.match(after))
 
 
 def _is_credible(stars: float, sentiment: float, before: str, after: str) -> bool:
@@ -126,6 +148,7 @@ def _asserted(concern: Concern, text: str) -> Iterator[tuple[re.Match[str], str,
         words = [word for word in scope if not (word in inside and _names(concern, word))]
         if (
             _is_fact(words, can_deny=not _FIRST_TIME.match(after.lower()))
+            and not _HEDGED.search(_NEW_CLAUSE.split(before.lower())[-1])
             and not _NOT_THIS_AFTER.match(after.lower())
             and not (concern.exceptions and re.search(concern.exceptions, beside))
         ):
