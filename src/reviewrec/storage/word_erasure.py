@@ -4,6 +4,9 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.reviews import documents_of
+from reviewrec.features.opinions.corpus import MOST_CHARACTERS
+from reviewrec.text.clauses import WordSplitter
+from reviewrec.text.masking import blanked
 from reviewrec.text.tokens import number_tokens
 from reviewrec.text.vocabulary import Vocabulary, WordArray
 
@@ -29,7 +32,7 @@ def without_own_words(
             if not own:
                 return {}
             spelled = pl.col("title", "text").str.contains_any(list(own), ascii_case_insensitive=True)
-            own -= _words(part.filter(pl.any_horizontal(spelled)) if searching else part)
+            own -= _words(part.filter(pl.any_horizontal(spelled))) if searching else _tokens(part)
     return {
         name: Vocabulary(["" if word in own else word for word in vocabulary.words[1:]]).to_array()
         for name, vocabulary in vocabularies.items()
@@ -38,6 +41,17 @@ def without_own_words(
 
 
 def _words(frame: pl.DataFrame) -> set[str]:
+    """Give the tokens, and the words as topics are learned from them.
+
+    Those differ where Chinese characters are joined, where contact details are masked, and where a long
+    review is cut off.
+    """
+    documents, splitter = documents_of(frame), WordSplitter([])
+    splitter.split_all(blanked(pl.concat([documents, documents.str.head(MOST_CHARACTERS)]).unique()))
+    return _tokens(frame).union(splitter.words)
+
+
+def _tokens(frame: pl.DataFrame) -> set[str]:
     seen: dict[str, int] = {}
     number_tokens(documents_of(frame), None, lambda word: seen.setdefault(word, 0))
     return set(seen)

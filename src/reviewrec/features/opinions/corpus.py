@@ -19,7 +19,7 @@ from reviewrec.text.clauses import CLAUSE, Words, WordSplitter
 from reviewrec.text.masking import blanked
 from reviewrec.text.vocabulary import Vocabulary
 
-_MOST_BYTES, _MOST_CHARACTERS = 16_000_000, 5_000
+_MOST_BYTES, MOST_CHARACTERS = 16_000_000, 5_000
 _MOST_BIGRAMS = 120_000
 _WORDS_PER_PART = 8
 _ENGLISH_FUNCTION_WORDS = 0.15  # of all tokens: English has about 0.4, and other languages under 0.1
@@ -76,8 +76,8 @@ class Corpus:
         """Sample the reviews. The words of the examples and of ``more_texts`` join the vocabulary."""
         sizes = np.sum([column.str.len_bytes().to_numpy() for column in reviews.texts()], axis=0)
         rows = rng.permutation(np.flatnonzero((sizes > 0) & ~reviews.copies.is_copy))
-        rows = np.sort(rows[np.cumsum(sizes[rows].clip(max=_MOST_CHARACTERS)) <= _MOST_BYTES])
-        texts = blanked(reviews.documents(rows).str.head(_MOST_CHARACTERS))
+        rows = np.sort(rows[np.cumsum(sizes[rows].clip(max=MOST_CHARACTERS)) <= _MOST_BYTES])
+        texts = blanked(reviews.documents(rows).str.head(MOST_CHARACTERS))
         splitter = WordSplitter([""])
         words = splitter.split_all(texts)
         given = splitter.split(pl.concat([examples().texts, pl.Series(more_texts, dtype=pl.String)]))
