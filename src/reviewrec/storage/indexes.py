@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from reviewrec.data import codes, copies, history, reviews
+from reviewrec.data import codes, copies, history, reviews, sorted_index
 from reviewrec.data.arrays import Arrays, with_prefix
 from reviewrec.data.reviews import SIDES
-from reviewrec.data.sorted_index import SortedIndex
 
 
 def to_arrays(known: history.History) -> Arrays:
@@ -35,15 +34,16 @@ def history_of(known: reviews.Reviews, rule: history.Rule, arrays: Arrays) -> hi
         for side in SIDES
     }
     known.adopt(ids, copies.Copies(**with_prefix(arrays, "copies/")))
-    indexes: dict[history.Order, SortedIndex] = {}
+    indexes: dict[history.Order, sorted_index.SortedIndex] = {}
     for side in SIDES:
         own = with_prefix(arrays, f"by_{side}/")
-        indexes[side] = SortedIndex(own["rows"], own["offsets"], own["keys"], len(known))
+        indexes[side] = sorted_index.SortedIndex(own["rows"], own["offsets"], own["keys"], len(known))
     return history.History(known, rule, indexes)
 
 
 @cache
 def _version() -> int:
     """Give a checksum of the code that derives the arrays. Polars' hashes may change with its version."""
-    sources = (Path(str(module.__file__)).read_bytes() for module in (codes, copies, history, reviews))
+    modules = codes, copies, history, reviews, sorted_index
+    sources = (Path(str(module.__file__)).read_bytes() for module in modules)
     return zlib.crc32(b"".join([pl.__version__.encode(), *sources]))
