@@ -1,6 +1,8 @@
 """Adding reviews and erasing people, in memory and in a folder."""
 
+import gc
 import sqlite3
+import weakref
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -9,6 +11,7 @@ import polars as pl
 import pytest
 
 import reviewrec as rr
+from reviewrec.data.reviews import Reviews, Scale
 from reviewrec.storage import journal
 from tests import shops
 
@@ -228,3 +231,41 @@ def test_a_journal_with_another_page_size_is_not_taken_for_damaged(saved):
         database.executescript("PRAGMA page_size = 512; VACUUM")
     assert (saved / journal.FILE).stat().st_size % 4096
     assert texts_of(rr.load(saved), "ann") == ["Lasted well"]
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        ("我有糖尿病，我喜欢蛋糕", "糖尿病"),
+        ("김철수chulsoo@example.com 蛋糕", "김철수"),
+        ("蛋糕".ljust(4_994) + SECRET, SECRET[:6]),
+    ],
+    ids=["joined characters", "beside an address", "cut off"],
+)
+def test_erasure_finds_the_words_that_only_topics_have(tmp_path, without_rankers, text, word):
+    own = pl.DataFrame({"user": ["ann", "bob"], "item": "i1", "rating": 5, "text": [text, "我喜欢蛋糕"]})
+    rr.Bias().fit(shops.noise().extend(Reviews.from_clean(own, Scale(1, 5)))).save(tmp_path)
+    assert word in rr.load(tmp_path).opinion_reader.ngrams.vocabulary.words
+    rr.forget(tmp_path, "ann")
+    assert word.encode() not in shops.contents(tmp_path)
+    assert "蛋糕" in rr.load(tmp_path).opinion_reader.ngrams.vocabulary.words
+
+
+def test_erasures_leave_no_replaced_weights_or_opinions_in_memory():
+    model = rr.Blend().fit(shops.signed(shops.noise(), "u3", SECRET))
+    model.topics()
+    replaced = [weakref.ref(each) for each in (model.opinion_reader, model.predictor.text)]
+    model.forget(SECRET)
+    model.topics()
+    gc.collect()
+    assert [each() for each in replaced] == [None, None]
+
+
+def test_the_first_text_in_a_shop_of_ratings_breaks_no_answer():
+    model = rr.Bias().fit(shops.noise().frame.select("user", "item", "rating", "time"))
+    before = model.alerts()
+    model.add([review(time="2020-02-09", text="The pump broke")])
+    assert model.alerts()["item"].equals(before["item"])
+    assert len(model.recommend("ann", k=3, floor=1, reasons=True)) == 3
+    assert model.timelines("i1")["item"] == "i1"
+    assert model.search("pump")["item"].to_list() == ["i1"]

@@ -27,7 +27,7 @@ from reviewrec.features.item_lsa import ItemLSA
 from reviewrec.features.opinions.learning import learn_reader
 from reviewrec.features.opinions.plan import TopicPlan, TopicsArgument
 from reviewrec.features.opinions.reader import OpinionReader
-from reviewrec.features.opinions.table import offer_saved, to_save
+from reviewrec.features.opinions.table import is_opinion_key, offer_saved, to_save
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
 from reviewrec.insights.alerts.watch_list import WatchList
 from reviewrec.insights.helpfulness import HelpfulnessModel
@@ -159,9 +159,12 @@ class ModelBase(Generic[S]):
     @property
     def opinion_reader(self) -> OpinionReader:
         """The reader gives each clause its topic and sentiment. ``save`` or the first use learns it."""
-        return self.auxiliary.get(
-            OpinionReader, lambda: learn_reader(self.auxiliary.reviews, self.settings.seed)
-        )
+
+        def learn() -> OpinionReader:
+            fitted = self.auxiliary.reviews  # a shop's first texts may have come after training
+            return learn_reader(fitted if fitted.has_text else self.history.reviews, self.settings.seed)
+
+        return self.auxiliary.get(OpinionReader, learn)
 
     @property
     def history(self) -> History:
@@ -382,7 +385,10 @@ class ModelBase(Generic[S]):
             own, remaining = self._weights(), model.history.reviews.frame
             blanked = without_own_words(own | learned, known.frame[lost], remaining)
             if own.keys() & blanked.keys():
-                model._load(own | blanked | self.predictor.review_arrays(model.history))
+                arrays = own | blanked | self.predictor.review_arrays(model.history)
+                # What is cached under the old predictor's weights can never be asked for again.
+                model.history.cache.per_review.discard(lambda key: not is_opinion_key(key))
+                model._load(arrays)
         model._auxiliary = self.auxiliary.revised(revision, learned, blanked)
         self.predictor.forget_texts(known, lost)
         return model

@@ -109,13 +109,20 @@ class RowCache:
     def take(self, indices: np.ndarray) -> RowCache:
         """Copy the entries at some indices into a new cache, renumbered. It reaches none of the others."""
         cache = RowCache(len(indices))
-        cache.buffers = self.buffers
+        cache.buffers = self.buffers.copy()
         with self._lock:
             for key in list(self._tables):
                 values, versions = self._table(key)
                 known = np.flatnonzero(versions[indices] == self._versions[indices])
                 cache.put(key, known, values[indices[known]])
         return cache
+
+    def discard(self, is_obsolete: Callable[[Hashable], bool]) -> None:
+        """Free the tables and the buffers under some keys, such as those of weights that were replaced."""
+        with self._lock:
+            for entries in (self._tables, self.buffers):
+                for key in filter(is_obsolete, list(entries)):
+                    del entries[key]
 
     def _table(self, key: Hashable) -> tuple[np.ndarray, np.ndarray]:
         """Return the values and their versions, with room for every index."""

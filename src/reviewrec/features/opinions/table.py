@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -155,10 +155,18 @@ def offer_saved(history: History, load: Callable[[], Arrays]) -> None:
     cache.buffers[_SAVED] = load
 
 
+def is_opinion_key(key: Hashable) -> bool:
+    """Say whether a key of a history's cache is one under which this module keeps opinions."""
+    return key == _SAVED or isinstance(key, OpinionReader | OpinionStore)
+
+
 def _stored(reader: OpinionReader, history: History, rows: np.ndarray) -> tuple[OpinionStore, np.ndarray]:
     """Have some known reviews' opinions in the history's store, and give the columns of its ``read``."""
     cache, reviews = history.cache.per_review, history.reviews
-    store = cache.buffers.get(reader) or cache.buffers.setdefault(reader, OpinionStore(reader))
+    if (store := cache.buffers.get(reader)) is None:
+        store = cache.buffers.setdefault(reader, OpinionStore(reader))
+        # This reader has replaced any other, whose opinions would stay in memory for good.
+        cache.discard(lambda key: is_opinion_key(key) and key not in (_SAVED, reader, store))
 
     def saved() -> Arrays:
         arrays = cache.buffers.get(_SAVED, dict)()
