@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,16 +64,15 @@ class LiveModel:
         found = propose(reviews, self.model.history.reviews, **options)
         admitted = self.store(found, complete=complete, confirm=confirm)
         if admitted.attributes is not None:
-            self._save_attributes(admitted.attributes)
+            with self._locked_and_current():  # the journal holds no attributes, so they need a save
+                self._write_folder(self.model.with_attributes(admitted.attributes))
         elif admitted.account.kept >= _MANY_ENTRIES or _holds_removed(self.path):
             self.save()
         return admitted.account
 
     def update_catalogue(self, items: Any, **options: Any) -> CatalogueCounts:
         """Do as ``Model.update_catalogue`` does. On return the catalogue is on disk."""
-        with folder.locked(self.path):
-            self._open_if_replaced()
-            self.catch_up()
+        with self._locked_and_current():
             model = self.model.knowing(self.model.history)
             counts = model.update_catalogue(items, **options)
             self._write_folder(model)
@@ -96,17 +96,16 @@ class LiveModel:
 
     def save(self) -> None:
         """Write the folder's newest model again with all changes, so that no file holds what was removed."""
-        with folder.locked(self.path):
-            self._open_if_replaced()
-            self.catch_up()
+        with self._locked_and_current():
             self._write_folder(self.model)
 
-    def _save_attributes(self, attributes: pl.DataFrame) -> None:
-        """Fill the catalogue's blanks and save, as the journal holds no attributes."""
+    @contextmanager
+    def _locked_and_current(self) -> Iterator[None]:
+        """Hold the folder's lock for a save, with ``model`` as its newest model and all later changes."""
         with folder.locked(self.path):
             self._open_if_replaced()
             self.catch_up()
-            self._write_folder(self.model.with_attributes(attributes))
+            yield
 
     def _write_folder(self, model: Model[Any]) -> None:
         folder.write(self.path, model.to_contents(self._position))

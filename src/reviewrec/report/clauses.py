@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from reviewrec.api.model import Model
-from reviewrec.features.opinions.evidence import spans_of
 from reviewrec.features.opinions.table import Opinions
 from reviewrec.insights.item_lookup import known_items, reviews_of
 from reviewrec.report.groups import Json
+from reviewrec.text.clauses import substrings
 
 
 def searchable_clauses(model: Model[Any], most_bytes: int) -> Json:
@@ -37,7 +37,7 @@ def searchable_clauses(model: Model[Any], most_bytes: int) -> Json:
     opinions = Opinions.of_rows(reader, history, held["row"].to_numpy())
     records, owners = opinions.records()
     # A clause ends at contact details, so none holds any.
-    texts = spans_of(
+    texts = substrings(
         reviews.documents(held["row"].to_numpy()).gather(owners), records["start"], records["end"]
     )
     digits = np.rint(4 * records["sentiment"] + 4).astype(np.int8)

@@ -97,6 +97,11 @@ def joined(first: str, second: str) -> str:
     return (first + ("" if is_unspaced(first[:1]) else " ") + second).strip()
 
 
+def substrings(texts: pl.Series, starts: np.ndarray, ends: np.ndarray) -> pl.Series:
+    """Cut one span of characters out of each text."""
+    return texts.str.slice(pl.Series(starts.copy()), pl.Series(ends - starts))
+
+
 def _with_chinese_words(found: Scan, texts: pl.Series) -> Scan:
     """Join each Chinese character to the one before it, unless jieba starts a word there."""
     runs = texts.str.extract_all(r"[一-鿿]+").explode().drop_nulls()

@@ -53,6 +53,11 @@ def product_types(corpus: Corpus) -> list[str]:
     return [corpus.ngrams.vocabulary.words[word] for word in found[np.argsort(-after_this[found])][:40]]
 
 
+def name_words(item_names: pl.Series) -> set[str]:
+    """Collect the words of the products' names."""
+    return {token.word for token in tokenize("\n".join(item_names.head(20_000)))}
+
+
 def propose(
     corpus: Corpus,
     sample: ClauseSample,
@@ -60,17 +65,16 @@ def propose(
     word_sentiments: np.ndarray,
     sentiments: np.ndarray,
     partners: np.ndarray,
-    item_names: pl.Series,
+    product_words: list[str],
     kept: list[str],
 ) -> dict[Term, np.ndarray]:
     """Find terms that may name a topic, each with its clauses in the sample, the most typical first.
 
-    Such a term is something that opinions are about, and no part of a product's name. It is said of several
+    Such a term is something that opinions are about, and none of the ``product_words``. It is said of several
     items, with praise and with blame. A term that spells one of the ``kept`` names only has to occur.
     """
     words, stems = corpus.ngrams.vocabulary.words, corpus.ngrams.stems
-    names = {token.word for token in tokenize("\n".join(item_names.head(20_000)))}
-    excluded = set(stems_of([*names, *product_types(corpus)]))
+    excluded = set(stems_of(product_words))
     is_content, items = corpus.ngrams.is_content, corpus.items[sample.reviews]
     has_many_items = len(np.unique(items)) >= 10
 

@@ -15,7 +15,7 @@ from reviewrec.features.opinions.boilerplate import in_boilerplate, learn_boiler
 from reviewrec.features.opinions.examples import examples
 from reviewrec.features.opinions.ngrams import MOST_WORDS, WORD, Ngrams, bigram_keys
 from reviewrec.features.opinions.proper_names import name_bigrams
-from reviewrec.text.clauses import CLAUSE, Words, WordSplitter
+from reviewrec.text.clauses import CLAUSE, Words, WordSplitter, substrings
 from reviewrec.text.masking import blanked
 from reviewrec.text.vocabulary import Vocabulary
 
@@ -131,10 +131,8 @@ class Corpus:
 
     def spans_of(self, texts: Sequence[str] | pl.Series) -> Spans:
         """Read other texts, each as one span."""
-        splitter = WordSplitter([""])
-        words = splitter.split(pl.Series(texts, dtype=pl.String))
-        features = self.ngrams.features(words._replace(ids=self.ngrams.lookup(splitter.words)[words.ids]))
-        return Spans(features, words.offsets[:-1], words.offsets[1:])
+        words = self.ngrams.split(pl.Series(texts, dtype=pl.String))
+        return Spans(self.ngrams.features(words), words.offsets[:-1], words.offsets[1:])
 
     def sample(self, size: int, rng: np.random.Generator) -> ClauseSample:
         """Draw clauses, with long ones cut at pauses.
@@ -161,7 +159,7 @@ class Corpus:
         drawn = drawn[(in_names[ends] == in_names[starts])[drawn]][:size]
         starts, ends, owners = starts[drawn], ends[drawn], owners[drawn]
         first, last = self.words.spans[starts, 0], self.words.spans[ends - 1, 1]
-        texts = self.texts.gather(owners).str.slice(pl.Series(first), pl.Series(last - first))
+        texts = substrings(self.texts.gather(owners), first, last)
         return ClauseSample(Spans(clauses.features, starts, ends), texts.to_list(), owners)
 
     @property

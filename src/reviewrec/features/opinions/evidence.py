@@ -12,7 +12,7 @@ from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.ngrams import NEGATION_SCOPE
 from reviewrec.features.opinions.table import OpinionStore
 from reviewrec.kernels.jit import kernel
-from reviewrec.text.clauses import CONTRASTS, JOINERS, joined
+from reviewrec.text.clauses import CONTRASTS, JOINERS, joined, substrings
 
 _MOST_OPINIONS, _MOST_WORDS, _MOST_CHARACTERS = 2_000, 5, 240
 _LEAST_RELEVANCE, _RARE_WORD_RELEVANCE, _LEAST_SCORE_SHARE = 0.22, 0.25, 0.12
@@ -87,7 +87,7 @@ class OpinionGroups(NamedTuple):
         """Give the texts of the opinions at some places, with null for -1. None holds contact details."""
         chosen = places[places >= 0]
         records = self.records.take(chosen)
-        texts = spans_of(reviews.documents(self.rows[chosen]), records["start"], records["end"])
+        texts = substrings(reviews.documents(self.rows[chosen]), records["start"], records["end"])
         text = pl.first().str.replace(_OPENING_WORD, "").str.replace_all(r"\s+", " ")
         text = text.str.replace(r"(\([^)]*)$", "${1})")  # a span ends at a word
         cut = text.str.head(_MOST_CHARACTERS).str.replace(r"\s\S{0,30}$", "") + "…"
@@ -99,11 +99,6 @@ class OpinionGroups(NamedTuple):
             .extend_constant(None, 1)
             .gather(np.where(places >= 0, np.cumsum(places >= 0) - 1, -1))
         )
-
-
-def spans_of(texts: pl.Series, starts: np.ndarray, ends: np.ndarray) -> pl.Series:
-    """Cut one span of characters out of each text."""
-    return texts.str.slice(pl.Series(starts.copy()), pl.Series(ends - starts))
 
 
 @kernel

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-import polars as pl
 from threadpoolctl import threadpool_limits
 
 from reviewrec.data.ragged import ranges
@@ -56,8 +55,10 @@ def learn_reader(
     similarity = TopicSimilarity(encoder.embedder, vectors, sample)
     kept = earlier.sources.spelled(earlier.ngrams.vocabulary.words) if earlier else []
     partners = candidates.collocations(corpus)
-    found = _found_topics(corpus, sample, similarity, sentiment, partners, reviews.item_names["name"], kept)
-    labels = label_topics(similarity, found, candidates.product_types(corpus), plan, kept, encoder.margin)
+    product_types = candidates.product_types(corpus)
+    product_words = [*product_types, *candidates.name_words(reviews.item_names["name"])]
+    found = _found_topics(corpus, sample, similarity, sentiment, partners, product_words, kept)
+    labels = label_topics(similarity, found, product_types, plan, kept, encoder.margin)
     classifier = TopicClassifier.learn(corpus, sample.spans, labels, rng)
 
     opinions = read_opinions(corpus.words, corpus.ngrams, corpus.boilerplate, sentiment, classifier)
@@ -91,13 +92,13 @@ def _found_topics(
     similarity: TopicSimilarity,
     sentiment: np.ndarray,
     partners: np.ndarray,
-    item_names: pl.Series,
+    product_words: list[str],
     kept: list[str],
 ) -> list[Candidate]:
     words, size = corpus.ngrams.vocabulary.words, len(corpus.counts)
     sentiments = sentiments_of(sample.spans, sentiment, size)
     proposed = candidates.propose(
-        corpus, sample, similarity.clauses, sentiment[:size], sentiments, partners, item_names, kept
+        corpus, sample, similarity.clauses, sentiment[:size], sentiments, partners, product_words, kept
     )
     found = []
     for term, places in proposed.items():

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 import Stemmer
 
 from reviewrec.features.opinions.examples import examples
 from reviewrec.kernels.jit import kernel
-from reviewrec.text.clauses import CLAUSE, CONTRASTS, JOINERS, Words
+from reviewrec.text.clauses import CLAUSE, CONTRASTS, JOINERS, Words, WordSplitter
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Vocabulary
 
 WORD, SIGNED_WORD, BIGRAM = range(3)
@@ -51,6 +52,12 @@ class Ngrams:
         return np.array(
             [numbers.get(word) or by_stem.get(stem, UNKNOWN_WORD) for word, stem in pairs], np.int32
         )
+
+    def split(self, texts: pl.Series) -> Words:
+        """Cut texts into words, with the ids that ``lookup`` gives."""
+        splitter = WordSplitter([""])
+        words = splitter.split_all(texts)
+        return words._replace(ids=self.lookup(splitter.words)[words.ids])
 
     def features(self, words: Words) -> np.ndarray:
         """Give ``[tokens, 3]`` features, for words whose ids are this vocabulary's."""

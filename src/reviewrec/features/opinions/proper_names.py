@@ -6,7 +6,7 @@ import polars as pl
 from reviewrec.data.attribute_roles import columns_for
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.ngrams import BIGRAM, Ngrams
-from reviewrec.text.clauses import Words, WordSplitter
+from reviewrec.text.clauses import Words
 
 _MOST_NAMES, _MOST_USES = 50_000, 60
 _LEAST_CAPITALISED = 0.4
@@ -21,9 +21,7 @@ def name_bigrams(reviews: Reviews, texts: pl.Series, words: Words, ngrams: Ngram
     names = pl.concat([*brands, reviews.item_names["name"].head(_MOST_NAMES)]).drop_nulls()
     if names.is_empty():
         return ngrams.names
-    splitter = WordSplitter([""])
-    spelled = splitter.split_all(names)
-    listed = ngrams.features(spelled._replace(ids=ngrams.lookup(splitter.words)[spelled.ids]))[:, BIGRAM]
+    listed = ngrams.features(ngrams.split(names))[:, BIGRAM]
     is_listed = np.bincount(listed, minlength=len(ngrams.bigrams)) > 0
     is_listed &= ngrams.bigrams >> 15 > 0  # which leaves out the unknown bigram, and a clause's first word
 

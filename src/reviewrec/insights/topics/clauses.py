@@ -7,9 +7,9 @@ import polars as pl
 
 from reviewrec.data.history import History
 from reviewrec.data.reviews import SHOWN_ID
-from reviewrec.features.opinions.evidence import spans_of
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions
+from reviewrec.text.clauses import substrings
 
 
 def opinions_of_texts(reader: OpinionReader, texts: pl.Series) -> pl.DataFrame:
@@ -44,6 +44,6 @@ def _table(opinions: Opinions, texts: pl.Series) -> pl.DataFrame:
             "end": records["end"].copy(),
             "topic": names.gather(records["topic"].astype(np.int64)),
             "sentiment": records["sentiment"].astype(np.float64),
-            "text": spans_of(texts.gather(rows), records["start"], records["end"]),
+            "text": substrings(texts.gather(rows), records["start"], records["end"]),
         }
     )
