@@ -25,8 +25,9 @@ SECTIONS = {
 """Each section lists the public names that these packages define."""
 
 MEMBERS = {
-    "Model": """fit predict recommend recommend_to_visitor similar topics opinions search alerts drift
-        timelines explain useful add update_catalogue remove forget reviews_by learn_topics describe save""",
+    "Model": """fit predict recommend recommend_to_visitor similar topics opinions search alerts watch
+        drift timelines explain useful add update_catalogue remove forget reviews_by learn_topics describe
+        save""",
     "LiveModel": "add update_catalogue remove forget catch_up save",
     "DRRBoW": "forecast score_text score_arrivals",
     "DRRLMC": "sample_text",

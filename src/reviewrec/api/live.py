@@ -42,10 +42,10 @@ class DeletedCounts(NamedTuple):
 
 
 class LiveModel:
-    """A live model is a saved one with all its folder's changes. Several processes may each have one.
+    """A live model opens a model folder and writes each change to it. Processes may share the folder.
 
     Attributes:
-        model: Replaced at each change and never altered, so other threads may go on using an earlier one.
+        model: The current model. Each change replaces it, so other threads may go on using an earlier one.
     """
 
     model: Model[Any]
@@ -59,7 +59,7 @@ class LiveModel:
         self._take_in(self.model, self._position)
 
     def add(self, reviews: Any, *, complete: bool = False, confirm: bool = False, **options: Any) -> Account:
-        """Do as ``Model.add`` does. On return the changes are on disk, and no file holds a removed review."""
+        """Add reviews as ``Model.add`` does, and store them. Removed reviews leave every file."""
         self._open_if_replaced()
         found = propose(reviews, self.model.history.reviews, **options)
         admitted = self.store(found, complete=complete, confirm=confirm)
@@ -71,7 +71,7 @@ class LiveModel:
         return admitted.account
 
     def update_catalogue(self, items: Any, **options: Any) -> CatalogueCounts:
-        """Do as ``Model.update_catalogue`` does. On return the catalogue is on disk."""
+        """Update the catalogue as ``Model.update_catalogue`` does, and save it in the folder."""
         with self._locked_and_current():
             model = self.model.knowing(self.model.history)
             counts = model.update_catalogue(items, **options)
@@ -87,7 +87,7 @@ class LiveModel:
         return self._delete(lambda known: erasure_of(user, known))
 
     def store(self, found: ParsedRows, **choices: bool) -> AdditionResult:
-        """Admit rows that have been read, and write the changes. Other writers wait only for this."""
+        """Check parsed rows against the known reviews and write the changes, in one transaction."""
         with journal.writing(self.path) as log:
             admitted = admit(found, self._known(log), **choices)
             changed = self._write(log, admitted.changes)
@@ -112,7 +112,7 @@ class LiveModel:
         self.model, self._stamp = model, read_manifest(self.path)["stamp"]
 
     def _delete(self, tombstones_of: Callable[[Reviews], pl.DataFrame]) -> DeletedCounts:
-        """It counts from the moment that it is in the journal. If the save then fails, run it again."""
+        """Write tombstones, and save. They take effect even if the save fails; a retry cleans the files."""
         with folder.locked(self.path):
             self._open_if_replaced()
             with journal.writing(self.path) as log:
@@ -129,7 +129,7 @@ class LiveModel:
         return self.model.history.reviews
 
     def _write(self, log: journal.Journal, changes: Changes) -> tuple[Model[Any], journal.JournalPosition]:
-        """The model and the position that will hold once the transaction is committed."""
+        """Write changes, and give the model and the position that hold once they are committed."""
         return self._after(changes), log.write(changes)
 
     def _after(self, changes: Changes) -> Model[Any]:
@@ -143,7 +143,7 @@ class LiveModel:
         self._stamp = contents.description["stamp"]
 
     def _open_if_replaced(self) -> None:
-        """A newer save may know reviews from another export."""
+        """Open the folder again if it has a newer save, which may know reviews from another export."""
         if read_manifest(self.path)["stamp"] != self._stamp:
             self._open()
 
@@ -153,7 +153,7 @@ class LiveModel:
 
 
 def load(path: str | PathLike[str], *, device: str = "cpu") -> Model[Any]:
-    """Open a folder that ``Model.save`` wrote, with all the changes since."""
+    """Open a saved model, with the reviews that were added, changed or removed since it was saved."""
     return LiveModel(path, device=device).model
 
 

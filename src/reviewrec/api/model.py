@@ -37,13 +37,13 @@ class Model(ModelBase[S]):
 
     A built-in model hands its work to a ``Predictor``. A model of your own declares ``name``, ``Settings``
     and ``needs``, and writes ``_learn`` and ``_predict``, and ``_arrays`` and ``_restore`` if it has weights.
-    Anything else that it needs of the known reviews, it takes from the ``History`` that it is handed: that
-    one grows after training.
+    It must read the known reviews from the ``History`` that it is handed, since reviews are added after
+    training.
 
     Attributes:
         settings: The checked settings.
         scores: The error on the held-out reviews, from before they were taken in.
-        epochs: The course of training, for a model that has one.
+        epochs: The figures of each training epoch, if the model trains in epochs.
         predictor: The weights that predict ratings.
     """
 
@@ -68,18 +68,19 @@ class Model(ModelBase[S]):
         variety: float | None = None,
         reasons: bool = False,
     ) -> pl.DataFrame:
-        """List the ``k`` items that each user is likeliest to pick and like, of those new to them.
+        """List the ``k`` items that each user is likeliest to pick and like, among those new to them.
 
         Args:
             users: One id, a list of ids, a table or a ``Path``. By default, every known user.
-            allow: Only these items may be listed, given in the same ways.
-            exclude: These may not, nor their other sizes and colours.
+            allow: List only these items. They are given in the same ways as ``users``.
+            exclude: Never list these items, or their other sizes and colours.
             where: Only items with these attributes, as in ``{"brand": "Acme", "price": "..30"}``.
-            floor: The lowest mean rating and predicted rating to list. Of five stars, 3 and 2.5 by default.
+            floor: List no item whose mean rating or predicted rating is below this. On a scale of five
+                stars, the defaults are 3 for the mean and 2.5 for the prediction.
             unavailable: Also list items that are out of stock or discontinued.
             orders: More purchases, with user, item and optionally time, for this call only.
-            variety: From 0, for the likeliest picks, to 1, for less alike and less known ones.
-            reasons: Add the column ``reason``: one line, and its fields, such as ``reason_topic``.
+            variety: From 0, for the likeliest picks, to 1, for more varied and less popular items.
+            reasons: Add a one-line ``reason``, and its parts in columns such as ``reason_topic``.
 
         Returns:
             ``user``, ``rank``, ``item``, ``score`` and ``prediction``; ``fallback``, true where nothing is
@@ -105,10 +106,11 @@ class Model(ModelBase[S]):
         reasons: bool = False,
         **options: Any,
     ) -> pl.DataFrame:
-        """Recommend, with no column ``user``, to a person known only by some reviews. None is kept.
+        """Recommend to a visitor who is known only by the given reviews, which are not stored.
 
-        ``reviews`` have item, rating and optionally time and text, and ``orders`` are items. The options are
-        ``columns``, ``day_first`` and ``encoding``, as in ``read_reviews``.
+        ``reviews`` have item, rating and optionally time and text. ``orders`` are the items that the visitor
+        has bought. The options are ``columns``, ``day_first`` and ``encoding``, as in ``read_reviews``. The
+        result is that of ``recommend``, without the column ``user``.
         """
         self.require_causal("recommend")
         own = read_visitor(reviews, self.history.reviews.scale, **options)
@@ -131,8 +133,9 @@ class Model(ModelBase[S]):
     ) -> pl.DataFrame:
         """List ``k`` alternatives to one item, or to each of a list. The filters are those of ``recommend``.
 
-        The columns are ``item``, ``rank``, ``similar_item``, ``score`` and perhaps the latter's ``name``.
-        ``better`` is a topic on which they must do better, and adds their counts on it, as in ``topics``.
+        The columns are ``item``, ``rank``, ``similar_item``, ``score`` and, if the items have names,
+        the similar item's ``name``. With a topic as ``better``, only alternatives that do better on that
+        topic are listed, with their counts of reviews on it.
         """
         catalogue, filters = self.catalogue, Filters(allow, exclude, where, floor, unavailable)
         on = (
@@ -145,7 +148,7 @@ class Model(ModelBase[S]):
 
         Args:
             items: One id or several. By default, the whole shop is one group, whose ``item`` is null.
-            by: ``"item"`` for every item, or an attribute such as ``"brand"``, which then replaces ``item``.
+            by: Group by ``"item"``, or by an attribute such as ``"brand"``, whose column replaces ``item``.
             where: Only the items with these attributes, as in ``{"brand": "Acme"}``.
 
         Returns:
@@ -172,8 +175,8 @@ class Model(ModelBase[S]):
     def search(self, query: str, *, where: Where | None = None) -> pl.DataFrame:
         """Find the items whose reviews talk about something, in any form of its words or in near synonyms.
 
-        A row per item, with the most first: ``item``, ``reviews``, ``positive``, ``negative`` and a
-        ``quote``.
+        There is a row per item, and those with the most matching reviews come first. The columns are
+        ``item``, ``reviews``, ``positive``, ``negative`` and ``quote``.
         """
         return search(self.opinion_reader, self.history, query, where)
 
@@ -183,7 +186,8 @@ class Model(ModelBase[S]):
         """Say what needs attention, the most urgent first. docs/alerts.md describes every column.
 
         Args:
-            since: What began on or after this day is ``new``. By default, it is the reviews' last week.
+            since: Alerts that began on or after this day are ``new``. By default, those of the last week of
+                reviews are.
             where: Only the alerts of items with these attributes.
             watch: Edits to the watch list for this call alone, as ``watch`` takes them.
 
@@ -223,7 +227,8 @@ class Model(ModelBase[S]):
         """Say why ``predict`` gives this pair its rating, and why ``recommend`` lists the item or not.
 
         The explanation has parts that add up to the rating, up to ``k`` reviews on each side that weighed
-        most, and their telling words. It shows as HTML in a notebook; see ``to_dict``.
+        most, and the words in them that mattered. It shows as HTML in a notebook, and ``to_dict``
+        gives it as JSON values.
         """
         self.require_causal("explain a prediction")
         history, asked = self.history, {"user": user, "item": item, "time": time}
@@ -249,8 +254,9 @@ class Model(ModelBase[S]):
         The columns are ``item``, ``rank``, ``user``, ``score`` and ``text``, then ``title``, ``rating``,
         ``time`` and ``helpful``.
 
-        ``merit`` is learned from helpful votes and corrected for time on show; without votes it is length.
-        ``expected`` is the votes that such a review would have by now. ``attention`` is MAHR's.
+        ``by`` chooses the score. ``merit`` is learned from helpful votes, allowing for how long each review
+        has been shown; in a shop with no votes it is the review's length. ``expected`` is the number of votes
+        that such a review would have by now. ``attention`` is MAHR's review attention.
 
         ``stars`` keeps the reviews with that rating, or one of a list, and ``topic`` those that speak of it.
         ``pair`` gives the best favourable and the best critical review instead, with their ``side``.

@@ -190,10 +190,11 @@ class ModelBase(Generic[S]):
         workers: int | None = None,
         ray_address: str | None = None,
     ) -> Self:
-        """Learn afresh from anything that ``read_reviews`` takes. If it fails, the model stays as it was.
+        """Train from scratch on anything that ``read_reviews`` takes. A failure leaves the model as it was.
 
-        Unless ``validation`` reviews are given, a part is held out: the newest under ``past``, a random one
-        under ``others``. It picks the epoch and the shrinkage, is scored, and then joins the known reviews.
+        Unless ``validation`` reviews are given, a part is held out: the newest reviews under the history rule
+        ``past``, and random ones under ``others``. That part chooses the epoch and the shrinkage and gives
+        the ``scores``. It then joins the known reviews.
 
         Reviews with text and no ratings make a model that has topics, and refuses to predict.
 
@@ -276,7 +277,7 @@ class ModelBase(Generic[S]):
         return self.rate_unclipped(pairs, items).clip(*self.history.reviews.scale)
 
     def rate_unclipped(self, pairs: Pairs, items: pl.Series) -> np.ndarray:
-        """Do as ``rate`` does, without clipping to the scale, which would tie the best items in a ranking."""
+        """Predict as ``rate`` does, but do not clip to the scale: clipping would tie the best items."""
         history = self.history
         if not len(pairs):
             return np.empty(0)
@@ -294,10 +295,10 @@ class ModelBase(Generic[S]):
         """Learn the topics afresh from all the known reviews, and leave the ratings as they are.
 
         Args:
-            topics: Your own names; or a TOML file or a dict that renames, merges, adds and hides topics; or
-                ``"auto"`` to have them all found. By default, the last such choice holds.
+            topics: A list of your own names; a TOML file or a dict that renames, merges, adds and hides
+                topics; or ``"auto"`` to find them all in the reviews. The default is the previous choice.
             encoder: A pretrained sentence encoder's name or folder, or ``"none"`` for the shop's own vectors.
-            like: A model folder whose names and choice to keep, if this model has no topics yet.
+            like: A model folder to take the previous topics and choice from, if this model has none yet.
         """
         earlier = self.auxiliary.learned(OpinionReader) or (like and saved_reader(Path(like).expanduser()))
         plan = None if topics is None else TopicPlan.parse(topics)
@@ -308,9 +309,9 @@ class ModelBase(Generic[S]):
         return self
 
     def knowing(self, reviews: Reviews | History) -> Self:
-        """Give a model with these weights that knows other reviews: the known ones, and then any new ones.
+        """Give a copy of the model, with the same weights, that knows other reviews.
 
-        This one stays as it is.
+        They must start with the known ones, so that users and items keep their codes.
         """
         model = copy.copy(self)
         model._history = reviews if isinstance(reviews, History) else History(reviews, self.history.rule)
@@ -320,8 +321,8 @@ class ModelBase(Generic[S]):
         """Take in new and changed reviews with no training, and say what became of each row.
 
         A newer version of a known review replaces it, and one that is marked as spam, unpublished or deleted
-        is removed. Items' attributes among the columns fill the catalogue's blanks. Orders are not taken in.
-        Only ``save`` changes a folder.
+        is removed. Columns of item attributes fill blanks in the catalogue. Orders are not taken in.
+        A saved folder changes only with ``save``.
 
         Args:
             reviews: Anything that ``read_reviews`` takes, with its options. The rating scale is the model's.
@@ -344,11 +345,11 @@ class ModelBase(Generic[S]):
     ) -> CatalogueCounts:
         """Take in new products, names, stock and other attributes with no training.
 
-        What ``items`` does not mention stays. Only ``save`` changes a folder.
+        Products and attributes that ``items`` lacks are kept. A saved folder changes only with ``save``.
 
         Args:
             complete: This is the whole catalogue, so the products that it lacks are discontinued.
-            confirm: Go ahead even if those are over half, or if no product is a known one.
+            confirm: Go ahead even if that discontinues over half of them, or if no product is a known one.
         """
         newer, counts = refreshed(self.history.reviews, items, complete, confirm, encoding)
         self.__dict__ = self.revised(apply(Changes(), newer)).__dict__
@@ -357,19 +358,21 @@ class ModelBase(Generic[S]):
     def remove(self, review: Any) -> int:
         """Remove the review with this ``review_id`` for good, and say how many rows that was.
 
-        What the weights have learned from it stays until the next training. Only ``save`` changes a folder.
+        What the weights have learned from it stays until the next training.
+        A saved folder changes only with ``save``.
         """
         return self._change(Changes(tombstones=removal_of(review, self.history.reviews)))
 
     def forget(self, user: Any) -> int:
         """Erase the reviews, orders and id of the person with this id or address, and count the reviews.
 
-        What the weights have learned from them stays until the next training. Only ``save`` changes a folder.
+        What the weights have learned from them stays until the next training.
+        A saved folder changes only with ``save``.
         """
         return self._change(Changes(tombstones=erasure_of(user, self.history.reviews)))
 
     def reviews_by(self, user: Any) -> pl.DataFrame:
-        """List a user's known reviews, under the id or address as given, each with a ``review_id``."""
+        """List the known reviews of the person with this id or address, each with its ``review_id``."""
         reviews = self.history.reviews
         own = written_by(names_of(user, reviews), reviews)
         return own.select(*CONTENT_SCHEMA, SHOWN_ID).with_columns(user=pl.lit(user))
@@ -406,16 +409,16 @@ class ModelBase(Generic[S]):
         }
 
     def prepare(self) -> None:
-        """Learn now what lists, explanations and useful reviews would on first use, as ``save`` does."""
+        """Learn the ranker, the lexicon and the model of helpfulness now, instead of on first use."""
         self.auxiliary.get(HelpfulnessModel)
         if self.has_ratings:
             _ = self.lexicon, self.causal and self._ranker
 
     def save(self, path: str | PathLike[str], *, topics: bool = True) -> None:
-        """Write a folder that ``load`` needs nothing beside. A model already there is replaced atomically.
+        """Save the model and its reviews in a folder. A model that is already there is replaced atomically.
 
-        What was added to that folder, changed in it, or removed or erased from it, stays so. Unless it has
-        them or ``topics`` is false, the model first learns topics like that folder's.
+        Additions, edits, removals and erasures that were made in that folder are kept. A model with no
+        topics learns them first, favouring the folder's, unless ``topics`` is false.
         """
         path = Path(path).expanduser()
         folder.check_target(path)

@@ -44,18 +44,18 @@ def train(
     on_read: Callable[[Reviews, Model[Any]], None] | None = None,
     **options: Any,
 ) -> Model[Any]:
-    """Fit a model to review files, or to what model folders know, and save it in the folder ``output``.
+    """Fit a model to review files, or to the reviews in model folders, and save it in ``output``.
 
-    What was added to that folder, changed in it or removed from it is trained on as it now stands. An
-    export like the one that it was trained on is read in the same way.
+    If ``output`` holds a model already, the reviews that were added or edited there are trained on too, and
+    those that were removed stay out. An export with the same columns as before is read with the same options.
 
     Args:
         model: The model's name. By default it is that of the first folder among the sources, whose settings
             are then kept too, or else the blend.
         topics: As in ``Model.learn_topics``. ``True`` keeps the folder's choice, and ``False`` learns none.
-        topic_encoder: That method's ``encoder``.
+        topic_encoder: The ``encoder`` of ``Model.learn_topics``.
         cache: A folder that keeps the prepared reviews for the next run.
-        on_read: Is shown the reviews as they were read, and the model before it is fitted.
+        on_read: A function that is called before training, with the reviews and the unfitted model.
         options: Those of ``read_reviews``. The other arguments are those of ``Model.fit``.
     """
     paths, output, display = places_in(sources), Path(output).expanduser(), Progress(shown=progress)

@@ -18,7 +18,7 @@ _folder: ContextVar[Path | None] = ContextVar("cache", default=None)
 
 @contextmanager
 def caching(folder: str | os.PathLike[str] | None) -> Iterator[None]:
-    """Inside this block, files are read and cleaned, and training texts tokenised, only the first time.
+    """Cache cleaned files and tokenised training texts in a folder, while this ``with`` block runs.
 
     The folder holds the reviews in full, and erasing a person does not reach it. It is safe to delete.
     """

@@ -121,11 +121,11 @@ class Reviews:
         account: What ``read_reviews`` found and set aside, if the table came from there.
         orders: Purchases, as ``user``, ``item`` and ``time``. ``take`` keeps all, and ``split`` divides them.
         tombstones: The records of erased people and removed reviews.
-        roster: Per side, the ids that hold the first codes. It keeps codes stable when rows are removed.
+        roster: The user ids and the item ids in order of their codes, so that removing rows changes no code.
         withdrawn: The rows that the export marks as spam, unpublished or deleted. They are never saved.
         written: When the export was written, if it was a file. Of several files, it is the newest one's time.
         item_keys: The handles, SKUs and names that stand for items, as ``kind``, ``key`` and ``item``.
-        recipes: How the exports were read.
+        recipes: The columns and options with which each export was read.
         written_earlier: The ``key`` and ``written`` of the rows that came from the older files.
         attributes: The catalogue: the column ``item``, and one of text for each attribute. It may hold items
             with no review, and lack reviewed ones.
@@ -166,7 +166,7 @@ class Reviews:
         return f"Reviews({len(self):,} by {users:,} users of {items:,} items, rated {low:g} to {high:g})"
 
     def take(self, rows: np.ndarray | Sequence[int]) -> Reviews:
-        """Give some rows as a table of their own, with ids coded afresh."""
+        """Give the rows with these numbers as a new table, whose users and items are numbered anew."""
         return replace(self, frame=self.frame[np.asarray(rows, dtype=np.int64)], roster={})
 
     def recoded(self) -> Reviews:

@@ -89,10 +89,15 @@ def _leave_last_out(reviews: Reviews, seed: int) -> Split:
 def split(
     reviews: Reviews, by: SplitKind = "time", share: float = 0.1, seed: int = 0
 ) -> tuple[Reviews, Reviews]:
-    """Split reviews into a kept and a held-out table, as ``split_rows`` divides them.
+    """Split reviews into a kept and a held-out table.
 
-    Orders that would give the held-out part away go with it: by time, all but those from before its first
-    day; at random, those of its pairs of user and item; for ``last``, those and the user's from that day on.
+    ``time`` holds out about the newest ``share`` of the rated reviews, and ``random`` a random share.
+    ``last`` holds out the newest rated review of each user who has two or more. A split by time leaves out
+    the undated reviews, and the late copies or repeats of a kept review.
+
+    Orders that would reveal the held-out reviews go into that table too. For ``time`` these are the undated
+    orders, and those from its first day on. Otherwise they are the orders of its pairs of user and item, and
+    for ``last`` also each user's undated orders and those from the day of their held-out review on.
     """
     kept, held_out = map(reviews.take, split_rows(reviews, by, share, seed))
     day = pl.col("time").dt.date()

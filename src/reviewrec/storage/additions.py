@@ -75,7 +75,7 @@ def propose(
 
 
 def _roles_in(known: Reviews) -> tuple[str, ...]:
-    """An export that lacks a role which the known reviews have is likelier to be misread than to be meant."""
+    """List the roles that the known reviews have. An export that lacks one has probably been misread."""
     has = known.frame.select(
         user=(~IS_GUEST).any(), item=(pl.col("item") != ONLY_ITEM).all(), rating=pl.col("rating").count() > 0
     )
@@ -144,6 +144,7 @@ def _near(posts: pl.DataFrame, known: Reviews) -> np.ndarray:
     """Give the known rows that a post could be a version of, which spares comparing it with all.
 
     They have its key, its id or its item. Unless a guest posts, those of the item share its user or its day.
+    This must cover every rule of ``identity.match``.
     """
     users, items = (known.ids[side] for side in SIDES)
     rows = rows_holding(items.codes, items.lookup(posts["item"].drop_nulls().unique()))
@@ -236,7 +237,7 @@ def as_parsed(reviews: Reviews) -> ParsedRows:
 
 
 def _with_unused_keys(puts: pl.DataFrame, is_new: np.ndarray, known: Reviews) -> pl.DataFrame:
-    """An edited review keeps the key of its first words, which a new one may repeat."""
+    """Give new reviews keys that are free. An edited review keeps its key, which a new one may hash to."""
     while (clashes := is_new & has_key(puts, known.frame["key"])).any():
         rehashed = pl.col("key").hash().reinterpret(signed=True)
         puts = puts.with_columns(pl.when(pl.Series(clashes)).then(rehashed).otherwise("key"))
@@ -244,7 +245,7 @@ def _with_unused_keys(puts: pl.DataFrame, is_new: np.ndarray, known: Reviews) ->
 
 
 def _lacking(rows: pl.DataFrame, partners: np.ndarray, known: pl.DataFrame, written: datetime) -> np.ndarray:
-    """The known reviews that no row stands for, not even a faulty one, and that the export could have had."""
+    """Give the known reviews that are older than the export and match no row, not even a faulty one."""
     lacks = ~(known["changed"] > written).fill_null(False).to_numpy()
     lacks[partners[partners != NONE]] = False
     lacking = np.flatnonzero(lacks)

@@ -239,7 +239,7 @@ def _time(manifest: dict[str, Any], key: str) -> datetime | None:
 
 
 def _read_opinions(path: Path, manifest: dict[str, Any]) -> dict[str, np.ndarray]:
-    """By now a later save may have deleted the file. If so, or if it is damaged, the reviews are read."""
+    """Read the saved opinions, or give none if their file is damaged or a later save has deleted it."""
     try:
         return parts.read_arrays(path, manifest["files"]["opinions"])
     except (OSError, ValueError, KeyError):

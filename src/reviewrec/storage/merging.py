@@ -97,7 +97,7 @@ def _as_in(reviews: Reviews, other: Reviews) -> Reviews:
 
 
 def _written(reviews: Reviews) -> pl.Expr:
-    """A table that was read from memory has no time of its own, but is no older than its newest review."""
+    """Give the time at which each row was exported. For a table from memory, it is the newest review's."""
     if reviews.written is None and reviews.account:
         return pl.col("time").filter(pl.col("changed").is_null()).max()
     return pl.col("written")

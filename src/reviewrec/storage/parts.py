@@ -74,7 +74,7 @@ def read_table(folder: Path, entry: Entry) -> pl.DataFrame:
 
 
 def _write_arrow(frame: pl.DataFrame, file: IO[bytes]) -> None:
-    """Polars' own writer would copy whole buffers of text, in which erased words may linger."""
+    """Write only the table's values. Polars' writer copies whole buffers, which may hold erased text."""
     import pyarrow
 
     schema = frame.clear().to_arrow(compat_level=pl.CompatLevel.newest()).schema
