@@ -14,7 +14,6 @@ from reviewrec.explain.explainer import explain
 from reviewrec.explain.explanation import Explanation
 from reviewrec.features.opinions.lookup import topic_number
 from reviewrec.features.opinions.reader import OpinionReader
-from reviewrec.insights.alerts.table import alerts
 from reviewrec.insights.alerts.watch_list import Watch, WatchList
 from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.insights.item_lookup import as_given, known_items
@@ -197,6 +196,8 @@ class Model(ModelBase[S]):
             ``rating_before``, ``rating_after`` and ``stars_lost``; ``status`` (``new``, ``ongoing`` or
             ``resolved``); a ``quote``; and the whole alert in one sentence, as ``summary``.
         """
+        from reviewrec.insights.alerts.table import alerts
+
         reader = self.opinion_reader if self.history.reviews.has_text else None
         return alerts(reader, self.history, since, where, self.watch_list.edited(watch))
 
