@@ -1,6 +1,6 @@
 """Time and peak memory at the shapes of the MAHR paper's Electronics and Books, on synthetic reviews.
 
-python benchmarks/scale.py WORK electronics books growth workers
+python benchmarks/scale.py WORK electronics books growth workers worker_memory
 
 WORK is a folder for the made-up files and the models, which are kept for the next run. Books needs 25 GB
 there and in TMPDIR together. The peak is the resident size, mapped files included.
@@ -9,9 +9,12 @@ there and in TMPDIR together. The peak is the resident size, mapped files includ
 import argparse
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import psutil
 from training_speed import run
 
 COMMAND = sys.executable, "-m", "reviewrec"
@@ -29,7 +32,7 @@ ELECTRONICS, BOOKS = Shape(1_700_000, 192_000, 63_000, 120), Shape(8_900_000, 70
 
 def made(work: Path, shape: Shape) -> Path:
     """In a process of its own, as a child's peak memory starts at its parent's."""
-    path = work / f"{shape.reviews}.parquet"
+    path = work / f"{shape.reviews}-{shape.words}.parquet"
     skew = {
         "changed_item_reviews": min(100_000, shape.reviews // 17),
         "top_user_reviews": min(10_000, shape.reviews // 170),
@@ -87,8 +90,36 @@ def workers(work: Path) -> None:
         subprocess.run([*COMMAND, "train", source, "-o", work / "team", *options, "--no-topics"], check=True)
 
 
+def worker_peak(work: Path, reviews: int, count: int) -> float:
+    """The largest peak among the Ray workers in one epoch of MAHR, in bytes. Short texts keep it quick."""
+    source = made(work, Shape(reviews, reviews // 9, reviews // 27, 20))
+    options = "--model", "mahr", "--set", "epochs=1", "--workers", str(count), "--no-topics"
+    peak = 0
+    with psutil.Popen([*COMMAND, "train", source, "-o", work / "team", *options]) as training:
+        while training.poll() is None:
+            time.sleep(0.2)
+            with suppress(psutil.NoSuchProcess, OSError, IndexError):  # a process may end at any point
+                for process in training.children(recursive=True):
+                    if "RayTrainWorker" in "".join(process.cmdline()):
+                        status = Path(f"/proc/{process.pid}/status").read_text()
+                        peak = max(peak, 1024 * int(status.split("VmHWM:")[1].split()[0]))
+    if training.returncode:
+        sys.exit("Training failed.")
+    print(f"{reviews:,} reviews, {count} workers: a worker peaks at {peak / 1e9:.3f} GB", flush=True)
+    return peak
+
+
+def worker_memory(work: Path) -> None:
+    """A small run gives the memory of the libraries and the network, and the rest grows with the reviews."""
+    small, large = 20_000, 1_000_000
+    fixed = worker_peak(work, small, 2)
+    for count in (2, 4):
+        each = (worker_peak(work, large, count) - fixed) / (large / count - small / 2)
+        print(f"  {each:,.0f} bytes for each review of its share", flush=True)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (electronics, books, growth, workers)}
+    parts = {part.__name__: part for part in (electronics, books, growth, workers, worker_memory)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)

@@ -13,20 +13,21 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
 import torch
 
-from reviewrec.errors import Diverged, TrainingError
+from reviewrec.errors import Diverged, SettingsError, TrainingError
 from reviewrec.kernels.jit import limit_threads
 from reviewrec.nn.towers import TowerNetwork
 from reviewrec.training.checkpoint import TrainingState, checkpoint_mismatch
-from reviewrec.training.data_parallel import DataParallelTask, ReviewShard
+from reviewrec.training.data_parallel import DataParallelTask
 from reviewrec.training.job import TrainingJob
 from reviewrec.training.loop import EarlyStopping, Schedule, train
 from reviewrec.training.progress import Epoch, Progress
-from reviewrec.training.ray_cluster import connected, cores_per_worker, is_private
+from reviewrec.training.ray_cluster import MAX_RESTARTS, connected, cores_per_worker, interface_of, is_private
+from reviewrec.training.shards import Sharding
 from reviewrec.training.tower_data import TowerTrainingData
 
-_MAX_RESTARTS = 3
 _FAILURE_FILE = "failure.json"
 # Ray takes one checkpoint each time it polls the workers, so no epoch is shorter than the time between polls.
 _POLL_SECONDS_PER_WORKER, _MAX_POLL_SECONDS = 0.05, 2.0
@@ -44,33 +45,13 @@ def train_on_ray(
     workers = job.workers or 1
     with ExitStack() as stack:
         ray = stack.enter_context(connected(job.ray_address, workers))
-        from ray.train import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
-
         poll_seconds = min(_POLL_SECONDS_PER_WORKER * workers, _MAX_POLL_SECONDS)
         defaults = {"RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": str(poll_seconds)}
         stack.enter_context(patch.dict(os.environ, defaults | os.environ))
         run = _run_folder(job.checkpoint or Path(stack.enter_context(tempfile.TemporaryDirectory())), job)
-        cores, shards = cores_per_worker(ray, workers), []
-        for rank in range(workers):
-            part = data._replace(source=ReviewShard.of(data, rank, workers))
-            # Packed as one, so that ``other_loss`` and the worker see the same network.
-            shards.append(ray.put(ray.cloudpickle.dumps((network, part, schedule, other_loss))))
-        progress.note(f"Training on Ray: {workers} × {cores} cores. The epochs are listed at the end.")
-        trainer = _trainer_class()(
-            _train_worker,
-            train_loop_config={"shards": shards, "cores": cores, "run": str(run)},
-            scaling_config=ScalingConfig(num_workers=workers, resources_per_worker={"CPU": cores}),
-            run_config=RunConfig(
-                name=run.name,
-                storage_path=str(run.parent),
-                failure_config=FailureConfig(max_failures=_MAX_RESTARTS),
-                checkpoint_config=CheckpointConfig(num_to_keep=1),
-            ),
-        )
-        try:
-            result = trainer.fit()
-        except TrainingFailedError as error:
-            raise TrainingError(f"Training on Ray failed: {str(error).strip().splitlines()[-1]}") from error
+        cores, sharding = cores_per_worker(ray, workers), Sharding(data, workers)
+        shards = [_put(ray, network, sharding.shard(rank), schedule, other_loss) for rank in range(workers)]
+        result = _fit(ray, shards, cores, run, progress)
         if (run / _FAILURE_FILE).exists():
             raise Diverged(json.loads((run / _FAILURE_FILE).read_text()))
         assert result.checkpoint is not None
@@ -82,6 +63,49 @@ def train_on_ray(
         progress.epoch(epoch, best=epoch.number == stopping.best)
     progress.note(f"A worker sent {state.metadata['bytes_per_step']:,.0f} bytes a step.")
     return stopping.epochs
+
+
+def _put(ray: Any, *values: Any) -> Any:
+    """Put values in Ray's object store as one, so that ``other_loss`` and the worker see the same network."""
+    return ray.put(np.frombuffer(ray.cloudpickle.dumps(values), np.uint8))  # bytes would be copied when got
+
+
+def _fit(ray: Any, shards: list[Any], cores: int, run: Path, progress: Progress) -> Any:
+    """Run a worker on each shard, from the run's last checkpoint, and return Ray's result.
+
+    Left to itself, Ray would wait for ever for the cores of a lost node. Here it gives up when the workers
+    have not started within its time limit, and the cores that are left are shared out again.
+    """
+    from ray.train import CheckpointConfig, RunConfig, ScalingConfig, TrainingFailedError
+    from ray.train.v2._internal.execution.failure_handling.default import RETRYABLE_CONTROLLER_ERRORS
+    from ray.train.v2.api.config import FailureConfig
+
+    for retries_left in reversed(range(MAX_RESTARTS + 1)):
+        progress.note(f"Training on Ray: {len(shards)} × {cores} cores. The epochs are listed at the end.")
+        trainer = _trainer_class()(
+            _train_worker,
+            train_loop_config={"shards": shards, "cores": cores, "run": str(run)},
+            scaling_config=ScalingConfig(num_workers=len(shards), resources_per_worker={"CPU": cores}),
+            run_config=RunConfig(
+                name=run.name,
+                storage_path=str(run.parent),
+                failure_config=FailureConfig(max_failures=MAX_RESTARTS, controller_failure_limit=0),
+                checkpoint_config=CheckpointConfig(num_to_keep=1),
+            ),
+        )
+        try:
+            return trainer.fit()
+        except TrainingFailedError as error:
+            not_started = isinstance(getattr(error, "controller_failure", None), RETRYABLE_CONTROLLER_ERRORS)
+            if not (not_started and retries_left):
+                raise TrainingError(
+                    f"Training on Ray failed: {str(error).strip().splitlines()[-1]}"
+                ) from error
+        progress.note("The workers could not all start, as a node is lost or busy.")
+        try:
+            cores = cores_per_worker(ray, len(shards))
+        except SettingsError as error:
+            raise TrainingError(f"A node was lost. {error} Add one, and train with --resume.") from error
 
 
 def _trainer_class() -> Any:
@@ -143,15 +167,19 @@ def _train_worker(config: dict[str, Any]) -> None:
     from ray.train import collective, get_context
 
     rank, workers = get_context().get_world_rank(), get_context().get_world_size()
+    # Gloo would listen where the host's name resolves, which is often a loopback address.
+    if interface := interface_of(ray.util.get_node_ip_address()):
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
     # They meet through a file: torch's TCP store would send each one's address to a name server.
     rendezvous = Path(config["run"], collective.broadcast_from_rank_zero(f"meeting-{secrets.token_hex(8)}"))
     store = torch.distributed.FileStore(str(rendezvous), workers)
     torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=workers)
-    network, data, schedule, other_loss = ray.cloudpickle.loads(ray.get(config["shards"][rank]))
+    network, shard, schedule, other_loss = ray.cloudpickle.loads(ray.get(config["shards"][rank]))
     torch.set_num_threads(config["cores"])
     limit_threads(config["cores"])
     torch.manual_seed(schedule.seed + rank)
-    task = DataParallelTask(network, data)
+    task = DataParallelTask(network, shard)
+    del shard  # its windows are large
     try:
         train(task, schedule, Progress(), other_loss, _RayCheckpointer(task))
     except Diverged as error:  # all the workers get it at the same step, and would again after a restart

@@ -3,17 +3,24 @@
 import logging
 import os
 import secrets
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
 
+import psutil
+
 from reviewrec.errors import SettingsError
 from reviewrec.extras import require
 from reviewrec.kernels.jit import thread_count
 
+MAX_RESTARTS = 3
+"""How often a job, or a part of one, is run again after its worker has died."""
+
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+# A task on a node that goes silent fails only when a ping does, which by default takes up to seven minutes.
+# Ray's servers accept one ping a minute.
+_KEEPALIVE = {"RAY_grpc_client_keepalive_time_ms": "60000", "RAY_grpc_client_keepalive_timeout_ms": "60000"}
 _TOKEN = secrets.token_hex(32)  # Ray keeps the first one that a process gives it
 
 
@@ -28,6 +35,7 @@ def connected(address: str | None, workers: int) -> Iterator[Any]:
             if address is None:
                 _start_locally(ray, workers, stack)
             else:
+                stack.enter_context(patch.dict(os.environ, _KEEPALIVE | os.environ))
                 _connect(ray, address)
         yield ray
 
@@ -46,6 +54,12 @@ def cores_per_worker(ray: Any, workers: int) -> int:
     return fitting[-1]
 
 
+def interface_of(address: str) -> str | None:
+    """Name this machine's network interface that has an IP address, if one does."""
+    interfaces = psutil.net_if_addrs().items()
+    return next((name for name, own in interfaces if any(each.address == address for each in own)), None)
+
+
 def _connect(ray: Any, address: str) -> None:
     if address in ("", "local"):  # to Ray, these mean a new cluster with its own defaults
         raise SettingsError("Give the cluster's address as HOST:PORT, or none to run on this machine.")
@@ -58,11 +72,11 @@ def _connect(ray: Any, address: str) -> None:
 def _start_locally(ray: Any, workers: int, stack: ExitStack) -> None:
     """Start a private cluster.
 
-    Ray's defaults would listen on the network, ask cloud metadata services, and report usage.
+    Ray's defaults would listen on the network, ask cloud metadata services, and report usage. Stopping that
+    takes private hooks, so the extra ``ray`` pins Ray's minor version.
     """
     environment = {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this binds every port to loopback
-        "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0",
         # Otherwise any user of this machine could run code in it.
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": _TOKEN,

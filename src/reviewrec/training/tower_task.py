@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from reviewrec.data.history import Windows
 from reviewrec.data.reviews import OTHER, SIDES, Side
 from reviewrec.nn.pooling import EMPTY, PooledReviews
 from reviewrec.nn.towers import TowerNetwork
@@ -37,12 +36,19 @@ class AlternatingTask(TrainingTask):
     """Train a two-tower network on batches of whole users or whole items, with all their reviews.
 
     The other tower's vectors, and the other slices of a long history, come from caches, as they were when
-    last computed. Validation uses no cache.
+    last computed. Validation uses no cache. The caches are never mapped, as their writes are scattered.
+
+    Attributes:
+        summaries: Each side's pooled reviews, with a row for each of its slices.
+        latents: Each side's vectors, with a row for each pair in the windows of the side that reads them.
     """
 
     network: TowerNetwork
 
-    def __init__(self, network: TowerNetwork, data: TowerTrainingData) -> None:
+    def __init__(
+        self, network: TowerNetwork, data: TowerTrainingData, total_pairs: int | None = None
+    ) -> None:
+        """``total_pairs`` counts the training pairs of all workers, if ``data`` is one worker's share."""
         self.network, self.source, self.pairs, self.validation = (
             network,
             data.source,
@@ -50,19 +56,12 @@ class AlternatingTask(TrainingTask):
             data.validation,
         )
         self.targets, self.weights, self.spread = data.targets, data.weights, data.spread
-        self.batch_size = effective_batch_size(data.batch_size, len(self.targets))
+        self.batch_size = effective_batch_size(data.batch_size, total_pairs or len(self.targets))
         size = max(1, self.batch_size // _SLICES_PER_BATCH)
-        self.pair_indices = {side: self.local_pairs(data.windows[side]) for side in SIDES}
-        self.slices = {
-            side: HistorySlices(data.windows[side].take(self.pair_indices[side]), size) for side in SIDES
-        }
+        self.slices = {side: HistorySlices(data.windows[side].take(), size) for side in SIDES}
         self.summaries: dict[Side, PooledReviews] = {}
         self.latents: dict[Side, Tensor] = {}
         self.refresh()
-
-    def local_pairs(self, windows: Windows) -> np.ndarray:
-        """Return the indices of the pairs whose vectors on one side this process computes."""
-        return np.arange(len(windows.entity))
 
     @property
     def caches(self) -> list[Tensor]:
@@ -84,29 +83,42 @@ class AlternatingTask(TrainingTask):
             )
             self.summaries[side] = empty
             factors = self.network.latent(side, empty.take(slice(0))).shape[1]
-            self.latents[side] = no_values.new_zeros(len(self.targets), factors)
+            self.latents[side] = no_values.new_zeros(len(self.slices[OTHER[side]].windows.entity), factors)
             # In this order, each slice finds the summaries before it ready. Later ones come with training.
-            for indices in slices.partition(np.arange(len(slices)), 4 * self.batch_size):
-                self._encode(side, slices.batch(indices))
+            for indices in self._partition(side, np.arange(len(slices)), 4 * self.batch_size):
+                self._refresh_batch(side, indices)
 
     def batches(self, rng: np.random.Generator) -> list[tuple[Side, np.ndarray]]:
         return interleave(
             {
-                side: slices.partition(rng.permutation(len(slices)), self.batch_size)
+                side: self._partition(side, rng.permutation(len(slices)), self.batch_size)
                 for side, slices in self.slices.items()
             }
         )
 
     def loss(self, batch: tuple[Side, np.ndarray]) -> Loss:
-        return self.pairs_and_loss(batch)[1]
-
-    def pairs_and_loss(self, batch: tuple[Side, np.ndarray]) -> tuple[Tensor, Loss]:
-        """Return the indices of a batch's pairs and their loss."""
         side, indices = batch
         pairs, latent, auxiliary = self._encode(side, self.slices[side].batch(indices))
         latents = {side: latent, OTHER[side]: self.latents[OTHER[side]].index_select(0, pairs)}
-        errors = self.network(latents["user"], latents["item"], self.pairs.take(pairs)) - self.targets[pairs]
-        return pairs, Loss(errors.square() @ self.weights[pairs] / max(len(errors), 1) + auxiliary, errors)
+        rows = self._example_rows(side, pairs)
+        errors = self.network(latents["user"], latents["item"], self.pairs.take(rows)) - self.targets[rows]
+        return Loss(errors.square() @ self.weights[rows] / max(len(errors), 1) + auxiliary, errors)
+
+    def _partition(self, side: Side, order: np.ndarray, batch_size: int) -> list[np.ndarray]:
+        """Partition one side's slices, in this order, into batches."""
+        return self.slices[side].partition(order, batch_size)
+
+    def _refresh_batch(self, side: Side, indices: np.ndarray) -> None:
+        """Bring the caches up to date for some slices."""
+        self._encode(side, self.slices[side].batch(indices))
+
+    def _example_rows(self, side: Side, pairs: Tensor) -> Tensor:
+        """Find some pairs of one side's windows in ``pairs``, ``targets`` and ``weights``."""
+        return pairs
+
+    def _store_latents(self, side: Side, pairs: Tensor, vectors: Tensor) -> None:
+        """Cache some pairs' new vectors for the other side to read."""
+        self.latents[side].index_copy_(0, pairs, vectors)
 
     def _encode(self, side: Side, batch: SliceBatch) -> tuple[Tensor, Tensor, Tensor | float]:
         """Return the batch's pairs, their vectors on this side, and the tower's auxiliary loss.
@@ -124,6 +136,6 @@ class AlternatingTask(TrainingTask):
             outside = self.network.pool(siblings.log_normalizer, siblings.mean, batch.outside)
             history = self.network.join(history, outside.take(batch.slice_of_pair))
         latent = self.network.latent(side, history)
-        pairs = torch.from_numpy(self.pair_indices[side][batch.pairs]).to(latent.device)
-        self.latents[side].index_copy_(0, pairs, latent.detach())
+        pairs = torch.from_numpy(batch.pairs).to(latent.device)
+        self._store_latents(side, pairs, latent.detach())
         return pairs, latent, encodings.loss
