@@ -23,6 +23,7 @@ from .api.models import DRRBoW as DRRBoW
 from .api.models import Mean as Mean
 from .api.models import Ridge as Ridge
 from .api.models import TimeSVDpp as TimeSVDpp
+from .api.ray_batch import opinions_on_ray as opinions_on_ray
 from .api.ray_batch import predict_on_ray as predict_on_ray
 from .api.ray_batch import recommend_on_ray as recommend_on_ray
 from .api.training import train as train

@@ -55,6 +55,8 @@ def opinions(
     texts: Annotated[
         Path | None, typer.Argument(help="A table with a text column. By default, the known reviews.")
     ] = None,
+    workers: models.Workers = None,
+    ray_address: models.RayAddress = None,
     query: inputs.Query = None,
     columns: inputs.Columns = None,
     encoding: inputs.Encoding = None,
@@ -63,13 +65,12 @@ def opinions(
 ) -> None:
     """List each clause with its span, its topic, and its sentiment from -1 to 1."""
     (texts,) = inputs.sources([texts], query)
-    emit(
-        models.with_topics(rr.load(folder)).opinions(
-            texts, columns=inputs.parse_columns(columns), encoding=encoding
-        ),
-        output,
-        as_json,
-    )
+    options: dict[str, Any] = {"columns": inputs.parse_columns(columns), "encoding": encoding}
+    if workers is not None or ray_address is not None:
+        clauses = rr.opinions_on_ray(folder, texts, workers=workers, ray_address=ray_address, **options)
+    else:
+        clauses = models.with_topics(rr.load(folder)).opinions(texts, **options)
+    emit(clauses, output, as_json)
 
 
 def search(

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.history import History
-from reviewrec.data.reviews import SHOWN_ID
+from reviewrec.data.reviews import SHOWN_ID, Reviews
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions
 from reviewrec.text.clauses import substrings
@@ -21,6 +21,11 @@ def opinions_of_reviews(reader: OpinionReader, history: History) -> pl.DataFrame
     """List the clauses of the known reviews, with spans within the title or within the text."""
     reviews = history.reviews
     table = _table(Opinions.of_rows(reader, history, np.arange(len(reviews))), reviews.documents())
+    return with_review_fields(table, reviews)
+
+
+def with_review_fields(table: pl.DataFrame, reviews: Reviews) -> pl.DataFrame:
+    """Add each clause's item, review and field to the clauses of the reviews' documents."""
     title = pl.col("title").str.len_chars().cast(pl.Int32)
     facts = reviews.frame.select("item", SHOWN_ID, text_start=title + (title > 0))[table["row"]]
     in_text = pl.col("start") >= pl.col("text_start")
