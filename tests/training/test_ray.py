@@ -5,13 +5,11 @@ The first test runs the others there, in a pytest of its own.
 
 import ipaddress
 import os
-import shutil
-import socket
 import subprocess
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -22,39 +20,20 @@ from polars.testing import assert_frame_equal
 
 import reviewrec as rr
 from reviewrec.data.history import History
-from reviewrec.training.data_parallel import DataParallelTask, ReviewShard
+from reviewrec.data.reviews import OTHER, SIDES
+from reviewrec.training.data_parallel import DataParallelTask
 from reviewrec.training.examples import Validation
 from reviewrec.training.progress import Progress
 from reviewrec.training.ray_cluster import connected
+from reviewrec.training.shards import Sharding
 from reviewrec.training.tower_task import AlternatingTask
 from tests import shops
-
-ISOLATED = [name for _, name in socket.if_nameindex()] == ["lo"] and "REVIEWREC_ISOLATED" in os.environ
-isolated = pytest.mark.skipif(not ISOLATED, reason="runs inside test_ray_in_a_namespace")
-UNSHARE = ["unshare", "--net", "--map-root-user"]
+from tests.training.namespaces import ISOLATED, attempts_to_leave, has_checkpoint, isolated, run_isolated
 
 
 @pytest.mark.skipif(ISOLATED, reason="is running")
 def test_ray_in_a_namespace():
-    if not (shutil.which("unshare") and shutil.which("ip")) or subprocess.run([*UNSHARE, "true"]).returncode:
-        pytest.skip("needs unshare, ip and the right to make a network namespace")
-    inner = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "isolated", __file__]
-    run = subprocess.run(
-        [*UNSHARE, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *inner],
-        env=os.environ | {"REVIEWREC_ISOLATED": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
-    assert run.returncode == 0, run.stdout[-6000:]
-    assert " passed" in run.stdout
-    assert "skipped" not in run.stdout
-
-
-def attempts_to_leave():
-    """The kernel counts each packet and each connection for which it had no route."""
-    names, values = (line.split() for line in Path("/proc/net/snmp").read_text().splitlines()[:2])
-    return int(values[names.index("OutNoRoutes")])
+    run_isolated(__file__)
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +49,7 @@ def cluster():
 
 def kill_a_worker_after_an_epoch(checkpoint, killed, done):
     while not done.wait(0.02):
-        if any(checkpoint.glob("ray/*/checkpoint_manager_snapshot.json")):  # Ray has counted a checkpoint
+        if has_checkpoint(checkpoint):
             for process in psutil.Process().children(recursive=True):
                 with suppress(psutil.NoSuchProcess):
                     if "RayTrainWorker" in "".join(process.cmdline()):
@@ -85,31 +64,39 @@ def lesson_of(model, reviews):
 
 
 @isolated
-def test_isolated_two_workers_have_the_gradients_and_caches_of_one(cluster, tmp_path):
+@pytest.mark.parametrize("items", [60, 1])  # with one item, a worker has no batch on that side
+def test_isolated_two_workers_have_the_gradients_of_one_and_half_its_caches(cluster, tmp_path, items):
     model = rr.MAHR(dropout=0, id_dropout=0, batch_size=10_000)
-    lesson = lesson_of(model, shops.noise(rows=200, users=60, items=60))
+    lesson = lesson_of(model, shops.distinct(shops.noise(rows=200, users=60, items=items)))
     for weight in model.predictor.network.parameters():
         weight.data.normal_(std=0.15)
 
-    def after_one_step(task):
-        task.network.user.projection.bias.data += 1  # so that the cache has something to learn
-        task.learn(("user", np.arange(len(task.slices["user"]))))
-        gradients = [weight.grad for weight in task.network.parameters()]
-        return gradients, task.latents, task.validation_mse()
+    def after_a_step_on_each_side(task):
+        steps = []
+        for side in SIDES:
+            task.network.zero_grad()
+            task.network.tower(side).projection.bias.data += 1  # so that the cache has something to learn
+            errors = task.learn((side, np.arange(len(task.slices[side]))))
+            steps.append((errors.sort().values, [weight.grad for weight in task.network.parameters()]))
+        return steps, task.validation_mse(), task.latents
 
     def work(rank, packed):
         import ray
 
-        store = torch.distributed.FileStore(str(tmp_path / "meeting"), 2)
-        torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=2)
-        return after_one_step(DataParallelTask(*ray.cloudpickle.loads(packed)))
+        with patch.dict(os.environ, GLOO_SOCKET_IFNAME="lo"):
+            store = torch.distributed.FileStore(str(tmp_path / "meeting"), 2)
+            torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=2)
+        result = after_a_step_on_each_side(DataParallelTask(*ray.cloudpickle.loads(packed)))
+        torch.distributed.destroy_process_group()
+        return result
 
-    lessons = (lesson._replace(source=ReviewShard.of(lesson, rank, 2)) for rank in range(2))
-    shares = [cluster.cloudpickle.dumps((model.predictor.network, each)) for each in lessons]
+    sharding = Sharding(lesson, 2)
+    shares = [cluster.cloudpickle.dumps((model.predictor.network, sharding.shard(rank))) for rank in range(2)]
     together = cluster.get([cluster.remote(work).remote(*each) for each in enumerate(shares)])
-    alone = after_one_step(AlternatingTask(model.predictor.network, lesson))
-    for each in together:
-        torch.testing.assert_close(each, alone, atol=1e-4, rtol=1e-4)
+    *alone, caches = after_a_step_on_each_side(AlternatingTask(model.predictor.network, lesson))
+    for rank, each in enumerate(together):
+        share = {side: caches[side][lesson.windows[OTHER[side]].entity % 2 == rank] for side in SIDES}
+        torch.testing.assert_close(each, (*alone, share), atol=1e-4, rtol=1e-4)
 
 
 @isolated
@@ -140,20 +127,24 @@ def test_isolated_commands_give_what_they_give_on_one_machine(cluster, cli):
         [sys.executable, "-m", "reviewrec", *asked, "two.parquet", "--workers=2", *address], check=True
     )
     assert_frame_equal(pl.read_parquet("two.parquet"), pl.read_parquet("one.parquet"))
-    asked = "recommend", "model", "--all", "--reasons", "-o"
-    assert cli(*asked, "one.parquet")[0] == cli(*asked, "two.parquet", "--workers", 2)[0] == 0
-    assert_frame_equal(pl.read_parquet("two.parquet"), pl.read_parquet("one.parquet"))
+    for command in (["recommend", "model", "--all", "--reasons"], ["opinions", "model"]):
+        assert cli(*command, "-o", "one.parquet")[0] == 0
+        assert cli(*command, "-o", "two.parquet", "--workers", 2)[0] == 0
+        assert_frame_equal(pl.read_parquet("two.parquet"), pl.read_parquet("one.parquet"))
+    texts = ["", None, "A fine guitar, but the kettle leaks.", "Good tyre."]  # the first part has no clause
+    assert_frame_equal(rr.opinions_on_ray("model", texts, workers=2), rr.load("model").opinions(texts))
 
 
-def test_a_worker_holds_only_the_words_of_its_own_users_and_items():
+def test_a_worker_holds_only_the_reviews_of_its_own_users_and_items():
     reviews = shops.distinct(shops.noise(rows=600, users=80, items=80))
-    lesson, rows = lesson_of(rr.MAHR(), reviews), np.arange(600)
-    whole, share = (
-        source("user", rows).documents for source in (lesson.source, ReviewShard.of(lesson, 3, 8))
-    )
-    own = (reviews.ids["user"].codes % 8 == 3) | (reviews.ids["item"].codes % 8 == 3)
-    assert share.ids.tolist() == whole.ids[np.repeat(own, whole.lengths)].tolist()
-    assert share.lengths.tolist() == (whole.lengths * own).tolist()
+    lesson = lesson_of(rr.MAHR(), reviews)
+    own = {side: reviews.ids[side].codes % 8 == 3 for side in SIDES}
+    rows, share = np.flatnonzero(own["user"] | own["item"]), Sharding(lesson, 8).shard(3).data
+    whole = lesson.source("user", np.arange(600)).documents
+    held = share.source("user", np.arange(share.reviews)).documents
+    assert held.ids.tolist() == whole.ids[np.repeat(own["user"] | own["item"], whole.lengths)].tolist()
+    assert held.lengths.tolist() == whole.lengths[rows].tolist()
+    assert len(share.targets) == len(share.pairs.ids) == own["user"].sum() + own["item"].sum()
 
 
 @pytest.mark.parametrize(
