@@ -24,8 +24,8 @@ from reviewrec.evaluation.comparison import Comparison
 from reviewrec.evaluation.folds import Fold
 from reviewrec.evaluation.model_specs import ModelSpec
 
-MODELS = ["rrn", "drr-bow", "drr-lm-c", "drr-lm-c:text_states=false", "drr-lm-nc"]
-CLAIMS = [("drr-bow", "rrn"), ("drr-lm-c", "rrn"), ("drr-bow", "drr-lm-c")]
+MODELS = ["rrn", "drr-bow", "drr-lm-c", "drr-lm-c:text_states=false", "ridge", "drr-lm-nc"]
+CLAIMS = [("drr-bow", "rrn"), ("drr-lm-c", "rrn"), ("drr-bow", "drr-lm-c"), ("drr-lm-nc", "ridge")]
 MOST_TEXTS = 2000
 
 trained: dict[str, rr.Model] = {}
@@ -129,11 +129,18 @@ def main() -> None:
     parser.add_argument("--part", choices=["test", "validation"], default="test")
     parser.add_argument("--runs", type=Path)
     parser.add_argument("--show", nargs="+", choices=["ratings", "forecasts", "watch"])
+    parser.add_argument("--min-days", type=int, help="0 keeps the users and items that the paper drops")
     options = parser.parse_args()
     shown = options.show or ["ratings", "forecasts", "watch"]
     drifting = options.data == "drift"
     reviews = rr.synthetic_sample(20_000, drift=1.5, words=30).reviews if drifting else options.data
-    experiment = rr.Experiment(reviews, protocol="drr", settings={"preset": "default"}, resume=options.runs)
+    experiment = rr.Experiment(
+        reviews,
+        protocol="drr",
+        min_days=options.min_days,
+        settings={"preset": "default"},
+        resume=options.runs,
+    )
     entrants = [Kept(each.label, each.model) for each in experiment.build_specs(options.models)]
     fold = experiment.fold(0, options.part)
     start = last_day(fold.train.extend(fold.validation) if options.part == "test" else fold.train)

@@ -32,7 +32,7 @@ REDUCTIONS: dict[str, dict[str, Any]] = {
 SMALL_VECTORS, PUBLISHED_VECTORS = 64, 300
 
 # Each model gets the same number of candidates: the first --trials of its list.
-_RATES = [{"learning_rate": rate} for rate in (1e-3, 3e-3, 1e-2, 3e-4, 2e-4)]
+_RATES = [{"learning_rate": rate} for rate in (1e-3, 3e-3, 2e-4, 1e-2, 5e-4)]  # 2e-4 is DRR's own
 _FACTORS = [{"factors": factors} for factors in (60, 10, 20, 100, 40)]
 _TOPICS = [{"factors": topics, "penalty": None} for topics in (10, 5, 20, 50, 100)]
 CANDIDATES = {"pmf": _FACTORS, "nmf": _FACTORS, "mf": _FACTORS, "lda": _TOPICS, "ctr": _TOPICS}
