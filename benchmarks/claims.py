@@ -78,11 +78,12 @@ def causal(trial: Trial) -> Lines:
 
 
 def variants(trial: Trial, changes: list[dict[str, Any]]) -> Lines:
-    """Compare MAHR with variants that keep its tuned settings, as the paper's do."""
+    """Compare MAHR with its variants. As in the paper, all but the dot head keep its tuned settings."""
     settings = trial.tuned("mahr")
     scores = {"mahr": trial.scores("mahr", settings)}
     for change in changes:
-        scores[" ".join(f"{k}={v}" for k, v in change.items())] = trial.scores("mahr", settings | change)
+        own = trial.tuned("mahr", **change) if change.get("head") == "dot" else settings | change
+        scores[" ".join(f"{k}={v}" for k, v in change.items())] = trial.scores("mahr", own)
     yield from table(scores)
     yield from gaps(trial, scores, ["mahr"], list(scores))
 
