@@ -51,12 +51,13 @@ def main(source: str, folder: Path) -> None:
     user, item = (reviews.frame[side].mode().min() for side in ("user", "item"))
     item = next(iter(loaded.alerts()["item"].drop_nulls()), item)
 
-    heading("MAHR: the reviews and words behind one predicted rating")
-    if mahr := trained("mahr", model):
-        command("explain", mahr, f"--user={user}", f"--item={item}", "-k", 1)
-    heading("DRR: when a product's next review will come, and what it will say")
-    if drr := trained("drr-bow", model):
-        command("forecast", drr, f"--item={item}")
+    if loaded.has_ratings:
+        heading("MAHR: the reviews and words behind one predicted rating")
+        if mahr := trained("mahr", model):
+            command("explain", mahr, f"--user={user}", f"--item={item}", "-k", 1)
+        heading("DRR: when a product's next review will come, and what it will say")
+        if drr := trained("drr-bow", model):
+            command("forecast", drr, f"--item={item}")
 
     heading("What needs attention")
     command("alerts", model, "--digest")

@@ -139,7 +139,7 @@ def test_a_broken_new_model_and_a_full_disk_damage_nothing(folder, tmp_path):
             eventually(lambda: "Upgrade reviewrec" in str(server.get("/health")["problem"]))
             assert server.http.delete("/reviews?user=u1").status_code == 503
 
-            for part in (tmp_path / "new").glob("*.parquet"):
+            for part in (tmp_path / "new").glob("*-*.*"):
                 shutil.copy(part, folder)
             (folder / weights.name).write_bytes(weights.read_bytes()[:-3])
             shutil.copy(manifest, folder)

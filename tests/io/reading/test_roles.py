@@ -10,6 +10,7 @@ import pytest
 
 import reviewrec as rr
 from reviewrec.io.reading import inspect, read_reviews
+from tests.report.reports import unpacked
 
 
 @pytest.mark.parametrize(
@@ -171,4 +172,4 @@ def test_one_command_goes_from_an_export_to_a_page(cli, save):
     path = save(pl.DataFrame(shop()).write_csv())
     status, _, err = cli("report", path, "--items", catalogue, "--items", 3, "-o", "page.html")
     assert (status, "Read 60 reviews" in err) == (0, True)
-    assert "Copper kettle" in path.with_name("page.html").read_text()
+    assert "Copper kettle" in str(unpacked(path.with_name("page.html")))

@@ -64,10 +64,6 @@ class ItemBatch:
         """Return the slice of ``rows`` that holds an item's reviews."""
         return slice(*self.offsets[item : item + 2])
 
-    def term_ranges_of(self, item: int) -> TermRanges:
-        """Select the entries of ``term_ranges`` that belong to one item."""
-        return self.term_ranges.take(slice(*self.term_ranges.item.searchsorted([item, item + 1])))
-
     def places(self, item: int, term: int) -> np.ndarray:
         """Find which of an item's reviews mention a term, counted from its first."""
         (start,), (end,) = self.mentions.find(np.array([term]))

@@ -23,7 +23,7 @@ class VoteRegression:
     its own, as attention compares only the reviews of one item. A review's votes are never an input.
 
     Attributes:
-        period: The first and the last day of the training reviews.
+        period: The first and the last day of the training reviews, on the clock.
         weights: One for each feature, then the intercept that centres the training reviews' scores.
     """
 
@@ -33,7 +33,7 @@ class VoteRegression:
     @classmethod
     def learn(cls, reviews: Reviews) -> tuple[VoteRegression, np.ndarray]:
         """Fit the regression. Give each review's log votes too, net of its item's level; NaN if unknown."""
-        model = cls(np.array([reviews.days.min(), reviews.days.max()]), np.zeros(0))
+        model = cls(np.array([reviews.clock.days.min(), reviews.clock.days.max()]), np.zeros(0))
         features, votes = model._features(reviews, np.arange(len(reviews))), log_votes_of(reviews)
         known = ~np.isnan(votes)
         table = pl.DataFrame(np.column_stack([features, votes])[known], orient="row")
@@ -58,7 +58,7 @@ class VoteRegression:
         length = sum(column.str.len_bytes().to_numpy() for column in reviews.texts(rows))
         (first, last), (low, high) = self.period, reviews.scale
         rating = np.nan_to_num(2 * (reviews.ratings[rows] - low) / (high - low or 1) - 1)
-        age = last - reviews.days[rows].clip(first, last)
+        age = last - reviews.clock.days[rows].clip(first, last)
         return np.column_stack([np.log1p(length), rating, rating**2, age / (last - first + 1), np.log1p(age)])
 
     def to_arrays(self) -> Arrays:
