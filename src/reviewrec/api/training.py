@@ -1,5 +1,6 @@
 """Train from exports and model folders into a folder, without losing that folder's changes."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -76,24 +77,26 @@ def train(
         if on_read:
             on_read(reviews, fresh)
         reviews = _with_changes(reviews, output, display)
+
+        @functools.cache  # so that it runs once
+        def fit() -> None:
+            if not is_text_only(reviews):
+                display.note(f"Training {fresh.name}.")
+            if resume and not checkpoint.exists():
+                display.note(f"{output} holds no checkpoint, so training starts afresh.")
+            job: dict[str, Any] = {"checkpoint": checkpoint, "workers": workers, "ray_address": ray_address}
+            fresh.fit(reviews, progress=progress, resume=resume, **job)
+
         reader = None
-        if plan or (topics and reviews.has_text):  # first, as a mistake in the plan shows only then
+        if plan or (topics and reviews.has_text):
             display.note("Learning topics.")
             earlier = replaced or next(filter(None, map(saved_reader, _folders(paths))), None)
+            # A mistake in a new plan shows only once the topics are known, so then the fit waits for them.
+            meanwhile = (lambda: None) if plan else fit
             with display.explaining_compilation():
-                reader = learn_reader(reviews, fresh.settings.seed, plan, topic_encoder, earlier, display)
-        if not is_text_only(reviews):
-            display.note(f"Training {fresh.name}.")
-        if resume and not checkpoint.exists():
-            display.note(f"{output} holds no checkpoint, so training starts afresh.")
-        fresh.fit(
-            reviews,
-            progress=progress,
-            checkpoint=checkpoint,
-            resume=resume,
-            workers=workers,
-            ray_address=ray_address,
-        )
+                seed = fresh.settings.seed
+                reader = learn_reader(reviews, seed, plan, topic_encoder, earlier, display, meanwhile)
+        fit()
         if reader:
             fresh.auxiliary.put(reader)
         fresh.save(output, topics=False)

@@ -111,7 +111,8 @@ def reasons_for(
 
     ids, rows, told = catalogue.items.names[both].to_list(), [], set()
     names = list(map(_name_to_show, catalogue.names[both].to_list(), ids))
-    liked = list(map(_with_brand, names[len(items) :], _brands(catalogue)[both[len(items) :]].to_list()))
+    brands = _brands(catalogue)[both].to_list()
+    liked = list(map(_with_brand, names[len(items) :], brands[len(items) :]))
     scale = catalogue.candidates.scale
     for at, (user, topic) in enumerate(zip(users.tolist(), topics.tolist(), strict=True)):
         mean = _or_none(said.mean[at])
@@ -125,7 +126,9 @@ def reasons_for(
         if likes[at] >= 0:
             reason = reason._replace(like=ids[len(items) + at], like_rating=_or_none(like_ratings[at]))
         text = worded(reason, scale, liked[at])
-        if (user, text) in told:  # as when two items have the same highlights, or the same brand
+        if (user, text) in told and brands[at] and not reason.brand:  # as with the same highlights
+            text += f" From {brands[at]}."
+        if (user, text) in told:  # and the same brand
             text = worded(reason, scale, liked[at], names[at] or ids[at])
         if (user, text) in told:  # and the same name
             text = worded(reason, scale, liked[at], ids[at])

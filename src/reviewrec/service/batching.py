@@ -25,14 +25,15 @@ class MicroBatcher(Generic[R]):
     """A micro-batcher handles together the requests that arrive while its thread is busy.
 
     A model call costs nearly the same for one pair as for a hundred, and a commit for one review as for many.
-    So under load the batcher lingers between calls: the next batch is larger, and meanwhile the other
-    threads have the interpreter. A lone request never waits.
+    So under load the batcher lingers between calls, until as many requests are waiting as were under way. A
+    lone request never waits.
     """
 
     def __init__(self, thread: Executor, handler: Callable[[list[R]], Outcomes], max_batch_size: int) -> None:
         self._thread, self._handler, self._max_batch_size = thread, handler, max_batch_size
         self._waiting: list[tuple[R, asyncio.Future[Any]]] = []
         self._worker: asyncio.Task[None] | None = None
+        self._expected, self._all_here = 0, asyncio.Event()
 
     @property
     def busy(self) -> bool:
@@ -45,6 +46,8 @@ class MicroBatcher(Generic[R]):
             raise Overloaded
         future = asyncio.get_running_loop().create_future()
         self._waiting.append((request, future))
+        if len(self._waiting) >= self._expected:
+            self._all_here.set()
         self._worker = self._worker or asyncio.create_task(self._work())
         return await future
 
@@ -63,9 +66,17 @@ class MicroBatcher(Generic[R]):
                     (future.set_exception if isinstance(outcome, BaseException) else future.set_result)(
                         outcome
                     )
-            if _BUSY_BATCH_SIZE <= len(batch) + len(self._waiting) < self._max_batch_size:
-                await asyncio.sleep(_LINGER_SECONDS)
+            if _BUSY_BATCH_SIZE <= (callers := len(batch) + len(self._waiting)) < self._max_batch_size:
+                await self._linger(callers)
         self._worker = None
+
+    async def _linger(self, callers: int) -> None:
+        """Wait a moment, or until so many requests are waiting."""
+        self._expected = callers
+        self._all_here.clear()
+        timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._all_here.set)
+        await self._all_here.wait()
+        timer.cancel()
 
 
 class _SerialQueue(MicroBatcher[Callable[[], Any]]):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -43,14 +43,22 @@ class OnnxEncoder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MOST_TOKENS)
 
-    def embed(self, texts: Sequence[str]) -> np.ndarray:
-        """Embed one or more texts, ``[N, D]``. Batches hold texts of about one length."""
+    def embed(self, texts: Sequence[str], meanwhile: Callable[[], object] = lambda: None) -> np.ndarray:
+        """Embed one or more texts, ``[N, D]``, on other threads, while this one runs ``meanwhile``.
+
+        Batches hold texts of about one length.
+        """
         ids = [each.ids for each in self._tokenizer.encode_batch_fast(list(texts))]
         lengths = np.array(list(map(len, ids)))
         order = np.argsort(lengths, kind="stable")
         batches = [[ids[at] for at in order[run]] for run in runs(lengths[order], _TOKENS_AT_ONCE)]
-        with ThreadPoolExecutor(thread_count()) as pool:
-            vectors = np.concatenate(list(pool.map(self._embed_batch, batches)))
+        pool = ThreadPoolExecutor(thread_count())
+        try:
+            embedded = pool.map(self._embed_batch, batches)
+            meanwhile()
+            vectors = np.concatenate(list(embedded))
+        finally:
+            pool.shutdown(cancel_futures=True)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors[np.argsort(order)]
 

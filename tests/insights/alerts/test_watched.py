@@ -127,3 +127,18 @@ def test_the_list_can_be_edited(alerts_of, tmp_path):
     for wrong in ("*", "... glass", {"Glass": 3}, 3, tmp_path / "absent.toml"):
         with pytest.raises(rr.SettingsError):
             concerns(wrong)
+
+
+def test_a_plot_is_no_report_while_a_fire_in_the_same_shop_is():
+    film = ["The story is gripping", "The acting is superb", "The plot is dull", "The acting is wooden"]
+    lamp = ["The price is fair", "The price is too high", "The delivery was quick", "The delivery was late"]
+    rows = [
+        (f"u{at}", item, 5 - 3 * (at % 4 > 1), f"{texts[at % 4]}. {texts[at % 4 ^ 1]}.")
+        for item, texts in (("film", film), ("lamp", lamp))
+        for at in range(40)
+    ]
+    rows += [(f"last of {item}", item, 1, "The house caught fire.") for item in ("film", "lamp")]
+    model = rr.Mean().fit([dict(zip(("user", "item", "rating", "text"), row, strict=True)) for row in rows])
+    model.learn_topics(["Story", "Acting", "Price", "Delivery"])
+    assert model.alerts()["item"].to_list() == ["lamp"]
+    assert set(model.alerts(watch="house")["item"]) == {"film", "lamp"}

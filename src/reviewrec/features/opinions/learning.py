@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
+import polars as pl
 from threadpoolctl import threadpool_limits
 
 from reviewrec.data.ragged import ranges
@@ -20,15 +24,15 @@ from reviewrec.features.opinions.plan import TopicPlan
 from reviewrec.features.opinions.reader import Names, OpinionReader, WordStatistics, read_opinions
 from reviewrec.features.opinions.sentiment import Embeddings, learn_sentiment, sentiments_of
 from reviewrec.features.opinions.similarity import TopicSimilarity
+from reviewrec.text.onnx_encoder import OnnxEncoder
 from reviewrec.training.progress import Progress
 
 _VECTOR_SIZE = 160
 _PRIOR_USES = 3
 _EXAMPLES = 8
+_one_blas_thread = partial(threadpool_limits, limits=1, user_api="blas")  # as the matrices are small
 
 
-# The matrices are small, and idle BLAS threads would spin on the cores that the encoder needs.
-@threadpool_limits.wrap(limits=1, user_api="blas")
 def learn_reader(
     reviews: Reviews,
     seed: int,
@@ -36,27 +40,44 @@ def learn_reader(
     encoder_name: str | None = None,
     earlier: OpinionReader | None = None,
     progress: Progress | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> OpinionReader:
     """Learn the topics and the sentiment of clauses.
 
     ``earlier`` is the reader that this one replaces. Its topics are kept while the reviews bear them out at
-    all, and so is its plan unless another is given.
+    all, and so is its plan unless another is given. ``meanwhile`` is other work, which is done once, and
+    while the encoder runs if that allows it.
     """
     if not reviews.has_text:
         raise DataError("Topics need review text, and these reviews have none. Name the text column.")
     plan, rng = plan or (earlier.plan if earlier else TopicPlan()), np.random.default_rng(seed)
     own_texts = [*plan.own, *(text for texts in plan.add.values() for text in texts)]
-    corpus = Corpus.of(reviews, own_texts, rng)
-    encoder = choose_encoder(encoder_name, corpus, rng, progress or Progress())
-    sample = corpus.sample(encoder.clauses, rng)
-    vectors = _embed(encoder, corpus, sample)
+    with _one_blas_thread():
+        corpus = Corpus.of(reviews, own_texts, rng)
+        encoder = choose_encoder(encoder_name, corpus, rng, progress or Progress())
+        sample = corpus.sample(encoder.clauses, rng)
+    vectors = _embed(encoder, corpus, sample, meanwhile)
+    with _one_blas_thread():
+        return _learn(corpus, sample, encoder, vectors, plan, earlier, reviews.item_names["name"], rng)
+
+
+def _learn(
+    corpus: Corpus,
+    sample: ClauseSample,
+    encoder: Encoder,
+    vectors: Embeddings,
+    plan: TopicPlan,
+    earlier: OpinionReader | None,
+    item_names: pl.Series,
+    rng: np.random.Generator,
+) -> OpinionReader:
     sentiment = learn_sentiment(corpus, sample, vectors if encoder.is_pretrained else None, rng)
 
     similarity = TopicSimilarity(encoder.embedder, vectors, sample)
     kept = earlier.sources.spelled(earlier.ngrams.vocabulary.words) if earlier else []
     partners = candidates.collocations(corpus)
     product_types = candidates.product_types(corpus)
-    product_words = [*product_types, *candidates.name_words(reviews.item_names["name"])]
+    product_words = [*product_types, *candidates.name_words(item_names)]
     found = _found_topics(corpus, sample, similarity, sentiment, partners, product_words, kept)
     labels = label_topics(similarity, found, product_types, plan, kept, encoder.margin)
     classifier = TopicClassifier.learn(corpus, sample.spans, labels, rng)
@@ -76,11 +97,17 @@ def learn_reader(
     )
 
 
-def _embed(encoder: Encoder, corpus: Corpus, sample: ClauseSample) -> Embeddings:
+def _embed(
+    encoder: Encoder, corpus: Corpus, sample: ClauseSample, meanwhile: Callable[[], object]
+) -> Embeddings:
     known = examples().texts.to_list()
     words = corpus.ngrams.vocabulary.words[: min(encoder.words, int(np.count_nonzero(corpus.counts))) + 1]
     distinct = {text: at for at, text in enumerate(dict.fromkeys([*known, *sample.texts, *words]))}
-    vectors = encoder.embedder.embed(list(distinct))
+    if isinstance(encoder.embedder, OnnxEncoder):  # the only one that shares no threads or seeds with a model
+        vectors = encoder.embedder.embed(list(distinct), meanwhile)
+    else:
+        vectors = encoder.embedder.embed(list(distinct))
+        meanwhile()
     return Embeddings(
         *(vectors[[distinct[text] for text in texts]] for texts in (known, sample.texts, words))
     )

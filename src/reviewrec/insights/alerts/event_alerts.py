@@ -8,7 +8,10 @@ from difflib import SequenceMatcher
 import numpy as np
 from scipy.special import bdtrc
 
+from reviewrec.data.history import History
 from reviewrec.features.bursts import bursts_of
+from reviewrec.features.opinions.examples import examples
+from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions
 from reviewrec.insights.alerts.alert import (
     BURST,
@@ -29,16 +32,15 @@ from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.evidence import MOST_WORDS
 from reviewrec.insights.alerts.period import Period
 from reviewrec.insights.alerts.signals import Signals
-from reviewrec.insights.alerts.watch_list import Concern
+from reviewrec.insights.alerts.watch_list import Concern, WatchList
 from reviewrec.insights.alerts.watched import Report, find_reports
 
 _EVERYDAY_ITEMS, _LEVEL, _LEAST_JOINED = 4, 0.05, 2
+_MEDIA, _LATEST = "media", 30
 _LEAST_FALL, _SAME_WORDS, _MILD, _OLD = 0.1, 0.75, 0.25, 0.5
 
 
-def watched_alerts(
-    signals: Signals, finder: ChangeFinder, concerns: list[Concern], period: Period
-) -> list[Alert]:
+def watched_alerts(signals: Signals, finder: ChangeFinder, watch: WatchList, period: Period) -> list[Alert]:
     """Make an alert for each item and concern with a recent report. Items that share the reports share it.
 
     One of safety is urgent, unless many items have its concern and this one is not far above the shop's rate,
@@ -50,9 +52,11 @@ def watched_alerts(
     is_recent = period.is_recent(reviews)
     items, original = reviews.ids["item"].codes, reviews.copies.original
     found: dict[tuple[Concern, int], dict[int, Report]] = defaultdict(dict)
-    for report in find_reports(signals.reader, signals.history, np.flatnonzero(is_recent), concerns):
+    for report in find_reports(signals.reader, signals.history, np.flatnonzero(is_recent), watch.concerns):
         if not (report.is_slight and period.has_aged(reviews, report.row)):
             found[report.concern, int(items[report.row])].setdefault(int(original[report.row]), report)
+    stories = _stories(signals.reader, signals.history, np.unique([item for _, item in found]).astype(int))
+    found = {key: each for key, each in found.items() if key[1] not in stories or key[0].name in watch.edits}
 
     alerts: list[Alert] = []
     holders: dict[tuple[Concern, int], Alert] = {}
@@ -79,6 +83,23 @@ def watched_alerts(
         holders |= {(concern, row): alert for row in reports}
         alerts.append(alert)
     return alerts
+
+
+def _stories(reader: OpinionReader, history: History, items: np.ndarray) -> set[int]:
+    """Find the films, books and games among some items, whose reviews tell of the harm in a plot.
+
+    Most of the opinions in their latest reviews are on topics such as the story and the acting.
+    """
+    is_media = np.array([examples().domains.get(name) == _MEDIA for name in reader.topics])
+    if not is_media.any() or not len(items):
+        return set()
+    windows = history.full_windows("item", items)
+    places, offsets = windows.latest(_LATEST)
+    records, texts = Opinions.of_rows(reader, history, windows.rows[places]).records()
+    topical = records["topic"] >= 0
+    owners = offsets.searchsorted(texts[topical], "right") - 1
+    lead = np.bincount(owners, np.where(is_media[records["topic"][topical]], 1, -1), len(items))
+    return set(items[lead > 0].tolist())
 
 
 def _watched(signals: Signals, rows: np.ndarray, item: int, reports: list[Report], period: Period) -> Alert:

@@ -58,9 +58,7 @@ def alerts(
     active = np.flatnonzero(np.bincount(reviews.ids["item"].codes[reviews.days >= period.recent - YEAR - 1]))
     signals = Signals(reader, history, active)
     finder = ChangeFinder(signals)
-    found = with_changes(
-        watched_alerts(signals, finder, watch.concerns, period), change_alerts(finder, period)
-    )
+    found = with_changes(watched_alerts(signals, finder, watch, period), change_alerts(finder, period))
     found += burst_alerts(signals, finder, active, period)
     ids = reviews.ids["item"].names.to_list()
     found.sort(key=lambda alert: (_urgency(alert), ids[alert.items[0]]))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES, Reviews
 from reviewrec.features.item_factors import item_factors
 from reviewrec.features.linalg import unit
+from reviewrec.kernels.jit import thread_count
 from reviewrec.models.blend.bias_statistics import BiasStatistics
 from reviewrec.models.blend.feature_matrix import feature_matrix
 from reviewrec.models.blend.features import FEATURES
@@ -19,6 +22,7 @@ from reviewrec.training.examples import Validation, training_examples
 _FEW_ROWS = 60_000
 _ENOUGH_ROWS = 300_000  # to fit a few dozen weights and some trees
 _MOST_DRAWS = 3
+_MOST_STAGES_AT_ONCE = 4  # each takes memory in proportion to the table
 
 
 def learn_statistics(reviews: Reviews, scale: np.ndarray, text_features: np.ndarray) -> BiasStatistics:
@@ -56,7 +60,8 @@ def _staged_features(
     """Compute known pairs' features. The statistics hold their ratings, so each stage refits them."""
     reviews, table = history.reviews, np.empty((len(pairs), len(FEATURES)), np.float32)
     without_lsa = np.ascontiguousarray(text_features[:, : LSA.start])
-    for members, rows in history.stages(pairs):
+
+    def fill(members: np.ndarray, rows: np.ndarray | None) -> None:
         staged, some, days = (
             statistics.refitted(reviews, without_lsa, rows),
             pairs.take(members),
@@ -67,4 +72,7 @@ def _staged_features(
             for side, source in zip(SIDES, (without_lsa, text_features), strict=True)
         )
         table[members] = feature_matrix(staged, user, item, some.codes["item"], days)
+
+    with ThreadPoolExecutor(min(thread_count(), _MOST_STAGES_AT_ONCE)) as pool:
+        list(pool.map(lambda stage: fill(*stage), history.stages(pairs)))
     return table
