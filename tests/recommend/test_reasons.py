@@ -201,7 +201,7 @@ def test_an_item_with_little_evidence_gets_its_highlights_as_a_sentence(model):
         "stranger", allow=["new-knife-Bolt", "new-knife-Acme"], reasons=True
     ).to_dicts()
     assert first["reason"] == "Good for bread, cheese and fruit."
-    assert second["reason"] == f"{second['name']} is good for bread, cheese and fruit."
+    assert second["reason"] == f"Good for bread, cheese and fruit. From {second['item'].rpartition('-')[2]}."
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 import reviewrec as rr
 from reviewrec.features.opinions.boilerplate import discloses_gift
 from reviewrec.features.opinions.costs import CostPrior, Mentions, RatedGroups
+from reviewrec.features.opinions.examples import examples
 from reviewrec.text import onnx_encoder
 from reviewrec.text.clauses import CLAUSE, WordSplitter
 
@@ -134,3 +135,23 @@ def test_on_real_skincare_the_known_faults_lead(shared_file):
     expected = {"P501760": "Packaging", "P503634": "Packaging", "P470259": "Smell", "P447212": "Price"}
     leading = model.topics(list(expected)).sort("stars_lost").group_by("item").last()
     assert dict(leading.select("item", "topic").rows()) == expected
+
+
+def test_a_fit_beside_the_encoder_gives_the_same_model_and_its_failure_stops_both(tmp_path, monkeypatch):
+    if not (folder := onnx_encoder.fetch()):
+        pytest.skip("needs the pretrained encoder")
+    embed = onnx_encoder.OnnxEncoder._embed_batch
+    monkeypatch.setattr(onnx_encoder, "_MOST_TOKENS", 3)  # for speed
+    rr.write_table(rr.synthetic_sample(60, words=20).reviews.frame, export := tmp_path / "reviews.csv")
+    together = rr.train(export, tmp_path / "model", topic_encoder=str(folder))
+    assert together.has_topics and together.predict(export).equals(rr.Blend().fit(export).predict(export))
+
+    batches = []
+    monkeypatch.setattr(onnx_encoder, "_TOKENS_AT_ONCE", 3)
+    monkeypatch.setattr(
+        onnx_encoder.OnnxEncoder, "_embed_batch", lambda *given: batches.append(embed(*given))
+    )
+    monkeypatch.setattr(rr.Blend, "fit", lambda *_, **__: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        rr.train(export, tmp_path / "other", topic_encoder=str(folder))
+    assert len(batches) < 1000 < len(examples().texts)
