@@ -1,6 +1,6 @@
 """Time and peak memory at the shapes of the MAHR paper's Electronics and Books, on synthetic reviews.
 
-python benchmarks/scale.py WORK electronics books growth workers worker_memory
+python benchmarks/scale.py WORK electronics books books_server growth workers worker_memory
 
 WORK is a folder for the made-up files and the models, which are kept for the next run. Books needs 25 GB
 there and in TMPDIR together. The peak is the resident size, mapped files included.
@@ -12,6 +12,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 import psutil
@@ -71,6 +72,32 @@ def books(work: Path) -> None:
     )
 
 
+def books_server(work: Path) -> None:
+    """Serve the model that `books` made. The posts stay in its folder."""
+    import polars as pl
+    from everything import review, seconds, served
+
+    rows = pl.scan_parquet(made(work, BOOKS)).select("user", "item").gather_every(400_000).collect()
+    started = time.perf_counter()
+    with served(str(work / "books")) as client:
+        client.get("predict", params=rows.row(0, named=True))
+        print(f"First prediction after {time.perf_counter() - started:.1f} s", flush=True)
+        (server,) = psutil.Process().children()
+        while server.cpu_percent(1) > 10:
+            pass
+        print(f"Warmed up after {time.perf_counter() - started:.0f} s")
+        pairs = rows.with_columns(pl.col("item").reverse()).to_dicts()
+        for name, times in {
+            "prediction": [seconds(client.get, "predict", params=pair) for pair in pairs],
+            "post": [seconds(client.post, "reviews", json=review(pair)) for pair in pairs],
+        }.items():
+            print(f"A {name}: median {1000 * median(times):.0f} ms, longest {1000 * max(times):.0f} ms")
+        memory = server.memory_info()
+        print(
+            f"{(memory.rss - memory.shared) / 1e9:.1f} GB of its own, and {memory.shared / 1e9:.1f} GB mapped"
+        )
+
+
 def growth(work: Path) -> None:
     for reviews in (100_000, 1_000_000):
         model, source = (
@@ -119,7 +146,9 @@ def worker_memory(work: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (electronics, books, growth, workers, worker_memory)}
+    parts = {
+        part.__name__: part for part in (electronics, books, books_server, growth, workers, worker_memory)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)
