@@ -52,6 +52,18 @@ class Tab:
         assert self.errors == []
         return self.evaluate(f"({found}).textContent")
 
+    def go(self, view, selector):
+        """Open a view, and wait for something that the last one lacks."""
+        self.evaluate(f"location.hash = {json.dumps(view)}")
+        return self.wait_for(selector)
+
+    def shows(self, selector, expected):
+        """Wait until the first match holds some text."""
+        return eventually(lambda: expected in self.wait_for(selector), 20)
+
+    def reload(self):
+        self._send("browsingContext.reload", context=self._context, wait="complete")
+
     def click(self, selector):
         self.wait_for(selector)
         self.evaluate(f"document.querySelector({json.dumps(selector)}).click()")

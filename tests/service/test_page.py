@@ -307,7 +307,7 @@ def test_axe_finds_nothing(browser, server, regular):
         assert axe_findings(click(go(page, f"item={ITEM}"), ".adding summary")) == []
 
 
-def test_firefox_shows_every_view_signs_in_and_posts(server, regular, tmp_path):
+def test_firefox_shows_every_view_and_has_none_of_the_faults(server, regular, tmp_path):
     topic = {"topic": model().topics()["topic"][0]}
     views = {
         "view=alerts": ".narrow .alert",
@@ -346,6 +346,87 @@ def test_firefox_shows_every_view_signs_in_and_posts(server, regular, tmp_path):
         for control in (".adding summary", ".ratings input", ".adding form button"):
             tab.click(control)
         assert tab.wait_for(".notice") == "The review was posted."
+
+        for check in (links_and_searches, posting, reading_and_sums, failures, printing):
+            check(tab, server, regular)
+
+
+def links_and_searches(tab, server, regular):
+    tab.go("item=absent", "h1")
+    assert tab.shows("h1", "No such product")
+    for query, name in zip(
+        ["avocado cleanser", "creme", "vitamin-c", "genifique"], NAMES.values(), strict=False
+    ):
+        tab.evaluate("document.querySelector('#search').value = ''")
+        tab.type(f"/{query}\n")
+        assert tab.shows(".names a", name) and tab.wait_for(".names .total") == "1 product"
+        tab.wait_for("h1:focus")
+    tab.click(".names a")
+    assert tab.shows("h1", name) and name in tab.evaluate("document.title")
+    assert tab.evaluate("location.hash") == "#item=synthetic-item-05"
+    tab.evaluate("history.back()")
+    assert tab.shows(".names a", name)
+    tab.reload()
+    assert tab.shows(".names a", name)
+
+
+def posting(tab, server, regular):
+    tab.go("user=firefox-user", ".pick")
+    tab.click(".adding summary")
+    tab.wait_for(".adding [name=product]")
+    tab.evaluate("document.querySelector('.adding [name=product]').focus()")
+    tab.type("Vitamin E Cream")
+    tab.click(".ratings input")
+    tab.evaluate("document.querySelector('.adding form').requestSubmit()")
+    assert tab.wait_for(".adding [name=product]:invalid") == "" and not server.get(
+        "/reviews", user="firefox-user"
+    )
+
+    before = server.get("/health")["reviews"]
+    tab.go(f"item={OTHER}", ".best")
+    tab.click(".adding summary")
+    tab.wait_for(".ratings input")
+    assert tab.evaluate("document.querySelector('.ratings :checked') === null")
+    tab.click(".ratings input")
+    tab.evaluate("{ const post = document.querySelector('.adding form button'); post.click(); post.click() }")
+    assert tab.shows(".notice", "was posted") and server.get("/health")["reviews"] == before + 1
+
+
+def reading_and_sums(tab, server, regular):
+    long = "Fine. " * 200 + "The very end."
+    server.post({"user": "firefox-essayist", "item": ITEM, "rating": 2, "text": long}).raise_for_status()
+    tab.go("user=firefox-essayist", ".pick")
+    assert tab.shows(".stored figcaption a", NAMES[ITEM])
+    whole = "document.querySelector('.stored').innerText.includes('The very end.')"
+    assert not tab.evaluate(whole)
+    tab.evaluate(
+        "[...document.querySelectorAll('.stored button')].find(b => /Read more/.test(b.innerText)).click()"
+    )
+    assert tab.evaluate(whole)
+    tab.click(".pick summary")
+    tab.wait_for(".sum")
+    shown = tab.evaluate("[...document.querySelectorAll('.sum dd')].map(each => each.innerText).join(' ')")
+    *parts, total = (Decimal(each.replace("−", "-")) for each in shown.split())
+    assert sum(parts) == total and "−0.00" not in shown
+
+
+def failures(tab, server, regular):
+    tab.evaluate("window.realFetch = fetch; window.fetch = () => Promise.reject(new TypeError())")
+    tab.go("item=synthetic-item-04", "main")
+    assert tab.shows("main", "does not answer") and tab.evaluate("!document.querySelector('.pick')")
+    tab.evaluate("window.fetch = window.realFetch")
+    tab.evaluate("[...document.querySelectorAll('button')].find(b => b.innerText == 'Try again').click()")
+    assert tab.shows("h1", NAMES["synthetic-item-04"])
+
+
+def printing(tab, server, regular):
+    """Apply the rules for print to the screen."""
+    tab.evaluate(
+        "for (const rule of [...document.styleSheets].flatMap(sheet => [...sheet.cssRules]))"
+        "if (rule.media?.mediaText == 'print') rule.media.mediaText = 'all'"
+    )
+    printed = tab.evaluate("document.body.innerText").strip()
+    assert printed.startswith(NAMES["synthetic-item-04"]) and "What needs attention" not in printed
 
 
 ROUTES = {"product": "item", "words": "item", "reviews": "item", "customer": "user", "customers": "text"}
