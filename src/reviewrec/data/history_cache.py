@@ -43,10 +43,18 @@ class HistoryCache:
 
     def get(self, key: Hashable, compute: Callable[[], T], version: object = None) -> T:
         """Get or compute a value that depends on the whole history. Only its latest ``version`` is kept."""
-        found = self._values.get(key)
-        if found is None or found[0] != version:
-            found = self._values[key] = version, compute()
-        return found[1]
+        return _latest(self._values, key, compute, version)
+
+    def get_settled(self, key: Hashable, compute: Callable[[], T], version: object = None) -> T:
+        """Do as ``get`` does, for a value that depends only on the history's settled rows."""
+        return _latest(self.settled, key, compute, version)
+
+
+def _latest(values: dict[Hashable, Any], key: Hashable, compute: Callable[[], T], version: object) -> T:
+    found = values.get(key)
+    if found is None or found[0] != version:
+        found = values[key] = version, compute()
+    return found[1]
 
 
 class RowCache:

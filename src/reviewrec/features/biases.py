@@ -144,12 +144,13 @@ def _rated(reviews: Reviews, rows: np.ndarray | None) -> np.ndarray:
 
 def _fit_whole(history: History, shrinkage: Shrinkage) -> FittedBiases:
     """Fit the settled reviews once, since nearly every call to a trained model needs that."""
-    kept = history.cache.settled.get(FittedBiases)
-    if kept is None or kept[0] != shrinkage:
+
+    def compute() -> FittedBiases:
         fit = _fit(history.reviews, np.arange(history.settled_rows), shrinkage)
         padded = {side: np.append(own, 0) for side, own in fit.biases.items()}  # for the ids that come later
-        kept = history.cache.settled[FittedBiases] = shrinkage, fit._replace(biases=padded)
-    return kept[1]
+        return fit._replace(biases=padded)
+
+    return history.cache.get_settled(FittedBiases, compute, shrinkage)
 
 
 def _fit(reviews: Reviews, rows: np.ndarray, shrinkage: Shrinkage) -> FittedBiases:

@@ -61,7 +61,8 @@ class Catalogue:
         self._fitted_day = last_active_day(ranker.today, history.clock, self.purchases.last_day)
 
         present = self._present
-        self._copies, (own, pooled) = present.copies(), present.totals(self.purchases)
+        self._copies = present.copies()
+        own, pooled = present.totals(self.purchases, self._copies)
         (self.counts, means), (_, pooled_means) = counts_and_means(own), counts_and_means(pooled)
         self.lowest_mean = np.fmin(means, pooled_means[self.families])
         self.exists = self.counts > 0

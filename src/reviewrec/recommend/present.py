@@ -52,7 +52,7 @@ class Present(NamedTuple):
         copies = self.history.reviews.copies
         return self.events(np.flatnonzero(copies.is_copy & ~copies.is_repeat))
 
-    def totals(self, purchases: Purchases) -> tuple[np.ndarray, np.ndarray]:
+    def totals(self, purchases: Purchases, copies: Interactions) -> tuple[np.ndarray, np.ndarray]:
         """Give ``item_totals`` of each item, and of each family, in which a shared review counts once."""
         history, reviews = self.history, self.history.reviews
 
@@ -68,7 +68,7 @@ class Present(NamedTuple):
             bought = purchases.totals(self.fitted_day)
             totals[: len(bought)] = merge_totals(totals[: len(bought)], bought)
         counted = self.events(counted_copies(reviews, self.families[self.numbers]))
-        return with_events(totals, self.copies()), family_totals(with_events(totals, counted), self.families)
+        return with_events(totals, copies), family_totals(with_events(totals, counted), self.families)
 
     def demand(self, totals: np.ndarray) -> Demand:
         """Give the families' demand from their totals, with a guess for products that nobody has picked."""

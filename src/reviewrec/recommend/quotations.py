@@ -139,9 +139,8 @@ def quotations(
 
 def name_their_topics(store: OpinionStore, opinions: np.ndarray) -> np.ndarray:
     """Flag the opinions that have a word for what praise on their topic claims."""
-    evidence, lengths = _word_tables(store.reader).evidence, opinions["length"]
-    places, _ = ranges(opinions["first"], opinions["first"] + lengths)
-    ids, owners = store.ids[places], np.repeat(np.arange(len(opinions)), lengths)
+    evidence = _word_tables(store.reader).evidence
+    ids, owners = store.words_in(opinions)
     names = evidence[np.where(ids < len(evidence), ids, UNKNOWN_WORD), opinions["topic"][owners]] >= _ON_TOPIC
     return np.bincount(owners[names], minlength=len(opinions)) > 0
 

@@ -40,7 +40,8 @@ def attended_words(model: Model[Any], shown: pl.DataFrame) -> pl.Series | None:
     if shown.is_empty() or (reader := model.word_attention_reader) is None:
         return None
     key, reviews = ["item", "user", "time"], model.history.reviews
-    known = reviews.frame.select(key).with_row_index("row").unique(key, keep="first")
+    known = reviews.frame.select(key).with_row_index("row")
+    known = known.filter(pl.col("item").is_in(shown["item"].implode())).unique(key, keep="first")
     rows = shown.join(known, on=key, how="left", nulls_equal=True, maintain_order="left")["row"].to_numpy()
     documents, weights = reader.word_attention(rows.astype(np.int64))
     bounds, words = np.cumsum(documents.lengths)[:-1], reader.vocabulary.words

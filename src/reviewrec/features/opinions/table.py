@@ -63,6 +63,11 @@ class OpinionStore:
         self._describe_new_words()
         return self._append(batch)
 
+    def words_in(self, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the ids of the words in some clauses, and the clause that each is in."""
+        places, _ = ranges(records["first"], records["first"] + records["length"])
+        return self.ids[places], np.repeat(np.arange(len(records)), records["length"])
+
     def _read_batch(self, texts: Texts) -> np.ndarray:
         documents = blanked(documents_of(texts))
         words = self.splitter.split(documents)

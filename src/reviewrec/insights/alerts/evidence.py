@@ -11,7 +11,7 @@ from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.evidence import OpinionGroups
 from reviewrec.features.opinions.ngrams import NEGATION_SCOPE
 from reviewrec.insights.alerts.comparison import Comparison
-from reviewrec.insights.alerts.signals import STARS, TOPIC, WORD, Complaint, is_on, words_in
+from reviewrec.insights.alerts.signals import STARS, TOPIC, WORD, Complaint, is_on
 from reviewrec.text.clauses import CLAUSE
 
 MOST_WORDS = 5
@@ -120,7 +120,7 @@ class Evidence:
 
     @cached_property
     def _uses(self) -> tuple[np.ndarray, np.ndarray]:
-        return words_in(self._store, self._group.records)
+        return self._store.words_in(self._group.records)
 
     def _stem_of(self, term: str) -> int:
         """Give the stem of a word, or of a phrase's last word, or else -1."""

@@ -192,12 +192,6 @@ def _subjects(
     return (topics[:topic_count], topic_ends), (words[:word_count], word_ends)
 
 
-def words_in(store: OpinionStore, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give the ids of the words in some clauses, and the clause that each is in."""
-    places, _ = ranges(records["first"], records["first"] + records["length"])
-    return store.ids[places], np.repeat(np.arange(len(records)), records["length"])
-
-
 def is_on(store: OpinionStore, records: np.ndarray, complaint: Complaint) -> np.ndarray:
     """Flag those of some clauses that are on a complaint's topic, or hold its word."""
     if complaint.family == TOPIC:

@@ -5,6 +5,8 @@ import { el, joined, styled, theirs } from "../dom.js";
 import { count, number } from "../format.js";
 
 const LARGE_LOSS = 0.05;
+/** A smaller loss would be shown as 0.00. */
+export const LEAST_LOSS = 0.005;
 
 /** Whether a rating lies at or below the middle of the scale, as that of a critical review does. */
 const isLow = (rating, [low, high]) => rating <= (low + high) / 2;
@@ -58,4 +60,4 @@ export const largestSide = (rows) =>
 
 /** Stars lost to a complaint. Only a large loss is coloured. */
 export const loss = (lost) =>
-  el(lost?.toFixed(2) >= LARGE_LOSS ? "span.loss" : "span.muted", lost >= 0.005 ? lost.toFixed(2) : "–");
+  el(lost?.toFixed(2) >= LARGE_LOSS ? "span.loss" : "span.muted", lost >= LEAST_LOSS ? lost.toFixed(2) : "–");

@@ -1,6 +1,7 @@
 // What some reviews say about a topic.
 
 import { el, joined, theirs } from "../dom.js";
+import { LEAST_LOSS } from "./figures.js";
 import { empty } from "./layout.js";
 import { quotation } from "./quotes.js";
 
@@ -54,7 +55,7 @@ export function bothSides(topic, scale, note = () => null) {
 
 /** What a complaint costs `subject`, in a sentence. */
 export function costSentence({ stars_lost, stars_lost_low, stars_lost_high }, subject) {
-  if (!(stars_lost >= 0.005)) return null;
+  if (!(stars_lost >= LEAST_LOSS)) return null;
   const [low, high] = [stars_lost_low.toFixed(2), stars_lost_high.toFixed(2)];
   const range = low === high ? "" : ` (probably ${low} to ${high})`;
   return `The complaints cost ${subject} about ${stars_lost.toFixed(2)} stars${range}. `;

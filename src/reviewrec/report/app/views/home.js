@@ -5,10 +5,11 @@ import { el, theirs } from "../dom.js";
 import { count, day, number } from "../format.js";
 import { alertRow, isOpen, noAlerts } from "../parts/alerts.js";
 import { ratingChart } from "../parts/chart.js";
-import { bar, productRow, stars } from "../parts/figures.js";
+import { bar, LEAST_LOSS, productRow, stars } from "../parts/figures.js";
 import { card, empty, heading, later } from "../parts/layout.js";
 import { quoted } from "../parts/quotes.js";
 import { noTopics, ordered, STARS_LOST } from "../parts/topics.js";
+import { byRating } from "./products.js";
 
 const [ALERTS, FEW_ALERTS, COMPLAINTS, EXTREMES] = [4, 2, 6, 5];
 
@@ -33,7 +34,7 @@ async function alertsCard(context) {
 async function complaintsCard({ source, shop }) {
   const { topics } = await source.part("topics");
   const size = (topic) => (shop.rated ? topic.stars_lost : topic.negative);
-  const leading = ordered(topics, "lost").filter((topic) => size(topic) >= 0.005).slice(0, COMPLAINTS);
+  const leading = ordered(topics, "lost").filter((topic) => size(topic) >= LEAST_LOSS).slice(0, COMPLAINTS);
   const row = (topic) =>
     el(
       "li.costly",
@@ -69,7 +70,7 @@ function extremeCards(context) {
   const least = [10, 5].find((each) => having(each).length >= 2 * EXTREMES) ?? 1;
   const shown = Math.min(EXTREMES, Math.floor(having(least).length / 2));
   return shown > 0 && [["lowest", 1], ["highest", -1]].map(([order, sign]) => {
-    const ranked = having(least).sort((a, b) => sign * (a.rating - b.rating) || b.reviews - a.reviews);
+    const ranked = having(least).sort(byRating(sign));
     const chosen = ranked.slice(0, shown);
     const beyond = rated.filter(({ reviews, rating }) =>
       reviews < least && sign * (rating - chosen.at(-1).rating) < 0

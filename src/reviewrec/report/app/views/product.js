@@ -5,7 +5,15 @@ import { button, el, theirs } from "../dom.js";
 import { count, percent } from "../format.js";
 import { alertRow, isOpen, noAlerts, topicOf } from "../parts/alerts.js";
 import { courseChart, ratingChart } from "../parts/chart.js";
-import { balance, balanceHeading, largestSide, loss, productRow, stars } from "../parts/figures.js";
+import {
+  balance,
+  balanceHeading,
+  largestSide,
+  LEAST_LOSS,
+  loss,
+  productRow,
+  stars,
+} from "../parts/figures.js";
 import { addReview } from "../parts/form.js";
 import { card, choices, disclosure, empty, fetched, heading, later } from "../parts/layout.js";
 import { marksOn, quoted, review } from "../parts/quotes.js";
@@ -91,7 +99,7 @@ function gist({ topics }) {
   ).slice(0, 2);
   const [worst] = ordered(topics, "lost").filter(({ negative }) => negative > 1);
   const name = ({ topic }) => el("strong", theirs(topic));
-  const cost = worst?.stars_lost >= 0.005 && `, at a cost of about ${worst.stars_lost.toFixed(2)} stars`;
+  const cost = worst?.stars_lost >= LEAST_LOSS && `, at a cost of about ${worst.stars_lost.toFixed(2)} stars`;
   return (praised.length > 0 || worst) && el(
     "p.gist",
     praised.length > 0 &&

@@ -7,7 +7,7 @@ import { choices, empty, heading, table } from "../parts/layout.js";
 import { ordered } from "../parts/topics.js";
 
 const alphabetically = new Intl.Collator("en", { numeric: true }).compare;
-const byRating = (sign) => (a, b) =>
+export const byRating = (sign) => (a, b) =>
   (a.rating === null) - (b.rating === null) || sign * (a.rating - b.rating) || b.reviews - a.reviews;
 const PRODUCT_ORDERS = {
   reviews: ["Most reviews", (a, b) => b.reviews - a.reviews],
