@@ -204,11 +204,11 @@ class Model(ModelBase[S]):
     @property
     def watch_list(self) -> WatchList:
         """The watch list has the concerns of which one report is enough for an alert."""
-        return self.auxiliary.learned(WatchList) or WatchList()
+        return WatchList(self._watched or {})
 
     def watch(self, edits: Watch) -> Self:
         """Edit the watch list, with more phrases or a dict or TOML file of concerns. ``save`` keeps it."""
-        self.auxiliary.put(self.watch_list.edited(edits))
+        self._watched = self.watch_list.edited(edits).edits
         return self
 
     def drift(self, items: Any = None) -> pl.DataFrame:

@@ -29,7 +29,6 @@ from reviewrec.features.opinions.plan import TopicPlan, TopicsArgument
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import is_opinion_key, offer_saved, to_save
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
-from reviewrec.insights.alerts.watch_list import WatchList
 from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.io.reading import Account, read_pairs, read_reviews
 from reviewrec.models import PREDICTORS
@@ -41,8 +40,9 @@ from reviewrec.recommend.ranker import Ranker
 from reviewrec.storage import folder, indexes, journal
 from reviewrec.storage.additions import admit, propose, with_blanks_filled
 from reviewrec.storage.erasure import erasure_of, names_of, removal_of, written_by
+from reviewrec.storage.manifest import MANIFEST, read_manifest
 from reviewrec.storage.refreshing import CatalogueCounts, refreshed
-from reviewrec.storage.saved_topics import saved_reader, saved_watch_list
+from reviewrec.storage.saved_topics import saved_reader
 from reviewrec.storage.word_erasure import without_own_words
 from reviewrec.training.examples import Validation
 from reviewrec.training.holdout import Holdout, check_reviews, is_text_only
@@ -96,6 +96,7 @@ class ModelBase(Generic[S]):
         self.epochs: list[Epoch] = []
         self._fingerprint: str | Reviews = ""
         self._history: History | None = None
+        self._watched: dict[str, list[str]] | None = None  # the watch list's edits; None keeps the folder's
 
     def __repr__(self) -> str:
         changed = self.settings.model_dump(exclude_defaults=True)
@@ -426,14 +427,14 @@ class ModelBase(Generic[S]):
             self.learn_topics(like=path)
         self.prepare()
         with folder.locked(path):
-            if self.auxiliary.learned(WatchList) is None and (watched := saved_watch_list(path)):
-                self.auxiliary.put(watched)
+            if self._watched is None and (path / MANIFEST).exists():
+                self._watched = read_manifest(path).get("watched")
             revision, position = folder.with_changes(path, self.history.reviews)
             folder.write(path, self.revised(revision).to_contents(position))
 
     def to_contents(self, position: journal.JournalPosition) -> folder.SavedModel:
         """Give all that a folder holds of the model, which has taken in its journal up to a position."""
-        description = self.describe() | {"fitted": self.auxiliary.extent}
+        description = self.describe() | {"fitted": self.auxiliary.extent, "watched": self._watched}
         arrays = self._weights() | self.auxiliary.to_arrays()
         arrays |= self.predictor.review_arrays(self.history) if self.has_ratings else {}
         opinions = partial(to_save, self.opinion_reader, self.history) if self.has_topics else dict
@@ -447,6 +448,7 @@ class ModelBase(Generic[S]):
         description = contents.description
         model = cls(device=device, **description["settings"])
         model._fingerprint, model.scores = description["fingerprint"], description["scores"]
+        model._watched = description.get("watched")
         model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
         model._history = indexes.history_of(contents.reviews, description["history"], contents.indexes)
         offer_saved(model._history, contents.opinions)

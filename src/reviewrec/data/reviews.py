@@ -44,6 +44,7 @@ SCHEMA = pl.Schema(
         "stamped": pl.Boolean(),  # the time is only that of its arrival
         "changed": pl.Datetime("us"),  # when it was posted, or exported for ``add``; null: never
         "gifted": pl.Boolean(),  # the export marks it as gifted or incentivised; null: it does not say
+        "reworded": pl.Datetime("us"),  # when an edit that gave it new words was taken in; null: never
     }
 )
 WRITTEN_SCHEMA = pl.Schema({"key": SCHEMA["key"], "written": SCHEMA["changed"]})
@@ -243,6 +244,14 @@ class Reviews:
     def days(self) -> np.ndarray:
         """Give each review's day. An undated one gets the last, so that no dated review reads it."""
         return _with_last_day(days_of(self.frame["time"], missing=0), self.dated)
+
+    @cached_property
+    def worded_days(self) -> np.ndarray:
+        """Give the day since which each review has said what it says: its own, or that of a later edit."""
+        if not (reworded := self.frame["reworded"]).count():
+            return self.days
+        days = days_of(reworded, missing=np.iinfo(np.int64).min)
+        return np.where(self.dated | reworded.is_null().to_numpy(), np.maximum(self.days, days), days)
 
     @cached_property
     def last_day(self) -> int:

@@ -13,11 +13,11 @@ from reviewrec.data.catalogue import updated as updated_attributes
 from reviewrec.data.changes import PUT_SCHEMA, Changes, as_puts, has_key, rows_with, with_rows
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.guests import IS_GUEST
-from reviewrec.data.reviews import SCHEMA, SIDES, Reviews, days_of
+from reviewrec.data.reviews import SCHEMA, SIDES, Reviews, days_of, documents_of
 from reviewrec.data.tombstones import FURTHEST_ZONE, by_erased_people, now, removed_before
 from reviewrec.errors import ConfirmationNeeded, DataError
 from reviewrec.io.reading.authors import with_users_of
-from reviewrec.io.reading.identity import NONE, STATES_A_REVIEW, compare, match
+from reviewrec.io.reading.identity import NONE, STATES_A_REVIEW, MatchedRows, compare, match
 from reviewrec.io.reading.reviews import ParsedRows, account_of, parse_source
 from reviewrec.io.reading.roles import ONLY_ITEM
 from reviewrec.io.reading.rows import NOTES, WITHDRAWN, mark, mark_rows
@@ -196,7 +196,8 @@ def link(
         is_live = both.merged["reason"].is_null().to_numpy()
         newer = both.old["changed"] > both.merged["changed"].fill_null(datetime.min)
         outdated = newer.fill_null(False).to_numpy() & (both.differs | ~is_live)
-        rows = mark_rows(with_rows(rows, both.rows, both.merged), OUTDATED, both.rows[outdated])
+        merged = both.merged.with_columns(_reworded(both, len(known)))
+        rows = mark_rows(with_rows(rows, both.rows, merged), OUTDATED, both.rows[outdated])
     if len(tombstones):
         usable = rows.select(STATES_A_REVIEW).to_series().to_numpy()
         rows = mark_rows(rows, ERASED, np.flatnonzero(usable & by_erased_people(rows, tombstones)))
@@ -209,6 +210,24 @@ def link(
     withdraws = (partners != NONE) & reasons.is_in([WITHDRAWN, ERASED]).fill_null(False).to_numpy()
     unchanged = both.rows[~both.differs & reasons.is_null().to_numpy()[both.rows]]
     return LinkedRows(mark_rows(rows, KNOWN, unchanged), partners, withdraws)
+
+
+def _reworded(both: MatchedRows, known: int) -> pl.Series:
+    """Give when each linked review last gained words. For the edits that are seen here first, that is now.
+
+    If most of the ``known`` reviews gain words, the export has been read in another way, as with its titles.
+    """
+    times, differing = both.merged["reworded"], np.flatnonzero(both.differs)
+    if not len(differing):
+        return times
+    new, old = (documents_of(table.select("title", "text")[differing]) for table in (both.merged, both.old))
+    edited = (new != old).to_numpy()
+    words = [texts.filter(edited).str.to_lowercase().str.extract_all(r"\w+") for texts in (new, old)]
+    gained = differing[edited][(words[0].list.set_difference(words[1]).list.len() > 0).to_numpy()]
+    if len(gained) > max(_FEW_ROWS, known / 2) and "posted" not in both.merged:
+        return times
+    is_noted = times.gather(gained).ne_missing(both.old["reworded"].gather(gained)).to_numpy()
+    return times.clone().scatter(gained[~is_noted], now())
 
 
 def with_export_time(known: Reviews) -> pl.DataFrame:

@@ -204,18 +204,17 @@ def known_reviews(path: Path) -> tuple[Reviews, journal.JournalPosition]:
 def with_changes(path: Path, reviews: Reviews) -> tuple[Revision, journal.JournalPosition]:
     """Bring what was added to a folder, changed in it or removed from it, into reviews from anywhere.
 
-    Its catalogue comes too, if that is the newer one.
+    Its catalogue comes too, if that is the newer one, and its reviews show which have been reworded since.
     """
     with journal.reading(path) as log:
         position = log.end()
-    known, manifest = None, read_manifest(path) if (path / MANIFEST).exists() else {}
-    if manifest and (position != journal.START or manifest.get("has_changes")):
+    known = None
+    if (path / MANIFEST).exists():
         with suppress(StorageError):  # a damaged model can be replaced, as the journal has every change
             known, position = known_reviews(path)
-    if (catalogued := _time(manifest, "catalogued")) and catalogued > (reviews.catalogued or datetime.min):
-        with suppress(StorageError), reporting_damage(path):
-            reviews = with_newer_catalogue(reviews, known or read(path, weights=False).reviews)
     if known is not None:
+        if known.catalogued and known.catalogued > (reviews.catalogued or datetime.min):
+            reviews = with_newer_catalogue(reviews, known)
         revised = merge(reviews, known)
     elif position != journal.START or len(reviews.withdrawn):
         revised, position = caught_up(path, reviews, None)
@@ -270,8 +269,7 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
     manifest["exported"] = reviews.written and reviews.written.isoformat()
     manifest["recipes"] = [asdict(recipe) for recipe in reviews.recipes]
     manifest["catalogued"] = reviews.catalogued and reviews.catalogued.isoformat()
-    has_changes = bool(len(reviews.tombstones) or reviews.frame["changed"].count())
-    manifest |= {"scale": reviews.scale, "has_changes": has_changes, "stamp": stamp, "files": files}
+    manifest |= {"scale": reviews.scale, "stamp": stamp, "files": files}
     pending = path / f"manifest-{stamp}.json"
     with pending.open("xb") as file:
         file.write(json.dumps(manifest, indent=2).encode())

@@ -48,7 +48,7 @@ def merge(reviews: Reviews, other: Reviews, everything: bool = False) -> Revisio
         changed=pl.when(their_change.is_null()).then("own_change").otherwise(newest)
     )
 
-    own = reviews.frame.with_columns(rows["key"].head(len(reviews)))
+    own = reviews.frame.with_columns(rows.select("key", "reworded").head(len(reviews)))
     published_again = has_key(own, theirs["key"]) & stands[: len(own)] & ~has_key(own, merged["key"])
     puts = [
         merged.select(*PUT_SCHEMA),
@@ -64,7 +64,8 @@ def merge(reviews: Reviews, other: Reviews, everything: bool = False) -> Revisio
     earlier = united(other.tombstones, reviews.tombstones)
     unknown = unknown.filter(~removed_before(unknown, earlier) & ~has_key(unknown, own["key"]))
     noted = tombstones_for(unknown, "withdrawn", until - SAME_MOMENT, earlier)
-    rekeyed = reviews if own["key"].equals(reviews.frame["key"]) else replace(reviews, frame=own)
+    is_same = all(own[name].equals(reviews.frame[name]) for name in ("key", "reworded"))
+    rekeyed = reviews if is_same else replace(reviews, frame=own)
     return apply(
         Changes(pl.concat(puts), pl.concat([theirs, withdrawn, noted])), rekeyed, dropped[: len(own)]
     )

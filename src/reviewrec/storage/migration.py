@@ -41,7 +41,7 @@ def upgrade_journal(database: sqlite3.Connection, tables: tuple[str, ...]) -> No
         *(f"ALTER TABLE {name} RENAME TO old_{name}" for name in ("reviews", "erasures", "saves")),
         *tables,
         """INSERT INTO reviews SELECT id, user, item, rating, time, title, text, helpful, votes, NULL, NULL,
-            key_of(id, user, item, time, text), stamped, 0, NULL, name FROM old_reviews""",
+            key_of(id, user, item, time, text), stamped, 0, NULL, NULL, name FROM old_reviews""",
         "DELETE FROM sqlite_sequence WHERE name = 'reviews'",
         "INSERT INTO sqlite_sequence SELECT 'reviews', seq FROM sqlite_sequence WHERE name = 'old_reviews'",
         "INSERT INTO tombstones SELECT id, key, digest, until, 'person', NULL FROM old_erasures",
@@ -66,7 +66,7 @@ def upgrade_model(
     reviews = tables["reviews"]
     # The journal may come to name these keys, so they must not depend on the version of Polars.
     keys = _key_of(manifest["stamp"]) + np.arange(len(reviews))
-    added = {"review_id": None, "alias": None, "key": keys, "stamped": False, "changed": None, "gifted": None}
+    added = dict.fromkeys(name for name in SCHEMA if name not in reviews) | {"key": keys, "stamped": False}
     reviews = reviews.with_columns(**added).cast(SCHEMA)
     if taken_in is not None and len(taken_in):
         partners = match(taken_in, reviews)

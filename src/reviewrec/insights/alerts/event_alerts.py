@@ -72,7 +72,7 @@ def watched_alerts(signals: Signals, finder: ChangeFinder, watch: WatchList, per
         if holder and holder.complainers >= reports.keys():
             holder.items.append(item)
             continue
-        ordered = sorted(reports.values(), key=lambda report: -reviews.days[report.row])
+        ordered = sorted(reports.values(), key=lambda report: -reviews.worded_days[report.row])
         alert = _watched(signals, finder.rows_of(ITEM, item, period.last_day), item, ordered, period)
         chance = bdtrc(len(reports) - 1, recent[item], totals[concern] / recent_total)
         stands_out = affected[concern] < _EVERYDAY_ITEMS or chance <= level
@@ -106,7 +106,7 @@ def _watched(signals: Signals, rows: np.ndarray, item: int, reports: list[Report
     """Describe an item's reports of one concern, which come newest first."""
     reviews, concern = signals.reviews, reports[0].concern.name
     reported = np.array([report.row for report in reports])
-    first, last = (int(day) for day in reviews.days[reported[[-1, 0]]])
+    first, last = (int(day) for day in reviews.worded_days[reported[[-1, 0]]])
     comparison = Comparison(signals, rows, first)
     before, after = comparison.ratings
     count, total = len(reports), len({*comparison.after.tolist(), *reported.tolist()})

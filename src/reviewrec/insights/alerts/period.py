@@ -44,8 +44,8 @@ class Period(NamedTuple):
         return min(self.since, self.today - _RECENT + 1)
 
     def has_aged(self, reviews: Reviews, row: int) -> bool:
-        """Say whether a review is dated before the ``recent`` days."""
-        return bool(reviews.dated[row] and reviews.days[row] < self.recent)
+        """Say whether a review was written, and last reworded, before the ``recent`` days."""
+        return bool(reviews.dated[row] and reviews.worded_days[row] < self.recent)
 
     def is_recent(self, reviews: Reviews) -> np.ndarray:
         """Flag the reviews whose reports are listed. An undated one may be of any age, so only if all are.
@@ -54,7 +54,8 @@ class Period(NamedTuple):
         """
         if not reviews.dated.any():
             return ~reviews.dated
-        is_recent = reviews.dated & (reviews.days >= self.recent)
+        has_day = reviews.dated | reviews.frame["reworded"].is_not_null().to_numpy()
+        is_recent = has_day & (reviews.worded_days >= self.recent)
         rows = np.flatnonzero(reviews.dated & (reviews.days > self.today - _VOLUME_DAYS))
         items = reviews.ids["item"].codes[rows]
         order = np.lexsort((-reviews.days[rows], items))

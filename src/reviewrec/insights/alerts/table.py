@@ -55,7 +55,8 @@ def alerts(
             "Alerts need the reviews' times or their text, and these have neither. "
             "Name the time column and train again."
         )
-    active = np.flatnonzero(np.bincount(reviews.ids["item"].codes[reviews.days >= period.recent - YEAR - 1]))
+    is_of_last_year = reviews.worded_days >= period.recent - YEAR - 1
+    active = np.flatnonzero(np.bincount(reviews.ids["item"].codes[is_of_last_year]))
     signals = Signals(reader, history, active)
     finder = ChangeFinder(signals)
     found = with_changes(watched_alerts(signals, finder, watch, period), change_alerts(finder, period))

@@ -11,12 +11,10 @@ from functools import cache
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
-from reviewrec.data.arrays import Arrays
 from reviewrec.errors import SettingsError
 
 Watch = str | PathLike[str] | Sequence[str | PathLike[str]] | Mapping[str, Any]
@@ -51,8 +49,6 @@ class Concern(NamedTuple):
 class WatchList:
     """This keeps only the ``edits``, so that a later release's better phrases reach the other concerns."""
 
-    name: ClassVar[str] = "watch_list"
-
     edits: dict[str, list[str]] = field(default_factory=dict)
 
     def edited(self, watch: Watch | None) -> WatchList:
@@ -79,15 +75,6 @@ class WatchList:
             key, value = (json.dumps(each, ensure_ascii=False, indent=4) for each in (name, phrases))
             lines.append(f"{key} = {value}")
         return "\n\n".join(lines)
-
-    def to_arrays(self) -> Arrays:
-        """Give the arrays to save."""
-        return {"edits": np.frombuffer(json.dumps(self.edits).encode(), dtype=np.uint8)}
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> WatchList:
-        """Take back what ``to_arrays`` gave."""
-        return cls(json.loads(arrays["edits"].tobytes()))
 
 
 def any_ending(concerns: list[Concern]) -> str:

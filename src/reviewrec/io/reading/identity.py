@@ -324,7 +324,7 @@ def _merged(new: pl.DataFrame, old: pl.DataFrame) -> pl.DataFrame:
     rounded = pl.any_horizontal(time == earlier // unit * unit for unit in (_SECOND, _MINUTE))
     date_of = (time % _DAY == 0) & (earlier % _DAY != 0) & (earlier - time).is_between(-_ZONE, _DAY + _ZONE)
     no_better = time.is_null() | pl.col("stamped") | (time == earlier) | rounded | date_of
-    fillable = ("item", "helpful", "votes", "review_id", "alias", "gifted")
+    fillable = ("item", "helpful", "votes", "review_id", "alias", "gifted", "reworded")
     both = new.hstack(old.select(pl.all().name.suffix("_before")))
     return (
         both.with_columns(

@@ -116,6 +116,7 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
         stamped=False,
         changed=pl.lit(None, SCHEMA["changed"]),
         gifted=_gifted(columns),
+        reworded=pl.lit(None, SCHEMA["reworded"]),
         star_title=pl.col("title") != titles,
         reason=pl.coalesce(pl.when(applies).then(pl.lit(reason)) for reason, applies in reasons.items()),
         **silent,
