@@ -130,6 +130,15 @@ def test_a_topic_that_is_not_built_in_is_found_and_its_name_can_be_erased():
     assert not any(b"heddle" in array.tobytes().lower() for array in model.auxiliary.to_arrays().values())
 
 
+@pytest.mark.parametrize(("words", "topic"), [(["seal", "leaks"], "Leaks"), (["spout", "sputters"], "Spout")])
+def test_one_items_rare_fault_gets_a_topic_whether_or_not_it_is_built_in(words, topic):
+    table = rr.synthetic_sample(2000, seed=1).reviews.frame
+    faulty = table.filter(pl.col("text").str.contains("leaks"))
+    model = rr.Mean().fit(table.with_columns(pl.col("text").str.replace_many(["seal", "leaks"], words)))
+    costliest = model.topics(faulty["item"].unique().item()).sort("stars_lost").row(-1, named=True)
+    assert (costliest["topic"], costliest["negative"]) == (topic, len(faulty))
+
+
 def test_on_real_skincare_the_known_faults_lead(shared_file):
     model = rr.Mean().fit(shared_file("data/skincare_reviews.csv.gz"))
     expected = {"P501760": "Packaging", "P503634": "Packaging", "P470259": "Smell", "P447212": "Price"}

@@ -20,13 +20,15 @@ _LEAST_COLLOCATIONS, _COLLOCATION_SHARE = 5, 0.35
 _AFTER_THIS, _AS_SUBJECT, _OPENING_LIFT = 0.1, 0.07, 0.9
 _COPULAS = ("is", "was", "are", "were")
 _POLAR, _LEAST_SIDE, _MOST_FROM_ONE_ITEM = 1.0, 0.07, 0.5
+_AFTER_THE, _FAULT_COMPLAINTS, _LEAST_FAULT_REVIEWS = 0.5, 0.7, 6
 
 
 class Term(NamedTuple):
-    """A term is a word's number, and that of a second word or 0."""
+    """A term is a word's number, and that of a second word or 0. It may name one item's fault."""
 
     first: int
     second: int = 0
+    is_fault: bool = False
 
 
 def collocations(corpus: Corpus) -> np.ndarray:
@@ -71,35 +73,40 @@ def propose(
     """Find terms that may name a topic, each with its clauses in the sample, the most typical first.
 
     Such a term is something that opinions are about, and none of the ``product_words``. It is said of several
-    items, with praise and with blame. A term that spells one of the ``kept`` names only has to occur.
+    items, with praise and with blame, or else it is a part that one item's reviews keep complaining about. A
+    term that spells one of the ``kept`` names only has to occur.
     """
     words, stems = corpus.ngrams.vocabulary.words, corpus.ngrams.stems
     excluded = set(stems_of(product_words))
     is_content, items = corpus.ngrams.is_content, corpus.items[sample.reviews]
     has_many_items = len(np.unique(items)) >= 10
 
-    def qualifies(own: list[int], clauses: np.ndarray) -> bool:
-        sides = np.mean(sentiments[clauses] >= CLEAR), np.mean(sentiments[clauses] <= -CLEAR)
+    def is_name(own: list[int]) -> bool:
         return bool(
-            len(clauses) >= _LEAST_SHARE * len(sentiments)
-            and is_content[own].all()
+            is_content[own].all()
             and (len(own) > 1 or not partners[own[0]])  # "front" is only a part of "front desk"
             and len("".join(words[word] for word in own)) > 1
             and stems[own[-1]] not in excluded
-            and min(sides) >= _LEAST_SIDE
-            and abs(word_sentiments[own].mean()) <= _POLAR
-            and not (
-                has_many_items and np.bincount(items[clauses]).max() > _MOST_FROM_ONE_ITEM * len(clauses)
-            )
         )
 
     found: list[tuple[float, Term, np.ndarray]] = []
-    for first, second, listed, is_subject in _terms(corpus, sample, partners).iter_rows():
-        clauses, is_kept = np.array(listed), name_of(words, first, second) in kept
-        if is_kept or (is_subject and qualifies([first, second] if second else [first], clauses)):
-            centre = vectors[clauses].mean(0)
+    for first, second, listed, is_subject, is_noun in _terms(corpus, sample, partners).iter_rows():
+        own, is_kept = [first, second] if second else [first], name_of(words, first, second) in kept
+        if not (is_kept or ((is_subject or is_noun) and is_name(own))):
+            continue
+        clauses = np.array(listed)
+        praise, blame = np.mean(sentiments[clauses] >= CLEAR), np.mean(sentiments[clauses] <= -CLEAR)
+        of_one_item = has_many_items and np.bincount(items[clauses]).max() > _MOST_FROM_ONE_ITEM * len(
+            clauses
+        )
+        is_aspect = is_subject and not of_one_item and len(clauses) >= _LEAST_SHARE * len(sentiments)
+        is_aspect &= min(praise, blame) >= _LEAST_SIDE and abs(word_sentiments[own].mean()) <= _POLAR
+        is_fault = is_noun and of_one_item and blame >= _FAULT_COMPLAINTS
+        is_fault &= len(set(sample.reviews[clauses])) >= _LEAST_FAULT_REVIEWS
+        if is_kept or is_aspect or is_fault:
+            centre, term = vectors[clauses].mean(0), Term(first, second, bool(is_fault))
             merit = np.inf if is_kept else float(centre @ centre) * len(clauses) ** 0.5
-            found.append((merit, Term(first, second), clauses[np.argsort(-vectors[clauses] @ centre)]))
+            found.append((merit, term, clauses[np.argsort(-vectors[clauses] @ centre)]))
     return {term: clauses for _, term, clauses in sorted(found, key=lambda each: -each[0])[:_MOST_CANDIDATES]}
 
 
@@ -109,18 +116,19 @@ def name_of(words: list[str], first: int, second: int) -> str:
 
 
 def _terms(corpus: Corpus, sample: ClauseSample, partners: np.ndarray) -> pl.DataFrame:
-    """List the sample's terms with their clauses, and say whether each is often the subject of an opinion.
+    """List the sample's terms with their clauses, and say whether each is often a subject, and is a noun.
 
-    In English a subject stands in "the ... is". In Chinese it is one of jieba's nouns. Elsewhere it is
-    often the first content word after a break.
+    In English the subject of an opinion stands in "the ... is", and a noun after "the". In Chinese both are
+    jieba's nouns. Elsewhere both are often the first content word after a break.
     """
     places, offsets = ranges(sample.spans.starts, sample.spans.ends)
     ids, goes_on = np.pad(corpus.words.ids, (0, 4)), np.pad(corpus.words.breaks == 0, (0, 4))
     has_second = goes_on[places + 1] & (partners[ids[places]] == ids[places + 1])
     after = places + 1 + has_second
+    after_the = ids[places - 1] == corpus.ngrams.vocabulary.numbers["the"]
     if corpus.is_english:
-        in_frame = (ids[places - 1] == corpus.ngrams.vocabulary.numbers["the"]) & goes_on[after]
-        evidence, least = in_frame & np.isin(ids[after], corpus.numbers_of(_COPULAS)), _AS_SUBJECT
+        evidence = after_the & goes_on[after] & np.isin(ids[after], corpus.numbers_of(_COPULAS))
+        least = _AS_SUBJECT
     else:
         evidence = ~goes_on[places] | ~(goes_on[places - 1] | corpus.ngrams.is_content[ids[places - 1]])
         least = _OPENING_LIFT * evidence.sum() / max(len(evidence), 1)
@@ -130,10 +138,13 @@ def _terms(corpus: Corpus, sample: ClauseSample, partners: np.ndarray) -> pl.Dat
             "second": ids[places + 1] * has_second,
             "clause": np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)),
             "is_subject": evidence,
+            "is_noun": after_the,
         }
     ).filter(~np.roll(has_second, 1))
     terms = uses.group_by("first", "second", maintain_order=True).agg(
-        pl.col("clause").unique().sort(), pl.col("is_subject").mean() >= least
+        pl.col("clause").unique().sort(),
+        pl.col("is_subject").mean() >= least,
+        pl.col("is_noun").mean() >= _AFTER_THE,
     )
     terms = terms.filter(pl.col("clause").list.len() >= _LEAST_CLAUSES)
     last = pl.Series(corpus.ngrams.vocabulary.words).gather(
@@ -144,7 +155,7 @@ def _terms(corpus: Corpus, sample: ClauseSample, partners: np.ndarray) -> pl.Dat
 
         is_noun = [rjieba.tag(word)[0][1] in ("n", "vn") for word in last[chinese]]
         terms = terms.with_columns(terms["is_subject"].scatter(chinese, is_noun))
-    return terms
+    return terms if corpus.is_english else terms.with_columns(is_noun="is_subject")
 
 
 def _uses_after(corpus: Corpus, word: str) -> np.ndarray:

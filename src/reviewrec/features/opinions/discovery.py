@@ -3,7 +3,7 @@
 Every candidate topic is a few example clauses: built in, the user's, or found around a word of the shop's.
 They are chosen greedily, by how much better each explains the sample than those before it do (facility
 location). So a twin of a chosen topic adds nothing and is left out, and so is a topic that the shop's reviews
-lack.
+lack. A rare topic gains little in all, and is chosen if it explains its few clauses far better than others.
 """
 
 from __future__ import annotations
@@ -29,6 +29,7 @@ _LEAST_GAIN, _LEAST_GAIN_PER_CLAUSE = 0.3, 3e-4
 _FOUND_HANDICAP, _ADDED_BONUS, _EARLIER_BONUS = 0.1, 1.35, 3.0
 _SAME_TOPIC, _OTHER_NAME_WEIGHT = 0.5, 0.9
 _SURE_TOPICS, _LEAST_BREADTH, _LEAST_DOMAIN_SHARE = 8, 0.77, 0.07
+_RARE_MEAN_GAIN, _CLEAR_GAIN, _FEWEST_CLEAR = 0.095, 0.15, 6
 _TEMPERATURE = 0.04
 _ABOUT_A_NAME = ("{}", "the {} is good", "the {} is bad")
 _ABOUT_A_PRODUCT = ("I love this {}", "this {} is not good", "I bought this {}")
@@ -94,7 +95,7 @@ def label_topics(
 
     favoured = {name.casefold() for name in earlier} | plan.outcomes.keys()
     floor = of_clauses[:, -len(general) :].max(axis=1, initial=_PRESENT + margin)
-    chosen = _choose(offered, of_clauses[:, : len(offered)], floor, favoured, similarity)
+    chosen = _choose(offered, of_clauses[:, : len(offered)], floor, favoured, similarity, margin)
     sources = [offered[at] for at in chosen]
     outcomes = _outcomes(sources, own, plan, similarity)
     names = list(dict.fromkeys([*plan.own, *filter(None, outcomes)]))
@@ -126,6 +127,7 @@ def _choose(
     floor: np.ndarray,
     favoured: set[str],
     similarity: TopicSimilarity,
+    margin: float,
 ) -> list[int]:
     """Choose built-in topics, and then found ones for what those leave unexplained."""
     bonus = np.array([_EARLIER_BONUS if each.name.casefold() in favoured else 1.0 for each in offered])
@@ -134,30 +136,38 @@ def _choose(
 
     # One word in another sense can make a topic seem present, as "finish" does for a film's Ending. A real
     # topic comes with others of its kind of shop, and has clauses near most of its examples.
-    domains = {at: examples().domains[offered[at].name] for at in gains}
-    shares = {name: sum(gains[at] for at in gains if domains[at] == name) for name in domains.values()}
+    domains = [examples().domains[each.name] for each in offered if each.term is None]
+    shares = np.array([sum(gains[at] for at in gains if domains[at] == name) for name in domains])
+    has_company = (np.array(domains) == ANY_SHOP) | (shares > _LEAST_DOMAIN_SHARE * sum(gains.values()))
     breadths = {at: similarity.breadth(offered[at].examples) for at in gains}
     leaders = list(gains)[:_SURE_TOPICS]
     least_breadth = _LEAST_BREADTH * sum(breadths[at] for at in leaders) / _SURE_TOPICS
 
     def is_real(at: int) -> bool:
-        has_company = domains[at] == ANY_SHOP or shares[domains[at]] >= _LEAST_DOMAIN_SHARE * sum(
-            gains.values()
-        )
-        return bonus[at] > 1 or (has_company and (at in leaders or breadths[at] >= least_breadth))
+        return bonus[at] > 1 or (has_company[at] and (at in leaders or breadths[at] >= least_breadth))
 
-    chosen = list(filter(is_real, gains))[:_MOST_BUILT_IN]
-    # A word whose clauses mostly have a topic already, as "concierge" has Staff, is no topic of its own.
-    best = scores[:, chosen].max(axis=1, initial=0)
-    is_new = np.array(
-        [np.sum(best[list(each.uses)] > _RELEVANT) < _MOST_COVERED * len(each.uses) for each in offered]
-    )
+    chosen = list(filter(is_real, gains))
+    best = np.maximum(floor, scores[:, chosen].max(axis=1, initial=0))
+    chosen = [*chosen, *_rare(scores[:, : len(domains)] * has_company, best, margin)][:_MOST_BUILT_IN]
+    best, is_on = scores[:, chosen].max(axis=1, initial=0), scores[:, chosen] > _RELEVANT
+    is_new = np.array([_is_new(each, is_on[list(each.uses)]) for each in offered])
     names = (name for at in chosen for name in (offered[at].name, *examples().other_names[offered[at].name]))
     taken = set(stems_of([name.lower() for name in names]))
     is_new &= [stem not in taken for stem in stems_of([each.name.lower() for each in offered])]
     eligible = is_found & (is_new | (bonus > 1))
     most = min(_MOST_FOUND, _MOST_TOPICS - len(chosen))
     return [*chosen, *_select(scores, np.maximum(floor, best), bonus * eligible, most)]
+
+
+def _is_new(candidate: Candidate, is_on: np.ndarray) -> bool:
+    """Say whether a word is a topic of its own, given which chosen topics each of its clauses is on.
+
+    It is not if they mostly have a topic already, as "concierge" has Staff. For a fault that must be one and
+    the same topic, as it would be lost among several.
+    """
+    is_fault = candidate.term is not None and candidate.term.is_fault
+    covered = is_on.sum(axis=0).max(initial=0) if is_fault else is_on.any(axis=1).sum()
+    return bool(covered < _MOST_COVERED * len(is_on))
 
 
 def _select(scores: np.ndarray, best: np.ndarray, bonus: np.ndarray, most: int) -> dict[int, float]:
@@ -171,6 +181,21 @@ def _select(scores: np.ndarray, best: np.ndarray, bonus: np.ndarray, most: int) 
             break
         chosen[at], best = gains[at] / bonus[at], np.maximum(best, scores[:, at])
     return chosen
+
+
+def _rare(scores: np.ndarray, best: np.ndarray, margin: float) -> list[int]:
+    """Add the candidates that win some clauses clearly and few narrowly, as one product's fault does.
+
+    A topic that is only near the shop's subject wins many clauses, each by a little.
+    """
+    chosen: list[int] = []
+    while True:
+        gains = (scores - best[:, None]).clip(min=0)
+        clear = np.sum(gains > _CLEAR_GAIN, axis=0)
+        clear *= gains.sum(axis=0) >= (_RARE_MEAN_GAIN + margin / 2) * np.count_nonzero(gains, axis=0)
+        if clear[at := int(clear.argmax())] < _FEWEST_CLEAR:
+            return chosen
+        chosen, best = [*chosen, at], np.maximum(best, scores[:, at])
 
 
 def _outcomes(

@@ -129,7 +129,8 @@ def _found_topics(
     )
     found = []
     for term, places in proposed.items():
-        name, texts = candidates.name_of(words, *term), [sample.texts[place] for place in places[:_EXAMPLES]]
+        name = candidates.name_of(words, term.first, term.second)
+        texts = [sample.texts[place] for place in places[:_EXAMPLES]]
         similarity.remember(texts, places[:_EXAMPLES])
         found.append(Candidate(name, [name.lower(), *texts], term, places.tolist()))
     return found
