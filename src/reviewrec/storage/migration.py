@@ -66,8 +66,8 @@ def upgrade_model(
     reviews = tables["reviews"]
     # The journal may come to name these keys, so they must not depend on the version of Polars.
     keys = _key_of(manifest["stamp"]) + np.arange(len(reviews))
-    added = dict.fromkeys(name for name in SCHEMA if name not in reviews) | {"key": keys, "stamped": False}
-    reviews = reviews.with_columns(**added).cast(SCHEMA)
+    blanks = dict.fromkeys(name for name in SCHEMA if name not in reviews)
+    reviews = reviews.with_columns(**blanks).with_columns(key=keys, stamped=False).cast(SCHEMA)
     if taken_in is not None and len(taken_in):
         partners = match(taken_in, reviews)
         rows, entries = partners[partners != NONE], taken_in.filter(partners != NONE)
