@@ -3,7 +3,8 @@
 import numpy as np
 
 from reviewrec.data.history import Windows
-from reviewrec.kernels.jit import kernel
+from reviewrec.kernels.allocation import zeros
+from reviewrec.kernels.jit import inlined_kernel, kernel
 
 
 def window_sums(values: np.ndarray, windows: Windows) -> np.ndarray:
@@ -11,7 +12,13 @@ def window_sums(values: np.ndarray, windows: Windows) -> np.ndarray:
 
     No hidden row is touched.
     """
-    return _prefix_plus_suffix(np.ascontiguousarray(values), windows.offsets, *windows.edges)
+    values = np.ascontiguousarray(values)
+    sums = np.zeros((len(windows.entity), values.shape[1]), values.dtype)
+    running = np.empty_like(values)
+    for backward, edges in enumerate(windows.edges):
+        if edges.max(initial=-1) >= 0:
+            _add_running_sums(sums, running, values, windows.offsets, edges, bool(backward))
+    return sums
 
 
 def decayed_sums(
@@ -33,28 +40,26 @@ def decayed_sums(
 
 
 @kernel
-def _prefix_plus_suffix(
-    values: np.ndarray, offsets: np.ndarray, before: np.ndarray, after: np.ndarray
-) -> np.ndarray:
+def _add_running_sums(
+    sums: np.ndarray,
+    running: np.ndarray,
+    values: np.ndarray,
+    offsets: np.ndarray,
+    edges: np.ndarray,
+    backward: bool,
+) -> None:
     columns = values.shape[1]
-    sums, running = np.zeros((len(before), columns), values.dtype), np.empty_like(values)
-    total = np.empty(columns)
-    for backward in range(2):
-        edges = after if backward else before
-        if not len(edges) or max(edges) < 0:
-            continue
-        for entity in range(len(offsets) - 1):
-            start, end = offsets[entity], offsets[entity + 1]
-            total[:] = 0
-            for step in range(end - start):
-                row = end - 1 - step if backward else start + step
-                for column in range(columns):
-                    total[column] += values[row, column]
-                    running[row, column] = total[column]
-        for window, row in enumerate(edges):
-            for column in range(columns if row >= 0 else 0):
-                sums[window, column] += running[row, column]
-    return sums
+    total = zeros(columns, np.float64)
+    for entity in range(len(offsets) - 1):
+        start, end = offsets[entity], offsets[entity + 1]
+        for step in range(end - start):
+            row = end - 1 - step if backward else start + step
+            for column in range(columns):
+                total[column] = values[row, column] + (total[column] if step else 0.0)
+                running[row, column] = total[column]
+    for window in range(len(edges)):
+        for column in range(columns if edges[window] >= 0 else 0):
+            sums[window, column] += running[edges[window], column]
 
 
 @kernel
@@ -82,7 +87,8 @@ def _decayed_sums(
         prefixes &= hide_to[window] == offsets[owner + 1]
         prefixes &= last < offsets[owner] or days[last] <= today[window]
     shape = values.shape[1], len(rates)
-    running, sums = np.zeros((2 - prefixes, len(days), *shape)), np.zeros((len(entity), *shape))
+    running = zeros((2 - prefixes, len(days), *shape), np.float64)
+    sums = zeros((len(entity), *shape), np.float64)
     for backward in range(len(running)):
         for owner in range(len(offsets) - 1):
             start, end = offsets[owner], offsets[owner + 1]
@@ -96,7 +102,7 @@ def _decayed_sums(
                     )
     for window, owner in enumerate(entity):
         start, end, day = offsets[owner], offsets[owner + 1], today[window]
-        cut = hide_from[window] if prefixes else start + np.searchsorted(timeline[start:end], day)
+        cut = hide_from[window] if prefixes else _first_from(timeline, start, end, day)
         if cut > start:
             _add_sums(sums[window], running[0, cut - 1], day - timeline[cut - 1], rates)
         if not prefixes:
@@ -107,7 +113,16 @@ def _decayed_sums(
     return sums
 
 
-@kernel
+@inlined_kernel
+def _first_from(timeline: np.ndarray, start: int, end: int, day: int) -> int:
+    """Search as ``np.searchsorted`` does, which takes long to compile."""
+    while start < end:
+        middle = (start + end) // 2
+        start, end = (middle + 1, end) if timeline[middle] < day else (start, middle)
+    return start
+
+
+@inlined_kernel
 def _add_row(sums: np.ndarray, row: np.ndarray, gap: int, rates: np.ndarray, sign: float) -> None:
     for span, rate in enumerate(rates):
         weight = sign * np.exp(-rate * abs(gap)) if gap else sign
@@ -115,7 +130,7 @@ def _add_row(sums: np.ndarray, row: np.ndarray, gap: int, rates: np.ndarray, sig
             sums[column, span] += weight * value
 
 
-@kernel
+@inlined_kernel
 def _add_sums(sums: np.ndarray, others: np.ndarray, gap: int, rates: np.ndarray) -> None:
     for span, rate in enumerate(rates):
         weight = np.exp(-rate * abs(gap)) if gap else 1.0

@@ -15,6 +15,7 @@ from scipy.special import bdtrc, nbdtrc
 from reviewrec.data.history import History, Windows
 from reviewrec.data.ragged import offsets_of, ranges, slices
 from reviewrec.data.reviews import Reviews
+from reviewrec.kernels.allocation import empty
 from reviewrec.kernels.jit import kernel
 
 _DAYS = 7
@@ -171,7 +172,7 @@ def _shared_bits(sketches: np.ndarray, one: int, other: int) -> int:
 @kernel
 def _group_alike(sketches: np.ndarray, stamps: np.ndarray) -> np.ndarray:
     """Put each review in the group of the latest earlier one of the same week that is nearly identical."""
-    groups, sizes = np.empty_like(stamps), np.empty_like(stamps)
+    groups, sizes = empty(stamps.shape, stamps.dtype), empty(stamps.shape, stamps.dtype)
     for review in range(len(stamps)):
         groups[review], sizes[review] = review, _shared_bits(sketches, review, review)
         for other in range(review - 1, max(review - _NEIGHBOURS, 0) - 1, -1):

@@ -11,6 +11,7 @@ from reviewrec.data.ragged import offsets_of, runs
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.item_documents import ItemDocuments
 from reviewrec.features.linalg import randomized_eigh, unit, weighted_sums
+from reviewrec.kernels.allocation import empty, full, zeros
 from reviewrec.kernels.jit import kernel
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents, Vocabulary
 
@@ -112,9 +113,9 @@ def _tf_idf(documents: Documents, groups: np.ndarray, idf: np.ndarray) -> tuple[
 def _weigh(
     ids: np.ndarray, starts: np.ndarray, ends: np.ndarray, groups: np.ndarray, idf: np.ndarray, tokens: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    weights, words = np.empty(tokens + 1, np.float32), np.empty(tokens + 1, np.int64)
-    offsets, filled = np.zeros(len(groups), np.int64), 0
-    last_document, counts = np.full(len(idf), -1, np.int32), np.zeros(len(idf), np.int32)
+    weights, words = empty(tokens + 1, np.float32), empty(tokens + 1, np.int64)
+    offsets, filled = zeros(len(groups), np.int64), 0
+    last_document, counts = full(len(idf), -1, np.int32), zeros(len(idf), np.int32)
     for group in range(len(groups) - 1):
         for document in range(groups[group], groups[group + 1]):
             for word in ids[starts[document] : ends[document]]:

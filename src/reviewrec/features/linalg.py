@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from reviewrec.kernels.allocation import zeros
 from reviewrec.kernels.jit import kernel
 
 _OVERSAMPLING = 16
@@ -57,7 +58,7 @@ def weighted_sums(
     table: np.ndarray, rows: np.ndarray, weights: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
     """Sum each list's rows of ``table [R, D]`` under each column of ``weights``, giving ``[L, W, D]``."""
-    sums = np.zeros((len(offsets) - 1, weights.shape[1], table.shape[1]), np.float32)
+    sums = zeros((len(offsets) - 1, weights.shape[1], table.shape[1]), np.float32)
     for owner in range(len(sums)):
         for place in range(offsets[owner], offsets[owner + 1]):
             row = table[rows[place]]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewrec.kernels.jit import kernel
+from reviewrec.kernels.allocation import empty, full, zeros
+from reviewrec.kernels.jit import inlined_kernel, kernel
 from reviewrec.text.vocabulary import Documents
 
 FOLDS = 4
@@ -84,15 +85,15 @@ def folds_of(codes: np.ndarray) -> np.ndarray:
     return codes % FOLDS + np.array([0, FOLDS])
 
 
-@kernel
-def _rows(ids: np.ndarray, words: int, size: int, rows: np.ndarray) -> np.ndarray:
-    """Give the weight row of each word, and of the bigram that it ends, in turn."""
+@inlined_kernel
+def _rows(ids: np.ndarray, words: int, size: int, rows: np.ndarray) -> int:
+    """Fill in the weight row of each word, and of the bigram that it ends, in turn, and count them."""
     previous, mask = words, size - words - 1
     for at, word in enumerate(ids):
         mixed = (previous * 0x3779B1 + word) * 0x5EBCA6B
         rows[2 * at], rows[2 * at + 1] = word, words + ((mixed >> 20) & mask)
         previous = int(word)
-    return rows[: 2 * len(ids)]
+    return 2 * len(ids)
 
 
 @kernel
@@ -108,9 +109,9 @@ def _sgd(
     weights: np.ndarray,
 ) -> None:
     """Train all the models side by side. A row's steps shrink with its visits, and not with any rating."""
-    visits, step = np.ones(len(weights), np.float32), np.empty(2 * FOLDS, np.float32)
+    visits, step = full(len(weights), 1, np.float32), empty(2 * FOLDS, np.float32)
     for document in order:
-        rows = _rows(ids[starts[document] : ends[document]], words, len(weights), buffer)
+        rows = buffer[: _rows(ids[starts[document] : ends[document]], words, len(weights), buffer)]
         scale = (len(rows) / 2 + _LENGTH_PRIOR) ** -0.5
         step[:] = 0
         for row in rows:
@@ -138,9 +139,9 @@ def _predict(
     words: int,
     weights: np.ndarray,
 ) -> np.ndarray:
-    ratings = np.zeros((len(starts), 2))
+    ratings = zeros((len(starts), 2), np.float64)
     for document in range(len(starts)):
-        rows = _rows(ids[starts[document] : ends[document]], words, len(weights), buffer)
+        rows = buffer[: _rows(ids[starts[document] : ends[document]], words, len(weights), buffer)]
         by_user = by_item = 0.0
         for row in rows:
             by_user += weights[row, folds[document, 0]]

@@ -5,6 +5,7 @@ Bag ``b`` is ``ids[starts[b]:ends[b]]``.
 
 import numpy as np
 
+from reviewrec.kernels.allocation import zeros
 from reviewrec.kernels.jit import kernel
 from reviewrec.kernels.simd import LANES, broadcast, load, store
 
@@ -13,7 +14,7 @@ from reviewrec.kernels.simd import LANES, broadcast, load, store
 def gather(table: np.ndarray, ids: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """Sum the table's rows in each bag."""
     width = table.shape[1]
-    sums = np.zeros((len(starts), width), dtype=np.float32)
+    sums = zeros((len(starts), width), np.float32)
     for bag in range(len(starts)):
         members = ids[starts[bag] : ends[bag]]
         for lane in range(0, width - LANES + 1, LANES):
@@ -35,7 +36,7 @@ def scatter(
 ) -> np.ndarray:
     """Build a table in which each row is the sum of the values of the bags that hold it."""
     width = values.shape[1]
-    table = np.zeros((rows, width), dtype=np.float32)
+    table = zeros((rows, width), np.float32)
     for bag in range(len(starts)):
         for place in range(starts[bag], ends[bag]):
             row = ids[place]

@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.extending import register_jitable
 
 Kernel = Callable[..., Any]
 
 # Reordered sums let loops vectorise. The other fast-math flags would lose NaN and infinity, which we use.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+# No kernel is a C callback or has array expressions to fuse, and these steps take time to compile.
+_OPTIONS |= {"no_cfunc_wrapper": True, "no_rewrites": True}
 # Threading the array expressions as well would only take longer to compile.
 _ONLY_PRANGE = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
 _IN_WORKQUEUE = threading.Lock()
@@ -32,8 +35,13 @@ def kernel(function: Kernel, **options: Any) -> Kernel:
 
 
 def inlined_kernel(function: Kernel) -> Kernel:
-    """Mark a kernel's small helper to be compiled into its callers, as passing it arrays would cost more."""
-    return kernel(function, inline="always")
+    """Mark a helper to be compiled into the kernels that call it.
+
+    It counts no references, so it may neither allocate an array nor return one. That makes it quick to
+    compile, and free to pass arrays to.
+    """
+    compiled: Kernel = register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function)
+    return compiled
 
 
 def threaded_kernel(function: Kernel) -> Kernel:

@@ -8,6 +8,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from reviewrec.kernels.allocation import zeros
 from reviewrec.kernels.jit import kernel, threaded_kernel
 from reviewrec.kernels.simd import LANES, broadcast, load, store, where_greater
 
@@ -123,7 +124,7 @@ def _backward_sequence(
     sequence: int,
 ) -> None:
     size, first, one = cells.shape[1], offsets[sequence], broadcast(1)
-    d_state = np.zeros(2 * size, dtype=np.float32)
+    d_state = zeros(2 * size, np.float32)
     for step in range(offsets[sequence + 1] - 1, first - 1, -1):
         for lane in range(0, size, LANES):
             at, here = 4 * size * step + lane, size * step + lane

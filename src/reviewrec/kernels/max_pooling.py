@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reviewrec.kernels.allocation import empty, full
 from reviewrec.kernels.jit import kernel
 from reviewrec.kernels.softmax_pooling import scan_order
 
@@ -10,8 +11,8 @@ from reviewrec.kernels.softmax_pooling import scan_order
 def argmax(values: np.ndarray, offsets: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Find the row ``[Q, C]`` that holds each window's largest value, or N for an empty window."""
     rows, columns = values.shape
-    best = np.full((edges.shape[1], columns), rows)
-    running = np.empty((rows, columns), dtype=np.int64)
+    best = full((edges.shape[1], columns), rows, np.int64)
+    running = empty((rows, columns), np.int64)
     for direction in range(2):
         for entity in range(len(offsets) - 1):
             previous = -1

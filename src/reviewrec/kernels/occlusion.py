@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reviewrec.kernels.allocation import empty, zeros
 from reviewrec.kernels.jit import kernel
 
 
@@ -19,12 +20,12 @@ def word_effects(
     ``table [V, K, F]`` holds W_k · x for each word. Only a filter whose best window holds the token counts.
     """
     _, width, filters = table.shape
-    half, effects = (width - 1) // 2, np.zeros(len(tokens), dtype=np.float32)
-    best, argmax = np.empty(filters, np.float32), np.empty(filters, np.int32)
-    runner_up = np.empty(filters, np.float32)
+    half, effects = (width - 1) // 2, zeros(len(tokens), np.float32)
+    best, argmax = empty(filters, np.float32), empty(filters, np.int32)
+    runner_up = empty(filters, np.float32)
     for review in range(len(offsets) - 1):
         start, length = offsets[review], offsets[review + 1] - offsets[review]
-        sums = np.empty((length, filters), np.float32)
+        sums = empty((length, filters), np.float32)
         best[:] = 0
         for at in range(length):
             total = sums[at]

@@ -9,6 +9,7 @@ size is a multiple of ``LANES``.
 import numba
 import numpy as np
 
+from reviewrec.kernels.allocation import empty, zeros
 from reviewrec.kernels.jit import kernel, threaded_kernel
 from reviewrec.kernels.simd import LANES, broadcast, load, multiply_add, reduce_sum, store
 
@@ -51,7 +52,7 @@ def _improve(
 ) -> None:
     vectors, prior_means, offsets = block
     size = vectors.shape[1]
-    residual, direction = np.zeros(size, dtype=np.float32), np.zeros(size, dtype=np.float32)
+    residual, direction = zeros(size, np.float32), zeros(size, np.float32)
     for entity in range(len(vectors)):
         x, start, end = vectors[entity], offsets[entity], offsets[entity + 1]
         previous = np.float32(np.inf)
@@ -87,7 +88,7 @@ def products(
     left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray
 ) -> np.ndarray:
     """Compute the dot product ``left[left_rows[p]] · right[right_rows[p]]`` for each p."""
-    result = np.empty(len(left_rows))
+    result = empty(len(left_rows), np.float64)
     for pair in range(len(result)):
         result[pair] = _dot(left[left_rows[pair]], right, right_rows[pair] * right.shape[1])
     return result

@@ -10,18 +10,19 @@ first row of its suffix, or -1. Direction 0 scans prefixes forwards; direction 1
 
 import numpy as np
 
-from reviewrec.kernels.jit import kernel
+from reviewrec.kernels.allocation import empty, full, zeros
+from reviewrec.kernels.jit import inlined_kernel, kernel
 
 EMPTY = -1e30
 """The log normaliser of no rows. It is finite, so that the difference of two is not NaN."""
 
 
-@kernel
+@inlined_kernel
 def _is_read(edges: np.ndarray) -> bool:
     return len(edges) > 0 and max(edges) >= 0
 
 
-@kernel
+@inlined_kernel
 def scan_order(offsets: np.ndarray, entity: int, direction: int) -> range:
     """Return one entity's rows, forwards for direction 0 and backwards for direction 1."""
     start, end = offsets[entity], offsets[entity + 1]
@@ -34,13 +35,13 @@ def forward(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Compute each window's mean ``[Q, C]`` and log normaliser ``[Q]``, and the running ones ``[2, N]``."""
     columns, windows = values.shape[1], edges.shape[1]
-    means = np.zeros((windows, columns), dtype=np.float32)
-    log_norms = np.full(windows, EMPTY)
-    running_log_norms = np.empty((2, len(scores)))
+    means = zeros((windows, columns), np.float32)
+    log_norms = full(windows, EMPTY, np.float64)
+    running_log_norms = empty((2, len(scores)), np.float64)
     for direction in range(2):
         if not _is_read(edges[direction]):
             continue
-        running = np.zeros_like(values)
+        running = zeros(values.shape, values.dtype)
         for entity in range(len(offsets) - 1):
             log_norm, previous = EMPTY, -1
             for row in scan_order(offsets, entity, direction):
@@ -59,7 +60,7 @@ def forward(
     return means, log_norms, running_log_norms
 
 
-@kernel
+@inlined_kernel
 def _join(first: float, second: float) -> tuple[float, float, float]:
     """Return the log normaliser of two sets together, and each one's share of the weight."""
     ratio = np.exp(-abs(first - second))
@@ -77,12 +78,12 @@ def backward(
     upstream: np.ndarray,
 ) -> np.ndarray:
     """Sum ``upstream [Q, C]`` for each row over the windows that read it, by its weight in each."""
-    totals = np.zeros((len(scores), upstream.shape[1]), dtype=np.float32)
+    totals = zeros((len(scores), upstream.shape[1]), np.float32)
     for direction in range(2):
         if not _is_read(edges[direction]):
             continue
         running = running_log_norms[direction]
-        flow = np.zeros_like(totals)
+        flow = zeros(totals.shape, totals.dtype)
         for window, row in enumerate(edges[direction]):
             if row >= 0:
                 _add(flow[row], np.exp(running[row] - log_norms[window]), upstream[window])
@@ -96,7 +97,7 @@ def backward(
     return totals
 
 
-@kernel
+@inlined_kernel
 def _add(out: np.ndarray, scale: float, row: np.ndarray) -> None:
     for column in range(len(out)):
         out[column] += np.float32(scale) * row[column]

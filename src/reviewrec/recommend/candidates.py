@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reviewrec.kernels.allocation import empty, zeros
 from reviewrec.kernels.jit import kernel
 from reviewrec.recommend.interactions import UserInteractions
 from reviewrec.recommend.item_index import ItemIndex, insert_top_k
@@ -84,8 +85,8 @@ def _generate(
 ) -> None:
     popular = found.shape[1] - _COOCCURRING - _SIMILAR
     # An item is stamped with the number of the user, from 1, who has it in their history or their list.
-    seen_by, touched = np.zeros(len(allowed), np.int64), np.empty(len(allowed), np.int64)
-    near, scores = np.zeros(len(allowed), np.float32), np.zeros(_COOCCURRING + _SIMILAR, np.float32)
+    seen_by, touched = zeros(len(allowed), np.int64), empty(len(allowed), np.int64)
+    near, scores = zeros(len(allowed), np.float32), zeros(_COOCCURRING + _SIMILAR, np.float32)
     for user in range(len(found)):
         stamp, items, count = user + 1, found[user], 0
         for place in range(offsets[user], offsets[user + 1]):

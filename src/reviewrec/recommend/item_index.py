@@ -10,7 +10,8 @@ from reviewrec.data.arrays import Arrays
 from reviewrec.data.ragged import offsets_of
 from reviewrec.features.item_factors import FACTORS, ItemSimilarity
 from reviewrec.features.linalg import randomized_eigh, unit
-from reviewrec.kernels.jit import kernel
+from reviewrec.kernels.allocation import zeros
+from reviewrec.kernels.jit import inlined_kernel, kernel
 from reviewrec.recommend.interactions import UserInteractions
 
 HYBRID, COLLABORATIVE = slice(0, FACTORS), slice(FACTORS, 2 * FACTORS)
@@ -86,10 +87,8 @@ def _neighbours(histories: UserInteractions, items: int) -> tuple[np.ndarray, np
     events = histories.events
     counts = np.bincount(events.items, minlength=items)
     weights = histories.lengths[events.users] ** -0.5
-    neighbours, cooccurrence = (
-        np.zeros((items, _NEIGHBOURS), np.int32),
-        np.zeros((items, _NEIGHBOURS), np.float32),
-    )
+    neighbours = np.zeros((items, _NEIGHBOURS), np.int32)
+    cooccurrence = np.zeros((items, _NEIGHBOURS), np.float32)
     places, damping = np.argsort(events.items, kind="stable"), (counts + 3.0) ** -0.5
     _fill_neighbours(
         *events[:3], weights, histories.offsets, places, offsets_of(counts), damping, neighbours, cooccurrence
@@ -97,7 +96,7 @@ def _neighbours(histories: UserInteractions, items: int) -> tuple[np.ndarray, np
     return neighbours, cooccurrence
 
 
-@kernel
+@inlined_kernel
 def insert_top_k(best: np.ndarray, scores: np.ndarray, item: int, score: float) -> None:
     """Insert an item that beats the last of the sorted ``scores`` into its place among the ``best``."""
     place = len(scores) - 1
@@ -121,7 +120,7 @@ def _fill_neighbours(
     cooccurrence: np.ndarray,
 ) -> None:
     """Pair only items within ``_WINDOW`` places of a history, so that the work is linear."""
-    totals, touched = np.zeros(len(damping), np.float32), np.zeros(len(damping), np.int64)
+    totals, touched = zeros(len(damping), np.float32), zeros(len(damping), np.int64)
     for item in range(len(damping)):
         count = 0
         for at in range(item_offsets[item], item_offsets[item + 1]):

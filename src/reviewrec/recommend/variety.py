@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from reviewrec.kernels.allocation import zeros
 from reviewrec.kernels.jit import kernel
 
 DEFAULT_VARIETY = 0.1
@@ -32,7 +33,7 @@ def diversified(scores: np.ndarray, vectors: np.ndarray, variety: float, k: int)
 @kernel
 def _discount(scores: np.ndarray, vectors: np.ndarray, weight: float, rounds: int) -> None:
     for user in range(len(scores)):
-        own, likeness = scores[user], np.zeros(scores.shape[1])
+        own, likeness = scores[user], zeros(scores.shape[1], np.float64)
         waiting = own > 0
         for _ in range(rounds):
             best = -1

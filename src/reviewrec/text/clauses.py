@@ -13,7 +13,7 @@ import polars as pl
 
 from reviewrec.data.ragged import offsets_of
 from reviewrec.data.reviews import documents_of
-from reviewrec.kernels.jit import kernel
+from reviewrec.kernels.jit import inlined_kernel, kernel
 from reviewrec.text.tokens import Numbering, Scan, Spellings, Texts, decode, is_unspaced, map_batches, scan
 
 NO_BREAK, PAUSE, CLAUSE, SENTENCE = range(4)
@@ -137,7 +137,7 @@ def _join_characters(
     return count
 
 
-@kernel
+@inlined_kernel
 def _is_capital(point: int) -> bool:
     return 65 <= point <= 90
 

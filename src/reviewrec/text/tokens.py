@@ -20,7 +20,8 @@ import polars as pl
 from reviewrec.data import memory_mapping
 from reviewrec.data.ragged import offsets_of, runs, slices
 from reviewrec.data.reviews import documents_of
-from reviewrec.kernels.jit import kernel, thread_count
+from reviewrec.kernels.allocation import empty, full, zeros
+from reviewrec.kernels.jit import inlined_kernel, kernel, thread_count
 
 _UNSEEN, _GAP, _LETTER, _MARK, _APOSTROPHE, _STANDALONE = range(6)
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
@@ -175,7 +176,7 @@ def _class_of(character: str) -> int:
 _classes[:128] = [_class_of(chr(point)) for point in range(128)]
 
 
-@kernel
+@inlined_kernel
 def decode(data: np.ndarray, at: int) -> tuple[int, int]:
     """Return the code point whose UTF-8 starts here, and where the next one starts."""
     lead = int(data[np.uint64(at)])
@@ -190,7 +191,7 @@ def decode(data: np.ndarray, at: int) -> tuple[int, int]:
 
 @kernel
 def _unseen_points(data: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    points, count = np.empty(len(data) // 2, dtype=np.int32), 0
+    points, count = empty(len(data) // 2, np.int32), 0
     for at in range(len(data)):
         if data[at] >= 0xC0:
             points[count], _ = decode(data, at)
@@ -203,9 +204,9 @@ def _scan_tokens(
     data: np.ndarray, offsets: np.ndarray, classes: np.ndarray, limit: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each token's FNV-1a hash and span in bytes, and each document's number of tokens."""
-    hashes = np.empty(len(data), dtype=np.uint64)
-    spans = np.empty((len(data), 2), dtype=np.int32)
-    lengths = np.zeros(len(offsets) - 1, dtype=np.int64)
+    hashes = empty(len(data), np.uint64)
+    spans = empty((len(data), 2), np.int32)
+    lengths = zeros(len(offsets) - 1, np.int64)
     count = 0
     for document in range(len(lengths)):
         at, end, first = offsets[document], offsets[document + 1], count
@@ -237,10 +238,10 @@ def _number_distinct(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     size = 2
     while size < 2 * len(hashes):
         size *= 2
-    table = np.full(size, -1, dtype=np.int32)
-    ids = np.empty(len(hashes), dtype=np.int32)
-    firsts = np.empty(len(hashes), dtype=np.int64)
-    known = np.empty_like(hashes)
+    table = full(size, -1, np.int32)
+    ids = empty(len(hashes), np.int32)
+    firsts = empty(len(hashes), np.int64)
+    known = empty(hashes.shape, hashes.dtype)
     count = 0
     for token, digest in enumerate(hashes):
         slot = np.int64(digest >> np.uint64(24)) & (size - 1)

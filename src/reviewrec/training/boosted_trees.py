@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 import numba
 import numpy as np
 
+from reviewrec.kernels.allocation import empty, zeros
 from reviewrec.kernels.jit import kernel, threaded_kernel
 
 _ROWS_AT_ONCE = 64
@@ -201,7 +202,7 @@ def _edges(column: np.ndarray, bins: int) -> np.ndarray:
 @kernel
 def _binned(features: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Bin the features as ``[F, N]``. Counting edges is quicker than a binary search, which branches."""
-    bins = np.empty((len(edges), len(features)), np.uint8)
+    bins = empty((len(edges), len(features)), np.uint8)
     for row in range(len(features)):
         for column in range(len(edges)):
             below = 0
@@ -244,7 +245,7 @@ def _best_splits(
     every row keeps to the left.
     """
     columns, nodes, bins, _ = sums.shape
-    best, cuts, children = np.zeros(nodes, np.int64), np.zeros(nodes, np.int64), np.zeros((nodes, 2, 3))
+    best, cuts, children = zeros(nodes, np.int64), zeros(nodes, np.int64), zeros((nodes, 2, 3), np.float64)
     for node in range(nodes):
         gradient, hessian, count = 0.0, 0.0, 0.0
         for cut in range(bins):
@@ -276,7 +277,7 @@ def _split_rows(
     bins: np.ndarray, positions: np.ndarray, columns: np.ndarray, cuts: np.ndarray, smaller: np.ndarray
 ) -> np.ndarray:
     """Move each row down a level, and return the rows that went to the ``smaller`` child."""
-    rows, count = np.empty(len(positions), np.uint32), 0
+    rows, count = empty(len(positions), np.uint32), 0
     for row in range(len(positions)):
         node = positions[row]
         child = 2 * node + (bins[np.uint32(columns[node]), row] > cuts[node])
@@ -293,7 +294,7 @@ def _predict(
 
     Many rows go down a level together and without branches, so that none waits for its last lookup.
     """
-    totals, positions = np.zeros(len(features)), np.empty(_ROWS_AT_ONCE, np.uint32)
+    totals, positions = zeros(len(features), np.float64), empty(_ROWS_AT_ONCE, np.uint32)
     width = leaves.shape[1]
     for start in range(0, len(features), _ROWS_AT_ONCE):
         block, total = features[start : start + _ROWS_AT_ONCE], totals[start : start + _ROWS_AT_ONCE]

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.features.opinions.ngrams import Ngrams
+from reviewrec.kernels.allocation import empty
 from reviewrec.kernels.jit import kernel
 from reviewrec.text.clauses import SENTENCE, Words
 
@@ -78,7 +79,7 @@ def _sentences(words: Words, ngrams: Ngrams) -> tuple[np.ndarray, np.ndarray]:
 @kernel
 def _hashes(ids: np.ndarray, bounds: np.ndarray, is_number: np.ndarray) -> np.ndarray:
     """Hash each sentence's known words, leaving out numbers."""
-    hashes = np.empty(len(bounds) - 1, dtype=np.int64)
+    hashes = empty(len(bounds) - 1, np.int64)
     for sentence in range(len(hashes)):
         digest = 0
         for word in ids[bounds[sentence] : bounds[sentence + 1]]:

@@ -13,6 +13,7 @@ from reviewrec.features.opinions.corpus import Corpus, Spans
 from reviewrec.features.opinions.discovery import TopicLabels
 from reviewrec.features.opinions.ngrams import BIGRAM, SIGNED_WORD, WORD
 from reviewrec.features.opinions.sentiment import LENGTH_POWER
+from reviewrec.kernels.allocation import empty, full
 from reviewrec.kernels.jit import inlined_kernel, kernel
 from reviewrec.kernels.simd import LANES, broadcast, load, store
 from reviewrec.text.clauses import CLAUSE
@@ -133,12 +134,15 @@ def _fit(
     bias: np.ndarray,
 ) -> None:
     """Minimise the cross-entropy by AdaGrad, with one step size for each row."""
-    sums, errors, squares = np.empty_like(bias), np.empty_like(bias), np.full(len(table), 0.1, np.float32)
+    sums, errors = empty(bias.shape, bias.dtype), empty(bias.shape, bias.dtype)
+    squares = full(len(table), 0.1, np.float32)
     for span in order:
         own = features[starts[span] : starts[span] + lengths[span]]
         _sum_rows(sums, own, 0, len(own), table, word_rows, bigram_rows)
-        _best_topic(sums, lengths[span], bias, errors)
-        scale, top, total, square = _scale(lengths[span]), errors.max(), 0.0, 0.0
+        scale, top, total, square = _scale(lengths[span]), np.float32(-np.inf), 0.0, 0.0
+        for column in range(len(bias)):
+            errors[column] = sums[column] * scale + bias[column]
+            top = max(top, errors[column])
         for column in range(len(bias)):
             errors[column] = np.exp(errors[column] - top)
             total += errors[column]
@@ -175,7 +179,8 @@ def find_opinions(
     kind staff". Each such part also takes some of the others' sentiment, as in "no smell, rash or redness".
     """
     count, start = 0, 0
-    part, whole, logits = np.empty_like(bias), np.empty_like(bias), np.empty_like(bias)
+    part, whole = empty(bias.shape, bias.dtype), empty(bias.shape, bias.dtype)
+    logits = empty(bias.shape, bias.dtype)
     first_of_clause, clause_score = 0, 0.0
     while start < len(breaks):
         end = start + 1
@@ -211,7 +216,7 @@ def find_opinions(
             whole[column] += part[column]
         if closes:
             if last.topic == NO_TOPIC and not opens:  # the parts may say together what none says alone
-                last.topic, last.confidence = _best_topic(whole, last.length, bias, logits)
+                last.topic, last.confidence = _best_topic(whole, end - last.first, bias, logits)
             for place in range(first_of_clause, count):
                 each = opinions[place]
                 total = each.sentiment + _CONTEXT * (clause_score - each.sentiment)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewrec.data.ragged import offsets_of, runs
+from reviewrec.kernels.allocation import empty, full, zeros
 from reviewrec.kernels.jit import kernel
 
 CLEAR = 0.35
@@ -121,8 +122,10 @@ def _pool(
     reviews: np.ndarray, topics: np.ndarray, sentiments: np.ndarray, size: int
 ) -> tuple[np.ndarray, ...]:
     """Average each review's sentiments on each topic, weighted so that a plain remark dilutes little."""
-    review, topic, entries = np.empty_like(reviews), np.empty_like(topics), np.full(len(reviews), -1)
-    sums, weights, places, count = np.zeros(len(reviews)), np.zeros(len(reviews)), np.full(size, -1), 0
+    review, topic = empty(reviews.shape, reviews.dtype), empty(topics.shape, topics.dtype)
+    entries = full(len(reviews), -1, np.int64)
+    sums, weights = zeros(len(reviews), np.float64), zeros(len(reviews), np.float64)
+    places, count = full(size, -1, np.int64), 0
     for at in range(len(reviews)):
         if topics[at] >= 0:
             place = places[topics[at]]
@@ -149,7 +152,8 @@ def _moments(
     size: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give XᵀX and Xᵀy for each group, where complaints X and ratings y are centred within each item."""
-    gram, moments, counts = np.zeros((len(starts), size, size)), np.zeros((len(starts), size)), np.zeros(size)
+    gram, moments = zeros((len(starts), size, size), np.float64), zeros((len(starts), size), np.float64)
+    counts = zeros(size, np.float64)
     for group in range(len(starts)):
         rated, total = 0, 0.0
         for review in range(starts[group], ends[group]):

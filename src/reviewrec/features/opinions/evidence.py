@@ -11,6 +11,7 @@ from reviewrec.data.ragged import offsets_of, ranges
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.ngrams import NEGATION_SCOPE
 from reviewrec.features.opinions.table import OpinionStore
+from reviewrec.kernels.allocation import empty, full, zeros
 from reviewrec.kernels.jit import kernel
 from reviewrec.text.clauses import CONTRASTS, JOINERS, joined, substrings
 
@@ -115,7 +116,7 @@ def _best_of_each(
 
     "The pump is useless" shows a complaint. "Useless, whatever the pump does" and a mere story do not.
     """
-    best, signed = np.full(len(offsets) - 1, -1), np.zeros(_LONGEST_READ)
+    best, signed = full(len(offsets) - 1, -1, np.int64), zeros(_LONGEST_READ, np.float64)
     for group in range(len(best)):
         highest = 0.0
         for place in range(offsets[group], offsets[group + 1]):
@@ -150,9 +151,9 @@ def _top_terms(
     relevance: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give each group's best terms, padded with -1. A term is twice a word's id, plus 1 with its partner."""
-    top, overlaps = np.full((len(offsets) - 1, _MOST_WORDS), -1), np.zeros(len(records))
-    scores = np.zeros(2 * len(stems))
-    last_rows, met = np.full(2 * len(stems), -1), np.empty(2 * len(stems), dtype=np.int64)
+    top, overlaps = full((len(offsets) - 1, _MOST_WORDS), -1, np.int64), zeros(len(records), np.float64)
+    scores = zeros(2 * len(stems), np.float64)
+    last_rows, met = full(2 * len(stems), -1, np.int64), empty(2 * len(stems), np.int64)
     for group in range(len(top)):
         size = 0
         for place in range(offsets[group], offsets[group + 1]):

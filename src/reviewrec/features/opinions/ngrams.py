@@ -11,7 +11,8 @@ import polars as pl
 import Stemmer
 
 from reviewrec.features.opinions.examples import examples
-from reviewrec.kernels.jit import kernel
+from reviewrec.kernels.allocation import empty, zeros
+from reviewrec.kernels.jit import inlined_kernel, kernel
 from reviewrec.text.clauses import CLAUSE, CONTRASTS, JOINERS, Words, WordSplitter
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Vocabulary
 
@@ -113,7 +114,7 @@ class Ngrams:
         return _hash_table(self.bigrams, 4 << len(self.bigrams).bit_length())
 
 
-@kernel
+@inlined_kernel
 def _slot_of(key: int, slots: np.ndarray, keys: np.ndarray) -> int:
     """Find a key's slot in an open-addressing hash table, or the empty slot where it would go."""
     slot = (key * 0x9E3779B1 >> 16) & (len(slots) - 1)
@@ -124,7 +125,7 @@ def _slot_of(key: int, slots: np.ndarray, keys: np.ndarray) -> int:
 
 @kernel
 def _hash_table(keys: np.ndarray, size: int) -> np.ndarray:
-    slots = np.zeros(size, dtype=np.int32)
+    slots = zeros(size, np.int32)
     for number in range(1, len(keys)):
         slots[_slot_of(np.int64(keys[number]), slots, keys)] = number
     return slots
@@ -139,7 +140,7 @@ def _features(
     keys: np.ndarray,
     is_name: np.ndarray,
 ) -> np.ndarray:
-    features, negated, previous = np.empty((len(ids), 3), dtype=np.int32), 0, 0
+    features, negated, previous = empty((len(ids), 3), np.int32), 0, 0
     for token, word in enumerate(ids):
         if breaks[token]:
             negated, previous = 0, previous * (breaks[token] < CLAUSE)

@@ -10,6 +10,7 @@ import numpy as np
 from reviewrec.data.arrays import Arrays
 from reviewrec.data.ragged import offsets_of
 from reviewrec.features.opinions.classifier import OPINION
+from reviewrec.kernels.allocation import empty
 from reviewrec.kernels.jit import kernel
 from reviewrec.text.vocabulary import Vocabulary
 
@@ -79,7 +80,7 @@ def _copy(
         for place in range(starts[text], ends[text]):
             copies[count] = records[place]
             count, size = count + 1, size + records[place].length
-    own, size = np.empty(size, dtype=np.int32), 0
+    own, size = empty(size, np.int32), 0
     for place in range(count):
         first, copies[place].first = copies[place].first, size
         for token in range(np.uint64(first), np.uint64(first + copies[place].length)):

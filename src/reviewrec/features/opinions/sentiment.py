@@ -15,6 +15,7 @@ import numpy as np
 from reviewrec.features.opinions.corpus import ClauseSample, Corpus, Spans
 from reviewrec.features.opinions.examples import examples
 from reviewrec.features.opinions.ngrams import BIGRAM, SIGNED_WORD
+from reviewrec.kernels.allocation import empty
 from reviewrec.kernels.jit import kernel
 
 LENGTH_POWER = 0.4
@@ -116,7 +117,7 @@ def _fit(
     size: int,
 ) -> None:
     """Take AdaGrad steps on the log loss of ``sigmoid(sharpness · Σ sentiments / √count)`` for each bag."""
-    slopes = np.empty(len(starts))
+    slopes = empty(len(starts), np.float64)
     for bag in order:
         total = 0.0
         for span in range(bags[bag], bags[bag + 1]):

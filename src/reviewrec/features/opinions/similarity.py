@@ -13,6 +13,7 @@ from reviewrec.features.opinions.encoders import Embedder
 from reviewrec.features.opinions.examples import examples
 from reviewrec.features.opinions.ngrams import WORD
 from reviewrec.features.opinions.sentiment import Embeddings
+from reviewrec.kernels.allocation import zeros
 from reviewrec.kernels.jit import kernel
 
 _CENTRING, _WHITENING_FLOOR, _MOST_VARIANCE, _HALF_TRUSTED = 0.4, 5.0, 10.0, 500
@@ -94,7 +95,7 @@ class TopicSimilarity:
 @kernel
 def _maxima(table: np.ndarray, rows: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Take the maximum of 0 and each list's rows of a table."""
-    maxima = np.zeros((len(offsets) - 1, table.shape[1]), dtype=np.float32)
+    maxima = zeros((len(offsets) - 1, table.shape[1]), np.float32)
     for owner in range(len(maxima)):
         for place in range(offsets[owner], offsets[owner + 1]):
             for column in range(table.shape[1]):
