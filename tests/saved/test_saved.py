@@ -78,6 +78,14 @@ def test_a_version_1_folder_keeps_its_changes_through_training(changed, tmp_path
     assert sorted(content(changed)["text"]) == sorted(known["text"])
 
 
+def test_a_version_1_folder_takes_an_edit_that_moves_the_date(changed):
+    known = content(changed).filter(pl.col("user").str.starts_with("synthetic"))
+    edit = known[20].with_columns(time=datetime(2025, 3, 4), text=pl.lit("Broke"))
+    others = content(changed).join(edit, on=["user", "item"], how="anti")
+    account = rr.LiveModel(changed).add(pl.concat([others, edit]))
+    assert (account.added, account.updated, len(content(changed))) == (0, 1, len(others) + 1)
+
+
 def test_a_version_1_blend_keeps_its_attention_when_retrained(tmp_path):
     folder = shutil.copytree(HERE / "1" / "blend", tmp_path / "model")
     assert rr.train(folder, folder).word_attention_reader is not None

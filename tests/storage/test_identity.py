@@ -97,6 +97,46 @@ def test_the_newer_version_replaces_the_older_and_an_old_export_does_not_undo_it
     assert extra("rating", "text", "helpful") == [(1, "Broke", 7)]
 
 
+@pytest.mark.parametrize("first", ["add", "train"])
+def test_an_edit_that_moves_the_date_replaces_the_review_that_a_whole_export_lacks(run, take_in, first):
+    early, late = review(time=BASE["time"].sort()[100]), review(rating=1, text="Broke")
+    run("train", export("base.csv", age=40), "-o", "model")
+    run(
+        *{"add": ["add", "model"], "train": ["train", "-o", "model"]}[first], export("old.csv", early, age=30)
+    )
+    take_in(export("new.csv", late, age=20))
+    run("add", "model", "old.csv")
+    assert extra("rating", "text") == [(1, "Broke")]
+    take_in(export("both.csv", early, late))
+    assert extra() == [("Broke",), ("Lasted well",)]
+
+
+@pytest.mark.parametrize(
+    ("later", "counts"),
+    [
+        ({"text": f"Update: it broke. {LONG}"}, (0, 1, 0)),
+        ({"text": LONG, "rating": 2}, (0, 1, 0)),
+        ({"text": "I bought a second one, and it has worked too."}, (1, 0, 0)),
+        ({"text": f"Update: it broke. {LONG}", "review_id": "r2"}, (1, 0, 0)),
+        ({"text": f"Update: it broke. {LONG}", "user": "Guest"}, (1, 0, 0)),
+    ],
+)
+def test_in_a_post_or_a_recent_export_only_the_kept_words_tell_an_edit_from_a_repeat(cli, later, counts):
+    early = review(time=BASE["time"].sort()[100], text=LONG, review_id="r1")
+    model = rr.Mean().fit(export("old.csv", early))
+    model.save("model", topics=False)
+    recent = pl.concat([BASE.sort("time")[110:], pl.DataFrame([review(**later)])], how="diagonal_relaxed")
+    for account in (model.add(recent), post(review(**later))):
+        assert (account.added, account.updated, account.removed) == counts
+    assert len(extra()) == 1 + counts[0] and (later["text"],) in extra()
+
+
+def test_two_whole_exports_give_a_redated_review_once(cli):
+    files = export("a.csv", review(time=BASE["time"].sort()[100])), export("b.csv", review(text="Broke"))
+    for order in (files, files[::-1]):
+        assert rr.read_reviews(list(order)).frame.filter(user="ann")["text"].to_list() == ["Broke"]
+
+
 @pytest.mark.parametrize("spelling", ["2021-03-04", "2021-03-04 23:11", "2021-03-05", None])
 def test_the_same_export_with_less_exact_times_adds_nothing(run, spelling):
     authors = [("ann", "Lasted well"), ("Guest", "Great"), ("Guest", LONG)]

@@ -18,6 +18,7 @@ from reviewrec.data.tombstones import FURTHEST_ZONE, by_erased_people, now, remo
 from reviewrec.errors import ConfirmationNeeded, DataError
 from reviewrec.io.reading.authors import with_users_of
 from reviewrec.io.reading.identity import NONE, STATES_A_REVIEW, MatchedRows, compare, match
+from reviewrec.io.reading.redating import earlier_versions
 from reviewrec.io.reading.reviews import ParsedRows, account_of, parse_source
 from reviewrec.io.reading.roles import ONLY_ITEM
 from reviewrec.io.reading.rows import NOTES, WITHDRAWN, mark, mark_rows
@@ -114,26 +115,28 @@ def admit(
     dated = with_export_time(known if near is None else known.take(near))
     linked = link(rows, dated, known.tombstones, restore=posted)
     rows, partners, is_kept = linked.rows, linked.partners, linked.rows["reason"].is_null().to_numpy()
-    added, updated = is_kept & (partners == NONE), is_kept & (partners != NONE)
+    is_new, replaced = is_kept & (partners == NONE), linked.replaced(dated)
+    added = is_new & (replaced == NONE)
+    updated = is_kept & ~added
     account = account_of(found._replace(rows=rows))
     _refuse_faults(account, known, posted)
 
-    gone = partners[linked.withdraws]
+    gone = np.concatenate([partners[linked.withdraws], replaced[replaced != NONE]])
     if complete:
-        lacking = _lacking(rows, partners, dated, written)
+        lacking = np.setdiff1d(_lacking(rows, partners, dated, written), gone)
         if not confirm:
             _check_complete(account, len(lacking), len(known))
         gone = np.concatenate([gone, lacking])
     if not confirm and not posted and (found.written or len(rows) > _FEW_ROWS):
         _check_items(rows.filter(added), rows, known)
     puts = rows.filter(is_kept).with_columns(pl.col("name").replace("", None)).select(*PUT_SCHEMA)
-    changes = Changes(_with_unused_keys(puts, added[is_kept], known))
+    changes = Changes(_with_unused_keys(puts, is_new[is_kept], known))
     if len(gone):
         tombstones = tombstones_for(
             known.frame[gone if near is None else near[gone]], "withdrawn", written, known.tombstones
         )
         changes = changes._replace(tombstones=tombstones)
-    account = replace(account, updated=int(updated.sum()), removed=len(gone))
+    account = replace(account, updated=int(updated.sum()), removed=len(gone) - int((is_new & updated).sum()))
     reviewed = rows["item"].filter(is_kept | rows["reason"].eq_missing(KNOWN).to_numpy())
     own = found.attributes.filter(pl.col("item").is_in(reviewed.implode()))
     attributes = own if len(own) and _fills_blanks(own, known.attributes) else None
@@ -181,6 +184,11 @@ class LinkedRows(NamedTuple):
     rows: pl.DataFrame
     partners: np.ndarray
     withdraws: np.ndarray
+
+    def replaced(self, known: pl.DataFrame) -> np.ndarray:
+        """Give the known review that each row replaces under a later date, or ``NONE``."""
+        standing = self.rows.with_columns(pl.col("reason").replace(KNOWN, None))
+        return earlier_versions(standing, self.partners, known)
 
 
 def link(

@@ -28,7 +28,9 @@ def merge(reviews: Reviews, other: Reviews, everything: bool = False) -> Revisio
     other = _as_in(reviews, other)
     rows = as_parsed(reviews).rows.with_columns(changed.fill_null(written), own_change=changed)
     theirs = unseen(other.tombstones, reviews.tombstones)
-    rows, partners, withdraws = link(rows, with_export_time(other) if everything else other.frame, theirs)
+    dated = with_export_time(other)
+    rows, partners, withdraws = linked = link(rows, dated if everything else other.frame, theirs)
+    replaced = np.setdiff1d(linked.replaced(dated), NONE)
     outdated, same, dropped = (
         rows["reason"].is_in(reasons).fill_null(False).to_numpy()
         for reasons in ([OUTDATED], [KNOWN], [REMOVED, ERASED])
@@ -36,7 +38,7 @@ def merge(reviews: Reviews, other: Reviews, everything: bool = False) -> Revisio
     stands = same | rows["reason"].is_null().to_numpy()
 
     wanted = np.flatnonzero(other.frame["changed"].is_not_null().to_numpy() | everything)
-    alone = np.setdiff1d(wanted, partners)
+    alone = np.setdiff1d(wanted, np.append(partners, replaced))
     alone = alone[~removed_before(other.frame[alone], unseen(reviews.tombstones, other.tombstones))]
     from_other = other.frame[np.union1d(alone, partners[outdated])]
 
@@ -56,7 +58,8 @@ def merge(reviews: Reviews, other: Reviews, everything: bool = False) -> Revisio
         as_puts(own.filter(published_again), reviews.item_names),
     ]
     until = reviews.written or now()
-    withdrawn = tombstones_for(other.frame[partners[withdraws]], "withdrawn", until, other.tombstones)
+    gone = other.frame[np.append(partners[withdraws], replaced)]
+    withdrawn = tombstones_for(gone, "withdrawn", until, other.tombstones)
     # The export's other withdrawn rows get tombstones too, so that an older export cannot publish them.
     unknown = rows.filter(pl.Series(partners == NONE), reason=WITHDRAWN).with_columns(
         changed=pl.lit(None, SCHEMA["changed"])

@@ -7,7 +7,8 @@ import polars as pl
 
 from reviewrec.data.changes import with_rows
 from reviewrec.data.guests import IS_GUEST
-from reviewrec.io.reading.identity import HAS_OWN_TIME, STATES_A_REVIEW, compare
+from reviewrec.io.reading.identity import HAS_OWN_TIME, NONE, STATES_A_REVIEW, compare
+from reviewrec.io.reading.redating import earlier_versions
 from reviewrec.io.reading.rows import mark, mark_rows
 
 REPEAT = "repeat of another row"
@@ -60,6 +61,10 @@ def _across_files(rows: pl.DataFrame) -> pl.DataFrame:
         part, start = rows.slice(start, length), start + length
         own_items = set(part["item"].unique())
         if not items.isdisjoint(own_items) and (both := compare(part, earlier)):
+            part, earlier = (
+                _without_redated(part, earlier, both.rows, both.partners),
+                _without_redated(earlier, part, both.partners, both.rows),
+            )
             same_status = part["reason"].gather(both.rows).eq_missing(earlier["reason"].gather(both.partners))
             same = ~both.differs & same_status.to_numpy()
             their_file = earlier["written"].gather(both.partners)
@@ -78,3 +83,13 @@ def _across_files(rows: pl.DataFrame) -> pl.DataFrame:
         earlier = earlier.vstack(part)
         items |= own_items
     return earlier
+
+
+def _without_redated(
+    rows: pl.DataFrame, other: pl.DataFrame, ours: np.ndarray, theirs: np.ndarray
+) -> pl.DataFrame:
+    """Mark the rows that the other table holds under a later date. ``ours`` and ``theirs`` are linked."""
+    partners = np.full(len(other), NONE)
+    partners[theirs] = ours
+    replaced = earlier_versions(other, partners, rows)
+    return mark_rows(rows, REPLACED, replaced[replaced != NONE])

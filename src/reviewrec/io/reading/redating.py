@@ -1,0 +1,77 @@
+"""Find the edits that also moved a review's date, where no review id ties the two versions together.
+
+A person's later review of an item may be an edit or a second review. It is taken as an edit on either sign:
+
+- The newer table lacks the earlier review, though it holds the reviews that were written around it.
+- It is new, says something else, and still holds nine tenths of the earlier review's bigrams.
+
+The earlier version is only withdrawn, so a later export that holds both brings it back.
+"""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from reviewrec.data.changes import rows_with
+from reviewrec.data.guests import IS_GUEST
+from reviewrec.io.reading.identity import NONE
+
+_NEIGHBOURS, _LEAST_HELD = 10, 3
+_LEAST_BIGRAMS, _LEAST_KEPT = 5, 0.9
+_COLUMNS = ("user", "item", "time", "changed", "review_id", "rating", "text")
+
+
+def earlier_versions(new: pl.DataFrame, partners: np.ndarray, old: pl.DataFrame) -> np.ndarray:
+    """Give for each new row the old row that it replaces under a later date, or ``NONE``.
+
+    ``partners`` are the old rows that ``match`` has linked. Rows with a ``reason`` take no part.
+    """
+    found = np.full(len(new), NONE)
+    is_held = (
+        old["reason"].is_not_null().to_numpy(writable=True) if "reason" in old else np.zeros(len(old), bool)
+    )
+    is_held[partners[partners != NONE]] = True
+    lacking = np.flatnonzero(~is_held)
+    if not len(lacking := lacking[rows_with(old["user"].gather(lacking), new["user"])]):
+        return found
+    later = (
+        new.select(*_COLUMNS, "reason").with_row_index("new").filter(pl.col("reason").is_null(), ~IS_GUEST)
+    )
+    pairs = later.join(old.select(_COLUMNS)[lacking].with_columns(old=lacking), on=["user", "item"]).filter(
+        pl.col("time") > pl.col("time_right"),
+        pl.col("changed_right").is_null() | (pl.col("changed") >= pl.col("changed_right")),
+        pl.col("review_id").is_null() | pl.col("review_id_right").is_null(),
+    )
+    if pairs.is_empty():
+        return found
+    is_edit = _is_covered(new, old, is_held, pairs["old"].to_numpy()) & ("posted" not in new)
+    is_new = partners[pairs["new"].to_numpy()] == NONE
+    differs = (pairs["text"] != pairs["text_right"]) | pairs["rating"].ne_missing(pairs["rating_right"])
+    for at in np.flatnonzero(~is_edit & is_new & differs.to_numpy()).tolist():
+        is_edit[at] = _keeps_words(pairs["text"][at], pairs["text_right"][at])
+    edits = pairs.filter(is_edit).sort("time", "time_right", "new", "old", descending=True)
+    edits = edits.unique("new", keep="first", maintain_order=True).unique("old", keep="first")
+    found[edits["new"].to_numpy()] = edits["old"].to_numpy()
+    return found
+
+
+def _is_covered(new: pl.DataFrame, old: pl.DataFrame, is_held: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Say whether the new table holds nine in ten of the reviews just before each old row, and just after.
+
+    Only the items that it has are counted, as an export may be of some products.
+    """
+    comparable = pl.col("time").is_not_null() & pl.col("item").is_in(new["item"].unique().implode())
+    others = np.setdiff1d(old.select(comparable).to_series().arg_true().to_numpy(), rows)
+    times = old["time"].to_numpy()
+    others = others[np.argsort(times[others], kind="stable")]
+    held, places = np.append(0, np.cumsum(is_held[others])), times[others].searchsorted(times[rows])
+    edges = np.clip([places - _NEIGHBOURS, places, places + _NEIGHBOURS], 0, len(others))
+    counts = np.diff(held[edges], axis=0)
+    return (10 * counts >= 9 * np.diff(edges, axis=0)).all(axis=0) & (counts.sum(axis=0) >= _LEAST_HELD)
+
+
+def _keeps_words(text: str, earlier: str) -> bool:
+    bigrams, before = (set(pairwise(re.findall(r"\w+", each.lower()))) for each in (text, earlier))
+    return len(before) >= _LEAST_BIGRAMS and len(before & bigrams) >= _LEAST_KEPT * len(before)
