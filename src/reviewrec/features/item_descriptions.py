@@ -24,6 +24,7 @@ from reviewrec.features.linalg import unit, weighted_sums
 _LONGEST_LABEL = 40  # characters, on average. Longer values are prose.
 _CHARACTERS_READ = 600
 _PRICE_STEP = 1.5
+_ID_BANDS = 8
 _PEER_PRIOR = 3.0  # peers, at which a term's mean counts half
 _SLOPE_PRIOR, _SLOPE_PRECISION = 0.3, 0.1
 _NO_DETAILS: tuple[Role, ...] = ("parent", "sold_out", "in_stock", "backorder", "bookkeeping")
@@ -125,14 +126,32 @@ class ItemDescriptions(NamedTuple):
         return unit(np.sum([terms.peer_vectors(vectors, weights, items) for terms in self], axis=0))
 
 
-def peer_regression(kinds: Sequence[TermMatrix], values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def id_bands(items: Ids) -> TermMatrix:
+    """Cut the ids, in numerical order, into overlapping bands.
+
+    Shops number their products as they list them, so the bands tell new launches from old products that
+    nobody happened to review. An id is fixed before any rating, unlike a flag such as ``new``.
+    """
+    ids, size = items.names.to_frame("id"), len(items)
+    order = ids.select(pl.arg_sort_by(pl.col("id").str.len_chars(), "id")).to_series().to_numpy()
+    halves = 2 * _ID_BANDS * np.arange(size) // size
+    return TermMatrix.of(np.tile(order.astype(np.int64), 2), np.r_[halves, halves + 1], size)
+
+
+def peer_regression(
+    kinds: Sequence[TermMatrix], values: np.ndarray, weights: np.ndarray, importance: np.ndarray | None = None
+) -> np.ndarray:
     """Predict how far each item's value lies from the mean, from other items alone: stacked target encoding.
 
     Each kind of term gives the mean of the item's peers, and a ridge regression weighs those means. No item
     is its own peer, so a kind that tells nothing gets no weight. ``weights`` is 0 for an unknown value.
+    ``importance`` takes their place in the regression, and the predictions then average zero under it.
     """
     values = values - weights @ values / max(weights.sum(), 1e-9)
     table = np.column_stack([terms.peer_means(values, weights) for terms in kinds])
+    if importance is not None:
+        shares = importance / max(importance.sum(), 1e-9)
+        table, weights = table - shares @ table, shares * weights.sum()
     weighted = table.T * weights
     gram = weighted @ table + _SLOPE_PRECISION * np.eye(len(kinds))
     return table @ np.linalg.solve(gram, weighted @ values + _SLOPE_PRECISION * _SLOPE_PRIOR).clip(0, 1)

@@ -159,6 +159,21 @@ def test_an_item_that_changed_is_rated_as_it_is_now():
     assert mse(rr.Blend().fit(train), test) < 0.6 * mse(rr.Bias().fit(train), test)
 
 
+def test_serial_ids_tell_a_launch_from_an_old_product_that_nobody_reviewed():
+    """Old products get a review now and then, of 2.5 stars. Each launch gets 30 in a day, of 4 stars."""
+    rng, launches = np.random.default_rng(0), np.arange(1000, 1060)
+    what = np.r_[rng.integers(701, 1000, 600), launches.repeat(30)]
+    day = np.r_[rng.integers(0, 300, 600), 5 * (launches.repeat(30) - 1000)]
+    ratings = np.where(what < 1000, rng.integers(1, 5, len(what)), rng.integers(3, 6, len(what)))
+    reviews = shops.table(np.arange(len(what)), what, ratings, day)
+    catalogue = pl.DataFrame({"item": [f"i{number}" for number in range(700, 1061)], "brand": "Acme"})
+    model = rr.Blend(trees=0).fit(replace(reviews, attributes=catalogue))
+    old, launch, unlisted = model.predict([("u", item) for item in ("i700", "i1060", "other")])["prediction"]
+    assert old == pytest.approx(2.5, abs=0.3)
+    assert launch == pytest.approx(4, abs=0.2)
+    assert 3.4 < unlisted < launch
+
+
 def test_star_probabilities_are_calibrated_and_the_interval_follows_the_items_spread():
     train, test = rr.split(quality_shop(), "random", 0.3)
     result = rr.Blend(history="others").fit(train).predict(test)

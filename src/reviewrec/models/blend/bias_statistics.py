@@ -18,6 +18,7 @@ _SHRINKAGE_RANGE = 1.0, 100.0
 _SAVED_NAMES = {
     **{field: f"ground.{field}" for field in ("scale", "means", "shrinkage", "users", "items", "period")},
     "item_vectors": "ground.profiles",
+    "exposure": "item_exposure",
 }
 
 
@@ -50,6 +51,8 @@ class BiasStatistics:
         item_vectors: Each item's LSA vector and collaborative factors, as two unit vectors side by side.
             The last row, for unknown items, is zero.
         period: The first and the last day of the fitted reviews, on the shop's clock.
+        exposure: The weight of each item's training rows, each times its ``prior_share``. A version 1 blend
+            has none.
     """
 
     scale: np.ndarray
@@ -59,6 +62,7 @@ class BiasStatistics:
     items: np.ndarray
     item_vectors: np.ndarray
     period: np.ndarray
+    exposure: np.ndarray
 
     @classmethod
     def learn(
@@ -67,7 +71,9 @@ class BiasStatistics:
         """Fit the biases by empirical Bayes: the shrinkage is the within over the between variance."""
         rows, nothing = np.flatnonzero(~reviews.copies.is_copy), np.zeros(0)
         initial = np.tile(np.array(_INITIAL_SHRINKAGE)[:, None], 2)
-        statistics = cls(scale, nothing, initial, nothing, nothing, item_vectors, reviews.clock.period)
+        statistics = cls(
+            scale, nothing, initial, nothing, nothing, item_vectors, reviews.clock.period, nothing
+        )
         statistics = statistics.refitted(reviews, text_features, None)
         shrinkage = [
             [_variance_ratio(values, reviews.ids[side].codes[rows]) for values in residuals[:, :2].T]
@@ -117,6 +123,10 @@ class BiasStatistics:
         residuals[:, :2] -= self.other_side(side, reviews, rows)[:, :2]
         return residuals
 
+    def prior_share(self, counts: np.ndarray) -> np.ndarray:
+        """Give the share that the prior has in the bias of an item with so many reviews."""
+        return self.shrinkage[1, Signal.RATING] / (self.shrinkage[1, Signal.RATING] + counts)
+
     def unstandardized(self, ratings: np.ndarray) -> np.ndarray:
         """Map standardised ratings back to the rating scale."""
         return self.scale[0] + self.scale[1] * ratings
@@ -144,6 +154,7 @@ class BiasStatistics:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> BiasStatistics:
         """Take back what ``to_arrays`` gave."""
+        arrays = {"item_exposure": np.zeros(0)} | arrays
         return cls(**{field: arrays[saved] for field, saved in _SAVED_NAMES.items()})
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -97,7 +98,8 @@ class BlendPredictor(Predictor[BlendSettings]):
         progress.note("Blending.")
         text_features = text_features_of(self.text, history, np.arange(len(reviews)))
         self.statistics = learn_statistics(reviews, np.array([mean, std, *reviews.scale]), text_features)
-        rows = self._standardized(training_rows(self.statistics, history, text_features, validation, seed))
+        examples, _ = training_rows(self.statistics, history, text_features, validation, seed)
+        rows = self._standardized(examples)
         held_out = np.concatenate(list(self._features(history, validation.pairs)))
         held_out_rows = self._standardized(TrainingRows(held_out, validation.ratings))
         linear = RatingRegressor.learn(rows)
@@ -115,10 +117,10 @@ class BlendPredictor(Predictor[BlendSettings]):
         del self._for_refit
         self._remember(history, text_features)
         text_features = text_features_of(self.text, history, np.arange(len(reviews)))
-        self.statistics = learn_statistics(
-            reviews, np.array([*self.statistics.scale[:2], *reviews.scale]), text_features
-        )
-        examples = training_rows(self.statistics, history, text_features, validation, seed)
+        scale = np.array([*self.statistics.scale[:2], *reviews.scale])
+        statistics = learn_statistics(reviews, scale, text_features)
+        examples, exposure = training_rows(statistics, history, text_features, validation, seed)
+        self.statistics = replace(statistics, exposure=exposure)
         rows = self._standardized(examples)
         linear = RatingRegressor.learn(rows).shrunk_to_biases(share)
         self.regressor = linear.with_trees(rows, len(self.regressor.trees), seed)
@@ -137,8 +139,7 @@ class BlendPredictor(Predictor[BlendSettings]):
         if reviews.attributes.is_empty():
             return np.zeros(len(pairs))
         prior = catalogue_prior(statistics, reviews)
-        shrinkage = statistics.shrinkage[1, 0]
-        share = shrinkage / (shrinkage + history.windows("item", pairs).counts)
+        share = statistics.prior_share(history.windows("item", pairs).counts)
         return statistics.scale[1] * share * prior.biases[prior.items.lookup(items)]
 
     def predict_distribution(

@@ -13,7 +13,7 @@ from reviewrec.features.linalg import unit
 from reviewrec.kernels.jit import thread_count
 from reviewrec.models.blend.bias_statistics import BiasStatistics
 from reviewrec.models.blend.feature_matrix import feature_matrix
-from reviewrec.models.blend.features import FEATURES
+from reviewrec.models.blend.features import COLUMNS, FEATURES
 from reviewrec.models.blend.history_summaries import summarize
 from reviewrec.models.blend.text_features import LSA
 from reviewrec.training.boosted_trees import TrainingRows
@@ -38,8 +38,8 @@ def learn_statistics(reviews: Reviews, scale: np.ndarray, text_features: np.ndar
 
 def training_rows(
     statistics: BiasStatistics, history: History, text_features: np.ndarray, validation: Validation, seed: int
-) -> TrainingRows:
-    """Give features, ratings and weights. Under ``past``, a small table gets several draws of lags."""
+) -> tuple[TrainingRows, np.ndarray]:
+    """Give the rows, and each item's exposure. Under ``past``, a small table gets several draws of lags."""
     reviews = history.reviews
     count = len(reviews.targets)
     draws = min(_MOST_DRAWS, max(1, _FEW_ROWS // count)) if history.rule == "past" else 1
@@ -48,10 +48,10 @@ def training_rows(
     own = history.training_pairs(np.tile(reviews.targets[chosen], draws))
     lagged = Pairs(own.codes, np.concatenate([each.pairs.days[chosen] for each in examples]))
     ratings, weights = (np.tile(values[chosen], draws) for values in examples[0][1:])
-    today = history.days_of(own)
-    return TrainingRows(
-        _staged_features(statistics, history, text_features, lagged, today), ratings, weights / draws
-    )
+    features = _staged_features(statistics, history, text_features, lagged, history.days_of(own))
+    shares = statistics.prior_share(np.expm1(features[:, COLUMNS["item_log_count"]]))
+    exposure = np.bincount(own.codes["item"], weights * shares / draws, len(reviews.ids["item"]))
+    return TrainingRows(features, ratings, weights / draws), exposure.astype(np.float32)
 
 
 def _staged_features(
