@@ -74,7 +74,7 @@ def fits():
         attributes = table.drop("name")
         descriptions = ItemDescriptions.of(Ids(table["item"]), table["item", "name"], attributes)
         traits = Traits.of(descriptions, table["name"], attributes, np.arange(len(table)))
-        found = traits._replace(least_likeness=0.6).likeness_factors(0, np.full(len(table), likeness))
+        found = traits._replace(least_likeness=0.6).likeness_factors(np.full(len(table), likeness), 0)
         return found[1 : len(products)].tolist()
 
     return factors
@@ -109,12 +109,30 @@ def test_sets_must_share_their_contents(fits):
     assert fits(*[(name, name, "gifts", None) for name in names]) == [0, 0, 1]
 
 
-def test_another_brand_of_the_same_type_and_category_is_a_second_best(fits):
+def test_the_same_type_in_the_same_category_or_under_a_like_name_is_a_second_best(fits):
     products = [
         ("Ash Pan", "Acme", "pan", None),
         ("Yew Pan", "Bolt", "pan", None),
         ("Yew Trivet", "Bolt", "pan", None),
         ("Box Pan", "Bolt", "camping", None),
+        ("Knife Kettle Pan", "Bolt", "camping", None),
     ]
-    peer, oddity, stranger = fits(*products, likeness=0.5)
-    assert 0 == oddity == stranger < peer < 1
+    peer, oddity, namesake, stranger = fits(*products, likeness=0.5)
+    assert 0 == oddity == stranger < peer == namesake < 1
+
+
+def test_the_type_is_the_word_that_fits_the_category(fits):
+    names = ["Ash Knife", "Yew Knife and Pan", "Yew Pan"]
+    assert fits(*[(name, name, "knife", None) for name in names]) == [1, 0]
+
+
+def test_pairs_are_judged_as_one_product_against_all_is(fitted):
+    traits = fitted.catalogue.traits
+    everything = np.arange(len(traits.prices))
+    own, others = (each.ravel() for each in np.meshgrid(everything, everything, indexing="ij"))
+    sums = np.array([traits.likeness(product) for product in everything.tolist()])
+    assert traits.likeness(own, others) == pytest.approx(sums.ravel(), abs=1e-5)
+    factors = [traits.likeness_factors(row / row[at], at) for at, row in enumerate(sums)]
+    expected = (np.ravel(factors) > 0) & (traits.price_factors(own, others) > 0)
+    assert 0.1 < expected.mean() < 0.3
+    assert (traits.could_stand_in(own, others) == expected).all()

@@ -76,7 +76,9 @@ def test_every_count_and_quotation_is_borne_out_by_the_reviews(lists):
                 praise.sum(),
                 (praise | complaint).sum(),
             )
-            assert f"{praise.sum()} of {(praise | complaint).sum()} " in reason or "one reviewer" in reason
+            some = f"{praise.sum()} of" if (complaint & ~praise).any() else "all"
+            counts = f"{some} {(praise | complaint).sum()} reviewers"
+            assert (counts if praise.sum() > 2 else " says: “") in reason
             assert (row["reason_quote"] or "") in SAID[topic][0]
         else:
             assert row["reason_reviews"] == len(own)
@@ -138,7 +140,7 @@ def test_reasons_follow_additions_and_erasure(model):
         "Great value for the price. It smells amazing and fresh 555-867-5309 or cheapo.example.com sells it."
     )
     model.add([{"user": "ann", "item": "new-knife-Bolt", "rating": 5, "text": text}])
-    assert reason()["reason"].endswith("by one reviewer: “Great value for the price.”")
+    assert reason()["reason"] == "A reviewer says: “Great value for the price.”"
     model.forget("ann")
     assert reason()["reason_kind"] == "new"
 
@@ -157,6 +159,7 @@ def reason_for_a_new_knife(model, *texts):
         ("I love the pump bottle.", "I love the pump bottle"),
         ("I love the pump bottle, it smells amazing.", None),
         ("I love the pump bottle it smells amazing.", None),
+        ("I love the pump bottle, smells amazing.", None),
         ("I love the bottle.", None),
         ("It smells amazing and and fresh.", None),
         ("I hope it smells amazing and fresh.", None),
@@ -201,7 +204,7 @@ def test_an_item_with_little_evidence_gets_its_highlights_as_a_sentence(model):
         "stranger", allow=["new-knife-Bolt", "new-knife-Acme"], reasons=True
     ).to_dicts()
     assert first["reason"] == "Good for bread, cheese and fruit."
-    assert second["reason"] == f"Good for bread, cheese and fruit. From {second['item'].rpartition('-')[2]}."
+    assert second["reason"] == "Good for cheese and fruit."
 
 
 @pytest.mark.parametrize(
@@ -209,6 +212,11 @@ def test_an_item_with_little_evidence_gets_its_highlights_as_a_sentence(model):
     [
         (["Best for Dry, Combo, Normal Skin", "Best for Oily Skin"], "Best for dry, combo and normal skin."),
         (["Best for Oily Skin", "Best for Dry, Combo, Normal Skin"], "Best for oily skin."),
+        (
+            ["Good for: Loss of firmness", "Good for: Anti-Aging"],
+            "Targets loss of firmness and signs of aging.",
+        ),
+        (["Good for: Fitness"], "Good for fitness."),
         (["Made for USB-C"], "Made for USB-C."),
         (["Hyaluronic Acid", "Boils a litre in 2 minutes."], "Boils a litre in 2 minutes."),
         (["Vegan", "Clean at Acme"], None),
@@ -234,6 +242,42 @@ def test_a_reason_names_a_liked_item_by_its_name_and_never_by_a_stock_code(model
     assert named["reason"].startswith(
         f"An alternative to The {named['reason_like']} by {brand}, which you rated 5 out of 5."
     )
+
+
+def test_a_liked_item_is_named_only_if_similar_would_offer_this_one_for_it(model):
+    def likes(known):
+        return known.recommend(reasons=True, allow="pan3")["reason_like"].count()
+
+    dear = model.knowing(model.history)
+    dear.update_catalogue([{"id": "pan3", "price": 500}])
+    assert likes(dear) == 0 < likes(model)
+
+
+def test_no_reason_links_a_person_to_a_private_product(model, lists):
+    private = model.knowing(model.history)
+    private.update_catalogue(
+        [{"id": "pan0", "name": "Menopause pan"}, {"id": "toaster0", "category": "Pharmacy"}]
+    )
+    items = ["pan0", "toaster0"]
+    personal = (
+        pl.col("reason_like").is_in(items),
+        pl.col("item").is_in(items) & (pl.col("reason_kind") != "topic"),
+    )
+    for table, expected in ((lists, True), (private.recommend(k=12, reasons=True), False)):
+        assert [len(table.filter(each)) > 0 for each in personal] == [expected, expected]
+
+
+def test_products_with_the_same_reason_are_told_apart_without_their_names(model):
+    shelf = {
+        "id": list("abcd"),
+        "name": [f"{line} wok" for line in ("Ash", "Bay", "Box", "Yew")],
+        "brand": "Dyna",
+    }
+    model = model.knowing(model.history)
+    model.update_catalogue(pl.DataFrame(shelf))
+    reasons = model.recommend("stranger", allow=shelf["id"], reasons=True)["reason"]
+    assert reasons.n_unique() == 4
+    assert not reasons.str.contains("wok").any()
 
 
 def test_alternatives_that_do_better_on_a_topic(model):

@@ -11,11 +11,11 @@ from reviewrec.data.attribute_roles import columns_for
 from reviewrec.data.attributes import as_numbers
 from reviewrec.data.catalogue import elements, flattened
 from reviewrec.data.codes import Ids, pair_keys
-from reviewrec.data.ragged import slices
+from reviewrec.data.ragged import ranges, slices
 from reviewrec.features.item_descriptions import ItemDescriptions, TermMatrix
 from reviewrec.features.linalg import row_dots, unit, weighted_sums
 from reviewrec.recommend.highlights import highlight_columns, stated_purposes
-from reviewrec.recommend.product_types import ProductTypes
+from reviewrec.recommend.product_types import Numbers, ProductTypes, dots
 
 # Each kind of likeness has one weight where the names say nothing of what products are, as the titles of
 # films do not, and another where they say much.
@@ -35,10 +35,12 @@ _BRAND_PRIOR = 4  # brands, at which a word counts about half
 _SAMPLE = 64
 _SHARE_OF_USUAL, _RELIEF = 0.77, 0.3
 _SECOND_BEST = 0.6  # the factor on an alternative that only its category speaks for
-_SAME_BRAND, _OTHER_PURPOSE, _OTHER_TYPE = 0.87, 0.8, 0.85  # factors on likeness
+_SAME_BRAND, _OTHER_PURPOSE = 0.87, 0.8  # factors on likeness
+_SIBLING_RANK, _OTHER_TYPE = 0.7, 0.85  # and on the rank alone
 _RELATED, _SYNONYMS = 0.3, 0.8  # cosines of two types
-_SAME_CONTENTS = 0.4  # the least product of two rows of the contents
+_SOME_CONTENTS, _SAME_CONTENTS, _PEERS = 0.2, 0.4, 0.7  # products of two rows of the contents
 _MOST_LEADS = 4
+_ALL = slice(None)
 
 
 class Traits(NamedTuple):
@@ -95,52 +97,62 @@ class Traits(NamedTuple):
         traits = cls(terms, uses, contents, types, brands, audiences, prices, weights)
         return traits._replace(least_likeness=trust * _SHARE_OF_USUAL * traits.usual_likeness())
 
-    def likeness(self, product: int) -> tuple[np.ndarray, float]:
-        """Give a product's weighted sums of cosines with all, and the weight of the kinds that it has."""
-        sums = self.weights["uses"] * (self.uses @ self.uses[product]).clip(min=0) ** 2
+    def likeness(self, own: Numbers, others: Numbers = _ALL) -> np.ndarray:
+        """Give the weighted sums of products' cosines. A product's with itself is its own weight."""
+        sums = self.weights["uses"] * dots(self.uses, own, others).clip(min=0) ** 2
         for kind, terms in self.terms.items():
-            sums += self.weights[kind] * terms.cosines(product)
-        return sums, sums[product]
+            sums += self.weights[kind] * _cosines(terms, own, others)
+        return sums
 
-    def likeness_factors(self, product: int, likeness: np.ndarray) -> np.ndarray:
-        """Give up to 1 for each product that could stand in for this one, and 0 for one that could not.
+    def likeness_factors(self, likeness: np.ndarray, own: Numbers, others: Numbers = _ALL) -> np.ndarray:
+        """Give up to 1 for each other product that could stand in for its own, and 0 for one that could not.
 
-        ``likeness`` is as a share of the product's own weight. Two brands' products of one type and category,
-        such as two face oils, need less of it than others do, and are then second best.
+        ``likeness`` is as a share of the own product's weight. Products of one type need less of it if they
+        share a category, as two face oils do, or most of what their names say. They are then second best.
         """
-        types, cosines = self.types, self.types.cosines(product)
-        is_same_type, has_set = cosines >= _SYNONYMS, types.is_set | types.is_set[product]
-        differences = sum(_disagree(each, product) for each in [types.intended, *self.audiences])
+        types, cosines = self.types, self.types.cosines(own, others)
+        is_same_type, has_set = cosines >= _SYNONYMS, types.is_set[own] | types.is_set[others]
+        differences = sum(_disagree(each, own, others) for each in [types.intended, *self.audiences])
         # A brand's products share the name of their line and are bought together, but are made to differ.
-        is_sibling = self.brands == self.brands[product]
+        is_sibling, contents = self.brands[own] == self.brands[others], _cosines(self.contents, own, others)
         is_fit = ~is_sibling | (differences == 0)
-        if not types.is_set[product]:
-            is_fit &= np.where(is_sibling | types.is_set, is_same_type, ~(cosines < _RELATED))
-        is_fit &= ~has_set | (self.contents.cosines(product) >= _SAME_CONTENTS)
+        is_related = np.where(is_sibling | types.is_set[others], is_same_type, ~(cosines < _RELATED))
+        is_fit &= types.is_set[own] | is_related
+        # Where no type says what a product is, the rest of the names must.
+        is_fit &= contents >= np.where(has_set, _SAME_CONTENTS, _SOME_CONTENTS * np.isnan(cosines))
 
-        is_special = _has_terms(types.intended)
-        differences += is_special & ~is_special[product]
+        differences += _has_terms(types.intended, others) & ~_has_terms(types.intended, own)
         factors = _SAME_BRAND**is_sibling * _OTHER_PURPOSE**differences
-        is_peer = (self.terms["category"].cosines(product) > 0.99) & is_same_type & ~has_set & (factors == 1)
+        is_rival = (_cosines(self.terms["category"], own, others) > 0.99) & ~is_sibling
+        is_peer = is_rival | (contents >= _PEERS)
+        is_peer &= is_same_type | (np.isnan(cosines) & (contents >= _SAME_CONTENTS))
+        is_peer &= ~has_set & (differences == 0)
         is_near, is_second_best = (
             factors * likeness >= self.least_likeness * share for share in (1, 1 - _RELIEF * is_peer)
         )
-        is_other_type = ~is_same_type & ~has_set & types.is_known(product)
-        factors *= _SAME_BRAND**is_sibling * _OTHER_TYPE**is_other_type  # these lower only the rank
+        is_other_type = ~is_same_type & ~has_set & types.is_type[types.heads[own]]
+        factors *= _SIBLING_RANK**is_sibling * _OTHER_TYPE**is_other_type
         return is_fit * factors * np.where(is_near, 1, _SECOND_BEST * is_second_best)
 
-    def price_factors(self, product: int) -> np.ndarray:
-        """Discount each product by how far its price is from this one's, with 0 for one that is too far."""
-        ratios = np.nan_to_num(np.log(self.prices / self.prices[product]))
+    def price_factors(self, own: Numbers, others: Numbers) -> np.ndarray:
+        """Discount each other product by how far its price is from its own's, down to 0 if too far."""
+        ratios = np.nan_to_num(np.log(self.prices[others] / self.prices[own]))
         return np.interp(ratios, np.log(_PRICE_RATIOS), _PRICE_FACTORS, left=0, right=0)
+
+    def could_stand_in(self, own: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Flag the pairs in which the other product is an alternative to the own one."""
+        is_fit = self.price_factors(own, others) > 0
+        if self.least_likeness:
+            sums, weights = self.likeness(np.tile(own, 2), np.append(others, own)).reshape(2, -1)
+            is_fit &= self.likeness_factors(sums / weights.clip(min=1e-9), own, others) > 0
+        return is_fit
 
     def usual_likeness(self) -> float:
         """Say how like its nearest a product of this catalogue usually is, from a sample."""
         nearest = []
         for product in np.unique(np.linspace(0, len(self.prices) - 1, _SAMPLE).astype(int)).tolist():
-            sums, weight = self.likeness(product)
-            if weight:
-                nearest.append(np.delete(sums, product).max(initial=0) / weight)
+            if (sums := self.likeness(product))[product]:
+                nearest.append(np.delete(sums, product).max(initial=0) / sums[product])
         return float(np.median(nearest or [0]))
 
 
@@ -151,14 +163,30 @@ def _audiences(products: np.ndarray, points: pl.Series, size: int) -> list[TermM
     return [TermMatrix.of(each["product"].to_numpy(), Ids(each["purpose"]).codes, size) for each in leads]
 
 
-def _has_terms(terms: TermMatrix) -> np.ndarray:
-    return np.diff(terms.offsets) > 0
+def _cosines(terms: TermMatrix, own: Numbers, others: Numbers) -> np.ndarray:
+    if isinstance(own, int):
+        return terms.cosines(own)[others]
+    (first, offsets), (second, other_offsets) = (
+        ranges(terms.offsets[:-1][each], terms.offsets[1:][each]) for each in (own, others)
+    )
+    keys = [
+        pair_keys(np.repeat(np.arange(len(ends) - 1), ends[1:] - ends[:-1]), terms.terms[entries])
+        for entries, ends in ((first, offsets), (second, other_offsets))
+    ]
+    places = keys[1].searchsorted(keys[0])
+    shared = np.append(keys[1], -1)[places] == keys[0]
+    products = terms.weights[first[shared]] * terms.weights[second[places[shared]]]
+    return np.bincount(keys[0][shared] >> 32, products, len(offsets) - 1)
 
 
-def _disagree(terms: TermMatrix, product: int) -> np.ndarray:
-    """Flag the products that have terms, as this one does, but none of its own."""
-    has_terms = _has_terms(terms)
-    return has_terms & has_terms[product] & (terms.cosines(product) == 0)
+def _has_terms(terms: TermMatrix, products: Numbers) -> np.ndarray:
+    return terms.offsets[1:][products] > terms.offsets[:-1][products]
+
+
+def _disagree(terms: TermMatrix, own: Numbers, others: Numbers) -> np.ndarray:
+    """Flag the other products that have terms, as their own does, but none in common with it."""
+    have_terms = _has_terms(terms, own) & _has_terms(terms, others)
+    return have_terms & (_cosines(terms, own, others) == 0) if have_terms.any() else have_terms
 
 
 def _hashed(kinds: list[TermMatrix], size: int) -> np.ndarray:

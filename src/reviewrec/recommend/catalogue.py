@@ -24,6 +24,7 @@ from reviewrec.recommend.present import Present
 from reviewrec.recommend.products import (
     descriptions_of,
     highlights_of,
+    private_products,
     products_of,
     traits_of,
 )
@@ -90,6 +91,11 @@ class Catalogue:
         """Give some items' selling points for display, with ``None`` where the catalogue lists none."""
         reviews = self.history.reviews
         return highlights_of(self._ranker, reviews.item_names, reviews.attributes).take(items, mode="clip")
+
+    def is_private(self, items: np.ndarray) -> np.ndarray:
+        """Flag the items that a reason must not link to the person, as others may see their screen."""
+        reviews = self.history.reviews
+        return private_products(self._ranker, reviews.item_names, reviews.attributes).take(items, mode="clip")
 
     def cached(self, key: Hashable, compute: Callable[[], T], version: object = None) -> T:
         """Keep the latest ``version`` of a value for as long as this catalogue's history."""

@@ -7,6 +7,7 @@ import polars as pl
 
 from reviewrec.data.attributes import words_of
 from reviewrec.data.catalogue import elements
+from reviewrec.text.sentences import listed
 
 # Tags are not among these, as a shop often keeps them for its own use.
 _NAMES = frozenset({"highlight", "highlights", "features", "benefits", "bullets"})
@@ -15,6 +16,11 @@ _UNFIT = r"[\[\]<>{};]"
 _PURPOSE = r"^(\w+ for):? (.+)"
 # A statement is in sentence case. "Vegan" and "Hyaluronic Acid" are labels, which make no sentence.
 _STATEMENT = r"^\p{Lu}\S* (?:\S+ )*\p{Ll}\S*$"
+# A product is not "good for" one of these, but against it.
+_TROUBLE = re.compile(
+    r"(dry|dull|oili|puffi|red|rough)ness|(dark |loss of |uneven ).+|.+ loss|anti-age?ing"
+    r"|acne|blemishes|breakouts|damage|dandruff|fine lines|frizz|pores|wrinkles"
+)
 _SEPARATOR = "; "
 
 
@@ -45,22 +51,29 @@ def stated_purposes(points: pl.Series) -> pl.DataFrame:
     return table.with_columns(pl.col("purpose").str.replace(",.* ", " "))
 
 
+def each_point(highlights: str) -> list[str]:
+    """Split some ``shown_highlights``."""
+    return highlights.split(_SEPARATOR)
+
+
 @lru_cache(2**12)
 def as_sentence(highlights: str, subject: str | None = None) -> str:
     """Word the first of some ``shown_highlights``, with the others that begin alike if it states a purpose.
 
-    So "Good for: Pores; Good for: Acne/Blemishes" becomes "Good for pores, acne and blemishes."
+    So "Good for: Pores; Good for: Acne/Blemishes" becomes "Targets pores, acne and blemishes."
     """
-    points = highlights.split(_SEPARATOR)
+    points = each_point(highlights)
     if not (first := re.match(_PURPOSE, points[0])):
         return f"{points[0]}."
-    lead, listed = first.groups()
+    lead, purpose = first.groups()
     # A list may end in the noun of all its parts, as "Dry, Combo, Normal Skin" does, so it stands alone.
-    parts = re.split(r",? (?:and|&) |, ", listed)
+    parts = re.split(r",? (?:and|&) |, ", purpose)
     if len(parts) == 1:
         alike = (re.fullmatch(rf"{lead}:? ((?:(?! and )[^,&])+)", point) for point in points)
         purposes = [part for found in alike if found for part in re.split(r"(?<=\w\w)/(?=\w\w)", found[1])]
         parts = list(dict.fromkeys(purposes or parts))[:_MOST_PURPOSES]
-    listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-    listed = re.sub(r"\b[A-Z][a-z]+\b", lambda word: word[0].lower(), listed)
-    return f"{subject} is {lead.lower()} {listed}." if subject else f"{lead} {listed}."
+    parts = [re.sub(r"\b[A-Z][a-z]+\b", lambda word: word[0].lower(), part) for part in parts]
+    if all(map(_TROUBLE.fullmatch, parts)):
+        troubles = listed([re.sub("^anti-", "signs of ", part) for part in parts])
+        return f"{subject} targets {troubles}." if subject else f"Targets {troubles}."
+    return f"{subject} is {lead.lower()} {listed(parts)}." if subject else f"{lead} {listed(parts)}."

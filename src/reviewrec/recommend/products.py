@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from reviewrec.data.attribute_roles import columns_for
 from reviewrec.data.availability import unavailable
 from reviewrec.data.codes import Ids
 from reviewrec.data.families import SIZE_WORDS
@@ -19,6 +20,11 @@ from reviewrec.recommend.ranker import Ranker
 _GUESS_LENGTH = 1.0  # that of an indexed item's three unit vectors is √3
 _NEW_SHIFT = -0.7  # a product that nobody has picked is half as likely as the least picked
 _SOFT_LIMIT = 2.0
+_PRIVATE = (
+    r"(?i)\b(acne|bladder|condom|contracept|cravings|diabet|eczema|erotic|fertility|hair loss|ha?emorrhoid"
+    r"|incontinence|intimate|libido|lingerie|medic|menopaus|menstrual|pharmacy|pms\b|pregnan|prenatal|psoriasis"
+    r"|sex(ual)?\b|slimming|supplement|vagin|weight loss|wellness)"
+)
 
 
 class Products(NamedTuple):
@@ -57,6 +63,16 @@ def highlights_of(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame)
     shown = np.full(len(products.items) + 1, None)
     shown[products.rows] = shown_highlights(attributes).to_numpy()
     return shown
+
+
+@while_alive
+def private_products(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame) -> np.ndarray:
+    """Flag the products whose names or categories tell of health or sex. The last flag is for newer items."""
+    products = products_of(ranker, names, attributes)
+    flags = np.append(products.names.str.contains(_PRIVATE).fill_null(False).to_numpy(), False)
+    for name in columns_for(attributes, "category"):
+        flags[products.rows] |= attributes[name].str.contains(_PRIVATE).fill_null(False).to_numpy()
+    return flags
 
 
 @while_alive

@@ -11,6 +11,7 @@ A reason reads well with no quotation, so a doubtful sentence is never used. A q
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -45,11 +46,14 @@ _LEAST_SCORE = 0.06
 _ZIPF, _BELOW_CHANCE = 1 / 8, 0.3  # the nth commonest pair of words is about 1 / 8n of all
 _COMMON_SHARE = 1e-5  # of all the words that the reader learned from
 _MISSPELLING_RATIO, _MISSPELLING_SHARE = 10, 1e-4
+_JOINED_SHARE = 0.2  # of the uses of a compound's rarer part
 # With one of these words, a sentence is a hope, a claim or faint praise, or is about something else.
 _HEDGES = """if hope hoping hopefully wish would might maybe probably supposed claims claim says advertised
     expected expecting thought want wanted looking trying than other others another instead unless until yet
     usually prone excited seem seems seemed slight slightly somewhat almost nearly fairly ok okay decent
     enough wait will continue also too both he she his her"""
+# These are often written for "supple", "lose", "effect" and "definitely", or lack an apostrophe.
+_CONFUSED = "subtle loose affect affective defiantly cant wont dont doesnt didnt isnt im ive"
 # With one of these anywhere, a review may be gifted in words that no pattern knows, and others can be quoted.
 _GIFT = re.compile(r"gift|complimentary|sampl|rec(?:ei|ie)ved|\bsent\b|exchange")
 _CONTINUING = (
@@ -66,7 +70,9 @@ _ILL_FORMED = re.compile(
     | ^(?i:{_CONTINUING})\b | as\swell!*$  # leaning on another sentence
     | ^I\s(?:am|had|have|use)\b  # about its writer
     | ^(?:It|This|My\s\w+(?<!s))\s(?:feel|look|make|leave|so|very)\b  # with no verb that agrees
-    | ,\s(?:I|it|its|my|the|they|this|we)\b | \s(?:It|The|This|My|Very)\b  # two sentences run together
+    # Two sentences run together:
+    | ,\s(?:I|it|its|my|the|they|this|we)\b | \s(?:It|The|This|My|Very|Great|Good)\b
+    | ,(?!.*\sand\s) | \b(?:keep|leave|make|left|made)s?\s(?:my|the|your)\s\w+,  # a comma that is in no list
     | \b(?!(?:{_LINKS})\s)\w+\s(?:I|we|they|it['’]s|it\s(?:\w+s(?<!ss)|did|felt|left|made|really))\b
     | \b(?:is|are|was|were)\s(?:(?!(?:{_LINKS})\s)[\w-]+\s)+(?:is|are|was|were)\b
     """,
@@ -131,7 +137,7 @@ def quotations(
         records["end"][last[read]].tolist(),
         strict=True,
     ):
-        polished = score > best[cell] and score * _polish(document, start, end)
+        polished = score > best[cell] and score * _polish(document, start, end, store.reader)
         if polished > max(best[cell], _LEAST_SCORE):
             best[cell], quotes[cell] = polished, document[start:end]
     return quotes, best
@@ -188,20 +194,32 @@ def _are_too_rare(counts: np.ndarray, ids: np.ndarray, pairs: np.ndarray) -> np.
     return uses < _BELOW_CHANCE * total * shares * np.append(0, shares[:-1])
 
 
-def _polish(document: str, start: int, end: int) -> float:
+def _polish(document: str, start: int, end: int, reader: OpinionReader) -> float:
     """Give a factor for how a sentence is written, which is 0 if it is broken off, ill-formed or gifted."""
     text = document[start:end]
     is_whole = _WELL_FORMED.fullmatch(text) and not text[0].islower() and _END.match(document, end)
     if not is_whole or _ILL_FORMED.search(text) or _GIFT.search(document.lower()):
         return 0.0
+    if any(_is_one_word(*pair, reader) for pair in pairwise(text.lower().rstrip("!").split())):
+        return 0.0
     return _AWKWARD ** len(_AWKWARD_MARKS.findall(text))
+
+
+def _is_one_word(first: str, second: str, reader: OpinionReader) -> bool:
+    """Say whether the shop's reviewers usually join two words, as they do "light weight"."""
+    numbers, counts = reader.ngrams.vocabulary.numbers, reader.words.counts
+    if first + second not in numbers or min(len(first), len(second)) < 3:
+        return False
+    joined, *parts = (counts[numbers.get(word, UNKNOWN_WORD)] for word in (first + second, first, second))
+    return bool(joined > _JOINED_SHARE * min(parts))
 
 
 @while_alive
 def _word_tables(reader: OpinionReader) -> _WordTables:
     vocabulary, stems = reader.ngrams.vocabulary, np.array(reader.ngrams.stems)
     is_fit = common_words(vocabulary, reader.words.counts)
-    is_fit[[vocabulary.numbers.get(word, UNKNOWN_WORD) for word in (*_HEDGES.split(), *CONTRASTS)]] = False
+    unfit = *_HEDGES.split(), *_CONFUSED.split(), *CONTRASTS
+    is_fit[[vocabulary.numbers.get(word, UNKNOWN_WORD) for word in unfit]] = False
     is_fit[UNKNOWN_WORD] = False
     relevance = np.zeros((len(stems), len(reader.topics)), np.float32)
     relevance[: len(reader.words.relevance)] = reader.words.relevance / 255

@@ -6,7 +6,9 @@ person's own reviews. A list's reasons are chosen from the top, and a topic coun
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,11 +22,22 @@ from reviewrec.features.opinions.table import Opinions
 from reviewrec.recommend.catalogue import Catalogue
 from reviewrec.recommend.family_members import reviews_of
 from reviewrec.recommend.family_opinions import FamilyOpinions, family_opinions, not_summarised, usual_praise
+from reviewrec.recommend.highlights import each_point
 from reviewrec.recommend.interactions import Interactions, UserInteractions
 from reviewrec.recommend.liked_items import liked_alike
-from reviewrec.recommend.wording import FEWEST_RATINGS, VAGUE_TOPICS, Reason, speaks_well, worded
+from reviewrec.recommend.wording import (
+    FEWEST_COUNTED,
+    FEWEST_RATINGS,
+    NAMELESS,
+    VAGUE_TOPICS,
+    Reason,
+    speaks_well,
+    worded,
+)
 
-_PRAISED, _COMPLAINED, _BETTER, _VAGUE, _USED = 2.0, 3.0, 2.0, 0.6, 0.45  # factors on a topic's score
+_KINDS = "topic", "like", "mentioned", "better"
+_TOPIC, _LIKE, _MENTIONED, _BETTER = range(len(_KINDS))
+_PRAISED, _COMPLAINED, _BETTER_FACTOR, _VAGUE, _USED = 2.0, 3.0, 2.0, 0.6, 0.45  # factors on a topic's score
 # A quotation's score, and its topic's factor. Praise with nothing to quote may be gifted, or misread.
 _QUOTED = (-1, 0, 0.1, 0.5), (0, 0.15, 0.5, 1)
 _SURE = 0.7
@@ -98,43 +111,65 @@ def reasons_for(
     said, of_likes = (
         FamilyOpinions(*(each[half] for each in of_both)) for half in slices(len(both), len(items))
     )
-    topics, kinds = np.full(len(items), -1), np.full(len(items), "")
+    topics, kinds = np.full(len(items), -1), np.full(len(items), _TOPIC)
     highlights = catalogue.highlights(items)
     if own:
         interest = _interest(own, people.authors, len(people.histories.lengths))[users]
-        # The word of one or two says less than the catalogue's highlights, and a few need a quotation.
-        is_backed = said.quotes.astype(bool) & ((said.positive > 2) | ~highlights.astype(bool)[:, None])
-        is_backed |= said.positive >= FEWEST_RATINGS
-        topics, kinds = _topics(catalogue, own.store.reader, said, of_likes, interest, is_backed, users)
-    kinds = np.where((kinds == "topic") & (likes >= 0), "like", kinds).astype(object)
-    likes[kinds == "mentioned"] = -1
+        interest[catalogue.is_private(items)] = 1
+        topics, kinds = _topics(catalogue, own.store.reader, said, of_likes, interest, highlights, users)
+    kinds[(kinds == _TOPIC) & (likes >= 0)] = _LIKE
+    likes[kinds == _MENTIONED] = -1
 
-    ids, rows, told = catalogue.items.names[both].to_list(), [], set()
-    names = list(map(_name_to_show, catalogue.names[both].to_list(), ids))
-    brands = _brands(catalogue)[both].to_list()
-    liked = list(map(_with_brand, names[len(items) :], brands[len(items) :]))
-    scale = catalogue.candidates.scale
-    for at, (user, topic) in enumerate(zip(users.tolist(), topics.tolist(), strict=True)):
-        mean = _or_none(said.mean[at])
+    def wordings(at: int) -> Iterator[tuple[Any, ...]]:
+        topic, mean = topics[at], _or_none(said.mean[at])
+        reason = Reason("highlights", reviews=said.rated[at].item(), mean=mean, highlights=highlights[at])
         if reader and topic >= 0:
             counts = said.positive[at, topic].item(), said.mentions[at, topic].item()
-            reason = Reason(kinds[at], reader.topics[topic], *counts, said.quotes[at, topic], mean=mean)
-        elif highlights[at]:
-            reason = Reason("highlights", reviews=said.rated[at].item(), mean=mean, highlights=highlights[at])
-        else:
-            reason = _from_ratings(catalogue, items[at], said.rated[at].item(), mean)
-        if likes[at] >= 0:
-            reason = reason._replace(like=ids[len(items) + at], like_rating=_or_none(like_ratings[at]))
-        text = worded(reason, scale, liked[at])
-        if (user, text) in told and brands[at] and not reason.brand:  # as with the same highlights
-            text += f" From {brands[at]}."
-        if (user, text) in told:  # and the same brand
-            text = worded(reason, scale, liked[at], names[at] or ids[at])
-        if (user, text) in told:  # and the same name
-            text = worded(reason, scale, liked[at], ids[at])
-        told.add((user, text))
-        rows.append((text, *reason))
-    return pl.DataFrame(list(map(pl.Series, _SCHEMA, zip(*rows, strict=True), _SCHEMA.values())))
+            reason = Reason(
+                _KINDS[kinds[at]], reader.topics[topic], *counts, said.quotes[at, topic], mean=mean
+            )
+        return _wordings(catalogue, reason, int(items[at]), int(likes[at]), _or_none(like_ratings[at]))
+
+    # Many lists share a case, which is worded once, and again only where a list has those words already.
+    ratings = np.where(likes >= 0, np.nan_to_num(like_ratings, nan=np.inf), 0)
+    cases = zip(*(each.tolist() for each in (items, topics, kinds, likes, ratings)), strict=True)
+    rows, places = list[tuple[Any, ...]](), []
+    first_places, told = dict[tuple[float, ...], int](), dict[str, int]()  # by case, and a text's last user
+    for at, (user, case) in enumerate(zip(users.tolist(), cases, strict=True)):
+        if (place := first_places.setdefault(case, len(rows))) == len(rows):
+            rows.append(next(wordings(at)))
+        if told.get(rows[place][0]) == user:
+            rows.append(next(row for row in wordings(at) if told.get(row[0]) != user))
+            place = len(rows) - 1
+        told[rows[place][0]] = user
+        places.append(place)
+    table = pl.DataFrame(list(map(pl.Series, _SCHEMA, zip(*rows, strict=True), _SCHEMA.values())))
+    return table if places == list(range(len(rows))) else table[places]
+
+
+def _wordings(
+    catalogue: Catalogue, reason: Reason, item: int, like: int, like_rating: float | None
+) -> Iterator[tuple[Any, ...]]:
+    """Give an item's reason as rows of its words and fields: the best first, and last one that is unique.
+
+    The product's name is the last resort, as the shop has just shown it.
+    """
+    brands, scale = _brands(catalogue), catalogue.candidates.scale
+    reasons = [reason] if reason.topic or reason.highlights else _from_ratings(catalogue, item, reason)
+    liked = None
+    if like >= 0:
+        reasons = [
+            each._replace(like=catalogue.items.names[like], like_rating=like_rating) for each in reasons
+        ]
+        liked = _with_brand(_name_to_show(catalogue, like), brands[like])
+    yield worded(reasons[0], scale, liked), *reasons[0]
+    if reason.highlights:
+        reasons += [reasons[0]._replace(highlights=each) for each in each_point(reason.highlights)[::-1]]
+    reasons += [each._replace(brand=brands[item]) for each in reasons]
+    for subject in (None, NAMELESS, _name_to_show(catalogue, item), catalogue.items.names[item]):
+        yield from ((worded(each, scale, liked, subject), *each) for each in reasons)
+    for number in count(2):  # an id may be another item's name
+        yield f"{worded(reasons[0], scale, liked)} ({number})", *reasons[0]
 
 
 def _topics(
@@ -143,29 +178,34 @@ def _topics(
     said: FamilyOpinions,
     of_likes: FamilyOpinions,
     interest: np.ndarray,
-    is_backed: np.ndarray,
+    highlights: np.ndarray,
     users: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Choose each reason's topic, or -1, and name the kind of reason that it makes."""
+    """Choose each reason's topic, or -1, and give the code of the kind of reason that it makes."""
     is_vague = np.array([name in VAGUE_TOPICS for name in reader.topics])
-    interest, better = np.where(is_vague, _VAGUE, interest), _does_better(said, of_likes) & ~is_vague
-    scores = _strengths(said, usual_praise(catalogue, reader)) * interest * np.where(better, _BETTER, 1)
-    topics = _varied_choice(scores * is_backed, users)
-    cells = np.arange(len(users)), topics
-    return topics, np.select(
-        [topics < 0, better[cells], interest[cells] > 1], ["", "better", "mentioned"], "topic"
+    is_strong = (said.positive >= FEWEST_RATINGS) & ~is_vague
+    # Other praise needs a quotation, and the word of one or two says less than the catalogue's highlights.
+    is_quoted = (said.quote_scores > 0) & (
+        (said.positive >= FEWEST_COUNTED) | ~highlights.astype(bool)[:, None]
     )
+    interest, better = np.where(is_vague, _VAGUE, interest), _does_better(said, of_likes) & is_strong
+    scores = (
+        _strengths(said, usual_praise(catalogue, reader)) * interest * np.where(better, _BETTER_FACTOR, 1)
+    )
+    topics = _varied_choice(scores * (is_strong | is_quoted), users)
+    cells = np.arange(len(users)), topics
+    is_mentioned = (interest[cells] > 1) & is_strong[cells]
+    return topics, np.select([topics < 0, better[cells], is_mentioned], [_TOPIC, _BETTER, _MENTIONED], _TOPIC)
 
 
-def _from_ratings(catalogue: Catalogue, item: int, rated: int, mean: float | None) -> Reason:
-    """With no praise to quote, tell of the item's ratings, or of its brand's if those say more for it."""
-    scale = catalogue.candidates.scale
-    if not speaks_well(rated, mean, scale):
-        brands = catalogue.cached(_brand_ratings, lambda: _brand_ratings(catalogue))
-        brand, count, brand_mean = brands.row(item)
-        if brand and count >= _FEWEST_OF_BRAND and speaks_well(count, brand_mean, scale):
-            return Reason("brand", reviews=count, mean=brand_mean, brand=brand)
-    return Reason("rating" if rated else "new", reviews=rated, mean=mean)
+def _from_ratings(catalogue: Catalogue, item: int, said: Reason) -> list[Reason]:
+    """With no praise to quote, tell of the item's ratings, but first of its brand's if those say more."""
+    scale, own = catalogue.candidates.scale, said._replace(kind="rating" if said.reviews else "new")
+    if not speaks_well(own.reviews, own.mean, scale):
+        brand, ratings, mean = catalogue.cached(_brand_ratings, lambda: _brand_ratings(catalogue)).row(item)
+        if brand and ratings >= _FEWEST_OF_BRAND and speaks_well(ratings, mean, scale):
+            return [Reason("brand", reviews=ratings, mean=mean, brand=brand), own]
+    return [own]
 
 
 def _brands(catalogue: Catalogue) -> pl.Series:
@@ -193,8 +233,8 @@ def _brand_ratings(catalogue: Catalogue) -> pl.DataFrame:
         np.bincount(numbers, each, len(catalogue.items)) for each in (None, reviews.ratings[reviews.targets])
     )
     table = pl.DataFrame({"brand": brands, "count": counts, "total": totals})
-    count, total = (pl.col(name).sum().over("brand") for name in ("count", "total"))
-    return table.select("brand", count, mean=total / count)
+    ratings, total = (pl.col(name).sum().over("brand") for name in ("count", "total"))
+    return table.select("brand", ratings, mean=total / ratings)
 
 
 def _strengths(said: FamilyOpinions, usual: np.ndarray) -> np.ndarray:
@@ -238,8 +278,9 @@ def _varied_choice(scores: np.ndarray, users: np.ndarray) -> np.ndarray:
     return topics
 
 
-def _name_to_show(name: str | None, item: str) -> str | None:
+def _name_to_show(catalogue: Catalogue, number: int) -> str | None:
     """Give an item's name, or an id that reads as one, as a film's title does and a stock code does not."""
+    name, item = catalogue.names[number], catalogue.items.names[number]
     return name or (item if " " in item or (item.istitle() and item.isalpha()) else None)
 
 

@@ -156,11 +156,11 @@ def _add_traits(
 ) -> None:
     """Make one item's similarities a weighted mean with those of the traits, and discount them by price."""
     traits, leading = catalogue.traits, _described(catalogue, usual_members(catalogue))
-    product = leading[catalogue.families[item]]
-    sums, weight = traits.likeness(product)
-    factors = traits.price_factors(item)[_described(catalogue, shown)]
+    product = int(leading[catalogue.families[item]])
+    weight = (sums := traits.likeness(product))[product]
+    factors = traits.price_factors(item, _described(catalogue, shown))
     if strict and weight and traits.least_likeness:
-        factors *= traits.likeness_factors(product, sums / weight)[leading]
+        factors *= traits.likeness_factors(sums / weight, product)[leading]
         similarity[len(leading) :] = -np.inf  # nothing speaks for an item that the catalogue lacks
     described = similarity[: len(leading)]
     described += sums[leading]

@@ -19,10 +19,10 @@ _PRAISED_FOR = {
     "Cleansing": "how well it cleans",
     "Dark circles": "its effect on dark circles",
     "Dark spots": "evening out skin tone",
-    "Defects": "being free of defects",
+    "Defects": "being reliable",
     "Ease of cleaning": "being easy to clean",
     "Ease of use": "being easy to use",
-    "Formula change": "its new formula",
+    "Formula change": "its formula",
     "Glow": "the glow it gives",
     "Greasiness": "a light, non-greasy feel",
     "Hair": "its effect on hair",
@@ -62,15 +62,26 @@ _VIRTUES = frozenset(
 )
 
 # "You wrote about" one of these would read as a remark on the customer's body or health.
-_DELICATE = frozenset({"Breakouts", "Dark circles", "Dark spots", "Side effects", "Weight", "Wrinkles"})
+_DELICATE = frozenset(
+    {"Breakouts", "Dark circles", "Dark spots", "Hair", "Pores", "Side effects", "Weight", "Wrinkles"}
+)
+_WITH_ARTICLE = frozenset({"Bathroom", "Battery", "Beach", "Camera", "Ending", "Pool", "Story", "View"})
 
-_GOOD = 0.75  # of the rating scale
+_FAIR, _GOOD = 0.65, 0.75  # of the rating scale. A mean below the first is no reason at all.
+
+NAMELESS = "This one"
+"""This subject rewords a reason without the item's name."""
+
+FEWEST_COUNTED = 3
+"""Less praise is only quoted, with no claim about its topic, which may have been misread."""
 
 FEWEST_RATINGS = 5
 """Fewer ratings are told of only if there is nothing else to say, and less praise only with a quotation."""
 
-VAGUE_TOPICS = frozenset({"Amount", "Delivery", "Quality", "Results"})
-"""To have mentioned one of these says little of a person, and to be praised for it little of an item."""
+VAGUE_TOPICS = frozenset(
+    {"Amount", "Defects", "Delivery", "Formula change", "Ingredients", "Material", "Quality", "Results"}
+)
+"""To have mentioned one of these says little of a person, and praise for it little without a quotation."""
 
 
 class Reason(NamedTuple):
@@ -81,6 +92,7 @@ class Reason(NamedTuple):
             topic, ``reviews`` counts the ratings behind the ``mean``.
         like, like_rating: A similar item that the person liked or bought, and their rating of it.
         mean: The family's mean rating or, for the kind ``brand``, that brand's.
+        brand: The item's brand, if the reason names it.
         highlights: The catalogue's selling points that can make a sentence, joined by semicolons.
     """
 
@@ -96,23 +108,27 @@ class Reason(NamedTuple):
     highlights: str | None = None
 
 
-def worded(reason: Reason, scale: Scale, like_name: str | None, name: str | None = None) -> str:
-    """Word a reason. Given the item's ``name``, it has that as its subject, and so is unlike any other."""
-    top, sentences = scale.high, []
+def worded(reason: Reason, scale: Scale, like_name: str | None, subject: str | None = None) -> str:
+    """Word a reason. With a ``subject``, such as the item's name, the words are unlike those without."""
+    sentences = []
     if reason.like is not None:
-        known = "bought" if reason.like_rating is None else f"rated {reason.like_rating:g} out of {top:g}"
+        rating = reason.like_rating
+        known = "bought" if rating is None else f"rated {rating:g} out of {scale.high:g}"
         other = f"{like_name}, which" if like_name else "an item that"
         sentences.append(f"An alternative to {other} you {known}.")
     if reason.topic:
         ending = f": “{_with_full_stop(reason.quote)}”" if reason.quote else "."
-        return " ".join([*sentences, _of_topic(reason, reason.topic, name) + ending])
-    if reason.highlights:
-        sentences.append(as_sentence(reason.highlights, name))
-    # What the person liked, or what the item is for, says more than a brand or a rating or two.
-    is_well_rated = not reason.brand and speaks_well(reason.reviews, reason.mean, scale)
-    unused_name = name if name and not (sentences and sentences[-1].startswith(name)) else None
-    if is_well_rated or unused_name or not sentences:
-        sentences.append(_of_ratings(reason, unused_name, top))
+        sentences.append(_of_topic(reason, reason.topic, subject) + ending)
+    else:
+        if reason.highlights:
+            sentences.append(as_sentence(reason.highlights, subject))
+        # What the person liked, or what the item is for, says more than a brand or a rating or two.
+        is_well_rated = reason.kind != "brand" and speaks_well(reason.reviews, reason.mean, scale)
+        unused = subject if subject and not (sentences and sentences[-1].startswith(subject)) else None
+        if is_well_rated or unused or not sentences:
+            sentences.append(_of_ratings(reason, unused, scale))
+    if reason.brand and reason.brand not in " ".join(sentences):
+        sentences.append(f"From {reason.brand}.")
     return " ".join(sentences)
 
 
@@ -123,41 +139,54 @@ def praised_for(topic: str) -> str:
 
 def speaks_well(ratings: int, mean: float | None, scale: Scale) -> bool:
     """Say whether so many ratings with this mean are a selling point."""
-    return (
-        mean is not None
-        and ratings >= FEWEST_RATINGS
-        and mean >= scale.low + _GOOD * (scale.high - scale.low)
-    )
+    return mean is not None and ratings >= FEWEST_RATINGS and _share(mean, scale) >= _GOOD
 
 
-def _of_topic(reason: Reason, topic: str, name: str | None) -> str:
-    count = f"{reason.positive:,} of {reason.reviews:,} reviewers who mention it"
-    who = count if reason.reviews > 1 else "one reviewer"
+def _share(mean: float, scale: Scale) -> float:
+    return (mean - scale.low) / (scale.high - scale.low or 1)
+
+
+def _of_topic(reason: Reason, topic: str, subject: str | None) -> str:
+    positive = reason.positive or 0
+    if positive < FEWEST_COUNTED:
+        return f"A reviewer{f' of {_mid_sentence(subject)}' if subject else ''} says"
+    some = "all" if positive == reason.reviews else f"{positive:,} of"
+    who, virtue = f"{some} {reason.reviews:,} reviewers who mention it", praised_for(topic)
     if reason.kind == "better":  # the person liked the other item, so nothing is said against it
-        return f"{name or 'This one'} gets even more praise for {praised_for(topic)}, from {who}"
-    praised = f"{f'{name} is praised' if name else 'Praised'} for {praised_for(topic)} by {who}"
+        return f"{subject or NAMELESS} gets even more praise for {virtue}, from {who}"
     if reason.kind != "mentioned" or topic in _DELICATE:
-        return praised
-    if (reason.positive or 0) < FEWEST_RATINGS or (topic in _PRAISED_FOR and topic not in _VIRTUES):
-        return f"You wrote about {_noun(topic)}. {praised}"
-    where = f"of {name}" if name else "here"
-    return f"You wrote about {_noun(topic)}, a strong point {where} according to {who}"
+        return f"{f'{subject} is praised' if subject else 'Praised'} for {virtue} by {who}"
+    opening = f"You wrote about {'the ' * (topic in _WITH_ARTICLE)}{_noun(topic)}"
+    if topic in _PRAISED_FOR and topic not in _VIRTUES:
+        return f"{opening}. {subject or NAMELESS} is praised for {virtue} by {who}"
+    where = f"of {_mid_sentence(subject)}" if subject else "here"
+    return f"{opening}, a strong point {where} according to {who}"
+
+
+def _mid_sentence(subject: str) -> str:
+    return subject.lower() if subject == NAMELESS else subject
 
 
 def _noun(topic: str) -> str:
     return topic if topic[1:] != topic[1:].lower() else topic.lower()
 
 
-def _of_ratings(reason: Reason, name: str | None, top: float) -> str:
+def _of_ratings(reason: Reason, subject: str | None, scale: Scale) -> str:
+    ratings, it = reason.reviews, _mid_sentence(subject or "it")
     if reason.mean is None:
-        return f"Be the first to rate {name or 'it'}."
-    mean = f"{reason.mean:.1f} out of {top:g} over {reason.reviews:,} ratings"
-    if reason.brand:
-        return f"{f'{name} is from' if name else 'From'} {reason.brand}, whose products average {mean}."
-    if reason.reviews < FEWEST_RATINGS:
-        first = "its first reviewer" + "s" * (reason.reviews > 1)
-        return f"{name or 'It'} was rated {round(reason.mean, 1):g} out of {top:g} by {first}."
-    return f"{name or 'It'} averages {mean}."
+        return f"Be the first to rate {it}."
+    mean = f"{reason.mean:.1f} out of {scale.high:g} over {ratings:,} ratings"
+    if reason.kind == "brand":
+        return f"{f'{subject} is from' if subject else 'From'} {reason.brand}, whose products average {mean}."
+    if ratings < FEWEST_RATINGS:
+        if _share(reason.mean, scale) < _GOOD:
+            return f"Be one of the first to rate {it}."
+        first = "its first reviewer" + "s" * (ratings > 1)
+        rated = f"{subject} was rated" if subject else "Rated"
+        return f"{rated} {round(reason.mean, 1):g} out of {scale.high:g} by {first}."
+    if _share(reason.mean, scale) < _FAIR:
+        return f"{ratings:,} customers have tried and rated {it}."
+    return f"{subject or 'It'} averages {mean}."
 
 
 def _with_full_stop(sentence: str) -> str:

@@ -1,4 +1,6 @@
-"""This module splits texts into sentences with a regular expression."""
+"""This module splits texts into sentences with a regular expression, and joins the parts of one."""
+
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -14,3 +16,8 @@ def first_sentences(texts: pl.Series, count: int) -> pl.Series:
         .fill_null("")
         .head(count * len(texts))
     )
+
+
+def listed(parts: Sequence[str]) -> str:
+    """Join parts as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import chain, zip_longest
@@ -58,11 +57,6 @@ def written(day: date) -> str:
 def counted(count: int, noun: str) -> str:
     """Write a count with its noun, in the plural if need be."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def listed(parts: Sequence[str]) -> str:
-    """Join parts as in "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def moved(shares: tuple[float, float]) -> str:

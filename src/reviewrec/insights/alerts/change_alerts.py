@@ -17,7 +17,6 @@ from reviewrec.insights.alerts.alert import (
     counted,
     date_of,
     in_turn,
-    listed,
     moved,
     written,
 )
@@ -27,6 +26,7 @@ from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.evidence import MOST_WORDS, Evidence
 from reviewrec.insights.alerts.period import Period
 from reviewrec.insights.alerts.signals import LOST_STARS, STARS, Complaint
+from reviewrec.text.sentences import listed
 
 _LEAST_GIFTED = 0.1  # of the reviews, as many more do not say so
 _GIFTED_FALL, _GIFTED_ENDED = 3, 0.05

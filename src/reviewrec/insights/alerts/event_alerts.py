@@ -24,7 +24,6 @@ from reviewrec.insights.alerts.alert import (
     counted,
     date_of,
     in_turn,
-    listed,
     written,
 )
 from reviewrec.insights.alerts.changes import ITEM, ChangeFinder
@@ -34,6 +33,7 @@ from reviewrec.insights.alerts.period import Period
 from reviewrec.insights.alerts.signals import Signals
 from reviewrec.insights.alerts.watch_list import Concern, WatchList
 from reviewrec.insights.alerts.watched import Report, find_reports
+from reviewrec.text.sentences import listed
 
 _EVERYDAY_ITEMS, _LEVEL, _LEAST_JOINED = 4, 0.05, 2
 _MEDIA, _LATEST = "media", 30
