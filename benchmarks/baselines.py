@@ -14,7 +14,7 @@ from typing import Any
 from contest import Contest
 
 import reviewrec as rr
-from reviewrec.data.splits import RULE_OF_SPLIT
+from reviewrec.data.splits import SPLIT_OF_RULE
 
 FILES = ["instruments.json.gz", "automotive.json.gz", "films_regulars.parquet", "films_longtail.parquet"]
 SURPRISE = {"bias": "BaselineOnly", "mf": "SVD", "nmf": "NMF"}
@@ -42,7 +42,7 @@ def surprise(data: Path, python: Path) -> Iterator[list[Any]]:
     yield ["Test MSE", *(label for name, peer in SURPRISE.items() for label in (f"`{name}`", peer))]
     for file in FILES:
         reviews = rr.read_reviews(data / file)
-        for split in RULE_OF_SPLIT:
+        for split in SPLIT_OF_RULE.values():
             seeds = range(3 if split == "random" and len(reviews) < 50_000 else 1)
             contests = [Contest.of(reviews, split, python, seed) for seed in seeds]
             tuned = [each.tuned_surprise(list(SURPRISE.values())) for each in contests]
@@ -77,7 +77,7 @@ def speed(data: Path, python: Path) -> Iterator[list[Any]]:
 def ctr(data: Path, python: Path) -> Iterator[list[Any]]:
     reviews = rr.read_reviews(data / FILES[0])
     yield ["Test MSE", "`ctr`", "`ctr`, `paper`", "Cornac, its penalties", "Cornac, the paper's"]
-    for split in RULE_OF_SPLIT:
+    for split in SPLIT_OF_RULE.values():
         contest = Contest.of(reviews, split, python)
         results = [contest.ours("ctr"), contest.ours("ctr", preset="paper")]
         results += [contest.peer("cornac.CTR", given) for given in CORNAC_CTR]

@@ -78,13 +78,12 @@ def attention(
     model = rr.load(folder, device=device)
     if not isinstance(model, DRRLMNC):
         raise _wrong_model(model.name, "follow attention through time", "drr-lm-nc")
-    table = model.attention_timeline(item, words or 10, period)
     models.note_if_non_causal(model.name, model.causal)
     if plot:
         rr.plot_attention(model, item, plot, words=words, period=period)
         note(f"Drew {plot}.")
     if output or as_json or not plot:
-        emit(table, output, as_json)
+        emit(model.attention_timeline(item, words or 10, period), output, as_json)
 
 
 def _wrong_model(name: str, action: str, remedy: str) -> SettingsError:

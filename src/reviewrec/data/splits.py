@@ -12,8 +12,8 @@ from reviewrec.errors import DataError, SettingsError
 
 SplitKind = Literal["time", "random", "last"]
 
-RULE_OF_SPLIT: dict[SplitKind, Rule] = {"time": "past", "random": "others"}
-SPLIT_OF_RULE: dict[Rule, SplitKind] = {rule: kind for kind, rule in RULE_OF_SPLIT.items()}
+RULE_OF_SPLIT: dict[SplitKind, Rule] = {"time": "past", "random": "others", "last": "past"}
+SPLIT_OF_RULE: dict[Rule, SplitKind] = {"past": "time", "others": "random"}
 """Each history rule has one split that suits it, by which ``fit`` holds out its validation part."""
 
 

@@ -41,6 +41,4 @@ def ablate(reviews: Any, *, crossed: bool = True, **options: Any) -> pl.DataFram
     )
     if variants[0].label in comparison.failures:
         return table
-    return table.join(
-        comparison.against(variants[0].label, "vs_full"), on="model", how="left", maintain_order="left"
-    )
+    return table.with_columns(vs_full="gap", vs_full_low="gap_low", vs_full_high="gap_high")

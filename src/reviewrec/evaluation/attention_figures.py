@@ -24,7 +24,6 @@ from reviewrec.extras import require
 from reviewrec.insights.stop_words import STOP_WORDS
 from reviewrec.io.reading import read_pairs
 from reviewrec.io.reading.sources import as_series
-from reviewrec.text.vocabulary import Documents
 
 _MOST_ROWS = 20
 _ENOUGH_WORDS = 15
@@ -81,7 +80,7 @@ def plot_highlights(
         chosen = documents = as_series(texts).cast(pl.String).fill_null("")
         check_number("The number of texts", len(documents), 1, _MOST_ROWS)
         captions = [""] * len(documents)
-    towers = [_per_document(read.documents, read.gates) for read in (reader.read(s, chosen) for s in SIDES)]
+    towers = [read.documents.split(read.gates) for read in (reader.read(s, chosen) for s in SIDES)]
     reviews = [ShadedText.of(text, np.stack(gates)) for text, *gates in zip(documents, *towers, strict=True)]
     with drawing(path, "".join(review.text for review in reviews)) as figure:
         _draw_towers(Page(figure), list(map(_Example, captions, reviews)))
@@ -148,10 +147,6 @@ def _caption(history: History, row: int) -> str:
     return ("Unrated" if rating is None else f"Rated {rating:g}") + (f", {time:%Y-%m-%d}" if time else "")
 
 
-def _per_document(documents: Documents, values: np.ndarray) -> list[np.ndarray]:
-    return np.split(values, np.cumsum(documents.lengths)[:-1])
-
-
 def _falling_and_rising(timeline: pl.DataFrame) -> pl.DataFrame:
     """Keep the first word that fell and the first that rose, passing over stop words if there are others."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
@@ -179,8 +174,8 @@ def _early_and_late(model: DRRLMNC, item: Any, words: list[str]) -> list[_Exampl
     for own, number in zip(drawn, numbers, strict=True):
         np.maximum.at(own, owners[documents.ids == number], lifts[documents.ids == number])
     fits = (lengths >= _ENOUGH_WORDS) & (lengths <= MOST_WORDS)
-    examples, per_review = [], _per_document(documents, lifts)
-    followed = _per_document(documents, np.isin(documents.ids, numbers))
+    examples, per_review = [], documents.split(lifts)
+    followed = documents.split(np.isin(documents.ids, numbers))
     for name, half in zip(("Early", "Late"), np.array_split(np.arange(len(rows)), 2), strict=True):
         if len(half):
             typical = drawn[np.argmax(drawn[:, half].mean(axis=1) - drawn.mean(axis=1))]

@@ -19,11 +19,11 @@ from reviewrec.checks import MOST_COUNTED, check_number
 from reviewrec.data.fingerprint import fingerprint
 from reviewrec.data.history import default_rule
 from reviewrec.data.reviews import Reviews
-from reviewrec.data.splits import SPLIT_OF_RULE, SplitKind
+from reviewrec.data.splits import RULE_OF_SPLIT, SPLIT_OF_RULE, SplitKind
 from reviewrec.errors import DataError, ReviewrecError, SettingsError
 from reviewrec.evaluation.comparison import Comparison
 from reviewrec.evaluation.filters import filter_by_active_days, k_core
-from reviewrec.evaluation.folds import Fold, Part, Parts, fold_of, given_parts, rule_of, split_parts
+from reviewrec.evaluation.folds import Fold, Part, Parts, fold_of, given_parts, split_parts
 from reviewrec.evaluation.model_specs import Models, ModelSpec, build_specs, label_of, listed
 from reviewrec.evaluation.own_classes import place_of
 from reviewrec.evaluation.protocol import ExperimentDesign, choose_design
@@ -96,7 +96,7 @@ class Experiment:
             design = choose_design(protocol, split=split, replay=replay, core=core, min_days=min_days)
             kind = design.split or SPLIT_OF_RULE[default_rule(whole)]
             self.split: str = kind
-            self.rule = rule_of(kind)
+            self.rule = RULE_OF_SPLIT[kind]
         else:
             if split or core or min_days:
                 raise SettingsError("Your own parts are used as they are. Drop split, core and min_days.")

@@ -10,7 +10,7 @@ import polars as pl
 
 from reviewrec.data.history import History, Rule, default_rule
 from reviewrec.data.reviews import SIDES, Reviews
-from reviewrec.data.splits import SPLIT_OF_RULE, SplitKind, split
+from reviewrec.data.splits import RULE_OF_SPLIT, SPLIT_OF_RULE, SplitKind, split
 from reviewrec.errors import DataError, SettingsError
 
 Part = Literal["test", "validation"]
@@ -44,15 +44,10 @@ class Parts(NamedTuple):
     test: Reviews | None
 
 
-def rule_of(by: SplitKind) -> Rule:
-    """Return the history rule by which models read under a kind of split."""
-    return "others" if by == "random" else "past"
-
-
 def split_parts(reviews: Reviews, by: SplitKind, seed: int) -> Parts:
     """Split the reviews 80/10/10, or hold out each user's last two."""
     rest, test = split(reviews, by, 1 / 10, seed)
-    return Parts(rule_of(by), *split(rest, by, 1 / 9, seed), test)
+    return Parts(RULE_OF_SPLIT[by], *split(rest, by, 1 / 9, seed), test)
 
 
 def given_parts(train: Reviews, validation: Reviews | None, test: Reviews | None, seed: int) -> Parts:

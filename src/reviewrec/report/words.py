@@ -44,14 +44,8 @@ def attended_words(model: Model[Any], shown: pl.DataFrame) -> pl.Series | None:
     known = known.filter(pl.col("item").is_in(shown["item"].implode())).unique(key, keep="first")
     rows = shown.join(known, on=key, how="left", nulls_equal=True, maintain_order="left")["row"].to_numpy()
     documents, weights = reader.word_attention(rows.astype(np.int64))
-    bounds, words = np.cumsum(documents.lengths)[:-1], reader.vocabulary.words
-    lists = []
-    for ids, own, text in zip(
-        np.split(documents.ids, bounds),
-        np.split(weights, bounds),
-        blanked(reviews.documents(rows)),
-        strict=True,
-    ):
+    words, texts, lists = reader.vocabulary.words, blanked(reviews.documents(rows)), []
+    for ids, own, text in zip(documents.split(documents.ids), documents.split(weights), texts, strict=True):
         strongest = ids[np.argsort(-own)[: min(_MOST_ATTENDED, len(ids) // _WORDS_PER_ATTENDED + 1)]]
         # The model read the text as typed, so a word may be part of a masked address.
         found = (words[word] for word in dict.fromkeys(strongest.tolist()) if word != UNKNOWN_WORD)

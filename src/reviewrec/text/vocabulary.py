@@ -44,6 +44,10 @@ class Documents:
         """Select some of the documents. No token is copied."""
         return Documents(self.ids, self.starts[rows], self.ends[rows])
 
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
+        """Deal out one value for each token, in the documents' order, to the documents."""
+        return np.split(values, np.cumsum(self.lengths)[:-1])
+
 
 class LazyDocuments:
     """This tokenises a table's rows on demand, each at most once."""

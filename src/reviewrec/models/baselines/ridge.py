@@ -54,12 +54,13 @@ class TfidfRidge:
         reviews = history.reviews
         rows = np.sort(np.random.default_rng(seed).permutation(reviews.targets)[:_MAX_REVIEWS])
         vocabulary, documents = Vocabulary.learn(reviews.texts(rows), _VOCABULARY_SIZE, _MAX_WORDS)
-        keys, counts = np.unique(_count_terms(documents, len(vocabulary)).indices, return_counts=True)
+        term_counts = _count_terms(documents, len(vocabulary))
+        keys, counts = np.unique(term_counts.indices, return_counts=True)
         idf = 1 + np.log((1 + len(rows)) / (1 + counts[counts > 1]))
         model = cls(vocabulary, keys[counts > 1], idf.astype(np.float32), np.zeros(0))
-        inputs = model._inputs(documents, base_rating.predict(history, history.training_pairs(rows)))
+        inputs = model._inputs(term_counts, base_rating.predict(history, history.training_pairs(rows)))
         held_out = model._inputs(
-            model._encode(validation.pairs), base_rating.predict(history, validation.pairs)
+            model._count(validation.pairs), base_rating.predict(history, validation.pairs)
         )
         fits: list[tuple[float, Ridge]] = []
         for alpha in [penalty] if penalty else _PENALTIES:
@@ -72,20 +73,21 @@ class TfidfRidge:
 
     def predict(self, pairs: Pairs, base_rating: np.ndarray) -> np.ndarray:
         """Predict a rating for each pair, from its own review and its base rating."""
-        return self._inputs(self._encode(pairs), base_rating) @ self.weights[:-1] + self.weights[-1]
+        return self._inputs(self._count(pairs), base_rating) @ self.weights[:-1] + self.weights[-1]
 
-    def _encode(self, pairs: Pairs) -> Documents:
+    def _count(self, pairs: Pairs) -> sparse.csr_array:
         assert pairs.documents is not None
-        return self.vocabulary.encode(pairs.documents, _MAX_WORDS)
+        return _count_terms(self.vocabulary.encode(pairs.documents, _MAX_WORDS), len(self.vocabulary))
 
-    def _inputs(self, documents: Documents, base_rating: np.ndarray) -> sparse.csr_array:
-        counts = _count_terms(documents, len(self.vocabulary)).tocoo()
-        known = np.isin(counts.col, self.terms)
-        columns = np.searchsorted(self.terms, counts.col[known])
+    def _inputs(self, term_counts: sparse.csr_array, base_rating: np.ndarray) -> sparse.csr_array:
+        counts = term_counts.tocoo()
+        columns = np.searchsorted(self.terms, counts.col)
+        known = np.append(self.terms, -1)[columns] == counts.col
+        columns = columns[known]
         values = (1 + np.log(counts.data[known])) * self.idf[columns]
         rows = counts.row[known]
         values /= np.sqrt(np.bincount(rows, values**2))[rows]
-        tfidf = sparse.csr_array((values, (rows, columns)), (len(documents), len(self.terms)))
+        tfidf = sparse.csr_array((values, (rows, columns)), (len(base_rating), len(self.terms)))
         return sparse.hstack([tfidf, sparse.csr_array(base_rating[:, None])], format="csr")
 
     def to_arrays(self) -> Arrays:

@@ -136,7 +136,7 @@ class Forecaster:
         words = np.array([MASK if w in hidden else w for w in self.predictor.vocabulary.words], object)[
             generated.ids
         ]
-        return [" ".join(filter(None, review)) for review in np.split(words, generated.ends[:-1])]
+        return [" ".join(filter(None, review)) for review in generated.split(words)]
 
     def attention_timeline(
         self, item: Any, words: Sequence[str] | int = 10, period: str = "quarter"

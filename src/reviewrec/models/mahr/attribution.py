@@ -55,7 +55,7 @@ class MAHRAttributor(Attributor):
         )
         effects = tower.encoder.word_effects(self.network.vectors, reviews.documents, gates, gradients)
         parts = self.model.spread * effects, gates.cpu().numpy()
-        return list(map(WordEffects, *(np.split(part, reviews.documents.ends[:-1]) for part in parts)))
+        return list(map(WordEffects, *map(reviews.documents.split, parts)))
 
     def attention(self, side: Side, places: np.ndarray) -> list[float | None]:
         return self.encodings[side][0].softmax(0)[places].tolist()
