@@ -118,3 +118,24 @@ def test_a_text_in_braces_and_a_lone_remark_keep_their_places(save):
         ("", '{"a": 1}'),
         ("", "{sic} Fine"),
     ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[ // Typed by hand.\n{"rating": 5, "text": "Fine, see a//b"},\n{"rating": 2, "text": "Leaks",},\n]',
+        '{"pan": [{"rating": 5, "text": "Fine, see a//b"}], "pot": [{"rating": 2, "text": "Leaks"}]}',
+        "Review 1:\nRating: 5, Text: Fine, see a//b\nReview 2:\nRating: 2, Text: Leaks\n",
+        "rating - text\n5 - Fine, see a//b\n2 - Leaks\n",
+        'ratting,reveiw\n5,"Fine, see a//b"\n2,Leaks\n',
+    ],
+)
+def test_files_typed_by_hand(content, save):
+    frame = read_reviews(save(content)).frame
+    assert frame.select("rating", "text").rows() == [(5, "Fine, see a//b"), (2, "Leaks")]
+    assert frame["item"].n_unique() == 1 + ("pan" in content)
+
+
+def test_quotation_marks_that_are_not_doubled(save):
+    reviews = read_reviews(save('text,rating\n"A so-called "steel" pan, thin",2\n"Good, heavy",5\n'))
+    assert reviews.frame["text"].to_list() == ['A so-called "steel" pan, thin', "Good, heavy"]

@@ -9,7 +9,7 @@ import polars as pl
 from reviewrec.errors import DataError
 
 BLANKS = ["", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n"]
-BLANKS += ["unrated", "not rated", "no rating", "no date", "not found", "not available"]
+BLANKS += ["unrated", "not rated", "no rating", "no date", "not found", "not available", "undefined"]
 
 
 def nulls(name: str, dtype: pl.DataType | type[pl.DataType], count: int) -> pl.Series:

@@ -25,10 +25,11 @@ from reviewrec.io.reading.nested_cells import unnested
 from reviewrec.io.reading.table import CUT_OFF, RawTable, ReadOptions, numbered
 from reviewrec.io.writing import FORMULA
 
-SEPARATORS = (",", "\t", ";", "|", "::", " ")
+SEPARATORS = (",", "\t", ";", "|", "::", " ", " - ")
 _MARK = r"[#~^;|\t]"
 _RULE = r"-{2,}( +-{2,})+\s*"
 _FRAME = rf"{_RULE}|\(\d+ rows? affected\)\s*"
+_INNER_QUOTES = re.compile(r'(?<=[^,;\t|] )"([^"]+)"(?!"[^,;\t|\n])')
 SAMPLE_CHARACTERS = 2**20
 BATCH_ROWS = 5_000
 _ROWS_COMPARED = 200
@@ -42,6 +43,7 @@ class Dialect(NamedTuple):
             that it did not split. That is undone first.
         width: If given, a row with more fields may have a text that was typed without quotes.
         starts: Where each column starts, in a table that a database's client has aligned with spaces.
+        loose: Words inside a quoted field may stand in quotation marks that are not doubled.
     """
 
     separator: str
@@ -51,10 +53,13 @@ class Dialect(NamedTuple):
     mark: str = '"'
     width: int = 0
     starts: tuple[int, ...] = ()
+    loose: bool = False
 
     def parse(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """Split lines into rows of fields with the standard CSV parser."""
-        separator, quoted, escape, outer, mark, width, starts = self
+        separator, quoted, escape, outer, mark, width, starts, loose = self
+        if loose:
+            lines = (_INNER_QUOTES.sub(r'""\1""', line) for line in lines)
         if starts:
             spans = list(zip_longest(starts, starts[1:]))
             rows = ("" if re.fullmatch(_FRAME, line) else line for line in lines)
@@ -77,12 +82,15 @@ class Dialect(NamedTuple):
         return map(self._rejoined, fields) if width else fields
 
     def _rejoined(self, row: list[str]) -> list[str]:
-        """Take the separators before a space as punctuation, if that leaves just the right number."""
+        """Take the separators before a space, or in the last words, as punctuation, if the row then fits."""
         if len(row) <= self.width:
             return row
         cells = row[:1]
         for cell in row[1:]:
             cells.append(cells.pop() + self.separator + cell if cell.startswith(" ") else cell)
+        rest = cells[self.width - 1 :]
+        if len(rest) > 1 and " " in rest[0] and all(re.search(r"[^\W\d]{2}", cell) for cell in rest):
+            cells[self.width - 1 :] = [self.separator.join(rest)]
         return cells if len(cells) == self.width else row
 
 
@@ -152,7 +160,9 @@ def _choose_dialect(lines: list[str], options: ReadOptions) -> Dialect:
         rows = _parse_sample(lines, dialect, ROWS_SEARCHED)
         regular = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
         # Spaces and other marks are found in names and prose too, so they count only in a regular grid.
-        least = {" ": len(rows)}.get(dialect.separator, 0 if dialect.quoted or not dialect.outer else 5)
+        least = {" ": len(rows), " - ": len(rows)}.get(
+            dialect.separator, 0 if dialect.quoted or not dialect.outer else 5
+        )
         if least and (options.is_list or regular < max(least, 0.9 * len(rows))):
             return -1, 0
         known = find_header(rows, options)[1]
@@ -169,8 +179,10 @@ def _choose_dialect(lines: list[str], options: ReadOptions) -> Dialect:
     best = max(usual if options.is_list else [*[rewrapped] * is_padded, *usual, rewrapped, *marks], key=fit)
     if best == usual[1]:
         best = best._replace(quoted=_tabs_are_quoted(lines, options))
-    if best.quoted and any('\\"' in line for line in lines):  # MySQL and Spark write a quote so.
-        best = max(best, best._replace(escape="\\"), key=lambda each: len(_parse_sample(lines, each)))
+    escaped = [best._replace(escape="\\")] * any('\\"' in line for line in lines)  # As MySQL and Spark write.
+    loose = [best._replace(loose=True)] * any(map(_INNER_QUOTES.search, lines[:_ROWS_COMPARED]))
+    if best.quoted and (escaped or loose):
+        best = max(best, *escaped, *loose, key=lambda each: len(_parse_sample(lines, each)))
     is_prose = (
         best.separator in ",;" and options.required in ((), ("text",)) and _is_prose(lines, best, options)
     )

@@ -166,7 +166,7 @@ def _read_text(name: str, file: IO[bytes], options: ReadOptions) -> RawTable:
             raise _not_text(name)
         if re.match(r"\s*<(!doctype|html|\?xml)", start, re.IGNORECASE):
             raise WrongTable(f"{name} is a web page or XML, not a table. Give a file in {FORMATS}.")
-        is_json = re.match(r"(\s|//.*\n|```.*\n)*(\{|\[\s*[\[\]{\"])", start)
+        is_json = re.match(r"(\s|//.*\n|```.*\n)*(\{|\[\s*([\[\]{\"]|//))", start)
         read = read_json if is_json else read_fields if has_fields(start, options) else read_delimited
         with text:
             table = read(name, text, options)

@@ -113,6 +113,8 @@ def _looks_like_data(first: Sequence[str], below: Sequence[Row], known: int) -> 
     over_numbers = [_is_number(name) for name, column in pairs if all(map(_is_number, column))]
     if len(first) > 1 and cells in ([str(n + start) for n in range(len(cells))] for start in (0, 1)):
         return len(cells) < 4 and len(over_numbers) == len(pairs)  # Pandas numbers nameless columns so.
+    if first and not first[0] and len(below) > 1 and [row[0] for row in below[:2]] == ["0", "1"]:
+        return False  # Pandas leaves the name of its row numbers blank.
     if any(re.search(f"{ADDRESS}|://", cell) for cell in cells):
         return True
     if over_numbers and len(cells) > 1:

@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice, takewhile
 from typing import Any, TextIO
 
@@ -23,7 +23,7 @@ from reviewrec.io.reading.table import (
     flattened,
     numbered,
 )
-from reviewrec.io.reading.words import UNKNOWN, meanings
+from reviewrec.io.reading.words import PLATFORM, UNKNOWN, meanings
 
 BATCH_RECORDS = 4_000
 MOST_NESTED_KEYS = 30
@@ -31,9 +31,14 @@ _NEXT_VALUE = re.compile(r"[^\s,]")
 _OWNERS = ("person", "item", "thing", "shop")
 _OF_REVIEWS = ("rating", "score", "time", "text", "description")
 _FIELD = re.compile(r"(\w[\w/ ]{0,30}):.*", re.DOTALL)
+_NO_FIELD = re.compile(r"(?i)[-=_*\s]*(review #?\d+:?[-=_*\s]*)?")
+_INLINE_KEY = re.compile(r"(?:^|[,;|])\s*(\w[\w ]{0,30}): ")
 _PYTHON = r"^\s*\[?\s*\{\s*u?'"
 _LONGEST_PYTHON = 2**22  # Its parser takes a hundred times the text's size.
 _STRING = r'"(?:[^"\\]|\\.)*"'
+_BY_HAND = re.compile(rf"({_STRING}?)|//.*|,(?=\s*[\]}}])")
+Place = tuple[str, ...]
+Collection = tuple[Place, Mapping[str, Any], list[Any]]
 
 
 def read_json(name: str, text: TextIO, options: ReadOptions) -> RawTable:
@@ -58,23 +63,30 @@ def read_json(name: str, text: TextIO, options: ReadOptions) -> RawTable:
 
 def has_fields(start: str, options: ReadOptions) -> bool:
     """Tell whether a file starts with lines such as ``review/score: 5.0``, as Stanford's data sets do."""
-    fields = takewhile(bool, map(_FIELD.fullmatch, filter(_has_content, start.splitlines()[:12])))
+    fields = takewhile(bool, map(_FIELD.fullmatch, _field_lines(start.splitlines()[:12], options)))
     return not options.is_list and options.count_known(field[1] for field in fields if field) > 1
 
 
-def _has_content(line: str) -> bool:
-    return bool(line.strip("-=_* \t\n"))
+def _field_lines(lines: Iterable[str], options: ReadOptions) -> Iterator[str]:
+    """Leave out rules and headings such as "Review 2:", and split lines such as ``Name: Ann, Rating: 5``."""
+    inline = None
+    for line in filter(lambda line: not _NO_FIELD.fullmatch(line), lines):
+        if inline is None:
+            keys = _INLINE_KEY.findall(line)
+            inline = options.count_known(keys) > 1 and re.compile(rf"\s*[,;|]\s*(?=(?:{'|'.join(keys)}):)")
+        yield from inline.split(line) if inline else [line]
 
 
-def read_fields(name: str, text: TextIO, _options: ReadOptions) -> RawTable:
+def read_fields(name: str, text: TextIO, options: ReadOptions) -> RawTable:
     """Read a field from each line. A record ends where its first field comes again."""
-    seen = Counter(field[1] for line in text.readlines(2**16) if (field := _FIELD.fullmatch(line)))
+    head = _field_lines(text.readlines(2**16), options)
+    seen = Counter(field[1] for line in head if (field := _FIELD.fullmatch(line)))
     keys = {key for key, count in seen.items() if 2 * count >= next(iter(seen.values()))}
     text.seek(0)
 
     def records() -> Iterator[dict[str, str]]:
         record: dict[str, str] = {}
-        for line in filter(_has_content, text):
+        for line in _field_lines(text, options):
             key, _, value = line.partition(":")
             if key == next(iter(record), None):
                 yield record
@@ -100,7 +112,7 @@ def _is_page(line: str, options: ReadOptions) -> bool:
 def _unwrap(document: Any, options: ReadOptions) -> list[Any]:
     """Extract the records from an array, a table, the collections in a wrapper, or a lone record."""
 
-    def fit(place: tuple[str, ...], records: list[Any]) -> int:
+    def fit(place: Place, records: list[Any]) -> int:
         if not records or not isinstance(records[0], dict):
             return -1
         known = options.count_known(_keys(records[0]))
@@ -121,14 +133,37 @@ def _unwrap(document: Any, options: ReadOptions) -> list[Any]:
     if fit(place, best) <= own:
         return plain
     # Where each product has its own list of reviews, they take on the product's fields.
+    keys = _sibling_keys(place, best, found)
     return [
-        record | {key: value for key, value in outer.items() if key not in record}
+        record | {key: value for key, value in {**outer, **keys[at]}.items() if key not in record}
         if isinstance(record, dict)
         else record
         for at, outer, records in found
-        if at == place
+        if at in keys
         for record in records
     ]
+
+
+def _sibling_keys(place: Place, best: list[Any], found: list[Collection]) -> dict[Place, dict[str, str]]:
+    """Find the places of records like the best, whose paths differ in one key, and give each that key.
+
+    The keys are taken for items, unless they are states of moderation, platforms or other known words.
+    """
+    fields, step, places = set(best[0]), None, {place}
+    for at, _, records in found:
+        steps = [n for n, key in enumerate(at) if len(at) == len(place) and key != place[n]]
+        if len(steps) != 1 or step not in (None, *steps) or not (records and isinstance(records[0], dict)):
+            continue
+        own, other = place[steps[0]], at[steps[0]]
+        is_alike = len(fields & records[0].keys()) >= 0.6 * max(len(fields), len(records[0]))
+        if is_alike and names_reviews(other) >= names_reviews(own) and "reply" not in meanings(other):
+            step, places = steps[0], places | {at}
+    if step is None:
+        return {place: {}}
+    keys = " ".join(at[step] for at in places).lower()
+    is_source = meanings(keys) & {"review", "positive", "secondary"} or re.search(PLATFORM, keys)
+    name = "status" if "published" in meanings(keys) else "source" if is_source else "target.id"
+    return {at: {name: at[step]} for at in places}
 
 
 def names_reviews(key: str) -> bool:
@@ -167,9 +202,7 @@ def _is_keyed(value: dict[str, Any], kind: type = dict) -> bool:
     return bool(value) and all(isinstance(each, kind) for each in value.values())
 
 
-def _collections(
-    value: Any, place: tuple[str, ...] = (), outer: Mapping[str, Any] = {}
-) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any], list[Any]]]:
+def _collections(value: Any, place: Place = (), outer: Mapping[str, Any] = {}) -> Iterator[Collection]:
     """Yield each array, and each object of records keyed by id, with its place and its owner's fields."""
     if isinstance(value, list):
         is_texts = (not place or place[-1] == "*" or names_reviews(place[-1])) and _are_texts(value)
@@ -218,7 +251,7 @@ def as_owner(record: dict[str, Any], named_only: bool = False) -> dict[str, Any]
 def _records(name: str, content: str, options: ReadOptions) -> Iterator[Any]:
     """Yield the records of each document in turn, as several pages may follow one another."""
     decoder = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
-    end = 0
+    end = repairs = 0
     while start := _NEXT_VALUE.search(content, end):
         try:
             document, end = decoder.raw_decode(content, start.start())
@@ -226,6 +259,10 @@ def _records(name: str, content: str, options: ReadOptions) -> Iterator[Any]:
         except RecursionError:
             raise limits.deep_nesting(name) from None
         except json.JSONDecodeError as error:
+            # A file that was typed by hand may have comments, and a comma after a last value.
+            if len(mended := _BY_HAND.sub(r"\1", content[end:])) < len(content) - end and repairs < 2:
+                content, repairs = content[:end] + mended, repairs + 1
+                continue
             place = f"{name}, line {error.lineno}"
             if error.msg.startswith("Unterminated") or len(content) - error.pos < 10:
                 raise DataError(f"{place}: the file is cut off. Download it again.") from None

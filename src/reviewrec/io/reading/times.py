@@ -35,9 +35,9 @@ _CLOCK = (
 _PROGRAMS = {
     r"^/?date\(([0-9]{12,13})[-+0-9]*\)/?$": "${1}",
     r"^(\d{4})(\d\d)(\d\d)[t_ ](\d\d):?(\d\d):?(\d\d)": "${1}-${2}-${3} ${4}:${5}:${6}",
-    r"^datetime\.date\w*\(([0-9]{4}), ([0-9]+), ([0-9]+).*": "${1}-${2}-${3}",
+    r"^(?:datetime\.date\w*\(|\[)([0-9]{4}), ?([0-9]+), ?([0-9]+).*": "${1}-${2}-${3}",
 }
-"""These rewrite .NET's times, ISO's basic format and Python's ``repr``."""
+"""These rewrite .NET's times, ISO's basic format, Python's ``repr`` and Java's lists."""
 _ALONE = r"(?:^|[^0-9./-]){}(?:$|[^0-9:])"
 _YEAR_FIRST = _ALONE.format(r"([0-9]{4})[-/.年년 ]+([0-9]{1,2})[-/.月월 ]+([0-9]{1,2})")
 _DAY_AND_MONTH = _ALONE.format(
@@ -149,7 +149,7 @@ def _from_text(cells: pl.Series, is_day_first: Callable[[pl.Series], bool]) -> p
     for pattern, spelling in _PROGRAMS.items():
         text = text.str.replace(pattern, spelling)
     numbers = text.str.replace(r"^([0-9]+),([0-9]+)$", "${1}.${2}").cast(pl.Float64, strict=False)
-    dates = text.str.replace(_CLOCK, "").str.strip_chars(" ,.")
+    dates = text.str.replace(_CLOCK, " ").str.strip_chars(" ,.")
     days = on_distinct(dates, lambda distinct: _days(distinct, is_day_first))
     return (days.cast(TIME) + _since_midnight(text)).fill_null(_from_numbers(numbers))
 

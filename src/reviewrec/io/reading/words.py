@@ -8,6 +8,7 @@ import unicodedata
 from functools import cache, lru_cache
 
 UNKNOWN = "?"
+PLATFORM = r"(?:amazon|kindle|google|tripadvisor|booking|flipkart|etsy|ebay|walmart|shopee|lazada)"
 # Words are written without accents. One that stands under several meanings has them all.
 VOCABULARY = {
     # Whom or what a column is about.
@@ -28,7 +29,7 @@ VOCABULARY = {
         酒店 餐厅 景点 影片 作品 映画 ホテル 영화 호텔""",
     "shop": """shop store branch company firm employer bank outlet clinic park tienda loja boutique
         magasin filiale empresa entreprise unternehmen firma magaza toko магазин 店铺 门店 店舗 店名 매장""",
-    "subject": "entity service target object model",
+    "subject": "entity service target object model reviewee reviewable",
     "place": "place",
     "brand": "brand marca marque marke бренд 品牌",
     "review": """review rev testimonial opinion resena critica critique avis rezension recensione recensie
@@ -53,7 +54,8 @@ VOCABULARY = {
     "email": "email mail correo courriel eposta почта 邮箱 メール 이메일",
     "link": "url link uri href permalink",
     "overall": "overall general global gesamt geral generale 总体 综合 総合",
-    "rating": """rating rate star calificacion valoracion puntuacion estrella avaliacao classificacao
+    "rating": """rating rate star satisfaction
+        calificacion valoracion puntuacion estrella avaliacao classificacao
         estrela notation etoile bewertung stern valutazione voto stelle beoordeling waardering sterren
         ocena hodnoceni betyg puan yildiz derece bintang penilaian peringkat sao danhgia оценка рейтинг
         звезд 评分 評分 星级 星 打分 评价 評価 평점 별점 تقييم คะแนน""",
@@ -96,15 +98,15 @@ VOCABULARY = {
     "free": "free",
     # What narrows it.
     "my": "my",
-    "created": """created creation create posted submitted submission submit written cree creado creacion
-        criado criacao creato erstellt создан 创建 作成""",
+    "created": """created creation create posted added submitted submission submit written cree creado
+        creacion criado criacao creato erstellt создан 创建 作成""",
     "utc": "utc gmt unix epoch",
     "parent": "parent",
     "page": "page",
     "external": "external",
-    "location": "location",
+    "location": "location from",
     "retrieved": "retrieval retrieved scraped scrape scraping crawl crawled collected fetched extracted 采集",
-    "secondary": """updated update modified edited changed added last stay stayed visit visited experience
+    "secondary": """updated update modified edited changed last stay stayed visit visited experience
         flown travel trip translated translation clean cleaned processed preprocessed normalized
         lemmatized stemmed english en variant paid modifie modificado actualizado atualizado geandert
         aktualisiert обновлен 更新 修改 수정""",
@@ -142,11 +144,14 @@ def meanings(name: str) -> frozenset[str]:
     words, found = re.findall(r"(?:[^\W_]|[ั-๎])+|#", _folded(name)), set[str]()
     if words[1:] and words[-1] in ("for", "about"):
         words[-1] = "target"
+    if words[1:] and words[0] in ("reviewed", "rated") and words[-1] in ("id", "name") and "by" not in words:
+        words[0] = "target"
     while words:
         word = words.pop(0)
         if words and word + words[0] in _dictionary():  # As in "e-mail" and "đánh giá".
             word += words.pop(0)
-        found |= _meanings_of_word(word)
+        said = _meanings_of_word(word)
+        found |= (UNKNOWN in said and _meanings_of_misspelt(word)) or said
     if "email" in found and "address" in name.casefold():
         return meanings(re.sub("(?i)address", "", name))
     return frozenset(found - {""})
@@ -169,6 +174,17 @@ def _meanings_of_word(word: str) -> set[str]:
             found |= known.get(rest, {UNKNOWN}) if found else {UNKNOWN}
         found, rest, at = found | known.get(part, set()), "", at + max(1, len(part))
     return found
+
+
+def _meanings_of_misspelt(word: str) -> set[str]:
+    """Forgive a doubled, a missing or a swapped letter in a long word. Other slips make real words."""
+    known, inner = _dictionary(), range(1, len(word) - 1)
+    if not 5 <= len(word) <= _LONGEST_PART:
+        return set()
+    mended = [word[:at] + word[at + 1 :] for at in inner if word[at] == word[at - 1]]
+    mended += [word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in inner]
+    mended += [word[:at] + letter + word[at:] for at in inner for letter in {*"aeiou", word[at]}]
+    return next((known[each] for each in mended if len(each) > 5 and each in known), set())
 
 
 def _part_at(word: str, start: int) -> str:
