@@ -578,7 +578,7 @@ def test_dates_in_both_orders_are_refused(save):
         ("rating,answer", "{stars}|{text}", "If a column does hold the text, use --column text=answer"),
         ("item,text,size", "{item}|{text}|{stars}", "--column rating=size"),
         ("item,rating,diner_id", "{item}|{stars}|D{n}", "--column user=diner_id"),
-        ("rating,title,description", "{stars}|{film}|{text}", "--column item=title"),
+        ("rating,title,description", "{stars}|{film}|{text}", "Chosen by content: item=title"),
         ("rating,stay_date", "{stars}|" + DAY, "The time is taken from 'stay_date'"),
     ],
 )

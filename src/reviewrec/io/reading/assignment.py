@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from reviewrec.errors import Ambiguous
-from reviewrec.io.reading.keys import ENOUGH, is_user, item_evidence
+from reviewrec.io.reading.keys import ENOUGH, is_employer, is_user, item_evidence, wrote_the_item
 from reviewrec.io.reading.naming import CLEAR, ORDER_ROLES, PLAIN, REVIEW_ROLES, Naming
 from reviewrec.io.reading.profiles import POOR, TYPICAL, Profile
 from reviewrec.io.reading.relations import agree, describes, determines, is_name_of, overlap
@@ -29,6 +29,15 @@ _ALLOWED = {
     "text": _SAYS_LITTLE | {"text"},
 }
 """A column whose name has no other meanings may still play the role, if its content is typical."""
+_NEVER = {"reply", "retrieved", "order", "id", "link", "email", "name", "title", "brand", "status"}
+_COUNTED = {"count", "number", "total", "helpful", "helpfulness", "unhelpful", "vote", "like", "dislike"}
+_COUNTED |= {"up", "down", "positive", "negative", "page", "time", "year", "month", "day"}
+_VETOES = {
+    "rating": _NEVER | _COUNTED | {"other", "shop"},
+    "time": _NEVER | {"other", "person", "item", "thing", "shop", "deleted"},
+    "text": _NEVER | {"other", "shop", "location", "place", "summary", "description"},
+}
+"""Where no other column will do, one may play the role unless its name says that it holds something else."""
 _QUESTION = r"(?i)(\S+ +){4}.*|.*\?\s*"
 
 
@@ -122,7 +131,7 @@ class Assignment:
             # Columns that cannot win are not profiled, as parsing a sample of dates is slow.
             if found and found[0].named >= PLAIN and found[0].fit >= TYPICAL:
                 is_beaten = named + _CONTENT_WEIGHT < found[0].score and meanings(found[0].column) >= {"utc"}
-                if named < CLEAR or is_beaten:
+                if (named < CLEAR and (role != "user" or found[0].named >= _BEYOND_DOUBT[role])) or is_beaten:
                     break
             # A name that settles the role leaves the content only a veto, for which a glance mostly does.
             is_settled = (
@@ -132,10 +141,20 @@ class Assignment:
             fit = 1 if is_usual else max(self.profiles[name].fit(role), POOR if named == _FIXED else 0)
             if role == "title" and "review" not in meanings(name) and self.profiles[name].names_things:
                 fit = min(fit, POOR)
+            if role == "item" and self.guess and is_employer(self.profiles[name], self.profiles):
+                continue
             if role == "title" and named < CLEAR and self.profiles[name].distinct < 2:
                 continue
+            if role == "rating" and named == _FIXED and fit < TYPICAL and len(self.profiles[name].cells) > 4:
+                named = self.roles[role].score(name)  # Beside "review_rating", it may be the item's mean.
             if fit >= TYPICAL or (named >= CLEAR and fit > POOR) or (named >= PLAIN and fit):
                 found.append(Candidate(role, name, named, fit))
+        if role == "time" and len(found) > 1 and found[0].fit <= 2 * POOR:
+            # Dates beat "a week ago", unless they are all of one day, which is that of the export.
+            dates = (each for each in found if each.fit >= TYPICAL and each.named >= PLAIN * 0.85)
+            return [
+                each for each in dates if self.profiles[each.column].times.dt.date().n_unique() > 2
+            ] or found
         return found
 
     def _keys(self, candidates: list[Candidate]) -> list[Candidate]:
@@ -145,7 +164,8 @@ class Assignment:
         self._give_out(candidates + self._verdicts(candidates))
         roles = {role: self.profiles[names[0]] for role, names in self.names.items() if names}
         free = [content for name, content in self.profiles.items() if self.is_free(name)]
-        users = [each for each in free if "user" not in self.names and is_user(each, roles, free)]
+        is_plain = any(each.role in ("rating", "text") and each.named >= PLAIN for each in candidates)
+        users = [each for each in free if "user" not in self.names and is_user(each, roles, free, is_plain)]
         found = [Candidate("user", each.column.name, _NAMELESS, 1) for each in users[:1]]
         if "item" not in self.names:
             # A bare "name" or "title" may yet be the item's.
@@ -153,7 +173,7 @@ class Assignment:
             free += [roles[r] for r in ("user", "title") if r in roles and (r, roles[r].column.name) in weak]
             roles |= {"user": users[0]} if users else {}
             able = (each for each in free if each not in users[:1])
-            signs = {each.column.name: item_evidence(each, roles, list(self.profiles)) for each in able}
+            signs = {each.column.name: item_evidence(each, roles, self.profiles) for each in able}
             self.groups = sorted(filter(signs.get, signs), key=lambda name: -signs[name])
             found += [Candidate("item", name, _KEY, 1) for name in self.groups[:1] if signs[name] >= ENOUGH]
         self._give_out(candidates + found)
@@ -173,7 +193,9 @@ class Assignment:
         silent = [name for name in free if meanings(name) <= _SAYS_NOTHING]
         # A form's question has many words, which say little about the answers.
         vague = [name for name in free if meanings(name) <= _ALLOWED[role] or re.fullmatch(_QUESTION, name)]
-        return self._typical(role, silent) or self._typical(role, [n for n in vague if _may_hold(role, n)])
+        rest = [name for name in free if meanings(name).isdisjoint(_VETOES[role])]
+        tiers = (silent, [name for name in vague if _may_hold(role, name)], rest)
+        return next(filter(None, (self._typical(role, names) for names in tiers)), [])
 
     def _typical(self, role: str, names: list[str]) -> list[Candidate]:
         found = [Candidate(role, name, _NAMELESS, self.profiles[name].fit(role)) for name in names]
@@ -191,7 +213,10 @@ class Assignment:
             return candidates
         item, roles = self.profiles[self.names["item"][0]], [each.role for each in candidates]
         marked = [
-            each._replace(of_item=describes(self.profiles[each.column], item))
+            each._replace(
+                of_item=describes(self.profiles[each.column], item)
+                or wrote_the_item(self.profiles[each.column], item, self.profiles)
+            )
             if each.role in _BEYOND_DOUBT
             and (each.named < _BEYOND_DOUBT[each.role] or roles.count(each.role) > 1)
             and (each.role != "text" or self.profiles[each.column].distinct > 1)
@@ -241,8 +266,9 @@ class Assignment:
         if best.named < CLEAR or best.role != "rating":
             return best.fit - other.fit < (0.02 if best.named < CLEAR else 0.15)
         # That one aspect is rated lower than another does not make it less of a rating.
+        own, rival = self.profiles[best.column], self.profiles[other.column]
         return (
-            other.fit > POOR and self.profiles[best.column].filled < 0.15 + self.profiles[other.column].filled
+            other.fit > POOR and own.filled < 0.15 + rival.filled and rival.distinct >= min(2, own.distinct)
         )
 
     def _add_others(self, best: Candidate, others: list[Candidate]) -> None:
@@ -256,6 +282,7 @@ class Assignment:
                 is_part = (
                     each.named >= least and "secondary" not in meanings(each.column) and not each.of_item
                 )
+                is_part = is_part and not content.fit("helpful")
                 fits = is_part and not any(overlap(content, self.profiles[name]) for name in chosen)
             elif role == "item" and self.roles is REVIEW_ROLES:
                 fits = determines(content, self.profiles[best.column])

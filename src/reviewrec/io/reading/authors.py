@@ -6,16 +6,15 @@ import polars as pl
 
 from reviewrec.data.guests import ANONYMOUS, IS_DISTINCTIVE
 from reviewrec.io.reading.layouts import Layout
-from reviewrec.io.reading.words import VOCABULARY
+from reviewrec.io.reading.words import PLATFORM, VOCABULARY
 
-_PLATFORM = r"(?:amazon|kindle|google|tripadvisor|booking|flipkart|etsy|ebay|walmart|shopee|lazada)"
 _PERSON = "|".join(word for word in VOCABULARY["person"].split() if len(word) > 4 or not word.isascii())
 _PLACEHOLDER = (
     r"(?i)^(anon(ymous)?( user| customer| reviewer)?|an[oôó]nim[oa]?|anonyme?|匿名(用户)?|guest|unknown|"
     r"n/?a|nan|null|none|-+|\[deleted\]|"
     r"(an? )?(verified )?(customer|buyer|shopper|travell?er|reviewer|user|member)|"
     # A platform's name with its word for a person, as in "Cliente de Amazon".
-    rf"(an? |un |ein )?({_PLATFORM}.?(user|{_PERSON})|(user|usuário|{_PERSON}) (d..? |d.)?{_PLATFORM})|"
+    rf"(an? |un |ein )?({PLATFORM}.?(user|{_PERSON})|(user|usuário|{_PERSON}) (d..? |d.)?{PLATFORM})|"
     r"[^*]{0,3}\*{2,}[^*]{0,3}( [^*]{0,3}\*+[^*]{0,3})*|"  # Masked, as in "n*****1".
     r"(no-?reply|anonymous|guest|unknown|none|no-?email)@.*)$"
 )

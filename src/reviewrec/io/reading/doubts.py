@@ -38,7 +38,11 @@ def _unclaimed(assignment: Assignment, role: str) -> list[str]:
     if role == "text" and "pros" in assignment.names:
         return []
     names = filter(assignment.is_free, assignment.profiles)
-    free = (assignment.profiles[n] for n in names if role != "user" or meanings(n) == {UNKNOWN, "id"})
+    free = (
+        assignment.profiles[n]
+        for n in names
+        if role != "user" or meanings(n) in ({UNKNOWN, "id"}, {"person"})
+    )
     able = [each for each in free if each.fit(role) >= TYPICAL and (role != "text" or each.is_prose)]
     return [each.column.name for each in sorted(able, key=lambda each: -each.fit(role))]
 
@@ -61,6 +65,8 @@ def _rivals(assignment: Assignment, best: Candidate) -> list[str]:
         is_unknown = (
             not is_sure and UNKNOWN in meanings(name) and meanings(name) <= {UNKNOWN, "name", "id", "subject"}
         )
+        # One shop's name on every row may stand beside the addresses of its branches.
+        is_unknown |= role == "item" and not is_sure and own.distinct == 1 and "shop" in meanings(name)
         if named < least and not (is_unknown and (role == "item" or best.named < CLEAR)):
             continue
         if not own.cells:

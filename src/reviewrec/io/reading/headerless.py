@@ -36,6 +36,8 @@ def by_position(frame: pl.DataFrame, request: ReadOptions) -> dict[str, str]:
     is_dated = len(head) > 3 and head[3].fit("time") > POOR
     if max(each.fit("rating") for each in head) > head[2].fit("rating") + 0.3 and frame.height > 20:
         return {}
+    if len(head) > 3 and head[3].fit("rating") >= TYPICAL and head[0].are_row_numbers:
+        return {}
     return dict(zip(roles[: 3 + is_dated], frame.columns, strict=False))
 
 

@@ -3,70 +3,127 @@
 No vocabulary has every kind of thing that is reviewed, or every word for a person.
 """
 
+import re
 from collections.abc import Mapping
 
 import polars as pl
 
 from reviewrec.io.reading.numbers import parse_ratings
-from reviewrec.io.reading.profiles import POOR, SAMPLE_ROWS, TYPICAL, Profile, spread
+from reviewrec.io.reading.profiles import POOR, SHORT, TYPICAL, Profile, spread
 from reviewrec.io.reading.relations import determines
-from reviewrec.io.reading.words import UNKNOWN, meanings
+from reviewrec.io.reading.words import UNKNOWN, meanings, plain
 
 ENOUGH = 2.0
 """A column with this much evidence is taken as the item. One with less is only mentioned."""
 _SLIGHT = 0.1
-_PROPER = r"[A-Z][a-z]+( [A-Z][a-z]+)+"
+_OFTEN = 4
+_AUTHOR, _WORK = r"(author|writer|aut(o|eu)re?)(name)?", r"book(title|name)?|tit(le|re|ulo)|li[bv]r[oe]"
+_HANDLE = r"[a-z@]\S*|\w+ [A-Z]\.?|.*\*.*"
 _KEYS, _NAMES = {"id", "number", "link"}, {"name", "title", "subject", "item", "thing", "shop"}
 _OF_ITEMS = {UNKNOWN, "review", "place", "location", "brand", *_KEYS, *_NAMES}
+_OF_KEYS = {"created", "published", "reply", "person"}
 _CODE = r"(?!(19|20)\d\d$)\d{4,}|(?=.*[A-Za-z])(?=.*\d)[-_A-Za-z\d]+"
 _PERSON = r"(?![\da-f-]{12})(?=.*[^\W\d])([-@\w.*]*[\w*]|[^\W\da-z]\S*( [^\W\da-z]\S*){1,2})"
 Roles = Mapping[str, Profile]
 
 
-def item_evidence(content: Profile, roles: Roles, order: list[str]) -> float:
-    """Add up the signs that a column holds the items, given the other roles and the order of the columns.
+def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
+    """Add up the signs that a column holds the items, given the other roles and all the table's columns.
 
     Tables put their subject first, crawlers fetch one item after another, and a person reviews several.
     """
-    name = content.column.name
+    name, order, user = content.column.name, list(table), roles.get("user")
     said = meanings(name)
-    is_apt = said <= _OF_ITEMS or ("id" in said and said <= _OF_ITEMS | {"created", "published"})
-    if not is_apt or not content.cells or not content.fit("item"):
+    # A key may be a seller's, or that of a second person, who is the one reviewed.
+    if not said <= _OF_ITEMS | (_OF_KEYS if "id" in said else {"reply"}) or content.fit("item") <= POOR:
         return 0
-    is_key, is_bare = bool(said & _KEYS), said - {"review"} in ({"name"}, {"title"}, {"subject"})
-    if is_key and content.repeats:
-        evidence = ENOUGH
-    elif content.fit("item") < TYPICAL or not (content.repeats or is_bare or content.are_names):
-        # Names that never recur may be of items that have one review each.
-        return _SLIGHT * (said == {UNKNOWN} and content.unique > 0.5 and content.share(_PROPER) > 0.8)
-    elif is_bare:
-        if said == {"title"} and "text" in roles and not content.repeats:
-            return _SLIGHT * content.are_names
-        evidence = ENOUGH
-    elif _is_detail(content) or _follows(content, roles.get("rating")):
+    if ("reply" in said and "id" not in said and not content.are_proper) or is_employer(content, table):
         return 0
+    is_typical = content.recurs or content.fit("item") >= TYPICAL
+    if "person" in said and (not user or determines(user, content) or content.distinct > user.distinct):
+        return 0
+    if said & _KEYS:
+        is_foreign = "id" in said and said - {"id", "review"} and name != order[0]
+        if not (content.recurs or (is_foreign and len(content.column) <= SHORT)):
+            return _SLIGHT * bool(is_foreign)
+        if "link" in said and content.filled < 0.9:
+            return 0
+        evidence = ENOUGH
+    elif said - {"review"} in ({"title"}, {"subject"}):
+        if not content.names_things and ("text" in roles or content.are_verdicts or not is_typical):
+            return _SLIGHT * content.are_proper
+        evidence = ENOUGH
+    elif said - {"review"} == {"name"}:
+        if (
+            not is_typical
+            or "full" in name.lower()
+            or (user in (None, content) and not _are_things(content, table))
+        ):
+            return 0
+        evidence = ENOUGH
+    elif _is_detail(content) or content.are_jobs or _follows(content, roles.get("rating")):
+        return 0
+    elif content.recurs or content.are_names or (content.are_proper and len(content.column) <= SHORT):
+        evidence = (
+            1 if said & {"name", "title", "subject"} and "reply" not in said else 0.4 * bool(said & _NAMES)
+        )
     else:
-        evidence = 1 if said & {"name", "title", "subject"} else 0.4 * bool(said & _NAMES)
+        return _SLIGHT * content.are_proper
     if content.distinct == 1:
         return evidence * (UNKNOWN not in said)
-    user = roles.get("user")
-    if user and user is not content and user.unique < 0.9:
-        if determines(user, content) and not determines(content, user):
-            return 0  # It says who the person is, as a country or a job does.
+    if user and user is not content and user.unique < 0.9 and len(user.column) - user.distinct > 2:
+        if determines(user, content):
+            return 0  # It says who the person is, as a name or a country does.
         evidence += 1
     ahead = {role for role, other in roles.items() if order.index(other.column.name) < order.index(name)}
     if ahead.isdisjoint(("rating", "text")):
-        evidence += 0.5 if "user" in ahead else 1.5
+        evidence += 1.5 if "user" not in ahead else -1 if said & {"location", "place"} else 1
     is_sentence = content.is_prose and content.share(".* .* .*") > 0.5
     shape = 1 if content.share(_CODE) > 0.9 else -1 if is_sentence else 0.5 * (content.words > 1.4)
-    evidence = max(0, evidence + shape + 1.5 * _comes_in_runs(content))
+    shape += 0.5 * (shape == 0.5 and content.are_proper)
+    evidence = max(0, evidence + shape + 1.5 * content.comes_in_runs)
     return min(evidence, ENOUGH) if "brand" in said else evidence  # It does only for want of a product.
 
 
-def is_user(content: Profile, roles: Roles, others: list[Profile]) -> bool:
+def _are_things(names: Profile, table: Roles) -> bool:
+    """A bare "name" is the author's, unless it is long, comes often or in runs, or has its own price."""
+    if names.share(_HANDLE) > 0.5 and names.mean_count < _OFTEN:
+        return False
+    if not names.recurs or names.distinct == 1:
+        return names.distinct == 1 or names.are_names
+    facts = (each for name, each in table.items() if is_product_fact(name) and each.is_flat)
+    is_described = names.repeats and any(each.distinct > 1 and determines(names, each) for each in facts)
+    return names.mean_count >= _OFTEN or names.words >= 3 or names.comes_in_runs or is_described
+
+
+def is_product_fact(name: str) -> bool:
+    """Tell whether a column's name is one that catalogues have."""
+    return re.search("price|brand|categor|genre|average|description", plain(name)) is not None
+
+
+def is_employer(content: Profile, table: Roles) -> bool:
+    """Tell whether a column of companies says where the authors work, as it does under testimonials."""
+    if meanings(content.column.name) - {"name"} != {"shop"} or not content.cells or content.unique < 0.7:
+        return False
+    return any(each.is_flat and each.cells and each.words < 6 and each.are_jobs for each in table.values())
+
+
+def wrote_the_item(author: Profile, item: Profile, table: Roles) -> bool:
+    """Tell whether an "author" is the book's: it follows the title, and never differs for one title."""
+    order = list(table)
+    if not re.fullmatch(_AUTHOR, plain(author.column.name)) or not re.fullmatch(
+        _WORK, plain(item.column.name)
+    ):
+        return False
+    return order.index(author.column.name) == order.index(item.column.name) + 1 and determines(item, author)
+
+
+def is_user(content: Profile, roles: Roles, others: list[Profile], is_plain: bool) -> bool:
     """Tell whether a column holds people's names, or else recurring ids that are more varied than the items.
 
     Where the item is not known yet, any of the ``others`` that holds recurring ids stands in for it.
+    A language has few words for an author and many for things. So if the header ``is_plain`` in its other
+    names, an unknown word is a thing's, unless the item is known or the cells can only be people.
     """
     said = meanings(content.column.name)
     # Where apps or suppliers are reviewed, shops write the reviews.
@@ -75,7 +132,10 @@ def is_user(content: Profile, roles: Roles, others: list[Profile]) -> bool:
         or content.fit("user") < 0.9
     ):
         return False
-    if "id" not in said and len(content.cells) >= 8 and content.mean_count < 2:
+    if "id" not in said and len(content.cells) > 4 and content.mean_count < 2:
+        may_be_thing = is_plain and "item" not in roles and "person" not in said
+        if may_be_thing and len(content.column) <= SHORT and content.share(_HANDLE) < 0.5:
+            return False
         return content.share(_PERSON) > 0.8 and (content.unique < 1 or content.share(_CODE) < 0.9)
     items = [roles["item"]] if "item" in roles else [each for each in others if _holds_ids(each)]
     return _holds_ids(content) and any(
@@ -95,11 +155,6 @@ def _is_detail(content: Profile) -> bool:
     if content.share(_CODE) > 0.9:
         return False
     return content.share(r"[-+\d.,]+|[^:]+: .*") > 0.8 or content.fit("time") > POOR
-
-
-def _comes_in_runs(content: Profile) -> bool:
-    cells = spread(content.column, SAMPLE_ROWS)
-    return content.repeats and len(cells.rle()) <= 1.3 * content.distinct
 
 
 def _follows(content: Profile, rating: Profile | None) -> bool:

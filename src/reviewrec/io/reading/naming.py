@@ -99,7 +99,7 @@ REVIEW_ROLES = {
             "location id": 0.6,
             "location name": 0.6,
         },
-        "review item thing link id uid",
+        "review item thing id uid",
     ),
     "rating": Naming(
         {"overall": 1.0, "overall rating": 1.04, "overall score": 1.04, "review rating": 1.0, "rating": 0.95}

@@ -18,11 +18,22 @@ TYPICAL = 0.6
 POOR = 0.01
 """Content that fits this badly plays a role only if it is plainly named for it, and no other column is."""
 SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 100
+SHORT = 30
+"""In a table of so few rows, it says little that no value comes twice."""
 _FEW = 8
 _FLAG = r"(?i)[01](\.0)?|true|false|yes|no|[tfyn]"
 _NUMBERS = r"[-+\d\s.,:/TZ\[\]]*\d[-+\d\s.,:/TZ\[\]]*"
 _BARE_NUMBER = r"[0-9]+(\.[0-9]*)?"
 _NAME = r"[A-Z\d]\S*( ([A-Z\d&(]\S*|[a-z]{1,4})){0,9}(?<![.!?])"
+_CAPITAL = r"[(&\-–|]?([^\Wa-zß-ÿа-я]\S*)?"
+_PROPER = rf"({_CAPITAL} +(([a-z]{{1,3}}|with|from) +){{0,2}})*{_CAPITAL}"
+_VERDICT = (
+    r"(?i).*(\w\w[.!?。！]|\b(great|good|best|bad|worst|poor|nice|love\w*|amazing|aw[ef]\w+|excel+en\w+|"
+    r"super[b]?|perfe[ck]t\w*|(terr|horr)ible|disappoint\w+|recommend\w*|very|not|quality|value|stars?)\b.*)"
+)
+_JOB = (
+    r"(?i).*\b(c[eoftm]o|vp|head|lead|(found|own|manag|engine|design|develop)er|director|clerk|student)\b.*"
+)
 _CODE = r"(?i)(https?://|www\.)\S+|\S+@\S+|\{.*\}|\[\s*(\{.*|['\"]http.*)?\]|(?=[!-~]*\d)[!-~]{6,}"
 _RELATIVE = r"\D*(\d\d? ?|\b(an?|un[ae]?|uma?|eine[mr]|se|một) ?)[^\W\d]\D*"
 _BLANK = rf"(?i)^\s*(?:{'|'.join(map(pl.escape_regex, BLANKS))})\s*$"
@@ -131,9 +142,40 @@ class Profile:
         return len(self.cells) >= _FEW and self.unique <= 0.3
 
     @property
+    def recurs(self) -> bool:
+        """Whether values come again as often as items do, which in a short table is seldom."""
+        return self.repeats or self.mean_count >= (1.15 if len(self.column) <= SHORT else 2)
+
+    @property
+    def are_proper(self) -> bool:
+        """Whether the cells are capitalised as proper names are, and are neither verdicts nor jobs."""
+        return self.share(_PROPER) >= 0.8 and not self.are_verdicts and not self.are_jobs
+
+    @property
+    def are_verdicts(self) -> bool:
+        """Whether many cells exclaim, praise or blame, as the titles of reviews do."""
+        spellings = {cell for cell in self.cells if len(cell) < 50}
+        said = sum(re.fullmatch(_VERDICT, cell) is not None for cell in spellings)
+        return said > max(len(set(self.cells)) / 4, len(self.cells) > _FEW)
+
+    @property
+    def are_jobs(self) -> bool:
+        """Whether the cells say what people do, as the title under a testimonial does."""
+        return self.share(_JOB) > 0.3
+
+    @property
     def names_things(self) -> bool:
-        """Whether titles are of works. Of reviews' titles, many occur once, and few are all capitalised."""
-        return (sum(self._counts) >= _FEW and self.unique <= 0.15) or self.are_names
+        """Whether titles are of works or products, and not of reviews."""
+        if self.are_verdicts or self.are_jobs:
+            return False
+        if self.are_proper and len(self.cells) > 2:
+            return self.recurs or self.share(r".*[^\W\d]{2}.* .*[^\W\d]{2}.*") >= 0.5
+        return self.repeats and (self.comes_in_runs or self.words >= 5 or self.mean_count >= 2 * _FEW)
+
+    @property
+    def comes_in_runs(self) -> bool:
+        """Whether equal cells stand together, as when a crawler fetches one item after another."""
+        return self.repeats and len(spread(self.column, SAMPLE_ROWS).rle()) <= 1.3 * self.distinct
 
     @property
     def are_row_numbers(self) -> bool:
@@ -217,6 +259,8 @@ def _as_user(content: Profile) -> float:
 
 def _as_item(content: Profile) -> float:
     """Items typically recur or have long names. Digits, initials and masked names are seldom items."""
+    if content.share(r"[^:：]{1,20}[:：](?!//).*") > 0.8 and len({c[:3] for c in content.cells}) == 1:
+        return POOR  # It is an option, such as "Colour: red".
     typical = content.repeats or (_are_titles(content) and content.share(r".*[.!?。！]") <= 0.1)
     typical &= content.share(rf"{_FLAG}|-?\d(\.0)?|[^\W\d]\W*[A-Z]\W*|.*\*\*.*") < 0.8
     return _as_id(content, 45) * content.filled * (1 if typical else 0.55)
@@ -277,6 +321,8 @@ def _as_text(content: Profile) -> float:
     if content.share(f"{_FLAG}|{_NUMBERS}") > 0.8:
         return 0
     if content.share(_CODE) > 0.8 or (content.words < 1.5 and content.repeats and content.distinct <= 5):
+        return POOR
+    if content.words < 15 and content.share(r".*\b(19|20)\d\d\b.*") > 0.9 and content.fit("time") >= TYPICAL:
         return POOR
     length = min(1, math.log(content.words * content.filled + 1) / math.log(300))
     distinct = len(set(content.cells))

@@ -37,7 +37,7 @@ def describes(content: Profile, item: Profile) -> bool:
         or varies_within(item.column, content.column)
     ):
         return False
-    if len(content.cells) < 10 or not item.cells:
+    if not item.cells or len(content.cells) < 10:
         return False
     return content.unique < 0.5 and item.unique < 0.5 and determines(item, content)
 

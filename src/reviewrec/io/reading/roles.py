@@ -13,6 +13,7 @@ from reviewrec.io.reading.composites import with_composites
 from reviewrec.io.reading.dates import are_ages
 from reviewrec.io.reading.doubts import doubts
 from reviewrec.io.reading.headerless import by_position
+from reviewrec.io.reading.keys import is_product_fact
 from reviewrec.io.reading.layouts import Layout, layout_of
 from reviewrec.io.reading.naming import REVIEW_ROLES
 from reviewrec.io.reading.profiles import POOR, Profile
@@ -23,7 +24,6 @@ from reviewrec.io.reading.words import meanings, plain
 ONLY_ITEM = "all"
 TEXT_ROLES = ("text", "pros", "cons")
 _LONGEST_TITLE = 12
-_PRODUCT_FACTS = ("price", "brand", "categor", "genre", "average", "description")
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,8 @@ def find_columns(table: RawTable, request: ReadOptions) -> Columns:
         _settle(assignment, usual | given)
     if wants_reviews:
         remarks = _drop_unusable(assignment, usual | given)
+    if wants_reviews and table.headerless and usual and not recipe and "text" in assignment.guessed:
+        assignment.guessed += usual  # Such a file has no usual order.
     remarks += doubts(assignment)
     if recipe and (options := recipe.options):
         remarks.append(f"Read as before, with {options}.")
@@ -103,7 +105,7 @@ def find_columns(table: RawTable, request: ReadOptions) -> Columns:
     ]:
         raise _missing(table, missing, request)
     if wants_reviews:
-        _check_holds_reviews(columns, assignment.profiles, bool(given or recipe))
+        _check_holds_reviews(columns, assignment, bool(given or recipe))
     return columns
 
 
@@ -212,8 +214,8 @@ def _drop_unusable(assignment: Assignment, settled: dict[str, list[str]]) -> lis
     ]
 
 
-def _check_holds_reviews(columns: Columns, profiles: dict[str, Profile], is_chosen: bool) -> None:
-    table = columns.table
+def _check_holds_reviews(columns: Columns, assignment: Assignment, is_chosen: bool) -> None:
+    table, profiles = columns.table, assignment.profiles
     if "rating" not in columns and not columns.has_text:
         raise WrongTable(
             f"{table.name} has no rating or text column. Put one in the header, or name it with --column "
@@ -230,8 +232,15 @@ def _check_holds_reviews(columns: Columns, profiles: dict[str, Profile], is_chos
     named_as_reviews = any(
         meanings(name) & {"review", "comment", "pros"} or plain(name) == "text" for name in texts
     )
-    others = [name for name in profiles if "item" in columns or name not in texts]
-    has_facts = any(fact in plain(name) for name in others for fact in _PRODUCT_FACTS)
+    # Where a bare title is taken for the item, a text that is no description is likelier to be a review.
+    if "item" in assignment.guessed and any("description" not in meanings(name) for name in texts):
+        return
+    others = [
+        name
+        for name in profiles
+        if name not in texts or ("item" in columns and "item" not in assignment.guessed)
+    ]
+    has_facts = any(map(is_product_fact, others))
     items = [profiles[name] for name in columns.names.get("item", [])[:1]]
     once_each = all(item.cells and item.unique > 0.3 for item in items) and (
         items or not texts or "rating" not in columns
