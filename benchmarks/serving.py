@@ -135,8 +135,10 @@ async def measure(port: int, folder: Path, server: psutil.Process, options: argp
         await asyncio.gather(*(drive(port, messages[k], *load, WARM_UP_SECONDS) for k, load in loads.items()))
         jobs = [drive(port, messages[kind], *load, seconds) for kind, load in loads.items()]
         jobs += [watch(server, seconds), *([switch(port, folder)] if "switch" in kinds else [])]
-        start = time.perf_counter()
+        start, cpu_before = time.perf_counter(), sum(server.cpu_times()[:2])
         results = await asyncio.gather(*jobs)
+        cpu = (sum(server.cpu_times()[:2]) - cpu_before) / sum(map(len, results[: len(loads)]))
+        print(f"  the server's CPU time, posts included: {1000 * cpu:.3f} ms a request")
         for kind, latencies in zip(loads, results, strict=False):
             p50, p99, most = 1000 * np.percentile(latencies, [50, 99, 100])
             print(
