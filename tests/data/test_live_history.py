@@ -141,7 +141,7 @@ def test_many_new_ids_at_once_get_the_codes_of_a_fresh_build():
 
 def test_an_id_that_passes_as_plain_needs_no_cleaning():
     rng = np.random.default_rng(0)
-    pieces = [*"0123E+-., @a/\t\u00a0", "4.0", "7E+12", "a@b.co", "e\u0301"]
+    pieces = [*"0123E+-., @a/\t\u00a0\u00e9\u2003\u200b\u212b", "4.0", "7E+12", "a@b.co", "e\u0301"]
     names = ["".join(rng.choice(pieces, rng.integers(0, 5))) for _ in range(5000)]
     plain = [name for name in names if is_plain(name)]
     assert len(plain) > 200

@@ -110,16 +110,15 @@ def has_key(frame: pl.DataFrame, keys: pl.Series) -> np.ndarray:
 
 def rows_with(column: pl.Series, values: pl.Series) -> np.ndarray:
     """Give the rows in which a column has one of some values. Null is none."""
-    values = values.drop_nulls()
-    if not len(values) or not column.count():
+    if not values.count() or not column.count():
         return np.zeros(0, np.int64)
     if len(values) <= FEW_VALUES:
-        found = reduce(or_, (column == value for value in values))
+        found = reduce(or_, (column == value for value in values if value is not None))
     else:
         # The smaller side goes into the hash table.
         values = values.filter(values.is_in(column.implode())) if len(values) > len(column) else values
         found = column.is_in(values.implode())
-    return found.arg_true().to_numpy().astype(np.int64)
+    return found.arg_true().to_numpy().astype(np.int64) if found.any() else np.zeros(0, np.int64)
 
 
 def with_rows(frame: pl.DataFrame, rows: np.ndarray, versions: pl.DataFrame) -> pl.DataFrame:
@@ -135,6 +134,9 @@ def as_puts(rows: pl.DataFrame, item_names: pl.DataFrame) -> pl.DataFrame:
 
 
 def _as_reviews(puts: pl.DataFrame, scale: Scale) -> Reviews:
-    ratings = np.append(puts["rating"].drop_nulls().to_numpy(), scale)
+    ratings = np.append(puts["rating"].to_numpy(), scale)
+    reviews = Reviews(puts[SCHEMA.names()], Scale(float(np.nanmin(ratings)), float(np.nanmax(ratings))))
+    if not puts["name"].count():
+        return reviews
     names = puts.select("item", "name").drop_nulls().unique("item", keep="last", maintain_order=True)
-    return Reviews(puts.select(*SCHEMA), Scale(float(ratings.min()), float(ratings.max())), names)
+    return replace(reviews, item_names=names)

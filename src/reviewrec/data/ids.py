@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 
 import polars as pl
 
@@ -11,16 +12,20 @@ ADDRESS = r"[^\s@<>,;\"]+@[^\s@<>,;\"]+\.[^\s@<>,;\".]+"
 _ALREADY_CANONICAL = r"^[0-9A-Za-z_-]+$"
 _BLANKS = r"^[\s\x00\ufeff\u200b]+|[\s\x00\ufeff\u200b]+$"
 _ROUNDED_BY_A_SPREADSHEET = r"^[0-9]([.,][0-9]{1,9})?E\+[1-9][0-9]$"
-_PLAIN = re.compile(r"(?![-0-9.,E+]*[.+])[!-?A-~]+( [!-?A-~]+)*")
+_PLAIN = re.compile(r"(?![-0-9.,E+]*[.+]|\[)[^ @]([^@]*[^ @])?")
+_FEW_IDS = 64  # up to here Python is quicker than setting up a query
 
 
 def is_plain(name: object) -> bool:
-    """Test quickly whether an id needs no cleaning: printable ASCII, and neither address nor decimal."""
-    return isinstance(name, str) and _PLAIN.fullmatch(name) is not None
+    """Test quickly whether an id needs no cleaning: printable, and no address, decimal or list."""
+    is_text = isinstance(name, str) and name.isprintable() and _PLAIN.fullmatch(name) is not None
+    return is_text and unicodedata.is_normalized("NFC", str(name))
 
 
 def canonical_ids(ids: pl.Series) -> pl.Series:
     """Normalise ids as text: 42, 42.0 and " 42" become "42", "007" stays "007", and a blank becomes null."""
+    if len(ids) <= _FEW_IDS and ids.dtype == pl.String and all(map(is_plain, ids.to_list())):
+        return ids
     if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Duration):
         raise DataError(f"Column {ids.name!r} holds {ids.dtype} values. An id must be text or a number.")
     if ids.dtype.is_float():

@@ -58,6 +58,7 @@ FIRST_KEY = (
     .hash()
     .reinterpret(signed=True)
 )
+_NO_NAMES = pl.DataFrame(schema={"item": pl.String, "name": pl.String})
 _FEW_ROWS = 200  # up to here Python is quicker than setting up a query
 KEY_PREFIX = "key:"
 SHOWN_KEY = KEY_PREFIX + pl.col("key").cast(pl.String)
@@ -87,10 +88,6 @@ def documents_of(frame: pl.DataFrame | pl.Series) -> pl.Series:
         return pl.Series("text", [f"{title}\n{text}" if title else text for title, text in parts], pl.String)
     title, text = pl.col("title"), pl.col("text")
     return frame.select(text=pl.when(title == "").then(text).otherwise(title + "\n" + text)).to_series()
-
-
-def _no_names() -> pl.DataFrame:
-    return pl.DataFrame(schema={"item": pl.String, "name": pl.String})
 
 
 def _has_other_rows(table: pl.DataFrame, known: pl.DataFrame) -> bool:
@@ -135,16 +132,16 @@ class Reviews:
 
     frame: pl.DataFrame
     scale: Scale
-    item_names: pl.DataFrame = field(default_factory=_no_names)
+    item_names: pl.DataFrame = field(default_factory=_NO_NAMES.clone)
     account: Account | None = None
-    orders: pl.DataFrame = field(default_factory=ORDER_SCHEMA.to_frame)
-    tombstones: pl.DataFrame = field(default_factory=TOMBSTONE_SCHEMA.to_frame)
+    orders: pl.DataFrame = field(default_factory=ORDER_SCHEMA.to_frame().clone)
+    tombstones: pl.DataFrame = field(default_factory=TOMBSTONE_SCHEMA.to_frame().clone)
     roster: dict[Side, pl.Series] = field(default_factory=dict)
-    withdrawn: pl.DataFrame = field(default_factory=SCHEMA.to_frame)
+    withdrawn: pl.DataFrame = field(default_factory=SCHEMA.to_frame().clone)
     written: datetime | None = None
-    written_earlier: pl.DataFrame = field(default_factory=WRITTEN_SCHEMA.to_frame)
-    attributes: pl.DataFrame = field(default_factory=no_attributes)
-    item_keys: pl.DataFrame = field(default_factory=KEY_SCHEMA.to_frame)
+    written_earlier: pl.DataFrame = field(default_factory=WRITTEN_SCHEMA.to_frame().clone)
+    attributes: pl.DataFrame = field(default_factory=no_attributes().clone)
+    item_keys: pl.DataFrame = field(default_factory=KEY_SCHEMA.to_frame().clone)
     recipes: Sequence[Recipe] = ()
     catalogued: datetime | None = None
 

@@ -73,8 +73,7 @@ def compare(new: pl.DataFrame, old: pl.DataFrame) -> MatchedRows | None:
 def match(new: pl.DataFrame, old: pl.DataFrame) -> np.ndarray:
     """Give for each new row the old row that is the same review, or ``NONE``."""
     partners = np.full(len(new), NONE)
-    ours, theirs = _usable(new), _candidates(new, old)
-    if not len(ours) or not len(theirs):
+    if not len(old) or not len(theirs := _candidates(new, old)) or not len(ours := _usable(new)):
         return partners
     # Most rows of a repeated export have the key that they had, which spares reading their texts.
     first, second = _pair_off(new["key"].to_numpy()[ours], old["key"].to_numpy()[theirs])

@@ -19,6 +19,8 @@ SAME_MOMENT = timedelta(minutes=1)
 
 def with_one_version(rows: pl.DataFrame) -> pl.DataFrame:
     """Mark all rows of a review but its newest: by its file's time, then its own, then its place."""
+    if len(rows) < 2:  # as in most posts
+        return rows
     rows = _without_unrated_twins(_within_files(rows))
     return _across_files(rows) if rows["file"].n_unique() > 1 else rows
 
