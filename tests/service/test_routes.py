@@ -47,10 +47,14 @@ def test_a_posted_catalogue_is_served_at_once(trained, tmp_path):
     with Server(shutil.copytree(trained, tmp_path / "model")) as server:
         products = [
             {"item": "i1", "brand": "Acme", "stock": 0},
-            {"item": "wok", "brand": "Acme", "tags": ["a", "b"]},
+            {"item": "wok", "name": "Wok", "brand": "Acme", "tags": ["a", "b"]},
         ]
         reply = server.http.post("/catalogue", json=products)
         assert reply.json() == {"read": 2, "new": 1, "unavailable": 1}
+        saved = rr.load(server.folder)
+        for user in ("u1", "Zoë Lee", "ann@example.com", " u1"):
+            assert server.get("/recommend", user=user, k=99) == close_to(saved.recommend([user], 99))
+            assert [server.get("/predict", user=user, item="wok")] == close_to(saved.predict([(user, "wok")]))
         acme = {"where": "brand=acme", "floor": 1}
         assert [row["item"] for row in server.get("/recommend", user="new", variety=0.5, **acme)] == ["wok"]
         assert len(server.get("/similar", item="i2", unavailable=True, **acme)) == 2

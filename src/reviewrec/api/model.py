@@ -10,6 +10,7 @@ import polars as pl
 
 from reviewrec.api.model_base import ModelBase, S
 from reviewrec.data.attributes import Where
+from reviewrec.data.ids import is_plain
 from reviewrec.explain.explainer import explain
 from reviewrec.explain.explanation import Explanation
 from reviewrec.features.opinions.lookup import topic_number
@@ -89,6 +90,12 @@ class Model(ModelBase[S]):
         filters = Filters(allow, exclude, where, floor, unavailable)
         asked = top_k.RecommendOptions(k, filters, orders, variety, reasons, self._reader_for(reasons))
         return top_k.for_users(self.catalogue, self.rate, users, asked)
+
+    def recommend_rows(self, users: list[str], k: int) -> list[dict[str, Any]]:
+        """Give ``recommend(users, k).to_dicts()`` for a few users, sooner."""
+        if not (self.causal and all(map(is_plain, users))):
+            return self.recommend(users, k).to_dicts()
+        return top_k.rows_for_users(self.catalogue, self.rate, users, k)
 
     def recommend_to_visitor(
         self,

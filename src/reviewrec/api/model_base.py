@@ -16,11 +16,11 @@ import numpy as np
 import polars as pl
 
 from reviewrec.api.auxiliary import AuxiliaryModels
-from reviewrec.data.arrays import Arrays
+from reviewrec.data.arrays import Arrays, as_rows
 from reviewrec.data.changes import Changes, Revision, apply
 from reviewrec.data.fingerprint import fingerprint
 from reviewrec.data.finite import check_finite
-from reviewrec.data.history import History, Pairs, default_rule
+from reviewrec.data.history import LATEST, History, Pairs, default_rule
 from reviewrec.data.reviews import CONTENT_SCHEMA, SHOWN_ID, SIDES, Reviews
 from reviewrec.errors import DataError, SettingsError, TrainingError
 from reviewrec.features.item_lsa import ItemLSA
@@ -31,6 +31,7 @@ from reviewrec.features.opinions.table import is_opinion_key, offer_saved, to_sa
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
 from reviewrec.insights.helpfulness import HelpfulnessModel
 from reviewrec.io.reading import Account, read_pairs, read_reviews
+from reviewrec.io.reading.pairs import are_plain_pairs
 from reviewrec.models import PREDICTORS
 from reviewrec.models.attention import AttentionReader, WordAttentionReader
 from reviewrec.models.attribution import Attributor
@@ -50,7 +51,7 @@ from reviewrec.training.job import TrainingJob
 from reviewrec.training.progress import Epoch, Progress, log
 from reviewrec.training.resource_estimate import check_resources
 
-_BASIS = pl.Series(["none", "user", "item", "both"])
+_BASES = np.array(["none", "user", "item", "both"])
 
 S = TypeVar("S", bound=Settings)
 
@@ -253,25 +254,31 @@ class ModelBase(Generic[S]):
         ``none``. Unknown ids get a prediction too.
         """
         self.require_ratings("predict ratings")
-        history, table = self.history, read_pairs(pairs)
-        coded = history.pairs(table, with_documents=not self.causal)
-        user_read, item_read = (history.windows(side, coded).counts > 0 for side in SIDES)
-        distribution = None
+        table = read_pairs(pairs)
+        columns = self._predictions(self.history.pairs(table, with_documents=not self.causal), table["item"])
+        named = {"user": table["given_user"], "item": table["given_item"], **columns}
+        return pl.DataFrame(named | {"basis": pl.Series(_BASES.tolist())[columns["basis"]]})
+
+    def predict_rows(self, pairs: list[tuple[str, str]]) -> list[dict[str, Any]]:
+        """Give ``predict(pairs).to_dicts()``. For a few pairs, making tables would take half of the time."""
+        if not (self.causal and self.has_ratings and are_plain_pairs(pairs)):
+            return self.predict(pairs).to_dicts()
+        ids, (users, items) = self.history.reviews.ids, map(pl.Series, zip(*pairs, strict=True))
+        codes = {side: ids[side].lookup(names) for side, names in zip(SIDES, (users, items), strict=True)}
+        columns = self._predictions(Pairs(codes, np.full(len(pairs), LATEST)), items)
+        return as_rows({"user": users, "item": items, **columns, "basis": _BASES[columns["basis"]]})
+
+    def _predictions(self, pairs: Pairs, items: pl.Series) -> Arrays:
+        """Give the columns of ``predict`` that follow the ids, with each ``basis`` as its number."""
+        history, distribution = self.history, None
+        user_read, item_read = (history.windows(side, pairs).counts > 0 for side in SIDES)
         if not self._overrides_predict:
-            effects = self.predictor.catalogue_effects(history, coded, table["item"])
-            distribution = self.predictor.predict_distribution(history, coded, effects)
-        prediction, more = distribution or (self.rate(coded, table["item"]), {})
-        for column in (prediction, *more.values()):
-            check_finite(column, "predictions")
-        return pl.DataFrame(
-            {
-                "user": table["given_user"],
-                "item": table["given_item"],
-                "prediction": pl.Series(prediction.clip(*history.reviews.scale), dtype=pl.Float64),
-                "basis": _BASIS[user_read + 2 * item_read],
-                **more,
-            }
-        )
+            effects = self.predictor.catalogue_effects(history, pairs, items)
+            distribution = self.predictor.predict_distribution(history, pairs, effects)
+        prediction, more = distribution or (self.rate(pairs, items), {})
+        check_finite(sum(more.values(), prediction), "predictions")
+        prediction = prediction.clip(*history.reviews.scale).astype(np.float64, copy=False)
+        return {"prediction": prediction, "basis": user_read + 2 * item_read, **more}
 
     def rate(self, pairs: Pairs, items: pl.Series) -> np.ndarray:
         """Predict the ratings alone, for pairs that ``history.pairs`` has coded, and their items' ids."""

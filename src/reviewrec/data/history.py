@@ -35,6 +35,7 @@ LATEST = 2**30
 
 _KEY_RANGE = 2**32  # an entity and a day or group share one sortable integer
 _MERGE_RATIO = 1_000  # merging is worth its cost for new rows and queries that come to one in so many rows
+_SMALL_INDEX_COST = 256  # an index for one question costs as much as so many more queries
 _LARGE_TABLE = 2**16
 _FOLDS = 10
 _STAGE_SIZES = np.unique(np.r_[0, np.floor(1.15 ** np.arange(160))]).astype(np.int64)
@@ -262,6 +263,9 @@ class History:
             return own
         owners = self._entities(side, pairs.codes[side])
         index, entity = self._index_of(side, owners)
+        if self.rule == "past" and (pairs.days == LATEST).all():  # which spares a search for each pair
+            ends = index.offsets[entity + 1]
+            return Windows(index.rows, index.offsets, entity, ends, ends)
         key = owners * _KEY_RANGE + (pairs.days if self.rule == "past" else self._groups(pairs))
         hide_from = np.searchsorted(index.keys, key)
         if self.rule == "past":
@@ -332,7 +336,7 @@ class History:
         if (
             index is None
             or index.covered == size
-            or (size - index.covered + len(entities)) * _MERGE_RATIO > size
+            or (size - index.covered + len(entities) + _SMALL_INDEX_COST) * _MERGE_RATIO > size
         ):
             return self.index(by), entities
         wanted, places = np.unique(entities, return_inverse=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from reviewrec.data.reviews import Scale
 from reviewrec.features.linalg import weighted_sums
+from reviewrec.kernels.jit import kernel
 from reviewrec.recommend.candidates import POOL_VECTORS, CandidatePool, Candidates, generate_candidates
 from reviewrec.recommend.demand import Demand
 from reviewrec.recommend.features import (
@@ -78,8 +79,11 @@ class CandidateFeatures:
     def features(self, found: Candidates, user: UserStatistics, profiles: np.ndarray) -> np.ndarray:
         """Compute the features of some candidates of each user."""
         items, cooccurrence = found
-        vectors, of_items = self.vectors(items), self.demand.features[items]
-        similarities = {name: vectors[..., space] @ profiles[..., space].mT for name, space in SPACES.items()}
+        of_items = self.demand.features.take(items, axis=0)
+        starts = np.array([*(space.start for space in SPACES.values()), profiles.shape[2]])
+        dots = np.empty((len(SPACES), *items.shape, profiles.shape[1]), np.float32)
+        _fill_dots(dots, self.index.vectors, self.new_vectors, items, np.ascontiguousarray(profiles), starts)
+        similarities = dict(zip(SPACES, dots, strict=True))
         pair = PairStatistics(user, similarities, cooccurrence, of_items[..., COLUMNS["log_age"]])
         of_users = np.array([feature.compute(user) for feature in USER_FEATURES], np.float32).T
         of_pairs = np.array([feature.compute(pair) for feature in PAIR_FEATURES], np.float32)
@@ -115,3 +119,28 @@ class CandidateFeatures:
         recent, even = recency / np.bincount(users, recency)[users], 1 / histories.lengths[users]
         dislike = np.fmin(liking(histories.events.ratings, self.scale) - LIKED, 0) / LIKED
         return np.column_stack([recent, even, recent * dislike]).astype(np.float32)
+
+
+@kernel
+def _fill_dots(
+    dots: np.ndarray,
+    vectors: np.ndarray,
+    new_vectors: np.ndarray,
+    items: np.ndarray,
+    profiles: np.ndarray,
+    starts: np.ndarray,
+) -> None:
+    """Multiply candidates by their user's three profiles in each space, with no copy of their vectors."""
+    for user in range(len(items)):
+        for place in range(items.shape[1]):
+            item = items[user, place]
+            vector = vectors[item] if item < len(vectors) else new_vectors[item - len(vectors)]
+            for space in range(len(dots)):
+                first = second = third = np.float32(0)
+                # Unsigned columns spare the check for negative ones, which would keep the loop scalar.
+                for column in range(np.uint64(starts[space]), np.uint64(starts[space + 1])):
+                    first += vector[column] * profiles[user, 0, column]
+                    second += vector[column] * profiles[user, 1, column]
+                    third += vector[column] * profiles[user, 2, column]
+                found = dots[space, user, place]
+                found[0], found[1], found[2] = first, second, third

@@ -114,11 +114,9 @@ class Catalogue:
             events = Interactions.joined(events, self._copies_by_user.take(codes).events)
         return Interactions.joined(events, self.purchases.by(users)) if len(self.purchases.orders) else events
 
-    def named(self, columns: dict[str, Any], items: np.ndarray) -> pl.DataFrame:
-        """Make a table of results, with the items' names if any are known."""
-        if len(self.history.reviews.item_names):
-            columns["name"] = self.names[items]
-        return pl.DataFrame(columns)
+    def with_names(self, columns: dict[str, Any], items: np.ndarray) -> dict[str, Any]:
+        """Add the items' names to some columns of results, if any are known."""
+        return columns | {"name": self.names[items]} if len(self.history.reviews.item_names) else columns
 
     @property
     def _copies_by_user(self) -> UserInteractions:

@@ -59,7 +59,7 @@ def similar_items(
     found = np.nonzero(is_listed & (ranks <= k))
     shown = offered.shown[best[found]]
     columns = {"item": given[found[0]], "rank": ranks[found], "similar_item": catalogue.items.names[shown]}
-    table = catalogue.named(columns | {"score": scores[found]}, shown)
+    table = pl.DataFrame(catalogue.with_names(columns | {"score": scores[found]}, shown))
     if not better:
         return table
     topic = pl.lit(better.reader.topics[better.topic])

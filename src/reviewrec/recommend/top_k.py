@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.checks import check_number
+from reviewrec.data.arrays import as_rows
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import LATEST, Pairs
 from reviewrec.data.ragged import slices
@@ -85,13 +86,21 @@ def for_users(catalogue: Catalogue, rate: Rate, users: Any, options: RecommendOp
         if purchases:
             interactions = Interactions.joined(interactions, purchases.by(names[some]))
         ranked = rank(catalogue, rate, interactions, codes[some], offered, options)
-        parts.append(_table(catalogue, ranked, {"user": given[some][ranked.user]}))
+        parts.append(pl.DataFrame({"user": given[some][ranked.user]} | _columns(catalogue, ranked)))
         if options.reasons:
             people = Audience.of_users(catalogue, interactions, codes[some])
             parts[-1] = parts[-1].hstack(
                 reasons_for(catalogue, options.reader, people, ranked.user, ranked.item)
             )
     return parts[0] if len(parts) == 1 else pl.concat(parts)
+
+
+def rows_for_users(catalogue: Catalogue, rate: Rate, users: list[str], k: int) -> list[dict[str, Any]]:
+    """Give the rows of ``for_users`` for a few plain ids and the default options, with no table between."""
+    options, names = RecommendOptions(k).checked(), pl.Series("user", users, pl.String)
+    codes, offered = catalogue.history.reviews.ids["user"].lookup(names), eligible(catalogue, options.filters)
+    ranked = rank(catalogue, rate, catalogue.interactions(names, codes), codes, offered, options)
+    return as_rows({"user": np.array(users, object)[ranked.user]} | _columns(catalogue, ranked))
 
 
 def everyone(catalogue: Catalogue, orders: Any) -> pl.Series:
@@ -113,7 +122,7 @@ def for_visitor(catalogue: Catalogue, rate: Rate, own: Reviews, options: Recomme
         )
     codes = np.array([len(catalogue.history.reviews.ids["user"]) if len(own) else UNKNOWN])
     ranked = rank(catalogue, rate, interactions, codes, eligible(catalogue, options.filters), options)
-    table = _table(catalogue, ranked, {})
+    table = pl.DataFrame(_columns(catalogue, ranked))
     if not options.reasons:
         return table
     people = Audience.of_visitor(interactions, own)
@@ -169,9 +178,9 @@ def _shortlists(
     return [np.concatenate(part) for part in zip(*parts, strict=True)]
 
 
-def _table(catalogue: Catalogue, ranked: RankedItems, first: dict[str, pl.Series]) -> pl.DataFrame:
+def _columns(catalogue: Catalogue, ranked: RankedItems) -> dict[str, Any]:
     columns = dict(zip(RankedItems._fields[1:], ranked[1:], strict=True))
-    return catalogue.named(first | columns | {"item": catalogue.items.names[ranked.item]}, ranked.item)
+    return catalogue.with_names(columns | {"item": catalogue.items.names[ranked.item]}, ranked.item)
 
 
 def _purchases(catalogue: Catalogue, source: Any) -> Purchases | None:

@@ -27,6 +27,9 @@ class MicroBatcher(Generic[R]):
     A model call costs nearly the same for one pair as for a hundred, and a commit for one review as for many.
     So under load the batcher lingers between calls, until as many requests are waiting as were under way. A
     lone request never waits.
+
+    Attributes:
+        requests: How many have been submitted.
     """
 
     def __init__(self, thread: Executor, handler: Callable[[list[R]], Outcomes], max_batch_size: int) -> None:
@@ -34,6 +37,7 @@ class MicroBatcher(Generic[R]):
         self._waiting: list[tuple[R, asyncio.Future[Any]]] = []
         self._worker: asyncio.Task[None] | None = None
         self._expected, self._all_here = 0, asyncio.Event()
+        self.requests = 0
 
     @property
     def busy(self) -> bool:
@@ -46,6 +50,7 @@ class MicroBatcher(Generic[R]):
             raise Overloaded
         future = asyncio.get_running_loop().create_future()
         self._waiting.append((request, future))
+        self.requests += 1
         if len(self._waiting) >= self._expected:
             self._all_here.set()
         self._worker = self._worker or asyncio.create_task(self._work())

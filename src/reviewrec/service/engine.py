@@ -8,7 +8,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -44,15 +43,14 @@ class ServingEngine:
 
     def __init__(self, path: Path, device: str = "cpu") -> None:
         self.path, self._device = path, device
-        self._journal_seen, self._manifest_seen = (
-            self._file_signature(journal.FILE),
-            self._file_signature(MANIFEST),
-        )
+        self._journal, self._manifest = path / journal.FILE, path / MANIFEST
+        self._journal_seen, self._manifest_seen = _signature(self._journal), _signature(self._manifest)
         self._live = self._open()
         self.model: Model[Any] = self._live.model
         self._problems: dict[str, str] = {}
         self.switches = 0
         self._broken_files: object = None
+        self._asked = 0, 0  # the ratings and the lists, up to the last change
 
         self._threads = [ThreadPoolExecutor(1) for _ in range(6)]
         ratings, lists, fast, slow, writer, maintenance = self._threads
@@ -126,13 +124,13 @@ class ServingEngine:
             thread.shutdown(wait=False, cancel_futures=True)
 
     def _predict(self, pairs: list[tuple[str, str]]) -> Outcomes:
-        return self.model.predict(pairs).to_dicts()
+        return self.model.predict_rows(pairs)
 
     def _recommend(self, requests: list[tuple[str, int]]) -> Outcomes:
         model, lists = self.model, defaultdict(list)
         for k in {k for _, k in requests}:
             users = list({user for user, wanted in requests if wanted == k})
-            for row in model.recommend(users, k).to_dicts():
+            for row in model.recommend_rows(users, k):
                 lists[row["user"], k].append(row)
         return [lists[request] for request in requests]
 
@@ -167,34 +165,45 @@ class ServingEngine:
             await self._updates.submit(None)
 
     def _is_behind(self) -> bool:
-        return self._file_signature(journal.FILE) != self._journal_seen
+        return _signature(self._journal) != self._journal_seen
 
     def _update(self, waiting: list[None]) -> Outcomes:
         self._catch_up()
         return waiting
 
     def _catch_up(self) -> None:
-        seen = self._file_signature(journal.FILE)
+        seen = _signature(self._journal)
         try:
             self._live.catch_up()
             self._problems.pop("journal", None)
         except Exception as error:
             self._record_problem("journal", error)
-        _best_effort(precompute, self._live.model, self.model)
-        self.model, self._journal_seen = self._live.model, seen
+        self._publish(self._live.model)
+        self._journal_seen = seen
+
+    def _publish(self, model: Model[Any]) -> None:
+        """Hand readers a changed model, with its caches renewed if they have asked since the last change.
+
+        So readers do not stall behind a post, and a run of posts does not renew what nobody reads.
+        """
+        if model is not self.model:
+            ratings, lists = self._ratings.requests, self._lists.requests
+            if (ratings, lists) != self._asked:
+                _best_effort(precompute, model, self.model, lists != self._asked[1])
+            self.model, self._asked = model, (ratings, lists)
 
     def _has_new_model(self) -> bool:
         """Check for a new model.
 
         A broken one is retried when any file changes: it may have been half copied.
         """
-        if self._file_signature(MANIFEST) != self._manifest_seen:
+        if _signature(self._manifest) != self._manifest_seen:
             return True
         return self._broken_files is not None and self._broken_files != self._model_files()
 
     async def _switch(self) -> None:
         """Load and warm up the new model while the old one goes on answering and taking reviews."""
-        self._manifest_seen, self._broken_files = self._file_signature(MANIFEST), self._model_files()
+        self._manifest_seen, self._broken_files = _signature(self._manifest), self._model_files()
         try:
             live = await self._maintenance.submit(self._open)
             await self._maintenance.submit(lambda: _best_effort(warm_up, live.model))
@@ -210,7 +219,7 @@ class ServingEngine:
     def _swap_in(self, live: LiveModel) -> None:
         warmed_up = live.model
         live.catch_up()
-        precompute(live.model, warmed_up)
+        precompute(live.model, warmed_up, lists=True)
         self._live, self.model, self._broken_files = live, live.model, None
         self._problems.clear()
         self.switches += 1
@@ -222,15 +231,16 @@ class ServingEngine:
             log.error("%s The model in use is kept.", problem)
         self._problems[part] = problem
 
-    def _file_signature(self, name: str) -> tuple[int, int, int] | None:
-        with suppress(OSError):
-            found = (self.path / name).stat()
-            return found.st_ino, found.st_size, found.st_mtime_ns
-        return None
-
     def _model_files(self) -> dict[str, object]:
-        files = (file.name for file in self.path.glob("*-*.*"))
-        return {name: self._file_signature(name) for name in files}
+        return {file.name: _signature(file) for file in self.path.glob("*-*.*")}
+
+
+def _signature(file: Path) -> tuple[int, int, int] | None:
+    try:
+        found = file.stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns
 
 
 def _may_overlap(reviews: list[Review]) -> bool:
@@ -240,9 +250,9 @@ def _may_overlap(reviews: list[Review]) -> bool:
     return len(pairs) < len(reviews) or len(set(ids)) < len(ids)
 
 
-def _best_effort(preparation: Callable[..., None], *models: Model[Any]) -> None:
+def _best_effort(preparation: Callable[..., None], *arguments: Any) -> None:
     """Run a warmup step, and only log a failure. A request that needs the same work will report it."""
     try:
-        preparation(*models)
+        preparation(*arguments)
     except Exception as error:
         log.warning("A trial request failed: %s", describe_error(error))

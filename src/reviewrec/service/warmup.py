@@ -4,9 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from reviewrec.api.model import Model
+from reviewrec.data.history import LATEST, Pairs
+from reviewrec.recommend.eligibility import Filters, eligible
 from reviewrec.storage import folder
 
 _MOST_PAIRS = 1_000
@@ -19,7 +22,7 @@ def smoke_test(model: Model[Any], path: Path) -> None:
     if model.has_ratings:
         model.require_causal("be served")
         with folder.reporting_damage(path):
-            model.predict(_last_pairs(model, 1))
+            model.predict(model.history.reviews.frame.tail(1).select("user", "item").rows())
 
 
 def warm_up(model: Model[Any]) -> None:
@@ -40,17 +43,24 @@ def _warm_up_ratings(model: Model[Any]) -> None:
     model.recommend([reviews.frame["user"][-1]])
     last = reviews.take([len(reviews) - 1])
     edited = replace(last, frame=last.frame.with_columns(pl.col("text") + " again"))
-    precompute(model.knowing(model.history.extend(edited)), model)
-    model.predict(reviews.frame.tail(_RECENT_PAIRS).select("user", "item"))
+    precompute(model.knowing(model.history.extend(edited)), model, lists=True)
+    _rate_last(model, _RECENT_PAIRS)
 
 
-def precompute(model: Model[Any], earlier: Model[Any]) -> None:
-    """Read the reviews that the earlier model lacks, and bring their users and items up to date."""
+def precompute(model: Model[Any], earlier: Model[Any], lists: bool) -> None:
+    """Read the reviews that the earlier model lacks, and bring their users and items up to date.
+
+    With ``lists``, do the same for the catalogue, which every list would otherwise wait for.
+    """
     if model is not earlier and model.has_ratings:
         added = len(model.history.reviews) - len(earlier.history.reviews)
-        model.predict(_last_pairs(model, min(max(added, 1), _MOST_PAIRS)))
+        _rate_last(model, min(max(added, 1), _MOST_PAIRS))
+        if lists:
+            eligible(model.catalogue, Filters())
 
 
-def _last_pairs(model: Model[Any], count: int) -> list[tuple[str, str]]:
-    last = model.history.reviews.frame.tail(count)
-    return list(zip(last["user"], last["item"], strict=True))
+def _rate_last(model: Model[Any], count: int) -> None:
+    """Rate the pairs of the last reviews, as of now."""
+    reviews = model.history.reviews
+    codes = {side: ids.codes[-count:] for side, ids in reviews.ids.items()}
+    model.rate(Pairs(codes, np.full(len(codes["item"]), LATEST)), reviews.frame["item"].tail(count))

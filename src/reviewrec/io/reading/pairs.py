@@ -45,7 +45,7 @@ def read_pairs(
         )
     if isinstance(source, pl.DataFrame) and source.columns == _PAIR_COLUMNS:
         return source
-    if not columns and _are_plain_pairs(source):
+    if not columns and are_plain_pairs(source):
         users, items = (pl.Series(ids, dtype=pl.String) for ids in zip(*source, strict=True))
         blank, no_time = pl.Series([""] * len(users)), nulls("time", TIME, len(users))
         return pl.DataFrame(
@@ -83,7 +83,7 @@ def read_users(
     return _joined([pl.DataFrame({"user": user_keys(t["user"]), "given_user": t["user"]}) for t in tables])
 
 
-def _are_plain_pairs(source: Source) -> bool:
+def are_plain_pairs(source: Source) -> bool:
     """Spot a short list of clean pairs, for which the general reader would take most of the time."""
     return (
         isinstance(source, list)
