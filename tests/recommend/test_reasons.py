@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ import pytest
 
 import reviewrec as rr
 from reviewrec.recommend.highlights import as_sentence, shown_highlights
-from reviewrec.recommend.quotations import common_words
+from reviewrec.recommend.quotations import _polish, common_words
 from reviewrec.text.vocabulary import Vocabulary
 from tests import shops
 from tests.recommend.kitchen import CATALOGUE, TABLE
@@ -126,7 +127,7 @@ def test_a_stranger_gets_what_the_item_is_best_at_and_a_visitor_what_they_care_a
     assert (
         personal.filter(item="toaster0")["reason"]
         .item()
-        .startswith("You wrote about smell, a strong point here according to")
+        .startswith("You wrote about smell. This one is praised for its scent by")
     )
 
 
@@ -167,6 +168,7 @@ def reason_for_a_new_knife(model, *texts):
         ("it smells amazing and fresh.", None),
         ("And it smells amazing and fresh.", None),
         ("It smells amazing and fresh...", None),
+        ("It smells amazing and fresh!!", None),
         ("It smells AMAZING and fresh.", None),
         ("It smells amazing and frehs.", None),
         ("It smells amazing and fresh but the pump bottle broke.", None),
@@ -179,6 +181,35 @@ def test_only_a_whole_well_formed_sentence_in_common_words_is_quoted(model, text
     reason = reason_for_a_new_knife(model, *texts)
     assert reason["reason_topic"]
     assert reason["reason_quote"] == quote
+
+
+@pytest.mark.parametrize(
+    ("slip", "sentence"),
+    [
+        ("It has a gel like texture", "It has a gel-like texture"),
+        ("My pores appears smaller", "My pores appear smaller"),
+        ("The price is good for this light picks", "The price is good for these light picks"),
+        ("It is good for any one", "It is good for anyone"),
+        ("It makes the towel more soft", "It makes the towel more absorbent"),
+        ("Stay in tune well", "Stays in tune well"),
+    ],
+)
+def test_a_slip_is_not_quoted_and_its_correction_is(slip, sentence):
+    counts = {
+        "any": 90,
+        "one": 200,
+        "anyone": 15,
+        "more": 99,
+        "soft": 80,
+        "softer": 20,
+        "stay": 50,
+        "staying": 9,
+    }
+    reader = SimpleNamespace(
+        ngrams=SimpleNamespace(vocabulary=Vocabulary(list(counts))),
+        words=SimpleNamespace(counts=np.array([0, *counts.values()])),
+    )
+    assert 0 == _polish(slip, 0, len(slip), reader) < _polish(sentence, 0, len(sentence), reader)
 
 
 def test_a_rare_word_that_is_a_common_one_less_a_letter_is_a_misspelling():
@@ -215,6 +246,10 @@ def test_an_item_with_little_evidence_gets_its_highlights_as_a_sentence(model):
         (
             ["Good for: Loss of firmness", "Good for: Anti-Aging"],
             "Targets loss of firmness and signs of aging.",
+        ),
+        (
+            ["Good for: Pores", "Best for Oily Skin", "Good for: Redness", "Made for Travel"],
+            "Targets pores and redness. Best for oily skin.",
         ),
         (["Good for: Fitness"], "Good for fitness."),
         (["Made for USB-C"], "Made for USB-C."),

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from reviewrec.text.sentences import listed
 
 # Tags are not among these, as a shop often keeps them for its own use.
 _NAMES = frozenset({"highlight", "highlights", "features", "benefits", "bullets"})
-_LONGEST, _MOST_PURPOSES = 80, 3
+_LONGEST, _MOST_PURPOSES, _MOST_LEADS = 80, 3, 2
 _UNFIT = r"[\[\]<>{};]"
 _PURPOSE = r"^(\w+ for):? (.+)"
 # A statement is in sentence case. "Vegan" and "Hyaluronic Acid" are labels, which make no sentence.
@@ -21,6 +22,7 @@ _TROUBLE = re.compile(
     r"(dry|dull|oili|puffi|red|rough)ness|(dark |loss of |uneven ).+|.+ loss|anti-age?ing"
     r"|acne|blemishes|breakouts|damage|dandruff|fine lines|frizz|pores|wrinkles"
 )
+_LIST = re.compile(r",? (?:and|&) |, ")
 _SEPARATOR = "; "
 
 
@@ -58,20 +60,27 @@ def each_point(highlights: str) -> list[str]:
 
 @lru_cache(2**12)
 def as_sentence(highlights: str, subject: str | None = None) -> str:
-    """Word the first of some ``shown_highlights``, with the others that begin alike if it states a purpose.
+    """Word the first of some ``shown_highlights`` or, if it states a purpose, the purposes of two leads.
 
-    So "Good for: Pores; Good for: Acne/Blemishes" becomes "Targets pores, acne and blemishes."
+    So "Good for: Pores; Best for Oily Skin; Good for: Acne" is "Targets pores and acne. Best for oily skin."
     """
     points = each_point(highlights)
-    if not (first := re.match(_PURPOSE, points[0])):
+    stated = [re.match(_PURPOSE, point) for point in points]
+    if not stated[0]:
         return f"{points[0]}."
-    lead, purpose = first.groups()
+    purposes = dict[str, list[str]]()
+    for found in filter(None, stated):
+        purposes.setdefault(found[1], []).append(found[2])
+    first, *others = list(purposes.items())[:_MOST_LEADS]
+    return " ".join([_of_purposes(*first, subject), *(_of_purposes(*each, None) for each in others)])
+
+
+def _of_purposes(lead: str, purposes: list[str], subject: str | None) -> str:
     # A list may end in the noun of all its parts, as "Dry, Combo, Normal Skin" does, so it stands alone.
-    parts = re.split(r",? (?:and|&) |, ", purpose)
+    parts = _LIST.split(purposes[0])
     if len(parts) == 1:
-        alike = (re.fullmatch(rf"{lead}:? ((?:(?! and )[^,&])+)", point) for point in points)
-        purposes = [part for found in alike if found for part in re.split(r"(?<=\w\w)/(?=\w\w)", found[1])]
-        parts = list(dict.fromkeys(purposes or parts))[:_MOST_PURPOSES]
+        single = (re.split(r"(?<=\w\w)/(?=\w\w)", each) for each in purposes if not _LIST.search(each))
+        parts = list(dict.fromkeys(chain(*single)))[:_MOST_PURPOSES]
     parts = [re.sub(r"\b[A-Z][a-z]+\b", lambda word: word[0].lower(), part) for part in parts]
     if all(map(_TROUBLE.fullmatch, parts)):
         troubles = listed([re.sub("^anti-", "signs of ", part) for part in parts])

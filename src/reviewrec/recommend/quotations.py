@@ -41,12 +41,14 @@ _LIGHT_WORDS = ("feel", "feeling", "gives", "keeping", "leaving")  # these claim
 _DETAIL = 0, 0, 0.7, 1  # the factors for none, one, two and more topical words
 _FLUENCY = 1, 0.3, 0  # and for none, one and more unusual pairs of words
 _AWKWARD = 0.6  # the factor for each comma, stray capital, second "and", missing subject or bare verdict
+_AFTERTHOUGHT = 0.6  # the factor where a sentence opens on another topic
 _MOST_READ = 12  # sentences of a cell
 _LEAST_SCORE = 0.06
 _ZIPF, _BELOW_CHANCE = 1 / 8, 0.3  # the nth commonest pair of words is about 1 / 8n of all
 _COMMON_SHARE = 1e-5  # of all the words that the reader learned from
 _MISSPELLING_RATIO, _MISSPELLING_SHARE = 10, 1e-4
-_JOINED_SHARE = 0.2  # of the uses of a compound's rarer part
+_VERB_SHARE = 0.02  # of a word's uses, that its form in "ing" has if it is a verb
+_JOINED_SHARE = 0.1  # of the uses of a compound's rarer part
 # With one of these words, a sentence is a hope, a claim or faint praise, or is about something else.
 _HEDGES = """if hope hoping hopefully wish would might maybe probably supposed claims claim says advertised
     expected expecting thought want wanted looking trying than other others another instead unless until yet
@@ -59,17 +61,21 @@ _GIFT = re.compile(r"gift|complimentary|sampl|rec(?:ei|ie)ved|\bsent\b|exchange"
 _CONTINUING = (
     "|".join(sorted(JOINERS)) + r"|because|especially|even|first|now|or|second|so\sfar|still|then|which"
 )
+_SUBJECTS = "It|Th|My|Our"
 _LINKS = "and|as|because|how|like|since|so|that|think|what|when|which|while|after|before|time|way"
 # A sentence has only words, combining marks and plain punctuation, and ends with its mark or its line.
-_WELL_FORMED = re.compile(r"[^\W\d_][\w\u0300-\u036f\u0900-\u0e7f ,'’%，、-]*[!！]{0,2}")
+_WELL_FORMED = re.compile(r"[^\W\d_][\w\u0300-\u036f\u0900-\u0e7f ,'’%，、-]*[!！]?")
 _END = re.compile(r"(?<=[!！])|[.。](?!\.)|[ \t]?(?:\r|\n|$)")
 _ILL_FORMED = re.compile(
     rf"""\bi\b | [A-Z]{{4}} | [a-z][A-Z] | \s[\s,!-] | ,\S | (\w)\1\1 | ^Its\b  # badly typed
     | \s[A-Z][a-z]$  # cut at an abbreviation
     | (?i:\b(\w+),?\s\2\b | \b(\w{{5,}})\b.*\b\3\b)  # a word twice
     | ^(?i:{_CONTINUING})\b | as\swell!*$  # leaning on another sentence
+    | \b(?:an?|the)\s\w+\slike\s  # with no hyphen, as in "a gel like texture"
     | ^I\s(?:am|had|have|use)\b  # about its writer
     | ^(?:It|This|My\s\w+(?<!s))\s(?:feel|look|make|leave|so|very)\b  # with no verb that agrees
+    | \w[^isu'’]s\s(?:appears|feels|has|is|looks|was)\b
+    | \b(?:for|of|with)\sthis\s\w+\s\w+[^su]s!*$  # "this" before a plural
     # Two sentences run together:
     | ,\s(?:I|it|its|my|the|they|this|we)\b | \s(?:It|The|This|My|Very|Great|Good)\b
     | ,(?!.*\sand\s) | \b(?:keep|leave|make|left|made)s?\s(?:my|the|your)\s\w+,  # a comma that is in no list
@@ -79,7 +85,7 @@ _ILL_FORMED = re.compile(
     re.VERBOSE,
 )
 _AWKWARD_MARKS = re.compile(
-    r",| [A-Z][A-Za-z]| and (?=.* and )|^(?!It|Th|My|Our)|(?:love|recommend) (?:it|this)!*$"
+    rf",| which | [A-Z][A-Za-z]| and (?=.* and )|^(?!{_SUBJECTS})|(?:love|recommend) (?:it|this)!*$"
 )
 
 
@@ -178,6 +184,7 @@ def _scores(store: OpinionStore, praise: np.ndarray, firsts: np.ndarray, lengths
         ((unfit == 0) & (evidence >= _ON_TOPIC) & (warmth >= _DESCRIPTIVE))
         * (evidence * praise["sentiment"] * praise["confidence"] * praise["length"] / lengths)
         * np.interp(lengths, *_BREVITY, left=0, right=0)
+        * np.where(praise["first"] == firsts, 1, _AFTERTHOUGHT)
         * np.take(_DETAIL, topical, mode="clip")
         * np.take(_FLUENCY, unusual, mode="clip")
     )
@@ -200,18 +207,30 @@ def _polish(document: str, start: int, end: int, reader: OpinionReader) -> float
     is_whole = _WELL_FORMED.fullmatch(text) and not text[0].islower() and _END.match(document, end)
     if not is_whole or _ILL_FORMED.search(text) or _GIFT.search(document.lower()):
         return 0.0
-    if any(_is_one_word(*pair, reader) for pair in pairwise(text.lower().rstrip("!").split())):
+    words = text.lower().rstrip("!").split()
+    if any(_is_one_word(*pair, reader) for pair in pairwise(words)):
+        return 0.0
+    if not re.match(f"{_SUBJECTS}|We ", text) and _is_bare_verb(words[0], reader):
         return 0.0
     return _AWKWARD ** len(_AWKWARD_MARKS.findall(text))
 
 
 def _is_one_word(first: str, second: str, reader: OpinionReader) -> bool:
-    """Say whether the shop's reviewers usually join two words, as they do "light weight"."""
-    numbers, counts = reader.ngrams.vocabulary.numbers, reader.words.counts
-    if first + second not in numbers or min(len(first), len(second)) < 3:
+    """Say whether reviewers usually write one word for two, as for "light weight" and "more soft"."""
+    joined = _uses(f"{second}er" if first == "more" else first + second, reader)
+    if not joined or min(len(first), len(second)) < 3:
         return False
-    joined, *parts = (counts[numbers.get(word, UNKNOWN_WORD)] for word in (first + second, first, second))
-    return bool(joined > _JOINED_SHARE * min(parts))
+    return joined > _JOINED_SHARE * min(_uses(first, reader), _uses(second, reader))
+
+
+def _is_bare_verb(word: str, reader: OpinionReader) -> bool:
+    """Say whether a sentence that opens with this word is an order or a scrap, as "Stay in tune" is."""
+    return _uses(f"{word.removesuffix('e')}ing", reader) > _VERB_SHARE * _uses(word, reader)
+
+
+def _uses(word: str, reader: OpinionReader) -> int:
+    number = reader.ngrams.vocabulary.numbers.get(word)
+    return int(reader.words.counts[number]) if number else 0
 
 
 @while_alive

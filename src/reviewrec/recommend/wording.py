@@ -44,6 +44,7 @@ _PRAISED_FOR = {
     "Setup": "being easy to set up",
     "Shine": "the shine it gives",
     "Side effects": "having few side effects",
+    "Smell": "its scent",
     "Softness": "a soft, smooth feel",
     "Straps": "strap quality",
     "Transport": "its transport links",
