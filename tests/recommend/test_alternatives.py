@@ -109,6 +109,12 @@ def test_sets_must_share_their_contents(fits):
     assert fits(*[(name, name, "gifts", None) for name in names]) == [0, 0, 1]
 
 
+def test_sets_that_name_no_contents_must_be_much_alike(fits):
+    sets = [(name, name, "gifts", None) for name in ("Favourites Set", "Bestsellers Kit", "Knife Set")]
+    assert fits(*sets, likeness=0.9) == [1, 0]
+    assert fits(*sets, likeness=0.7) == [0, 0]
+
+
 def test_the_same_type_in_the_same_category_or_under_a_like_name_is_a_second_best(fits):
     products = [
         ("Ash Pan", "Acme", "pan", None),
@@ -123,6 +129,8 @@ def test_the_same_type_in_the_same_category_or_under_a_like_name_is_a_second_bes
 
 def test_the_type_is_the_word_that_fits_the_category(fits):
     names = ["Ash Knife", "Yew Knife and Pan", "Yew Pan"]
+    assert fits(*[(name, name, "knife", None) for name in names]) == [1, 0]
+    names = ["Ash Knife", "Pan in a Yew Knife", "Yew Pan for a Knife"]
     assert fits(*[(name, name, "knife", None) for name in names]) == [1, 0]
 
 

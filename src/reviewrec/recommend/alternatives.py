@@ -33,7 +33,8 @@ _USES_SIZE, _WORDS_AT_ONCE = 192, 2**14
 _PRICE_RATIOS, _PRICE_FACTORS = (1 / 4, 1 / 1.5, 1.3, 2.5), (0.75, 1, 1, 0.8)
 _BRAND_PRIOR = 4  # brands, at which a word counts about half
 _SAMPLE = 64
-_SHARE_OF_USUAL, _RELIEF = 0.77, 0.3
+_SHARE_OF_USUAL, _RELIEF = 0.77, 0.42
+_SETS_SLOPE = 2.0  # how much less of their contents two sets must share, as their likeness rises
 _SECOND_BEST = 0.6  # the factor on an alternative that only its category speaks for
 _SAME_BRAND, _OTHER_PURPOSE = 0.87, 0.8  # factors on likeness
 _SIBLING_RANK, _OTHER_TYPE = 0.7, 0.85  # and on the rank alone
@@ -119,7 +120,10 @@ class Traits(NamedTuple):
         is_related = np.where(is_sibling | types.is_set[others], is_same_type, ~(cosines < _RELATED))
         is_fit &= types.is_set[own] | is_related
         # Where no type says what a product is, the rest of the names must.
-        is_fit &= contents >= np.where(has_set, _SAME_CONTENTS, _SOME_CONTENTS * np.isnan(cosines))
+        are_like_sets = types.is_set[own] & types.is_set[others] & ~(cosines < _RELATED)
+        are_like_sets &= types.is_type[types.heads[own]] == types.is_type[types.heads[others]]
+        spare = _SETS_SLOPE * (are_like_sets & ~is_sibling) * (likeness - self.least_likeness).clip(min=0)
+        is_fit &= contents + spare >= np.where(has_set, _SAME_CONTENTS, _SOME_CONTENTS * np.isnan(cosines))
 
         differences += _has_terms(types.intended, others) & ~_has_terms(types.intended, own)
         factors = _SAME_BRAND**is_sibling * _OTHER_PURPOSE**differences

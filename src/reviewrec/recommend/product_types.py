@@ -1,8 +1,8 @@
 """This module reads what type of thing a product is from the head noun of its name.
 
 The head is the last word before any qualifying phrase, as "Kettle" is in "Steel Kettle with Filter". That of
-a set is the word before "Set". Heads that are filed under the same categories are near synonyms. Where an
-earlier word is a type that fits the product's category far better, as "Knife" is in "Knife and Pan"
+a set is the word before "Set". Heads that are filed under the same categories are near synonyms. Where
+another word is a type that fits the product's category far better, as "Knife" is in "Knife and Pan"
 among knives, that is the head.
 """
 
@@ -22,6 +22,7 @@ Numbers = int | np.ndarray | slice
 """Products are compared as one with a slice of all, or as the pairs of two arrays."""
 
 _QUALIFIER = r"(?i)\s(?:(?:with|for|to|in|by|from)\s|[-–—|(\[]).*"
+_USE = r"(?i)\s(?:for|to)\s.*"  # this may name another type, as in "Filter for Kettle"
 _CODE = r"\b\p{Lu}{2,3}\b|\S*\d\S*"  # such as "USB" and "X200"
 _SET = r"(?i)\b(?:set|kit|duo|duet|trio|bundle|collection|system|routine|essentials)s?\b"
 _WORD = r"\p{Han}|[\p{L}&&\P{Han}]{2,}"
@@ -50,9 +51,7 @@ class ProductTypes(NamedTuple):
     def of(cls, names: pl.Series, brands: np.ndarray, categories: np.ndarray) -> ProductTypes:
         """Learn the types from the products' names, brand codes and vectors of categories."""
         names = names.cast(pl.String).fill_null("")
-        phrases = names.str.replace(_QUALIFIER, "").str.replace_all(f"(?:{_CODE})|{_SET}", " ")
-        words = phrases.str.replace_all(SIZE_WORDS, " ").str.to_lowercase().str.extract_all(_WORD)
-        words = words.list.eval(pl.element().str.replace(r"(\p{L}{3})s$", "$1"))
+        words = _words_before(_QUALIFIER, names)
         heads = Ids(words.list.last().fill_null(""))
         is_set = names.str.contains(_SET).to_numpy()
         codes = np.where(words.list.len().to_numpy() > 0, heads.codes, -1)
@@ -63,7 +62,7 @@ class ProductTypes(NamedTuple):
         vectors[np.bincount(users, minlength=len(vectors)) < _FEWEST_BRANDS] = 0
         vectors = unit(vectors)
         is_type = np.count_nonzero(vectors, axis=1) > 0
-        codes = _best_fitting(codes, words, heads, vectors, categories)
+        codes = _best_fitting(codes, _words_before(_USE, names), heads, vectors, categories)
         uses = names.str.to_lowercase().str.extract(r"\sfor\s+(\w+)")
         intended = TermMatrix.of(np.flatnonzero(uses.is_not_null()), Ids(uses.drop_nulls()).codes, len(names))
         return cls(codes, vectors, is_type, is_set, intended)
@@ -81,6 +80,13 @@ def dots(vectors: np.ndarray, own: Numbers, others: Numbers) -> np.ndarray:
     if isinstance(own, np.ndarray):
         return row_dots(vectors[own], vectors[others])
     return (vectors @ vectors[own])[others]
+
+
+def _words_before(ending: str, names: pl.Series) -> pl.Series:
+    """List the words of each name that could be a type, in the singular."""
+    phrases = names.str.replace(ending, "").str.replace_all(f"(?:{_CODE})|{_SET}", " ")
+    words = phrases.str.replace_all(SIZE_WORDS, " ").str.to_lowercase().str.extract_all(_WORD)
+    return words.list.eval(pl.element().str.replace(r"(\p{L}{3})s$", "$1"))
 
 
 def _best_fitting(
