@@ -23,6 +23,7 @@ from reviewrec.data.finite import check_finite
 from reviewrec.data.history import LATEST, History, Pairs, default_rule
 from reviewrec.data.reviews import CONTENT_SCHEMA, SHOWN_ID, SIDES, Reviews
 from reviewrec.errors import DataError, SettingsError, TrainingError
+from reviewrec.features.bursts import redundant_rows
 from reviewrec.features.item_lsa import ItemLSA
 from reviewrec.features.opinions.learning import learn_reader
 from reviewrec.features.opinions.plan import TopicPlan, TopicsArgument
@@ -220,8 +221,13 @@ class ModelBase(Generic[S]):
         for warning in self.settings.warnings(rule):
             log.warning(warning)
         check_resources(self.predictor.cost, reviews, self.settings, display)
+        redundant = np.zeros(0, np.int64)
         if validation is None:
-            parts = Holdout.sample(reviews, rule, self.settings.validation_share, self.settings.seed)
+            counted = reviews
+            if len(redundant := redundant_rows(History(reviews, rule))):
+                counted = reviews.take(np.delete(np.arange(len(reviews)), redundant))
+                check_reviews(counted, self.name, self.needs, rule)
+            parts = Holdout.sample(counted, rule, self.settings.validation_share, self.settings.seed)
         else:
             parts = Holdout.given(reviews, read_reviews(validation))
             reviews = parts.known
@@ -242,6 +248,8 @@ class ModelBase(Generic[S]):
         fresh._auxiliary = AuxiliaryModels(parts.known, self.settings.seed)
         fresh._take_in(fresh._history)
         fresh._fit_auxiliary(display)
+        if len(redundant):  # Nothing is learned from a burst, which joins as if it had been added since.
+            fresh._history = fresh._history.extend(reviews.take(np.sort(redundant)))
         fresh.predictor.job = TrainingJob()
         self.__dict__ = fresh.__dict__
         return self

@@ -19,6 +19,7 @@ from reviewrec.data.codes import lookup_rows
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
 from reviewrec.data.window_sums import window_sums
+from reviewrec.features.bursts import redundant_rows, without_redundant
 from reviewrec.kernels.jit import kernel
 from reviewrec.training.examples import Validation
 
@@ -76,11 +77,11 @@ def pair_biases(
     reviews = history.reviews
     result = PairBiases(np.empty(len(pairs)), np.empty((len(pairs), 2)), np.empty((len(pairs), 2)))
     for members, rows in history.stages(pairs):
-        fit = _fit_whole(history, shrinkage) if rows is None else _fit(reviews, rows, shrinkage)
+        fit = _fit_whole(history, shrinkage) if rows is None else _fit(history, rows, shrinkage)
         result.mean[members] = fit.mean
         staged = pairs.take(members)
         for column, side in enumerate(SIDES):
-            windows = history.windows(side, staged).take(trim=True)
+            windows = without_redundant(history, side, history.windows(side, staged)).take(trim=True)
             others = reviews.ids[OTHER[side]].codes[windows.rows]
             residuals = (
                 reviews.ratings[windows.rows] - fit.mean - lookup_rows(fit.biases[OTHER[side]], others)
@@ -146,14 +147,16 @@ def _fit_whole(history: History, shrinkage: Shrinkage) -> FittedBiases:
     """Fit the settled reviews once, since nearly every call to a trained model needs that."""
 
     def compute() -> FittedBiases:
-        fit = _fit(history.reviews, np.arange(history.settled_rows), shrinkage)
+        fit = _fit(history, np.arange(history.settled_rows), shrinkage)
         padded = {side: np.append(own, 0) for side, own in fit.biases.items()}  # for the ids that come later
         return fit._replace(biases=padded)
 
     return history.cache.get_settled(FittedBiases, compute, shrinkage)
 
 
-def _fit(reviews: Reviews, rows: np.ndarray, shrinkage: Shrinkage) -> FittedBiases:
+def _fit(history: History, rows: np.ndarray, shrinkage: Shrinkage) -> FittedBiases:
+    reviews, redundant = history.reviews, history.cache.get(redundant_rows, lambda: redundant_rows(history))
+    rows = rows[~np.isin(rows, redundant)] if len(redundant) else rows
     rated = _rated(reviews, rows)
     fit = fit_biases(reviews, rated, reviews.ratings[rated], shrinkage)
     return fit if len(rated) else fit._replace(mean=mean_rating(reviews, rows))

@@ -10,6 +10,7 @@ from reviewrec.data.history import History
 from reviewrec.data.ids import canonical_ids
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import DataError
+from reviewrec.features.bursts import in_burst
 from reviewrec.io.reading.sources import as_series
 
 
@@ -30,9 +31,13 @@ def known_items(reviews: Reviews, items: Any) -> np.ndarray:
 
 
 def reviews_of(history: History, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give the rows of some items' reviews, without repeats, and each one's place in ``codes``."""
+    """Give the rows of some items' reviews, and each one's place in ``codes``.
+
+    A person's reviews of an item are one row, and so is a burst.
+    """
     windows = history.full_windows("item", codes)
-    return windows.rows, np.repeat(np.arange(len(codes)), np.diff(windows.offsets))
+    counted = ~in_burst(history, windows.rows, but_first=True)
+    return windows.rows[counted], np.repeat(np.arange(len(codes)), np.diff(windows.offsets))[counted]
 
 
 def with_names(table: pl.DataFrame, reviews: Reviews) -> pl.DataFrame:

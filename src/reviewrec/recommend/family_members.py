@@ -4,6 +4,7 @@ import numpy as np
 
 from reviewrec.data.codes import pair_keys
 from reviewrec.data.ragged import ranges
+from reviewrec.features.bursts import in_burst
 from reviewrec.recommend.catalogue import Catalogue
 
 
@@ -27,7 +28,7 @@ def usual_members(catalogue: Catalogue) -> np.ndarray:
 
 
 def reviews_of(catalogue: Catalogue, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give the rows of some families' reviews, a shared one once, and the place of each one's family."""
+    """Give the rows of some families' reviews, a shared one or a burst once, and their families' places."""
 
     def by_family() -> tuple[np.ndarray, np.ndarray]:
         of_codes = catalogue.families[catalogue.numbers]
@@ -42,4 +43,5 @@ def reviews_of(catalogue: Catalogue, families: np.ndarray) -> tuple[np.ndarray, 
     owners = np.repeat(np.repeat(np.arange(len(families)), np.diff(offsets)), np.diff(windows.offsets))
     keys = pair_keys(owners, catalogue.history.reviews.copies.original[windows.rows])
     once = np.sort(np.unique(keys, return_index=True)[1])
+    once = once[~in_burst(catalogue.history, windows.rows[once], but_first=True)]
     return windows.rows[once], owners[once]

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+import reviewrec as rr
 from reviewrec.features.bursts import in_burst
-from tests.insights.alerts.steady import DAYS, fresh_reviews, shop
+from tests.insights.alerts.steady import DAYS, day, fresh_reviews, plant, shop
 
 ALIKE = [
     f"Fabulous price for a marvellous gizmo, everybody should buy it {end}"
@@ -53,7 +54,7 @@ def test_a_burst_is_never_quoted_and_counts_as_one(adding):
         6,
         5,
     )
-    assert model.search("gizmo").select("reviews", "quote").rows() == [(6, None)]
+    assert model.search("gizmo").select("reviews", "quote").rows() == [(1, None)]
     shown = model.topics("i0").rows(), model.useful("i0", 200).rows(), model.timelines("i0")
     assert "everybody should" not in str(shown)
 
@@ -61,3 +62,55 @@ def test_a_burst_is_never_quoted_and_counts_as_one(adding):
 def test_a_burst_counts_as_one_in_demand(adding):
     burst, one = (adding(fresh_reviews(texts, days=1)).catalogue.candidates for texts in (ALIKE, ALIKE[:1]))
     assert burst.demand.popularity == pytest.approx(one.demand.popularity)
+
+
+@pytest.mark.parametrize("texts", [ALIKE, [f"Lovely price {number}" for number in range(20)]])
+def test_a_burst_counts_as_one_in_topics(adding, texts):
+    burst, one = (adding(fresh_reviews(each, days=2)) for each in (texts, texts[:1]))
+    for items in ("i0", None):
+        counts = (model.topics(items).filter(topic="Price")["positive"].item() for model in (burst, one))
+        assert abs(np.subtract(*counts)) <= 1  # the shop's own newcomer of that day may be taken in
+
+
+@pytest.fixture(scope="module", params=[rr.Bias, rr.Blend])
+def disliked(request):
+    """A model of the steady shop, in which item 0 has 20 reviews of 2 stars."""
+    reviews = plant(shop(), np.arange(DAYS), rating=2.0)
+    return request.param().fit(reviews.take(np.r_[0:DAYS:6, DAYS : len(reviews)]))
+
+
+def knowing(model, rows):
+    model = model.knowing(model.history)
+    model.add(rows)
+    return model
+
+
+def rating(model, time=None):
+    return model.predict([("stranger", "i0", time)])["prediction"].item()
+
+
+@pytest.mark.parametrize(("texts", "days"), [(ALIKE * 5, 6), (VARIED, 1)])
+def test_a_burst_counts_as_one_in_predictions(disliked, tmp_path, monkeypatch, texts, days):
+    rows = fresh_reviews(texts, first=DAYS - days, days=days)
+    burst, one = knowing(disliked, rows), knowing(disliked, rows.head(1))
+    customers = knowing(
+        disliked, rows.with_columns(user=pl.Series([f"u{DAYS + at}" for at in range(len(rows))]))
+    )
+    assert rating(burst) == pytest.approx(rating(one), abs=0.03)
+    assert rating(customers) > rating(one) + 0.5
+    why = burst.explain("stranger", "i0", day(DAYS))
+    assert {each.user for each in why.item_reviews if "new" in each.user} <= {rows["user"][0]}
+
+    monkeypatch.setattr(rr.Model, "prepare", lambda _: None)
+    burst.save(tmp_path, topics=False)
+    assert rating(rr.load(tmp_path)) == pytest.approx(rating(burst))
+    retrained, without = (type(burst)().fit(model.history.reviews) for model in (burst, one))
+    assert rating(retrained) == pytest.approx(rating(without), abs=0.05)
+
+
+@pytest.mark.parametrize("texts", [ALIKE, VARIED])
+def test_later_reviews_of_a_burst_change_no_earlier_prediction(disliked, texts):
+    rows = fresh_reviews(texts, first=DAYS - 4, days=4)
+    for today in map(day, range(DAYS - 3, DAYS)):
+        so_far = knowing(disliked, rows.filter(pl.col("time") < today))
+        assert rating(knowing(disliked, rows), today) == pytest.approx(rating(so_far, today), abs=0.01)

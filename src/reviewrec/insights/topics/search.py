@@ -12,6 +12,7 @@ from reviewrec.data.codes import pair_keys
 from reviewrec.data.history import History
 from reviewrec.data.ragged import slices
 from reviewrec.errors import SettingsError
+from reviewrec.features.bursts import in_burst
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.evidence import OpinionGroups
 from reviewrec.features.opinions.ngrams import stems_of
@@ -33,6 +34,7 @@ def search(reader: OpinionReader, history: History, query: str, where: Where | N
     reviews, words = history.reviews, _words_of(query)
     items = reviews.ids["item"].codes
     rows = np.flatnonzero(matching(reviews, where)[items])
+    rows = rows[~in_burst(history, rows, but_first=True)]
     opinions = Opinions.of_rows(reader, history, rows)
     places, owners, is_exact = find_matches(opinions, words)
     records = opinions.store.records.take(places)

@@ -6,6 +6,7 @@ import numpy as np
 
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES, Side
+from reviewrec.features.bursts import without_redundant
 from reviewrec.features.linalg import unit
 from reviewrec.models.attribution import Attributor, Predict, WordEffects, windows_of
 from reviewrec.models.blend.bias_statistics import BiasStatistics
@@ -31,6 +32,8 @@ class BlendAttributor(Attributor):
         regressor: RatingRegressor,
     ) -> None:
         super().__init__(history, pair, predict)
+        end = np.array([len(self.rows["item"])])
+        self.rows["item"] = without_redundant(history, "item", windows_of(self.rows["item"], end, end)).rows
         self.text, self.statistics, self.regressor, self.today = (
             text,
             statistics,
@@ -71,7 +74,7 @@ class BlendAttributor(Attributor):
         """Summarise all that the prediction reads on one side, given those reviews' text features."""
         rows, end = self.rows[side], np.array([len(text_features)])
         statistics, whole = self.statistics, windows_of(rows, end, end)
-        return summarize(statistics, side, self.history.reviews, lambda _: text_features, whole, self.today)
+        return summarize(statistics, side, self.history, lambda _: text_features, whole, self.today)
 
     def _rise(self, side: Side, summaries: np.ndarray) -> np.ndarray:
         """Say how much higher the linear part is with each of these summaries than with the true one."""

@@ -7,9 +7,10 @@ from collections.abc import Callable
 import numpy as np
 
 from reviewrec.data.codes import lookup_rows
-from reviewrec.data.history import Windows
+from reviewrec.data.history import History, Windows
 from reviewrec.data.reviews import Reviews, Side
 from reviewrec.data.window_sums import decayed_sums, window_sums
+from reviewrec.features.bursts import without_redundant
 from reviewrec.features.linalg import unit
 from reviewrec.models.blend.bias_statistics import BiasStatistics
 from reviewrec.models.blend.features import HISTORY_FEATURES
@@ -29,14 +30,14 @@ _SLOPE_PENALTY = 30.0
 def summarize(
     statistics: BiasStatistics,
     side: Side,
-    reviews: Reviews,
+    history: History,
     text_features_of: Callable[[np.ndarray], np.ndarray],
     windows: Windows,
     today: np.ndarray | None = None,
 ) -> np.ndarray:
     """Give a row for each window, as of its ``today`` on the clock, or else of its entity's last review."""
-    order, parts = [], []
-    for members, some in windows.parts(_ROWS_AT_ONCE):
+    reviews, order, parts = history.reviews, [], []
+    for members, some in without_redundant(history, side, windows).parts(_ROWS_AT_ONCE):
         days = _last_days(reviews, some) if today is None else today[members]
         parts.append(_summarize(statistics, side, reviews, text_features_of(some.rows), some, days))
         order.append(members)

@@ -175,9 +175,7 @@ class BlendPredictor(Predictor[BlendSettings]):
         self, history: History, side: Side, pairs: Pairs, today: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Give summaries, and the one that each pair has. That of a whole history is cached."""
-        of = partial(
-            summarize, self.statistics, side, history.reviews, partial(text_features_of, self.text, history)
-        )
+        of = partial(summarize, self.statistics, side, history, partial(text_features_of, self.text, history))
         codes, windows = pairs.codes[side], history.windows(side, pairs)
         whole = windows.hide_from == windows.hide_to
         entities, places = np.unique(np.where(whole, codes, -1), return_inverse=True)

@@ -68,7 +68,7 @@ def _staged_features(
             today[members],
         )
         user, item = (
-            summarize(staged, side, reviews, source.__getitem__, history.windows(side, some), days)
+            summarize(staged, side, history, source.__getitem__, history.windows(side, some), days)
             for side, source in zip(SIDES, (without_lsa, text_features), strict=True)
         )
         table[members] = feature_matrix(staged, user, item, some.codes["item"], days)
