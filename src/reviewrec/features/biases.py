@@ -74,25 +74,35 @@ def pair_biases(
     history: History, pairs: Pairs, shrinkage: Shrinkage, observe: Callable[[Residuals], None] | None = None
 ) -> PairBiases:
     """Compute the pairs' biases. ``observe`` is shown the residuals behind them, to derive more from."""
-    reviews = history.reviews
-    result = PairBiases(np.empty(len(pairs)), np.empty((len(pairs), 2)), np.empty((len(pairs), 2)))
+    return _pair_biases(history, pairs, [shrinkage], observe)[0]
+
+
+def _pair_biases(
+    history: History,
+    pairs: Pairs,
+    shrinkages: list[Shrinkage],
+    observe: Callable[[Residuals], None] | None = None,
+) -> list[PairBiases]:
+    """Compute the biases for several shrinkages, which share the work of finding the windows."""
+    reviews, size = history.reviews, len(pairs)
+    results = [PairBiases(np.empty(size), np.empty((size, 2)), np.empty((size, 2))) for _ in shrinkages]
     for members, rows in history.stages(pairs):
-        fit = _fit_whole(history, shrinkage) if rows is None else _fit(history, rows, shrinkage)
-        result.mean[members] = fit.mean
+        fits = [
+            _fit_whole(history, each) if rows is None else _fit(history, rows, each) for each in shrinkages
+        ]
         staged = pairs.take(members)
         for column, side in enumerate(SIDES):
             windows = without_redundant(history, side, history.windows(side, staged)).take(trim=True)
-            others = reviews.ids[OTHER[side]].codes[windows.rows]
-            residuals = (
-                reviews.ratings[windows.rows] - fit.mean - lookup_rows(fit.biases[OTHER[side]], others)
-            )
-            rated = ~np.isnan(residuals)
-            total, count = window_sums(np.column_stack([np.where(rated, residuals, 0), rated]), windows).T
-            result.biases[members, column] = bias = total / (count + shrinkage[column])
-            result.counts[members, column] = count
-            if observe:
-                observe(Residuals(members, side, windows, residuals, bias))
-    return result
+            ratings, others = reviews.ratings[windows.rows], reviews.ids[OTHER[side]].codes[windows.rows]
+            rated = ~np.isnan(ratings)
+            for result, shrinkage, fit in zip(results, shrinkages, fits, strict=True):
+                residuals = ratings - fit.mean - lookup_rows(fit.biases[OTHER[side]], others)
+                total, count = window_sums(np.column_stack([np.where(rated, residuals, 0), rated]), windows).T
+                result.biases[members, column] = bias = total / (count + shrinkage[column])
+                result.mean[members], result.counts[members, column] = fit.mean, count
+                if observe:
+                    observe(Residuals(members, side, windows, residuals, bias))
+    return results
 
 
 def tune_shrinkage(
@@ -101,20 +111,17 @@ def tune_shrinkage(
     """Walk downhill in validation error over a grid, along each λ that is not given."""
     errors: dict[Shrinkage, float] = {}
 
-    def error(shrinkage: Shrinkage) -> float:
-        if shrinkage not in errors:
-            predictions = pair_biases(history, validation.pairs, shrinkage).prediction
-            errors[shrinkage] = validation.mse(predictions)
-        return errors[shrinkage]
-
     def near(value: float, given: float | None) -> list[float]:
         return [] if given else _CANDIDATES[np.abs(np.log2(_CANDIDATES / value)) < 1.1].tolist()
 
     best = Shrinkage(user or 4.0, item or 8.0)
     while True:
-        steps = [best._replace(user=value) for value in near(best.user, user)]
+        steps = [best, *(best._replace(user=value) for value in near(best.user, user))]
         steps += [best._replace(item=value) for value in near(best.item, item)]
-        step = min([best, *steps], key=error)
+        if untried := [step for step in dict.fromkeys(steps) if step not in errors]:
+            for step, biases in zip(untried, _pair_biases(history, validation.pairs, untried), strict=True):
+                errors[step] = validation.mse(biases.prediction)
+        step = min(steps, key=errors.__getitem__)
         if step == best:
             return best
         best = step
