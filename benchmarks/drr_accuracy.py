@@ -108,9 +108,13 @@ def report_coverage(waits: pl.DataFrame, end: date) -> None:
         ("inside the 80% interval", high <= left, days.is_between(low, high)),
         ("before it", low <= left, days < low),
     ):
-        hits = waits.filter(chosen).select(pl.col("arrived") & hit).to_series()
-        share = f"{hits.mean():.1%}" if len(hits) else "none"
-        print(f"    {event}: {share} of the {len(hits):,} waits, of {len(waits):,}, that the data can tell")
+        judged = waits.filter(chosen).group_by("id").agg(hits=(pl.col("arrived") & hit).sum(), count=pl.len())
+        hits, counts = judged["hits"].to_numpy(), judged["count"].to_numpy()
+        if total := counts.sum():
+            share = hits.sum() / total
+            # One id's waits are not independent, so the margin counts ids.
+            margin = 1.96 * np.linalg.norm(hits - share * counts) / total
+            print(f"    {event}: {share:.1%} ± {margin:.1%} of the {total:,} waits that the data can tell")
 
 
 def report_watch(reviews: rr.Reviews) -> None:
@@ -150,7 +154,12 @@ def main() -> None:
         report_ratings(experiment.run(entrants, options.part))
     for entrant in entrants:
         if "forecasts" in shown and isinstance(entrant.model, DRR):
-            model = trained.get(entrant.label) or entrant.clone("past", 0).fit(fold.train, fold.validation)
+            if options.part == "test":
+                model = trained.get(entrant.label) or entrant.clone("past", 0).fit(
+                    fold.train, fold.validation
+                )
+            else:  # the waits are refitted on a given validation part too
+                model = entrant.clone("past", 0).fit(fold.train)
             print(
                 f"{entrant.label}: {len(model.epochs) - 1} epochs, trust {model.predictor.network.trust:.2f}"
             )

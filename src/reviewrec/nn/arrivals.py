@@ -16,6 +16,9 @@ from reviewrec.errors import SettingsError
 HORIZON = 3650
 """Many users never come back, so a forecast counts any longer wait as this many days."""
 
+_WEIGHT_PENALTY, _BIAS_PENALTY = 50.0, 1.0
+_SHAPE_KEPT = 0.95  # later waits vary more than the fitted ones, as a shop's pace changes
+
 GapLaw = Literal["log-logistic", "weibull", "exponential"]
 
 
@@ -89,8 +92,35 @@ class ArrivalModel(nn.Module):
         self.output.bias.zero_()
         self.output.bias[0] = math.log((waits.arrived.sum() + 1) / (waits.days.sum() + 1))
 
+    def refit(self, states: Tensor, waits: Waits) -> None:
+        """Fit the output layer to the waits after these states, under a Gaussian prior at its weights.
+
+        The fit sees a sharper law than the layer gives, so the forecasts come out a little wider.
+        """
+        from scipy.optimize import minimize
+
+        with torch.no_grad():
+            inputs = nn.functional.pad(self.hidden(states).tanh(), (0, 1), value=1).double()
+            start = torch.column_stack([self.output.weight, self.output.bias]).double()
+        penalty = start.new_tensor([_WEIGHT_PENALTY] * self.output.in_features + [_BIAS_PENALTY])
+
+        @torch.enable_grad()
+        def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            change = start.new_tensor(flat).view_as(start).requires_grad_()
+            gaps = self._distribution(inputs @ (start + change).T, sharpening=1 / _SHAPE_KEPT)
+            loss = ((penalty * change**2).sum() - gaps.log_likelihood(waits).sum()) / (len(inputs) + 1)
+            return loss.item(), torch.autograd.grad(loss, change)[0].flatten().cpu().numpy()
+
+        found = minimize(loss_and_gradient, np.zeros(start.numel()), jac=True, method="L-BFGS-B", tol=1e-5)
+        fitted = start + start.new_tensor(found.x).view_as(start)
+        self.output.load_state_dict({"weight": fitted[:, :-1], "bias": fitted[:, -1]})
+
     def forward(self, states: Tensor) -> GapDistribution:
         # In double precision: the chance of one late day is a small difference between two hazards.
-        rate, shape = self.output(self.hidden(states).tanh()).double().unbind(1)
-        shape = torch.ones_like(shape) if self.law == "exponential" else 0.1 + 1.8 * shape.sigmoid()
+        return self._distribution(self.output(self.hidden(states).tanh()).double())
+
+    def _distribution(self, outputs: Tensor, sharpening: float = 1) -> GapDistribution:
+        rate, shape = outputs.unbind(1)
+        shape = sharpening * (0.1 + 1.8 * shape.sigmoid())
+        shape = torch.ones_like(shape) if self.law == "exponential" else shape
         return GapDistribution(nn.functional.softplus(rate) + 1e-9, shape, self.law == "log-logistic")

@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 
 import reviewrec as rr
 from reviewrec.api.models import model_class
@@ -111,6 +112,22 @@ def test_the_papers_exponential_wait_has_no_memory():
     model = rr.DRRBoW(preset="paper", epochs=1).fit(REVIEWS)
     now, later = (model.forecast(item="i1", as_of=day)["expected_days"] for day in (None, "2021-01-01"))
     assert now == pytest.approx(later)
+
+
+def test_waits_are_calibrated_however_short_the_training():
+    """The gaps are log-logistic, with a median of 20 days and a shape far from the initial one."""
+    rng, law = np.random.default_rng(0), stats.fisk(1.7, scale=20)
+    days = np.ceil(law.rvs((60, 80), random_state=rng)).cumsum(axis=1)
+    what, day = np.nonzero(days < 1500)[0], days[days < 1500]
+    reviews = shops.table(rng.integers(0, 900, len(day)), what, 1 + day % 5, day, ["fine"] * len(day))
+
+    def coverage(**settings):
+        model = rr.DRRBoW(epochs=1, **settings).fit(reviews.take(np.flatnonzero(day < 900)))
+        waits = model.knowing(reviews).score_arrivals("2022-06-19").filter(side="item", idle_days=0)
+        return np.mean(law.cdf(waits["high_days"]) - law.cdf(waits["low_days"] - 1))
+
+    assert 0.77 < coverage() < 0.83
+    assert coverage(refit_arrivals=False) > 0.88
 
 
 def test_an_undated_review_is_no_arrival():

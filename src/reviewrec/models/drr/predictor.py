@@ -28,6 +28,7 @@ from reviewrec.training.progress import Epoch, Progress
 from reviewrec.training.sequence_task import SequenceTrainingData
 
 _TEXTS_TO_VALIDATE = 400
+_WAITS_TO_REFIT = 20_000
 _MAX_STOPPING_WEIGHT = 0.1  # a heavier loss may steer the gradients, but the rating picks the epoch
 
 S = TypeVar("S", bound=DRRSettings)
@@ -82,6 +83,19 @@ class DRRPredictor(SequencePredictor[S]):
             task, self._schedule(documents, progress), progress, other_loss, checkpointer_of(self.job)
         )
 
+    def refit(self, history: History) -> None:
+        """Fit the last layer of each arrival model to all the known waits.
+
+        Early stopping can leave that layer far from its optimum, and the intervals then far too wide.
+        """
+        if not self.settings.refit_arrivals:
+            return
+        known = self.tokenized(history)
+        for side in SIDES:
+            _, waits, states = self._open_waits(known, side, int(history.reviews.days.min()))
+            some = np.arange(0, len(states), 1 + len(states) // _WAITS_TO_REFIT)
+            self.network.arrivals[side].refit(states[some], waits.take(some))
+
     def _schedule(self, documents: Documents, progress: Progress) -> S:
         """Return the settings that the training loop follows for these reviews."""
         return self.settings
@@ -122,10 +136,15 @@ class DRRPredictor(SequencePredictor[S]):
         self, known: TokenizedHistory, side: Side, after: int
     ) -> tuple[Sequences, Waits, GapDistribution]:
         """Return one side's sequences, the waits that were open after a day, and their distributions."""
+        sequences, waits, states = self._open_waits(known, side, after)
+        return sequences, waits, self.network.arrivals[side](states)
+
+    @torch.no_grad()
+    def _open_waits(self, known: TokenizedHistory, side: Side, after: int) -> tuple[Sequences, Waits, Tensor]:
         inputs = self.steps.all_inputs(known, side)
         waits = inputs.sequences.waits(after, known.history.clock.present)
         waits = waits.take(waits.days > waits.waited)
-        return inputs.sequences, waits, self.network.arrivals[side](self._states(side, inputs)[waits.steps])
+        return inputs.sequences, waits, self._states(side, inputs)[waits.steps]
 
     def to_arrays(self) -> Arrays:
         return super().to_arrays() | {"vocabulary": self.vocabulary.to_array()}

@@ -20,6 +20,7 @@ class DRRSettings(SequenceSettings):
         "topics": 0,
         "step_figures": False,
         "arrivals": "exponential",
+        "refit_arrivals": False,
         "arrival_weight": 0.1,
         "text_weight": 0.1,
         "review_rating_weight": 0.0,
@@ -45,6 +46,7 @@ class DRRSettings(SequenceSettings):
         16, ge=0, le=1024, description="How many of a bag's E numbers start as topics, and not as zero."
     )
     arrivals: GapLaw = Field("log-logistic", description="The law of the next gap.")
+    refit_arrivals: bool = Field(True, description="After training, fit that law to all known waits.")
     fm_rank: int = Field(10, ge=1, le=1024, description="The rank of the factorization machine.")
     arrival_weight: float = Field(0.5, ge=0, description="The weight of the arrival loss.")
     text_weight: float = Field(5.0, ge=0, description="The weight of the text loss, which is per token.")
