@@ -6,7 +6,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from reviewrec.errors import Ambiguous
-from reviewrec.io.reading.keys import ENOUGH, is_employer, is_user, item_evidence, wrote_the_item
+from reviewrec.io.reading.keys import (
+    ENOUGH,
+    is_employer,
+    is_title_of_work,
+    is_user,
+    item_evidence,
+    names_makers,
+    wrote_the_item,
+)
 from reviewrec.io.reading.naming import CLEAR, ORDER_ROLES, PLAIN, REVIEW_ROLES, Naming
 from reviewrec.io.reading.profiles import POOR, TYPICAL, Profile
 from reviewrec.io.reading.relations import agree, describes, determines, is_name_of, overlap
@@ -38,6 +46,7 @@ _VETOES = {
     "text": _NEVER | {"other", "shop", "location", "place", "summary", "description"},
 }
 """Where no other column will do, one may play the role unless its name says that it holds something else."""
+_REPLIES = [{"reply", *more} for more in ((), ("text",), ("comment",), (UNKNOWN,), ("location",))]
 _QUESTION = r"(?i)(\S+ +){4}.*|.*\?\s*"
 
 
@@ -64,6 +73,11 @@ class Candidate(NamedTuple):
         if self.fit <= POOR:
             return self.named / 100
         return (min(1, self.named) / 2 if self.of_item else self.named) + _CONTENT_WEIGHT * self.fit
+
+
+def _is_plain(candidates: list[Candidate]) -> bool:
+    """Tell whether the header is in words that are understood."""
+    return any(each.role in ("rating", "text") and each.named >= PLAIN for each in candidates)
 
 
 @dataclass
@@ -139,8 +153,10 @@ class Assignment:
             )
             is_usual = is_settled and self.profiles[name].is_usual(role)
             fit = 1 if is_usual else max(self.profiles[name].fit(role), POOR if named == _FIXED else 0)
-            if role == "title" and "review" not in meanings(name) and self.profiles[name].names_things:
+            if role == "title" and "review" not in meanings(name) and self._names_item(name):
                 fit = min(fit, POOR)
+            if role == "user" and names_makers(name) and self._has_works:
+                continue
             if role == "item" and self.guess and is_employer(self.profiles[name], self.profiles):
                 continue
             if role == "title" and named < CLEAR and self.profiles[name].distinct < 2:
@@ -149,6 +165,8 @@ class Assignment:
                 named = self.roles[role].score(name)  # Beside "review_rating", it may be the item's mean.
             if fit >= TYPICAL or (named >= CLEAR and fit > POOR) or (named >= PLAIN and fit):
                 found.append(Candidate(role, name, named, fit))
+        if role == "user" and len(found) > 1 and meanings(found[0].column) == {"uid", "id"}:
+            return found[self.profiles[found[0].column].unique == 1 :]  # It may be the review's own.
         if role == "time" and len(found) > 1 and found[0].fit <= 2 * POOR:
             # Dates beat "a week ago", unless they are all of one day, which is that of the export.
             dates = (each for each in found if each.fit >= TYPICAL and each.named >= PLAIN * 0.85)
@@ -157,27 +175,46 @@ class Assignment:
             ] or found
         return found
 
+    def _names_item(self, title: str) -> bool:
+        return self.profiles[title].names_things or is_title_of_work(self.profiles[title], self.profiles)
+
+    @property
+    def _has_works(self) -> bool:
+        return any(is_title_of_work(each, self.profiles) for each in self.profiles.values())
+
     def _keys(self, candidates: list[Candidate]) -> list[Candidate]:
         """Find the user and the item by their behaviour, beside the roles that names or content give."""
-        if self.names.keys() >= {"user", "item"}:
+        # One shop on every row says nothing, if its products or branches can be told apart.
+        shops = [each for each in candidates if self._is_one_shop(each)]
+        if self.names.keys() >= {"user", "item"} and not shops:
             return []
         self._give_out(candidates + self._verdicts(candidates))
         roles = {role: self.profiles[names[0]] for role, names in self.names.items() if names}
         free = [content for name, content in self.profiles.items() if self.is_free(name)]
-        is_plain = any(each.role in ("rating", "text") and each.named >= PLAIN for each in candidates)
+        is_plain = _is_plain(candidates)
         users = [each for each in free if "user" not in self.names and is_user(each, roles, free, is_plain)]
         found = [Candidate("user", each.column.name, _NAMELESS, 1) for each in users[:1]]
-        if "item" not in self.names:
+        if "item" not in self.names or shops:
             # A bare "name" or "title" may yet be the item's.
             weak = {each[:2] for each in candidates if each.named < CLEAR or each.fit <= POOR}
             free += [roles[r] for r in ("user", "title") if r in roles and (r, roles[r].column.name) in weak]
             roles |= {"user": users[0]} if users else {}
             able = (each for each in free if each not in users[:1])
             signs = {each.column.name: item_evidence(each, roles, self.profiles) for each in able}
-            self.groups = sorted(filter(signs.get, signs), key=lambda name: -signs[name])
-            found += [Candidate("item", name, _KEY, 1) for name in self.groups[:1] if signs[name] >= ENOUGH]
+            self.groups = sorted(
+                filter(signs.get, signs), key=lambda name: (-signs[name], "reply" in meanings(name))
+            )
+            items = [name for name in self.groups[:1] if signs[name] >= ENOUGH]
+            if shops and items and self.profiles[items[0]].distinct > 1:
+                candidates.remove(shops[0])
+            found += [Candidate("item", name, _KEY, 1) for name in items]
         self._give_out(candidates + found)
         return found
+
+    def _is_one_shop(self, candidate: Candidate) -> bool:
+        role, column = candidate[:2]
+        is_shop = role == "item" and self.names.get(role) == [column] and "shop" in meanings(column)
+        return is_shop and bool(self.profiles[column].cells) and self.profiles[column].distinct == 1
 
     def _verdicts(self, candidates: list[Candidate]) -> list[Candidate]:
         return [found for role in _BY_CONTENT for found in self._nameless(role, candidates)]
@@ -193,7 +230,13 @@ class Assignment:
         silent = [name for name in free if meanings(name) <= _SAYS_NOTHING]
         # A form's question has many words, which say little about the answers.
         vague = [name for name in free if meanings(name) <= _ALLOWED[role] or re.fullmatch(_QUESTION, name)]
-        rest = [name for name in free if meanings(name).isdisjoint(_VETOES[role])]
+        vetoes = set(_VETOES[role])
+        if role == "time" and not any(meanings(name) in _REPLIES for name in self.profiles):
+            vetoes.remove("reply")  # With no reply beside it, a response is a survey's.
+        rest = [name for name in free if meanings(name).isdisjoint(vetoes)]
+        if role != "rating" and not _is_plain(candidates):
+            # The names may be a web page's classes, such as "a-size-base", whose words mean nothing.
+            rest += [name for name in free if meanings(name) == {UNKNOWN, "other"}]
         tiers = (silent, [name for name in vague if _may_hold(role, name)], rest)
         return next(filter(None, (self._typical(role, names) for names in tiers)), [])
 
@@ -253,7 +296,9 @@ class Assignment:
             and self._fits_as_well(best, each)
             and not agree(role, self.profiles[best.column], self.profiles[each.column])
         ]
-        if rivals:
+        if rivals and role == "text" and self._are_answers([best.column, *rivals]):
+            self.names[role] += rivals
+        elif rivals:
             columns = [best.column, *rivals]
             examples = (f"{quote(name)} (such as {quote(self.profiles[name].cells[0])})" for name in columns)
             raise Ambiguous(
@@ -262,7 +307,18 @@ class Assignment:
                 [["--column", f"{role}={name}"] for name in columns],
             )
 
+    def _are_answers(self, texts: list[str]) -> bool:
+        """Equal texts are the parts of a form if they are named alike, or in words that a person chose."""
+        return len({meanings(name) for name in texts}) == 1 and all(
+            re.search(r"[^\W\d_]{4}", name) for name in texts
+        )
+
     def _fits_as_well(self, best: Candidate, other: Candidate) -> bool:
+        if (
+            best.role == "time"
+            and self.profiles[best.column].has_clock > self.profiles[other.column].has_clock
+        ):
+            return False  # A program stamps the review with the time of day, and a person types other dates.
         if best.named < CLEAR or best.role != "rating":
             return best.fit - other.fit < (0.02 if best.named < CLEAR else 0.15)
         # That one aspect is rated lower than another does not make it less of a rating.

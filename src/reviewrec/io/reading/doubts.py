@@ -2,21 +2,27 @@
 
 import shlex
 
+import polars as pl
+
 from reviewrec.io.reading.assignment import LEAST_HINT, Assignment, Candidate
+from reviewrec.io.reading.keys import may_be_user
 from reviewrec.io.reading.naming import CLEAR, PLAIN
 from reviewrec.io.reading.profiles import TYPICAL, Profile
-from reviewrec.io.reading.relations import agree, determines
+from reviewrec.io.reading.relations import agree, describes, determines, overlap
 from reviewrec.io.reading.words import UNKNOWN, meanings
 
 _SURE = {"user": 0.84, "item": 0.95, "rating": 0.96, "time": 0.92, "text": 0.94}
 """A name that scores as much leaves no doubt, unless another scores about the same."""
 _CLOSE, _MOST_RIVALS = 0.03, 3
+_OF_PROSE = {UNKNOWN, "review", "comment", "text", "description", "summary", "score", "positive", "negative"}
+_OF_PROSE |= {"like", "dislike", "recommend", "overall", "subject", "rating"}
+_SENTENCE = r"(\S+\s+){4}.*|.*[。，].*"
 
 
 def doubts(assignment: Assignment) -> list[str]:
     """Give a line for the roles chosen by content, and one for each other role that may be wrong."""
     names, lines = assignment.names, []
-    if guessed := [f"{role}={names[role][0]}" for role in assignment.guessed if names.get(role)]:
+    if guessed := [f"{role}={_listed(role, names[role])}" for role in assignment.guessed if names.get(role)]:
         lines.append(f"Chosen by content: {', '.join(guessed)}. If that is wrong, use --column ROLE=NAME.")
     for role in _SURE if assignment.guess else ():
         best = assignment.chosen.get(role)
@@ -30,7 +36,33 @@ def doubts(assignment: Assignment) -> list[str]:
             if rivals or (role not in assignment.guessed and (best.named < PLAIN or best.of_item)):
                 options = _options(role, rivals) if rivals else f"--column {role}=NAME"
                 lines.append(f"The {role} is taken from {best.column!r}. If that is wrong, use {options}.")
+    if assignment.guess and (more := _more_prose(assignment)):
+        options = _options("text", [*names.get("text", []), *more], joined=True)
+        lines.append(f"More prose is left out of the text. To join it, use {options}.")
     return lines
+
+
+def _listed(role: str, columns: list[str]) -> str:
+    return " + ".join(columns) if role == "text" else columns[0]
+
+
+def _more_prose(assignment: Assignment) -> list[str]:
+    """Find the unused columns of free words that are no reply, no copy of the text, and not the item's."""
+    names, profiles = assignment.names, assignment.profiles
+    if assignment.chosen.keys().isdisjoint(("text", "pros")) or "text" in assignment.guessed:
+        return []
+    used = [profiles[name] for role in ("text", "title", "pros") for name in names.get(role, [])]
+    free = (profiles[name] for name in profiles if assignment.is_free(name) and meanings(name) <= _OF_PROSE)
+    return [
+        each.column.name
+        for each in free
+        if each.column.dtype == pl.String
+        and each.column.name not in names.get("name", ())
+        and each.share(_SENTENCE) > 0.5
+        and each.is_prose
+        and not any(overlap(each, other) for other in used)
+        and not any(describes(each, profiles[item]) for item in names.get("item", [])[:1])
+    ]
 
 
 def _unclaimed(assignment: Assignment, role: str) -> list[str]:
@@ -39,16 +71,15 @@ def _unclaimed(assignment: Assignment, role: str) -> list[str]:
         return []
     names = filter(assignment.is_free, assignment.profiles)
     free = (
-        assignment.profiles[n]
-        for n in names
-        if role != "user" or meanings(n) in ({UNKNOWN, "id"}, {"person"})
+        each for each in map(assignment.profiles.__getitem__, names) if role != "user" or may_be_user(each)
     )
     able = [each for each in free if each.fit(role) >= TYPICAL and (role != "text" or each.is_prose)]
     return [each.column.name for each in sorted(able, key=lambda each: -each.fit(role))]
 
 
-def _options(role: str, columns: list[str]) -> str:
-    return " or ".join(f"--column {shlex.quote(f'{role}={name}')}" for name in columns[:_MOST_RIVALS])
+def _options(role: str, columns: list[str], joined: bool = False) -> str:
+    options = [f"--column {shlex.quote(f'{role}={name}')}" for name in columns]
+    return " ".join(options) if joined else " or ".join(options[:_MOST_RIVALS])
 
 
 def _rivals(assignment: Assignment, best: Candidate) -> list[str]:

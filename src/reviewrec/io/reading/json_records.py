@@ -117,7 +117,8 @@ def _unwrap(document: Any, options: ReadOptions) -> list[Any]:
             return -1
         known = options.count_known(_keys(records[0]))
         # A product may have a title, a rating and a description too, but what it calls its reviews are those.
-        return known + 9 * bool(known and place and not options.required and names_reviews(place[-1]))
+        is_full = known or len(records[0]) > 2
+        return known + 9 * bool(is_full and place and not options.required and names_reviews(place[-1]))
 
     if table := _as_table(document, options):
         return table

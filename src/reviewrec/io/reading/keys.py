@@ -18,9 +18,10 @@ ENOUGH = 2.0
 _SLIGHT = 0.1
 _OFTEN = 4
 _AUTHOR, _WORK = r"(author|writer|aut(o|eu)re?)(name)?", r"book(title|name)?|tit(le|re|ulo)|li[bv]r[oe]"
+_AUTHORS = r"authors|writers|aut(ores|eurs|oren|ori)"
 _HANDLE = r"[a-z@]\S*|\w+ [A-Z]\.?|.*\*.*"
 _KEYS, _NAMES = {"id", "number", "link"}, {"name", "title", "subject", "item", "thing", "shop"}
-_OF_ITEMS = {UNKNOWN, "review", "place", "location", "brand", *_KEYS, *_NAMES}
+_OF_ITEMS = {UNKNOWN, "review", "place", "location", "brand", "maker", *_KEYS, *_NAMES}
 _OF_KEYS = {"created", "published", "reply", "person"}
 _CODE = r"(?!(19|20)\d\d$)\d{4,}|(?=.*[A-Za-z])(?=.*\d)[-_A-Za-z\d]+"
 _PERSON = r"(?![\da-f-]{12})(?=.*[^\W\d])([-@\w.*]*[\w*]|[^\W\da-z]\S*( [^\W\da-z]\S*){1,2})"
@@ -34,22 +35,33 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
     """
     name, order, user = content.column.name, list(table), roles.get("user")
     said = meanings(name)
+    if said & {"shop", "thing", "item"}:
+        # "Product purchased" is the product, and a chain's branches go by their addresses.
+        narrowing = {"other", "location"} if "location" in said else {"secondary", "order"}
+        said = said - narrowing | {"name"} if said & narrowing and not said & _KEYS else said
     # A key may be a seller's, or that of a second person, who is the one reviewed.
     if not said <= _OF_ITEMS | (_OF_KEYS if "id" in said else {"reply"}) or content.fit("item") <= POOR:
         return 0
     if ("reply" in said and "id" not in said and not content.are_proper) or is_employer(content, table):
         return 0
+    if content.are_signatures:
+        return 0
     is_typical = content.recurs or content.fit("item") >= TYPICAL
     if "person" in said and (not user or determines(user, content) or content.distinct > user.distinct):
         return 0
     if said & _KEYS:
-        is_foreign = "id" in said and said - {"id", "review"} and name != order[0]
-        if not (content.recurs or (is_foreign and len(content.column) <= SHORT)):
-            return _SLIGHT * bool(is_foreign)
+        is_foreign = bool("link" not in said and said - {"id", "number", "review"})
+        # The rows' own key never recurs. One that seldom does is the item's, unless it may be the author's.
+        is_likely = content.unique < 0.9 and (user or "id" not in said)
+        is_likely = is_likely or ("id" in said and name != order[0] and len(content.column) <= SHORT)
+        if not (content.recurs or (is_foreign and is_likely)):
+            return _SLIGHT * (is_foreign and (name != order[0] or content.unique < 1))
         if "link" in said and content.filled < 0.9:
             return 0
         evidence = ENOUGH
     elif said - {"review"} in ({"title"}, {"subject"}):
+        if is_title_of_work(content, table):
+            return 3 * ENOUGH
         if not content.names_things and ("text" in roles or content.are_verdicts or not is_typical):
             return _SLIGHT * content.are_proper
         evidence = ENOUGH
@@ -63,7 +75,7 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
         evidence = ENOUGH
     elif _is_detail(content) or content.are_jobs or _follows(content, roles.get("rating")):
         return 0
-    elif content.recurs or content.are_names or (content.are_proper and len(content.column) <= SHORT):
+    elif content.recurs or content.are_names or (content.are_proper and _may_come_once(content, user)):
         evidence = (
             1 if said & {"name", "title", "subject"} and "reply" not in said else 0.4 * bool(said & _NAMES)
         )
@@ -72,22 +84,44 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
     if content.distinct == 1:
         return evidence * (UNKNOWN not in said)
     if user and user is not content and user.unique < 0.9 and len(user.column) - user.distinct > 2:
-        if determines(user, content):
+        if determines(user, content) and not wrote_the_item(user, content, table):
             return 0  # It says who the person is, as a name or a country does.
         evidence += 1
     ahead = {role for role, other in roles.items() if order.index(other.column.name) < order.index(name)}
     if ahead.isdisjoint(("rating", "text")):
         evidence += 1.5 if "user" not in ahead else -1 if said & {"location", "place"} else 1
+        evidence += 0.5 * (name == order[0] and content.recurs and content.are_proper)
     is_sentence = content.is_prose and content.share(".* .* .*") > 0.5
     shape = 1 if content.share(_CODE) > 0.9 else -1 if is_sentence else 0.5 * (content.words > 1.4)
     shape += 0.5 * (shape == 0.5 and content.are_proper)
     evidence = max(0, evidence + shape + 1.5 * content.comes_in_runs)
-    return min(evidence, ENOUGH) if "brand" in said else evidence  # It does only for want of a product.
+    # A brand or a seller does only for want of a product.
+    return min(evidence, ENOUGH) if said & {"brand", "maker", "reply"} else evidence
+
+
+def _may_come_once(names: Profile, user: Profile | None) -> bool:
+    """Proper names that never recur may be items in a short table, or where they cannot be the authors."""
+    return len(names.column) <= SHORT or (bool(user) and names.words > 1.4 and not names.are_people)
+
+
+def is_title_of_work(title: Profile, table: Roles) -> bool:
+    """Tell whether a bare title stands beside those who made the work, such as its director or authors."""
+    if meanings(title.column.name) != {"title"} or not any(map(names_makers, table)):
+        return False
+    is_plural = title.column.name.lower().endswith("s")  # Then "authors" may be just the header's style.
+    return not is_plural and bool(title.cells) and not title.are_verdicts
+
+
+def names_makers(name: str) -> bool:
+    """Tell whether a column is named for a work's makers. Only a book has several authors."""
+    return meanings(name) - {"name"} == {"maker"} or re.fullmatch(_AUTHORS, plain(name)) is not None
 
 
 def _are_things(names: Profile, table: Roles) -> bool:
     """A bare "name" is the author's, unless it is long, comes often or in runs, or has its own price."""
     if names.share(_HANDLE) > 0.5 and names.mean_count < _OFTEN:
+        return False
+    if names.are_people and not names.comes_in_runs:
         return False
     if not names.recurs or names.distinct == 1:
         return names.distinct == 1 or names.are_names
@@ -132,6 +166,10 @@ def is_user(content: Profile, roles: Roles, others: list[Profile], is_plain: boo
         or content.fit("user") < 0.9
     ):
         return False
+    if content.are_signatures:
+        return True
+    if content.are_people and (content.mean_count < _OFTEN or "item" in roles):
+        return not ("item" in roles and content.recurs and determines(roles["item"], content))
     if "id" not in said and len(content.cells) > 4 and content.mean_count < 2:
         may_be_thing = is_plain and "item" not in roles and "person" not in said
         if may_be_thing and len(content.column) <= SHORT and content.share(_HANDLE) < 0.5:
@@ -141,6 +179,16 @@ def is_user(content: Profile, roles: Roles, others: list[Profile], is_plain: boo
     return _holds_ids(content) and any(
         each.distinct < content.distinct and not determines(content, each) for each in items
     )
+
+
+def may_be_user(content: Profile) -> bool:
+    """Tell whether a column that was not taken for the authors is enough like them to be mentioned."""
+    said = meanings(content.column.name)
+    if said in ({UNKNOWN, "id"}, {"person"}) or said - {UNKNOWN} in ({"person", "id"}, {"person", "name"}):
+        return True
+    if "reply" in said or not content.cells:
+        return False
+    return content.are_people or (said == {UNKNOWN} and content.distinct > 3 and content.share(_HANDLE) > 0.8)
 
 
 def _holds_ids(content: Profile) -> bool:
@@ -163,4 +211,5 @@ def _follows(content: Profile, rating: Profile | None) -> bool:
         return False
     stars = parse_ratings(spread(rating.column, 1000)).fill_nan(None)
     rows, value = pl.DataFrame({"group": spread(content.column, 1000), "value": stars}), pl.col("value")
-    return bool(rows.select((value - value.mean().over("group")).var() < value.var() / 2).item())
+    chance = max(0, 1 - content.distinct / len(rows))  # Any grouping of a few rows accounts for some.
+    return bool(rows.select((value - value.mean().over("group")).var() < value.var() * chance / 2).item())

@@ -82,7 +82,7 @@ _TIME = {"created time": 1.0, "time": 0.92, "created": 0.88, "published": 0.85}
 _OF_REVIEW = "review comment "
 _OF_VOTES = _OF_REVIEW + "count vote total up helpfulness"
 _OF_TEXT = _OF_REVIEW + "text person description"
-_OF_SIDE = _OF_TEXT + " score recommend"
+_OF_SIDE = _OF_TEXT + " score recommend top item thing shop"
 
 REVIEW_ROLES = {
     "user": Naming(
@@ -127,6 +127,7 @@ REVIEW_ROLES = {
     ),
     "pros": Naming({"pros": 1.0, "positive": 0.97, "like": 0.8, "recommend": 0.4}, _OF_SIDE),
     "cons": Naming({"cons": 1.0, "negative": 0.97, "dislike": 0.8}, _OF_SIDE),
+    "out_of": Naming({"top rating": 1.0, "top score": 1.0}, "other review", strict=True),
     "helpful": Naming(
         {"helpful": 1.0, "positive count": 0.95, "positive vote": 0.95, "vote up": 0.95, "like": 0.85}
         | {"helpfulness": 0.7, "vote": 0.6},

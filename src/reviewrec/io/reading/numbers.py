@@ -50,11 +50,14 @@ def parse_ratings(column: pl.Series, highest: float | None = None, labelled: boo
     value = pl.col("value")
     among_stars = pl.col("yes_or_no") & ((value.max() if highest is None else pl.lit(highest)) > 1)
     parts = parts.with_columns(value=pl.when(among_stars).then(float("nan")).otherwise(value))
-    tops = parts["top"].drop_nulls()
-    if tops.n_unique() < 2:
-        return parts["value"]
-    # Among ratings out of 5, "8/10" is 4.
-    return (parts["value"] * tops.mode().min() / parts["top"]).fill_null(parts["value"])
+    return on_one_scale(parts["value"], parts["top"])
+
+
+def on_one_scale(ratings: pl.Series, tops: pl.Series) -> pl.Series:
+    """Bring ratings to the commonest of their scales. Among ratings out of 5, 8 out of 10 is 4."""
+    if (known := tops.drop_nulls()).n_unique() < 2:
+        return ratings
+    return (ratings * known.mode().min() / tops).fill_null(ratings)
 
 
 def _rating_parts(cells: pl.Series, labelled: bool) -> pl.Series:
@@ -98,6 +101,8 @@ def _worded_ratings(text: pl.Series, labelled: bool) -> pl.DataFrame:
 
 def parse_counts(column: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Parse counts, such as "3 people found this helpful", and the totals of pairs, such as "2 of 5"."""
+    if column.dtype == pl.List(pl.String) and column.explode().str.contains(r"\D|.{7}").any():
+        column = column.list.len()  # It lists the voters.
     if isinstance(column.dtype, pl.List | pl.Array):
         column = column.cast(pl.List(pl.String)).list.join(", ").str.replace(r"^.*$", "[${0}]")
     if column.dtype == pl.String and column.count() and column.str.starts_with("[").all():

@@ -11,6 +11,7 @@ import polars as pl
 
 from reviewrec.io.reading.cells import BLANKS
 from reviewrec.io.reading.numbers import parse_counts, parse_ratings
+from reviewrec.io.reading.people import are_signatures, have_given_names
 from reviewrec.io.reading.times import times_of
 
 TYPICAL = 0.6
@@ -35,6 +36,7 @@ _JOB = (
     r"(?i).*\b(c[eoftm]o|vp|head|lead|(found|own|manag|engine|design|develop)er|director|clerk|student)\b.*"
 )
 _CODE = r"(?i)(https?://|www\.)\S+|\S+@\S+|\{.*\}|\[\s*(\{.*|['\"]http.*)?\]|(?=[!-~]*\d)[!-~]{6,}"
+_LIST_OF_IDS = r"\[(['\"][-\w]*\d[-\w]*['\"],? ?)*\]"
 _RELATIVE = r"\D*(\d\d? ?|\b(an?|un[ae]?|uma?|eine[mr]|se|một) ?)[^\W\d]\D*"
 _BLANK = rf"(?i)^\s*(?:{'|'.join(map(pl.escape_regex, BLANKS))})\s*$"
 _GLANCE_CELLS = 20
@@ -151,6 +153,16 @@ class Profile:
         """Whether the cells are capitalised as proper names are, and are neither verdicts nor jobs."""
         return self.share(_PROPER) >= 0.8 and not self.are_verdicts and not self.are_jobs
 
+    @cached_property
+    def are_signatures(self) -> bool:
+        """Whether the cells are addresses, masked names or the like, which are never what is reviewed."""
+        return self.is_flat and are_signatures(self.cells)
+
+    @cached_property
+    def are_people(self) -> bool:
+        """Whether the cells name people, who may be the authors or the ones reviewed."""
+        return self.are_signatures or (self.is_flat and have_given_names(self.cells))
+
     @property
     def are_verdicts(self) -> bool:
         """Whether many cells exclaim, praise or blame, as the titles of reviews do."""
@@ -220,6 +232,11 @@ class Profile:
         if times.has_nulls() and self.share(r"(.*\s)?\d\d?[-/. ]\d\d?[-/. ].*"):
             times = max(times, times_of(self.sample, lambda _: False), key=pl.Series.count)
         return times
+
+    @property
+    def has_clock(self) -> bool:
+        """Whether the times are more exact than a day."""
+        return (self.times != self.times.dt.truncate("1d")).any()
 
 
 def _is_filled(column: pl.Series) -> pl.Series:
@@ -291,7 +308,7 @@ def _as_rating(content: Profile) -> float:
     if top < 4 or regular < 0.75 or len(set(stars)) < 2 or not bare or too_high or content.are_row_numbers:
         return 0.5 * content.filled
     leans_high = fmean(stars) > (2.5 if top <= 5 else 5)
-    return 0.1 + 0.6 * regular + 0.2 * content.filled + 0.1 * leans_high
+    return 0.07 + 0.6 * regular + 0.2 * content.filled + 0.1 * leans_high + 0.03 * (top in (5, 10))
 
 
 def _as_time(content: Profile) -> float:
@@ -308,8 +325,8 @@ def _as_time(content: Profile) -> float:
         )
         if not is_unix and content.share(r"(19|20)\d\d[01]\d[0-3]\d") < 1:
             return 0.5 * dated * content.filled
-    exact = (content.times != content.times.dt.truncate("1d")).any()
-    return dated * (0.3 + 0.6 * content.filled + 0.05 * exact + 0.01 * (content.share(_BARE_NUMBER) > 0.5))
+    exact = 0.05 * content.has_clock + 0.01 * (content.share(_BARE_NUMBER) > 0.5)
+    return dated * (0.3 + 0.6 * content.filled + exact)
 
 
 def _as_text(content: Profile) -> float:
@@ -318,7 +335,7 @@ def _as_text(content: Profile) -> float:
         return 0
     if not (content.is_flat or content.column.dtype == pl.List(pl.String)):
         return 0
-    if content.share(f"{_FLAG}|{_NUMBERS}") > 0.8:
+    if content.share(rf"{_FLAG}|{_NUMBERS}|{_LIST_OF_IDS}") > 0.8:
         return 0
     if content.share(_CODE) > 0.8 or (content.words < 1.5 and content.repeats and content.distinct <= 5):
         return POOR
@@ -326,7 +343,10 @@ def _as_text(content: Profile) -> float:
         return POOR
     length = min(1, math.log(content.words * content.filled + 1) / math.log(300))
     distinct = len(set(content.cells))
-    varied, is_prose = min(1, 2 * distinct / len(content.cells)), content.words >= 2.5 and distinct > 1
+    varied = min(1, 2 * distinct / len(content.cells))
+    is_prose = distinct > 1 and (
+        content.words >= 2.5 or (distinct > 3 and varied == 1 and content.are_verdicts)
+    )
     return (TYPICAL if is_prose else 0.1) + 0.3 * length + 0.1 * varied
 
 
@@ -370,6 +390,7 @@ _FITS: dict[str, Callable[[Profile], float]] = {
     "helpful": _as_count,
     "unhelpful": _as_count,
     "votes": _as_count,
+    "out_of": lambda content: 1 if content.share(r"(4|5|10|20|100)(\.0)?") > 0.9 else 0,
     "published": _as_mark,
     "gifted": _as_flag,
 }

@@ -17,9 +17,9 @@ from reviewrec.io.reading.keys import is_product_fact
 from reviewrec.io.reading.layouts import Layout, layout_of
 from reviewrec.io.reading.naming import REVIEW_ROLES
 from reviewrec.io.reading.profiles import POOR, Profile
-from reviewrec.io.reading.relations import determines
+from reviewrec.io.reading.relations import determines, overlap
 from reviewrec.io.reading.table import RawTable, ReadOptions, WrongTable, quote
-from reviewrec.io.reading.words import meanings, plain
+from reviewrec.io.reading.words import UNKNOWN, meanings, plain
 
 ONLY_ITEM = "all"
 TEXT_ROLES = ("text", "pros", "cons")
@@ -166,6 +166,11 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
         is_clear = "title" in meanings(names["title"][0]) or "text" in meanings(names["text"][0])
         if not is_clear and title.cells and text.cells and title.words > 1.5 * text.words:
             names["title"], names["text"] = names["text"][:1], names["title"] + names["text"][1:]
+    if assignment.guess and "title" not in names and names.get("text"):
+        free = (profiles[name] for name in profiles if assignment.is_free(name))
+        if titles := [each.column.name for each in free if _holds_titles(each, profiles[names["text"][0]])]:
+            names["title"] = titles[:1]
+            assignment.guessed.append("title")
     if names.get("review_id") and names.get("text") and "review_id" not in settled:
         ids, text = (profiles[names[role][0]] for role in ("review_id", "text"))
         # Rows that mostly share their id with other texts are sentences or answers, and not versions.
@@ -183,6 +188,15 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
         del names["alias"]
         if others := [name for name in others if assignment.is_free(name) and profiles[name].cells]:
             names["alias"] = others[:1]
+
+
+def _holds_titles(content: Profile, text: Profile) -> bool:
+    """Short and varied verdicts beside a longer text are its titles."""
+    if not meanings(content.column.name) <= {UNKNOWN, "name", "review"} or not (content.cells and text.cells):
+        return False
+    is_short = content.is_flat and 1.5 < content.words < min(_LONGEST_TITLE, text.words / 2)
+    is_varied = content.distinct > min(20, len(content.cells) / 2)
+    return is_short and is_varied and content.are_verdicts and not overlap(content, text)
 
 
 def _holds_addresses(content: Profile) -> bool:

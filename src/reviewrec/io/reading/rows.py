@@ -17,7 +17,7 @@ from reviewrec.io.reading.authors import (
 from reviewrec.io.reading.cells import as_text, on_distinct, unlisted
 from reviewrec.io.reading.dates import are_ages
 from reviewrec.io.reading.naming import ORDER_ROLES, REVIEW_ROLES
-from reviewrec.io.reading.numbers import parse_counts, parse_ratings
+from reviewrec.io.reading.numbers import on_one_scale, parse_counts, parse_ratings
 from reviewrec.io.reading.profiles import Profile
 from reviewrec.io.reading.roles import TEXT_ROLES, Columns, item_ids
 from reviewrec.io.reading.table import RawTable, ReadOptions, shortened
@@ -56,6 +56,8 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
     five_stars = columns.layout.five_stars and scale is None
     ratings = parse_ratings(columns["rating"], scale[1] if scale else None)
     _refuse_mostly_unreadable(table, columns["rating"], ratings.is_finite(), ~ratings.is_finite(), "rating")
+    if "out_of" in columns:
+        ratings = on_one_scale(ratings, parse_ratings(columns["out_of"]).fill_nan(None))
     zero = (ratings == 0).fill_null(False) & columns.layout.five_stars
     ratings = ratings.set(zero, None)
     retrieved = next(iter(columns.all("retrieved")), None)
@@ -96,6 +98,7 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
     reasons = {
         "reply, not a review": matches(columns, "parent", r"^0*[1-9]"),
         WITHDRAWN: matches(columns, "status", _NOT_SHOWN)
+        | _is_switched_off(columns)
         | matches(columns, "deleted", YES)
         | matches(columns, "published", f"{_NO}|{_NOT_SHOWN}"),
         "no item": pl.col("item").is_null() | pl.col("item").is_in(_SHOP_ITSELF),
@@ -133,6 +136,14 @@ def mark_rows(rows: pl.DataFrame, reason: str, numbers: np.ndarray) -> pl.DataFr
     return (
         rows.with_columns(rows["reason"].clone().scatter(np.sort(numbers), reason)) if len(numbers) else rows
     )
+
+
+def _is_switched_off(columns: Columns) -> pl.Expr:
+    """Where the status is 1 in most rows and 0 in the rest, 0 is a review that is not shown."""
+    if "status" not in columns:
+        return pl.lit(False)
+    off, on = (matches(columns, "status", f"^{digit}$") for digit in "01")
+    return off & (off | on).all() & (on.mean() > 0.5)
 
 
 def _review_ids(columns: Columns) -> pl.Series:

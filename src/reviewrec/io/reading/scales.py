@@ -26,7 +26,8 @@ def usual_scale(ratings: pl.Series) -> Scale:
     top = float(next((top for top in USUAL_TOPS if reach <= top and not top == low == 1), 0))
     if not top or -top / 2 < low < 0:
         return Scale(low, high)
-    if len(values) >= _MANY and reach <= 0.7 * top and low < high:
+    in_tenths = reach == 50 and not (values % 5).any() and len(values) >= _FEWEST
+    if (in_tenths or len(values) >= _MANY) and reach <= 0.7 * top and low < high:
         top = reach
     if low < 0:
         return Scale(-top, top)
@@ -82,6 +83,8 @@ def zero_means_unrated(ratings: pl.Series, scale: tuple[float, float] | None) ->
         return tuple(scale) == (1, 5)
     values = ratings.drop_nulls().to_numpy()
     stars, zeros = values[values != 0], (values == 0).sum()
+    if zeros >= _FEWEST and not len(stars):
+        return True
     return bool(
         len(stars) and stars.min() >= 1 and 4 < stars.max() <= 5 and zeros <= max(2, len(values) / 10)
     )

@@ -14,27 +14,30 @@ VOCABULARY = {
     # Whom or what a column is about.
     "person": """user reviewer author customer cust consumer buyer purchaser shopper member guest visitor
         client traveler traveller passenger patient profile commenter critic rater respondent writer
-        taster student employee by nick nickname pseudo usuario utente utilisateur utilizador autor auteur
-        autore cliente kunde nutzer benutzer verfasser rezensent klant gebruiker klient uzytkownik
+        taster student employee by nick nickname pseudo usuario utente utilisateur utilizador autor
+        auteur autore cliente kunde nutzer benutzer verfasser rezensent klant gebruiker klient uzytkownik
         kullanici musteri yazar pengguna pembeli penulis nguoi khach автор пользовател клиент покупател
         用户 用戶 作者 买家 会员 昵称 评论者 评论人 ユーザー 投稿者 カスタマー 작성자 사용자 닉네임 고객
-        مستخدم""",
+        회원 구매자 مستخدم avaliador recensore recenzent pelanggan utilizator uzivatel anvandare kayttaja
+        felhasznalo користувач χρήστης משתמש کاربر ผู้ใช้""",
     "item": """item product prod article artikel articulo listing lineitem goods asin isbn pid producto
-        produto produit produkt prodotto produk urun barang sanpham товар продукт 商品 产品 製品 상품 제품
-        منتج""",
+        produto produit produkt prodotto produk urun barang sanpham товар продукт 商品 产品 製品 상품
+        제품 منتج produs termek tuote προϊόν מוצר محصول สินค้า""",
     "thing": """movie film book recipe game app application package hotel restaurant business drug
         medicine course airline beer wine album anime show series podcast attraction property venue car
         vehicle perfume professor doctor chef pelicula filme libro livro livre buch spiel juego jogo
         restaurante ristorante albergo otel restoran kitap aplikasi wisata tempat фильм книга отель 电影
         酒店 餐厅 景点 影片 作品 映画 ホテル 영화 호텔""",
     "shop": """shop store branch company firm employer bank outlet clinic park tienda loja boutique
-        magasin filiale empresa entreprise unternehmen firma magaza toko магазин 店铺 门店 店舗 店名 매장""",
+        magasin filiale empresa entreprise unternehmen firma magaza toko магазин 店铺 门店 店舗 店名 매장
+        arbeitgeber azienda negozio sklep компани 公司 商家 회사 상호명 가게""",
     "subject": "entity service target object model reviewee reviewable",
     "place": "place",
     "brand": "brand marca marque marke бренд 品牌",
-    "review": """review rev testimonial opinion resena critica critique avis rezension recensione recensie
-        recenzja recenze opinia opiniao opinione ulasan inceleme отзыв рецензи 评论 評論 短评 レビュー
-        口コミ クチコミ 리뷰 후기 مراجعة รีวิว""",
+    "maker": "director artist actor cast composer singer illustrator narrator",
+    "review": """review rev testimonial opinion resena critica critique avis rezension recensione
+        recensie recenzja recenze opinia opiniao opinione ulasan inceleme отзыв рецензи 评论 評論 短评
+        レビュー 口コミ クチコミ 리뷰 후기 مراجعة รีวิว відгук recenzie omdome anmeldelse arvostelu""",
     "comment": """comment cmt feedback remark comentario commentaire commento commenti kommentar komentar
         komentarz opmerking yorum binhluan nhanxet комментари 留言 コメント 感想 댓글 تعليق""",
     "order": """order purchase invoice transaction booking reservation receipt billing pedido commande
@@ -68,7 +71,8 @@ VOCABULARY = {
     "year": "year ano annee jahr",
     "day": "day dia jour",
     "title": """title headline heading header subject uberschrift titulo titre titel titolo tytul baslik
-        judul tieude заголовок 标题 標題 タイトル 제목 عنوان""",
+        judul tieude заголовок 标题 標題 タイトル 제목 타이틀 عنوان titlu rubrik otsikko τίτλος כותרת
+        หัวข้อ""",
     "summary": "summary resumen resumo resume",
     "text": """text txt body content message sentence verbatim texto texte testo tekst contenido conteudo
         contenu contenuto inhalt inhoud tresc mensaje mensagem cuerpo metin icerik isi konten teks noidung
@@ -77,21 +81,24 @@ VOCABULARY = {
     "pros": "pro pros advantage ventajas avantages vorteile zalety достоинства плюсы 优点 장점",
     "cons": """cons contra contras disadvantage drawback desventajas inconvenients nachteile wady
         недостатки минусы 缺点 단점""",
-    "positive": "positive pos good plus positif positivo positiv",
-    "negative": "negative neg bad minus negatif negativo negativ",
+    "positive": "positive pos good plus positif positivo positiv gut positiva",
+    "negative": "negative neg bad minus negatif negativo negativ schlecht negativa",
     "helpful": """helpful useful upvote numerator util utile hilfreich nutzlich faydali begenme begeni
-        curtidas полезн лайк 有用 点赞 参考 공감""",
+        curtidas полезн лайк 有用 点赞 赞同 参考 いいね 공감 도움 좋아요 추천수 utili przydatne nuttig
+        役に立""",
     "helpfulness": "helpfulness usefulness",
-    "unhelpful": "unhelpful downvote",
+    "unhelpful": "unhelpful downvote useless",
     "like": "like liked",
     "dislike": "dislike",
     "vote": "vote thumb votos stimmen",
     "up": "up yes",
     "down": "down no not non",
-    "count": "count cnt num n nb # anzahl cantidad jumlah sayisi количество 数 数量 수",
+    "count": "count cnt num n nb # anzahl cantidad jumlah sayisi количество 数 数量 수 건수",
     "total": "total denominator all",
     "status": "status state curated moderation",
-    "published": "published publish publication approved publicacion publicacao publie veroffentlicht 发布",
+    "published": """published publish publication approved validate visible publicacion publicacao publie
+        veroffentlicht 发布""",
+    "top": "max maximum scale outof best",
     "deleted": "deleted hidden spam",
     "cancelled": "cancelled canceled voided",
     "gifted": "gifted vine incentivized incentivised incentive sponsored",
@@ -104,7 +111,7 @@ VOCABULARY = {
     "parent": "parent",
     "page": "page",
     "external": "external",
-    "location": "location from",
+    "location": "location from address",
     "retrieved": "retrieval retrieved scraped scrape scraping crawl crawled collected fetched extracted 采集",
     "secondary": """updated update modified edited changed last stay stayed visit visited experience
         flown travel trip translated translation clean cleaned processed preprocessed normalized
@@ -112,20 +119,24 @@ VOCABULARY = {
         aktualisiert обновлен 更新 修改 수정""",
     # These do not say what a column holds, but only that it is no plain case of a role.
     "vague": "level rank ranking index class sentiment source channel platform word",
-    "other": """average avg mean median max min range aggregate percent ratio weighted price
-        cost amount quantity qty age gender sex birth joined since country city region province
-        nationality address phone ip language lang locale category type kind tag genre color colour
-        size version device image img photo picture avatar video media badge
-        polarity subjectivity predicted prediction cluster topic keyword token length len
-        unnamed row start end release released first job role position week hour funny cool
-        session group department publisher option variation ingredient feature spec latitude
-        longitude precio preco prix preis prezzo fiyat harga цена город 价格 地区 城市 颜色""",
-    "": """the a an your of on in for to is was has and with de du des del della di da do der die von la le el
-        lar ler s node edge attributes fields label value raw full original given line im found this
-        people 的 の fk int str oid""",
+    "other": """average avg mean median max min range aggregate percent ratio weighted price cost amount
+        quantity qty age gender sex birth joined since country city region province nationality address
+        phone ip language lang locale category type kind tag genre color colour size version device image
+        img photo picture avatar video media badge polarity subjectivity predicted prediction cluster
+        topic keyword token length len unnamed row start end release released first job role position
+        week hour funny cool session group department publisher option variation ingredient feature spec
+        latitude longitude precio preco prix preis prezzo fiyat harga цена город 价格 地区 城市 颜色
+        키워드""",
+    "": """the a an your of on in for to is was has and with de du des del della di da do der die von la
+        le el lar ler s node edge attributes fields label value raw full original given line im found
+        this people 的 の fk int str oid what which how did does you we our any most""",
 }
-# RecBole's and MongoDB's types, an API's envelope, and a table's initial.
-_WRAPPING = r":(token|float)(_seq)?\s*$|\.\$number\w+|^data\.|^[a-z]_(?=[a-z]{4})"
+# RecBole's and MongoDB's types, an API's envelopes, a table's initial, and a form's hint at the scale.
+_WRAPPING = (
+    r":(token|float)(_seq)?\s*$|\.\$number\w+|^data\.|(?<=\w)_?(?i:details?|info|data)(?=\.)|"
+    r"^[a-z]_(?=[a-z]{4})|(?<=[^\W\d])[\W_]*((?i:out.?of).?|[01].?(-|to|_).?|/)(5|10|100)\W*$"
+)
+_PASSIVE = ("to", "target", "reviewed", "rated", "reviewee", "receiver", "recipient")
 _SHORTEST_PART, _LONGEST_PART = 4, 16
 # In Chinese, Japanese and Korean, two characters are a word already.
 _INFLECTION = r"[aeiouy]?[dnrs]?|si|[\u0080-\u2fff]{1,2}|[^\x00-\x7f]"
@@ -139,19 +150,27 @@ def plain(name: str) -> str:
 @lru_cache(4096)
 def meanings(name: str) -> frozenset[str]:
     """Give the meanings of a name's words, with ``UNKNOWN`` among them if any word has none."""
+    if re.fullmatch("[A-Za-z]", name):
+        return frozenset({UNKNOWN})
     name = re.sub(_WRAPPING, "", name)
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[^\W\d])(?=\d)", " ", name)
-    words, found = re.findall(r"(?:[^\W_]|[ั-๎])+|#", _folded(name)), set[str]()
+    words, found = re.findall(r"(?:[^\W_]|[ั-๎])+|#", folded(name)), set[str]()
     if words[1:] and words[-1] in ("for", "about"):
         words[-1] = "target"
     if words[1:] and words[0] in ("reviewed", "rated") and words[-1] in ("id", "name") and "by" not in words:
         words[0] = "target"
+    is_active = words[:1] == ["from"]
+    is_passive = bool(words[1:]) and words[0] in _PASSIVE and "by" not in words
     while words:
         word = words.pop(0)
         if words and word + words[0] in _dictionary():  # As in "e-mail" and "đánh giá".
             word += words.pop(0)
         said = _meanings_of_word(word)
         found |= (UNKNOWN in said and _meanings_of_misspelt(word)) or said
+    if "person" in found and is_active:
+        found -= {"location"}
+    if "person" in found and is_passive:  # The person is the one reviewed.
+        found = found - {"person", "review", "rating", UNKNOWN} | {"subject"}
     if "email" in found and "address" in name.casefold():
         return meanings(re.sub("(?i)address", "", name))
     return frozenset(found - {""})
@@ -197,7 +216,7 @@ def _part_at(word: str, start: int) -> str:
     return ""
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     """Give the text in lower case, with no accents."""
     if text.isascii():
         return text.lower()
@@ -209,6 +228,6 @@ def _folded(text: str) -> str:
 def _dictionary() -> dict[str, set[str]]:
     known: dict[str, set[str]] = {}
     for meaning, words in VOCABULARY.items():
-        for word in _folded(words).split():
+        for word in folded(words).split():
             known.setdefault(word, set()).add(meaning)
     return known
