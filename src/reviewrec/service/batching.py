@@ -1,7 +1,7 @@
 """These queues take work off the event loop, one thread each, so that slow work never holds up quick work."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
 from contextvars import copy_context
 from functools import partial
@@ -26,14 +26,21 @@ class MicroBatcher(Generic[R]):
 
     A model call costs nearly the same for one pair as for a hundred, and a commit for one review as for many.
     So under load the batcher lingers between calls, until as many requests are waiting as were under way. A
-    lone request never waits.
+    lone request never waits. Each batch awaits ``before``, which is told whether the batcher is under load.
 
     Attributes:
         requests: How many have been submitted.
     """
 
-    def __init__(self, thread: Executor, handler: Callable[[list[R]], Outcomes], max_batch_size: int) -> None:
-        self._thread, self._handler, self._max_batch_size = thread, handler, max_batch_size
+    def __init__(
+        self,
+        thread: Executor,
+        handler: Callable[[list[R]], Outcomes],
+        max_batch_size: int,
+        before: Callable[[bool], Awaitable[None]] | None = None,
+    ) -> None:
+        self._thread, self._handler, self._before = thread, handler, before
+        self._max_batch_size = max_batch_size
         self._waiting: list[tuple[R, asyncio.Future[Any]]] = []
         self._worker: asyncio.Task[None] | None = None
         self._expected, self._all_here = 0, asyncio.Event()
@@ -61,6 +68,8 @@ class MicroBatcher(Generic[R]):
             del self._waiting[: self._max_batch_size]
             requests = [request for request, _ in batch]
             try:
+                if self._before:
+                    await self._before(len(batch) >= _BUSY_BATCH_SIZE)
                 outcomes = await asyncio.wrap_future(self._thread.submit(self._handler, requests))
             except BaseException as error:  # a panic in Polars is no Exception, and must not end the loop
                 if isinstance(error, asyncio.CancelledError):

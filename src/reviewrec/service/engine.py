@@ -31,6 +31,7 @@ from reviewrec.storage.refreshing import CatalogueCounts
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.2
+_WRITERS_TURN_SECONDS = 0.002
 
 
 class ServingEngine:
@@ -54,8 +55,8 @@ class ServingEngine:
 
         self._threads = [ThreadPoolExecutor(1) for _ in range(6)]
         ratings, lists, fast, slow, writer, maintenance = self._threads
-        self._ratings = MicroBatcher(ratings, partial(isolating_failures, self._predict), max_batch_size=256)
-        self._lists = MicroBatcher(lists, partial(isolating_failures, self._recommend), max_batch_size=32)
+        self._ratings = MicroBatcher(ratings, partial(isolating_failures, self._predict), 256, self._give_way)
+        self._lists = MicroBatcher(lists, partial(isolating_failures, self._recommend), 32, self._give_way)
         self._posts = MicroBatcher(writer, partial(isolating_failures, self._store), max_batch_size=64)
         self._updates: MicroBatcher[None] = MicroBatcher(writer, self._update, max_batch_size=limits.WAITING)
         self._fast, self._slow, self._writer, self._maintenance = map(
@@ -69,12 +70,10 @@ class ServingEngine:
 
     async def predict(self, user: str, item: str) -> dict[str, Any]:
         """Predict one rating, micro-batched with concurrent requests."""
-        await self._sync_with_journal(strict=False)
         return await self._ratings.submit((user, item))
 
     async def recommend(self, user: str, k: int) -> list[dict[str, Any]]:
         """List one user's top ``k`` items, micro-batched with concurrent requests."""
-        await self._sync_with_journal(strict=False)
         return await self._lists.submit((user, k))
 
     async def submit(self, call: Callable[[Model[Any]], T], slow: bool = False) -> T:
@@ -154,15 +153,24 @@ class ServingEngine:
         finally:
             await self._updates.submit(None)
 
-    async def _sync_with_journal(self, strict: bool = True) -> None:
+    async def _sync_with_journal(self) -> None:
         """Wait until the model has all that is in the journal, whichever process wrote it.
 
-        A call that may quote a review has to be ``strict``, or it could show a person who has just been
-        erased. Ratings and plain lists do not queue behind a write, which will take everything in by itself.
+        A call that may quote a review has to, or it could show a person who has just been erased.
         """
-        writing = self._posts.busy or self._updates.busy or self._writer.busy
-        if (strict or not writing) and self._is_behind():
+        if self._is_behind():
             await self._updates.submit(None)
+
+    async def _give_way(self, under_load: bool) -> None:
+        """Precede a batch of ratings or lists. It does not queue behind a write, which takes everything in.
+
+        A write lets go of the GIL hundreds of times, and would wait for busy readers each time. So they
+        leave it a short turn between their batches.
+        """
+        if not (self._posts.busy or self._updates.busy or self._writer.busy):
+            await self._sync_with_journal()
+        elif under_load:
+            await asyncio.sleep(_WRITERS_TURN_SECONDS)
 
     def _is_behind(self) -> bool:
         return _signature(self._journal) != self._journal_seen
