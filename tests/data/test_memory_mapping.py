@@ -54,6 +54,13 @@ def test_a_model_trained_through_the_disk_is_the_same(kind, tmp_path, everything
     assert_frame_equal(rr.load(tmp_path).predict(REVIEWS), expected)
 
 
+def test_a_loaded_network_answers_without_fitting_the_biases_again(tmp_path, monkeypatch):
+    model, pairs = brief("mahr", epochs=1).fit(REVIEWS), [("u1", "i1"), ("new", "i2")]
+    model.save(tmp_path, topics=False)
+    monkeypatch.delattr("reviewrec.features.biases._fit")
+    assert_frame_equal(rr.load(tmp_path).predict(pairs), model.predict(pairs))
+
+
 def test_a_temporary_folder_without_room_is_named(everything_is_large, monkeypatch, tmp_path):
     everything_is_large()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))

@@ -61,6 +61,7 @@ def test_a_posted_catalogue_is_served_at_once(trained, tmp_path):
         assert len(server.http.post("/recommend", params=acme, json=[]).json()) == 1
         assert server.http.post("/catalogue?complete=true", json=products).status_code == 422
         assert server.http.get("/similar?item=i2&better=zzz").status_code == 422
+        assert server.get("/health")["switches"] == 0  # the model was not loaded again
 
 
 def test_each_route_gives_what_the_python_call_gives(server):

@@ -3,9 +3,13 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import safetensors.numpy
 
 import reviewrec as rr
+from reviewrec.data import memory_mapping
+from reviewrec.storage import array_files, parts
 from tests import shops
 
 
@@ -63,6 +67,50 @@ def test_a_truncated_file_is_named(saved, pattern):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(rr.StorageError, match=f"damaged: {path.name}"):
         rr.load(saved)
+
+
+@pytest.mark.parametrize("large", [0, 2**30])
+def test_files_of_arrays_are_those_of_the_safetensors_library(tmp_path, monkeypatch, large):
+    monkeypatch.setattr(memory_mapping, "LARGE", large)
+    table = np.arange(15).reshape(3, 5)
+    arrays = {kind: table.astype(kind) for kind in ("bool", "u1", "i2", "f2", "u4", "f4", "i8", "u8", "f8")}
+    arrays |= {"strided": table.T[::2], "empty": table[:0], "scalar": np.array(2.5)}
+    entry = parts.write_part(tmp_path / "weights-0123456789ab", arrays)
+    theirs = safetensors.numpy.load_file(tmp_path / entry["name"])
+    ours = parts.read_arrays(tmp_path, entry)
+    for found in (theirs, ours, array_files.arrays_in(safetensors.numpy.save(theirs))):
+        assert found.keys() == arrays.keys()
+        for name, array in arrays.items():
+            np.testing.assert_array_equal(found[name], array, strict=True)
+    assert all(array.flags.aligned and array.flags.writeable for array in ours.values())
+
+
+@pytest.mark.parametrize("entry", [[], {"dtype": "O"}, {"shape": [3]}, {"data_offsets": [0, 7]}])
+def test_a_false_header_of_arrays_is_refused(entry):
+    header = json.dumps({"a": entry and {"dtype": "I64", "shape": [1], "data_offsets": [0, 8]} | entry})
+    with pytest.raises(ValueError):
+        array_files.arrays_in(len(header).to_bytes(8, "little") + header.encode() + bytes(8))
+
+
+def test_a_catalogue_is_saved_without_the_rest_unless_a_post_has_named_an_item(saved):
+    live, (reviews,) = rr.LiveModel(saved), saved.glob("reviews-*")
+    follower, count = rr.LiveModel(saved), len(live.model.history.reviews)
+    for stock in (3, 4):
+        live.add([{"user": f"ann{stock}", "item": "i1", "rating": 5}])
+        live.update_catalogue([{"item": "i1", "name": "Pan", "stock": stock}])
+    follower.save()
+    assert not reviews.exists()
+    (reviews,) = saved.glob("reviews-*")
+    live.add([{"user": "bob", "item": "i1", "rating": 5}])
+    live.update_catalogue([{"item": "i2", "stock": 0}])
+    known = rr.load_reviews(saved)
+    assert reviews.exists() and len(known) == count + 3
+    assert dict(known.attributes["item", "stock"].rows()) == {"i1": "4", "i2": "0"}
+    assert known.catalogued == live.model.history.reviews.catalogued
+
+    live.add([{"user": "cy", "item": "i1", "rating": 5, "item_name": "Old pan"}])
+    live.update_catalogue([{"item": "i1", "name": "New pan"}])
+    assert rr.load_reviews(saved).item_names.rows() == [("i1", "New pan")]
 
 
 def test_a_newer_format_is_neither_opened_nor_overwritten(saved):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -46,6 +47,7 @@ class LiveModel:
 
     Attributes:
         model: The current model. Each change replaces it, so other threads may go on using an earlier one.
+        stamp: This names the save that it comes from.
     """
 
     model: Model[Any]
@@ -75,7 +77,7 @@ class LiveModel:
         with self._locked_and_current():
             model = self.model.knowing(self.model.history)
             counts = model.update_catalogue(items, **options)
-            self._write_folder(model)
+            self._write_catalogue(model)
         return counts
 
     def remove(self, review: Any) -> int:
@@ -109,7 +111,13 @@ class LiveModel:
 
     def _write_folder(self, model: Model[Any]) -> None:
         folder.write(self.path, model.to_contents(self._position))
-        self.model, self._stamp = model, read_manifest(self.path)["stamp"]
+        self.model, self.stamp = model, read_manifest(self.path)["stamp"]
+
+    def _write_catalogue(self, model: Model[Any]) -> None:
+        if stamp := folder.write_catalogue(self.path, model.history.reviews):
+            self.model, self.stamp = model, stamp
+        else:
+            self._write_folder(model)
 
     def _delete(self, tombstones_of: Callable[[Reviews], pl.DataFrame]) -> DeletedCounts:
         """Write tombstones, and save. They take effect even if the save fails; a retry cleans the files."""
@@ -136,15 +144,17 @@ class LiveModel:
         return self.model.revised(apply(changes, self.model.history.reviews)) if changes.any else self.model
 
     def _open(self) -> None:
-        with folder.reporting_damage(self.path):
-            contents = folder.read(self.path)
+        with folder.reporting_damage(self.path), ThreadPoolExecutor(1) as other:
+            reading = other.submit(folder.read, self.path)
+            model_class(read_manifest(self.path)["model"]).predictor_class()  # which may import torch
+            contents = reading.result()
             model = model_class(contents.description["model"]).from_contents(contents, self._device)
         self._take_in(model, contents.position)
-        self._stamp = contents.description["stamp"]
+        self.stamp = contents.description["stamp"]
 
     def _open_if_replaced(self) -> None:
         """Open the folder again if it has a newer save, which may know reviews from another export."""
-        if read_manifest(self.path)["stamp"] != self._stamp:
+        if read_manifest(self.path)["stamp"] != self.stamp:
             self._open()
 
     def _take_in(self, model: Model[Any], position: journal.JournalPosition | None) -> None:

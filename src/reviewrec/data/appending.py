@@ -51,6 +51,8 @@ def changed_rows(array: np.ndarray, longer: np.ndarray) -> np.ndarray:
 
 def rows_holding(array: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Give the rows that hold one of some integers. For a few, NumPy's default would build a slow table."""
+    if len(values) == 1:
+        return np.flatnonzero(array == values[0])
     return np.flatnonzero(np.isin(array, values, kind="sort" if len(values) <= FEW_VALUES else None))
 
 

@@ -200,11 +200,20 @@ class History:
         Cached values of unchanged reviews are kept.
         """
         history, gone = self, revision.gone
-        if revision.rest is not self.reviews:
+        if revision.rest is not self.reviews and revision.rest.frame is self.reviews.frame:
+            history = self._with_same_rows(revision.rest)
+        elif revision.rest is not self.reviews:
             history = History(revision.rest, self.rule)
             unchanged = self.cache.per_review.after(len(gone), revision.reworded)
             history.cache.per_review = unchanged.take(np.flatnonzero(~gone))
         return history.extend(revision.new) if len(revision.new) else history
+
+    def _with_same_rows(self, reviews: Reviews) -> History:
+        """Keep all that follows from the rows alone, as when only the catalogue has changed."""
+        reviews.adopt(self.reviews.ids, self.reviews.copies)
+        history, cache = History(reviews, self.rule, self._indexes.copy()), self.cache
+        history.cache = HistoryCache(cache.per_review, cache.per_entity.copy(), settled=cache.settled)
+        return history
 
     def with_reviews_hidden_for(self, pair: Pairs) -> History:
         """Return a view that hides from every pair what the rule ``others`` hides from this one.

@@ -38,7 +38,7 @@ def concat_arrays(parts: Iterable[np.ndarray]) -> np.ndarray:
         for part in chain((held.pop(0) for _ in range(len(held))), parts):
             file.write(part.data)
             release()
-        return np.frombuffer(_mapped(file, mmap.ACCESS_WRITE), dtype)
+        return np.frombuffer(mapped(file, mmap.ACCESS_WRITE), dtype)
 
 
 def concat_frames(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -49,7 +49,7 @@ def concat_frames(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
         if (size := size + frame.estimated_size()) >= LARGE:
             with _temporary() as file:
                 pl.concat(held, how="diagonal", rechunk=False).write_ipc(file, compression="uncompressed")
-                kept.append(mapped_frame(file))
+                kept.append(frame_in(mapped(file)))
             held, size = [], 0
             release()
     return pl.concat(kept + held, how="diagonal", rechunk=False)
@@ -65,14 +65,14 @@ def parquet_parts(scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
             return
 
 
-def mapped_frame(file: IO[bytes], validate: bool = False) -> pl.DataFrame:
-    """Map an uncompressed Arrow file without a copy. Polars' own reader would make one.
+def frame_in(content: mmap.mmap | bytes, validate: bool = False) -> pl.DataFrame:
+    """Give the table in an uncompressed Arrow file without a copy. Polars' own reader would make one.
 
     A file from elsewhere needs ``validate``, as a false offset in it would have other memory read.
     """
     import pyarrow
 
-    table = pyarrow.ipc.open_file(pyarrow.py_buffer(_mapped(file, mmap.ACCESS_READ))).read_all()
+    table = pyarrow.ipc.open_file(pyarrow.py_buffer(content)).read_all()
     table.validate(full=validate)
     return pl.DataFrame(pl.from_arrow(table, rechunk=False))
 
@@ -84,7 +84,8 @@ def release() -> None:
             mapping.madvise(mmap.MADV_DONTNEED)
 
 
-def _mapped(file: IO[bytes], access: int) -> mmap.mmap:
+def mapped(file: IO[bytes], access: int = mmap.ACCESS_READ) -> mmap.mmap:
+    """Map a whole file, so that ``release`` can hand back its pages."""
     file.flush()
     _mappings.add(mapping := mmap.mmap(file.fileno(), 0, access=access))
     return mapping

@@ -179,7 +179,7 @@ class Reviews:
             names = pl.concat([names, more.item_names]).unique("item", keep="last", maintain_order=True)
         longer = replace(
             self,
-            frame=append_rows(self.frame, more.frame),
+            frame=append_rows(self.frame, more.frame) if len(more) else self.frame,
             scale=Scale(min(self.scale.low, more.scale.low), max(self.scale.high, more.scale.high)),
             item_names=names,
             attributes=updated(self.attributes, more.attributes),

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reviewrec.data.arrays import Arrays
 from reviewrec.data.codes import lookup_rows
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
@@ -142,6 +143,19 @@ def fit_biases(reviews: Reviews, rows: np.ndarray, values: np.ndarray, shrinkage
     if len(rows):
         _alternate(codes, values.astype(float) - mean, np.array(shrinkage), counts, biases)
     return FittedBiases(mean, dict(zip(SIDES, biases, strict=True)))
+
+
+def whole_fit_arrays(history: History, shrinkage: Shrinkage) -> Arrays:
+    """Give the fit on the settled reviews to save, as a large table would keep a first prediction waiting."""
+    mean, biases = _fit_whole(history, shrinkage)
+    return {"fit.mean": np.array([mean]), **{f"fit.{side}": biases[side] for side in SIDES}}
+
+
+def load_whole_fit(history: History, shrinkage: Shrinkage, arrays: Arrays) -> None:
+    """Put into the history's cache what ``whole_fit_arrays`` gave for the same reviews, if it was saved."""
+    if "fit.mean" in arrays:
+        fit = FittedBiases(arrays["fit.mean"].item(), {side: arrays[f"fit.{side}"] for side in SIDES})
+        history.cache.get_settled(FittedBiases, lambda: fit, shrinkage)
 
 
 def _rated(reviews: Reviews, rows: np.ndarray | None) -> np.ndarray:

@@ -94,7 +94,7 @@ class Predictor(Generic[S], metaclass=ABCMeta):
         """Take back what ``to_arrays`` gave."""
 
     def review_arrays(self, history: History) -> Arrays:
-        """Give any values, one row for each review, that spare reading the texts again if saved."""
+        """Give any values that follow from the known reviews, and that spare much work if saved."""
         return {}
 
     def load_review_arrays(self, history: History, arrays: Arrays) -> None:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History, Pairs, Rule, Windows
 from reviewrec.data.reviews import OTHER, SIDES, Reviews, Side
+from reviewrec.features.biases import load_whole_fit, whole_fit_arrays
 from reviewrec.models.attribution import Attributor
 from reviewrec.models.base_rating import BaseRating
 from reviewrec.models.network_weights import assign_rows, rows_of, saved_weights, weight_arrays
@@ -268,3 +269,9 @@ class TowerPredictor(Predictor[T]):
         with seeded(0, find_device(self.device)):
             self._create_network(weights["vectors"])
         self.network.load_state_dict(weights)
+
+    def review_arrays(self, history: History) -> Arrays:
+        return whole_fit_arrays(history, self.base_rating.shrinkage)
+
+    def load_review_arrays(self, history: History, arrays: Arrays) -> None:
+        load_whole_fit(history, self.base_rating.shrinkage, arrays)

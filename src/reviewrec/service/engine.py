@@ -5,6 +5,7 @@ writer's thread replaces it.
 """
 
 import asyncio
+import copy
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +27,7 @@ from reviewrec.service.schemas import Review, table_of
 from reviewrec.service.warmup import precompute, smoke_test, warm_up
 from reviewrec.storage import journal
 from reviewrec.storage.additions import propose
-from reviewrec.storage.manifest import MANIFEST
+from reviewrec.storage.manifest import MANIFEST, read_manifest
 from reviewrec.storage.refreshing import CatalogueCounts
 
 T = TypeVar("T")
@@ -51,6 +52,7 @@ class ServingEngine:
         self._problems: dict[str, str] = {}
         self.switches = 0
         self._broken_files: object = None
+        self._replacing = asyncio.Lock()  # held until a model that is on its way has been swapped in
         self._asked = 0, 0  # the ratings and the lists, up to the last change
 
         self._threads = [ThreadPoolExecutor(1) for _ in range(6)]
@@ -90,19 +92,15 @@ class ServingEngine:
 
     async def remove(self, review: str) -> int:
         """Remove a review by its id, and return how many rows were removed."""
-        return await self._delete(lambda live: live.remove(review))
+        return await self._save(lambda live: live.remove(review))
 
     async def forget(self, user: str) -> DeletedCounts:
         """Erase a user, and return how many reviews and orders were deleted."""
-        return await self._delete(lambda live: live.forget(user))
+        return await self._save(lambda live: live.forget(user))
 
     async def update_catalogue(self, products: Any, **choices: bool) -> CatalogueCounts:
         """Save a newer catalogue in the folder, and switch to it."""
-        counts: CatalogueCounts = await self._maintenance.submit(
-            lambda: LiveModel(self.path).update_catalogue(products, **choices)
-        )
-        await self._switch()
-        return counts
+        return await self._save(lambda live: live.update_catalogue(products, **choices), keep=True)
 
     async def watch_folder(self) -> None:
         """Poll the folder until cancelled, and take in other processes' reviews and newly saved models."""
@@ -112,8 +110,7 @@ class ServingEngine:
                 await asyncio.sleep(_POLL_SECONDS)
                 if "journal" in self._problems or self._is_behind():
                     await self._writer.submit(self._catch_up)
-                if self._has_new_model():
-                    await self._switch()
+                await self._switch()
         finally:
             warmup.cancel()
 
@@ -146,12 +143,33 @@ class ServingEngine:
         counts = np.add.reduceat(np.array(list(kinds.values()), int), starts, axis=1)
         return [dict(zip(kinds, column, strict=True)) for column in counts.T.tolist()]
 
-    async def _delete(self, call: Callable[[LiveModel], T]) -> T:
-        """Delete through a separate ``LiveModel``, as the save would keep posts waiting."""
-        try:
-            return await self._maintenance.submit(lambda: call(LiveModel(self.path)))
-        finally:
-            await self._updates.submit(None)
+    async def _save(self, change: Callable[[LiveModel], T], keep: bool = False) -> T:
+        """Make a change on a copy of the live model, as its save would keep posts waiting, and swap it in.
+
+        Unless the result is to ``keep``, the watcher then loads the save, which frees what was deleted.
+        """
+        async with self._replacing:
+            live: LiveModel = await self._writer.submit(lambda: copy.copy(self._live))
+            is_current = not (self._problems or self._has_new_model())
+            try:
+                result: T = await self._maintenance.submit(
+                    lambda: change(live if is_current else LiveModel(self.path))
+                )
+                if is_current:
+                    await self._writer.submit(lambda: self._take_over(live, keep))
+            finally:
+                await self._updates.submit(None)
+        if keep:
+            await self._switch()
+        return result
+
+    def _take_over(self, live: LiveModel, keep: bool) -> None:
+        seen = _signature(self._manifest)
+        if live.model.settings is self.model.settings:  # or else it opened a model that came meanwhile
+            self._live = live
+            self._catch_up()
+            if keep and read_manifest(self.path)["stamp"] == live.stamp:
+                self._manifest_seen = seen
 
     async def _sync_with_journal(self) -> None:
         """Wait until the model has all that is in the journal, whichever process wrote it.
@@ -210,14 +228,19 @@ class ServingEngine:
         return self._broken_files is not None and self._broken_files != self._model_files()
 
     async def _switch(self) -> None:
-        """Load and warm up the new model while the old one goes on answering and taking reviews."""
-        self._manifest_seen, self._broken_files = _signature(self._manifest), self._model_files()
-        try:
-            live = await self._maintenance.submit(self._open)
-            await self._maintenance.submit(lambda: _best_effort(warm_up, live.model))
-            await self._writer.submit(lambda: self._swap_in(live))
-        except Exception as error:
-            self._record_problem("model", error)
+        """Load and warm up any new model while the old one goes on answering and taking reviews."""
+        if not self._has_new_model():
+            return
+        async with self._replacing:
+            if not self._has_new_model():
+                return
+            self._manifest_seen, self._broken_files = _signature(self._manifest), self._model_files()
+            try:
+                live = await self._maintenance.submit(self._open)
+                await self._maintenance.submit(lambda: _best_effort(warm_up, live.model))
+                await self._writer.submit(lambda: self._swap_in(live))
+            except Exception as error:
+                self._record_problem("model", error)
 
     def _open(self) -> LiveModel:
         live = LiveModel(self.path, device=self._device)

@@ -130,7 +130,7 @@ def admit(
     if not confirm and not posted and (found.written or len(rows) > _FEW_ROWS):
         _check_items(rows.filter(added), rows, known)
     puts = rows.filter(is_kept).with_columns(pl.col("name").replace("", None)).select(*PUT_SCHEMA)
-    changes = Changes(_with_unused_keys(puts, is_new[is_kept], known))
+    changes = Changes(_with_unused_keys(puts, is_new[is_kept], dated, known.frame))
     if len(gone):
         tombstones = tombstones_for(
             known.frame[gone if near is None else near[gone]], "withdrawn", written, known.tombstones
@@ -263,10 +263,15 @@ def as_parsed(reviews: Reviews) -> ParsedRows:
     return ParsedRows(rows, [table], [], reviews.written, attributes=reviews.attributes)
 
 
-def _with_unused_keys(puts: pl.DataFrame, is_new: np.ndarray, known: Reviews) -> pl.DataFrame:
-    """Give new reviews keys that are free. An edited review keeps its key, which a new one may hash to."""
-    while (clashes := is_new & has_key(puts, known.frame["key"])).any():
-        rehashed = pl.col("key").hash().reinterpret(signed=True)
+def _with_unused_keys(
+    puts: pl.DataFrame, is_new: np.ndarray, near: pl.DataFrame, known: pl.DataFrame
+) -> pl.DataFrame:
+    """Give new reviews keys that are free. An edited review keeps its key, which a new one may hash to.
+
+    ``near`` holds all the known rows that have one of their present keys.
+    """
+    while (clashes := is_new & has_key(puts, near["key"])).any():
+        rehashed, near = pl.col("key").hash().reinterpret(signed=True), known
         puts = puts.with_columns(pl.when(pl.Series(clashes)).then(rehashed).otherwise("key"))
     return puts
 

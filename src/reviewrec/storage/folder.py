@@ -1,6 +1,6 @@
 """Read a model's folder, and write it atomically.
 
-The manifest names the other files, whose names are new at every save. Replacing the manifest is therefore
+The manifest names the other files, and none is ever written twice. Replacing the manifest is therefore
 the one step that switches from the old model to the new, and a crash before it leaves the old one whole.
 """
 
@@ -129,6 +129,33 @@ def write(path: Path, contents: SavedModel) -> None:
         journal.compact(path, stamp, contents.reviews, position)
 
 
+def write_catalogue(path: Path, reviews: Reviews) -> str | None:
+    """Replace only the folder's catalogue by that of some reviews, and give the new save's stamp.
+
+    It gives ``None`` if all has to be saved: for an older format, and for changes since the last save that
+    would bring back an item's earlier name or that are still to be purged.
+    """
+    with locked(path):
+        manifest, stamp = read_manifest(path), secrets.token_hex(6)
+        if manifest["format_version"] != FORMAT_VERSION:
+            return None
+        with journal.writing(path) as log:
+            if not (position := log.position_of(manifest["stamp"])):
+                return None
+            later = log.changes(position)[0]
+            if len(later.tombstones) or later.puts["name"].count():
+                return None
+            log.note_same_save(stamp, manifest["stamp"], position)
+        try:
+            files = manifest["files"] | _write_files(path, _catalogue_of(reviews), stamp)
+            newer = {"catalogued": _written(reviews.catalogued), "stamp": stamp, "files": files}
+            _write_manifest(path, manifest | newer).replace(path / MANIFEST)
+            _sync_folder(path)
+        finally:
+            _remove_unlisted(path)
+    return stamp
+
+
 def read(path: Path, weights: bool = True) -> SavedModel:
     """Read the last save, check its files, and migrate it in memory if it has an older format."""
     manifest = read_manifest(path)
@@ -237,6 +264,10 @@ def _time(manifest: dict[str, Any], key: str) -> datetime | None:
     return datetime.fromisoformat(manifest[key]) if manifest.get(key) else None
 
 
+def _written(time: datetime | None) -> str | None:
+    return time.isoformat() if time else None
+
+
 def _read_opinions(path: Path, manifest: dict[str, Any]) -> dict[str, np.ndarray]:
     """Read the saved opinions, or give none if their file is damaged or a later save has deleted it."""
     try:
@@ -254,23 +285,32 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
         "weights": contents.arrays,
         "reviews": reviews.frame,
         "indexes": contents.indexes,
-        "items": reviews.item_names,
-        "attributes": reviews.attributes,
-        "keys": reviews.item_keys,
+        **_catalogue_of(reviews),
         "orders": reviews.orders,
         "ids": ids,
         "tombstones": reviews.tombstones,
     } | ({"opinions": opinions} if opinions else {})
-    files = {role: parts.write_part(path / f"{role}-{stamp}", content) for role, content in by_role.items()}
+    files = _write_files(path, by_role, stamp)
     manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **contents.description}
     manifest["word_arrays"] = [
         name for name, array in contents.arrays.items() if isinstance(array, WordArray)
     ]
-    manifest["exported"] = reviews.written and reviews.written.isoformat()
+    manifest["exported"] = _written(reviews.written)
     manifest["recipes"] = [asdict(recipe) for recipe in reviews.recipes]
-    manifest["catalogued"] = reviews.catalogued and reviews.catalogued.isoformat()
-    manifest |= {"scale": reviews.scale, "stamp": stamp, "files": files}
-    pending = path / f"manifest-{stamp}.json"
+    manifest["catalogued"] = _written(reviews.catalogued)
+    return _write_manifest(path, manifest | {"scale": reviews.scale, "stamp": stamp, "files": files})
+
+
+def _catalogue_of(reviews: Reviews) -> dict[str, pl.DataFrame]:
+    return {"items": reviews.item_names, "attributes": reviews.attributes, "keys": reviews.item_keys}
+
+
+def _write_files(path: Path, by_role: dict[str, Any], stamp: str) -> dict[str, parts.Entry]:
+    return {role: parts.write_part(path / f"{role}-{stamp}", content) for role, content in by_role.items()}
+
+
+def _write_manifest(path: Path, manifest: dict[str, Any]) -> Path:
+    pending = path / f"manifest-{manifest['stamp']}.json"
     with pending.open("xb") as file:
         file.write(json.dumps(manifest, indent=2).encode())
         parts.flush(file)

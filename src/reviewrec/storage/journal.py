@@ -102,6 +102,13 @@ class Journal:
         self._database.execute("INSERT INTO saves VALUES (?, ?, ?)", [stamp, *position])
         return position
 
+    def note_same_save(self, stamp: str, earlier: str, position: JournalPosition) -> None:
+        """Note a save that keeps an earlier one's reviews. Only these two can still be the folder's."""
+        self._database.execute("DELETE FROM saves WHERE stamp != ?", [earlier])
+        self._database.executemany(
+            "INSERT OR REPLACE INTO saves VALUES (?, ?, ?)", [(each, *position) for each in (earlier, stamp)]
+        )
+
     def prune(self, stamp: str, reviews: Reviews, position: JournalPosition) -> int:
         """Delete the notes of other saves, and the entries that this one has taken in and does not hold."""
         self._database.execute("DELETE FROM saves WHERE stamp != ?", [stamp])

@@ -1,6 +1,7 @@
 """Write and read the single files of a model folder, each with its checksum."""
 
 import io
+import mmap
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -9,11 +10,11 @@ from typing import IO, Any
 
 import numpy as np
 import polars as pl
-import safetensors.numpy
 from isal.isal_zlib import crc32
 
 from reviewrec.data import memory_mapping
 from reviewrec.data.arrays import Arrays
+from reviewrec.storage.array_files import arrays_in, write_arrays
 
 NAME = re.compile(
     r"(weights|opinions|indexes|reviews|items|attributes|keys|orders|ids|tombstones|manifest)"
@@ -35,10 +36,7 @@ def write_part(stem: Path, content: Arrays | pl.DataFrame) -> Entry:
     path = stem.with_suffix(".arrow" if is_large else ".parquet" if is_table else ".safetensors")
     with path.open("xb") as file:
         if not isinstance(content, pl.DataFrame):
-            # The library copies an array's memory as it lies, whatever its strides.
-            file.write(
-                safetensors.numpy.save({key: np.asarray(each, order="C") for key, each in content.items()})
-            )
+            write_arrays(content, file)
         elif is_large:
             _write_arrow(content, file)
         else:
@@ -56,8 +54,15 @@ def flush(file: IO[bytes]) -> None:
 
 
 def read_arrays(folder: Path, entry: Entry) -> Arrays:
-    """Read a file of arrays. A damaged one raises ``ValueError``."""
-    return safetensors.numpy.load(_checked_bytes(folder, entry))
+    """Read or map a file of arrays. A damaged one raises ``ValueError``."""
+    with _path(folder, entry).open("rb") as file:
+        # A private mapping is writable, as kernels are compiled for such arrays.
+        if os.fstat(file.fileno()).st_size >= memory_mapping.LARGE // 4:
+            content: Any = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        else:
+            content = np.fromfile(file, np.uint8)
+    _check(entry, crc32(content))
+    return arrays_in(content)
 
 
 def read_table(folder: Path, entry: Entry) -> pl.DataFrame:
@@ -65,10 +70,11 @@ def read_table(folder: Path, entry: Entry) -> pl.DataFrame:
     if not entry["name"].endswith(".arrow"):
         scan = pl.scan_parquet(_checked_bytes(folder, entry))
         return memory_mapping.concat_frames(memory_mapping.parquet_parts(scan)).rechunk()
-    with (path := _path(folder, entry)).open("rb") as file, ThreadPoolExecutor(1) as other:
-        checksum = other.submit(_checksum, path)
+    with _path(folder, entry).open("rb") as file, ThreadPoolExecutor(1) as other:
+        content = memory_mapping.mapped(file) if os.fstat(file.fileno()).st_size else b""
+        checksum = other.submit(crc32, content)
         try:
-            return memory_mapping.mapped_frame(file, validate=True)
+            return memory_mapping.frame_in(content, validate=True)
         finally:
             _check(entry, checksum.result())
 

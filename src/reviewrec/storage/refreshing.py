@@ -32,6 +32,7 @@ def refreshed(
     """Give the reviews with a catalogue's names and attributes: see ``Model.update_catalogue``."""
     before = pl.concat([known.items_sold, known.attributes["item"]]).unique(maintain_order=True)
     blank = replace(known, attributes=no_attributes(), catalogued=now())
+    blank.adopt(known.ids)
     read = with_catalogue(blank, source, encoding, linked=False)
     listed = read.attributes["item"]
     new = int((~listed.is_in(before.implode())).sum())

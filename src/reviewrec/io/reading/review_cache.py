@@ -71,7 +71,7 @@ def _save(reviews: Reviews, entry: Path) -> None:
 def _load(entry: Path) -> Reviews:
     with (entry / "reviews.arrow").open("rb") as file:
         return Reviews(
-            memory_mapping.mapped_frame(file),
+            memory_mapping.frame_in(memory_mapping.mapped(file)),
             Scale(*json.loads((entry / "scale.json").read_text())),
             pl.read_parquet(entry / "items.parquet"),
             _account_format().validate_json((entry / "account.json").read_bytes()),
