@@ -32,6 +32,7 @@ def read(**columns):
     ("columns", "user", "item"),
     [
         ({"name": FIRST_NAMES}, "name", None),
+        ({"name": [f"{name} Luz Venn Tull" for name in FIRST_NAMES]}, "name", None),
         ({"name": PLACES}, None, "name"),
         ({"n": [f"{name[0]}***{n % 2}" for n, name in enumerate(FIRST_NAMES)]}, "n", None),
         ({"toUserId": KEYS, "fromUserId": USERS}, "fromUserId", "toUserId"),
@@ -97,6 +98,28 @@ def test_stars_in_tenths_end_at_fifty():
     assert read(rating=[10 * stars for stars in STARS]).scale.high == 50
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ("Poor", "Below Average", "Average", "Good", "Excellent"),
+        ("Péssimo", "Ruim", "Regular", "Bom", "Excelente"),
+        ("ONE_STAR", "TWO_STAR", "THREE_STAR", "FOUR_STAR", "FIVE_STAR"),
+        tuple("🌟" * stars for stars in range(1, 6)),
+    ],
+)
+def test_five_words_are_ranked(steps):
+    assert read(rating=[steps[stars - 1] for stars in STARS]).frame["rating"].to_list() == STARS
+
+
+def test_titles_in_a_script_with_no_capitals_are_not_items():
+    titles = [
+        f"{start} {end}"
+        for start in ("배송이", "뚜껑이", "소리가", "색깔이")
+        for end in "가나다라마바사아자차카타"
+    ]
+    assert read(title=[f"{title}요" for title in titles]).account.files[0].columns["title"] == "title"
+
+
 def test_ratings_that_are_all_zero_are_none():
     assert read(rating=[0] * 48).frame["rating"].count() == 0
 
@@ -110,6 +133,27 @@ def test_a_list_of_voters_is_counted():
     frame = read(likes=[["a7f3", "c9d1"][: n % 3] for n in ROWS]).frame
     assert frame["helpful"].to_list() == [n % 3 for n in ROWS]
     assert frame["text"].to_list() == TEXTS
+
+
+def test_a_wrapper_in_capitals_is_no_item(save):
+    records = [{"book": key, "rate": stars} for key, stars in zip(KEYS, STARS, strict=True)]
+    assert read_reviews(save(json.dumps({"REVIEWS": records}))).frame["item"].to_list() == KEYS
+
+
+def test_records_keyed_by_plain_words(save):
+    ratings = dict(zip(("dune", "emma", "ulysses", "beloved"), STARS, strict=False))
+    document = {key: {"rating": stars, "text": "A fine read"} for key, stars in ratings.items()}
+    assert dict(read_reviews(save(json.dumps(document))).frame.select("item", "rating").rows()) == ratings
+
+
+def test_values_under_their_names(save):
+    content = "".join(f"User:\n{USERS[n]}\nStars:\n{STARS[n]}\nReview:\n{TEXTS[n]}\n\n" for n in ROWS)
+    rows = read_reviews(save(content)).frame.select("user", "rating", "text").rows()
+    assert rows == list(zip(USERS, STARS, TEXTS, strict=True))
+
+
+def test_titles_alone_are_the_text():
+    assert read_reviews(pl.DataFrame({"author": USERS, "title": MORE})).frame["text"].to_list() == MORE
 
 
 def test_reviews_with_one_letter_keys_under_their_products(save):

@@ -73,7 +73,8 @@ def _unclaimed(assignment: Assignment, role: str) -> list[str]:
     free = (
         each for each in map(assignment.profiles.__getitem__, names) if role != "user" or may_be_user(each)
     )
-    able = [each for each in free if each.fit(role) >= TYPICAL and (role != "text" or each.is_prose)]
+    least = CLEAR if role == "user" else TYPICAL
+    able = [each for each in free if each.fit(role) >= least and (role != "text" or each.is_prose)]
     return [each.column.name for each in sorted(able, key=lambda each: -each.fit(role))]
 
 

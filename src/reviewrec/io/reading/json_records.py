@@ -63,7 +63,9 @@ def read_json(name: str, text: TextIO, options: ReadOptions) -> RawTable:
 
 def has_fields(start: str, options: ReadOptions) -> bool:
     """Tell whether a file starts with lines such as ``review/score: 5.0``, as Stanford's data sets do."""
-    fields = takewhile(bool, map(_FIELD.fullmatch, _field_lines(start.splitlines()[:12], options)))
+    lines = list(_field_lines(start.splitlines()[:12], options))
+    step = 2 if lines and lines[0].rstrip().endswith(":") else 1  # Each value may have a line of its own.
+    fields = takewhile(bool, map(_FIELD.fullmatch, lines[::step]))
     return not options.is_list and options.count_known(field[1] for field in fields if field) > 1
 
 
@@ -215,6 +217,7 @@ def _collections(value: Any, place: Place = (), outer: Mapping[str, Any] = {}) -
                 )
     elif isinstance(value, dict):
         is_keyed = (_is_keyed(value) or _is_keyed(value, list)) and not any(map(_is_field, value))
+        is_keyed = is_keyed or _are_records(value)
         if is_keyed and _is_keyed(value):
             yield place, outer, [{"id": key} | record for key, record in value.items()]
         for key, each in value.items():
@@ -231,7 +234,15 @@ def _are_texts(values: list[Any]) -> bool:
 
 def _is_field(key: str) -> bool:
     """Tell a field's name from an id, which has a digit, a capital or a gap."""
-    return re.fullmatch(r"[a-z_@$][a-zA-Z_]*|[A-Z][a-z]+", key) is not None
+    is_word = re.fullmatch(r"[a-z_@$][a-zA-Z_]*|[A-Z][a-z]+", key) is not None
+    return is_word or (names_reviews(key) and UNKNOWN not in meanings(key))
+
+
+def _are_records(value: dict[str, Any]) -> bool:
+    """Plain words are ids too, if they mean nothing and several lead to the same fields."""
+    if len(value) < 4 or not _is_keyed(value) or len({tuple(each) for each in value.values() if each}) > 1:
+        return False
+    return 2 * sum(meanings(key) == {UNKNOWN} for key in value) > len(value)
 
 
 def as_owner(record: dict[str, Any], named_only: bool = False) -> dict[str, Any]:

@@ -54,7 +54,8 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
         # The rows' own key never recurs. One that seldom does is the item's, unless it may be the author's.
         is_likely = content.unique < 0.9 and (user or "id" not in said)
         is_likely = is_likely or ("id" in said and name != order[0] and len(content.column) <= SHORT)
-        if not (content.recurs or (is_foreign and is_likely)):
+        is_named = said == {"id"} and not user and content.share(r"[^\W\d]{3,}([- ][^\W\d]+)*") > 0.8
+        if not (content.recurs or (is_foreign and is_likely) or is_named):
             return _SLIGHT * (is_foreign and (name != order[0] or content.unique < 1))
         if "link" in said and content.filled < 0.9:
             return 0
@@ -184,7 +185,10 @@ def is_user(content: Profile, roles: Roles, others: list[Profile], is_plain: boo
 def may_be_user(content: Profile) -> bool:
     """Tell whether a column that was not taken for the authors is enough like them to be mentioned."""
     said = meanings(content.column.name)
-    if said in ({UNKNOWN, "id"}, {"person"}) or said - {UNKNOWN} in ({"person", "id"}, {"person", "name"}):
+    if said in ({UNKNOWN, "id"}, {"person"}, {"name"}) or said - {UNKNOWN} in (
+        {"person", "id"},
+        {"person", "name"},
+    ):
         return True
     if "reply" in said or not content.cells:
         return False

@@ -31,6 +31,14 @@ _WORDED_SCALES = (
     "did not like it|it was ok|liked it|really liked it|it was amazing",
     "很差|较差|还行|推荐|力荐",
 )
+_WORST_TO_BEST = (
+    "awful|terrible|very bad|very poor|very unsatisfied|very dissatisfied|péssimo|muy malo|horrible|bad|poor|"
+    "unsatisfied|dissatisfied|ruim|malo|médiocre|below average|fair|ok|okay|average|neutral|regular|normal|"
+    "moyen|above average|good|satisfied|bom|bueno|bon|very good|great|very satisfied|muito bom|muy bueno|"
+    "très bon|ótimo|excellent|excelente|amazing|outstanding"
+)
+"""Any five of these words are a scale of 1 to 5."""
+_DRAWN = "★⭐🌟❤*"
 _YES_OR_NO = dict.fromkeys(("true", "yes", "recommended", "👍"), "1")
 _YES_OR_NO |= dict.fromkeys(("false", "no", "not recommended", "👎"), "0")
 
@@ -72,10 +80,12 @@ def _rating_parts(cells: pl.Series, labelled: bool) -> pl.Series:
 
 def _worded_ratings(text: pl.Series, labelled: bool) -> pl.DataFrame:
     steps = max((scale.split("|") for scale in _WORDED_SCALES), key=lambda steps: text.is_in(steps).sum())
+    if len(ranked := [word for word in _WORST_TO_BEST.split("|") if word in text]) == len(steps):
+        steps = ranked
     if text.is_in(steps).sum() > max(2, text.count() - 3):  # Fewer words would fit several scales.
         text = text.replace(steps, list("12345"))
     for word, digit in _NUMERALS.items():
-        text = text.str.replace(rf"\b{word}\b", digit)
+        text = text.str.replace(rf"\b{word}(?:\b|_)", digit)
     # A label is believed if most spellings have one. A lone "about 3" among numbers is a slip.
     unlabelled = text.to_frame("cell").select(pl.any_horizontal(map(pl.col("cell").str.contains, _RATINGS)))
     has_labels = labelled and 2 * unlabelled.to_series().sum() < text.count()
@@ -91,7 +101,9 @@ def _worded_ratings(text: pl.Series, labelled: bool) -> pl.DataFrame:
     )
     is_swapped = (value > top).fill_null(False) & has_labels
     value, top = (pl.when(is_swapped).then(a).otherwise(b) for a, b in ((top, value), (value, top)))
-    drawn = pl.when(cell.str.contains(r"^[★⭐*][★⭐*☆\x{fe0f}\s]*$")).then(cell.str.count_matches("[★⭐*]"))
+    drawn = pl.when(cell.str.contains(rf"^[{_DRAWN}][{_DRAWN}☆\x{{fe0f}}\s]*$")).then(
+        cell.str.count_matches(f"[{_DRAWN}]")
+    )
     value = pl.when(cell.is_not_null()).then(pl.coalesce(value, drawn, float("nan")))
     found, value = text.to_frame("cell").select(value=value, top=top), pl.col("value")
     # A page's markup counts tenths of a star, as in "bubble_45".

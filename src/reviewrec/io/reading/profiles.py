@@ -151,7 +151,10 @@ class Profile:
     @property
     def are_proper(self) -> bool:
         """Whether the cells are capitalised as proper names are, and are neither verdicts nor jobs."""
-        return self.share(_PROPER) >= 0.8 and not self.are_verdicts and not self.are_jobs
+        if self.share(_PROPER) < 0.8 or self.are_verdicts or self.are_jobs:
+            return False
+        # In a script with no capitals, only recurring tells a name from a sentence.
+        return 2 * sum(cell != cell.lower() for cell in self.cells) > len(self.cells) or self.recurs
 
     @cached_property
     def are_signatures(self) -> bool:
@@ -271,7 +274,8 @@ def _as_user(content: Profile) -> float:
     if len(set(content.cells)) == 1 < len(content.cells) and content.distinct == 1:
         return POOR
     named = content.filled * (1 - content.share("0"))
-    return max(2 * POOR, named * (0.5 if _are_titles(content) or content.share(".*/.*/.*") > 0.5 else 1))
+    is_odd = (_are_titles(content) and not content.are_people) or content.share(".*/.*/.*") > 0.5
+    return max(2 * POOR, named * (0.5 if is_odd else 1))
 
 
 def _as_item(content: Profile) -> float:

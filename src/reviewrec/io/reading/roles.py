@@ -157,7 +157,8 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
     if assignment.guess and names.get("title") and names.keys().isdisjoint(TEXT_ROLES):
         # With no text beside it, a "summary" that runs to sentences is the text.
         summary = profiles[names["title"][0]]
-        is_open = "title" not in settled and "title" not in meanings(summary.column.name)
+        is_all = "rating" not in names and "user" in names
+        is_open = "title" not in settled and (is_all or "title" not in meanings(summary.column.name))
         if is_open and summary.is_prose and (summary.words > _LONGEST_TITLE or "rating" not in names):
             names["text"] = names.pop("title")
             assignment.guessed.append("text")

@@ -35,9 +35,10 @@ _CLOCK = (
 _PROGRAMS = {
     r"^/?date\(([0-9]{12,13})[-+0-9]*\)/?$": "${1}",
     r"^(\d{4})(\d\d)(\d\d)[t_ ](\d\d):?(\d\d):?(\d\d)": "${1}-${2}-${3} ${4}:${5}:${6}",
+    r"^timestamp\(seconds=([0-9]{10}),.*": "${1}",
     r"^(?:datetime\.date\w*\(|\[)([0-9]{4}), ?([0-9]+), ?([0-9]+).*": "${1}-${2}-${3}",
 }
-"""These rewrite .NET's times, ISO's basic format, Python's ``repr`` and Java's lists."""
+"""These rewrite .NET's and Firestore's times, ISO's basic format, Python's ``repr`` and Java's lists."""
 _ALONE = r"(?:^|[^0-9./-]){}(?:$|[^0-9:])"
 _YEAR_FIRST = _ALONE.format(r"([0-9]{4})[-/.年년 ]+([0-9]{1,2})[-/.月월 ]+([0-9]{1,2})")
 _DAY_AND_MONTH = _ALONE.format(
