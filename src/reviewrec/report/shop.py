@@ -19,7 +19,7 @@ Part = Literal["products", "alerts", "topics", "counts"]
 
 _QUOTES = 5
 _FACTS = ("reviews", "rating_mean", "first_time", "last_time", "rated", "dated", "with_text", "copies")
-_ALERT_COLUMNS = ("item", "items", "name", "kind", "status", "topic", "words", "time", "summary", "quotes")
+_ALERT_COLUMNS = ("item", "items", "name", "kind", "status", "topic", "time", "summary", "quotes")
 
 
 class Shop:
