@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewrec.data.arrays import Arrays
-from reviewrec.data.ragged import offsets_of
+from reviewrec.data.ragged import offsets_of, slices
 from reviewrec.features.opinions.classifier import OPINION
 from reviewrec.kernels.allocation import empty
 from reviewrec.kernels.jit import kernel
 from reviewrec.text.vocabulary import Vocabulary
 
 _FIELDS = [name for name in OPINION.names or () if name != "first"]
+_RECORDS_IN_CACHE = 16_000  # so that filling them field by field takes one pass through memory
 
 
 class OpinionBatch(NamedTuple):
@@ -43,9 +44,11 @@ def pack(batch: OpinionBatch, words: list[str]) -> Arrays:
 def unpack(arrays: Arrays, texts: np.ndarray, numbers_of: Callable[[list[str]], np.ndarray]) -> OpinionBatch:
     """Take back some of the texts that ``pack`` was given, with their words numbered by ``numbers_of``."""
     records = np.empty(len(arrays["length"]), dtype=OPINION)
-    for name in _FIELDS:
-        records[name] = arrays[name]
-    records["first"], offsets = offsets_of(arrays["length"])[:-1], offsets_of(arrays["counts"])
+    columns = {name: arrays[name] for name in _FIELDS} | {"first": offsets_of(arrays["length"])[:-1]}
+    for part in slices(len(records), _RECORDS_IN_CACHE):
+        for name, column in columns.items():
+            records[name][part] = column[part]
+    offsets = offsets_of(arrays["counts"])
     numbers = numbers_of(Vocabulary.from_array(arrays["words"]).words[1:])
     own = offsets[texts], offsets[texts + 1], arrays["discloses_gift"][texts]
     if 2 * len(texts) > len(arrays["counts"]):  # leaving out the others would save little, and cost a copy
