@@ -23,7 +23,7 @@ from reviewrec.data.reviews import Reviews
 from reviewrec.insights.alerts.changes import ITEM, ChangeFinder
 from reviewrec.insights.alerts.digest import heading
 from reviewrec.insights.alerts.signals import Signals
-from reviewrec.insights.alerts.watched import find_reports
+from reviewrec.insights.alerts.watched import find_mentions, reports_among
 
 SETS = {
     "skincare": ("skincare_reviews.csv.gz", {}),
@@ -136,11 +136,15 @@ def shuffle_dates(reviews, rng):
     )
 
 
-def one_item(reviews, least, rng):
-    """Draw an item with enough rated reviews, and give them by shuffled date."""
+def busy_items(reviews, least):
+    """List the rated, dated reviews of each item that has enough of them."""
     frame = reviews.frame.filter(~reviews.copies.is_repeat).drop_nulls(["rating", "time"])
-    sizes = frame.group_by("item").len().filter(pl.col("len") >= least)
-    own = frame.filter(item=rng.choice(sizes["item"].sort().to_numpy()))
+    return frame.filter(pl.len().over("item") >= least).sort("item", maintain_order=True).partition_by("item")
+
+
+def one_item(items, rng):
+    """Draw one of those items, and give its reviews by shuffled date."""
+    own = items[rng.integers(len(items))]
     return own[rng.permutation(len(own))].with_columns(own["time"].sort())
 
 
@@ -186,19 +190,19 @@ def examples(name, model, options, rng):
 
 def planted(name, model, options, rng, faults=FAULTS):
     reviews = model.history.reviews
+    items = busy_items(reviews, LEAST_REVIEWS)
     for stars in options.stars if name in FAULTS else ():
         results = []
         for trial in range(options.trials):
             about, wordings = list(faults[name].items())[trial % len(faults[name])]
-            frame = one_item(reviews, LEAST_REVIEWS, rng)
+            frame = one_item(items, rng)
             rows = len(frame) - 1 - rng.choice(LATEST, PLANTED, replace=False)
             # An item's alerts rest on its own reviews alone, so the rest of the shop need not be read again.
             table = model.knowing(
                 replace(reviews, frame=plant(frame, rows, wordings, stars, rng), roster={})
             ).alerts()
-            table = table.filter(
-                pl.col("kind").is_in(["rating_drop", "complaint"]), pl.col("status") != "resolved"
-            )
+            # A change that reports have joined is a watched alert, so the sentence tells and not the kind.
+            table = table.filter(pl.col("summary").str.contains("rating has fallen|have risen"))
             said = " ".join(
                 f"{topic} {' '.join(words)}" for topic, words in table.select("topic", "words").rows()
             )
@@ -231,43 +235,47 @@ def delay(name, model, options, rng):
     if name not in FAULTS:
         return
     reviews, looks = model.history.reviews, np.arange(BEFORE + STEP, BEFORE + AFTER + 1, STEP)
-    days = DAYS_APART * np.arange(BEFORE + AFTER) + 18_000
+    items, days = busy_items(reviews, BEFORE + AFTER), DAYS_APART * np.arange(BEFORE + AFTER) + 18_000
 
     def follow(share, trial, with_drift):
-        frame = one_item(reviews, BEFORE + AFTER, rng).head(BEFORE + AFTER)
+        frame = one_item(items, rng).head(BEFORE + AFTER)
         frame = frame.with_columns(time=days.astype("datetime64[D]").astype("datetime64[us]"))
         wordings = list(FAULTS[name].values())[trial % len(FAULTS[name])]
         frame = plant(
             frame, BEFORE + np.flatnonzero(rng.random(AFTER) < share), wordings, "1 or 2 stars", rng
         )
         finder = finder_of(model.knowing(Reviews(frame, reviews.scale)))
-        ours = [bool(finder.open_on(days[look - 1], days[look - 1])) for look in looks]
+        first = next((look for look in looks if finder.open_on(days[look - 1], days[look - 1])), np.inf)
         drift = np.zeros(len(looks))
-        # Drift tells an item's own words by the rest of the shop.
-        rest = reviews.frame.filter(pl.col("item") != frame["item"][0]).sample(300, seed=trial)
-        for at, look in enumerate(looks if with_drift else []):
-            known = model.knowing(Reviews(pl.concat([frame.head(look), rest]), reviews.scale))
-            drift[at] = known.drift(frame["item"][0]).filter(direction="up")["strength"].max() or 0
-        return np.array([ours, z_scores(frame["rating"].to_numpy(), looks), drift])
+        if with_drift:  # which tells an item's own words by the rest of the shop
+            rest = reviews.frame.filter(pl.col("item") != frame["item"][0]).sample(300, seed=trial)
+            for at, look in enumerate(looks):
+                known = model.knowing(Reviews(pl.concat([frame.head(look), rest]), reviews.scale))
+                drift[at] = known.drift(frame["item"][0]).filter(direction="up")["strength"].max() or 0
+        return np.array([looks >= first, z_scores(frame["rating"].to_numpy(), looks), drift])
+
+    def delays(null, scores, method):
+        """Give one method's delays at our rate of false alarms, with a miss as the longest."""
+        level = np.quantile(null[:, method], 1 - null[:, 0].mean(), method="lower") if method else 0
+        alarms = scores[:, method] > level
+        return np.where(alarms.any(axis=1), looks[alarms.argmax(axis=1)] - BEFORE, AFTER)
+
+    def lead(null, scores):
+        return np.mean(delays(null, scores, 1) - delays(null, scores, 0))
 
     few = options.drift_trials
-    null = np.array([follow(0, trial, trial < few) for trial in range(4 * options.trials)]).max(axis=2)
-    rate = null[:, 0].mean()
-    thresholds = np.array(
-        [0, np.quantile(null[:, 1], 1 - rate), np.quantile(null[:few, 2], 1 - rate, method="lower")]
-    )
-    yield f"false alarms {rate:.1%} of {len(null)}; z-test and drift then need {thresholds[1:].round(2)}"
-    for share in (0.1, 0.2, 0.5):
-        alarms = (
-            np.array([follow(share, trial, trial < few) for trial in range(options.trials)])
-            > thresholds[:, None]
-        )
-        delays = np.where(alarms.any(axis=2), looks[alarms.argmax(axis=2)] - BEFORE, np.inf)
-        columns = {"alerts": delays[:, 0], "z-test": delays[:, 1], "drift": delays[:few, 2]}
-        yield f"{share:.0%}: " + "; ".join(
-            f"{method} finds {np.isfinite(own).mean():.0%}, median {np.median(own):.0f}, "
-            f"mean {own.clip(max=AFTER).mean():.1f}"
-            for method, own in columns.items()
+    null = np.array([follow(0, trial, trial < few) for trial in range(3 * options.trials)]).max(axis=2)
+    yield f"false alarms {null[:, 0].mean():.1%} of {len(null):,}"
+    # The smallest share is the hardest to tell, so it gets the most trials.
+    for share, count in ((0.1, options.trials), (0.2, options.trials // 4), (0.5, options.trials // 4)):
+        scores = np.array([follow(share, trial, trial < few) for trial in range(count)])
+        means = [delays(null, scores, method).mean() for method in (0, 1)]
+        means.append(delays(null[:few], scores[:few], 2).mean() if few else np.nan)
+        # The z-test's threshold is uncertain too, so the bootstrap draws both sets of trials again.
+        leads = [lead(*(rng.choice(each, len(each)) for each in (null, scores))) for _ in range(500)]
+        yield (
+            f"{share:.0%}, of {count}: alerts {means[0]:.1f}, z-test {means[1]:.1f}, drift {means[2]:.1f}; "
+            f"ahead of the z-test by {np.quantile(leads, 0.025):.1f} to {np.quantile(leads, 0.975):.1f} (95%)"
         )
 
 
@@ -313,15 +321,17 @@ def judge(name, model, options, rng):
     if name not in FAULTS:
         return
     for place, alert in enumerate(model.alerts().head(20).iter_rows(named=True), 1):
-        quotes = "".join(f'\n    - "{quote}"' for quote in alert["quotes"][:2])
+        quotes = "".join(f'\n    - "{quote}"' for quote in alert["quotes"])
         yield f"{place}. [{alert['status']}, {alert['kind']}] {heading(alert)}: {alert['summary']}{quotes}"
     reviews = model.history.reviews
     rows = np.flatnonzero((reviews.days > reviews.last_day - 365) & ~reviews.copies.is_copy)
-    reports = find_reports(model.opinion_reader, model.history, rows, model.watch_list.concerns)
+    reports = reports_among(
+        model.opinion_reader, model.history, find_mentions(reviews, rows, model.watch_list.concerns)
+    )
     for place, at in enumerate(rng.permutation(len(reports))[:20], 1):
-        concern, row, words, sentence, *_ = reports[at]
+        concern, row, _, sentence, *_ = reports[at]
         sentence = sentence or reviews.documents(np.array([row]))[0]  # of a gifted review
-        yield f'report {place}. {concern.name} ("{words}"), {reviews.ratings[row]:.0f} stars: "{sentence}"'
+        yield f'report {place}. {concern.name}: "{sentence}"'
 
 
 def main():
@@ -334,12 +344,13 @@ def main():
     parser.add_argument("--drift-trials", type=int, default=25, help="Fewer, as drift is slow to follow.")
     parser.add_argument("--stars", nargs="+", choices=STARS, default=STARS)
     parser.add_argument("--shuffles", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
     for name in options.sets:
         model = trained(name, options)
         for part in options.only:
-            for line in parts[part](name, model, options, np.random.default_rng(0)):
+            for line in parts[part](name, model, options, np.random.default_rng(options.seed)):
                 print(f"{name} {part}: {line}", flush=True)
 
 

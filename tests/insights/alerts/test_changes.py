@@ -16,6 +16,7 @@ from tests.insights.alerts.steady import DAYS, ITEMS, SMELLS, day, plant, shop, 
 
 SHOP = shop()
 FAULT = plant(SHOP, two_thirds(108), SMELLS, rating=1.0)
+CALM, FEW = plant(SHOP, range(105, DAYS), text="I love it.", rating=5.0), np.arange(110, DAYS, 2)
 LATE = ["Delivery was terribly slow.", "It arrived very late, awful delivery."]
 
 
@@ -57,10 +58,19 @@ def test_a_complaint_is_found_before_the_stars_move(alerts_of):
 
 
 def test_stars_and_complaints_together_show_what_neither_does_alone(alerts_of):
-    rows = np.arange(110, DAYS, 3)
-    assert alerts_of(plant(SHOP, rows, rating=2.0)).is_empty()
-    assert alerts_of(plant(SHOP, rows, SMELLS)).is_empty()
-    assert alerts_of(plant(SHOP, rows, SMELLS, rating=2.0))["topic"].to_list() == ["Smell"]
+    assert alerts_of(plant(CALM, FEW, rating=2.0)).is_empty()
+    assert alerts_of(plant(CALM, FEW, SMELLS)).is_empty()
+    assert alerts_of(plant(CALM, FEW, SMELLS, rating=2.0))["topic"].to_list() == ["Smell"]
+
+
+def test_the_stars_bear_out_a_complaint_only_if_its_writers_lowered_them(alerts_of):
+    assert alerts_of(plant(plant(CALM, FEW, SMELLS), FEW - 1, rating=2.0)).is_empty()
+
+
+def test_a_word_that_names_no_fault_still_confirms_a_drop(alerts_of):
+    named = CALM.with_catalogue(pl.DataFrame({"item": ["i0"], "name": ["Hinge"]}), SHOP.attributes)
+    assert alerts_of(plant(named, FEW, text="Hinge.", rating=2.0))["kind"].to_list() == ["rating_drop"]
+    assert alerts_of(plant(named, FEW, rating=2.0)).is_empty()
 
 
 def test_a_slide_from_five_stars_to_four_is_a_drop(alerts_of):
@@ -109,6 +119,22 @@ def test_a_complaint_that_no_topic_covers_is_named_by_its_word(alerts_of):
     (alert,) = alerts_of(plant(SHOP, np.arange(90, DAYS, 2), texts)).to_dicts()
     assert (alert["kind"], alert["words"][0]) == ("complaint", "hinge")
     assert "hinge" in alert["quote"]
+
+
+def test_a_cause_in_varied_words_is_named_by_its_synonyms(alerts_of, monkeypatch):
+    def close_pairs(signals):
+        stems = [signals.store.stem_numbers[word] for word in words]
+        return np.repeat(stems, len(stems)), np.tile(stems, len(stems))
+
+    words = ["latch", "clasp", "catch", "hook", "clip", "snap", "pin", "lock"]
+    reviews = plant(
+        plant(SHOP, two_thirds(108), text=""), two_thirds(108), [f"{each}." for each in words], rating=1.0
+    )
+    assert "no one cause" in alerts_of(reviews)["summary"][0]
+    monkeypatch.setattr("reviewrec.insights.alerts.signals._close_pairs", close_pairs)
+    (alert,) = alerts_of(reviews).to_dicts()
+    assert (alert["share_before"], alert["share_after"]) == (0, 8 / 12)
+    assert len(set(alert["words"]) & set(words)) >= 5
 
 
 def test_a_new_name_is_no_complaint(alerts_of):

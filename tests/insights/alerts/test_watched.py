@@ -32,7 +32,9 @@ def saying(text, rating=1.0, row=LAST):
         ("Your cream burned my face", "Injury"),
         ("I feel like this gave me a rash", "Allergic reaction"),
         ("Three of us got very sick", "Illness"),
-        ("The sheets were dirty", "Hygiene"),
+        ("The sheets were dirty", "Poor hygiene"),
+        ("The cord has exposed wires", "Unsafe conditions"),
+        ("There was no receipt and we were charged twice", "Wrong charges"),
     ],
 )
 def test_one_report_is_enough(alerts_of, text, concern):
@@ -47,6 +49,7 @@ def test_one_report_is_enough(alerts_of, text, concern):
         "No reaction at all",
         "Great for my allergies",
         "No redness, itching or allergic reaction",
+        "I tried another cream and got a rash",
         "It didn’t give me a rash and I never had a reaction",
         "I was worried about an allergic reaction",
         "I had a bad reaction to other creams",
@@ -79,19 +82,32 @@ def test_a_report_ages(alerts_of):
     assert alerts_of(saying("It caught fire.", row=10), day(10))["status"].to_list() == ["new"]
 
 
-def test_a_report_among_the_latest_reviews_stays_but_a_mild_one_is_no_longer_first(alerts_of):
-    reviews = plant(SHOP, two_thirds(108, item=1), SMELLS, rating=1.0)
-    for text, items in (("It gave me a rash.", ["i1", "i0"]), ("It gave me a severe rash.", ["i0", "i1"])):
-        quiet = plant(reviews, [70], text=text, rating=1.0).take(np.r_[:75, DAYS : len(reviews)])
-        assert alerts_of(quiet)["item"].to_list() == items
+@pytest.mark.parametrize(
+    ("text", "rows", "items"),
+    [
+        ("It gave me a rash.", [70], ["i1"]),
+        ("It gave me a rash.", [20, 70], ["i1", "i0"]),
+        ("It caught fire.", [70], ["i1", "i0"]),
+        ("It gave me a severe rash.", [70], ["i0", "i1"]),
+    ],
+)
+def test_an_old_report_stays_if_it_is_repeated_grave_or_serious(alerts_of, text, rows, items):
+    reviews = plant(plant(SHOP, two_thirds(108, item=1), SMELLS, rating=1.0), rows, text=text, rating=1.0)
+    assert alerts_of(reviews.take(np.r_[:75, DAYS : len(reviews)]))["item"].to_list() == items
+
+
+def test_a_report_tells_of_the_earlier_ones_among_100_reviews(alerts_of):
+    (alert,) = alerts_of(plant(SHOP, [5, 30, 50, LAST], text="It gave me a rash.", rating=1.0)).to_dicts()
+    assert alert["summary"].endswith("after 2 others since 31 January 2020.")
+    assert (alert["time"], alert["harm"]) == (day(LAST), 1.5)
 
 
 def test_an_old_report_weighs_half_and_a_slight_one_lapses(alerts_of):
     def harms(text, row):
         return alerts_of(saying(text, row=row).take(np.r_[: row + 1, DAYS : len(SHOP)]))["harm"].to_list()
 
-    assert (harms("It had black mould.", LAST), harms("It had black mould.", 70)) == ([1.0], [0.5])
-    assert (harms("It had a bit of mould.", LAST), harms("It had a bit of mould.", 70)) == ([1.0], [])
+    assert (harms("It had an exposed wire.", LAST), harms("It had an exposed wire.", 70)) == ([2.0], [1.0])
+    assert (harms("It had a bit of bare wire.", LAST), harms("It had a bit of bare wire.", 70)) == ([2.0], [])
 
 
 def test_a_near_miss_does_not_make_a_report_serious(alerts_of):

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from reviewrec.data.ragged import offsets_of
 from reviewrec.features.opinions.costs import CLEAR
@@ -14,7 +15,7 @@ from reviewrec.insights.alerts.change_points import LEAST_MARKS, Signal
 from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.evidence import Evidence
 from reviewrec.insights.alerts.likelihood import count_ratio
-from reviewrec.insights.alerts.signals import TOPIC, WORD, Complaint, is_on
+from reviewrec.insights.alerts.signals import SYNONYMS, TOPIC, WORD, Complaint
 
 _MOST_CAUSES, _MOST_CANDIDATES, _LEAST_RISE, _LEAST_OF_LEADING, _MOST_COVERED = 3, 12, 0.05, 0.3, 0.7
 _PLAIN_RISE_WEIGHT, _LEAST_SCORE, _CLEAR_SCORE = 0.5, 0.8, 3.0
@@ -59,7 +60,13 @@ class Causes:
 
     @cached_property
     def _signals(self) -> dict[int, Signal]:
-        return self._comparison.signals.complaints(self._comparison.sample.rows)
+        signals = self._comparison.signals
+        found = signals.complaints(self._comparison.sample.rows)
+        words, size = found[WORD], (len(found[WORD].bounds) - 1, len(signals.reviews))
+        marks = signals.synonyms @ csr_array(
+            (np.ones(len(words.marked), bool), words.marked, words.bounds), size
+        )
+        return found | {SYNONYMS: words._replace(marked=marks.indices, bounds=marks.indptr)}
 
     def _late_counts(self, signal: Signal) -> np.ndarray:
         is_late = self._comparison.signals.reviews.days[signal.marked] >= self._comparison.day
@@ -75,7 +82,7 @@ class Causes:
 
     def new_words(self) -> list[str]:
         """List the words of complaint that are most clearly new, whatever their topics."""
-        best = [each for score, each in self._ranked if each.family == WORD and score >= _LEAST_WORD_SCORE]
+        best = [each for score, each in self._ranked if each.family != TOPIC and score >= _LEAST_WORD_SCORE]
         real = (word for word in best[: 2 * _NEW_WORDS] if is_real(self._comparison, word))
         return [Evidence.of(self._comparison, word).word for word in islice(real, _NEW_WORDS)]
 
@@ -89,13 +96,17 @@ class Causes:
             late = self._late_counts(signal)
             early, rises = np.diff(signal.bounds) - late, late / sizes[1]
             before, after = signal.exposure[sample.before].sum(), signal.exposure[sample.after].sum()
-            for at in np.flatnonzero((late >= 2) & (rises - early / sizes[0] >= _LEAST_RISE)).tolist():
+            rose, counts = (late >= 2) & (rises - early / sizes[0] >= _LEAST_RISE), signals.stem_counts
+            if family == SYNONYMS:
+                alone, counts = self._late_counts(self._signals[WORD]), signals.synonyms @ counts
+                rose &= (alone > 0) & (late > alone) & (late >= LEAST_MARKS)
+            for at in np.flatnonzero(rose).tolist():
                 score = _PLAIN_RISE_WEIGHT * _rise_ratio(early[at], sizes[0], late[at], sizes[1])
                 if family == TOPIC:
                     score += _rise_ratio(early[at], before, late[at], after)
                 else:
                     # An item's past is too short to tell a rare word from an everyday one. The shop's helps.
-                    usual = early[at] + _SHOP_WORDS * signals.stem_counts[at] / signals.telling_total
+                    usual = early[at] + _SHOP_WORDS * counts[at] / signals.telling_total
                     score += _rise_ratio(usual, before + _SHOP_WORDS, late[at], after) - _WORD_HANDICAP
                 scored.append((score, Complaint(family, at)))
         return sorted(scored, reverse=True)
@@ -116,7 +127,7 @@ def is_real(comparison: Comparison, complaint: Complaint) -> bool:
     if complaint.family == TOPIC:
         return Evidence.of(comparison, complaint).net_sentiment <= _MILDEST
     return (
-        complaint.subject not in comparison.name_stems
+        comparison.name_stems.isdisjoint(sample.signals.subjects_of(complaint).tolist())
         and _is_used_in_blame(sample, complaint)
         and not _is_written_as_name(comparison, complaint)
     )
@@ -124,9 +135,9 @@ def is_real(comparison: Comparison, complaint: Complaint) -> bool:
 
 def _is_used_in_blame(sample: Comparison, word: Complaint) -> bool:
     """Say whether a word is now mostly critical, and far commoner than usual in clauses of any kind."""
-    signals, store = sample.signals, sample.signals.store
+    signals = sample.signals
     records, rows = signals.clauses(sample.rows)
-    uses, is_later = is_on(store, records, word), signals.reviews.days[rows] >= sample.day
+    uses, is_later = signals.is_on(records, word), signals.reviews.days[rows] >= sample.day
     own = uses & is_later
     is_critical, is_negative = (
         signals.is_critical(records[own], rows[own]),
@@ -139,7 +150,7 @@ def _is_used_in_blame(sample: Comparison, word: Complaint) -> bool:
         usual = _LEAST_GROUP_LIFT * np.sum(uses & ~is_later) / max(records["length"][~is_later].sum(), 1)
     else:
         # One item's past is too short to tell an everyday word.
-        elsewhere = signals.stem_counts[word.subject] - uses.sum()
+        elsewhere = signals.stem_counts[signals.subjects_of(word)].sum() - uses.sum()
         usual = _LEAST_LIFT * elsewhere / signals.word_total
     return bool(own.sum() >= usual * records["length"][is_later].sum())
 

@@ -87,7 +87,7 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
             news += f"; {lead}, and {reasons}" if reasons else f", with no one cause, though {lead}"
         elif signals.reader is not None:
             news += f", as {reasons}" if reasons else ", with no one cause"
-        alert.is_long_standing = status != NEW and _is_long_standing(change, period)
+        alert.is_old_news = status != NEW and _is_long_standing(change, period)
     else:
         rise, cost = _rise_and_cost(comparison, change.risen)
         alert.stars_lost = float(rise * np.maximum(cost, 0))

@@ -1,10 +1,12 @@
 """This module tests, after every day, whether the marks on a series of reviews have become more frequent.
 
 The statistic is the generalised likelihood ratio of one change point. For a complaint, the stars' evidence
-and its own add up, so that a fault that both hint at is found before either is enough. As in a Bonferroni
-bound, the threshold rises with the logarithm of the number of tests: the recent marks after which it looked,
-times the days at which it could cut. It falls with the square of the marks in the window, as long windows
-overlap and most chance runs are short. Nothing outside the series bears on the answer.
+and its own add up, so that a fault that both hint at is found before either is enough. The stars count for
+more if those who complain are unhappy, and for less if others lowered them.
+
+As in a Bonferroni bound, the threshold rises with the logarithm of the number of tests: the recent marks
+after which it looked, times the days at which it could cut. It falls with the square of the marks in the
+window, as long windows overlap and most chance runs are short. Nothing outside the series bears on it.
 """
 
 from __future__ import annotations
@@ -30,6 +32,8 @@ _LEAST_FALL = 0.08  # of the scale, for the stars to count
 _LEAST_DISPERSION = 0.5
 # A fault shows in bad reviews, and hardly in 4 stars for 5 or in 1 for 2, so this scale shows it soonest.
 _SHORTFALLS, _SEVERITIES = (0, 0.25, 0.5, 0.75, 1), (0, 0.08, 0.35, 0.9, 1)
+# What a complaint's stars gain if its reviews all have the worst severity, and lose for each unit less.
+_UNHAPPY_GAIN, _HAPPY_LOSS, _MOST_COMPLAINERS = 2.0, 4.0, 32
 _PLAIN_HANDICAP = 2.0  # for the second test, on the stars as they are
 _HELD_RISE, _LEAST_RECOVERED, _RECOVERY, _GRID = 0.8, 5, 4.0, 12
 
@@ -60,13 +64,19 @@ class Signal(NamedTuple):
 
 
 class Rise(NamedTuple):
-    """A subject's marks rose in a group from ``day`` on. In a drop, the stars gave most of the evidence."""
+    """A subject's marks rose in a group from ``day`` on.
+
+    Attributes:
+        is_drop: Whether the stars gave most of the evidence.
+        has_drop: Whether they gave at least half of what the test asks.
+    """
 
     group: int
     subject: int
     day: int
     strength: float
     is_drop: bool
+    has_drop: bool
 
 
 class _Marks(NamedTuple):
@@ -126,10 +136,10 @@ class Series:
         first, last = (stamps.searchsorted(day_stamps(every, day), "right") for day in (-(2**30), today))
         recent = np.minimum(stamps.searchsorted(stamps[last - 1] - _RECENT_DAYS), last - _RECENT_REVIEWS)
         spans = np.column_stack([self._spans, np.c_[first, last, recent][self._groups]])
-        cuts, strengths, is_drop = _open_rises(self._marks, spans, self._limits).T
-        found = np.flatnonzero(cuts >= 0)
-        days = self._days[cuts[found].astype(int)]
-        columns = self._groups[found], self._subjects[found], days, strengths[found], is_drop[found] > 0
+        rises = _open_rises(self._marks, spans, self._limits)
+        found = np.flatnonzero(rises[:, 0] >= 0)
+        days, flags = self._days[rises[found, 0].astype(int)], rises[found, 2:].T > 0
+        columns = self._groups[found], self._subjects[found], days, rises[found, 1], *flags
         return list(map(Rise, *(column.tolist() for column in columns)))
 
 
@@ -230,18 +240,30 @@ def _evidence(
 
 
 @kernel
-def _strength(of_stars: bool, stars: float, own: float, threshold: float) -> float:
-    return stars if of_stars else own + min(stars, threshold - _LEAST_OWN)
+def _strength(marks: _Marks, low: int, high: int, stars: float, own: float, threshold: float) -> float:
+    """Add up the evidence for a rise, which the marks ``low:high`` show."""
+    if marks.of_stars:
+        return stars
+    if own + stars + _UNHAPPY_GAIN < threshold - _HYSTERESIS:
+        return own  # too weak to matter, whoever complains
+    totals, rated, severity = marks.totals, 0.0, 0.0
+    for mark in range(low, high, 1 + (high - low) // _MOST_COMPLAINERS):
+        place = marks.places[mark]
+        rated += totals[place + 1, _RATED] - totals[place, _RATED]
+        severity += totals[place + 1, _SEVERITY] - totals[place, _SEVERITY]
+    if rated:
+        stars = max(stars + _UNHAPPY_GAIN - _HAPPY_LOSS * (1 - severity / rated), 0.0)
+    return own + min(stars, threshold - _LEAST_OWN)
 
 
 @kernel
 def _open_rises(marks: _Marks, spans: np.ndarray, limits: Limits) -> np.ndarray:
-    """Give the place of each stream's latest open rise, or -1, its strength, and whether it is a drop.
+    """Give the place of each stream's latest open rise, or -1, its strength, and its two flags of a drop.
 
     A row of ``spans`` has a stream's marks ``low:high``, its reviews ``first:last``, and where its recent
     ones start. The search starts again after a rise, or the recovery from one, as in binary segmentation.
     """
-    found = np.full((len(spans), 3), -1.0)
+    found = np.full((len(spans), 4), -1.0)
     for stream in range(len(spans)):
         low, high, first, last, recent = spans[stream]
         while high > low and marks.places[high - 1] >= last:
@@ -262,8 +284,8 @@ def _open_rises(marks: _Marks, spans: np.ndarray, limits: Limits) -> np.ndarray:
             if raised >= max(math.sqrt(limits.ratio) * usual, usual + _HELD_RISE * limits.rise):
                 stars, own = _evidence(marks.totals, split - low, high - split, first, cut, last, 1)
                 threshold = _threshold(marks, last, high - split)
-                found[stream, 0], found[stream, 1] = cut, _strength(marks.of_stars, stars, own, threshold)
-                found[stream, 2] = own < min(stars, threshold)
+                found[stream, 0], found[stream, 1] = cut, _strength(marks, split, high, stars, own, threshold)
+                found[stream, 2], found[stream, 3] = own < min(stars, threshold), 2 * stars >= threshold
             low, first = split, cut
     return found
 
@@ -286,7 +308,7 @@ def _has_alarmed(marks: _Marks, low: int, high: int, first: int, recent: int, li
             if _mean(marks, look - mark, cut, end) >= max(limits.ratio * usual, usual + limits.rise):
                 stars, own = _evidence(totals, mark - low, look - mark, first, cut, end, 1)
                 threshold = _threshold(marks, end, look - mark)
-                if _strength(marks.of_stars, stars, own, threshold) >= threshold:
+                if _strength(marks, mark, look, stars, own, threshold) >= threshold:
                     return True
             mark -= 1 + (look - mark) // _GRID
     return False
@@ -316,10 +338,10 @@ def _likeliest_split(marks: _Marks, low: int, high: int, first: int, last: int, 
             share = (totals[last, _EXPOSURE] - totals[cut, _EXPOSURE]) / exposure
             expected = (high - low) * share
             variance = expected * (1 - share) * _dispersion(high - low, last - first)
-            if max(high - mark - expected, 0) ** 2 < (threshold - _HYSTERESIS) * variance:
+            if max(high - mark - expected, 0) ** 2 < (threshold - _HYSTERESIS - _UNHAPPY_GAIN) * variance:
                 continue
         stars, own = _evidence(totals, mark - low, high - mark, first, cut, last, 1)
-        strength = _strength(of_stars, stars, own, threshold)
+        strength = _strength(marks, mark, high, stars, own, threshold)
         if strength > best and strength >= threshold - _HYSTERESIS:
             split, best = mark, strength
     return split

@@ -7,19 +7,23 @@ then merged, so that a drop and its causes, or a topic and its word, make one al
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from reviewrec.data.ragged import offsets_of
 from reviewrec.insights.alerts.causes import Causes, is_real
-from reviewrec.insights.alerts.change_points import YEAR, Series
+from reviewrec.insights.alerts.change_points import YEAR, Rise, Series, Signal
 from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.sharing import LEAST_ITEMS, ItemRises
 from reviewrec.insights.alerts.signals import LOST_STARS, STARS, TOPIC, Complaint, Signals
+from reviewrec.kernels.jit import thread_count
+
+T = TypeVar("T")
 
 ITEM, BRAND, SHOP = _SCOPES = "item", "brand", "shop"
 _OLDEST = 3 * YEAR  # after which a change is the new normal
@@ -109,18 +113,18 @@ class ChangeFinder:
 
     def __init__(self, signals: Signals) -> None:
         self._signals, reviews = signals, signals.reviews
-        self._scopes, self._series, self._rows = _scopes(signals), {}, {}
+        self._scopes, self._rows = _scopes(signals), {}
+        parts: dict[tuple[str, int], tuple[Signal, np.ndarray]] = {}
         for name, scope in self._scopes.items():
             # A review that several items share counts once in a brand or in the shop.
             groups = np.where(
                 reviews.copies.is_copy & (name != ITEM), -1, scope.groups[reviews.ids["item"].codes]
             )
-            self._series[name] = {
-                family: Series(signal, groups, reviews.days) for family, signal in signals.families.items()
-            }
+            parts |= {(name, family): (signal, groups) for family, signal in signals.families.items()}
             rows = signals.rows[np.argsort(groups[signals.rows], kind="stable")]
             sizes = np.bincount(groups[rows] + 1, minlength=scope.groups.max(initial=0) + 2)
             self._rows[name] = rows, reviews.days[rows], offsets_of(sizes)[1:]
+        self._series = _on_all_cores(lambda part: Series(part[0], part[1], reviews.days), parts)
 
     def rows_of(self, scope: str, group: int, last_day: int) -> np.ndarray:
         """Give a group's reviews up to a day, by day."""
@@ -130,23 +134,29 @@ class ChangeFinder:
 
     def open_on(self, last_day: int, today: int) -> list[Change]:
         """List the changes that the reviews up to a day show, each once. ``today`` tells which are stale."""
-        changes = list(filter(_is_real, self._candidates(ITEM, last_day, today)))
+        rises = _on_all_cores(lambda series: series.rises(last_day), self._series)
+        changes = list(self._candidates(ITEM, rises, last_day, today))
         alarmed = defaultdict(list)
         for change in changes:
             change.items = [change.key.group]
             alarmed[change.risen].append(change.key.group)
         for scope in (BRAND, SHOP):
-            for shared in filter(_is_real, self._candidates(scope, last_day, today)):
+            for shared in self._candidates(scope, rises, last_day, today):
                 changes = self._with_shared(shared, changes, alarmed[shared.risen])
         return _merged(changes)
 
-    def _candidates(self, scope: str, last_day: int, today: int) -> Iterator[Change]:
-        """Yield each group's drop, and its strongest complaints, unless they are stale."""
-        days, drops = self._signals.reviews.days, dict[int, Change]()
-        for family, series in self._series.get(scope, {}).items():
+    def _candidates(
+        self, scope: str, rises: dict[tuple[str, int], list[Rise]], last_day: int, today: int
+    ) -> Iterator[Change]:
+        """Yield each group's drop, and its strongest real complaints, unless they are stale.
+
+        A look-alike, such as the item's own name, still shows that reviews changed, and may confirm a drop.
+        """
+        days, drops = self._signals.reviews.days, set[int]()
+        for family in self._signals.families if scope in self._scopes else ():
             names, tried = self._scopes[scope].names, Counter[int]()
-            for group, subject, day, strength, is_drop in sorted(
-                series.rises(last_day), key=lambda rise: -rise.strength
+            for group, subject, day, strength, is_drop, has_drop in sorted(
+                rises[scope, family], key=lambda rise: -rise.strength
             ):
                 if group in drops if is_drop else tried[group] >= _MOST_TRIED:
                     continue
@@ -155,11 +165,13 @@ class ChangeFinder:
                     continue
                 comparison, name = Comparison(self._signals, rows, day), names[group] if names else None
                 change = Change([Key(scope, group, family, subject)], strength, comparison, name)
-                if is_drop:
-                    change.keys.insert(0, Key(scope, group, *LOST_STARS))
-                    drops[group] = change
                 tried[group] += not is_drop
-                yield change
+                if not is_drop and _is_real(change):
+                    yield change
+                elif (is_drop or has_drop) and group not in drops:
+                    change.keys.insert(0, Key(scope, group, *LOST_STARS))
+                    drops.add(group)
+                    yield change
 
     def _with_shared(self, shared: Change, changes: list[Change], alarmed: list[int]) -> list[Change]:
         """Put a brand's or the shop's change in place of its parts, unless a few items account for it."""
@@ -183,10 +195,15 @@ class ChangeFinder:
         return [change for change in changes if change not in parts] + [shared]
 
 
+def _on_all_cores(work: Callable[[Any], T], parts: dict[tuple[str, int], Any]) -> dict[tuple[str, int], T]:
+    """Work on each scope's each family. The words come last and take longest, so they are started first."""
+    keys = sorted(parts, key=lambda key: -key[1])
+    with ThreadPoolExecutor(thread_count()) as pool:
+        return dict(zip(keys, pool.map(work, map(parts.get, keys)), strict=True))
+
+
 def _is_real(change: Change) -> bool:
     """Rule out a look-alike, and an old complaint that the stars never followed."""
-    if change.risen == LOST_STARS:
-        return True
     comparison, signals = change.comparison, change.comparison.signals
     is_old = signals.reviews.days[comparison.rows[-1]] - comparison.day > _OLDEST_HARMLESS
     is_harmless = is_old and comparison.ratings[0] - comparison.ratings[1] < _LEAST_FALL * signals.span

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import bdtrc
@@ -26,25 +28,30 @@ from reviewrec.insights.alerts.alert import (
     in_turn,
     written,
 )
+from reviewrec.insights.alerts.change_points import YEAR
 from reviewrec.insights.alerts.changes import ITEM, ChangeFinder
 from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.evidence import MOST_WORDS
 from reviewrec.insights.alerts.period import Period
 from reviewrec.insights.alerts.signals import Signals
 from reviewrec.insights.alerts.watch_list import Concern, WatchList
-from reviewrec.insights.alerts.watched import Report, find_reports
+from reviewrec.insights.alerts.watched import Mention, Report, clumsiness, find_mentions, reports_among
 from reviewrec.text.sentences import listed
 
 _EVERYDAY_ITEMS, _LEVEL, _LEAST_JOINED = 4, 0.05, 2
 _MEDIA, _LATEST = "media", 30
-_LEAST_FALL, _SAME_WORDS, _MILD, _OLD = 0.1, 0.75, 0.25, 0.5
+_LEAST_FALL, _SAME_WORDS, _LOOKBACK = 0.1, 0.75, 100
+_MINOR, _GRAVE, _OLD = 0.25, 0.5, 0.5  # of a serious, recent report's weight
 
 
-def watched_alerts(signals: Signals, finder: ChangeFinder, watch: WatchList, period: Period) -> list[Alert]:
+def watched_alerts(
+    signals: Signals, finder: ChangeFinder, mentions: list[Mention], watch: WatchList, period: Period
+) -> list[Alert]:
     """Make an alert for each item and concern with a recent report. Items that share the reports share it.
 
     One of safety is urgent, unless many items have its concern and this one is not far above the shop's rate,
-    or it is one mild report that a month has not repeated. A slight report lapses after that month.
+    or it is one report that is a month old and not serious. Such a report lapses if its concern is minor,
+    unless the item has had others.
     """
     reviews = signals.reviews
     if signals.reader is None:
@@ -52,17 +59,20 @@ def watched_alerts(signals: Signals, finder: ChangeFinder, watch: WatchList, per
     is_recent = period.is_recent(reviews)
     items, original = reviews.ids["item"].codes, reviews.copies.original
     found: dict[tuple[Concern, int], dict[int, Report]] = defaultdict(dict)
-    for report in find_reports(signals.reader, signals.history, np.flatnonzero(is_recent), watch.concerns):
+    for report in reports_among(signals.reader, signals.history, mentions):
         if not (report.is_slight and period.has_aged(reviews, report.row)):
             found[report.concern, int(items[report.row])].setdefault(int(original[report.row]), report)
     stories = _stories(signals.reader, signals.history, np.unique([item for _, item in found]).astype(int))
     found = {key: each for key, each in found.items() if key[1] not in stories or key[0].name in watch.edits}
+
+    earlier = _earlier_reports(signals, finder, list(found), is_recent, period)
 
     alerts: list[Alert] = []
     holders: dict[tuple[Concern, int], Alert] = {}
     sizes, recent = np.bincount(items), np.bincount(items[is_recent])
     recent_total, level = recent.sum(), _LEVEL / (int(np.count_nonzero(recent)) or 1)
     affected, totals = Counter(concern for concern, _ in found), Counter[Concern]()
+    concerns = Counter(item for _, item in found)
     for (concern, _), reports in found.items():
         totals[concern] += len(reports)
     for (concern, item), reports in sorted(
@@ -73,16 +83,42 @@ def watched_alerts(signals: Signals, finder: ChangeFinder, watch: WatchList, per
             holder.items.append(item)
             continue
         ordered = sorted(reports.values(), key=lambda report: -reviews.worded_days[report.row])
-        alert = _watched(signals, finder.rows_of(ITEM, item, period.last_day), item, ordered, period)
-        chance = bdtrc(len(reports) - 1, recent[item], totals[concern] / recent_total)
-        stands_out = affected[concern] < _EVERYDAY_ITEMS or chance <= level
         is_old = period.has_aged(reviews, ordered[0].row)
         has_passed = is_old and len(ordered) == 1 and not ordered[0].aggravation
+        if has_passed and concern.is_minor and concerns[item] == 1 and not earlier[concern, item]:
+            continue
+        rows = finder.rows_of(ITEM, item, period.last_day)
+        alert = _watched(signals, rows, item, ordered, earlier[concern, item], period)
+        chance = bdtrc(len(reports) - 1, recent[item], totals[concern] / recent_total)
+        stands_out = affected[concern] < _EVERYDAY_ITEMS or chance <= level
         alert.is_urgent = concern.is_safety and stands_out and not has_passed
-        alert.complainers = set(reports)
+        alert.is_old_news, alert.complainers = has_passed, set(reports)
         holders |= {(concern, row): alert for row in reports}
         alerts.append(alert)
     return alerts
+
+
+def _earlier_reports(
+    signals: Signals,
+    finder: ChangeFinder,
+    wanted: list[tuple[Concern, int]],
+    is_recent: np.ndarray,
+    period: Period,
+) -> dict[tuple[Concern, int], list[Report]]:
+    """Find each concern's earlier reports, oldest first, in the item's latest reviews of the past year."""
+    assert signals.reader is not None
+    reviews, found, parts = signals.reviews, defaultdict(list), defaultdict(list)
+    for concern, item in wanted:
+        parts[concern].append(finder.rows_of(ITEM, item, period.last_day)[-_LOOKBACK:])
+    mentions = []
+    for concern, own in parts.items():
+        rows = np.concatenate(own)
+        rows = rows[~is_recent[rows] & (reviews.days[rows] > period.today - YEAR)]
+        mentions += find_mentions(reviews, rows, [concern])
+    for report in reports_among(signals.reader, signals.history, mentions):
+        if not report.is_slight:
+            found[report.concern, int(reviews.ids["item"].codes[report.row])].append(report)
+    return found
 
 
 def _stories(reader: OpinionReader, history: History, items: np.ndarray) -> set[int]:
@@ -102,8 +138,15 @@ def _stories(reader: OpinionReader, history: History, items: np.ndarray) -> set[
     return set(items[lead > 0].tolist())
 
 
-def _watched(signals: Signals, rows: np.ndarray, item: int, reports: list[Report], period: Period) -> Alert:
-    """Describe an item's reports of one concern, which come newest first."""
+def _watched(
+    signals: Signals,
+    rows: np.ndarray,
+    item: int,
+    reports: list[Report],
+    earlier: list[Report],
+    period: Period,
+) -> Alert:
+    """Describe an item's recent reports of one concern, which come newest first."""
     reviews, concern = signals.reviews, reports[0].concern.name
     reported = np.array([report.row for report in reports])
     first, last = (int(day) for day in reviews.worded_days[reported[[-1, 0]]])
@@ -112,7 +155,7 @@ def _watched(signals: Signals, rows: np.ndarray, item: int, reports: list[Report
     count, total = len(reports), len({*comparison.after.tolist(), *reported.tolist()})
     reports = sorted(reports, key=lambda report: not report.aggravation)
     words = [word for word, _ in Counter(report.words for report in reports).most_common(MOST_WORDS)]
-    adds_nothing = SequenceMatcher(None, words[0], concern.lower()).ratio() >= _SAME_WORDS
+    adds_nothing = _is_nearly(words[0], concern.lower())
     shown = words[:1] * (not adds_nothing)
     shown += [sign for sign in [reports[0].aggravation] if sign not in "".join(shown)]
     day = date_of(first) if reviews.dated.any() else None
@@ -123,35 +166,49 @@ def _watched(signals: Signals, rows: np.ndarray, item: int, reports: list[Report
     else:
         summary = f"Since {written(day)}, {count:,} of {counted(total, 'review')} were reports of"
     summary += f" {concern.lower()}" + ' ("{}")'.format('", "'.join(shown)) * bool(shown)
+    in_brief = f"{counted(count, 'recent report')} of {concern.lower()}"
+    if earlier:
+        summary += ", after another on " if len(earlier) == 1 else f", after {len(earlier)} others since "
+        summary += written(date_of(reviews.days[earlier[0].row]))
+        in_brief += f" (after {counted(len(earlier), 'other')})"
     if count > 1 and before - after >= _LEAST_FALL * signals.span:
         summary += f", and the rating fell from {before:.1f} to {after:.1f}"
     # Each report costs what its own stars fall short of the item's others.
     others = signals.mean_rating(rows[(rows[:, None] != reported).all(axis=1)])
     lost = float(np.maximum(others - signals.mean_rating(reported), 0)) * count / total
-    # A report weighs less if it is mild, if it is old, and if its writer still gave many stars.
-    weights = [
-        (1 if report.aggravation else _MILD)
-        * (_OLD if period.has_aged(reviews, report.row) else 1)
-        * (1 + np.nan_to_num(signals.shortfall[report.row], nan=1))
-        / 2
-        for report in reports
-    ]
+    weight = sum(_weight(signals, report, period) for report in reports)
+    weight += _OLD * sum(_weight(signals, report, period) for report in earlier)
+    quoted = sorted(reports, key=clumsiness) + earlier[::-1]
     return Alert(
         WATCHED,
         [item],
         day,
         summary + ".",
         total,
-        float(sum(weights)) * signals.span,
+        weight * signals.span,
         NEW if last >= period.since or day is None else ONGOING,
         concern,
         words,
-        [report.sentence for report in reports if report.sentence][:MOST_QUOTES],
+        [report.sentence for report in quoted if report.sentence][:MOST_QUOTES],
         before,
         after,
         lost,
         share_after=count / total,
+        in_brief=in_brief,
     )
+
+
+@lru_cache
+def _is_nearly(words: str, others: str) -> bool:
+    return SequenceMatcher(None, words, others).ratio() >= _SAME_WORDS
+
+
+def _weight(signals: Signals, report: Report, period: Period) -> float:
+    """A report weighs less if it is not serious, if it is old, and if its writer still gave many stars."""
+    severity = 1 if report.aggravation else _MINOR if report.concern.is_minor else _GRAVE
+    shortfall = float(signals.shortfall[report.row])
+    stars = 1 if math.isnan(shortfall) else (1 + shortfall) / 2
+    return severity * stars * (_OLD if period.has_aged(signals.reviews, report.row) else 1)
 
 
 def with_changes(watched: list[Alert], changes: list[Alert]) -> list[Alert]:
@@ -178,19 +235,19 @@ def with_changes(watched: list[Alert], changes: list[Alert]) -> list[Alert]:
 
 
 def _join(host: Alert, parts: list[Alert]) -> None:
-    told = [
-        f"{counted(len(part.complainers), 'recent report')} of {str(part.topic).lower()}" for part in parts
-    ]
+    told = [part.in_brief for part in parts]
     host.summary = f"{host.summary[:-1]}; it {'also ' * (host.kind == WATCHED)}has {listed(told)}."
     quotes = [host.quotes, *(part.quotes for part in parts)]
     if host.kind != WATCHED:
         host.kind, host.topic, quotes = WATCHED, parts[0].topic, [*quotes[1:], host.quotes]
     every = [host, *parts]
-    host.quotes = in_turn(quotes, MOST_QUOTES)
+    quoted = in_turn(quotes, 2 * MOST_QUOTES)
+    # A complaint may be quoted by a clause of the sentence that reports it.
+    host.quotes = [each for each in quoted if sum(each in other for other in quoted) == 1][:MOST_QUOTES]
     host.words = in_turn([each.words for each in every], 2 * MOST_WORDS)
     host.items = list(dict.fromkeys(item for each in every for item in each.items))
     host.harm, host.is_urgent = max(each.harm for each in every), any(each.is_urgent for each in every)
-    host.is_long_standing = False
+    host.is_old_news = all(each.is_old_news for each in every)
     host.status = NEW if any(each.status == NEW for each in every) else ONGOING
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +12,7 @@ from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.evidence import OpinionGroups
 from reviewrec.features.opinions.ngrams import NEGATION_SCOPE
 from reviewrec.insights.alerts.comparison import Comparison
-from reviewrec.insights.alerts.signals import STARS, TOPIC, WORD, Complaint, is_on
+from reviewrec.insights.alerts.signals import STARS, TOPIC, WORD, Complaint
 from reviewrec.text.clauses import CLAUSE
 
 MOST_WORDS = 5
@@ -33,7 +34,7 @@ class Evidence:
         self._clauses, rows = signals.clauses(self.rows)
         chosen = signals.is_critical(self._clauses, rows)
         if complaint.family != STARS:
-            chosen &= is_on(self._store, self._clauses, complaint)
+            chosen &= signals.is_on(self._clauses, complaint)
         self._places = np.flatnonzero(chosen)
         self._group = OpinionGroups(
             self._store, self._clauses[chosen], rows[chosen], np.array([0, chosen.sum()])
@@ -61,14 +62,22 @@ class Evidence:
     @property
     def net_sentiment(self) -> float:
         """Give the mean sentiment of all that its reviews say on the subject, praise included."""
-        return float(self._clauses["sentiment"][is_on(self._store, self._clauses, self._complaint)].mean())
+        is_on = self._comparison.signals.is_on(self._clauses, self._complaint)
+        return float(self._clauses["sentiment"][is_on].mean())
 
-    @cached_property
+    @property
     def word(self) -> str:
         """Give the commonest form of a complaint that is a word."""
-        words, _ = self._uses
-        own = words[self._store.stems[words] == self._complaint.subject]
-        return self._store.splitter.words[np.bincount(own).argmax()]
+        return self._own_words[0]
+
+    @cached_property
+    def _own_words(self) -> list[str]:
+        """List the commonest form of each of the complaint's stems, the commonest first."""
+        (words, _), stems, forms = self._uses, self._store.stems, dict[int, str]()
+        own = words[np.isin(stems[words], self._comparison.signals.subjects_of(self._complaint))]
+        for word, _ in Counter(own.tolist()).most_common():
+            forms.setdefault(stems[word], self._store.splitter.words[word])
+        return list(forms.values())
 
     @property
     def name(self) -> str:
@@ -78,7 +87,7 @@ class Evidence:
     @cached_property
     def words(self) -> list[str]:
         """List the most telling words, without the item's own name."""
-        own = [self.word] if self._complaint.family == WORD else []
+        own = self._own_words if self._complaint.family >= WORD else []
         return list(dict.fromkeys([*own, *filter(self._can_name, self._ranked[0][0])]))[:MOST_WORDS]
 
     def quotes(self, count: int, needs_blame: bool = True) -> list[str]:

@@ -10,7 +10,7 @@ import math
 
 from reviewrec.kernels.jit import inlined_kernel, kernel
 
-_WIDE_VARIANCE = 0.1  # of ratings from 0 to 1, which is a standard deviation of 1.26 out of 5 stars
+_LEAST_DISPERSION = 0.625
 
 
 @inlined_kernel
@@ -23,15 +23,15 @@ def _binomial(total: float, size: float) -> float:
 def stars_ratio(early: float, before: float, late: float, after: float, squares: float) -> float:
     """Compare the stars lost by ``before`` and ``after`` reviews, from 0 to 1, in a quasi-binomial model.
 
-    The evidence is discounted where ratings hardly vary. A small fall stands out there and matters little, so
-    the false alarms that we can afford are better spent on items whose faults are hard to see.
+    The dispersion has a floor. Where ratings hardly vary, a small fall would stand out and matter little, and
+    the false alarms that we can afford are better spent on bad reviews.
     """
     mean = (early + late) / (before + after)
     variance = squares / (before + after) - mean**2
     if variance < 1e-9:
         return 0.0
     ratio = _binomial(early, before) + _binomial(late, after) - _binomial(early + late, before + after)
-    return ratio * mean * (1 - mean) / variance * math.sqrt(min(variance / _WIDE_VARIANCE, 1.0))
+    return ratio / max(variance / (mean * (1 - mean)), _LEAST_DISPERSION)
 
 
 @inlined_kernel

@@ -15,19 +15,23 @@ from reviewrec.features.bursts import in_burst
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.examples import examples
 from reviewrec.features.opinions.reader import OpinionReader
-from reviewrec.features.opinions.table import Opinions, OpinionStore
+from reviewrec.features.opinions.table import Opinions
 from reviewrec.insights.alerts.change_points import Limits, Signal
 from reviewrec.insights.item_names import brands_of, stems_in
 from reviewrec.insights.stop_words import STOP_WORDS
 from reviewrec.kernels.jit import kernel
 
-STARS, TOPIC, WORD = range(3)
-"""These are the families of signals. A subject is 0, a topic's number or a stem's number."""
+STARS, TOPIC, WORD, SYNONYMS = range(4)
+"""These are the families of signals. A subject is 0, a topic's number or a stem's number.
 
-LIMITS = {STARS: Limits(2.7, 1.2, 0.1), TOPIC: Limits(3.3, 2.0, 0.02), WORD: Limits(3.4, 3.0, 0.01)}
+A stem with its synonyms may be a drop's cause. It raises no alert, as it found faults no sooner.
+"""
+
+LIMITS = {STARS: Limits(2.8, 1.2, 0.1), TOPIC: Limits(4.2, 2.0, 0.02), WORD: Limits(3.5, 3.0, 0.01)}
 """The margins were chosen on shuffled dates, so that under 3% of busy items get an alert in a year."""
 
 _UNHAPPY, _FAINT_PRAISE = 0.4, 0.1  # a shortfall, and a sentiment
+_LEAST_COSINE = 0.5
 _LEAST_EXPOSURE = {TOPIC: 1, WORD: 2}  # so that a first complaint stands out among reviews that had none
 
 
@@ -83,9 +87,31 @@ class Signals:
 
     def making(self, complaint: Complaint) -> np.ndarray:
         """Flag the known reviews that make a complaint."""
-        signal, flags = self.families[complaint.family], np.zeros(len(self.reviews), dtype=bool)
-        flags[signal.marked[signal.bounds[complaint.subject] : signal.bounds[complaint.subject + 1]]] = True
+        signal, flags = self.families[min(complaint.family, WORD)], np.zeros(len(self.reviews), dtype=bool)
+        for subject in self.subjects_of(complaint):
+            flags[signal.marked[signal.bounds[subject] : signal.bounds[subject + 1]]] = True
         return flags
+
+    def subjects_of(self, complaint: Complaint) -> np.ndarray:
+        """Give a complaint's subject, with its synonyms if it has them."""
+        if complaint.family != SYNONYMS:
+            return np.array([complaint.subject])
+        start, end = self.synonyms.indptr[complaint.subject : complaint.subject + 2]
+        return self.synonyms.indices[start:end].astype(np.int64)
+
+    @cached_property
+    def synonyms(self) -> csr_array:
+        """Flag the pairs of stems whose commonest words have close pretrained vectors."""
+        size, kept = len(self.store.stem_numbers), self.history.cache.inherited
+        if (pairs := kept.get(key := (_close_pairs, self.store.reader.checksum))) is None:
+            pairs = kept[key] = _close_pairs(self)
+        return csr_array((np.ones(len(pairs[0]), dtype=bool), pairs), (size, size))
+
+    def is_on(self, records: np.ndarray, complaint: Complaint) -> np.ndarray:
+        """Flag those of some clauses that are on a complaint's topic, or hold a word of it."""
+        if complaint.family == TOPIC:
+            return records["topic"] == complaint.subject
+        return _holds(records, self.store.ids, self.store.stems, self.subjects_of(complaint))
 
     def name_stems(self, item: int) -> set[int]:
         """Give the numbers of the stems in an item's own name and brand."""
@@ -192,19 +218,21 @@ def _subjects(
     return (topics[:topic_count], topic_ends), (words[:word_count], word_ends)
 
 
-def is_on(store: OpinionStore, records: np.ndarray, complaint: Complaint) -> np.ndarray:
-    """Flag those of some clauses that are on a complaint's topic, or hold its word."""
-    if complaint.family == TOPIC:
-        return records["topic"] == complaint.subject
-    return _holds(records, store.ids, store.stems, complaint.subject)
+def _close_pairs(signals: Signals) -> tuple[np.ndarray, np.ndarray]:
+    vectors = signals.store.reader.words.vectors
+    stems, words = np.unique(signals.telling_stems[: len(vectors)], return_index=True)
+    stems, units = stems[stems >= 0], vectors[words[stems >= 0]] / np.float32(127)
+    ones, others = np.divmod(np.flatnonzero(units @ units.T >= _LEAST_COSINE), len(stems))
+    return stems[ones], stems[others]
 
 
 @kernel
-def _holds(records: np.ndarray, ids: np.ndarray, stems: np.ndarray, stem: int) -> np.ndarray:
+def _holds(records: np.ndarray, ids: np.ndarray, stems: np.ndarray, sought: np.ndarray) -> np.ndarray:
     found = np.zeros(len(records), dtype=np.bool_)
     for at in range(len(records)):
         for token in range(records[at].first, records[at].first + records[at].length):
-            found[at] |= stems[ids[token]] == stem
+            for stem in sought:
+                found[at] |= stems[ids[token]] == stem
     return found
 
 

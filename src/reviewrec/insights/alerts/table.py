@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from reviewrec.insights.alerts.event_alerts import burst_alerts, watched_alerts,
 from reviewrec.insights.alerts.period import Period
 from reviewrec.insights.alerts.signals import Signals
 from reviewrec.insights.alerts.watch_list import WatchList
+from reviewrec.insights.alerts.watched import find_mentions
 
 SCHEMA = pl.Schema(
     {
@@ -55,23 +57,33 @@ def alerts(
             "Alerts need the reviews' times or their text, and these have neither. "
             "Name the time column and train again."
         )
-    is_of_last_year = reviews.worded_days >= period.recent - YEAR - 1
-    active = np.flatnonzero(np.bincount(reviews.ids["item"].codes[is_of_last_year]))
-    signals = Signals(reader, history, active)
-    finder = ChangeFinder(signals)
-    found = with_changes(watched_alerts(signals, finder, watch, period), change_alerts(finder, period))
-    found += burst_alerts(signals, finder, active, period)
-    ids = reviews.ids["item"].names.to_list()
-    found.sort(key=lambda alert: (_urgency(alert), ids[alert.items[0]]))
-    names = dict(reviews.item_names.iter_rows())
-    for alert in found:
-        alert.items = [item for item in alert.items if wanted[item]]
-    rows = [_row(alert, [ids[item] for item in alert.items], names) for alert in found if alert.items]
+    found = history.cache.get(alerts, lambda: _find(reader, history, period, watch), (reader, period, watch))
+    ids, names = reviews.ids["item"].names.to_list(), dict(reviews.item_names.iter_rows())
+    shown = ((alert, [ids[item] for item in alert.items if wanted[item]]) for alert in found)
+    rows = [_row(alert, items, names) for alert, items in shown if items]
     return pl.DataFrame(rows, schema=SCHEMA).fill_nan(None)
 
 
+def _find(reader: OpinionReader | None, history: History, period: Period, watch: WatchList) -> list[Alert]:
+    reviews = history.reviews
+    is_of_last_year = reviews.worded_days >= period.recent - YEAR - 1
+    active = np.flatnonzero(np.bincount(reviews.ids["item"].codes[is_of_last_year]))
+    with ThreadPoolExecutor(1) as other:
+        # Matching phrases is mostly Python's work, and the signals are mostly the kernels', so they overlap.
+        mentions = other.submit(
+            find_mentions, reviews, np.flatnonzero(period.is_recent(reviews)), watch.concerns
+        )
+        signals = Signals(reader, history, active)
+        finder = ChangeFinder(signals)
+        changes = change_alerts(finder, period)
+    found = with_changes(watched_alerts(signals, finder, mentions.result(), watch, period), changes)
+    found += burst_alerts(signals, finder, active, period)
+    ids = reviews.ids["item"].names.to_list()
+    return sorted(found, key=lambda alert: (_urgency(alert), ids[alert.items[0]]))
+
+
 def _urgency(alert: Alert) -> tuple[bool, bool, bool, float, bool]:
-    tier = alert.status == RESOLVED, not alert.is_urgent, alert.is_long_standing
+    tier = alert.status == RESOLVED, not alert.is_urgent, alert.is_old_news
     return *tier, -round(alert.harm, 6), alert.status != NEW
 
 

@@ -23,7 +23,8 @@ Watch = str | PathLike[str] | Sequence[str | PathLike[str]] | Mapping[str, Any]
 _MOST_CHARACTERS, _MOST_WORDS = 200, 12
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
 _EXCEPTION = "-"
-_NOT_SAFETY = frozenset({"bed bugs", "pests", "hygiene", "theft"})
+_NOT_SAFETY = frozenset({"bed bugs", "pests", "poor hygiene", "theft", "wrong charges"})
+_MINOR = frozenset({"allergic reaction", "mould", "illness", "pests", "poor hygiene"})
 
 
 class Concern(NamedTuple):
@@ -43,6 +44,11 @@ class Concern(NamedTuple):
     def is_safety(self) -> bool:
         """Say whether its reports can go before all other alerts."""
         return self.name.casefold() not in _NOT_SAFETY
+
+    @property
+    def is_minor(self) -> bool:
+        """Say whether even a sound product gets such a report now and then."""
+        return self.name.casefold() in _MINOR
 
 
 @dataclass(frozen=True)

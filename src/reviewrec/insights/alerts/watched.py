@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.history import History
+from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.examples import examples
 from reviewrec.features.opinions.reader import OpinionReader
@@ -20,6 +23,7 @@ from reviewrec.text.masking import blanked
 
 _HAPPY, _GLOWING = 0.75, 0.85  # of the way along the scale, and a sentiment
 _SCOPE, _SCOPE_AFTER, _REACH = 9, 3, 200  # words, words and characters
+_BEST_LENGTH = 85  # characters
 _SENTENCE_END = re.compile(r"[!?\n。！？]+|\.+(?!\d)| {3}")
 _NEW_CLAUSE = re.compile(
     rf"[;:]|\b(?:{'|'.join(sorted(CONTRASTS))}|until|then|yet)\b"
@@ -27,6 +31,8 @@ _NEW_CLAUSE = re.compile(
     r"|\b(?:don't|dont|never|wouldn't|not) (?:buy|recommend|stay|purchase|only|worth|happy)\b"
     r"|\b(?:not sure|don't know|can't believe) (?:why|what)\b"
 )
+# A denial ends at the "and" of "no key and we were robbed".
+_ENDS_DENIAL = re.compile(r"\band (?=(?:\w+ ){0,4}(?:was|were|had|got) )")
 _SOLVING = (
     r"help(?:s|ed)?|sooth\w+|calm\w*|heal(?:s|ed|ing)?|clear(?:s|ed)|cure[sd]?|treat(?:s|ing)?"
     r"|repair(?:s|ed)|rid of|remov(?:es|ing)|kills?|clean(?:s|ing) (?:off|up)|(?:great|good|perfect) for"
@@ -84,34 +90,49 @@ class Report(NamedTuple):
     is_slight: bool
 
 
-def find_reports(
-    reader: OpinionReader, history: History, rows: np.ndarray, concerns: list[Concern]
-) -> list[Report]:
-    """Find the reports in some known reviews, at most one of each concern in each."""
-    reviews, reports = history.reviews, []
-    texts, (low, high) = _plain(reviews.documents(rows)), reviews.scale
+class Mention(NamedTuple):
+    """A mention is a report by its words alone, at a ``span`` of its review, inside a sentence."""
+
+    report: Report
+    span: tuple[int, int]
+    before: str
+    after: str
+
+
+def find_mentions(reviews: Reviews, rows: np.ndarray, concerns: list[Concern]) -> list[Mention]:
+    """Find where some known reviews state a concern as a fact. This reads only their texts."""
+    texts, mentions = _plain(reviews.documents(rows)), []
     possible = texts.str.contains(any_ending(concerns))
     rows, texts = rows[possible.to_numpy()], texts.filter(possible)
     lower = texts.str.to_lowercase()
     for concern in concerns:
-        if not len(found := lower.str.contains(concern.loose).arg_true().to_numpy()):
-            continue
-        opinions = Opinions.of_rows(reader, history, rows[found])
-        for at, text in enumerate(blanked(texts[found])):
-            row, credible = int(rows[found[at]]), []
-            clauses = opinions.store.records[opinions.starts[at] : opinions.ends[at]]
-            stars = (reviews.ratings[row] - low) / (high - low or np.nan)
+        found = lower.str.contains(concern.loose).arg_true().to_numpy()
+        for row, text in zip(rows[found].tolist(), blanked(texts[found]), strict=True):
             for match, before, after in _asserted(concern, text):
-                own = clauses[(clauses["start"] < match.end()) & (clauses["end"] > match.start())]
-                if len(own) and _is_credible(stars, own["sentiment"].min(), before.lower(), after.lower()):
-                    sentence = _around(before, match[0], after) if opinions.quotable[at] else ""
-                    words = " ".join(match[0].lower().split())
-                    sign = _aggravation(text, match)
-                    is_slight = not sign and _is_played_down(before.lower(), after.lower())
-                    credible.append(Report(concern, row, words, sentence, sign, is_slight))
-            # The longest sentence is kept, as a title says less.
-            reports += sorted(credible, key=lambda report: (not report.is_slight, len(report.sentence)))[-1:]
-    return reports
+                words, sign = " ".join(match[0].lower().split()), _aggravation(text, match)
+                is_slight = not sign and _is_played_down(before.lower(), after.lower())
+                report = Report(concern, row, words, _around(before, match[0], after), sign, is_slight)
+                mentions.append(Mention(report, match.span(), before.lower(), after.lower()))
+    return mentions
+
+
+def reports_among(reader: OpinionReader, history: History, mentions: list[Mention]) -> list[Report]:
+    """Keep the mentions that their stars and sentiment bear out, at most one of each concern in a review."""
+    rows, (low, high) = np.array([each.report.row for each in mentions], dtype=int), history.reviews.scale
+    opinions, stars = Opinions.of_rows(reader, history, rows), history.reviews.ratings[rows] - low
+    credible = defaultdict(list)
+    for at, (report, (start, end), before, after) in enumerate(mentions):
+        clauses = opinions.store.records[opinions.starts[at] : opinions.ends[at]]
+        own = clauses["sentiment"][(clauses["start"] < end) & (clauses["end"] > start)]
+        if len(own) and _is_credible(stars[at] / (high - low or np.nan), own.min(), before, after):
+            shown = report if opinions.quotable[at] else report._replace(sentence="")
+            credible[report.concern, report.row].append(shown)
+    return [min(own, key=lambda each: (each.is_slight, clumsiness(each))) for own in credible.values()]
+
+
+def clumsiness(report: Report) -> float:
+    """Say how badly a report reads when quoted. A title says too little, and a run-on sentence too much."""
+    return abs(math.sqrt(len(report.sentence)) - math.sqrt(_BEST_LENGTH))
 
 
 def _aggravation(text: str, match: re.Match[str]) -> str:
@@ -165,9 +186,9 @@ def _scope(text: str) -> list[str]:
 
 
 def _is_fact(words: list[str], can_deny: bool = True) -> bool:
-    return not (can_deny and any(map(examples().is_negation, words))) and not _NOT_THIS.search(
-        " ".join(words)
-    )
+    clause = " ".join(words)
+    is_denied = can_deny and any(map(examples().is_negation, _ENDS_DENIAL.split(clause)[-1].split()))
+    return not is_denied and not _NOT_THIS.search(clause)
 
 
 def _names(concern: Concern, word: str) -> bool:
