@@ -14,21 +14,26 @@ from typing import Any
 import numba
 import numpy as np
 
+from reviewrec.kernels.allocation import empty, zeros
 from reviewrec.kernels.jit import inlined_kernel, kernel, threaded_kernel
 from reviewrec.kernels.simd import (
+    HAS_AVX512,
     LANES,
     broadcast,
     load,
+    load_like,
     maximum,
-    multiply_add,
-    prefetch,
+    push,
     reduce_sum,
     store,
     where_greater,
+    wide_zeros,
+    zeros_for,
 )
 
-WORDS_AT_ONCE, VECTOR_STEP = 8, 4 * LANES
-_AHEAD = 24  # tokens, whose table rows are fetched before they are needed
+# As much is worked on at once as the registers hold.
+WORDS_AT_ONCE, VECTOR_STEP = (8, 4 * LANES) if HAS_AVX512 else (6, 2 * LANES)
+_WORDS = tuple(range(WORDS_AT_ONCE))
 _REVIEWS_AT_ONCE = 16  # whose words' vectors stay in the core's own cache
 
 
@@ -59,57 +64,43 @@ def _renumber(
             filled += np.uint64(1)
     count = 0
     for number in range(len(place)):
-        if place[number]:
-            place[number], words[count] = count, number
-            count += 1
+        is_used = place[number]
+        place[number], words[count] = count, number * is_used
+        count += is_used
     for at in range(len(tokens)):
         tokens[at] = place[tokens[at]]
     return count
 
 
-@threaded_kernel
-def gate(
-    tokens: np.ndarray,
-    offsets: np.ndarray,
-    bounds: np.ndarray,
-    gate_taps: tuple[int, ...],
-    logits: np.ndarray,
-) -> np.ndarray:
-    """Sum each token's gate logit ``[T]`` from its neighbours' rows of ``logits [V, J]``."""
-    sums = np.empty(len(tokens), dtype=np.float32)
-    for thread in numba.prange(len(bounds) - 1):
-        width = len(gate_taps)
-        for review in range(bounds[thread], bounds[thread + 1]):
-            start, length = offsets[review], offsets[review + 1] - offsets[review]
-            for at in range(length):
-                total = np.float32(0)
-                for tap in range(width):
-                    near = at + tap - width // 2
-                    if 0 <= near < length:
-                        total += logits[tokens[np.uint64(start + near)], np.uint64(tap)]
-                sums[np.uint64(start + at)] = total
+@kernel
+def gate(rows: np.ndarray, offsets: np.ndarray, gate_taps: tuple[int, ...], logits: np.ndarray) -> np.ndarray:
+    """Sum each token's gate logit ``[T]`` from its neighbours' ``rows [T]`` of ``logits [V, J]``."""
+    sums, width = empty(len(rows), np.float32), len(gate_taps)
+    for review in range(len(offsets) - 1):
+        start, end = offsets[review], offsets[review + 1]
+        for first in range(start - width // 2, end - width // 2):
+            total, is_inside = np.float32(0), (start <= first) & (first + width <= end)
+            for tap in range(width):
+                if is_inside or start <= first + tap < end:
+                    total += logits[rows[np.uint64(first + tap)], np.uint64(tap)]
+            sums[np.uint64(first + width // 2)] = total
     return sums
 
 
-@kernel
+@inlined_kernel
 def _fill_table(vectors: np.ndarray, columns: np.ndarray, table: np.ndarray) -> None:
-    """Set ``table[w, k] = vectors[w] @ columns[k]``, eight words at a time to keep sums in registers."""
+    """Set ``table[w, k] = vectors[w] @ columns[k]``, for several words at a time."""
     width, size, _ = columns.shape
-    for word in range(0, len(vectors), WORDS_AT_ONCE):
+    for first in range(0, len(vectors), WORDS_AT_ONCE):
         for tap in range(width):
-            a = b = c = d = e = f = g = h = broadcast(0)
+            sums = zeros_for(_WORDS)
             for entry in range(size):
-                column, w = load(columns, (tap * size + entry) * LANES), np.uint64(word)
-                a = multiply_add(broadcast(vectors[w, entry]), column, a)
-                b = multiply_add(broadcast(vectors[w + np.uint64(1), entry]), column, b)
-                c = multiply_add(broadcast(vectors[w + np.uint64(2), entry]), column, c)
-                d = multiply_add(broadcast(vectors[w + np.uint64(3), entry]), column, d)
-                e = multiply_add(broadcast(vectors[w + np.uint64(4), entry]), column, e)
-                f = multiply_add(broadcast(vectors[w + np.uint64(5), entry]), column, f)
-                g = multiply_add(broadcast(vectors[w + np.uint64(6), entry]), column, g)
-                h = multiply_add(broadcast(vectors[w + np.uint64(7), entry]), column, h)
-            for step, total in enumerate((a, b, c, d, e, f, g, h)):
-                store(table, ((word + step) * width + tap) * LANES, total)
+                column = load(columns, (tap * size + entry) * LANES)
+                for word in range(WORDS_AT_ONCE):
+                    sums = push(sums, sums[0] + vectors[np.uint64(first + word), entry] * column)
+            for word in range(WORDS_AT_ONCE):
+                store(table, ((first + word) * width + tap) * LANES, sums[0])
+                sums = push(sums, sums[0])
 
 
 @threaded_kernel
@@ -130,36 +121,40 @@ def forward(
     block's table, in the thread's row of ``tables``, is small enough to stay in the core's own cache.
     Threads get equal shares of the pairs of a block and a review.
     """
-    reviews, filters = maxima.shape
-    # The reviews with gaps between them, where a weight of zero stands for the padding.
-    size = len(tokens) + (reviews + 1) * len(taps) + _AHEAD
-    rows, weights = np.zeros(size, dtype=np.uint32), np.zeros(size, dtype=np.float32)
-    for review in numba.prange(reviews):
-        shift = np.int64(review) * len(taps) + (len(taps) - 1) // 2
-        for at in range(np.uint64(offsets[review]), np.uint64(offsets[review + 1])):
-            rows[at + np.uint64(shift)] = tokens[at] * len(taps) * LANES
-            weights[at + np.uint64(shift)] = gates[at]
     for thread in numba.prange(len(tables)):
-        width, table = len(taps), tables[thread]
+        reviews, table = len(maxima), tables[thread]
         low = np.int64(thread) * len(columns) * reviews // len(tables)
         high = (np.int64(thread) + 1) * len(columns) * reviews // len(tables)
         for block in range(low // max(reviews, 1), -(-high // max(reviews, 1))):
             _fill_table(vectors, columns[block], table)
             for review in range(max(low - block * reviews, 0), min(high - block * reviews, reviews)):
-                best, best_position = broadcast(-np.inf), broadcast(0)
-                position, one = broadcast(0), broadcast(1)
-                for first in range(offsets[review] + review * width, offsets[review + 1] + review * width):
-                    total = broadcast(0)
-                    for tap in range(width):
-                        near = np.uint64(first + tap)
-                        prefetch(table, rows[np.uint64(first + _AHEAD)] + tap * LANES)
-                        row = load(table, rows[near] + tap * LANES)
-                        total = multiply_add(broadcast(weights[near]), row, total)
-                    best_position = where_greater(total, best, position, best_position)
-                    best = maximum(total, best)
-                    position = multiply_add(one, one, position)
-                store(maxima, review * filters + block * LANES, best)
-                store(argmax, review * filters + block * LANES, best_position)
+                best, position = _scan(tokens, gates, table, taps, offsets[review], offsets[review + 1])
+                store(maxima, (review * len(columns) + block) * LANES, best)
+                store(argmax, (review * len(columns) + block) * LANES, position)
+
+
+@inlined_kernel
+def _scan(
+    tokens: np.ndarray, gates: np.ndarray, table: np.ndarray, taps: tuple[int, ...], start: int, end: int
+) -> tuple[Any, Any]:
+    """Find one review's maxima and their positions.
+
+    ``sums`` holds the K windows that are open, oldest first, so that each token is looked up once.
+    """
+    sums, lag = zeros_for(taps), len(taps) // 2
+    for window in range(len(taps)):
+        sums = push(sums, broadcast(-np.inf if window < lag else 0))  # those centred before the start
+    best, best_position, position = broadcast(-np.inf), broadcast(0), broadcast(-lag)
+    for at in range(np.uint64(start), np.uint64(end)):
+        last_row = (tokens[at] + 1) * len(taps) - 1
+        for tap in range(len(taps)):
+            sums = push(sums, sums[0] + gates[at] * load(table, (last_row - tap) * LANES))
+        best_position, best = where_greater(sums[0], best, position, best_position), maximum(sums[0], best)
+        sums, position = push(sums, broadcast(0)), position + broadcast(1)
+    for _ in range(lag):  # the windows that reach beyond the end
+        best_position, best = where_greater(sums[0], best, position, best_position), maximum(sums[0], best)
+        sums, position = push(sums, broadcast(0)), position + broadcast(1)
+    return best, best_position
 
 
 @threaded_kernel
@@ -182,71 +177,108 @@ def backward(
     """Add the gradients of ``weight [K * F, D]``, the gate logits ``[V, J]`` and ``vectors [V, D]``.
 
     ``gate_rows [T]`` is each token's row of the logits, as ``gate`` was given it.
-    Each gradient has one copy per thread, in a leading axis. One with no entries is skipped.
+    Each gradient has one copy per thread, in a leading axis. One with no entries is skipped. That of the
+    logits has its columns in reverse order.
     """
-    filters, size = argmax.shape[1], vectors.shape[1]
-    d_gates = np.zeros(len(tokens), dtype=np.float32)
     for thread in numba.prange(len(bounds) - 1):
-        width, gate_width = len(taps), len(gate_taps)
-        own_weight, own_logits, own_vectors = d_weight[thread], d_logits[thread], d_vectors[thread]
         for first in range(bounds[thread], bounds[thread + 1], _REVIEWS_AT_ONCE):
             last = min(first + _REVIEWS_AT_ONCE, bounds[thread + 1])
+            if offsets[first] == offsets[last]:
+                continue
+            places = empty((last - first, len(weight)), np.uint32)
+            gradients = empty(places.shape, np.float32)
+            _list_winners(offsets, taps, argmax, upstream, first, places, gradients)
+            d_gates = zeros(offsets[last] - offsets[first], np.float32)
+            _through_filters(
+                tokens, gates, offsets[first], places, gradients, vectors, weight,
+                d_weight[thread], d_vectors[thread], d_gates,
+            )  # fmt: skip
+            if d_logits.size:
+                padded = empty(len(d_gates) + len(gate_taps), np.float32)
+                _through_gates(
+                    gate_rows, gates, offsets, first, last, gate_taps, d_gates, padded, d_logits[thread]
+                )
+
+
+@inlined_kernel
+def _list_winners(
+    offsets: np.ndarray,
+    taps: tuple[int, ...],
+    argmax: np.ndarray,
+    upstream: np.ndarray,
+    first: int,
+    places: np.ndarray,
+    gradients: np.ndarray,
+) -> None:
+    """List the token under each tap of each filter's best window, and its gradient, from review ``first`` on.
+
+    Places count from that review's start. A tap beyond the ends gets no gradient, which costs less than a
+    branch that the processor cannot predict.
+    """
+    filters = argmax.shape[1]
+    for row in range(len(places)):
+        review = first + row
+        start, length = offsets[review] - offsets[first], np.uint32(offsets[review + 1] - offsets[review])
+        for tap in range(len(taps)):
             for unit in range(filters):
-                for tap in range(width):
-                    for block in range(0, size, VECTOR_STEP):
-                        # One filter's weights at one tap, and their gradients, stay in registers.
-                        column = (tap * filters + unit) * size + block
-                        filter_, d_filter = _load(weight, column), _load(own_weight, column)
-                        for review in range(np.uint64(first), np.uint64(last)):
-                            gradient, start = upstream[review, np.uint64(unit)], offsets[review]
-                            near = np.int64(argmax[review, np.uint64(unit)]) + tap - (width - 1) // 2
-                            if gradient != 0 and 0 <= near < offsets[review + np.uint64(1)] - start:
-                                at = np.uint64(start + near)
-                                word, scale = tokens[at] * size + block, broadcast(gradient * gates[at])
-                                vector = _load(vectors, word)
-                                d_filter = _add_scaled(d_filter, scale, vector)
-                                d_gates[at] += gradient * _dot(vector, filter_)
-                                if own_vectors.size:
-                                    _store(
-                                        own_vectors,
-                                        word,
-                                        _add_scaled(_load(own_vectors, word), scale, filter_),
-                                    )
-                        _store(own_weight, column, d_filter)
-            for review in range(first, last):
-                start, length = offsets[review], offsets[review + 1] - offsets[review]
-                for centre in range(length):
-                    value = gates[np.uint64(start + centre)]
-                    d_logit = d_gates[np.uint64(start + centre)] * value * (np.float32(1) - value)
-                    for gate_tap in range(gate_width):
-                        neighbour = centre + gate_tap - gate_width // 2
-                        if 0 <= neighbour < length:
-                            own_logits[gate_rows[np.uint64(start + neighbour)], np.uint64(gate_tap)] += (
-                                d_logit
-                            )
-
-
-# These work on ``VECTOR_STEP`` numbers, as four SIMD vectors.
+                near = np.uint32(np.int32(argmax[review, unit]) + tap - (len(taps) - 1) // 2)
+                column = np.uint64(tap * filters + unit)
+                places[row, column] = (start + near) * (near < length)
+                gradients[row, column] = upstream[review, unit] * np.float32(near < length)
 
 
 @inlined_kernel
-def _load(array: np.ndarray, at: int) -> Any:
-    return load(array, at), load(array, at + LANES), load(array, at + 2 * LANES), load(array, at + 3 * LANES)
+def _through_filters(
+    tokens: np.ndarray,
+    gates: np.ndarray,
+    start: int,
+    places: np.ndarray,
+    gradients: np.ndarray,
+    vectors: np.ndarray,
+    weight: np.ndarray,
+    d_weight: np.ndarray,
+    d_vectors: np.ndarray,
+    d_gates: np.ndarray,
+) -> None:
+    """Pass the winners' gradients on. One filter's weights at one tap, and theirs, stay in registers."""
+    size, wide = vectors.shape[1], wide_zeros((0,), VECTOR_STEP)
+    for column in range(len(weight)):
+        for block in range(0, size, VECTOR_STEP):
+            filter_ = load_like(weight, column * size + block, wide)
+            d_filter = load_like(d_weight, column * size + block, wide)
+            for row in range(len(places)):
+                place, gradient = places[row, column], gradients[row, column]
+                at = np.uint64(start + place)
+                word, scale = tokens[at] * size + block, gradient * gates[at]
+                vector = load_like(vectors, word, wide)
+                d_filter = d_filter + scale * vector
+                d_gates[place] += gradient * reduce_sum(vector * filter_)
+                if d_vectors.size:
+                    store(d_vectors, word, load_like(d_vectors, word, wide) + scale * filter_)
+            store(d_weight, column * size + block, d_filter)
 
 
 @inlined_kernel
-def _store(array: np.ndarray, at: int, x: Any) -> None:
-    store(array, at, x[0])
-    store(array, at + LANES, x[1])
-    store(array, at + 2 * LANES, x[2])
-    store(array, at + 3 * LANES, x[3])
-
-
-@inlined_kernel
-def _add_scaled(y: Any, scale: Any, x: Any) -> Any:
-    return y[0] + scale * x[0], y[1] + scale * x[1], y[2] + scale * x[2], y[3] + scale * x[3]
-
-
-@inlined_kernel
-def _dot(x: Any, y: Any) -> Any:
-    return reduce_sum(x[0] * y[0] + x[1] * y[1] + x[2] * y[2] + x[3] * y[3])
+def _through_gates(
+    rows: np.ndarray,
+    gates: np.ndarray,
+    offsets: np.ndarray,
+    first: int,
+    last: int,
+    gate_taps: tuple[int, ...],
+    d_gates: np.ndarray,
+    padded: np.ndarray,
+    d_logits: np.ndarray,
+) -> None:
+    """Add to each token's row of ``d_logits`` the gradients of the logits around it, as one vector."""
+    width, window = len(gate_taps), wide_zeros(gate_taps, 1)
+    for review in range(first, last):
+        start, length = offsets[review], offsets[review + 1] - offsets[review]
+        store(padded, 0, window)
+        store(padded, length, window)
+        for at in range(length):
+            value, d_gate = gates[np.uint64(start + at)], d_gates[np.uint64(start + at - offsets[first])]
+            padded[np.uint64(at + (width - 1) // 2)] = d_gate * value * (np.float32(1) - value)
+        for at in range(length):
+            row = rows[np.uint64(start + at)] * width
+            store(d_logits, row, load_like(d_logits, row, window) + load_like(padded, at, window))

@@ -126,11 +126,11 @@ class _FusedConvolution(torch.autograd.Function):
         (width, filters, size), reviews, threads = weight.shape, len(offsets) - 1, thread_count()
         vectors, weight = vectors.detach(), weight.detach().contiguous()
         bounds = np.append(np.searchsorted(offsets, np.arange(threads) * len(tokens) // threads), reviews)
-        gate_taps, gates = tuple(range(logits.shape[1])), vectors.new_ones(len(tokens))
-        if gate_taps:
-            sums = convolution.gate(
-                gate_rows, offsets, bounds, gate_taps, logits.detach().contiguous().numpy()
-            )
+        gate_taps = tuple(range(max(1, logits.shape[1])))  # a SIMD vector needs at least one lane
+        if not logits.shape[1]:
+            gates = vectors.new_ones(len(tokens))
+        else:
+            sums = convolution.gate(gate_rows, offsets, gate_taps, logits.detach().contiguous().numpy())
             gates = torch.from_numpy(sums).sigmoid_()
             gates = gates * (gates >= threshold) if threshold else gates
         layout = tokens, offsets, tuple(range(width)), gates.numpy(), vectors.numpy()
@@ -157,7 +157,7 @@ class _FusedConvolution(torch.autograd.Function):
         return (
             d_vectors.sum(0) if trains_vectors else None,
             d_weight.sum(0),
-            d_logits.sum(0),
+            d_logits.sum(0).flip(1),
             *[None] * 4,
         )
 
