@@ -5,9 +5,12 @@ Each command parses its arguments, makes one Python call and presents the result
 Command modules import the library inside their functions, so that ``--help`` answers at once.
 """
 
+import atexit
 import gc
+import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
 from typing import Annotated, Any
 
@@ -120,11 +123,24 @@ def run(arguments: list[str] | None = None) -> None:
 
 
 def main() -> None:
-    """Run the ``reviewrec`` program, with the garbage collector tuned for a short process."""
-    # Importing torch makes a million long-lived objects. Collecting among them, then and at exit, would take
-    # a fifth of a small job's time.
-    gc.set_threshold(200_000, 20, 20)
+    """Run the ``reviewrec`` program, tuned for a short process."""
+    # Importing torch makes half a million long-lived objects. Collecting among them, and taking them apart
+    # at exit, would be a fifth of a small job's time.
+    gc.set_threshold(1_000_000, 20, 20)
+    statuses: list[int] = []
+    atexit.register(_leave_at_once, statuses)  # the first to be registered is the last to run
     try:
         run()
-    finally:
-        gc.freeze()
+    except SystemExit as stop:
+        if isinstance(stop.code, int):
+            statuses.append(stop.code)
+        raise
+
+
+def _leave_at_once(statuses: list[int]) -> None:
+    """End the process without its teardown, if the command gave a status and its output can be written."""
+    with suppress(OSError, ValueError):
+        for status in statuses:
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(status)

@@ -4,13 +4,15 @@ import sys
 import threading
 import zlib
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import cache, wraps
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Kernel = Callable[..., Any]
@@ -24,14 +26,25 @@ _ONLY_PRANGE = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy
 _IN_WORKQUEUE = threading.Lock()
 
 
+class _QuickCache(FunctionCache):
+    """Numba's own cache imports its whole compiler, and SciPy's BLAS, before it loads any machine code."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Machine code needs only the symbols that these two define.
+        import_module("numba.cpython.hashing")
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Kernel, **options: Any) -> Kernel:
     """Compile a function on first use, and keep the machine code on disk if any place there is writable."""
     # Numba notices a change only in the kernel's own file, so the name that it files it under tells the rest.
     function.__qualname__ += f"_{_checksum_of_imports(function.__module__):08x}"
-    try:
-        return numba.njit(cache=True, **_OPTIONS, **options)(function)
-    except RuntimeError:
-        return numba.njit(**_OPTIONS, **options)(function)
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # no place is writable
+        compiled._cache = _QuickCache(function)
+    return compiled
 
 
 def inlined_kernel(function: Kernel) -> Kernel:
