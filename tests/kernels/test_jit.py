@@ -32,6 +32,13 @@ def test_a_kernel_is_compiled_again_when_one_that_it_calls_has_changed(tmp_path)
         assert output(ask, PYTHONPATH=path) == expected
 
 
+def test_a_cached_kernel_runs_without_the_compilers_imports(tmp_path):
+    body = "return np.exp(np.zeros(1)[0]) + 2 * (hash(key) == hash('b'))"
+    path = package(tmp_path, three=f"import numpy as np\n@kernel\ndef three(key): {body}")
+    ask = "import sys, reviewrec.three as own; print(own.three('b'), 'scipy.linalg' in sys.modules)"
+    assert [output(ask, PYTHONPATH=path) for _ in range(2)] == ["3.0 True", "3.0 False"]
+
+
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     path = package(tmp_path, one="@kernel\ndef one(): return 1")
     blocked = tmp_path / "reviewrec" / "__pycache__"

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import softmax
 
 from reviewrec.api.model import Model
 from reviewrec.api.models import DRRLMNC
@@ -24,6 +23,7 @@ from reviewrec.extras import require
 from reviewrec.insights.stop_words import STOP_WORDS
 from reviewrec.io.reading import read_pairs
 from reviewrec.io.reading.sources import as_series
+from reviewrec.recommend.scoring_network import softmax
 
 _MOST_ROWS = 20
 _ENOUGH_WORDS = 15
@@ -65,7 +65,7 @@ def plot_highlights(
     if texts is None:
         rows, side = _rows_of(model.history, user=user, item=item), SIDES[item is not None]
         whole = _rows_of(model.history, **{side: user if item is None else item})
-        shares = softmax(reader.read(side, whole).scores)
+        shares = softmax(reader.read(side, whole).scores[None])[0]
         order = np.argsort(-shares, kind="stable")
         ranks = np.flatnonzero(np.isin(whole[order], rows))
         ranks = ranks[np.unique(np.linspace(0, len(ranks) - 1, k).round().astype(int))]
