@@ -122,9 +122,9 @@ def forward(
     Threads get equal shares of the pairs of a block and a review.
     """
     for thread in numba.prange(len(tables)):
-        reviews, table = len(maxima), tables[thread]
-        low = np.int64(thread) * len(columns) * reviews // len(tables)
-        high = (np.int64(thread) + 1) * len(columns) * reviews // len(tables)
+        reviews, table, share = len(maxima), tables[thread], int(np.int64(thread))
+        low = share * len(columns) * reviews // len(tables)
+        high = (share + 1) * len(columns) * reviews // len(tables)
         for block in range(low // max(reviews, 1), -(-high // max(reviews, 1))):
             _fill_table(vectors, columns[block], table)
             for review in range(max(low - block * reviews, 0), min(high - block * reviews, reviews)):

@@ -14,8 +14,8 @@ from numba import extending, types
 from numba.core import cgutils, codegen, config
 
 LANES = 16
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-HAS_AVX512 = "+avx512f" in _FEATURES
+_GIVEN_FEATURES = vars(config)["CPU_FEATURES"]
+HAS_AVX512 = "+avx512f" in (codegen.get_host_cpu_features() if _GIVEN_FEATURES is None else _GIVEN_FEATURES)
 """Its registers hold 32 vectors, where those of AVX2 and NEON hold 8."""
 intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic  # callers leave out the first parameter
 _INDEX = ir.IntType(32)
