@@ -9,6 +9,7 @@ BIN := .venv/bin
 	touch $@
 
 # Two processes share the cores, so idle threads must sleep and not spin. tests/conftest.py orders the files.
+# Thousands of small fits would each get their memory from the kernel anew, so malloc keeps what is freed.
 # The tests start dozens of processes. Under PYTHONDONTWRITEBYTECODE each would compile the package again.
 test: .venv/ready
 	$(BIN)/ruff check .
@@ -18,7 +19,8 @@ test: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m compileall -q src
-	OMP_WAIT_POLICY=passive OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	OMP_WAIT_POLICY=passive OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 \
+		MALLOC_TRIM_THRESHOLD_=268435456 MALLOC_MMAP_THRESHOLD_=33554432 \
 		$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 docs: .venv/ready

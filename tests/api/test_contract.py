@@ -66,7 +66,7 @@ def test_the_callers_torch_defaults_change_nothing(name, tmp_path):
     torch.set_default_dtype(torch.float64)
     try:
         with torch.inference_mode(), torch.device("meta"):
-            brief(name).fit(REVIEWS).save(tmp_path)
+            brief(name).fit(REVIEWS).save(tmp_path, topics=False)
             model = rr.load(tmp_path)
             np.testing.assert_allclose(predictions(model), expected, atol=1e-6)
             if model.causal:

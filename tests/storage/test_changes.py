@@ -4,6 +4,7 @@ import gc
 import sqlite3
 import weakref
 from contextlib import closing
+from copy import deepcopy
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -30,9 +31,16 @@ def reasons(account):
     return {aside.reason: aside.count for aside in account.set_aside}
 
 
+@pytest.fixture(scope="module")
+def prepared():
+    model = rr.Bias().fit(shops.noise()).learn_topics()
+    model.prepare()
+    return model
+
+
 @pytest.fixture
-def model():
-    return rr.Bias().fit(shops.noise())
+def model(prepared):
+    return deepcopy(prepared)
 
 
 @pytest.fixture

@@ -42,10 +42,20 @@ def extra(*columns, folder="model"):
 
 
 @pytest.fixture
-def run(cli):
+def topics():
+    """Only a test that searches the folder's files needs topics, which are most of a small training."""
+    return False
+
+
+with_topics = pytest.mark.parametrize("topics", [True])
+
+
+@pytest.fixture
+def run(cli, topics):
     def call(*arguments):
         if arguments[0] == "train":
             arguments += ("--model", "mean")  # the quickest to fit: these tests look only at the reviews
+            arguments += () if topics else ("--no-topics",)
         status, out, err = cli(*arguments)
         assert status == 0, err
         return out
@@ -62,19 +72,20 @@ def usual_model(tmp_path_factory):
 
 
 @pytest.fixture(params=["add", "train", "train from the folder", "fit and save"])
-def take_in(request, run):
+def take_in(request, run, topics):
     """Each way to bring an export into the folder."""
     return {
         "add": lambda file: run("add", "model", file),
         "train": lambda file: run("train", file, "-o", "model"),
         "train from the folder": lambda file: run("train", "model", file, "-o", "model"),
-        "fit and save": lambda file: rr.Mean().fit(file).save("model"),
+        "fit and save": lambda file: rr.Mean().fit(file).save("model", topics=topics),
     }[request.param]
 
 
 @pytest.mark.parametrize(
     ("ids", "withdrawn"), [({}, {"status": "spam"}), ({"review_id": "r1"}, {"deleted": True})]
 )
+@with_topics
 def test_a_withdrawn_review_leaves_every_file_until_a_later_export_publishes_it(run, take_in, ids, withdrawn):
     run("train", export("first.csv"), "-o", "model")
     run("add", "model", export("old.csv", review(text="Axolotl", **ids), age=30))
@@ -186,6 +197,7 @@ def test_an_erased_guest_stays_out_and_their_twins_come_in(run, take_in, time):
     assert len(extra()) == 2
 
 
+@with_topics
 def test_a_removed_review_stays_out_of_exports_even_if_edited(run, take_in):
     run("train", export("1.csv", review(review_id="r1"), review("bob", text="Axolotl")), "-o", "model")
     (shown,) = rr.load("model").reviews_by("bob")["review_id"]
@@ -199,6 +211,7 @@ def test_a_removed_review_stays_out_of_exports_even_if_edited(run, take_in):
     assert extra() == []
 
 
+@with_topics
 def test_a_complete_export_removes_what_it_lacks_and_asks_if_that_is_much(run, cli, monkeypatch):
     run("train", export("1.csv", review(), review("bob", text="Axolotl"), review("cy")), "-o", "model")
     export("2.csv", review(), review("cy", rating="lots"), age=10)
@@ -311,6 +324,7 @@ def test_a_lost_journal_is_an_error_and_a_borrowed_one_brings_nobody_back(run, c
 
 @pytest.mark.parametrize("columns", [("customer_id", "email"), ("user_id", "comment_author_email")])
 @pytest.mark.parametrize("given", ["901", "Ann@example.com"])
+@with_topics
 def test_a_person_is_found_and_erased_by_id_or_by_address(run, take_in, columns, given):
     def written(name, *more):
         rows = BASE.with_columns(address=pl.col("user") + "@example.com").to_dicts()
