@@ -36,7 +36,7 @@ def test_broken_ranking_weights_are_an_error(tmp_path):
     for name, array in contents.arrays.items():
         if "/" in name and array.dtype.kind == "f" and array.ndim > 1:  # the auxiliary models' matrices
             contents.arrays[name] = np.full_like(array, np.nan)
-    folder.write(tmp_path, contents)
+    folder.write(tmp_path, contents.reviews, lambda: contents)
     model = rr.load(tmp_path)
     with pytest.raises(rr.TrainingError, match="ranking scores"):
         model.recommend("u0")

@@ -179,7 +179,7 @@ def test_so_does_that_of_an_auxiliary_model_which_this_version_does_not_know(tmp
     rr.Mean().fit(shops.SIGNED_NOISE).save(tmp_path)
     contents = folder.read(tmp_path)
     contents.arrays["newer/table"] = Vocabulary(["stars", "zebrafish", "five"]).to_array()
-    folder.write(tmp_path, contents)
+    folder.write(tmp_path, contents.reviews, lambda: contents)
     rr.forget(tmp_path, "zebrafish")
     assert Vocabulary.from_array(folder.read(tmp_path).arrays["newer/table"]).words[1:] == [
         "stars",

@@ -9,10 +9,11 @@ from polars.testing import assert_frame_equal
 
 import reviewrec as rr
 from reviewrec.data import memory_mapping
+from reviewrec.data.sorted_index import search_many
 from reviewrec.io.reading import delimited, json_records, texts
 from reviewrec.models import PREDICTORS
 from reviewrec.text import tokens, vocabulary
-from reviewrec.training import resource_estimate
+from reviewrec.training import resource_estimate, tower_task
 from tests import shops
 from tests.fitting import brief
 
@@ -43,6 +44,28 @@ def test_a_file_read_through_the_disk_is_the_same(name, packed, tmp_path, everyt
     reviews = rr.read_reviews(path)
     assert set(memory_mapping._mappings) - before
     assert_frame_equal(reviews.frame, REVIEWS.frame)
+
+
+def test_a_large_column_is_cleaned_as_a_small_one_is(everything_is_large):
+    column = pl.Series("body", ["plain words", " a<br>b &amp; c", None, "N/A", "more plain words"] * 60)
+    expected = texts.without_markup(column)
+    everything_is_large()
+    assert texts.without_markup(column).equals(expected, check_names=True)
+    assert expected[:4].to_list() == ["plain words", "a\nb & c", None, ""]
+
+
+def test_caches_in_half_precision_train_nearly_the_same_model(monkeypatch):
+    expected = rr.MAHR(epochs=2, patience=None).fit(REVIEWS).predict(REVIEWS)["prediction"]
+    monkeypatch.setattr(tower_task, "_MOST_PRECISE_PAIRS", 0)
+    found = rr.MAHR(epochs=2, patience=None).fit(REVIEWS).predict(REVIEWS)["prediction"]
+    assert 0 < (found - expected).abs().max() < 0.01
+
+
+def test_many_keys_are_found_where_numpy_finds_them():
+    keys, wanted = np.random.default_rng(0).integers(0, 50_000, (2, 70_000))
+    keys.sort()
+    for side in ("left", "right"):
+        assert np.array_equal(search_many(keys, wanted, side), keys.searchsorted(wanted, side))
 
 
 @pytest.mark.parametrize("kind", [rr.MAHR, rr.Blend])

@@ -42,6 +42,14 @@ def test_resuming_reaches_the_unbroken_result(name, patience, tmp_path, monkeypa
     assert_frame_equal(model.predict(REVIEWS), unbroken.predict(REVIEWS), check_exact=True)
 
 
+def test_resuming_after_the_last_epoch_gives_its_model(tmp_path, monkeypatch):
+    model = brief("mahr", epochs=2, patience=None)
+    interrupted(model, tmp_path, monkeypatch)
+    model.fit(REVIEWS, checkpoint=tmp_path, resume=True)
+    unbroken = brief("mahr", epochs=2, patience=None).fit(REVIEWS)
+    assert_frame_equal(model.predict(REVIEWS), unbroken.predict(REVIEWS), check_exact=True)
+
+
 def test_another_runs_checkpoint_and_a_damaged_one_are_refused(tmp_path, monkeypatch):
     interrupted(rr.MAHR(), tmp_path, monkeypatch, after=1)
     for model, reviews in [(rr.MAHR(seed=1), REVIEWS), (rr.MAHR(), shops.noise(rows=400, seed=1))]:

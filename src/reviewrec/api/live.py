@@ -110,7 +110,7 @@ class LiveModel:
             yield
 
     def _write_folder(self, model: Model[Any]) -> None:
-        folder.write(self.path, model.to_contents(self._position))
+        folder.write(self.path, model.history.reviews, lambda: model.to_contents(self._position))
         self.model, self.stamp = model, read_manifest(self.path)["stamp"]
 
     def _write_catalogue(self, model: Model[Any]) -> None:

@@ -440,12 +440,16 @@ class ModelBase(Generic[S]):
         folder.check_target(path)
         if topics and not self.has_topics and self.history.reviews.has_text:
             self.learn_topics(like=path)
-        self.prepare()
         with folder.locked(path):
             if self._watched is None and (path / MANIFEST).exists():
                 self._watched = read_manifest(path).get("watched")
             revision, position = folder.with_changes(path, self.history.reviews)
-            folder.write(path, self.revised(revision).to_contents(position))
+
+            def contents() -> folder.SavedModel:
+                self.prepare()
+                return self.revised(revision).to_contents(position)
+
+            folder.write(path, revision.reviews, contents)
 
     def to_contents(self, position: journal.JournalPosition) -> folder.SavedModel:
         """Give all that a folder holds of the model, which has taken in its journal up to a position."""

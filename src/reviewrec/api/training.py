@@ -9,6 +9,7 @@ from typing import Any
 from reviewrec.api.live import load_reviews
 from reviewrec.api.model import Model
 from reviewrec.api.models import model_class
+from reviewrec.data import memory_mapping
 from reviewrec.data.disk_cache import caching
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import SettingsError
@@ -70,7 +71,7 @@ def train(
             f"{output} holds your own choice of topics, which training without topics would lose. "
             "Leave out --no-topics, or train into another folder."
         )
-    with caching(cache), folder.checkpoint_in(output) as checkpoint:
+    with caching(cache), memory_mapping.releasing(), folder.checkpoint_in(output) as checkpoint:
         recipes = folder.recipes_in(read_manifest(output)) if (output / MANIFEST).exists() else []
         options.setdefault("recipes", recipes)
         reviews = read_sources(paths, **options)

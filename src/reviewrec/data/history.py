@@ -25,7 +25,7 @@ from reviewrec.data.codes import UNKNOWN, pair_keys
 from reviewrec.data.history_cache import HistoryCache, RowCache
 from reviewrec.data.ragged import ranges, runs
 from reviewrec.data.reviews import SIDES, Reviews, Side, days_of, documents_of
-from reviewrec.data.sorted_index import SortedIndex
+from reviewrec.data.sorted_index import SortedIndex, search_many
 
 Rule = Literal["past", "others"]
 Order = Side | Literal["day", "pair"]
@@ -276,11 +276,11 @@ class History:
             ends = index.offsets[entity + 1]
             return Windows(index.rows, index.offsets, entity, ends, ends)
         key = owners * _KEY_RANGE + (pairs.days if self.rule == "past" else self._groups(pairs))
-        hide_from = np.searchsorted(index.keys, key)
+        hide_from = search_many(index.keys, key)
         if self.rule == "past":
             hide_to = index.offsets[entity + 1]
         else:
-            hide_to = np.searchsorted(index.keys, key, side="right")
+            hide_to = search_many(index.keys, key, side="right")
         return Windows(index.rows, index.offsets, entity, hide_from, hide_to)
 
     def stages(self, pairs: Pairs) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:

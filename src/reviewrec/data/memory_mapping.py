@@ -4,8 +4,11 @@ The files are temporary and have no name, so they go with the process, however i
 what is written once: scattered writes would have the system saving the whole file again and again.
 """
 
+import ctypes
 import mmap
+import sys
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, count
@@ -21,7 +24,9 @@ LARGE = 2**30
 """Below this many bytes, things stay in memory."""
 
 _PARQUET_ROWS_AT_ONCE = 500_000
+_RELEASE_SECONDS, _RELEASES_PER_TRIM = 0.05, 100
 _mappings: WeakSet[mmap.mmap] = WeakSet()
+_lock = threading.Lock()
 
 
 def concat_arrays(parts: Iterable[np.ndarray]) -> np.ndarray:
@@ -38,7 +43,9 @@ def concat_arrays(parts: Iterable[np.ndarray]) -> np.ndarray:
         for part in chain((held.pop(0) for _ in range(len(held))), parts):
             file.write(part.data)
             release()
-        return np.frombuffer(mapped(file, mmap.ACCESS_WRITE), dtype)
+        file.flush()
+        # These pages are not released, as an array is read again and again.
+        return np.frombuffer(mmap.mmap(file.fileno(), 0), dtype)
 
 
 def concat_frames(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -47,12 +54,16 @@ def concat_frames(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     for frame in frames:
         held.append(frame)
         if (size := size + frame.estimated_size()) >= LARGE:
-            with _temporary() as file:
-                pl.concat(held, how="diagonal", rechunk=False).write_ipc(file, compression="uncompressed")
-                kept.append(frame_in(mapped(file)))
+            kept.append(_spilled(held))
             held, size = [], 0
             release()
-    return pl.concat(kept + held, how="diagonal", rechunk=False)
+    return pl.concat([*kept, *([_spilled(held)] if kept and held else held)], how="diagonal", rechunk=False)
+
+
+def _spilled(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    with _temporary() as file:
+        pl.concat(frames, how="diagonal", rechunk=False).write_ipc(file, compression="uncompressed")
+        return frame_in(mapped(file))
 
 
 def parquet_parts(scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
@@ -80,14 +91,47 @@ def frame_in(content: mmap.mmap | bytes, validate: bool = False) -> pl.DataFrame
 def release() -> None:
     """Hand back the mapped pages that a pass has touched. Their contents stay in the files."""
     if hasattr(mmap, "MADV_DONTNEED"):  # not on Windows
-        for mapping in list(_mappings):
+        with _lock:
+            mappings = list(_mappings)
+        for mapping in mappings:
             mapping.madvise(mmap.MADV_DONTNEED)
 
 
-def mapped(file: IO[bytes], access: int = mmap.ACCESS_READ) -> mmap.mmap:
+def trim_heap() -> None:
+    """Hand back the freed memory that glibc would keep."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
+
+
+@contextmanager
+def releasing() -> Iterator[None]:
+    """Keep on releasing pages, for a job that passes over a table's text and seldom returns to any.
+
+    A job that is large enough to have mapped a table also hands back the memory that it has freed.
+    """
+    done = threading.Event()
+
+    def repeat() -> None:
+        for number in count(1):
+            if done.wait(_RELEASE_SECONDS):
+                return
+            release()
+            if _mappings and not number % _RELEASES_PER_TRIM:
+                trim_heap()
+
+    threading.Thread(target=repeat, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def mapped(file: IO[bytes]) -> mmap.mmap:
     """Map a whole file, so that ``release`` can hand back its pages."""
     file.flush()
-    _mappings.add(mapping := mmap.mmap(file.fileno(), 0, access=access))
+    mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    with _lock:
+        _mappings.add(mapping)
     return mapping
 
 

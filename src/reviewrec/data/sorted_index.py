@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from reviewrec.data.ragged import offsets_of, ranges
+
+_MANY_KEYS = 2**16
+
+
+def search_many(keys: np.ndarray, wanted: np.ndarray, side: Literal["left", "right"] = "left") -> np.ndarray:
+    """Do as ``np.searchsorted`` does. Many keys are sought in order, which spares a cache miss a step."""
+    if min(len(keys), 16 * len(wanted)) < _MANY_KEYS:
+        return np.searchsorted(keys, wanted, side)
+    order, places = np.argsort(wanted), np.empty(len(wanted), np.int64)
+    places[order] = np.searchsorted(keys, wanted[order], side)
+    return places
 
 
 class SortedIndex(NamedTuple):

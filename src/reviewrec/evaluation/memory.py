@@ -1,11 +1,11 @@
 """This module measures the peak memory of a block of code."""
 
-import ctypes
-import sys
 import threading
 from typing import Self
 
 import psutil
+
+from reviewrec.data.memory_mapping import trim_heap
 
 _SAMPLE_SECONDS = 0.01
 
@@ -14,9 +14,7 @@ class PeakMemory:
     """This context manager samples the whole process's resident size, and keeps the peak in ``megabytes``."""
 
     def __enter__(self) -> Self:
-        # glibc keeps freed pages, which would charge one model for the one before it.
-        if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
-            libc.malloc_trim(0)
+        trim_heap()  # or one model would be charged for the one before it
         self.megabytes = 0.0
         self._process, self._done = psutil.Process(), threading.Event()
         self._watcher = threading.Thread(target=self._watch, daemon=True)

@@ -10,7 +10,7 @@ bias would hold what it must not read. There, μ and the *other* side's biases a
 pair's stage, and its own two are the shrunk means of the residuals in its windows.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -56,12 +56,6 @@ class Residuals(NamedTuple):
     windows: Windows
     values: np.ndarray
     bias: np.ndarray
-
-    def parts(self, rows: int) -> Iterator["Residuals"]:
-        """Split the pairs into parts that read about so many rows each."""
-        for some, places in self.windows._replace(rows=np.arange(len(self.values))).parts(rows):
-            windows = places._replace(rows=self.windows.rows[places.rows])
-            yield Residuals(self.members[some], self.side, windows, self.values[places.rows], self.bias[some])
 
 
 class FittedBiases(NamedTuple):

@@ -16,17 +16,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reviewrec.data.arrays import Arrays
-from reviewrec.data.codes import lookup_rows
-from reviewrec.data.history import History, Pairs, Windows
+from reviewrec.data.codes import UNKNOWN
+from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES
 from reviewrec.features.biases import Residuals, Shrinkage, pair_biases, tune_shrinkage
 from reviewrec.features.item_factors import item_factors
-from reviewrec.kernels import softmax_pooling
+from reviewrec.kernels.allocation import zeros
+from reviewrec.kernels.jit import kernel
 from reviewrec.training.examples import TrainingExamples, Validation
 
 _TIME_SCALES = (30.0, 365.0)
 _SIGNALS = 1 + len(SIDES) * len(_TIME_SCALES)
-_ROWS_AT_ONCE = 2**14
 _RIDGE_ROWS = 5000  # with this many training ratings, a signal gets half of its least-squares weight
 
 
@@ -79,34 +79,29 @@ class BaseRating:
         signals = np.zeros((len(pairs), _SIGNALS))
 
         def observe(residuals: Residuals) -> None:
-            for part in residuals.parts(_ROWS_AT_ONCE):
-                fill(part)
-
-        def fill(residuals: Residuals) -> None:
-            rated = ~np.isnan(residuals.values)
-            values, bias = np.where(rated, residuals.values, 0)[:, None], residuals.bias[:, None]
-            if residuals.side == "user":
-                rated_items = lookup_rows(self.factors, reviews.ids["item"].codes[residuals.windows.rows])
-                means, log_weight = _pool(
-                    np.zeros(len(rated)),
-                    rated,
-                    np.hstack([values * rated_items, rated_items]),
-                    residuals.windows,
-                )
-                signed, plain = np.hsplit(means, 2)
-                affinity = (
-                    (signed - bias * plain)
-                    * lookup_rows(self.factors, pairs.codes["item"][residuals.members])
-                ).sum(axis=1)
-                signals[residuals.members, 0] = affinity * _share(log_weight, 100)
-            if history.rule == "past":
-                today, written = days[residuals.members], history.clock.days[residuals.windows.rows]
-                for number, scale in enumerate(_TIME_SCALES):
-                    means, log_weight = _pool(written / scale, rated, values, residuals.windows)
-                    column = 1 + SIDES.index(residuals.side) * len(_TIME_SCALES) + number
-                    signals[residuals.members, column] = (means - bias)[:, 0] * _share(
-                        log_weight - today / scale, 3
-                    )
+            members, side, windows, values, bias = residuals
+            rates = 1 / np.array(_TIME_SCALES if history.rule == "past" else ())
+            factors = self.factors if side == "user" else np.zeros((1, 0), np.float32)
+            if not (len(rates) or factors.size):
+                return
+            # The last row of the factors stands for every newer item.
+            items, own_items = (
+                np.where(codes == UNKNOWN, len(factors), codes).clip(max=len(factors) - 1)
+                for codes in (reviews.ids["item"].codes[windows.rows], pairs.codes["item"][members])
+            )
+            rows = values, items, history.clock.days[windows.rows]
+            sums = np.zeros((len(members), 2 + len(rates), 2))
+            for step, edges in zip((1, -1), windows.edges, strict=True):
+                order = np.flatnonzero(edges >= 0)
+                order = order[np.argsort(step * edges[order])]
+                starts = windows.offsets[:-1] if step > 0 else windows.offsets[1:] - 1
+                asked = order, starts[windows.entity], edges, own_items, days[members]
+                _add_sums(sums, *rows, *asked, factors, rates, step)
+            net = sums[..., 0] - bias[:, None] * sums[..., 1]
+            if side == "user":
+                signals[members, 0] = net[:, 0] / (sums[:, 1, 1] + 100)
+            first = 1 + SIDES.index(side) * len(_TIME_SCALES)
+            signals[members, first : first + len(rates)] = net[:, 2:] / (sums[:, 2:, 1] + 3)
 
         return pair_biases(history, pairs, self.shrinkage, observe).prediction, signals
 
@@ -124,17 +119,52 @@ class BaseRating:
         return cls(Shrinkage(*arrays["shrinkage"].tolist()), arrays["profiles"], arrays["signal_weights"])
 
 
-def _pool(
-    scores: np.ndarray, rated: np.ndarray, values: np.ndarray, windows: Windows
-) -> tuple[np.ndarray, ...]:
-    """Give each window's mean of its rated rows, weighted by exp(score), and the log of their weight."""
-    scores = np.where(rated, scores, softmax_pooling.EMPTY).astype(np.float32)
-    return softmax_pooling.forward(
-        scores, values.astype(np.float32), windows.offsets, np.stack(windows.edges)
-    )[:2]
+@kernel
+def _add_sums(
+    sums: np.ndarray,
+    values: np.ndarray,
+    items: np.ndarray,
+    days: np.ndarray,
+    order: np.ndarray,
+    starts: np.ndarray,
+    edges: np.ndarray,
+    own_items: np.ndarray,
+    today: np.ndarray,
+    factors: np.ndarray,
+    rates: np.ndarray,
+    step: int,
+) -> None:
+    """Add Σ w e and Σ w over each pair's rated rows from its start to its edge, walking each history once.
 
-
-def _share(log_weight: np.ndarray, prior: float) -> np.ndarray:
-    """Compute n / (n + prior), for n = exp(log_weight)."""
-    weight = np.exp(log_weight)
-    return weight / (weight + prior)
+    The weights w are ⟨p_item(l), p_item⟩, then 1 (only Σ w), and then the decay at each rate. ``order``
+    sorts the pairs by their edges in the direction of ``step``.
+    """
+    vectors, decayed = zeros((2, factors.shape[1]), np.float64), zeros((len(rates), 2), np.float64)
+    start, row, latest, count = -1, 0, 0, 0
+    for pair in order:
+        if starts[pair] != start:
+            start, row, latest, count = starts[pair], starts[pair], days[starts[pair]], 0
+            for column in range(factors.shape[1]):
+                vectors[0, column] = vectors[1, column] = 0
+            for at in range(len(rates)):
+                decayed[at, 0] = decayed[at, 1] = 0
+        while row != edges[pair] + step:
+            value = values[row]
+            if not np.isnan(value):
+                count += 1
+                for column in range(factors.shape[1]):
+                    vectors[0, column] += value * factors[items[row], column]
+                    vectors[1, column] += factors[items[row], column]
+                gap, latest = days[row] - latest, max(days[row], latest)
+                for at in range(len(rates)):
+                    decay = np.exp(-rates[at] * abs(gap)) if gap else 1.0
+                    kept, added = (decay, 1.0) if gap > 0 else (1.0, decay)
+                    decayed[at, 0] = kept * decayed[at, 0] + added * value
+                    decayed[at, 1] = kept * decayed[at, 1] + added
+            row += step
+        sums[pair, 1, 1] += count
+        for kind in range(2):
+            for column in range(factors.shape[1]):
+                sums[pair, 0, kind] += vectors[kind, column] * factors[own_items[pair], column]
+            for at in range(len(rates)):
+                sums[pair, 2 + at, kind] += decayed[at, kind] * np.exp(rates[at] * (latest - today[pair]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -139,9 +140,11 @@ class TowerPredictor(Predictor[T]):
         examples = training_examples(history, validation, settings.rehearse_future, settings.seed)
         self.centre, self.spread = float(examples.ratings.mean()), float(examples.ratings.std()) or 1.0
         self.scale = np.array(reviews.scale)
-        self.base_rating, base_rating = BaseRating.learn(history, examples, validation, settings.signals)
         self.id_rows = {side: assign_rows(reviews.ids[side].codes) for side in SIDES}
-        self.vocabulary, documents, vectors = learn_words(reviews, settings, progress)
+        with ThreadPoolExecutor(1) as other:  # neither would keep two cores busy
+            learning = other.submit(BaseRating.learn, history, examples, validation, settings.signals)
+            self.vocabulary, documents, vectors = learn_words(reviews, settings, progress)
+        self.base_rating, base_rating = learning.result()
         self._create_network(vectors)
         source = self._training_source(reviews, documents)
         held_out = self._inputs(

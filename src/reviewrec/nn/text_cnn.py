@@ -76,7 +76,7 @@ class TextEncoder(nn.Module):
     def mean_gate(self, vectors: Tensor, ids: np.ndarray) -> Tensor:
         """Estimate the mean gate, with its gradient, at random positions in running text."""
         places = torch.randint(len(ids), (_GATES_SAMPLED, 1)) + torch.arange(len(self.gate_weight))
-        words = torch.from_numpy(ids.take(places.numpy(), mode="wrap")).to(vectors.device)
+        words = torch.from_numpy(ids.take(places.numpy(), mode="wrap")).to(vectors.device, torch.int64)
         windows = vectors.index_select(0, words.flatten()).view(_GATES_SAMPLED, -1)
         return torch.sigmoid(windows @ self.gate_weight.flatten() + self.gate_bias).mean()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -43,10 +44,12 @@ class ItemIndex(NamedTuple):
     @classmethod
     def learn(cls, histories: UserInteractions, content: np.ndarray, rng: np.random.Generator) -> ItemIndex:
         """Build the index from the users' histories and each item's LSA vector."""
-        factors, identity = _factors(histories, content, rng), np.eye(content.shape[1])
+        with ThreadPoolExecutor(1) as other:
+            neighbours = other.submit(_neighbours, histories, len(content))
+            factors, identity = _factors(histories, content, rng), np.eye(content.shape[1])
         ridge = np.linalg.solve(content.T @ content + identity, content.T @ factors)
         cold_start_map = np.hstack([ridge, identity]).astype(np.float32)
-        return cls(np.hstack([factors, content]), *_neighbours(histories, len(content)), cold_start_map)
+        return cls(np.hstack([factors, content]), *neighbours.result(), cold_start_map)
 
     def take(self, items: np.ndarray) -> ItemIndex:
         """Give each place the rows of the item that is named there. Neighbours keep their numbers."""

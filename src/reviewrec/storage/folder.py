@@ -9,6 +9,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from datetime import datetime
@@ -113,13 +114,20 @@ def checkpoint_in(path: Path) -> Iterator[Path]:
     shutil.rmtree(checkpoint, ignore_errors=True)
 
 
-def write(path: Path, contents: SavedModel) -> None:
-    """Replace the folder's model. Its reviews must have taken in the journal up to their ``position``."""
-    assert contents.position is not None
+def write(path: Path, reviews: Reviews, make_contents: Callable[[], SavedModel]) -> None:
+    """Replace the folder's model. Its reviews must have taken in the journal up to their ``position``.
+
+    The contents hold the same ``reviews``. They are made while those are written, which waits for the disk.
+    """
     with locked(path):
         stamp = secrets.token_hex(6)
         try:
-            pending = _write_parts(path, contents, stamp)
+            with ThreadPoolExecutor(1) as other:
+                table = other.submit(_write_files, path, {"reviews": reviews.frame}, stamp)
+                contents = make_contents()
+                files = _write_parts(path, contents, stamp)
+            assert contents.position is not None
+            pending = _write_manifest(path, _manifest_of(contents, stamp, files | table.result()))
             with journal.writing(path) as log:
                 position = log.note_save(stamp, contents.reviews, contents.position)
             pending.replace(path / MANIFEST)
@@ -276,21 +284,24 @@ def _read_opinions(path: Path, manifest: dict[str, Any]) -> dict[str, np.ndarray
         return {}
 
 
-def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
-    """Write everything under new names, and return the manifest's."""
+def _write_parts(path: Path, contents: SavedModel, stamp: str) -> dict[str, parts.Entry]:
+    """Write everything but the reviews and the manifest."""
     rosters = (pl.DataFrame({"side": side, "name": names}) for side, names in contents.reviews.roster.items())
     ids = pl.concat([pl.DataFrame(schema={"side": pl.String, "name": pl.String}), *rosters])
     reviews, opinions = contents.reviews, contents.opinions()
     by_role: dict[str, Any] = {
         "weights": contents.arrays,
-        "reviews": reviews.frame,
         "indexes": contents.indexes,
         **_catalogue_of(reviews),
         "orders": reviews.orders,
         "ids": ids,
         "tombstones": reviews.tombstones,
     } | ({"opinions": opinions} if opinions else {})
-    files = _write_files(path, by_role, stamp)
+    return _write_files(path, by_role, stamp)
+
+
+def _manifest_of(contents: SavedModel, stamp: str, files: dict[str, parts.Entry]) -> dict[str, Any]:
+    reviews = contents.reviews
     manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **contents.description}
     manifest["word_arrays"] = [
         name for name, array in contents.arrays.items() if isinstance(array, WordArray)
@@ -298,7 +309,7 @@ def _write_parts(path: Path, contents: SavedModel, stamp: str) -> Path:
     manifest["exported"] = _written(reviews.written)
     manifest["recipes"] = [asdict(recipe) for recipe in reviews.recipes]
     manifest["catalogued"] = _written(reviews.catalogued)
-    return _write_manifest(path, manifest | {"scale": reviews.scale, "stamp": stamp, "files": files})
+    return manifest | {"scale": reviews.scale, "stamp": stamp, "files": files}
 
 
 def _catalogue_of(reviews: Reviews) -> dict[str, pl.DataFrame]:

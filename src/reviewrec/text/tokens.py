@@ -80,13 +80,17 @@ class Numbering:
         self._numbers: dict[int, int] = {}
 
     def __call__(self, batch: Spellings) -> np.ndarray:
+        return self.of_spellings(batch).take(batch.place, out=batch.place)
+
+    def of_spellings(self, batch: Spellings) -> np.ndarray:
+        """Give the id of each distinct spelling."""
         found = np.fromiter(map(self._numbers.get, batch.hashes.tolist(), repeat(-1)), dtype=np.int32)
         new = np.flatnonzero(found < 0)
         if len(new):  # normalised as one text, which is safe as no token holds or becomes a line break
             words = b"\n".join(map(batch.data.__getitem__, map(slice, *batch.spans[new].T.tolist())))
             found[new] = list(map(self._number_of, normalize(words.decode()).split("\n")))
             self._numbers.update(zip(batch.hashes[new].tolist(), found[new].tolist(), strict=True))
-        return found.take(batch.place, out=batch.place)
+        return found
 
 
 def tokenize(text: str) -> list[Token]:
@@ -125,9 +129,13 @@ def number_tokens(
         lengths.append(batch.lengths)
         return numbering(batch)
 
-    batches = map_batches(lambda texts: Spellings.of(scan(texts, limit)), documents)
-    ids = memory_mapping.concat_arrays(chain([np.empty(0, np.int32)], map(numbered, batches)))
-    return ids, np.concatenate(lengths)
+    batches = map(numbered, spellings_of(documents, limit))
+    return memory_mapping.concat_arrays(chain([np.empty(0, np.int32)], batches)), np.concatenate(lengths)
+
+
+def spellings_of(documents: Texts, limit: int | None) -> Iterator[Spellings]:
+    """Tokenise batches of documents on every core, up to each one's first ``limit`` tokens."""
+    return map_batches(lambda texts: Spellings.of(scan(texts, limit)), documents)
 
 
 def map_batches(work: Callable[[Texts], T], documents: Texts) -> Iterator[T]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ import polars as pl
 from reviewrec.data import memory_mapping
 from reviewrec.data.disk_cache import cached
 from reviewrec.data.ragged import offsets_of
-from reviewrec.text.tokens import Texts, number_tokens
+from reviewrec.text.tokens import Numbering, Texts, number_tokens, spellings_of
 
 UNKNOWN_WORD = 0
 
@@ -108,18 +110,26 @@ class Vocabulary:
         cls, texts: Texts, size: int, limit: int | None, min_count: int
     ) -> tuple[Vocabulary, Documents]:
         seen: dict[str, int] = {}
-        ids, lengths = number_tokens(texts, limit, lambda word: seen.setdefault(word, len(seen)))
-        parts = np.array_split(ids, 1 + len(ids) // 2**22)  # NumPy widens indices, so go a part at a time
-        counts = sum(
-            (np.bincount(part, minlength=len(seen)) for part in parts), np.zeros(len(seen), np.int64)
-        )
+        numbering = Numbering(lambda word: seen.setdefault(word, len(seen)))
+        batches, lengths, counts = deque[tuple[np.ndarray, np.ndarray]](), [], np.zeros(0, np.int64)
+        # Until the words are ranked, a token is its place among its batch's spellings, which takes two bytes.
+        for batch in spellings_of(texts, limit):
+            own = numbering.of_spellings(batch)
+            counts = np.pad(counts, (0, 2 * len(seen))) if len(seen) > len(counts) else counts
+            np.add.at(counts, own, np.bincount(batch.place, minlength=len(own)))
+            batches.append((own, batch.place.astype(np.min_scalar_type(len(own)))))
+            lengths.append(batch.lengths)
+        counts = counts[: len(seen)]
         kept = np.argsort(-counts, kind="stable")[: min(size, (counts >= min_count).sum())]
-        numbers = np.full(len(seen), UNKNOWN_WORD, dtype=np.int32)
+        # Narrow ids have every kernel compiled once more, which only a large corpus repays.
+        is_narrow = 4 * counts.sum() >= memory_mapping.LARGE and len(kept) < np.iinfo(np.int16).max
+        numbers = np.full(len(seen), UNKNOWN_WORD, dtype=np.int16 if is_narrow else np.int32)
         numbers[kept] = np.arange(1, len(kept) + 1)
-        for part in parts:
-            part[:] = numbers.take(part)
+        parts = (numbers[own].take(places) for own, places in (batches.popleft() for _ in lengths))
+        ids = memory_mapping.concat_arrays(chain([numbers[:0]], parts))
+        documents = Documents.from_lengths(ids, np.concatenate([counts[:0], *lengths]))
         words = list(seen)
-        return cls([words[number] for number in kept]), Documents.from_lengths(ids, lengths)
+        return cls([words[number] for number in kept]), documents
 
     def encode(self, texts: Texts, limit: int | None = None) -> Documents:
         """Encode the first ``limit`` words of each text as word ids."""

@@ -77,7 +77,7 @@ class DataParallelTask(AlternatingTask):
     def _send_latents(self, side: Side) -> int:
         """Exchange the latest batch's vectors, and return the bytes sent."""
         cache, routes = self.latents[side], self._routes[side]
-        pairs, vectors = self._unsent or (torch.zeros(0, dtype=torch.int64), cache[:0])
+        pairs, vectors = self._unsent or (torch.zeros(0, dtype=torch.int64), cache[:0].float())
         self._unsent = None
         return self._all_to_all(vectors, Routes(*(each[pairs.numpy()] for each in routes)), cache)
 
@@ -91,7 +91,7 @@ class DataParallelTask(AlternatingTask):
         dist.all_to_all_single(received, sent)
         incoming = outgoing.new_empty(int(received.sum()), outgoing.shape[1])
         dist.all_to_all_single(incoming, outgoing, received.tolist(), sent.tolist())
-        table[incoming.view(torch.int32)[:, 0]] = incoming[:, 1:]
+        table[incoming.view(torch.int32)[:, 0]] = incoming[:, 1:].to(table.dtype)
         return outgoing.nbytes
 
     def _all_reduce_gradients(self, errors: Tensor) -> Tensor:
@@ -117,6 +117,6 @@ class DataParallelTask(AlternatingTask):
     def _validation_latents(self, side: Side) -> Tensor:
         windows = self.validation.windows[side]
         if not len(windows.entity):
-            return self.latents[side][:0]
+            return self.latents[side][:0].float()
         vectors, inverse = latents(self.network, self.source, side, windows)
         return vectors[inverse]

@@ -6,6 +6,7 @@ import numpy as np
 
 from reviewrec.data.history import Windows
 from reviewrec.data.ragged import offsets_of, ranges, runs
+from reviewrec.data.sorted_index import search_many
 
 
 class SliceBatch(NamedTuple):
@@ -37,19 +38,21 @@ class HistorySlices:
 
     def __init__(self, windows: Windows, size: int) -> None:
         self.windows = windows
-        candidates = np.union1d(windows.offsets[:-1], windows.hide_from)
+        is_candidate = np.zeros(windows.offsets[-1] + 1, dtype=bool)
+        is_candidate[windows.offsets[:-1]] = is_candidate[windows.hide_from] = True
+        candidates = np.flatnonzero(is_candidate)
         entity = np.searchsorted(windows.offsets, candidates, side="right") - 1
         band = (candidates - windows.offsets[entity]) // size
         opens = (np.diff(entity, prepend=-1) != 0) | (np.diff(band, prepend=-1) != 0)
         self.offsets = np.append(candidates[opens], windows.offsets[-1])
         entity = entity[opens]
 
-        slice_of_pair = np.searchsorted(self.offsets, windows.hide_from, side="right") - 1
+        slice_of_pair = search_many(self.offsets, windows.hide_from, side="right") - 1
         self.pair_order = np.argsort(slice_of_pair, kind="stable")
         self.pair_offsets = offsets_of(np.bincount(slice_of_pair, minlength=len(self)))
         indices = np.arange(len(self))
         hide_to = indices + 1
-        np.maximum.at(hide_to, slice_of_pair, np.searchsorted(self.offsets, windows.hide_to))
+        np.maximum.at(hide_to, slice_of_pair, search_many(self.offsets, windows.hide_to))
         self.outside = Windows(indices, offsets_of(np.bincount(entity)), entity, indices, hide_to)
 
     def __len__(self) -> int:

@@ -1,6 +1,7 @@
 """Check that reviews can be trained on, hold out a validation set, and score predictions on it."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -60,6 +61,9 @@ class Holdout(NamedTuple):
         """Hold out a share of the ratings, by the split that suits the history rule."""
         kept, held = split_rows(reviews, SPLIT_OF_RULE[rule], share, seed)
         kept = kept[~reviews.copies.is_repeat[kept]]
+        if len(kept) and kept[-1] == len(kept) - 1:  # as in an export by date, which then needs no copy
+            train = replace(reviews, frame=reviews.frame.head(len(kept)), roster={})
+            return cls(train, reviews.take(held), reviews.recoded(), SPLIT_OF_RULE[rule])
         train, rest = reviews.take(kept), np.setdiff1d(np.arange(len(reviews)), kept, assume_unique=True)
         return cls(train, reviews.take(held), train.extend(reviews.take(rest)), SPLIT_OF_RULE[rule])
 

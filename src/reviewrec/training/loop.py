@@ -152,7 +152,7 @@ def train(
                 stopping.best, stopping.weights = number, [w.clone() for w in network.state_dict().values()]
         stopping.epochs.append(epoch)
         if checkpointer and number:
-            checkpointer.save(_state(stopping, task, optimizer, rng))
+            checkpointer.save(_state(stopping, task, optimizer, rng, is_last=stopping.should_stop(schedule)))
         progress.epoch(epoch, best=kept and schedule.patience is not None and not epoch.warm_up)
     stopping.restore_best(network.eval())
     return stopping.epochs
@@ -179,11 +179,13 @@ def _mutable_tensors(task: TrainingTask, optimizer: Adam) -> list[Tensor]:
 
 
 def _state(
-    stopping: EarlyStopping, task: TrainingTask, optimizer: Adam, rng: np.random.Generator
+    stopping: EarlyStopping, task: TrainingTask, optimizer: Adam, rng: np.random.Generator, is_last: bool
 ) -> TrainingState:
+    """Collect the state. After the last epoch only the best weights matter, and the caches are large."""
+    live = [] if is_last else _mutable_tensors(task, optimizer)
     generators = [each.get_state() for each in generators_of(optimizer.weights[0].device)]
     return TrainingState(
-        {"live": _mutable_tensors(task, optimizer), "best": stopping.weights, "generators": generators},
+        {"live": live, "best": stopping.weights, "generators": generators},
         {
             "epochs": stopping.epochs,
             "best": stopping.best,
@@ -196,8 +198,9 @@ def _state(
 def _resume(
     state: TrainingState, task: TrainingTask, optimizer: Adam, rng: np.random.Generator
 ) -> EarlyStopping:
-    for live, saved in zip(_mutable_tensors(task, optimizer), state.tensors["live"], strict=True):
-        live.copy_(saved)
+    if state.tensors.get("live"):
+        for live, saved in zip(_mutable_tensors(task, optimizer), state.tensors["live"], strict=True):
+            live.copy_(saved)
     generators = generators_of(optimizer.weights[0].device)
     for generator, saved in zip(generators, state.tensors["generators"], strict=True):
         generator.set_state(saved.clone())

@@ -15,6 +15,7 @@ from reviewrec.training.tower_inference import rate
 _SLICES_PER_BATCH = 8
 _MIN_BATCHES = 5  # per tower, so that an epoch of a small file is enough steps to judge by
 _MIN_BATCH_SIZE = 32
+_MOST_PRECISE_PAIRS = 2**21
 
 
 def effective_batch_size(wanted: int, reviews: int) -> int:
@@ -41,6 +42,7 @@ class AlternatingTask(TrainingTask):
     Attributes:
         summaries: Each side's pooled reviews, with a row for each of its slices.
         latents: Each side's vectors, with a row for each pair in the windows of the side that reads them.
+            Millions of them are kept in half precision, whose error is far below that of their staleness.
     """
 
     network: TowerNetwork
@@ -83,7 +85,9 @@ class AlternatingTask(TrainingTask):
             )
             self.summaries[side] = empty
             factors = self.network.latent(side, empty.take(slice(0))).shape[1]
-            self.latents[side] = no_values.new_zeros(len(self.slices[OTHER[side]].windows.entity), factors)
+            pairs = len(self.slices[OTHER[side]].windows.entity)
+            dtype = torch.float16 if pairs > _MOST_PRECISE_PAIRS else no_values.dtype
+            self.latents[side] = no_values.new_zeros(pairs, factors, dtype=dtype)
             # In this order, each slice finds the summaries before it ready. Later ones come with training.
             for indices in self._partition(side, np.arange(len(slices)), 4 * self.batch_size):
                 self._refresh_batch(side, indices)
@@ -99,7 +103,10 @@ class AlternatingTask(TrainingTask):
     def loss(self, batch: tuple[Side, np.ndarray]) -> Loss:
         side, indices = batch
         pairs, latent, auxiliary = self._encode(side, self.slices[side].batch(indices))
-        latents = {side: latent, OTHER[side]: self.latents[OTHER[side]].index_select(0, pairs)}
+        latents = {
+            side: latent,
+            OTHER[side]: self.latents[OTHER[side]].index_select(0, pairs).to(latent.dtype),
+        }
         rows = self._example_rows(side, pairs)
         errors = self.network(latents["user"], latents["item"], self.pairs.take(rows)) - self.targets[rows]
         return Loss(errors.square() @ self.weights[rows] / max(len(errors), 1) + auxiliary, errors)
@@ -118,7 +125,7 @@ class AlternatingTask(TrainingTask):
 
     def _store_latents(self, side: Side, pairs: Tensor, vectors: Tensor) -> None:
         """Cache some pairs' new vectors for the other side to read."""
-        self.latents[side].index_copy_(0, pairs, vectors)
+        self.latents[side].index_copy_(0, pairs, vectors.to(self.latents[side].dtype))
 
     def _encode(self, side: Side, batch: SliceBatch) -> tuple[Tensor, Tensor, Tensor | float]:
         """Return the batch's pairs, their vectors on this side, and the tower's auxiliary loss.

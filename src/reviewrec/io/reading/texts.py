@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import polars as pl
 
 from reviewrec.data import memory_mapping
+from reviewrec.data.changes import with_rows
 from reviewrec.data.ragged import slices
 from reviewrec.io.reading import limits
 from reviewrec.io.reading.cells import apply_where, strings, unlisted
@@ -70,11 +71,22 @@ def _parse(columns: Columns, column: pl.Series, plain: bool) -> pl.Series:
 
 def without_markup(texts: pl.Series) -> pl.Series:
     """Decode HTML entities, and remove tags, control characters and outer spaces."""
-    parts = [texts[some] for some in slices(len(texts), SLICE_ROWS)]
+    parts = slices(len(texts), SLICE_ROWS)
     if len(parts) < 2:
         return _clean(texts)
+
+    def changes(part: slice) -> pl.DataFrame:
+        cleaned = _clean(texts[part])
+        rows = cleaned.ne_missing(texts[part]).arg_true()
+        return pl.DataFrame({"row": rows + part.start, "text": cleaned.gather(rows)})
+
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return memory_mapping.concat_frames(part.to_frame() for part in pool.map(_clean, parts)).to_series()
+        if texts.estimated_size() < memory_mapping.LARGE:
+            return pl.concat(pool.map(lambda part: _clean(texts[part]), parts), rechunk=False)
+        changed = memory_mapping.concat_frames(pool.map(changes, parts))  # the others are on disk already
+    if changed.is_empty():
+        return texts
+    return with_rows(texts.to_frame("text"), changed["row"].to_numpy(), changed)["text"].alias(texts.name)
 
 
 def without_star_titles(titles: pl.Series) -> pl.Series:
