@@ -123,10 +123,10 @@ def admit(
 
     gone = np.concatenate([partners[linked.withdraws], replaced[replaced != NONE]])
     if complete:
-        lacking = np.setdiff1d(_lacking(rows, partners, dated, written), gone)
+        lacking = np.setdiff1d(_lacking(rows, partners, dated, written), replaced[is_new])
         if not confirm:
             _check_complete(account, len(lacking), len(known))
-        gone = np.concatenate([gone, lacking])
+        gone = np.union1d(gone, lacking)
     if not confirm and not posted and (found.written or len(rows) > _FEW_ROWS):
         _check_items(rows.filter(added), rows, known)
     puts = rows.filter(is_kept).with_columns(pl.col("name").replace("", None)).select(*PUT_SCHEMA)
