@@ -81,7 +81,7 @@ def test_a_slide_from_five_stars_to_four_is_a_drop(alerts_of):
 def test_a_drop_with_no_rising_complaint_names_the_commonest(alerts_of):
     smelly = plant(SHOP, range(DAYS), text="It smells awful.")
     (summary,) = alerts_of(plant(smelly, two_thirds(108), rating=1.0))["summary"]
-    assert "with no one cause, though the commonest complaint is about smell" in summary
+    assert "with no one cause, though the commonest complaint, in 100% of reviews, is about smell" in summary
 
 
 def test_a_drop_leads_with_its_commonest_complaint(alerts_of):
@@ -98,6 +98,23 @@ def test_an_old_drop_goes_last_unless_it_has_a_main_cause(alerts_of):
         slower = replace(reviews, frame=reviews.frame.with_columns(time=start + (pl.col("time") - start) * 6))
         table = alerts_of(slower)
         assert (table["item"].to_list(), table.sort("harm")["item"][-1]) == (items, "i0")
+
+
+def test_a_drop_in_few_reviews_goes_last_unless_it_has_a_main_cause(alerts_of):
+    reviews, rows = plant(SHOP, [2 * DAYS - 1], text="It had roaches.", rating=1.0), range(DAYS - 4, DAYS)
+    calm = plant(reviews, range(DAYS), text="I love it.", rating=5.0)
+    for text, items in (("Terrible.", ["i1", "i0"]), ("The smell is awful.", ["i0", "i1"])):
+        assert alerts_of(plant(calm, rows, text=text, rating=1.0))["item"].to_list() == items
+
+
+def test_a_drop_is_the_new_normal_after_two_years(alerts_of):
+    start, reviews = datetime(2020, 1, 1), plant(SHOP, two_thirds(50), rating=1.0)
+    for pace, count in ((10, 1), (11, 0)):
+        frame = reviews.frame.with_columns(time=start + (pl.col("time") - start) * pace)
+        assert (
+            len(alerts_of(replace(reviews, frame=frame)).filter(kind="rating_drop", status="ongoing"))
+            == count
+        )
 
 
 def test_a_remark_with_no_blame_is_not_quoted(alerts_of):

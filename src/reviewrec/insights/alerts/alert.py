@@ -19,7 +19,7 @@ class Alert:
     Attributes:
         group: The brand, or the shop, whose change it is. An item's own alert has none.
         is_urgent: Whether it goes before the rest for safety's sake.
-        is_old_news: Whether it goes after the other open alerts, as an old report or unexplained drop does.
+        can_wait: Whether it goes after the other open alerts, as an old report or a vague drop does.
         in_brief: The words for its reports in the sentence of another alert, which takes it in.
         complainers: The reviews that make its complaints or its reports. A copy stands for its original.
     """
@@ -41,7 +41,7 @@ class Alert:
     share_after: float = math.nan
     group: str | None = None
     is_urgent: bool = False
-    is_old_news: bool = False
+    can_wait: bool = False
     in_brief: str = ""
     complainers: set[int] = field(default_factory=set)
 

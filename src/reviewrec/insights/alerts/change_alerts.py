@@ -20,7 +20,7 @@ from reviewrec.insights.alerts.alert import (
     moved,
     written,
 )
-from reviewrec.insights.alerts.change_points import YEAR
+from reviewrec.insights.alerts.change_points import LEAST_MARKS, YEAR
 from reviewrec.insights.alerts.changes import ITEM, Change, ChangeFinder
 from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.evidence import MOST_WORDS, Evidence
@@ -33,6 +33,7 @@ _GIFTED_FALL, _GIFTED_ENDED = 3, 0.05
 _LEAST_COST = 0.1  # of the scale, so that a complaint has some harm before the stars move
 _WORDS_NAMED = 3
 _MAIN_CAUSE = 0.5  # of the fall
+_SMALL_FALL, _FEW_REVIEWS = 0.15, 5
 
 
 def change_alerts(finder: ChangeFinder, period: Period) -> list[Alert]:
@@ -83,11 +84,12 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
         news = f"the rating {has} fallen from {before:.1f} to {after:.1f}"
         reasons = ", and ".join(_reasons(change, shown, shares))
         if commonest:
-            lead = f"the commonest complaint is about {_named(evidence[0])}"
+            share = comparison.shares(commonest[0])[1]
+            lead = f"the commonest complaint, in {share:.0%} of reviews, is about {_named(evidence[0])}"
             news += f"; {lead}, and {reasons}" if reasons else f", with no one cause, though {lead}"
         elif signals.reader is not None:
             news += f", as {reasons}" if reasons else ", with no one cause"
-        alert.is_old_news = status != NEW and _is_long_standing(change, period)
+        alert.can_wait = _can_wait(change, period)
     else:
         rise, cost = _rise_and_cost(comparison, change.risen)
         alert.stars_lost = float(rise * np.maximum(cost, 0))
@@ -105,12 +107,17 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
     return alert
 
 
-def _is_long_standing(change: Change, period: Period) -> bool:
-    """Say whether a drop is half a year old with no named cause, or a year old with no main one."""
+def _can_wait(change: Change, period: Period) -> bool:
+    """Say whether a drop has no main cause to act on, and is also small, old or seen in few reviews."""
     comparison, (before, after) = change.comparison, change.comparison.ratings
-    costs = (math.prod(_rise_and_cost(comparison, each)) for each in change.complaints)
-    is_old = period.today - comparison.day > (YEAR if change.complaints else YEAR // 2)
-    return is_old and not any(cost >= _MAIN_CAUSE * (before - after) for cost in costs)
+    shown = (each for each in change.complaints if len(change.reviews_making(each)) >= LEAST_MARKS)
+    if any(math.prod(_rise_and_cost(comparison, each)) >= _MAIN_CAUSE * (before - after) for each in shown):
+        return False
+    return (
+        before - after < _SMALL_FALL * comparison.signals.span
+        or period.today - comparison.day > (YEAR if change.complaints else YEAR // 2)
+        or len(comparison.after) < _FEW_REVIEWS
+    )
 
 
 def _rise_and_cost(comparison: Comparison, complaint: Complaint) -> tuple[float, float]:

@@ -26,7 +26,7 @@ from reviewrec.kernels.jit import thread_count
 T = TypeVar("T")
 
 ITEM, BRAND, SHOP = _SCOPES = "item", "brand", "shop"
-_OLDEST = 3 * YEAR  # after which a change is the new normal
+_OLDEST, _OLDEST_DROP = 3 * YEAR, 2 * YEAR  # after which a change is the new normal
 _OLDEST_HARMLESS, _LEAST_FALL = YEAR // 2, 0.025  # the stars have had time to fall by this share of the scale
 _SAME_REVIEWS, _MOST_NAMED = 0.5, 4
 _MOST_TRIED, _TIMES_SHARED = 25, 3.0
@@ -161,14 +161,15 @@ class ChangeFinder:
                 if group in drops if is_drop else tried[group] >= _MOST_TRIED:
                     continue
                 rows = self.rows_of(scope, group, last_day)
-                if days[rows[-1]] < today - YEAR or day < days[rows[-1]] - _OLDEST:
+                age = days[rows[-1]] - day
+                if days[rows[-1]] < today - YEAR or age > _OLDEST:
                     continue
                 comparison, name = Comparison(self._signals, rows, day), names[group] if names else None
                 change = Change([Key(scope, group, family, subject)], strength, comparison, name)
                 tried[group] += not is_drop
                 if not is_drop and _is_real(change):
                     yield change
-                elif (is_drop or has_drop) and group not in drops:
+                elif (is_drop or has_drop) and group not in drops and age <= _OLDEST_DROP:
                     change.keys.insert(0, Key(scope, group, *LOST_STARS))
                     drops.add(group)
                     yield change

@@ -92,7 +92,7 @@ def watched_alerts(
         chance = bdtrc(len(reports) - 1, recent[item], totals[concern] / recent_total)
         stands_out = affected[concern] < _EVERYDAY_ITEMS or chance <= level
         alert.is_urgent = concern.is_safety and stands_out and not has_passed
-        alert.is_old_news, alert.complainers = has_passed, set(reports)
+        alert.can_wait, alert.complainers = has_passed, set(reports)
         holders |= {(concern, row): alert for row in reports}
         alerts.append(alert)
     return alerts
@@ -247,7 +247,7 @@ def _join(host: Alert, parts: list[Alert]) -> None:
     host.words = in_turn([each.words for each in every], 2 * MOST_WORDS)
     host.items = list(dict.fromkeys(item for each in every for item in each.items))
     host.harm, host.is_urgent = max(each.harm for each in every), any(each.is_urgent for each in every)
-    host.is_old_news = all(each.is_old_news for each in every)
+    host.can_wait = all(each.can_wait for each in every)
     host.status = NEW if any(each.status == NEW for each in every) else ONGOING
 
 

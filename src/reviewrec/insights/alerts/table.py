@@ -83,7 +83,7 @@ def _find(reader: OpinionReader | None, history: History, period: Period, watch:
 
 
 def _urgency(alert: Alert) -> tuple[bool, bool, bool, float, bool]:
-    tier = alert.status == RESOLVED, not alert.is_urgent, alert.is_old_news
+    tier = alert.status == RESOLVED, not alert.is_urgent, alert.can_wait
     return *tier, -round(alert.harm, 6), alert.status != NEW
 
 

@@ -23,8 +23,8 @@ Watch = str | PathLike[str] | Sequence[str | PathLike[str]] | Mapping[str, Any]
 _MOST_CHARACTERS, _MOST_WORDS = 200, 12
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
 _EXCEPTION = "-"
-_NOT_SAFETY = frozenset({"bed bugs", "pests", "poor hygiene", "theft", "wrong charges"})
-_MINOR = frozenset({"allergic reaction", "mould", "illness", "pests", "poor hygiene"})
+_NOT_SAFETY = frozenset({"bed bugs", "pests", "poor hygiene", "theft", "wrong charges", "outages"})
+_MINOR = frozenset({"allergic reaction", "mould", "illness", "pests", "poor hygiene", "outages"})
 
 
 class Concern(NamedTuple):
