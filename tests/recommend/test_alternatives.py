@@ -134,6 +134,19 @@ def test_the_type_is_the_word_that_fits_the_category(fits):
     assert fits(*[(name, name, "knife", None) for name in names]) == [1, 0]
 
 
+def test_a_name_that_adds_nothing_to_its_category_states_no_purpose():
+    names = [f"{use} {kind}" for kind in ("pan", "knife") for use in ("Camping", "Bread")] * 4 + ["pan"]
+    uses = [name.split()[0] for name in names]
+    table = pl.DataFrame(
+        {"name": names, "category": [name.split()[-1] for name in names], "highlights": uses}
+    )
+    table = table.with_row_index("item").cast(pl.String).with_columns(brand="item")
+    attributes = table.drop("name")
+    descriptions = ItemDescriptions.of(Ids(table["item"]), table["item", "name"], attributes)
+    purpose = Traits.of(descriptions, table["name"], attributes, np.arange(len(table))).terms["purpose"]
+    assert purpose.cosines(16)[16] < 0.5 < 0.99 < purpose.cosines(0)[0]
+
+
 def test_pairs_are_judged_as_one_product_against_all_is(fitted):
     traits = fitted.catalogue.traits
     everything = np.arange(len(traits.prices))

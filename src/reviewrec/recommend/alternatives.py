@@ -232,10 +232,9 @@ def _implied_by_names(names: TermMatrix, of_words: np.ndarray) -> np.ndarray:
 
 
 def _contents(names: TermMatrix, brands: np.ndarray, labels: np.ndarray) -> TermMatrix:
-    """Weigh each word of a name by what it implies. A name that implies less than most has a shorter row."""
+    """Weigh each word of a name by what it implies."""
     weights = np.linalg.norm(_implied_by_words(names, brands, labels), axis=1)[names.terms]
-    lengths = np.sqrt(np.bincount(names.items, weights**2, len(labels)))
-    return names._replace(weights=weights / lengths.clip(min=np.median(lengths) / 2 + 1e-9)[names.items])
+    return _normalised(names, weights, len(labels))
 
 
 def _beyond_category(names: TermMatrix, of_words: np.ndarray, categories: np.ndarray) -> TermMatrix:
@@ -244,5 +243,10 @@ def _beyond_category(names: TermMatrix, of_words: np.ndarray, categories: np.nda
     for some in slices(len(squares), _WORDS_AT_ONCE):
         squares[some] -= row_dots(of_words[names.terms[some]], categories[names.items[some]]).clip(min=0) ** 2
     weights = names.weights * np.sqrt(squares.clip(min=0))
-    lengths = np.sqrt(np.bincount(names.items, weights**2))[names.items]
-    return names._replace(weights=weights / lengths.clip(min=1e-9))
+    return _normalised(names, weights, len(categories))
+
+
+def _normalised(names: TermMatrix, weights: np.ndarray, size: int) -> TermMatrix:
+    """Give rows of length 1, or less for a name that says little, as "Pan" does among pans."""
+    lengths = np.sqrt(np.bincount(names.items, weights**2, size))
+    return names._replace(weights=weights / lengths.clip(min=np.median(lengths) / 2 + 1e-9)[names.items])
