@@ -23,7 +23,8 @@ export async function productsView({ source, shop, products }) {
   const [all, counts] = [[...products.values()], await source.part("counts")];
   const brands = [...new Set(all.map(({ brand }) => brand))].filter(Boolean).sort(alphabetically);
   function chiefComplaint({ item }) {
-    const [topic] = ordered((counts.products.get(item) ?? []).filter(({ negative }) => negative), "lost");
+    // One person's remark is no product's main complaint.
+    const [topic] = ordered((counts.products.get(item) ?? []).filter(({ negative }) => negative > 1), "lost");
     return topic && [theirs(topic.topic), " ", el("span.muted", `(${number(topic.negative)})`)];
   }
   const columns = [
