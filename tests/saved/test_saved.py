@@ -80,6 +80,7 @@ def test_a_version_1_folder_keeps_its_changes_through_training(changed, tmp_path
 
 def test_a_version_1_folder_takes_an_edit_that_moves_the_date(changed):
     known = content(changed).filter(pl.col("user").str.starts_with("synthetic"))
+    known = known.filter(pl.struct("user", "item").is_unique())
     edit = known[20].with_columns(time=datetime(2025, 3, 4), text=pl.lit("Broke"))
     others = content(changed).join(edit, on=["user", "item"], how="anti")
     account = rr.LiveModel(changed).add(pl.concat([others, edit]))
