@@ -111,3 +111,35 @@ def test_the_commands_mask_and_the_author_gets_what_was_typed(cli):
     assert not leaks(cli("recommend", "model", "--user", "stranger", "-k", 12, "--reasons"))
     user = reviews().frame.filter(item="i1")["user"][0]
     assert CONTACTS in rr.load("model").reviews_by(user).filter(item="i1")["text"][0]
+
+
+def signed_review(text, **more):
+    return {"customer_id": "c7", "product_id": "i0", "rating": 1, "date": "2024-01-05", "text": text} | more
+
+
+@pytest.mark.parametrize("detail", ["Zelda Quux", "zelda@mailbox.example.org"])
+def test_no_clause_runs_on_through_a_detail_to_its_exclamation_mark(tmp_path, detail):
+    live = live_copy(tmp_path)
+    live.add([signed_review(f"It caught fire says {detail} !! So bad", reviewer_name="Zelda Quux")])
+    known = rr.load(tmp_path)
+    assert "caught fire" in str(shown := [known.opinions()["text"].to_list(), known.alerts("2024-01-01").to_dicts()])
+    assert not leaks([shown, known.useful("i0", 500).to_dicts(), known.search("fire").to_dicts()])
+    assert not leaks([report_parts(known), known.explain("c7", "i2").to_dict()])
+
+
+def test_a_name_stays_masked_through_an_edit_that_lacks_it_and_goes_with_its_last_use(tmp_path):
+    live = live_copy(tmp_path)
+    live.add([signed_review("It broke says Zelda", reviewer_name="Zelda Quux")])
+    for text, signed in (("It broke twice says Zelda", "Zelda"), ("It broke twice", None)):
+        assert live.add([signed_review(text)]).updated == 1
+        assert rr.load_reviews(tmp_path).frame.filter(user="c7")["signed"].item() == signed
+
+
+def live_copy(folder):
+    with_topics().save(folder)
+    return rr.LiveModel(folder)
+
+
+@cache
+def with_topics():
+    return rr.Bias().fit(reviews()).learn_topics(encoder="none")

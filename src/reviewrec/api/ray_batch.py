@@ -67,8 +67,11 @@ def opinions_on_ray(
 ) -> pl.DataFrame:
     """Compute ``load(folder).opinions(texts, **options)`` on Ray. The workers need not see the folder."""
     job, model = TrainingJob(workers=workers, ray_address=ray_address), load(folder)
-    documents = model.history.reviews.documents() if texts is None else read_texts(texts, **options)
-    table = documents.to_frame("text").with_columns(row=pl.int_range(pl.len()))
+    table = model.history.reviews.signed_texts()
+    if texts is not None:
+        documents = read_texts(texts, **options).to_frame("text")
+        table = documents.with_columns(title=pl.lit(""), signed=pl.lit(None, pl.String))
+    table = table.with_columns(row=pl.int_range(pl.len()))
     # The reader is sent, so that topics that the folder lacks are learned once and not by every worker.
     factory = partial(_opinion_operation, model.opinion_reader.to_arrays())
     clauses = _map_partitions(factory, table, _TEXTS_PER_PART, job)
@@ -83,7 +86,7 @@ def _opinion_operation(arrays: Arrays) -> Operation:
     reader = OpinionReader.from_arrays(arrays)
 
     def read(part: pl.DataFrame) -> pl.DataFrame:
-        clauses = opinions_of_texts(reader, part["text"])
+        clauses = opinions_of_texts(reader, part)
         return clauses.with_columns(part["row"].gather(clauses["row"]))
 
     return read

@@ -36,7 +36,7 @@ class Revision(NamedTuple):
     Attributes:
         rest: The known reviews that stay, each in its place and in its latest version.
         gone: Which rows do not stay.
-        reworded: The rows that stay with other words.
+        reworded: The rows that stay with other words, or with others to mask.
         new: The reviews to append.
         moved: How many of those are rows that have gone, under another user or item.
     """
@@ -85,7 +85,8 @@ def apply(changes: Changes, known: Reviews, dropped: np.ndarray | None = None) -
         gone[held], moved = ~stays, int((~stays).sum())
         held, old, new = held[stays], old.filter(stays), new.filter(stays).select(*SCHEMA)
         if not new.equals(old):
-            reworded = held[((new["title"] != old["title"]) | (new["text"] != old["text"])).to_numpy()]
+            edits = (new[name].ne_missing(old[name]) for name in ("title", "text", "signed"))
+            reworded = held[reduce(or_, edits).to_numpy()]
             names_and_scale = replace(arrivals, frame=new.clear())
             rest = replace(rest, frame=with_rows(known.frame, held, new)).extend(names_and_scale)
             rest.adopt(known.ids)

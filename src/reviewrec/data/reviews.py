@@ -45,6 +45,7 @@ SCHEMA = pl.Schema(
         "changed": pl.Datetime("us"),  # when it was posted, or exported for ``add``; null: never
         "gifted": pl.Boolean(),  # the export marks it as gifted or incentivised; null: it does not say
         "reworded": pl.Datetime("us"),  # when an edit that gave it new words was taken in; null: never
+        "signed": pl.String(),  # the words of the author's name that the review uses; null: none
     }
 )
 WRITTEN_SCHEMA = pl.Schema({"key": SCHEMA["key"], "written": SCHEMA["changed"]})
@@ -273,6 +274,11 @@ class Reviews:
         """Give the columns ``title`` and ``text``, with no copy of either."""
         columns = self.frame["title"], self.frame["text"]
         return pl.DataFrame([column if rows is None else column[rows] for column in columns])
+
+    def signed_texts(self, rows: np.ndarray | None = None) -> pl.DataFrame:
+        """Give the columns that masking needs: those of ``texts``, and ``signed``."""
+        signed = self.frame["signed"]
+        return self.texts(rows).hstack([signed if rows is None else signed[rows]])
 
     @cached_property
     def copies(self) -> Copies:

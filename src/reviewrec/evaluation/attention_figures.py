@@ -71,6 +71,7 @@ def plot_highlights(
         ranks = ranks[np.unique(np.linspace(0, len(ranks) - 1, k).round().astype(int))]
         chosen = whole[order[ranks]]
         documents = model.history.reviews.documents(chosen)
+        signed = model.history.reviews.frame["signed"][chosen].to_list()
         captions = [
             f"{_caption(model.history, row)}. Review attention in the {side} tower: "
             f"{shares[order[rank]]:.3g}, rank {rank + 1:,} of {len(whole):,}"
@@ -79,9 +80,12 @@ def plot_highlights(
     else:
         chosen = documents = as_series(texts).cast(pl.String).fill_null("")
         check_number("The number of texts", len(documents), 1, _MOST_ROWS)
-        captions = [""] * len(documents)
+        captions, signed = [""] * len(documents), [None] * len(documents)
     towers = [read.documents.split(read.gates) for read in (reader.read(s, chosen) for s in SIDES)]
-    reviews = [ShadedText.of(text, np.stack(gates)) for text, *gates in zip(documents, *towers, strict=True)]
+    reviews = [
+        ShadedText.of(text, np.stack(gates), signed=name)
+        for text, name, *gates in zip(documents, signed, *towers, strict=True)
+    ]
     with drawing(path, "".join(review.text for review in reviews)) as figure:
         _draw_towers(Page(figure), list(map(_Example, captions, reviews)))
 
@@ -181,7 +185,10 @@ def _early_and_late(model: DRRLMNC, item: Any, words: list[str]) -> list[_Exampl
             typical = drawn[np.argmax(drawn[:, half].mean(axis=1) - drawn.mean(axis=1))]
             at = max(half, key=lambda at: (typical[at] > 0, drawn[:, at].any(), fits[at], typical[at]))
             review = ShadedText.of(
-                history.reviews.documents(rows[[at]])[0], per_review[at][None], followed[at]
+                history.reviews.documents(rows[[at]])[0],
+                per_review[at][None],
+                followed[at],
+                history.reviews.frame["signed"][int(rows[at])],
             )
             examples.append(_Example(f"{name} review. {_caption(history, rows[at])}", review))
     return examples

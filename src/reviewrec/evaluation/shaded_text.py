@@ -30,14 +30,16 @@ class ShadedText(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def of(cls, document: str, weights: np.ndarray, wanted: np.ndarray | None = None) -> ShadedText:
-        """Mask a document's contact details, and cut it to the ``MOST_WORDS`` that weigh most together.
+    def of(
+        cls, document: str, weights: np.ndarray, wanted: np.ndarray | None = None, signed: str | None = None
+    ) -> ShadedText:
+        """Mask a document's personal details, and cut it to the ``MOST_WORDS`` that weigh most together.
 
         The weights are those of its first tokens, which is all that a model reads. The cut keeps as many of
         the ``wanted`` tokens as it can.
         """
         every = token_spans(document)
-        text, spans = masked_with_spans(document, every[: weights.shape[1]])
+        text, spans = masked_with_spans(document, every[: weights.shape[1]], signed)
         shown = spans[:, 1] > spans[:, 0]
         worth = weights.sum(axis=0) + (0 if wanted is None else wanted * weights.sum())
         spans, weights = spans[shown], weights[:, shown]

@@ -170,7 +170,7 @@ def _describe_reviews(
     table = attributor.history.reviews.frame[attributor.rows[side][places]]
     found = zip(
         masked_reviews(table).select("user", "item", "rating", "time", "title", "text").rows(),
-        table.select("title", "text").rows(),
+        table.select("title", "text", "signed").rows(),
         effects.tolist(),
         attributor.attention(side, places),
         attributor.words(side, places),
@@ -178,7 +178,9 @@ def _describe_reviews(
     )
     shown = []
     for (user, item, rating, time, title, text), unmasked, effect, share, words in found:
-        marks = highlights(unmasked[0], unmasked[1], words, lexicon, effect) if lexicon else ([], [])
+        marks = (
+            highlights(unmasked[0], unmasked[1], words, lexicon, effect, unmasked[2]) if lexicon else ([], [])
+        )
         shown.append(
             InfluentialReview(
                 user, item, rating, time and time.isoformat(), effect, share, title, text, *marks
@@ -188,14 +190,19 @@ def _describe_reviews(
 
 
 def highlights(
-    title: str, text: str, words: WordEffects, lexicon: SentimentLexicon, review_effect: float
+    title: str,
+    text: str,
+    words: WordEffects,
+    lexicon: SentimentLexicon,
+    review_effect: float,
+    signed: str | None = None,
 ) -> tuple[list[Highlight], list[Highlight]]:
     """Pick the strongest words of a review's title and text. The review's own effect is ``review_effect``.
 
     The model read the review as it was typed, and the places are those in the masked title and text.
     """
     (title, in_title), (text, in_text) = (
-        masked_with_spans(part, token_spans(part)) for part in (title, text)
+        masked_with_spans(part, token_spans(part), signed) for part in (title, text)
     )
     spans, strength = np.vstack([in_title, in_text]), np.abs(words.effects)
     found: dict[int, Highlight] = {}

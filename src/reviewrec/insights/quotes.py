@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from reviewrec.data.reviews import Reviews
-from reviewrec.text.masking import masked_text
+from reviewrec.text.masking import masked_reviews
 from reviewrec.text.sentences import SENTENCE
 from reviewrec.text.tokens import normalize, tokenize
 
@@ -18,9 +18,9 @@ def quotes(reviews: Reviews, rows: Sequence[int], terms: Sequence[str] = ()) -> 
 
     The text is the sentence with the first of ``terms`` that occurs, or else the review's title and start.
     """
-    table = reviews.frame.select("title", "text", "time", "rating")[list(rows)]
+    table = masked_reviews(reviews.frame[list(rows)]).select("title", "text", "time", "rating")
     return [
-        _passage(masked_text(title), masked_text(text), terms) | _source(time, rating)
+        _passage(title, text, terms) | _source(time, rating)
         for title, text, time, rating in table.iter_rows()
     ]
 

@@ -126,7 +126,7 @@ def quotations(
     opens[0], opens[1:] = True, opens[1:] | (rows[1:] != rows[:-1])
     starts, sentence = np.flatnonzero(opens), opens.cumsum()[found] - 1
     first, last = starts[sentence], np.append(starts[1:], len(records))[sentence] - 1
-    # A clause starts after a colon, at a "but", and where contact details were masked.
+    # A clause starts after a colon, at a "but", and where personal details were masked.
     is_broken = (records["sentiment"] <= -CLEAR) | (records["opener"] == CLAUSE)
     lengths = np.add.reduceat(records["length"], starts)[sentence]
     scores = _scores(store, records[found], records["first"][first], lengths)

@@ -36,7 +36,7 @@ def searchable_clauses(model: Model[Any], most_bytes: int) -> Json:
     )
     opinions = Opinions.of_rows(reader, history, held["row"].to_numpy())
     records, owners = opinions.records()
-    # A clause ends at contact details, so none holds any.
+    # A clause ends at personal details, so none holds any.
     texts = substrings(
         reviews.documents(held["row"].to_numpy()).gather(owners), records["start"], records["end"]
     )

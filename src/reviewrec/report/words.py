@@ -9,7 +9,7 @@ from reviewrec.api.model import Model
 from reviewrec.insights.drift.timelines import changes_if_possible, describe_items
 from reviewrec.insights.item_lookup import known_items
 from reviewrec.report.groups import Json
-from reviewrec.text.masking import blanked
+from reviewrec.text.masking import blanked_documents
 from reviewrec.text.vocabulary import UNKNOWN_WORD
 
 LEAST_REVIEWS = 20
@@ -44,7 +44,7 @@ def attended_words(model: Model[Any], shown: pl.DataFrame) -> pl.Series | None:
     known = known.filter(pl.col("item").is_in(shown["item"].implode())).unique(key, keep="first")
     rows = shown.join(known, on=key, how="left", nulls_equal=True, maintain_order="left")["row"].to_numpy()
     documents, weights = reader.word_attention(rows.astype(np.int64))
-    words, texts, lists = reader.vocabulary.words, blanked(reviews.documents(rows)), []
+    words, texts, lists = reader.vocabulary.words, blanked_documents(reviews.signed_texts(rows)), []
     for ids, own, text in zip(documents.split(documents.ids), documents.split(weights), texts, strict=True):
         strongest = ids[np.argsort(-own)[: min(_MOST_ATTENDED, len(ids) // _WORDS_PER_ATTENDED + 1)]]
         # The model read the text as typed, so a word may be part of a masked address.

@@ -1,4 +1,4 @@
-"""These queries let the served app page through customers and reviews. Contact details are masked."""
+"""These queries let the served app page through customers and reviews. Personal details are masked."""
 
 from typing import Any, Literal
 

@@ -78,7 +78,7 @@ class ReviewContent(Reply):
 
 
 class UsefulReview(ReviewContent):
-    """This is one of an item's most useful reviews, with contact details masked."""
+    """This is one of an item's most useful reviews, with personal details masked."""
 
     rank: int
     score: float

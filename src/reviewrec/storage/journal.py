@@ -28,7 +28,7 @@ _TABLES = (
     """CREATE TABLE reviews (id INTEGER PRIMARY KEY AUTOINCREMENT, user TEXT NOT NULL, item TEXT NOT NULL,
         rating REAL, time INTEGER, title TEXT NOT NULL, text TEXT NOT NULL, helpful INTEGER, votes INTEGER,
         review_id TEXT, alias TEXT, key INTEGER NOT NULL UNIQUE, stamped INTEGER NOT NULL,
-        changed INTEGER NOT NULL, gifted INTEGER, reworded INTEGER, name TEXT)""",
+        changed INTEGER NOT NULL, gifted INTEGER, reworded INTEGER, signed TEXT, name TEXT)""",
     """CREATE TABLE tombstones (id INTEGER PRIMARY KEY AUTOINCREMENT, salt BLOB NOT NULL,
         digest BLOB NOT NULL, until INTEGER NOT NULL, kind TEXT NOT NULL, key INTEGER)""",
     "CREATE TABLE saves (stamp TEXT PRIMARY KEY, reviews INTEGER NOT NULL, tombstones INTEGER NOT NULL)",

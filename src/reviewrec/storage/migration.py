@@ -41,7 +41,7 @@ def upgrade_journal(database: sqlite3.Connection, tables: tuple[str, ...]) -> No
         *(f"ALTER TABLE {name} RENAME TO old_{name}" for name in ("reviews", "erasures", "saves")),
         *tables,
         """INSERT INTO reviews SELECT id, user, item, rating, time, title, text, helpful, votes, NULL, NULL,
-            key_of(id, user, item, time, text), stamped, 0, NULL, NULL, name FROM old_reviews""",
+            key_of(id, user, item, time, text), stamped, 0, NULL, NULL, NULL, name FROM old_reviews""",
         "DELETE FROM sqlite_sequence WHERE name = 'reviews'",
         "INSERT INTO sqlite_sequence SELECT 'reviews', seq FROM sqlite_sequence WHERE name = 'old_reviews'",
         "INSERT INTO tombstones SELECT id, key, digest, until, 'person', NULL FROM old_erasures",

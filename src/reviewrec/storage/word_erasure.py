@@ -43,11 +43,13 @@ def without_own_words(
 def _words(frame: pl.DataFrame) -> set[str]:
     """Give the tokens, and the words as topics are learned from them.
 
-    Those differ where Chinese characters are joined, where contact details are masked, and where a long
+    Those differ where Chinese characters are joined, where personal details are masked, and where a long
     review is cut off.
     """
     documents, splitter = documents_of(frame), WordSplitter([])
-    splitter.split_all(blanked(pl.concat([documents, documents.str.head(MOST_CHARACTERS)]).unique()))
+    cuts = [frame.select("signed", text=texts) for texts in (documents, documents.str.head(MOST_CHARACTERS))]
+    distinct = pl.concat(cuts).unique()
+    splitter.split_all(blanked(distinct["text"], distinct["signed"]))
     return _tokens(frame).union(splitter.words)
 
 

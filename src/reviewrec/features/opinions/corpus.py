@@ -77,7 +77,7 @@ class Corpus:
         sizes = np.sum([column.str.len_bytes().to_numpy() for column in reviews.texts()], axis=0)
         rows = rng.permutation(np.flatnonzero((sizes > 0) & ~reviews.copies.is_copy))
         rows = np.sort(rows[np.cumsum(sizes[rows].clip(max=MOST_CHARACTERS)) <= _MOST_BYTES])
-        texts = blanked(reviews.documents(rows).str.head(MOST_CHARACTERS))
+        texts = blanked(reviews.documents(rows).str.head(MOST_CHARACTERS), reviews.frame["signed"][rows])
         splitter = WordSplitter([""])
         words = splitter.split_all(texts)
         given = splitter.split(pl.concat([examples().texts, pl.Series(more_texts, dtype=pl.String)]))

@@ -85,7 +85,7 @@ class OpinionGroups(NamedTuple):
         return _best_of_each(scores, self.offsets, records, self.store.ids, *words)
 
     def quotes(self, places: np.ndarray, reviews: Reviews) -> pl.Series:
-        """Give the texts of the opinions at some places, with null for -1. None holds contact details."""
+        """Give the texts of the opinions at some places, with null for -1. None holds personal details."""
         chosen = places[places >= 0]
         records = self.records.take(chosen)
         texts = substrings(reviews.documents(self.rows[chosen]), records["start"], records["end"])

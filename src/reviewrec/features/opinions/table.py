@@ -14,7 +14,6 @@ from reviewrec.data import memory_mapping
 from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History
 from reviewrec.data.ragged import ranges
-from reviewrec.data.reviews import documents_of
 from reviewrec.features.bursts import in_burst
 from reviewrec.features.opinions.boilerplate import discloses_gift
 from reviewrec.features.opinions.classifier import OPINION
@@ -24,7 +23,7 @@ from reviewrec.features.opinions.packing import OpinionBatch, pack, unpack
 from reviewrec.features.opinions.pros_and_cons import with_sides
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.text.clauses import WordSplitter
-from reviewrec.text.masking import blanked
+from reviewrec.text.masking import blanked_documents
 from reviewrec.text.tokens import Texts, map_batches
 
 _SAVED = "saved opinions"
@@ -69,7 +68,7 @@ class OpinionStore:
         return self.ids[places], np.repeat(np.arange(len(records)), records["length"])
 
     def _read_batch(self, texts: Texts) -> np.ndarray:
-        documents = blanked(documents_of(texts))
+        documents = blanked_documents(texts)
         words = self.splitter.split(documents)
         self._describe_new_words()
         records = self.reader.read(words._replace(ids=self._known.take(words.ids)))
@@ -119,7 +118,7 @@ class Opinions(NamedTuple):
     quotable: np.ndarray
 
     @classmethod
-    def of_texts(cls, reader: OpinionReader, texts: pl.Series) -> Opinions:
+    def of_texts(cls, reader: OpinionReader, texts: Texts) -> Opinions:
         """Read any texts, and keep nothing of them."""
         store = OpinionStore(reader)
         starts, ends, gifted = store.read(texts).T
@@ -184,7 +183,7 @@ def _stored(reader: OpinionReader, history: History, rows: np.ndarray) -> tuple[
             saved_rows = cache.get(_SAVED, missing, lambda new: np.full(len(new), -1))
             unread = saved_rows < 0
             found[~unread] = store.load(arrays, saved_rows[~unread])
-        found[unread] = store.read(reviews.texts(missing[unread]))
+        found[unread] = store.read(reviews.signed_texts(missing[unread]))
         return found
 
     # Each reading has a fixed cost, so a process that keeps asking for a few reviews loads them all.

@@ -77,7 +77,7 @@ class Report(NamedTuple):
     """The known review ``row`` reports a concern in these ``words``.
 
     Attributes:
-        sentence: It holds no contact details, and is blank if the review may not be quoted.
+        sentence: It holds no personal details, and is blank if the review may not be quoted.
         aggravation: Words near the report that make it serious, such as "hospital", or none.
         is_slight: Whether its writer plays it down, as in "a bit of mould" or "mould stains".
     """
@@ -107,7 +107,8 @@ def find_mentions(reviews: Reviews, rows: np.ndarray, concerns: list[Concern]) -
     lower = texts.str.to_lowercase()
     for concern in concerns:
         found = lower.str.contains(concern.loose).arg_true().to_numpy()
-        for row, text in zip(rows[found].tolist(), blanked(texts[found]), strict=True):
+        shown = blanked(texts[found], reviews.frame["signed"][rows[found]])
+        for row, text in zip(rows[found].tolist(), shown, strict=True):
             for match, before, after in _asserted(concern, text):
                 words, sign = " ".join(match[0].lower().split()), _aggravation(text, match)
                 is_slight = not sign and _is_played_down(before.lower(), after.lower())

@@ -91,7 +91,8 @@ def map_batches(
 
     def read(run: slice) -> list[T]:
         own, bounds = rows[offsets[run.start] : offsets[run.stop]], offsets_of(sizes[run])
-        mentions = Mentions.of(reviews.documents(np.r_[own, sample]))
+        both = np.r_[own, sample]
+        mentions = Mentions.of(reviews.documents(both), reviews.frame["signed"][both])
         return work(ItemBatch(codes[places[run]], bounds, own, mentions, *_count_terms(mentions, bounds)))
 
     with ThreadPoolExecutor(min(thread_count(), _MOST_THREADS)) as pool:

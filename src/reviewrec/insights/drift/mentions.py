@@ -33,9 +33,11 @@ class Mentions:
     lengths: np.ndarray
 
     @classmethod
-    def of(cls, texts: pl.Series) -> Mentions:
-        """Index the words and bigrams of some texts, after masking contact details."""
-        vocabulary, documents = Vocabulary.learn(_marked(masked(texts)), 2**_WORD_BITS - 1, min_count=1)
+    def of(cls, texts: pl.Series, signed: pl.Series | None = None) -> Mentions:
+        """Index the words and bigrams of some texts, after masking personal details."""
+        vocabulary, documents = Vocabulary.learn(
+            _marked(masked(texts, signed)), 2**_WORD_BITS - 1, min_count=1
+        )
         wanted = np.ones(len(vocabulary), dtype=bool)
         wanted[[vocabulary.numbers.get(mark, UNKNOWN_WORD) for mark in ("", "!", "?")]] = False
         return cls._index(vocabulary, documents, wanted)

@@ -6,15 +6,16 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.history import History
-from reviewrec.data.reviews import SHOWN_ID, Reviews
+from reviewrec.data.reviews import SHOWN_ID, Reviews, documents_of
 from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions
 from reviewrec.text.clauses import substrings
+from reviewrec.text.tokens import Texts
 
 
-def opinions_of_texts(reader: OpinionReader, texts: pl.Series) -> pl.DataFrame:
+def opinions_of_texts(reader: OpinionReader, texts: Texts) -> pl.DataFrame:
     """List the clauses of some texts: see ``Model.opinions``."""
-    return _table(Opinions.of_texts(reader, texts), texts)
+    return _table(Opinions.of_texts(reader, texts), documents_of(texts))
 
 
 def opinions_of_reviews(reader: OpinionReader, history: History) -> pl.DataFrame:

@@ -324,6 +324,8 @@ def _merged(new: pl.DataFrame, old: pl.DataFrame) -> pl.DataFrame:
     date_of = (time % _DAY == 0) & (earlier % _DAY != 0) & (earlier - time).is_between(-_ZONE, _DAY + _ZONE)
     no_better = time.is_null() | pl.col("stamped") | (time == earlier) | rounded | date_of
     fillable = ("item", "helpful", "votes", "review_id", "alias", "gifted", "reworded")
+    first_name = was("signed").str.extract(r"^(\S+)")  # an edit may come with no name, or take it out
+    still_signed = pl.any_horizontal(pl.col("title", "text").str.contains(first_name, literal=True))
     both = new.hstack(old.select(pl.all().name.suffix("_before")))
     return (
         both.with_columns(
@@ -338,7 +340,8 @@ def _merged(new: pl.DataFrame, old: pl.DataFrame) -> pl.DataFrame:
             pl.when(pl.col("helpful").ne_missing(was("helpful")) & (pl.col("votes") < pl.col("helpful")))
             .then("helpful")
             .otherwise("votes")
-            .alias("votes")
+            .alias("votes"),
+            kept_if(pl.col("signed").is_null() & still_signed, "signed"),
         )
         .select(new.columns)
     )

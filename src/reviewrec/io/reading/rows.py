@@ -24,6 +24,7 @@ from reviewrec.io.reading.table import RawTable, ReadOptions, shortened
 from reviewrec.io.reading.texts import parse_text, parse_texts, without_star_titles
 from reviewrec.io.reading.times import parse_times
 from reviewrec.io.reading.words import meanings
+from reviewrec.text.names import own_names
 
 _NOT_SHOWN = (
     r"^(post.|on.|marked.as.)?(spam|pending|reject|unpublish|unapproved|disapproved|not.?(published|approved)|"
@@ -64,7 +65,7 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
     times, bad_times = parse_times(table, columns["time"], request.day_first, retrieved)
     if bad_times.sum() > times.count() and not are_ages(Profile(columns["time"].filter(bad_times)).sample):
         _refuse_mostly_unreadable(table, columns["time"], times.is_not_null(), bad_times, "time")
-    authors, aliases = _authors(columns)
+    authors, aliases, names = _authors(columns)
     anonymous, users = is_anonymous(authors, columns.layout), user_keys(authors)
     titles = parse_texts(columns, "title", plain)
     helpful, votes = _votes(columns)
@@ -120,6 +121,7 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
         changed=pl.lit(None, SCHEMA["changed"]),
         gifted=_gifted(columns),
         reworded=pl.lit(None, SCHEMA["reworded"]),
+        signed=own_names(names, frame),
         star_title=pl.col("title") != titles,
         reason=pl.coalesce(pl.when(applies).then(pl.lit(reason)) for reason, applies in reasons.items()),
         **silent,
@@ -154,8 +156,8 @@ def _review_ids(columns: Columns) -> pl.Series:
     return ids.set(ids.str.contains(_NO_ID).fill_null(False), None)
 
 
-def _authors(columns: Columns) -> tuple[pl.Series, pl.Series]:
-    """Give the authors as they are written, and the keys of their aliases."""
+def _authors(columns: Columns) -> tuple[pl.Series, pl.Series, list[pl.Series]]:
+    """Give the authors as they are written, the keys of their aliases, and all that may spell their names."""
     authors, aliases = canonical_ids(unlisted(columns["user"])), columns["alias"]
     if "alias" in columns:
         aliases = canonical_ids(aliases)
@@ -163,13 +165,15 @@ def _authors(columns: Columns) -> tuple[pl.Series, pl.Series]:
     names = [
         column for column in names if meanings(column.name).isdisjoint(("id", "email", "link", "number"))
     ]
+    clues = [max(names, key=pl.Series.n_unique)] if names else []
+    clues += [aliases.cast(pl.String), authors] if "alias" in columns else [authors]
     if names and any(ids.str.contains("@", literal=True).any() for ids in (authors, aliases)):
-        shown = canonical_ids(max(names, key=pl.Series.n_unique))
+        shown = canonical_ids(clues[0])
         authors = without_shared_addresses(authors, shown)[0]
         aliases = aliases.set(without_shared_addresses(aliases, shown)[1], None)
     if "alias" in columns:
         aliases = user_keys(aliases).set(is_anonymous(aliases, columns.layout), None)
-    return authors, aliases
+    return authors, aliases, [clue.set(is_anonymous(clue, columns.layout), None) for clue in clues]
 
 
 def _shows_names(columns: Columns) -> bool:

@@ -22,7 +22,7 @@ from reviewrec.data.sequences import NO_STEP, Sequences
 from reviewrec.errors import DataError, SettingsError
 from reviewrec.io.reading import read_pairs
 from reviewrec.models.drr.attention_timeline import timeline
-from reviewrec.text.masking import MASK, contact_words
+from reviewrec.text.masking import MASK, personal_words
 from reviewrec.text.vocabulary import UNKNOWN_WORD
 
 _DAY_ZERO = date(1970, 1, 1)
@@ -72,7 +72,7 @@ class Forecaster:
             "low_days": int(low[0]),
             "high_days": int(high[0]),
             "level": level,
-            "words": self._unusual_words(probabilities, usual, words, self._contact_words(pairs)),
+            "words": self._unusual_words(probabilities, usual, words, self._personal_words(pairs)),
         }
 
     def score_text(self, pairs: Any) -> pl.DataFrame:
@@ -128,7 +128,7 @@ class Forecaster:
         pair = self._next_pair(user, item, as_of)
         states, hidden = (
             self.predictor.states_before(self.predictor.tokenized(self.history), pair),
-            self._contact_words(pair),
+            self._personal_words(pair),
         )
         generated = self.predictor.generate(
             states, count, self.predictor.settings.max_words, temperature, seed
@@ -148,7 +148,8 @@ class Forecaster:
         rows = np.flatnonzero((reviews.ids["item"].codes == code) & reviews.dated & ~reviews.copies.is_repeat)
         documents, weights = self.predictor.word_attention(self.history, rows)
         hidden = [
-            self.predictor.vocabulary.numbers.get(word, -1) for word in contact_words(reviews.documents(rows))
+            self.predictor.vocabulary.numbers.get(word, -1)
+            for word in personal_words(reviews.signed_texts(rows))
         ]
         shown = replace(documents, ids=np.where(np.isin(documents.ids, hidden), UNKNOWN_WORD, documents.ids))
         return timeline(self.predictor.vocabulary, shown, weights, reviews.days[rows], words, period)
@@ -162,13 +163,13 @@ class Forecaster:
         own = history.reviews.days[rows[history.reviews.dated[rows]]]
         return Pairs(codes, days_of(table["time"], missing=own.max(initial=history.clock.present)) + 1)
 
-    def _contact_words(self, pair: Pairs) -> set[str]:
-        """Collect the words of addresses, phone numbers and links: the shop's and a pair's own."""
+    def _personal_words(self, pair: Pairs) -> set[str]:
+        """Collect the words of personal details: the shop's and a pair's own."""
         history, inherited = self.history, self.history.cache.inherited
-        if contact_words not in inherited:
-            inherited[contact_words] = contact_words(history.reviews.documents())
+        if personal_words not in inherited:
+            inherited[personal_words] = personal_words(history.reviews.signed_texts())
         rows = np.concatenate([history.full_windows(side, pair.codes[side]).rows for side in SIDES])
-        return inherited[contact_words] | contact_words(history.reviews.documents(rows))
+        return inherited[personal_words] | personal_words(history.reviews.signed_texts(rows))
 
     def _unusual_words(self, probabilities: Tensor, usual: Tensor, count: int, hidden: set[str]) -> list[str]:
         """Rank words by their excess probability over the square root of the usual one.
