@@ -5,6 +5,7 @@ import re
 from functools import cache
 
 import numpy as np
+import polars as pl
 import pytest
 
 import reviewrec as rr
@@ -122,7 +123,9 @@ def test_no_clause_runs_on_through_a_detail_to_its_exclamation_mark(tmp_path, de
     live = live_copy(tmp_path)
     live.add([signed_review(f"It caught fire says {detail} !! So bad", reviewer_name="Zelda Quux")])
     known = rr.load(tmp_path)
-    assert "caught fire" in str(shown := [known.opinions()["text"].to_list(), known.alerts("2024-01-01").to_dicts()])
+    assert "caught fire" in str(
+        shown := [known.opinions()["text"].to_list(), known.alerts("2024-01-01").to_dicts()]
+    )
     assert not leaks([shown, known.useful("i0", 500).to_dicts(), known.search("fire").to_dicts()])
     assert not leaks([report_parts(known), known.explain("c7", "i2").to_dict()])
 
@@ -133,6 +136,26 @@ def test_a_name_stays_masked_through_an_edit_that_lacks_it_and_goes_with_its_las
     for text, signed in (("It broke twice says Zelda", "Zelda"), ("It broke twice", None)):
         assert live.add([signed_review(text)]).updated == 1
         assert rr.load_reviews(tmp_path).frame.filter(user="c7")["signed"].item() == signed
+
+
+def test_a_review_is_not_shown_with_the_key_of_its_author_s_address(cli):
+    frame = reviews().frame.select("item", "rating", "time", "text", user=pl.col("user") + "@example.com")
+    fitted = rr.Bias().fit(frame)
+    fitted.save("model", topics=False)
+    shown = [cli(command, "model", "--item", "i1")[1] for command in ("explain", "useful")]
+    for text in (*shown, fitted.explain(None, "i1")._repr_html_()):
+        assert "customer" in text
+        assert "email-" not in text
+    assert fitted.useful("i1")["user"].str.starts_with("email-").all()  # which programs join on
+
+
+def test_an_edit_takes_the_old_text_out_of_the_files(tmp_path):
+    live = live_copy(tmp_path)
+    live.add([signed_review("Ring me on 555-010-4477")])
+    live.save()
+    live.add([signed_review("Sorted")])
+    assert not pl.read_parquet(tmp_path / "reviews-*.parquet")["text"].str.contains("4477").any()
+    assert b"010-4477" not in (tmp_path / "additions.sqlite").read_bytes()
 
 
 def live_copy(folder):

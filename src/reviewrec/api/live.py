@@ -61,14 +61,18 @@ class LiveModel:
         self._take_in(self.model, self._position)
 
     def add(self, reviews: Any, *, complete: bool = False, confirm: bool = False, **options: Any) -> Account:
-        """Add reviews as ``Model.add`` does, and store them. Removed reviews leave every file."""
+        """Add reviews as ``Model.add`` does, and store them. Removed and replaced texts leave every file."""
         self._open_if_replaced()
-        found = propose(reviews, self.model.history.reviews, **options)
+        found = propose(reviews, known := self.model.history.reviews, **options)
         admitted = self.store(found, complete=complete, confirm=confirm)
         if admitted.attributes is not None:
             with self._locked_and_current():  # the journal holds no attributes, so they need a save
                 self._write_folder(self.model.with_attributes(admitted.attributes))
-        elif admitted.account.kept >= _MANY_ENTRIES or _holds_removed(self.path):
+        elif (
+            admitted.account.kept >= _MANY_ENTRIES
+            or _holds_removed(self.path)
+            or admitted.changes.rewords(known)
+        ):
             self.save()
         return admitted.account
 

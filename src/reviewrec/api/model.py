@@ -11,6 +11,7 @@ import polars as pl
 from reviewrec.api.model_base import ModelBase, S
 from reviewrec.data.attributes import Where
 from reviewrec.data.ids import is_plain
+from reviewrec.data.tombstones import now
 from reviewrec.explain.explainer import explain
 from reviewrec.explain.explanation import Explanation
 from reviewrec.features.opinions.lookup import topic_number
@@ -211,11 +212,11 @@ class Model(ModelBase[S]):
     @property
     def watch_list(self) -> WatchList:
         """The watch list has the concerns of which one report is enough for an alert."""
-        return WatchList(self._watched or {})
+        return WatchList(self._watched.get("edits", {}))
 
     def watch(self, edits: Watch) -> Self:
         """Edit the watch list, with more phrases or a dict or TOML file of concerns. ``save`` keeps it."""
-        self._watched = self.watch_list.edited(edits).edits
+        self._watched = {"edits": self.watch_list.edited(edits).edits, "time": now().isoformat()}
         return self
 
     def drift(self, items: Any = None) -> pl.DataFrame:

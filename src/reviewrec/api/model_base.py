@@ -98,7 +98,7 @@ class ModelBase(Generic[S]):
         self.epochs: list[Epoch] = []
         self._fingerprint: str | Reviews = ""
         self._history: History | None = None
-        self._watched: dict[str, list[str]] | None = None  # the watch list's edits; None keeps the folder's
+        self._watched: dict[str, Any] = {}  # the watch list's ``edits``, and the ``time`` of the last
 
     def __repr__(self) -> str:
         changed = self.settings.model_dump(exclude_defaults=True)
@@ -212,6 +212,7 @@ class ModelBase(Generic[S]):
         reviews, display = read_reviews(reviews).recoded(), Progress(shown=progress)
         rule = self.settings.history or default_rule(reviews)
         fresh = type(self)(device=self.device, **self.settings.model_dump())
+        fresh._watched = self._watched
         if is_text_only(reviews):
             fresh._fingerprint, fresh._history = reviews, History(reviews, rule)
             fresh._auxiliary = AuxiliaryModels(reviews, self.settings.seed)
@@ -441,8 +442,7 @@ class ModelBase(Generic[S]):
         if topics and not self.has_topics and self.history.reviews.has_text:
             self.learn_topics(like=path)
         with folder.locked(path):
-            if self._watched is None and (path / MANIFEST).exists():
-                self._watched = read_manifest(path).get("watched")
+            self.keep_watch_list(path)
             revision, position = folder.with_changes(path, self.history.reviews)
 
             def contents() -> folder.SavedModel:
@@ -450,6 +450,11 @@ class ModelBase(Generic[S]):
                 return self.revised(revision).to_contents(position)
 
             folder.write(path, revision.reviews, contents)
+
+    def keep_watch_list(self, path: Path) -> None:
+        """Take a folder's watch list, if that was edited later than the model's own."""
+        saved = read_manifest(path).get("watched", {}) if (path / MANIFEST).exists() else {}
+        self._watched = max(self._watched, saved, key=lambda each: each.get("time", ""))
 
     def to_contents(self, position: journal.JournalPosition) -> folder.SavedModel:
         """Give all that a folder holds of the model, which has taken in its journal up to a position."""
@@ -467,7 +472,7 @@ class ModelBase(Generic[S]):
         description = contents.description
         model = cls(device=device, **description["settings"])
         model._fingerprint, model.scores = description["fingerprint"], description["scores"]
-        model._watched = description.get("watched")
+        model._watched = description.get("watched", {})
         model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
         model._history = indexes.history_of(contents.reviews, description["history"], contents.indexes)
         offer_saved(model._history, contents.opinions)

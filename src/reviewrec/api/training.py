@@ -100,6 +100,8 @@ def train(
         fit()
         if reader:
             fresh.auxiliary.put(reader)
+        for source in _folders(paths):
+            fresh.keep_watch_list(source)
         fresh.save(output, topics=False)
     return fresh
 

@@ -127,6 +127,8 @@ def useful(
     """List an item's most useful reviews, learned from helpful votes where there are any."""
     import polars as pl
 
+    from reviewrec.data.ids import shown_author
+
     if every == (item is not None):
         raise SettingsError("Give either --item ID or --all.")
     ranking: Any = by
@@ -138,5 +140,6 @@ def useful(
         short = pl.when(words.str.len_chars() > _CHARACTERS_SHOWN).then(
             words.str.head(_CHARACTERS_SHOWN) + "…"
         )
-        table = table.select("item", "rank", "user", "score", *["side"] * pair, text=short.otherwise(words))
+        authors = pl.Series("user", map(shown_author, table["user"]), pl.String)
+        table = table.select("item", "rank", authors, "score", *["side"] * pair, text=short.otherwise(words))
     emit(table, output, as_json)

@@ -6,9 +6,11 @@ import unicodedata
 
 import polars as pl
 
+from reviewrec.data.guests import ANONYMOUS
 from reviewrec.errors import DataError
 
 ADDRESS = r"[^\s@<>,;\"]+@[^\s@<>,;\"]+\.[^\s@<>,;\".]+"
+_ADDRESS_KEY = "email-"
 _ALREADY_CANONICAL = r"^[0-9A-Za-z_-]+$"
 _BLANKS = r"^[\s\x00\ufeff\u200b]+|[\s\x00\ufeff\u200b]+$"
 _ROUNDED_BY_A_SPREADSHEET = r"^[0-9]([.,][0-9]{1,9})?E\+[1-9][0-9]$"
@@ -74,8 +76,13 @@ def user_key(user: object) -> str:
     return key
 
 
+def shown_author(user: str) -> str:
+    """Name a review's author for a reader. A key would tell them nothing, but would confirm a guess."""
+    return "a customer" if user.startswith((_ADDRESS_KEY, ANONYMOUS)) else user
+
+
 def _address_key(address: str) -> str:
-    return "email-" + hashlib.sha256(address.encode()).hexdigest()[:24]
+    return _ADDRESS_KEY + hashlib.sha256(address.encode()).hexdigest()[:24]
 
 
 def _refuse_rounded(ids: pl.Series, rounded: pl.Series) -> None:

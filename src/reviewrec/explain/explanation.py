@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from html import escape
 from typing import Any
 
+from reviewrec.data.ids import shown_author
 from reviewrec.data.reviews import SIDES, Side
 
 PART_LABELS = {
@@ -48,7 +49,7 @@ class InfluentialReview:
     def caption(self, side: Side) -> str:
         """Describe the review in one line: its effect, its item or author, its rating and its date."""
         rating = "unrated" if self.rating is None else f"rated {self.rating:g}"
-        other = f"of {self.item}" if side == "user" else f"by {self.user}"
+        other = f"of {self.item}" if side == "user" else f"by {shown_author(self.user)}"
         return ", ".join(filter(None, [f"{self.effect:+.3f}  {other}", rating, (self.time or "")[:10]]))
 
 

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import reviewrec as rr
+from reviewrec.storage import parts
 from tests.insights.alerts.steady import DAYS, SMELLS, fresh_reviews, plant, shop, two_thirds
 from tests.shops import ODD_DATA
 
@@ -50,8 +51,30 @@ def test_a_remembered_watch_list_outlasts_a_new_model_in_the_folder(cli, folder,
     assert concerns() == ["Fire", "odor"]
     rr.load(folder).save(mine)
     assert concerns() == ["Fire", "odor"]
+    stale = rr.load(mine)
     rr.load(mine).watch({"odor": []}).save(mine)
     assert concerns() == ["Fire"]
+    stale.save(mine)
+    assert concerns() == ["Fire"]
+
+
+def test_a_watch_list_outlasts_a_fit_and_training_into_another_folder(tmp_path):
+    model = rr.Bias().watch("odor").fit(shop())
+    model.save(tmp_path / "first", topics=False)
+    rr.train(tmp_path / "first", tmp_path / "second", topics=False)
+    assert list(rr.load(tmp_path / "second").watch_list.edits) == ["odor"]
+
+
+def test_saving_reads_no_weights(folder, tmp_path, monkeypatch):
+    model = rr.load(mine := shutil.copytree(folder, tmp_path / "mine"))
+    names, read = [], parts.read_arrays
+    monkeypatch.setattr(
+        parts, "read_arrays", lambda path, entry: names.append(entry["name"]) or read(path, entry)
+    )
+    model.save(mine)
+    assert not any(name.startswith("weights") for name in names)
+    rr.load(mine)
+    assert any(name.startswith("weights") for name in names)
 
 
 def test_the_digest_keeps_a_reviews_markup_as_text(cli, folder):
