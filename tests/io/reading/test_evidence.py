@@ -33,6 +33,7 @@ def read(**columns):
     [
         ({"name": FIRST_NAMES}, "name", None),
         ({"name": [f"{name} Luz Venn Tull" for name in FIRST_NAMES]}, "name", None),
+        ({"name": ["AT", "M.K."] * 24}, "name", None),
         ({"name": PLACES}, None, "name"),
         ({"n": [f"{name[0]}***{n % 2}" for n, name in enumerate(FIRST_NAMES)]}, "n", None),
         ({"toUserId": KEYS, "fromUserId": USERS}, "fromUserId", "toUserId"),
@@ -62,6 +63,11 @@ def test_a_form_with_questions_for_names():
     form |= {"What do you like best?": TEXTS, "What do you dislike?": MORE}
     found = read_reviews(pl.DataFrame(form)).account.files[0].columns
     assert [found[role] for role in ("time", "item", "rating", "pros", "cons")] == list(form)
+
+
+def test_a_stray_word_is_no_part_of_the_text():
+    table = pl.DataFrame({"rating": STARS, "review": TEXTS, "remarks": ["checked"] + [None] * 47})
+    assert read_reviews(table).frame["text"].to_list() == TEXTS
 
 
 def test_equal_answers_are_joined():

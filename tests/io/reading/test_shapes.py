@@ -126,6 +126,7 @@ def test_a_text_in_braces_and_a_lone_remark_keep_their_places(save):
         '[ // Typed by hand.\n{"rating": 5, "text": "Fine, see a//b"},\n{"rating": 2, "text": "Leaks",},\n]',
         '{"pan": [{"rating": 5, "text": "Fine, see a//b"}], "pot": [{"rating": 2, "text": "Leaks"}]}',
         "Review 1:\nRating: 5, Text: Fine, see a//b\nReview 2:\nRating: 2, Text: Leaks\n",
+        '```json\n[{"rating": 5, "text": "Fine, see a//b"},\n{"rating": 2, "text": "Leaks"}]\n```\n',
         "rating - text\n5 - Fine, see a//b\n2 - Leaks\n",
         'ratting,reveiw\n5,"Fine, see a//b"\n2,Leaks\n',
     ],

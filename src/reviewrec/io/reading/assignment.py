@@ -338,7 +338,8 @@ class Assignment:
                 is_part = (
                     each.named >= least and "secondary" not in meanings(each.column) and not each.of_item
                 )
-                is_part = is_part and not content.fit("helpful")
+                is_stray = content.distinct == 1 and content.words < 2
+                is_part = is_part and not is_stray and not content.fit("helpful")
                 fits = is_part and not any(overlap(content, self.profiles[name]) for name in chosen)
             elif role == "item" and self.roles is REVIEW_ROLES:
                 fits = determines(content, self.profiles[best.column])

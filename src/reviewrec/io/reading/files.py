@@ -22,7 +22,6 @@ from reviewrec.data import memory_mapping
 from reviewrec.errors import DataError, ReviewrecError, StorageError
 from reviewrec.io.reading import limits
 from reviewrec.io.reading.database import without_password
-from reviewrec.io.reading.delimited import read_delimited
 from reviewrec.io.reading.json_records import has_fields, read_fields, read_json
 from reviewrec.io.reading.table import Opener, RawTable, ReadOptions, WrongTable, numbered
 from reviewrec.io.reading.workbook import open_sheets
@@ -167,9 +166,13 @@ def _read_text(name: str, file: IO[bytes], options: ReadOptions) -> RawTable:
         if re.match(r"\s*<(!doctype|html|\?xml)", start, re.IGNORECASE):
             raise WrongTable(f"{name} is a web page or XML, not a table. Give a file in {FORMATS}.")
         is_json = re.match(r"(\s|//.*\n|```.*\n)*(\{|\[\s*([\[\]{\"]|//))", start)
-        read = read_json if is_json else read_fields if has_fields(start, options) else read_delimited
         with text:
-            table = read(name, text, options)
+            if is_json or has_fields(start, options):
+                table = (read_json if is_json else read_fields)(name, text, options)
+            else:
+                from reviewrec.io.reading.delimited import read_delimited  # JSON need not wait for it.
+
+                table = read_delimited(name, text, options)
         return replace(table, encoding=encoding)
     except UnicodeError as error:
         if re.search("unexpected end|truncated data|incomplete", str(error)):

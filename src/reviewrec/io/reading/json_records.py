@@ -36,7 +36,7 @@ _INLINE_KEY = re.compile(r"(?:^|[,;|])\s*(\w[\w ]{0,30}): ")
 _PYTHON = r"^\s*\[?\s*\{\s*u?'"
 _LONGEST_PYTHON = 2**22  # Its parser takes a hundred times the text's size.
 _STRING = r'"(?:[^"\\]|\\.)*"'
-_BY_HAND = re.compile(rf"({_STRING}?)|//.*|,(?=\s*[\]}}])")
+_BY_HAND = re.compile(rf"({_STRING}?)|//.*|```.*|,(?=\s*[\]}}])")
 Place = tuple[str, ...]
 Collection = tuple[Place, Mapping[str, Any], list[Any]]
 
@@ -271,7 +271,7 @@ def _records(name: str, content: str, options: ReadOptions) -> Iterator[Any]:
         except RecursionError:
             raise limits.deep_nesting(name) from None
         except json.JSONDecodeError as error:
-            # A file that was typed by hand may have comments, and a comma after a last value.
+            # A file that was typed by hand may have comments, a fence, and a comma after a last value.
             if len(mended := _BY_HAND.sub(r"\1", content[end:])) < len(content) - end and repairs < 2:
                 content, repairs = content[:end] + mended, repairs + 1
                 continue
@@ -293,9 +293,9 @@ def read_lines(name: str, records: Iterator[str], unit: str) -> RawTable:
         while batch := list(islice(records, BATCH_RECORDS)):
             lines = pl.DataFrame([pl.Series("json", batch), numbered(len(batch), start)])
             start += len(batch)
-            lines = lines.filter(~pl.col("json").str.contains(r"^\s*($|//|```)"))
+            lines = lines.filter(~pl.col("json").str.contains(r"^[[:space:]]*($|//|```)"))
             _check_nesting(name, lines["json"])
-            frame, valid = _parse_valid(name, lines["json"])
+            frame, valid = _parse_valid(name, lines["json"], batch)
             broken.append(lines["line"].filter(~valid))
             names.update(frame.columns)
             characters += sum(map(len, batch))
@@ -318,10 +318,10 @@ def read_lines(name: str, records: Iterator[str], unit: str) -> RawTable:
     return RawTable(name, table, found, unit, rejected)
 
 
-def _parse_valid(name: str, lines: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
-    """Return the records, and which of the lines gave one."""
+def _parse_valid(name: str, lines: pl.Series, batch: list[str]) -> tuple[pl.DataFrame, pl.Series]:
+    """Return the records, and which of the lines gave one. ``batch`` has blank lines and comments too."""
     try:
-        return _parse(name, lines), lines.is_not_null()
+        return _parse(name, batch if len(batch) == len(lines) else lines.to_list()), lines.is_not_null()
     except (pl.exceptions.PolarsError, json.JSONDecodeError, TypeError):
         # Forgive a comma after the last value, and the NaN that Python writes for a blank.
         lines = lines.str.strip_chars().str.strip_chars_end(",").str.replace(r",\s*\}$", "}")
@@ -329,7 +329,7 @@ def _parse_valid(name: str, lines: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
         if lines.str.contains(_PYTHON).any():
             lines = pl.Series(map(from_python, lines), dtype=pl.String)
         valid = lines.str.starts_with("{") & lines.str.json_path_match("$").is_not_null()
-        return _parse(name, lines.filter(valid)), valid
+        return _parse(name, lines.filter(valid).to_list()), valid
 
 
 def from_python(line: str) -> str:
@@ -342,11 +342,11 @@ def from_python(line: str) -> str:
         return line
 
 
-def _parse(name: str, lines: pl.Series) -> pl.DataFrame:
+def _parse(name: str, lines: list[str]) -> pl.DataFrame:
     """Read every value as text, so that no guess at a type can alter an id or refuse a later record."""
-    if lines.is_empty():
+    if not lines:
         return pl.DataFrame()
-    content = lines.str.join("\n").cast(pl.Binary).item()
+    content = b"\n".join(map(str.encode, lines))
     try:
         schema = _as_text(pl.scan_ndjson(content, infer_schema_length=None).collect_schema())
     except pl.exceptions.SchemaError:  # A key holds an object in one record, and something else in another.

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from reviewrec.io.reading.numbers import parse_ratings
-from reviewrec.io.reading.profiles import POOR, SHORT, TYPICAL, Profile, spread
+from reviewrec.io.reading.profiles import INITIALS, POOR, SHORT, TYPICAL, Profile, spread
 from reviewrec.io.reading.relations import determines
 from reviewrec.io.reading.words import UNKNOWN, meanings, plain
 
@@ -122,7 +122,7 @@ def _are_things(names: Profile, table: Roles) -> bool:
     """A bare "name" is the author's, unless it is long, comes often or in runs, or has its own price."""
     if names.share(_HANDLE) > 0.5 and names.mean_count < _OFTEN:
         return False
-    if names.are_people and not names.comes_in_runs:
+    if (names.are_people and not names.comes_in_runs) or names.share(INITIALS) > 0.5:
         return False
     if not names.recurs or names.distinct == 1:
         return names.distinct == 1 or names.are_names

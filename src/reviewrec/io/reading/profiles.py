@@ -21,6 +21,7 @@ POOR = 0.01
 SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 100
 SHORT = 30
 """In a table of so few rows, it says little that no value comes twice."""
+INITIALS = r"[^\W\d]\W*[A-Z]\W*"
 _FEW = 8
 _FLAG = r"(?i)[01](\.0)?|true|false|yes|no|[tfyn]"
 _NUMBERS = r"[-+\d\s.,:/TZ\[\]]*\d[-+\d\s.,:/TZ\[\]]*"
@@ -151,6 +152,8 @@ class Profile:
     @property
     def are_proper(self) -> bool:
         """Whether the cells are capitalised as proper names are, and are neither verdicts nor jobs."""
+        if self.share(".* [a-z]{5}.*") > 0.2:  # This is much the quicker test.
+            return False
         if self.share(_PROPER) < 0.8 or self.are_verdicts or self.are_jobs:
             return False
         # In a script with no capitals, only recurring tells a name from a sentence.
@@ -181,11 +184,10 @@ class Profile:
     @property
     def names_things(self) -> bool:
         """Whether titles are of works or products, and not of reviews."""
-        if self.are_verdicts or self.are_jobs:
-            return False
         if self.are_proper and len(self.cells) > 2:
             return self.recurs or self.share(r".*[^\W\d]{2}.* .*[^\W\d]{2}.*") >= 0.5
-        return self.repeats and (self.comes_in_runs or self.words >= 5 or self.mean_count >= 2 * _FEW)
+        recur = self.repeats and (self.comes_in_runs or self.words >= 5 or self.mean_count >= 2 * _FEW)
+        return recur and not self.are_verdicts and not self.are_jobs
 
     @property
     def comes_in_runs(self) -> bool:
@@ -283,7 +285,7 @@ def _as_item(content: Profile) -> float:
     if content.share(r"[^:：]{1,20}[:：](?!//).*") > 0.8 and len({c[:3] for c in content.cells}) == 1:
         return POOR  # It is an option, such as "Colour: red".
     typical = content.repeats or (_are_titles(content) and content.share(r".*[.!?。！]") <= 0.1)
-    typical &= content.share(rf"{_FLAG}|-?\d(\.0)?|[^\W\d]\W*[A-Z]\W*|.*\*\*.*") < 0.8
+    typical &= content.share(rf"{_FLAG}|-?\d(\.0)?|{INITIALS}|.*\*\*.*") < 0.8
     return _as_id(content, 45) * content.filled * (1 if typical else 0.55)
 
 
