@@ -10,6 +10,16 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
     return offsets
 
 
+def owners_of(offsets: np.ndarray) -> np.ndarray:
+    """Return the number of the list that each entry is in."""
+    return np.repeat(np.arange(len(offsets) - 1), offsets[1:] - offsets[:-1])
+
+
+def places_in_groups(groups: np.ndarray) -> np.ndarray:
+    """Number the members of each group from 0. The groups must be in rising order."""
+    return np.arange(len(groups)) - groups.searchsorted(groups)
+
+
 def ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Concatenate every ``range(start, end)``, and return the result with its offsets."""
     lengths = ends - starts

@@ -18,7 +18,8 @@ from reviewrec.training.holdout import metrics
 
 _METRICS = dict.fromkeys(("rmse", "mse", "mae"), pl.Float64)
 _HISTORY_BIN = pl.Struct({"side": pl.String, "history": pl.String, "rows": pl.Int64, **_METRICS})
-_GAPS = ("^vs_bias.*$", "^gap.*$", "p", "p_holm", "against")
+AGAINST_COLUMNS = ("^gap.*$", "p", "p_holm", "against")
+_VS_BIAS = "^vs_bias.*$"
 _RUN_STATISTICS = dict.fromkeys(("mse_sd", "fit_seconds", "peak_mb", "epoch"), pl.Float64)
 
 
@@ -68,11 +69,12 @@ class Comparison:
         }
         scores = pl.DataFrame([self.summary(spec) for spec in self.specs], schema)
         against = label_of(against, self.specs)
-        first = pl.col("model", "causal", *_METRICS, "^vs_bias.*$")
+        first = pl.col("model", "causal", *_METRICS, _VS_BIAS)
         record = (pl.lit(value).alias(key) for key, value in self.record.items())
+        last = *AGAINST_COLUMNS, *record, "settings", "by_history"
         return (
             with_gaps(scores, self._squared_errors(), self._users(), ("vs_bias", "bias"), against)
-            .select(first, *_RUN_STATISTICS, "error", "rows", *_GAPS[1:], *record, "settings", "by_history")
+            .select(first, *_RUN_STATISTICS, "error", "rows", *last)
             .sort(~pl.col("causal"), "mse", nulls_last=True, maintain_order=True)
         )
 
@@ -107,5 +109,6 @@ class Comparison:
 
 def by_history(table: pl.DataFrame) -> pl.DataFrame:
     """Spread a table from ``evaluate`` into a row per model, side and length of history."""
-    whole = pl.exclude(*_METRICS, *_RUN_STATISTICS, *_GAPS, "rows", "model", "causal", "by_history")
-    return table.select("model", "causal", "by_history", whole).explode("by_history").unnest("by_history")
+    overall = *_METRICS, *_RUN_STATISTICS, _VS_BIAS, *AGAINST_COLUMNS, "rows"
+    design = pl.exclude(*overall, "model", "causal", "by_history")
+    return table.select("model", "causal", "by_history", design).explode("by_history").unnest("by_history")

@@ -13,7 +13,7 @@ from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.ragged import slices
 from reviewrec.evaluation.ranking_task import SCORES_AT_ONCE, RankingTask
 from reviewrec.extras import require
-from reviewrec.recommend.interactions import LIKED, Interactions, liking
+from reviewrec.recommend.interactions import Interactions, is_disliked
 
 _EASE_ITEMS = 4_000
 _TUNING_USERS = 5_000
@@ -145,11 +145,11 @@ def recommend(
 ) -> np.ndarray:
     """Return the top-k lists ``[U, k]`` of the task's users, or of some.
 
-    ``fitted`` caches the latest model.
+    ``fitted`` keeps the latest model, so that tuning the decay alone trains nothing.
     """
     own, events, size = dict(settings), task.interactions.events, len(task.items)
     if own.pop("liked_only"):
-        events = events.take(~(liking(events.ratings, task.known.scale) < LIKED))
+        events = events.take(~is_disliked(events.ratings, task.known.scale))
     order = np.argsort(-_decayed_popularity(events, size, own.pop("decay_days", None)), kind="stable")
     order = order[task.families[order] == order]
     score = None
@@ -169,13 +169,8 @@ def recommend(
     codes = task.codes if users is None else task.codes[users]
     lists, step = np.full((len(codes), k), UNKNOWN), max(1, SCORES_AT_ONCE // size)
     for some in slices(len(codes), step):
-        best = top_k(
-            task,
-            codes[some],
-            order,
-            None if score is None else _scores_in_order(score, codes[some], order),
-            k,
-        )
+        scores = None if score is None else _scores_in_order(score, codes[some], order)
+        best = top_k(task, codes[some], order, scores, k)
         lists[some, : best.shape[1]] = best
     return lists
 

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from reviewrec.errors import SettingsError
+from reviewrec.evaluation.comparison import AGAINST_COLUMNS
 from reviewrec.evaluation.experiment import Experiment
 from reviewrec.evaluation.model_specs import Models, ModelSpec
 
@@ -56,6 +57,4 @@ def sweep(
     scores = experiment.run(list(variants.values()), "validation").table().rename({"model": "run"})
     schema = dict.fromkeys(("model", "setting", "value", "run"), pl.String)
     labels = pl.DataFrame([*points, ("bias", None, None, "bias")], schema, orient="row")
-    return labels.join(scores, on="run", maintain_order="left").drop(
-        "run", "^gap.*$", "p", "p_holm", "against"
-    )
+    return labels.join(scores, on="run", maintain_order="left").drop("run", *AGAINST_COLUMNS)

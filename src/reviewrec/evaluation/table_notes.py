@@ -12,7 +12,7 @@ _SPLITS = {"time": "a time split", "random": "a random split", "last": "a leave-
 
 def notes_on(table: pl.DataFrame, with_stars: bool) -> list[str]:
     """List what a reader must know of a table, or of each data set in it."""
-    notes = _tests(table) if with_stars else []
+    notes = [_stars_note(table)] if with_stars else []
     if "ranked_by" in table and (shared := _models(table.filter(ranked_by="shared ranker"))):
         notes.append(
             f"The lists of {shared} come from reviewrec's shared ranker, whose candidates a model's ratings "
@@ -28,14 +28,14 @@ def _models(table: pl.DataFrame) -> str:
     return ", ".join(table["model"].unique(maintain_order=True))
 
 
-def _tests(table: pl.DataFrame) -> list[str]:
+def _stars_note(table: pl.DataFrame) -> str:
     is_ranking, against = "ndcg" in table, " or ".join(table["against"].unique(maintain_order=True))
     if "rival" in table and (table["against"] == table["rival"]).all():
         against = "the best rival"
-    return [
+    return (
         f"Stars mark an {'NDCG' if is_ranking else 'MSE'} that differs from that of {against} at p < "
         "0.05 (*), 0.01 (**) or 0.001 (***), by a paired t-test clustered by user, with Holm's correction."
-    ]
+    )
 
 
 def _run_notes(table: pl.DataFrame) -> list[str]:

@@ -8,6 +8,7 @@ import polars as pl
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import History
 from reviewrec.data.ids import canonical_ids
+from reviewrec.data.ragged import owners_of
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import DataError
 from reviewrec.features.bursts import in_burst
@@ -37,7 +38,7 @@ def reviews_of(history: History, codes: np.ndarray) -> tuple[np.ndarray, np.ndar
     """
     windows = history.full_windows("item", codes)
     counted = ~in_burst(history, windows.rows, but_first=True)
-    return windows.rows[counted], np.repeat(np.arange(len(codes)), np.diff(windows.offsets))[counted]
+    return windows.rows[counted], owners_of(windows.offsets)[counted]
 
 
 def with_names(table: pl.DataFrame, reviews: Reviews) -> pl.DataFrame:

@@ -10,6 +10,7 @@ import polars as pl
 
 from reviewrec.checks import check_number
 from reviewrec.data.history import History
+from reviewrec.data.ragged import owners_of, places_in_groups
 from reviewrec.data.reviews import HAS_TEXT
 from reviewrec.errors import SettingsError
 from reviewrec.features.bursts import in_burst
@@ -56,7 +57,7 @@ def useful(
         raise SettingsError(f"Reviews cannot be ranked by {by!r}. Choose {', '.join(get_args(Ranking))}.")
     reviews = history.reviews
     windows = history.full_windows("item", known_items(reviews, items))
-    rows, place = windows.rows, np.repeat(windows.entity, windows.counts)
+    rows, place = windows.rows, owners_of(windows.offsets)
     shown = reviews.frame[rows].select(HAS_TEXT).to_series().to_numpy() & ~in_burst(history, rows)
     rows, place = rows[shown], place[shown]
     if by == "attention":
@@ -70,10 +71,10 @@ def useful(
     is_critical = reviews.ratings[rows] <= sum(reviews.scale) / 2
     groups, most = (2 * place + is_critical, 1) if narrowing.pair else (place, k)
     order = np.lexsort((-reviews.days[rows], -scores, groups))
-    best = order[_ranks(groups[order]) <= most]
+    best = order[places_in_groups(groups[order]) < most]
     table = (
         as_given(masked_reviews(reviews.frame[rows[best]]), items)
-        .with_columns(rank=_ranks(place[best]), score=scores[best])
+        .with_columns(rank=1 + places_in_groups(place[best]), score=scores[best])
         .select("item", "rank", "user", "score", "text", "title", "rating", "time", "helpful")
     )
     if not narrowing.pair:
@@ -81,11 +82,6 @@ def useful(
     return table.with_columns(
         side=pl.Series(["favourable", "critical"]).gather(is_critical[best].astype(int))
     )
-
-
-def _ranks(groups: np.ndarray) -> np.ndarray:
-    """Number the members of each of some sorted groups from 1."""
-    return 1 + np.arange(len(groups)) - np.searchsorted(groups, groups)
 
 
 def _narrowed(

@@ -11,7 +11,7 @@ from reviewrec.data.attribute_roles import columns_for
 from reviewrec.data.attributes import as_numbers
 from reviewrec.data.catalogue import elements, flattened
 from reviewrec.data.codes import Ids, pair_keys
-from reviewrec.data.ragged import ranges, slices
+from reviewrec.data.ragged import owners_of, ranges, slices
 from reviewrec.features.item_descriptions import ItemDescriptions, TermMatrix
 from reviewrec.features.linalg import row_dots, unit, weighted_sums
 from reviewrec.recommend.highlights import highlight_columns, stated_purposes
@@ -174,7 +174,7 @@ def _cosines(terms: TermMatrix, own: Numbers, others: Numbers) -> np.ndarray:
         ranges(terms.offsets[:-1][each], terms.offsets[1:][each]) for each in (own, others)
     )
     keys = [
-        pair_keys(np.repeat(np.arange(len(ends) - 1), ends[1:] - ends[:-1]), terms.terms[entries])
+        pair_keys(owners_of(ends), terms.terms[entries])
         for entries, ends in ((first, offsets), (second, other_offsets))
     ]
     places = keys[1].searchsorted(keys[0])

@@ -12,13 +12,12 @@ import polars as pl
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.families import families_of
 from reviewrec.data.history import History
+from reviewrec.data.ragged import owners_of
 from reviewrec.features.item_descriptions import ItemDescriptions
 from reviewrec.features.item_lsa import ItemLSA
 from reviewrec.recommend.alternatives import Traits
 from reviewrec.recommend.candidate_features import CandidateFeatures
-from reviewrec.recommend.demand import (
-    counts_and_means,
-)
+from reviewrec.recommend.demand import counts_and_means
 from reviewrec.recommend.interactions import Interactions, UserInteractions
 from reviewrec.recommend.present import Present
 from reviewrec.recommend.products import (
@@ -108,8 +107,7 @@ class Catalogue:
     def interactions(self, users: pl.Series, codes: np.ndarray) -> Interactions:
         """Give all that these users have reviewed or ordered, with the users numbered by their places."""
         windows = self.history.full_windows("user", codes)
-        owners = np.repeat(windows.entity, windows.offsets[1:] - windows.offsets[:-1])
-        events = self._present.events(windows.rows)._replace(users=owners)
+        events = self._present.events(windows.rows)._replace(users=owners_of(windows.offsets))
         if len(self._copies.users):
             events = Interactions.joined(events, self._copies_by_user.take(codes).events)
         return Interactions.joined(events, self.purchases.by(users)) if len(self.purchases.orders) else events

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reviewrec.data.codes import pair_keys
-from reviewrec.data.ragged import ranges
+from reviewrec.data.ragged import owners_of, ranges
 from reviewrec.features.bursts import in_burst
 from reviewrec.recommend.catalogue import Catalogue
 
@@ -40,7 +40,7 @@ def reviews_of(catalogue: Catalogue, families: np.ndarray) -> tuple[np.ndarray, 
     codes, heads = catalogue.cached(reviews_of, by_family)
     places, offsets = ranges(heads.searchsorted(families), heads.searchsorted(families, "right"))
     windows = catalogue.history.full_windows("item", codes[places])
-    owners = np.repeat(np.repeat(np.arange(len(families)), np.diff(offsets)), np.diff(windows.offsets))
+    owners = np.repeat(owners_of(offsets), np.diff(windows.offsets))
     keys = pair_keys(owners, catalogue.history.reviews.copies.original[windows.rows])
     once = np.sort(np.unique(keys, return_index=True)[1])
     once = once[~in_burst(catalogue.history, windows.rows[once], but_first=True)]

@@ -12,7 +12,7 @@ from reviewrec.features.opinions.reader import OpinionReader
 from reviewrec.features.opinions.table import Opinions
 from reviewrec.recommend.catalogue import Catalogue
 from reviewrec.recommend.family_members import reviews_of
-from reviewrec.recommend.interactions import LIKED, liking
+from reviewrec.recommend.interactions import is_disliked
 from reviewrec.recommend.quotations import name_their_topics, quotations
 
 _FAMILIES_AT_ONCE = 2**12
@@ -105,7 +105,7 @@ def _summarised(catalogue: Catalogue, reader: OpinionReader | None, families: np
         for some in (cells, cells[praises], cells[mentions.sentiment <= -CLEAR])
     ]
     said = FamilyOpinions(*totals, counts[0], counts[1], counts[2], np.empty(0), np.empty(0))
-    quotable = opinions.quotable & ~(liking(ratings, catalogue.candidates.scale) < LIKED)
+    quotable = opinions.quotable & ~is_disliked(ratings, catalogue.candidates.scale)
     is_wanted = praises & said.is_praised.ravel()[cells] & quotable[mentions.review]
     quoted_for = np.append(np.where(is_wanted, cells, -1), -1)[places]
     quotes, scores = quotations(

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.codes import Ids, pair_keys
-from reviewrec.data.ragged import offsets_of, ranges
+from reviewrec.data.ragged import offsets_of, owners_of, ranges
 from reviewrec.data.reviews import SIDES, Reviews, Scale
 
 LIKED = 0.6
@@ -18,6 +18,11 @@ LIKED = 0.6
 def liking(ratings: np.ndarray, scale: Scale) -> np.ndarray:
     """Rescale ratings to run from 0 to 1. Where the scale has a single value, that is the top."""
     return 1 - (scale.high - ratings) / (scale.high - scale.low or 1)
+
+
+def is_disliked(ratings: np.ndarray, scale: Scale) -> np.ndarray:
+    """Flag the ratings below ``LIKED``. A missing one, as in an order, is no dislike."""
+    return liking(ratings, scale) < LIKED
 
 
 class Interactions(NamedTuple):
@@ -99,5 +104,4 @@ class UserInteractions(NamedTuple):
         """Select some users' histories, and number those users afresh. ``UNKNOWN`` has an empty one."""
         starts = self.offsets[users]
         places, offsets = ranges(starts, np.maximum(starts, self.offsets[users + 1]))
-        owners = np.repeat(np.arange(len(users)), offsets[1:] - offsets[:-1])
-        return UserInteractions(self.events.take(places)._replace(users=owners), offsets)
+        return UserInteractions(self.events.take(places)._replace(users=owners_of(offsets)), offsets)

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.attribute_roles import columns_for
-from reviewrec.data.ragged import ranges, slices
+from reviewrec.data.ragged import owners_of, ranges, slices
 from reviewrec.features.linalg import row_dots, unit
 from reviewrec.recommend.catalogue import Catalogue
 from reviewrec.recommend.family_members import usual_members
-from reviewrec.recommend.interactions import LIKED, UserInteractions, liking
+from reviewrec.recommend.interactions import UserInteractions, is_disliked
 from reviewrec.recommend.item_index import CONTENT
 
 _LATEST = 20  # of a person's items
@@ -26,8 +26,8 @@ def liked_alike(
     """
     starts = histories.offsets[users]
     places, offsets = ranges(starts, np.minimum(histories.offsets[users + 1], starts + _LATEST))
-    rows, own = np.repeat(np.arange(len(items)), np.diff(offsets)), histories.events.take(places)
-    is_liked = ~(liking(own.ratings, catalogue.candidates.scale) < LIKED)
+    rows, own = owners_of(offsets), histories.events.take(places)
+    is_liked = ~is_disliked(own.ratings, catalogue.candidates.scale)
     usable = np.flatnonzero(is_liked & ~catalogue.is_private(own.items) & ~catalogue.is_private(items)[rows])
     pairs = catalogue.families[np.stack([own.items[usable], items[rows[usable]]])]
     cosines = _cosines(catalogue, pairs)

@@ -9,6 +9,7 @@ import numpy as np
 
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import History, Windows
+from reviewrec.data.ragged import owners_of
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.bursts import in_burst
 from reviewrec.features.item_documents import ItemDocuments
@@ -57,8 +58,7 @@ class Present(NamedTuple):
         history, reviews = self.history, self.history.reviews
 
         def of_windows(windows: Windows) -> np.ndarray:
-            owners = np.repeat(windows.entity, np.diff(windows.offsets))
-            events = self.events(windows.rows)._replace(items=owners)
+            events = self.events(windows.rows)._replace(items=owners_of(windows.offsets))
             again = reviews.copies.is_copy[windows.rows] | in_burst(history, windows.rows, but_first=True)
             return item_totals(events.take(~again), len(windows.entity))
 

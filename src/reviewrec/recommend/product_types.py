@@ -62,7 +62,7 @@ class ProductTypes(NamedTuple):
         vectors[np.bincount(users, minlength=len(vectors)) < _FEWEST_BRANDS] = 0
         vectors = unit(vectors)
         is_type = np.count_nonzero(vectors, axis=1) > 0
-        codes = _best_fitting(codes, _words_before(_USE, names), heads, vectors, categories)
+        codes = _best_fitting(codes, _words_before(_USE, names), heads, vectors, is_type, categories)
         uses = names.str.to_lowercase().str.extract(r"\sfor\s+(\w+)")
         intended = TermMatrix.of(np.flatnonzero(uses.is_not_null()), Ids(uses.drop_nulls()).codes, len(names))
         return cls(codes, vectors, is_type, is_set, intended)
@@ -90,12 +90,16 @@ def _words_before(ending: str, names: pl.Series) -> pl.Series:
 
 
 def _best_fitting(
-    codes: np.ndarray, words: pl.Series, heads: Ids, vectors: np.ndarray, categories: np.ndarray
+    codes: np.ndarray,
+    words: pl.Series,
+    heads: Ids,
+    vectors: np.ndarray,
+    is_type: np.ndarray,
+    categories: np.ndarray,
 ) -> np.ndarray:
     """Replace each head that is a known type by a word of its name that fits the category far better."""
     table = words.to_frame("word").with_row_index("product").explode("word").drop_nulls()
     products, types = table["product"].to_numpy(), heads.lookup(table["word"])
-    is_type = np.count_nonzero(vectors, axis=1) > 0
     products, types = (each[is_type[types] & is_type[codes[products]]] for each in (products, types))
     gains = row_dots(vectors[types] - vectors[codes[products]], categories[products])
     better = np.argsort(gains, kind="stable")[np.sum(gains < _FITS_BETTER) :]

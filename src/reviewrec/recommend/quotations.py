@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewrec.data.memo import while_alive
-from reviewrec.data.ragged import ranges
+from reviewrec.data.ragged import places_in_groups, ranges
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.examples import examples
@@ -133,7 +133,7 @@ def quotations(
     scores *= ~np.logical_or.reduceat(is_broken, starts)[sentence]
 
     order = np.lexsort((-scores, cells[found]))
-    ranks = np.arange(len(order)) - cells[found[order]].searchsorted(cells[found[order]])
+    ranks = places_in_groups(cells[found[order]])
     read = order[(ranks < _MOST_READ) & (scores[order] > _LEAST_SCORE)]
     for cell, score, document, start, end in zip(
         cells[found[read]].tolist(),

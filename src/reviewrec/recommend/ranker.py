@@ -23,12 +23,11 @@ from reviewrec.recommend.candidates import Candidates
 from reviewrec.recommend.demand import Demand, item_totals, present_day
 from reviewrec.recommend.features import FEATURES, UserStatistics
 from reviewrec.recommend.interactions import (
-    LIKED,
     Interactions,
     UserInteractions,
     all_events,
     counted_copies,
-    liking,
+    is_disliked,
 )
 from reviewrec.recommend.item_index import ItemIndex
 from reviewrec.recommend.scoring_network import NetworkWeights, ScoringNetwork, TrainingLists
@@ -144,7 +143,7 @@ class Ranker:
             ScoringNetwork(
                 NetworkWeights(*(arrays[name] for name in NetworkWeights._fields)), arrays["seen"]
             ),
-            arrays.get("debuts", np.full(len(arrays["vectors"]), np.nan, np.float32)),  # version 1 has none
+            arrays.get("debuts", np.full(len(arrays["vectors"]), np.nan, np.float32)),  # format 1 has none
         )
 
 
@@ -209,6 +208,6 @@ def _lists(
 def _targets(items: np.ndarray, future: Interactions, scale: Scale) -> np.ndarray:
     targets = np.zeros(items.shape, np.float32)
     picks, places = np.nonzero(items[future.users] == future.items[:, None])
-    is_disliked = liking(future.ratings[picks], scale) < LIKED
-    targets[future.users[picks], places] = np.where(is_disliked, _DISLIKED_TARGET, 1)
+    disliked = is_disliked(future.ratings[picks], scale)
+    targets[future.users[picks], places] = np.where(disliked, _DISLIKED_TARGET, 1)
     return targets

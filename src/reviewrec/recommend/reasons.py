@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.attribute_roles import columns_for
-from reviewrec.data.ragged import slices
+from reviewrec.data.ragged import owners_of, places_in_groups, slices
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.reader import OpinionReader
@@ -80,8 +80,7 @@ class Audience(NamedTuple):
         """Take the users with these codes."""
         windows = catalogue.history.full_windows("user", codes)
         places, offsets = windows.latest(_LATEST)
-        authors = np.repeat(windows.entity, np.diff(offsets))
-        return cls(UserInteractions.of(interactions, len(codes)), windows.rows[places], authors)
+        return cls(UserInteractions.of(interactions, len(codes)), windows.rows[places], owners_of(offsets))
 
     @classmethod
     def of_visitor(cls, interactions: Interactions, own: Reviews) -> Audience:
@@ -270,7 +269,7 @@ def _varied_choice(scores: np.ndarray, users: np.ndarray) -> np.ndarray:
     """Choose each row's topic, or -1, going down all the lists at once."""
     topics, factors = np.full(len(users), -1), np.ones((users[-1] + 1, scores.shape[1]))
     usable = np.flatnonzero(scores.any(axis=1))
-    ranks = np.arange(len(usable)) - np.searchsorted(users[usable], users[usable])
+    ranks = places_in_groups(users[usable])
     for rank in range(ranks.max(initial=-1) + 1):
         rows = usable[ranks == rank]
         topics[rows] = (scores[rows] * factors[users[rows]]).argmax(axis=1)

@@ -10,7 +10,7 @@ from reviewrec.api.model import Model
 from reviewrec.data.guests import ANONYMOUS, IS_GUEST
 from reviewrec.insights.item_lookup import known_items, reviews_of
 from reviewrec.insights.item_names import brands_of
-from reviewrec.insights.topics.summary import TopicSummary, topics
+from reviewrec.insights.topics.summary import TopicSummary, first_copies, topics
 from reviewrec.io.reading import inspect
 from reviewrec.report.groups import Json, describe_groups
 
@@ -75,8 +75,9 @@ class Shop:
         """Describe the whole shop by topic and through time. A review that sizes share counts once."""
         model, reviews = self.model, self._reviews
         rows, _ = reviews_of(model.history, known_items(reviews, None))
-        rows = rows[pl.Series(reviews.copies.original[rows]).is_first_distinct().to_numpy()]
-        return describe_groups(model, rows, np.zeros(len(rows), dtype=np.int64), 1, _QUOTES)[0]
+        groups = np.zeros(len(rows), dtype=np.int64)
+        once = first_copies(reviews, rows, groups)
+        return describe_groups(model, rows[once], groups[once], 1, _QUOTES)[0]
 
     @cached_property
     def counts(self) -> Json:

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from reviewrec.api.model import Model
-from reviewrec.insights.drift.timelines import changes_if_possible, describe_items
+from reviewrec.insights.drift.change_points import find_changes, missing_input
+from reviewrec.insights.drift.timelines import describe_items
 from reviewrec.insights.item_lookup import known_items
 from reviewrec.report.groups import Json
 from reviewrec.text.masking import blanked_documents
@@ -21,10 +22,10 @@ _MOST_ATTENDED, _WORDS_PER_ATTENDED = 8, 10
 def word_timelines(model: Model[Any], items: pl.Series) -> list[Json]:
     """Give each ``item`` its ``periods``, ``words`` and ``changes``, as ``Model.timelines`` does."""
     reviews = model.history.reviews
-    if items.is_empty() or not (reviews.has_text and reviews.dated.any()):
+    if items.is_empty() or missing_input(reviews):
         return []
     codes = known_items(reviews, items)
-    timelines = describe_items(model, codes, changes_if_possible(model.history, codes))
+    timelines = describe_items(model, codes, find_changes(model.history, codes))
     return [
         {key: each[key] for key in ("item", "periods", "words")}
         | {"changes": [{key: change[key] for key in ("time", "words")} for change in each["changes"]]}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from reviewrec.data.ragged import ranges
+from reviewrec.data.ragged import owners_of, ranges
 from reviewrec.features.opinions.corpus import ClauseSample, Corpus
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.ngrams import BIGRAM, MOST_WORDS, stems_of
@@ -136,7 +136,7 @@ def _terms(corpus: Corpus, sample: ClauseSample, partners: np.ndarray) -> pl.Dat
         {
             "first": ids[places],
             "second": ids[places + 1] * has_second,
-            "clause": np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)),
+            "clause": owners_of(offsets),
             "is_subject": evidence,
             "is_noun": after_the,
         }

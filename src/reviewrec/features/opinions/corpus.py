@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from reviewrec.data.ragged import offsets_of, ranges
+from reviewrec.data.ragged import offsets_of, owners_of, ranges
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.boilerplate import in_boilerplate, learn_boilerplate
 from reviewrec.features.opinions.examples import examples
@@ -39,7 +39,7 @@ class Spans(NamedTuple):
     def tokens(self) -> tuple[np.ndarray, np.ndarray]:
         """Give the features of the spans' tokens, and the span that each token is in."""
         places, offsets = ranges(self.starts, self.ends)
-        return self.features[places], np.repeat(np.arange(len(self.starts)), np.diff(offsets))
+        return self.features[places], owners_of(offsets)
 
 
 class ClauseSample(NamedTuple):

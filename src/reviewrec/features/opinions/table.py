@@ -13,7 +13,7 @@ import polars as pl
 from reviewrec.data import memory_mapping
 from reviewrec.data.arrays import Arrays
 from reviewrec.data.history import History
-from reviewrec.data.ragged import ranges
+from reviewrec.data.ragged import owners_of, ranges
 from reviewrec.features.bursts import in_burst
 from reviewrec.features.opinions.boilerplate import discloses_gift
 from reviewrec.features.opinions.classifier import OPINION
@@ -64,8 +64,8 @@ class OpinionStore:
 
     def words_in(self, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give the ids of the words in some clauses, and the clause that each is in."""
-        places, _ = ranges(records["first"], records["first"] + records["length"])
-        return self.ids[places], np.repeat(np.arange(len(records)), records["length"])
+        places, offsets = ranges(records["first"], records["first"] + records["length"])
+        return self.ids[places], owners_of(offsets)
 
     def _read_batch(self, texts: Texts) -> np.ndarray:
         documents = blanked_documents(texts)
@@ -135,7 +135,7 @@ class Opinions(NamedTuple):
     def records(self) -> tuple[np.ndarray, np.ndarray]:
         """Give all the opinions in order, as ``OPINION`` records, and the text that each is in."""
         places, offsets = ranges(self.starts, self.ends)
-        return self.store.records.take(places), np.repeat(np.arange(len(self.starts)), np.diff(offsets))
+        return self.store.records.take(places), owners_of(offsets)
 
     def mentions(self) -> Mentions:
         """Give each text's mean sentiment on each topic that it speaks of."""

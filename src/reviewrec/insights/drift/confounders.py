@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewrec.data.history import History
-from reviewrec.data.ragged import ranges
+from reviewrec.data.ragged import owners_of, ranges
 from reviewrec.insights.drift.mentions import Mentions
 
 _LENGTH_CLASSES = 8
@@ -93,8 +93,8 @@ def _controls(history: History, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
     available = np.diff(bounds)
     wanted = np.clip(len(rows) // _STRATA, *_CONTROLS_PER_STRATUM)
     drawn = np.minimum(available, wanted * available // (available - own).clip(min=1))  # some will be its own
-    steps, _ = ranges(np.zeros_like(drawn), drawn)
-    stratum = np.repeat(np.arange(len(drawn)), drawn)
+    steps, offsets = ranges(np.zeros_like(drawn), drawn)
+    stratum = owners_of(offsets)
     spots = (steps + np.random.default_rng(0).random(len(steps))) * available[stratum] / drawn[stratum]
     controls = by_day[bounds[stratum] + spots.astype(np.int64)]
     kept = (items[controls] != items[rows[0]]) & reviews.dated[controls]

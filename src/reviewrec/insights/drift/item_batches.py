@@ -13,7 +13,7 @@ import polars as pl
 
 from reviewrec.data.guests import DISTINCTIVE_LENGTH
 from reviewrec.data.history import History
-from reviewrec.data.ragged import offsets_of, runs
+from reviewrec.data.ragged import offsets_of, owners_of, runs
 from reviewrec.data.reviews import Reviews
 from reviewrec.insights.drift.mentions import Mentions, starts_of_runs, words_of
 from reviewrec.kernels.jit import thread_count
@@ -82,7 +82,7 @@ def map_batches(
     reviews = history.reviews
     windows = history.full_windows("item", codes)
     sizes = np.diff(windows.offsets)
-    table = pl.DataFrame({"row": windows.rows, "place": np.repeat(np.arange(len(codes)), sizes)})
+    table = pl.DataFrame({"row": windows.rows, "place": owners_of(windows.offsets)})
     table = _deduplicated(reviews, table.filter(np.repeat(sizes >= min_reviews, sizes)), dated)
     table = table.filter(pl.len().over("place") >= min_reviews)
     items = table.group_by("place", maintain_order=True).agg(pl.len(), pl.col("bytes").sum())
@@ -104,7 +104,7 @@ def _count_terms(mentions: Mentions, offsets: np.ndarray) -> tuple[TermRanges, n
     sizes = np.diff(offsets, append=len(mentions.lengths))
     shop = len(sizes) - 1
     owners = np.repeat(np.arange(shop + 1), sizes)
-    terms = np.repeat(np.arange(len(mentions.terms)), np.diff(mentions.offsets))
+    terms = owners_of(mentions.offsets)
     items = owners[mentions.reviews]
     starts = starts_of_runs(terms * (shop + 1) + items)
     counts, terms, items = np.diff(starts, append=len(terms)), terms[starts], items[starts]
@@ -114,9 +114,8 @@ def _count_terms(mentions: Mentions, offsets: np.ndarray) -> tuple[TermRanges, n
     starts, counts, terms, items = starts[kept], counts[kept], terms[kept], items[kept]
     tokens = np.bincount(owners, mentions.lengths)
     lift = counts / tokens[items] / ((in_shop[terms] + 0.5) / tokens[shop])
-    return TermRanges(items, mentions.terms[terms], starts, starts + counts, lift), _stop_words(
-        mentions, in_shop
-    )
+    term_ranges = TermRanges(items, mentions.terms[terms], starts, starts + counts, lift)
+    return term_ranges, _stop_words(mentions, in_shop)
 
 
 def _stop_words(mentions: Mentions, in_shop: np.ndarray) -> np.ndarray:

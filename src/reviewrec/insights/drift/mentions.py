@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from reviewrec.data.ragged import ranges
+from reviewrec.data.ragged import owners_of, ranges
 from reviewrec.text.masking import MASK, masked
 from reviewrec.text.vocabulary import UNKNOWN_WORD, Documents, Vocabulary
 
@@ -79,7 +79,8 @@ class Mentions:
 
     def pairs(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Expand ranges of ``reviews`` into each mention's range number and review."""
-        return np.repeat(np.arange(len(starts)), ends - starts), self.reviews[ranges(starts, ends)[0]]
+        places, offsets = ranges(starts, ends)
+        return owners_of(offsets), self.reviews[places]
 
     def term(self, words: list[str]) -> int:
         """Encode one or two words as a term. If one is unknown, no review mentions the result."""

@@ -29,14 +29,11 @@ _MOST_PERIODS, _MOST_NAMED = 24, 50
 
 def timelines(model: DriftModel, item: Any, words: Sequence[str] | None) -> Json:
     """Describe one item through time: see ``Model.timelines``."""
-    codes = known_items(model.history.reviews, [item])
+    reviews = model.history.reviews
+    codes = known_items(reviews, [item])
     terms = None if words is None else _terms(words)
-    return describe_items(model, codes, changes_if_possible(model.history, codes), terms)[0] | {"item": item}
-
-
-def changes_if_possible(history: History, codes: np.ndarray) -> pl.DataFrame:
-    """Run ``find_changes``, or return an empty table if the reviews lack text or times."""
-    return SCHEMA.to_frame() if missing_input(history.reviews) else find_changes(history, codes)
+    changes = SCHEMA.to_frame() if missing_input(reviews) else find_changes(model.history, codes)
+    return describe_items(model, codes, changes, terms)[0] | {"item": item}
 
 
 def describe_items(

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.history import History
+from reviewrec.data.ragged import places_in_groups
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.reader import OpinionReader
@@ -88,10 +89,9 @@ def further_quotes(
     reader: OpinionReader, history: History, rows: np.ndarray, groups: np.ndarray, count: int
 ) -> pl.DataFrame:
     """Deal each group's reviews into ``count`` folds, and list the ``typical_quotes`` of every fold."""
-    places = np.arange(len(rows)) - groups.searchsorted(groups)
-    kept = places % (np.bincount(groups)[groups] // _MOST_QUOTED + 1) == 0
+    kept = places_in_groups(groups) % (np.bincount(groups)[groups] // _MOST_QUOTED + 1) == 0
     rows, groups = rows[kept], groups[kept]
-    folds = groups * count + (np.arange(len(rows)) - groups.searchsorted(groups)) % count
+    folds = groups * count + places_in_groups(groups) % count
     order = np.argsort(folds, kind="stable")
     quotes = typical_quotes(TopicSummary(reader, history, rows[order], folds[order]))
     return quotes.with_columns(pl.col("group") // count)

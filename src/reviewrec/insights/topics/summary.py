@@ -46,7 +46,7 @@ class TopicSummary:
     """
 
     def __init__(self, reader: OpinionReader, history: History, rows: np.ndarray, groups: np.ndarray) -> None:
-        """``groups`` holds each row's group, in rising order. An item's rows are adjacent."""
+        """Summarise the ``rows`` by their ``groups``, which must rise. An item's rows must be adjacent."""
         self._reader, self._reviews, self._rows, self._groups = reader, history.reviews, rows, groups
         self._opinions = Opinions.of_rows(reader, history, rows)
         records, owners = self._opinions.records()
@@ -188,12 +188,12 @@ def topics(
     order = np.argsort(group_of, kind="stable")
     rows, places = reviews_of(history, codes[order])
     groups = group_of[order][places]
-    once = _first_copies(reviews, rows, groups)
+    once = first_copies(reviews, rows, groups)
     return _labelled(tabulate(TopicSummary(reader, history, rows[once], groups[once])), labels)
 
 
-def _first_copies(reviews: Reviews, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """A review that several items share counts once in a group."""
+def first_copies(reviews: Reviews, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Flag the rows that count, so that a review which several items share counts once in its group."""
     return pl.Series(groups * len(reviews) + reviews.copies.original[rows]).is_first_distinct().to_numpy()
 
 
