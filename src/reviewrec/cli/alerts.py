@@ -43,7 +43,7 @@ def alerts(
         bool, typer.Option("--show-watched", help="Print the watch list as a file to edit, and no alerts.")
     ] = False,
     digest: Annotated[
-        bool, typer.Option("--digest", "--markdown", help="Print a short Markdown digest, for mail or chat.")
+        bool, typer.Option("--digest", help="Print a short Markdown digest, for mail or chat.")
     ] = False,
     output: Output = None,
     as_json: AsJson = False,

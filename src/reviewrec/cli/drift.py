@@ -34,7 +34,6 @@ def drift(
     as_json: AsJson = False,
 ) -> None:
     """Find changes in what reviews talk about: which words, from when, and what the rating did."""
-
     if (item is not None) == everything:
         raise SettingsError("Give either --item ID or --all.")
     if (words or timelines) and (everything or output):

@@ -67,7 +67,7 @@ AllowTruncated = Annotated[
 
 def read_files(files: list[str], columns: list[str] | None = None, **options: Any) -> Reviews:
     """Read review files, given ``--column`` values as typed. A model folder stands for its reviews."""
-    if not any(map(is_folder, files)):  # which spares inspect importing the models
+    if not any(map(is_folder, files)):  # so that inspect need not import the models
         from reviewrec.io.reading import read_reviews
 
         return read_reviews(files, columns=parse_columns(columns), **options)

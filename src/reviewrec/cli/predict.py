@@ -25,7 +25,6 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Predict a rating for each row of PAIRS, in order."""
-
     from reviewrec.io.reading import read_pairs
     from reviewrec.storage.folder import read_manifest
 

@@ -1,1 +1,1 @@
-"""This package finds an item's most useful reviews, and drift in their words."""
+"""This package finds what reviews tell a shop: topics, alerts, drift in words, and useful reviews."""

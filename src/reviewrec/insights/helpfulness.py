@@ -113,7 +113,7 @@ class HelpfulnessModel:
 
 
 def _codes(reviews: Reviews, side: Side) -> np.ndarray:
-    """Repeats get a spare code, so that they are in no item's and no author's figures."""
+    """Give each review's user or item code. Repeats get a spare one, which keeps them out of all totals."""
     return np.where(reviews.copies.is_repeat, len(reviews.ids[side]), reviews.ids[side].codes)
 
 

@@ -1,4 +1,7 @@
-"""This module lists more English stop words. They can bear on sentiment, but name no change."""
+"""This module lists common English words that name no change in a product.
+
+They are not among the topic model's function words, as they can bear on sentiment.
+"""
 
 STOP_WORDS = frozenset(
     """

@@ -32,14 +32,15 @@ _USES_SIZE, _WORDS_AT_ONCE = 192, 2**14
 # Between these ratios of an alternative's price to the item's own, its score is multiplied by these factors.
 _PRICE_RATIOS, _PRICE_FACTORS = (1 / 4, 1 / 1.5, 1.3, 2.5), (0.75, 1, 1, 0.8)
 _BRAND_PRIOR = 4  # brands, at which a word counts about half
-_SAMPLE = 64
-_SHARE_OF_USUAL, _RELIEF = 0.77, 0.42
+_SAMPLE = 64  # products, from which the usual likeness is estimated
+_SHARE_OF_USUAL = 0.77  # of a product's usual likeness to its nearest, which an alternative must reach
+_RELIEF = 0.42  # the share of that bar which is waived for a product of the same type
 _SETS_SLOPE = 2.0  # how much less of their contents two sets must share, as their likeness rises
 _SECOND_BEST = 0.6  # the factor on an alternative that only its category speaks for
 _SAME_BRAND, _OTHER_PURPOSE = 0.87, 0.8  # factors on likeness
 _SIBLING_RANK, _OTHER_TYPE = 0.7, 0.85  # and on the rank alone
 _RELATED, _SYNONYMS = 0.3, 0.8  # cosines of two types
-_SOME_CONTENTS, _SAME_CONTENTS, _PEERS = 0.2, 0.4, 0.7  # products of two rows of the contents
+_SOME_CONTENTS, _SAME_CONTENTS, _PEERS = 0.2, 0.4, 0.7  # cosines of two products' contents
 _MOST_LEADS = 4
 _ALL = slice(None)
 

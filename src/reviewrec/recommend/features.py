@@ -1,6 +1,6 @@
-"""This table defines the ranker's features: each one's name, computation and prior weight.
+"""This module defines the ranker's features: each one's name, computation and prior weight.
 
-It has three sections, by what a computation reads. Saved weights follow the order of ``FEATURES``.
+A feature describes an item, a user or the pair. Saved weights follow the order of ``FEATURES``.
 """
 
 from __future__ import annotations

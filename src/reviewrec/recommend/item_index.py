@@ -58,7 +58,7 @@ class ItemIndex(NamedTuple):
         )
 
     def to_arrays(self) -> Arrays:
-        """Give the arrays to save."""
+        """Give the arrays to save, under the names that the folder format fixes."""
         return {
             "vectors": self.vectors,
             "neighbours": self.neighbours,

@@ -29,10 +29,11 @@ from reviewrec.recommend.ranker import MIN_EVENTS, Ranker, clock_days
 
 
 class Present(NamedTuple):
-    """This is a history as a ranker sees it. The three arrays are those of ``Catalogue``.
+    """This is a history as a ranker sees it.
 
     Attributes:
         fitted_day: The last active day that the ranker knew. Later days are counted by the reviews' clock.
+        numbers, codes, families: As in ``Catalogue``.
     """
 
     ranker: Ranker

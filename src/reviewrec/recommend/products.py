@@ -17,7 +17,6 @@ from reviewrec.recommend.alternatives import Traits
 from reviewrec.recommend.highlights import shown_highlights
 from reviewrec.recommend.ranker import Ranker
 
-_GUESS_LENGTH = 1.0  # that of an indexed item's three unit vectors is √3
 _NEW_SHIFT = -0.7  # a product that nobody has picked is half as likely as the least picked
 _SOFT_LIMIT = 2.0
 _PRIVATE = (
@@ -96,7 +95,7 @@ def guessed_vectors(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFram
         return np.zeros((size - len(vectors), vectors.shape[1]), np.float32)
     is_indexed = (np.arange(size) < len(vectors)).astype(float)
     descriptions = descriptions_of(ranker, names, attributes)
-    return _GUESS_LENGTH * descriptions.peer_vectors(vectors, is_indexed, np.arange(len(vectors), size))
+    return descriptions.peer_vectors(vectors, is_indexed, np.arange(len(vectors), size))
 
 
 @while_alive
@@ -105,10 +104,8 @@ def guessed_demand(ranker: Ranker, names: pl.DataFrame, attributes: pl.DataFrame
 
     It is learned from the items that were new lately, and from those that nobody has picked yet.
     """
-    descriptions, size = (
-        descriptions_of(ranker, names, attributes),
-        len(products_of(ranker, names, attributes).items),
-    )
+    descriptions = descriptions_of(ranker, names, attributes)
+    size = len(products_of(ranker, names, attributes).items)
     debuts = np.pad(ranker.debuts, (0, size - len(ranker.debuts)))
     gain = peer_regression(descriptions, np.nan_to_num(debuts), 1.0 - np.isnan(debuts))
     # A brand's one great launch must not fill every list with all its untried products.

@@ -31,11 +31,9 @@ from reviewrec.text.vocabulary import UNKNOWN_WORD, Vocabulary
 _SHORTEST, _LONGEST = 4, 18  # words
 _BREVITY = (_SHORTEST, 7, 11, _LONGEST), (0.7, 1, 1, 0.4)
 _WARM, _SURE = 0.5, 0.6  # the least sentiment, and the least confidence in the topic
-_TOPICAL, _ON_TOPIC, _DESCRIPTIVE = 0.35, 0.45, 0.35  # two relevances, and a word's sentiment
-_NAMING, _NAMED = (
-    0.25,
-    0.7,
-)  # the least relevance of a word that names a topic, and the least that it counts for
+_TOPICAL, _ON_TOPIC = 0.35, 0.45  # the least relevance of a word to some topic, and to the one claimed
+_DESCRIPTIVE = 0.35  # the least sentiment of a word that praises
+_NAMING, _NAMED = 0.25, 0.7  # the least relevance of a topic's name, and the least that it then counts for
 _ROOT = 5  # letters, which "moisture" and "moisturizing" share
 _LIGHT_WORDS = ("feel", "feeling", "gives", "keeping", "leaving")  # these claim nothing by themselves
 _DETAIL = 0, 0, 0.7, 1  # the factors for none, one, two and more topical words

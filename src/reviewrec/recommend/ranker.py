@@ -33,7 +33,7 @@ from reviewrec.recommend.item_index import ItemIndex
 from reviewrec.recommend.scoring_network import NetworkWeights, ScoringNetwork, TrainingLists
 
 MIN_EVENTS = 10
-_STEP, _HORIZON = 0.055, 0.11
+_STEP, _HORIZON = 0.055, 0.11  # shares of the interactions: between two cuts, and learned from after each
 _MOST_SLICES, _FEWEST_SLICES, _ENOUGH_EVENTS = 6, 2, 4_000_000
 _ENOUGH_USERS, _USERS_AT_ONCE = 12_000, 256
 _LIST_LENGTH = 48

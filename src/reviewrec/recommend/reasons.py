@@ -38,9 +38,9 @@ from reviewrec.recommend.wording import (
 _KINDS = "topic", "like", "mentioned", "better"
 _TOPIC, _LIKE, _MENTIONED, _BETTER = range(len(_KINDS))
 _PRAISED, _COMPLAINED, _BETTER_FACTOR, _VAGUE, _USED = 2.0, 3.0, 2.0, 0.6, 0.45  # factors on a topic's score
-# A quotation's score, and its topic's factor. Praise with nothing to quote may be gifted, or misread.
+# These scores of a quotation give its topic these factors. Praise with no quotation may be gifted or misread.
 _QUOTED = (-1, 0, 0.1, 0.5), (0, 0.15, 0.5, 1)
-_SURE = 0.7
+_SURE = 0.7  # the least confidence in the topic of a clause that shows an interest
 _LATEST = 20  # of a person's reviews
 _FEWEST_OF_BRAND = 10
 _FEWEST_COMPLAINTS = 3

@@ -11,13 +11,12 @@ DEFAULT_VARIETY = 0.1
 """This is the largest step of 0.05 that cost under 2% of validation NDCG, on average over five data sets."""
 
 _LIKENESS_WEIGHT = 3.0
-_POPULARITY_WEIGHT = 1.0
 _MOST_COMPARED = 50  # so that a very long list costs no more than a sort
 
 
 def popularity_discount(popularity: np.ndarray, variety: float) -> np.ndarray:
     """Give the log of the factor on each candidate's score. It is 0 for one of at most average demand."""
-    return -variety * _POPULARITY_WEIGHT * popularity.clip(min=0)
+    return -variety * popularity.clip(min=0)
 
 
 def diversified(scores: np.ndarray, vectors: np.ndarray, variety: float, k: int) -> np.ndarray:

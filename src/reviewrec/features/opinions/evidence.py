@@ -37,9 +37,8 @@ class OpinionGroups(NamedTuple):
         cls, store: OpinionStore, records: np.ndarray, rows: np.ndarray, groups: np.ndarray, count: int
     ) -> OpinionGroups:
         """Sort opinions into ``count`` groups. A very large group keeps only its last ones."""
-        order = np.argsort(
-            groups.astype(np.min_scalar_type(count)), kind="stable"
-        )  # small types sort by radix
+        # NumPy sorts small types by radix.
+        order = np.argsort(groups.astype(np.min_scalar_type(count)), kind="stable")
         bounds = offsets_of(np.bincount(groups, minlength=count))
         places, offsets = ranges(np.maximum(bounds[:-1], bounds[1:] - _MOST_OPINIONS), bounds[1:])
         return cls(store, records.take(order[places]), rows[order[places]], offsets)

@@ -103,7 +103,8 @@ def _embed(
     known = examples().texts.to_list()
     words = corpus.ngrams.vocabulary.words[: min(encoder.words, int(np.count_nonzero(corpus.counts))) + 1]
     distinct = {text: at for at, text in enumerate(dict.fromkeys([*known, *sample.texts, *words]))}
-    if isinstance(encoder.embedder, OnnxEncoder):  # the only one that shares no threads or seeds with a model
+    # Only this encoder can run beside a model's training, as it shares no threads or seeds with it.
+    if isinstance(encoder.embedder, OnnxEncoder):
         vectors = encoder.embedder.embed(list(distinct), meanwhile)
     else:
         vectors = encoder.embedder.embed(list(distinct))

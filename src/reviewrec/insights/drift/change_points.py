@@ -183,7 +183,7 @@ def _is_not_redundant(terms: np.ndarray, surprisal: np.ndarray, is_stop_word: np
 def _posterior_median_cut(places: np.ndarray, cut: int, days: np.ndarray) -> int:
     """Return the cut's posterior median.
 
-    The test's own cut lies right at a mention, so on the whole too late.
+    The test's own cut lies right at a mention, so it tends to date a rise too late and a fall too early.
     """
     size, earlier = len(days), places.searchsorted(cut)
     before, after = (earlier + 0.5) / (cut + 1), (len(places) - earlier + 0.5) / (size - cut + 1)

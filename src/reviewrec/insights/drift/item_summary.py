@@ -38,10 +38,7 @@ class DriftModel(Protocol):
 
 
 class ItemText:
-    """This summarises one item's deduplicated reviews in a batch.
-
-    Their positions run from 0, oldest first.
-    """
+    """This summarises one item's deduplicated reviews in a batch. Their places run from 0, oldest first."""
 
     def __init__(self, model: DriftModel, batch: ItemBatch, item: int) -> None:
         self.reviews, self.batch, self.item = model.history.reviews, batch, item

@@ -73,7 +73,7 @@ function chart({ title, periods, ticks, describe, since, key }, draw) {
   );
 }
 
-export const swatch = (kind, label) => el("span", el(`span.swatch.${kind}`), label);
+const swatch = (kind, label) => el("span", el(`span.swatch.${kind}`), label);
 
 /** Lines through each series' `values`, in the colour that its `kind` names. A null is passed over. */
 export function lineChart(frame, series) {

@@ -8,6 +8,8 @@ import { quotation } from "./quotes.js";
 export const STARS_LOST =
   "Stars lost is an estimate of how far the mean rating would rise without the complaint.";
 
+export const countsNote = ({ rated }) => el("p.note", "The counts are of reviews. ", rated > 0 && STARS_LOST);
+
 /** A topic's first words, apart from its own name. */
 export function wordList({ topic, words }, most = 4) {
   const others = (words ?? []).filter((word) => word !== topic.toLowerCase()).slice(0, most);
@@ -15,7 +17,7 @@ export function wordList({ topic, words }, most = 4) {
 }
 
 /** Orders of rows with counts on a topic, each with its label. */
-export const ORDERS = {
+const ORDERS = {
   discussed: ["Most discussed", (a, b) => b.reviews - a.reviews],
   lost: ["Most stars lost", (a, b) => b.stars_lost - a.stars_lost || b.negative - a.negative],
   against: ["Most complaints", (a, b) => b.negative - a.negative || b.stars_lost - a.stars_lost],

@@ -17,24 +17,22 @@ function wordChart(title, field, words, { periods, changes }) {
   return lineChart({ title, periods, ticks, describe, since: changes[0]?.time }, series);
 }
 
+/** The strongest of a change's words that rose, and the strongest that fell, if it has them. */
+const leadingWords = (words) =>
+  ["up", "down"].flatMap((way) => words.find(({ direction }) => direction === way) ?? []);
+
 function changeSentence({ time, words }) {
-  const moves = ["up", "down"].map((way) => words.find(({ direction }) => direction === way)).map((word) =>
-    word &&
-    [
-      quoted(word.word),
-      ` ${word.direction === "up" ? "rose" : "fell"} from ${percent(word.share_before)} to ${
-        percent(word.share_after)
-      } of reviews`,
-    ]
-  );
+  const moves = leadingWords(words).map(({ word, direction, share_before, share_after }) => [
+    quoted(word),
+    direction === "up" ? " rose" : " fell",
+    ` from ${percent(share_before)} to ${percent(share_after)} of reviews`,
+  ]);
   return el("p", `Around ${day(time)}, `, joined(moves, ", and "), ".");
 }
 
 export function wordsCard(timelines) {
   if (!timelines?.words.length || !hasCourse(timelines.periods)) return null;
-  const leading = ["up", "down"].map((way) =>
-    timelines.changes[0]?.words.find(({ direction }) => direction === way)?.word
-  );
+  const leading = leadingWords(timelines.changes[0]?.words ?? []).map(({ word }) => word);
   const used = timelines.words.filter(({ share }) => share.some(Boolean));
   const words = used.slice(0, 2 * COLOURS).map((word, at) => ({
     ...word,

@@ -52,7 +52,6 @@ async function complaintsCard({ source, shop }) {
     {
       title: shop.rated ? "Complaints that cost most stars" : "Commonest complaints",
       action: topics.length > 0 && link({ view: "topics" }, "All topics"),
-      kind: ".complaints",
     },
     leading.length
       ? el("ul.rows", leading.map(row))

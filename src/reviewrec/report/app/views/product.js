@@ -21,10 +21,10 @@ import { reviewRow } from "../parts/reviews.js";
 import {
   bothSides,
   costSentence,
+  countsNote,
   noTopics,
   orderControl,
   ordered,
-  STARS_LOST,
   wordList,
 } from "../parts/topics.js";
 import { wordsCard } from "../parts/words.js";
@@ -88,7 +88,7 @@ function topicsCard(context, product) {
   return card(
     { title: "What customers say", action: controls, kind: ".topics" },
     content,
-    el("p.note", "The counts are of reviews. ", shop.rated > 0 && STARS_LOST),
+    countsNote(shop),
   );
 }
 

@@ -11,10 +11,10 @@ import { quoted } from "../parts/quotes.js";
 import {
   bothSides,
   costSentence,
+  countsNote,
   noTopics,
   orderControl,
   ordered,
-  STARS_LOST,
   wordList,
 } from "../parts/topics.js";
 import { missingView } from "./messages.js";
@@ -40,7 +40,7 @@ export async function topicsView({ source, shop }) {
   const content = topics.length
     ? [
       choices({ order: orderControl(shop, shop.rated ? "lost" : "against") }, list),
-      el("p.note", "The counts are of reviews. ", shop.rated > 0 && STARS_LOST),
+      countsNote(shop),
     ]
     : noTopics(shop);
   return {
