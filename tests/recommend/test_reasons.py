@@ -315,6 +315,14 @@ def test_products_with_the_same_reason_are_told_apart_without_their_names(model)
     assert not reasons.str.contains("wok").any()
 
 
+def test_a_brand_that_the_catalogue_gives_as_a_list_is_named_in_plain_words(model):
+    model = model.knowing(model.history)
+    model.update_catalogue(pl.DataFrame({"id": list("abcd"), "brand": [["Dyna", "Volt"]] * 4}))
+    table = model.recommend("stranger", allow=list("abcd"), reasons=True)
+    assert set(table["reason_brand"].drop_nulls()) == {"Dyna, Volt"}
+    assert table["reason"].str.ends_with("From Dyna, Volt.").any()
+
+
 def test_alternatives_that_do_better_on_a_topic(model):
     table = model.similar("kettle1", 3, better="the pump bottle")
     assert table["topic"].to_list() == ["Packaging"] * 3

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.attribute_roles import columns_for
+from reviewrec.data.catalogue import elements
 from reviewrec.data.ragged import owners_of, places_in_groups, slices
 from reviewrec.data.reviews import Reviews
 from reviewrec.features.opinions.costs import CLEAR
@@ -217,7 +218,7 @@ def _brands(catalogue: Catalogue) -> pl.Series:
             return pl.Series(dtype=pl.String).extend_constant(None, len(catalogue.items))
         rows = np.full(len(catalogue.items), len(attributes))
         rows[catalogue.products.rows] = np.arange(len(attributes))
-        return attributes[columns[0]].extend_constant(None, 1).gather(rows)
+        return elements(attributes[columns[0]]).list.join(", ").extend_constant(None, 1).gather(rows)
 
     return catalogue.cached(_brands, gather)
 
