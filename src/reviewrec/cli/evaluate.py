@@ -16,6 +16,7 @@ from reviewrec.errors import SettingsError
 def evaluate(
     reviews: Any,
     options: dict[str, Any],
+    context: typer.Context,
     names: Names = None,
     against: Annotated[
         str | None,
@@ -64,12 +65,13 @@ def evaluate(
         "relevant": relevant,
     }
     given = {name: value for name, value in given.items() if value is not None}
-    if not ranking and (given or orders):
+    if not ranking and (given or orders or orders_query):
         raise SettingsError("-k, --rivals, --rank-by, --relevant and --orders apply to lists. Add --ranking.")
     if against and (useful or by_history):
         raise SettingsError("--against tests ratings or lists as a whole. Drop it, --useful or --by-history.")
     if ranking:
-        reviews = rr.read_reviews(reviews, orders=inputs.source(orders, orders_query))
+        bought = inputs.source(orders, orders_query, context.params["files"])
+        reviews = rr.read_reviews(reviews, orders=bought)
         return rr.evaluate_ranking(reviews, names, against=against, **given | options)
     if useful:
         return rr.evaluate_useful(reviews, names, min_votes=min_votes, **options)

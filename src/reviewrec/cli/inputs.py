@@ -81,7 +81,7 @@ def is_folder(place: str) -> bool:
     return os.path.isdir(os.path.expanduser(place))  # noqa: PTH111, PTH112
 
 
-def source(place: str | None, query: str | None, files: list[str] | None = None) -> Any:
+def source(place: str | None, query: str | None, files: list[Any] | None = None) -> Any:
     """Give the source that an option names. A query with no place goes to the database among ``files``."""
     from reviewrec.io.reading.database import NO_DATABASE, Database, is_database
 

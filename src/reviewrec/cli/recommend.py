@@ -70,8 +70,9 @@ def recommend(
     if sum(map(bool, (user, users, everyone, visitor))) != 1:
         raise SettingsError("Say whom to recommend to, with one of --user, --users, --all and --visitor.")
     roles = inputs.parse_columns(columns)
-    users, visitor, allow, exclude = inputs.sources([users, visitor, allow, exclude], query)
-    orders = inputs.source(orders, orders_query)
+    places = [users, visitor, allow, exclude]
+    users, visitor, allow, exclude = inputs.sources(places, query)
+    orders = inputs.source(orders, orders_query, places)
     user_ids = read_users(users, columns=roles, encoding=encoding)["given_user"] if users else user
     model = rr.load(folder, device=device)
     known = model.history.reviews

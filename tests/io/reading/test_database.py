@@ -17,6 +17,7 @@ import pytest
 
 import reviewrec as rr
 from reviewrec.io.reading.database import without_password
+from tests import shops
 
 PASSWORD = "s3cr@t/p:w#d"
 ENCODED = "s3cr%40t%2Fp%3Aw%23d"
@@ -222,6 +223,30 @@ def test_an_sqlite_file_may_mix_types_and_is_never_changed(tmp_path):
         rr.read_reviews(path, query="DELETE FROM r")
     for url in (f"sqlite://{path}", f"sqlite:///{path}"):
         assert len(rr.read_reviews(url, query="SELECT * FROM r")) == 2
+
+
+def test_lists_take_their_orders_from_the_database_that_the_command_reads(cli):
+    with closing(sqlite3.connect("shop.db")) as connection, connection:
+        connection.execute("CREATE TABLE r (user, item, rating)")
+        connection.executemany(
+            "INSERT INTO r VALUES (?, ?, ?)", shops.aisles().frame["user", "item", "rating"].rows()
+        )
+    reviews = ["shop.db", "--query", "SELECT * FROM r"]
+    orders = ["--orders-query", "SELECT user, 'i4' AS item FROM r"]
+    status, _, err = cli("evaluate", *reviews, *orders)
+    assert (status, "Add --ranking" in err) == (2, True)
+
+    def novelty(*more):
+        ranking = ["--ranking", "--models", "mean", "--rivals", "popularity", "--json"]
+        status, out, err = cli("evaluate", *reviews, *ranking, *more)
+        assert status == 0, err
+        return {row["model"]: row["novelty"] for row in json.loads(out)}["popularity"]
+
+    assert novelty(*orders) == novelty(*orders, "--orders", "shop.db") != novelty()
+
+    cli("train", *reviews, "--model", "mean", "-o", "model")
+    status, _, err = cli("recommend", "model", "--users", *reviews, *orders)
+    assert (status, "orders: " in err) == (0, True), err
 
 
 def test_what_is_no_database(save):
