@@ -71,7 +71,7 @@ class Comparison:
         against = label_of(against, self.specs)
         first = pl.col("model", "causal", *_METRICS, _VS_BIAS)
         record = (pl.lit(value).alias(key) for key, value in self.record.items())
-        last = *AGAINST_COLUMNS, *record, "settings", "by_history"
+        last: list[str | pl.Expr] = [*AGAINST_COLUMNS, *record, "settings", "by_history"]
         return (
             with_gaps(scores, self._squared_errors(), self._users(), ("vs_bias", "bias"), against)
             .select(first, *_RUN_STATISTICS, "error", "rows", *last)
