@@ -142,6 +142,19 @@ def test_in_a_post_or_a_recent_export_only_the_kept_words_tell_an_edit_from_a_re
     assert len(extra()) == 1 + counts[0] and (later["text"],) in extra()
 
 
+def test_a_recent_export_of_one_item_leaves_its_first_review(cli):
+    own = [review(f"buyer{day}", "new", time=f"2021-02-0{day}") for day in (2, 3, 4)]
+    model = rr.Mean().fit(export("old.csv", review(item="new", time="2021-01-01"), *own))
+    account = model.add([*own, review(item="new", text="Bought another")])
+    assert (account.added, account.updated, len(model.reviews_by("ann"))) == (1, 0, 2)
+
+
+def test_a_whole_export_replaces_even_the_oldest_review(cli):
+    model = rr.Mean().fit(export("old.csv", review(time="2019-01-01"), age=30))
+    model.add(export("new.csv", review(text="Broke")))
+    assert model.reviews_by("ann")["text"].to_list() == ["Broke"]
+
+
 def test_two_whole_exports_give_a_redated_review_once(cli):
     files = export("a.csv", review(time=BASE["time"].sort()[100])), export("b.csv", review(text="Broke"))
     for order in (files, files[::-1]):

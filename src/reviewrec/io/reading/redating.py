@@ -60,7 +60,8 @@ def earlier_versions(new: pl.DataFrame, partners: np.ndarray, old: pl.DataFrame)
 def _is_covered(new: pl.DataFrame, old: pl.DataFrame, is_held: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Say whether the new table holds nine in ten of the reviews just before each old row, and just after.
 
-    Only the items that it has are counted, as an export may be of some products.
+    Only the items that it has are counted, as an export may be of some products. If no review came before,
+    the new table may simply start later, so it must then hold most of the whole old one.
     """
     comparable = pl.col("time").is_not_null() & pl.col("item").is_in(new["item"].unique().implode())
     others = np.setdiff1d(old.select(comparable).to_series().arg_true().to_numpy(), rows)
@@ -69,7 +70,8 @@ def _is_covered(new: pl.DataFrame, old: pl.DataFrame, is_held: np.ndarray, rows:
     held, places = np.append(0, np.cumsum(is_held[others])), times[others].searchsorted(times[rows])
     edges = np.clip([places - _NEIGHBOURS, places, places + _NEIGHBOURS], 0, len(others))
     counts = np.diff(held[edges], axis=0)
-    return (10 * counts >= 9 * np.diff(edges, axis=0)).all(axis=0) & (counts.sum(axis=0) >= _LEAST_HELD)
+    is_dense = (10 * counts >= 9 * np.diff(edges, axis=0)).all(axis=0) & (counts.sum(axis=0) >= _LEAST_HELD)
+    return is_dense & ((places > 0) | (2 * is_held.sum() > len(old)))
 
 
 def _keeps_words(text: str, earlier: str) -> bool:
