@@ -138,6 +138,14 @@ def test_a_name_stays_masked_through_an_edit_that_lacks_it_and_goes_with_its_las
         assert rr.load_reviews(tmp_path).frame.filter(user="c7")["signed"].item() == signed
 
 
+@pytest.mark.parametrize("left", ["Zelda", "Quux"])
+def test_of_a_name_only_the_words_that_an_edit_leaves_are_kept(tmp_path, left):
+    live = live_copy(tmp_path)
+    live.add([signed_review("It broke says Zelda Quux", reviewer_name="Zelda Quux")])
+    live.add([signed_review(f"It broke says {left}")])
+    assert rr.load_reviews(tmp_path).frame.filter(user="c7")["signed"].item() == left
+
+
 def test_a_review_is_not_shown_with_the_key_of_its_author_s_address(cli):
     frame = reviews().frame.select("item", "rating", "time", "text", user=pl.col("user") + "@example.com")
     fitted = rr.Bias().fit(frame)

@@ -105,6 +105,18 @@ def _used_as_name(words: list[str], title: str, text: str, item: str) -> str | N
     return " ".join(word for word in words if word in used) or None
 
 
+def names_after_edit(rows: pl.DataFrame, earlier: pl.Series) -> pl.Series:
+    """Give the rows' column ``signed``. A row with no name keeps the ``earlier`` words that it uses."""
+    unnamed = (rows["signed"].is_null() & earlier.is_not_null()).arg_true()
+    if unnamed.is_empty():
+        return rows["signed"]
+    kept = [
+        " ".join(word for word in name.split() if word in title or word in text) or None
+        for name, (title, text) in zip(earlier[unnamed], rows["title", "text"][unnamed].rows(), strict=True)
+    ]
+    return rows["signed"].clone().scatter(unnamed, pl.Series(kept, dtype=pl.String))
+
+
 def own_name_spans(text: str, name: str) -> Iterable[Span]:
     """Find each run of the words that ``own_names`` gave."""
     word = f"(?:{'|'.join(map(re.escape, name.split()))})"

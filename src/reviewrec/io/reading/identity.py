@@ -27,6 +27,7 @@ from reviewrec.data.reviews import SCHEMA
 from reviewrec.data.tombstones import FURTHEST_ZONE
 from reviewrec.io.reading.rows import WITHDRAWN
 from reviewrec.io.reading.texts import without_markup
+from reviewrec.text.names import names_after_edit
 
 NONE = -1
 STATES_A_REVIEW = pl.col("reason").is_null() | (pl.col("reason") == WITHDRAWN)
@@ -324,24 +325,19 @@ def _merged(new: pl.DataFrame, old: pl.DataFrame) -> pl.DataFrame:
     date_of = (time % _DAY == 0) & (earlier % _DAY != 0) & (earlier - time).is_between(-_ZONE, _DAY + _ZONE)
     no_better = time.is_null() | pl.col("stamped") | (time == earlier) | rounded | date_of
     fillable = ("item", "helpful", "votes", "review_id", "alias", "gifted", "reworded")
-    first_name = was("signed").str.extract(r"^(\S+)")  # an edit may come with no name, or take it out
-    still_signed = pl.any_horizontal(pl.col("title", "text").str.contains(first_name, literal=True))
     both = new.hstack(old.select(pl.all().name.suffix("_before")))
-    return (
-        both.with_columns(
-            kept_if(IS_GUEST, "user"),
-            kept_if(pl.col("rating").is_null() & ~pl.col("zero"), "rating"),
-            *(kept_if(pl.col(name).is_null(), name) for name in fillable),
-            *(kept_if(no_better, name) for name in ("time", "stamped")),
-            *(kept_if(pl.col(f"no_{name}") | only_lost_markup(name), name) for name in ("title", "text")),
-            key=was("key"),
-        )
-        .with_columns(
-            pl.when(pl.col("helpful").ne_missing(was("helpful")) & (pl.col("votes") < pl.col("helpful")))
-            .then("helpful")
-            .otherwise("votes")
-            .alias("votes"),
-            kept_if(pl.col("signed").is_null() & still_signed, "signed"),
-        )
-        .select(new.columns)
+    merged = both.with_columns(
+        kept_if(IS_GUEST, "user"),
+        kept_if(pl.col("rating").is_null() & ~pl.col("zero"), "rating"),
+        *(kept_if(pl.col(name).is_null(), name) for name in fillable),
+        *(kept_if(no_better, name) for name in ("time", "stamped")),
+        *(kept_if(pl.col(f"no_{name}") | only_lost_markup(name), name) for name in ("title", "text")),
+        key=was("key"),
     )
+    return merged.with_columns(
+        pl.when(pl.col("helpful").ne_missing(was("helpful")) & (pl.col("votes") < pl.col("helpful")))
+        .then("helpful")
+        .otherwise("votes")
+        .alias("votes"),
+        names_after_edit(merged, old["signed"]),
+    ).select(new.columns)
