@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,6 +112,28 @@ def test_a_catalogue_is_saved_without_the_rest_unless_a_post_has_named_an_item(s
     live.add([{"user": "cy", "item": "i1", "rating": 5, "item_name": "Old pan"}])
     live.update_catalogue([{"item": "i1", "name": "New pan"}])
     assert rr.load_reviews(saved).item_names.rows() == [("i1", "New pan")]
+
+
+def test_the_keys_of_an_updated_catalogue_outlast_retraining(saved):
+    rr.LiveModel(saved).update_catalogue([{"product_id": "i1", "sku": "PAN-1", "stock": 3}])
+    rr.Mean().fit(shops.noise()).save(saved, topics=False)
+    assert rr.LiveModel(saved).update_catalogue([{"sku": "PAN-1", "stock": 0}]) == (1, 0, 1)
+
+
+def test_a_catalogue_that_fails_to_be_saved_leaves_the_folder_as_it_was(saved, monkeypatch):
+    live = rr.LiveModel(saved)
+    live.add([{"user": "ann", "item": "i1", "rating": 5}])
+    names, before = sorted(saved.iterdir()), rr.load_reviews(saved)
+
+    def fail(*arguments):
+        raise OSError("the disk is full")
+
+    with monkeypatch.context() as patched, pytest.raises(rr.StorageError, match="intact"):
+        patched.setattr(Path, "replace", fail)
+        live.update_catalogue([{"item": "i1", "stock": 0}])
+    after = rr.load_reviews(saved)
+    assert sorted(saved.iterdir()) == names
+    assert after.frame.equals(before.frame) and after.attributes.equals(before.attributes)
 
 
 def test_a_newer_format_is_neither_opened_nor_overwritten(saved):

@@ -184,7 +184,7 @@ class Reviews:
             scale=Scale(min(self.scale.low, more.scale.low), max(self.scale.high, more.scale.high)),
             item_names=names,
             attributes=updated(self.attributes, more.attributes),
-            item_keys=united_keys(more.item_keys, self.item_keys),
+            item_keys=united_keys(self.item_keys, more.item_keys),
             catalogued=max(filter(None, (self.catalogued, more.catalogued)), default=None),
             orders=united(self.orders, more.orders),
             tombstones=united(self.tombstones, more.tombstones),

@@ -8,7 +8,7 @@ import polars as pl
 
 from reviewrec.data.catalogue import updated
 from reviewrec.data.changes import PUT_SCHEMA, Changes, Revision, apply, as_puts, has_key, unseen
-from reviewrec.data.reviews import SCHEMA, Reviews, united
+from reviewrec.data.reviews import SCHEMA, Reviews, united, united_keys
 from reviewrec.data.tombstones import by_erased_people, now, removed_before
 from reviewrec.io.reading.authors import with_users_of
 from reviewrec.io.reading.identity import NONE
@@ -85,9 +85,13 @@ def union(parts: Sequence[Reviews]) -> Reviews:
             "item", keep="last", maintain_order=True
         )
         orders = part.orders.filter(~by_erased_people(part.orders, whole.tombstones))
-        attributes = updated(part.attributes, whole.attributes)
+        attributes, keys = (
+            updated(part.attributes, whole.attributes),
+            united_keys(part.item_keys, whole.item_keys),
+        )
+        catalogue = replace(part, item_names=names, attributes=attributes, item_keys=keys)
         whole = replace(whole, written=written).extend(
-            replace(part, frame=part.frame.clear(), item_names=names, orders=orders, attributes=attributes)
+            replace(catalogue, frame=part.frame.clear(), orders=orders)
         )
     return whole.recoded()
 

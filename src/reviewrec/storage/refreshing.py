@@ -57,4 +57,4 @@ def with_newer_catalogue(reviews: Reviews, saved: Reviews) -> Reviews:
     if not saved.attributes["item"].is_in(reviews.items_sold.implode()).any():
         return reviews
     newer = Reviews(reviews.frame.clear(), reviews.scale, saved.item_names, attributes=saved.attributes)
-    return reviews.extend(replace(newer, catalogued=saved.catalogued))
+    return reviews.extend(replace(newer, item_keys=saved.item_keys, catalogued=saved.catalogued))
