@@ -247,7 +247,7 @@ class ModelBase(Generic[S]):
         fresh.scores |= fresh.predictor.scores | parts.scores(checks, predictions)
         fresh._history = History(parts.known, rule)
         fresh._auxiliary = AuxiliaryModels(parts.known, self.settings.seed)
-        fresh._take_in(fresh._history)
+        fresh.predictor.refit(fresh._history)
         fresh._fit_auxiliary(display)
         if len(redundant):  # Nothing is learned from a burst, which joins as if it had been added since.
             fresh._history = fresh._history.extend(reviews.take(np.sort(redundant)))
@@ -530,15 +530,12 @@ class ModelBase(Generic[S]):
         """Whether a subclass has its own ratings, which the predictor can neither bound nor explain."""
         return type(self)._predict is not ModelBase._predict
 
-    # A model of your own overrides the methods below. They stand for ``Predictor``'s ``fit``, ``refit``,
-    # ``predict``, ``attributor``, ``to_arrays`` and ``load_arrays``.
+    # A model of your own overrides the methods below. They stand for ``Predictor``'s ``fit``, ``predict``,
+    # ``attributor``, ``to_arrays`` and ``load_arrays``.
 
     def _learn(self, history: History, validation: Validation, progress: Progress) -> np.ndarray | None:
         predictions = self.predictor.fit(history, validation, progress)
         return None if self._overrides_predict else predictions
-
-    def _take_in(self, history: History) -> None:
-        self.predictor.refit(history)
 
     def _predict(self, history: History, pairs: Pairs) -> np.ndarray:
         return self.predictor.predict(history, pairs)

@@ -34,15 +34,15 @@ def attribute_values(reviews: Reviews, attribute: str, items: pl.Series | None =
     return elements(cells_of(reviews, name, items)).list.join(", ")
 
 
-def matching(reviews: Reviews, where: Where | None, items: pl.Series | None = None) -> np.ndarray:
-    """Flag the item codes, or those of some ``items``, that meet all the conditions.
+def matching(reviews: Reviews, where: Where | None) -> np.ndarray:
+    """Flag the item codes that meet all the conditions.
 
     Letter case does not count. An item with several values needs only one that fits.
 
     Raises:
         DataError: No item in the catalogue has such an attribute, or such a value.
     """
-    items = reviews.ids["item"].names if items is None else items
+    items = reviews.ids["item"].names
     if where is None or not check_where(where):
         return np.ones(len(items), dtype=bool)
     return items.is_in(

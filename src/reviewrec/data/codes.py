@@ -81,6 +81,11 @@ def pair_keys(users: np.ndarray, items: np.ndarray) -> np.ndarray:
     return users << 32 | items
 
 
+def table_rows(codes: np.ndarray, size: int) -> np.ndarray:
+    """Give the row that ``lookup_rows`` reads for each code, in a table of ``size`` rows."""
+    return np.minimum(codes, size - 1) % size
+
+
 def lookup_rows(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Look up each code's row of a table. The last row stands for every newer id, and for ``UNKNOWN``."""
     return table[np.minimum(codes, len(table) - 1)]

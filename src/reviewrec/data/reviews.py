@@ -95,11 +95,16 @@ def _has_other_rows(table: pl.DataFrame, known: pl.DataFrame) -> bool:
     return bool(len(table) and len(table.join(known, on=table.columns, how="anti")))
 
 
-def united(orders: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
-    """Join two tables with each row once, as two parts of one table both carry its orders."""
-    if more is orders or more.is_empty():
-        return orders
-    return pl.concat([orders, more]).unique(maintain_order=True)
+def united(table: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
+    """Join two tables of orders or of tombstones, with each row once: every part of a shop carries all."""
+    if more is table or more.is_empty():
+        return table
+    return pl.concat([table, more]).unique(maintain_order=True)
+
+
+def united_names(names: pl.DataFrame, newer: pl.DataFrame) -> pl.DataFrame:
+    """Join two tables of item names. Where both have an item, the newer one's name counts."""
+    return pl.concat([names, newer]).unique("item", keep="last", maintain_order=True)
 
 
 def united_keys(keys: pl.DataFrame, newer: pl.DataFrame) -> pl.DataFrame:
@@ -177,7 +182,7 @@ class Reviews:
         names = self.item_names
         # What is computed from the names is kept for as long as they are the same table.
         if more.item_names is not names and _has_other_rows(more.item_names, names):
-            names = pl.concat([names, more.item_names]).unique("item", keep="last", maintain_order=True)
+            names = united_names(names, more.item_names)
         longer = replace(
             self,
             frame=append_rows(self.frame, more.frame) if len(more) else self.frame,
@@ -283,7 +288,7 @@ class Reviews:
     @cached_property
     def copies(self) -> Copies:
         """Find the rows that copy or repeat another review by the same person."""
-        return find_copies(self.frame, self._facts())
+        return find_copies(self.frame, self._row_attributes())
 
     @cached_property
     def clock(self) -> Clock:
@@ -295,7 +300,7 @@ class Reviews:
         """Give the rows to train or score on: the rated ones, with copies and repeats counted once."""
         return np.flatnonzero(~np.isnan(self.ratings) & ~self.copies.is_copy)
 
-    def _facts(self) -> RowAttributes:
+    def _row_attributes(self) -> RowAttributes:
         return RowAttributes(
             self.ids["user"].codes, self.ids["item"].codes, self.ratings, self.days, self.dated
         )
@@ -310,7 +315,7 @@ class Reviews:
             days=days if dated.all() else _with_last_day(days.copy(), dated),
         )
         moved = changed_rows(self.days, longer.days)
-        vars(longer)["copies"] = copies = self.copies.extend(more.frame, longer._facts(), moved)
+        vars(longer)["copies"] = copies = self.copies.extend(more.frame, longer._row_attributes(), moved)
         if len(moved) or not self.dated.any():
             return
         vars(longer)["last_day"] = int(longer.days[len(self) :].max(initial=self.last_day))

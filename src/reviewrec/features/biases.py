@@ -5,8 +5,8 @@
 μ is the mean rating. A free μ would be that of the average item, and a newcomer's reviews, like all reviews,
 mostly go to items that are better liked than that.
 
-A pair that may read every review gets that fit, on the history's settled rows. For any other pair a fitted
-bias would hold what it must not read. There, μ and the *other* side's biases are fitted on the rows of the
+A pair that may read every review gets that fit, on the history's settled rows. For any other pair that fit
+would leak ratings that it must not read. So μ and the *other* side's biases are fitted on the rows of the
 pair's stage, and its own two are the shrunk means of the residuals in its windows.
 """
 
@@ -155,7 +155,7 @@ def load_whole_fit(history: History, shrinkage: Shrinkage, arrays: Arrays) -> No
 def _rated(reviews: Reviews, rows: np.ndarray | None) -> np.ndarray:
     if rows is None:
         return reviews.targets
-    return rows[~np.isnan(reviews.ratings[rows]) & (reviews.copies.original[rows] == rows)]
+    return rows[~np.isnan(reviews.ratings[rows]) & ~reviews.copies.is_copy[rows]]
 
 
 def _fit_whole(history: History, shrinkage: Shrinkage) -> FittedBiases:

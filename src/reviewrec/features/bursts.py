@@ -89,7 +89,10 @@ def day_stamps(groups: np.ndarray, days: np.ndarray | int) -> np.ndarray:
 
 
 def _flagged(history: History, items: np.ndarray) -> np.ndarray:
-    """Give some distinct items' ``_FLAGGED`` records. That one has none is kept until it gets a review."""
+    """Give the ``_FLAGGED`` records of some distinct items.
+
+    Most items have none, and such an item is not searched again until it gets a review.
+    """
     found: dict[int, np.ndarray] = history.cache.get(_flagged, dict)
 
     def count(windows: Windows) -> np.ndarray:
@@ -158,7 +161,7 @@ def _suddenly_glowing(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Find new accounts' top ratings where ``span`` days have far more, and far better, than the item had.
 
-    Their places are followed by those of the redundant ones, whose days so far were enough to tell.
+    Returns their places in ``rows``, and the places of those whose burst already showed on their own day.
     """
     (low, high), ratings = reviews.scale, reviews.ratings[rows]
     is_top = ratings >= low + _GLOWING * (high - low)
@@ -194,7 +197,7 @@ def _suddenly_glowing(
 
 
 def _near_duplicates(reviews: Reviews, rows: np.ndarray, stamps: np.ndarray) -> np.ndarray:
-    """Give the first of each review's near-duplicates, by the Jaccard similarity of their shingles."""
+    """Give the place of each review's earliest near-duplicate, by the Jaccard similarity of shingles."""
     sketches = np.zeros((len(rows), _SKETCH_WORDS), dtype=np.uint64)
     for part in slices(len(rows), _TEXTS_AT_ONCE):
         texts = reviews.frame["text"].gather(rows[part]).str.head(_CHARACTERS)

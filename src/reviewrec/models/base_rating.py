@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reviewrec.data.arrays import Arrays
-from reviewrec.data.codes import UNKNOWN
+from reviewrec.data.codes import table_rows
 from reviewrec.data.history import History, Pairs
 from reviewrec.data.reviews import SIDES
 from reviewrec.features.biases import Residuals, Shrinkage, pair_biases, tune_shrinkage
@@ -84,9 +84,8 @@ class BaseRating:
             factors = self.factors if side == "user" else np.zeros((1, 0), np.float32)
             if not (len(rates) or factors.size):
                 return
-            # The last row of the factors stands for every newer item.
             items, own_items = (
-                np.where(codes == UNKNOWN, len(factors), codes).clip(max=len(factors) - 1)
+                table_rows(codes, len(factors))
                 for codes in (reviews.ids["item"].codes[windows.rows], pairs.codes["item"][members])
             )
             rows = values, items, history.clock.days[windows.rows]

@@ -155,7 +155,6 @@ class TowerPredictor(Predictor[T]):
         least_trust = settings.least_trust if settings.residual and settings.patience else 1.0
         return TowerTrainingData(
             source,
-            len(reviews),
             *self._inputs(history, replace(examples.pairs, documents=own_reviews), base_rating),
             targets=self.standardized(examples.ratings),
             weights=torch.as_tensor(examples.weights, dtype=torch.float32, device=self.device),

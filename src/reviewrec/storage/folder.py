@@ -140,8 +140,9 @@ def write(path: Path, reviews: Reviews, make_contents: Callable[[], SavedModel])
 def write_catalogue(path: Path, reviews: Reviews) -> str | None:
     """Replace only the folder's catalogue by that of some reviews, and give the new save's stamp.
 
-    It gives ``None`` if all has to be saved: for an older format, and for changes since the last save that
-    would bring back an item's earlier name or that are still to be purged.
+    It gives ``None`` if the whole folder has to be saved: if its format is older, if the journal does not
+    know its save, or if the entries since then name an item or remove a review. Replaying those would bring
+    back the item's earlier name, and a removed review is still to be purged.
     """
     with locked(path):
         manifest, stamp = read_manifest(path), secrets.token_hex(6)

@@ -8,7 +8,7 @@ import polars as pl
 
 from reviewrec.data.catalogue import updated
 from reviewrec.data.changes import PUT_SCHEMA, Changes, Revision, apply, as_puts, has_key, unseen
-from reviewrec.data.reviews import SCHEMA, Reviews, united, united_keys
+from reviewrec.data.reviews import SCHEMA, Reviews, united, united_keys, united_names
 from reviewrec.data.tombstones import by_erased_people, now, removed_before
 from reviewrec.io.reading.authors import with_users_of
 from reviewrec.io.reading.identity import NONE
@@ -81,18 +81,15 @@ def union(parts: Sequence[Reviews]) -> Reviews:
         part = _as_in(whole, part)
         written = max(filter(None, (whole.written, part.written)), default=None)
         whole = merge(whole, part, everything=True).reviews
-        names = pl.concat([part.item_names, whole.item_names]).unique(
-            "item", keep="last", maintain_order=True
+        rest = replace(
+            part,
+            frame=part.frame.clear(),
+            orders=part.orders.filter(~by_erased_people(part.orders, whole.tombstones)),
+            item_names=united_names(part.item_names, whole.item_names),
+            attributes=updated(part.attributes, whole.attributes),
+            item_keys=united_keys(part.item_keys, whole.item_keys),
         )
-        orders = part.orders.filter(~by_erased_people(part.orders, whole.tombstones))
-        attributes, keys = (
-            updated(part.attributes, whole.attributes),
-            united_keys(part.item_keys, whole.item_keys),
-        )
-        catalogue = replace(part, item_names=names, attributes=attributes, item_keys=keys)
-        whole = replace(whole, written=written).extend(
-            replace(catalogue, frame=part.frame.clear(), orders=orders)
-        )
+        whole = replace(whole, written=written).extend(rest)
     return whole.recoded()
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 Span = tuple[int, int]
 ENDING = 120
+"""A signature is looked for in so many of a text's last characters."""
 
 # Scripts without spaces are left out, or a detail would take the sentence around it along.
 LETTER = "a-z0-9\u00c0-\u052f\u1e00-\u1eff"

@@ -30,12 +30,8 @@ class CappedTask(TrainingTask):
     network: CappedNetwork
 
     def __init__(self, network: CappedNetwork, data: TowerTrainingData) -> None:
-        self.network, self.source, self.pairs, self.validation = (
-            network,
-            data.source,
-            data.pairs,
-            data.validation,
-        )
+        self.network, self.source = network, data.source
+        self.pairs, self.validation = data.pairs, data.validation
         self.targets, self.weights, self.spread = data.targets, data.weights, data.spread
         self.batch_size = min(data.batch_size, -(-len(self.targets) // _MIN_BATCHES))
         windows = data.windows

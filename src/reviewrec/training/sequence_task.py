@@ -105,13 +105,13 @@ class SequenceTask(TrainingTask):
     network: SequenceNetwork
 
     def __init__(self, data: SequenceTrainingData) -> None:
-        network, tracks = data.network, data.side_inputs
-        self.network, self.side_inputs, self.targets = network, tracks, data.targets
+        network, inputs = data.network, data.side_inputs
+        self.network, self.side_inputs, self.targets = network, inputs, data.targets
         self.spread, self._validate = data.spread, data.validation_mse
         self.batch_size = effective_batch_size(data.batch_size, len(self.targets.ratings))
-        self.slices = {side: _slice_offsets(tracks[side].sequences, self.batch_size) for side in SIDES}
-        self.first = {side: tracks[side].sequences.positions == 0 for side in SIDES}
-        self.states = {side: run_lstm(network.encoders[side], tracks[side]) for side in SIDES}
+        self.slices = {side: _slice_offsets(inputs[side].sequences, self.batch_size) for side in SIDES}
+        self.first = {side: inputs[side].sequences.positions == 0 for side in SIDES}
+        self.states = {side: run_lstm(network.encoders[side], inputs[side]) for side in SIDES}
 
     @property
     def caches(self) -> list[Tensor]:

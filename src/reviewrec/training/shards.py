@@ -74,7 +74,6 @@ class Sharding:
         pairs = data.pairs.take(both)
         local = data._replace(
             source=_Source({side: each._replace(documents=documents) for side, each in inputs.items()}),
-            reviews=len(rows),
             windows=renumbered(training),
             pairs=pairs if pairs.documents is None else pairs._replace(documents=_copied(pairs.documents)),
             targets=data.targets[both],

@@ -49,12 +49,10 @@ class TowerTrainingData(NamedTuple):
     """The training data holds pairs, their standardised ``targets`` and their sample weights.
 
     Attributes:
-        reviews: How many rows ``source`` has.
         spread: The standard deviation of the ratings.
     """
 
     source: ReviewSource
-    reviews: int
     windows: dict[Side, Windows]
     pairs: PairInputs
     targets: Tensor

@@ -51,12 +51,8 @@ class AlternatingTask(TrainingTask):
         self, network: TowerNetwork, data: TowerTrainingData, total_pairs: int | None = None
     ) -> None:
         """``total_pairs`` counts the training pairs of all workers, if ``data`` is one worker's share."""
-        self.network, self.source, self.pairs, self.validation = (
-            network,
-            data.source,
-            data.pairs,
-            data.validation,
-        )
+        self.network, self.source = network, data.source
+        self.pairs, self.validation = data.pairs, data.validation
         self.targets, self.weights, self.spread = data.targets, data.weights, data.spread
         self.batch_size = effective_batch_size(data.batch_size, total_pairs or len(self.targets))
         size = max(1, self.batch_size // _SLICES_PER_BATCH)

@@ -10,7 +10,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from reviewrec.data.arrays import Arrays
-from reviewrec.data.codes import UNKNOWN
+from reviewrec.data.codes import table_rows
 from reviewrec.data.history import History, Pairs, Windows
 from reviewrec.data.reviews import SIDES, Side
 from reviewrec.features.biases import Shrinkage, pair_biases, tune_shrinkage
@@ -169,8 +169,7 @@ class TimeSVDppPredictor(Predictor[TimeSVDppSettings]):
         )
 
     def _rows(self, side: Side, codes: np.ndarray) -> np.ndarray:
-        unknown = len(self.network.p if side == "user" else self.network.q) - 1
-        return np.where(codes == UNKNOWN, unknown, codes.clip(max=unknown))
+        return table_rows(codes, len(self.network.p if side == "user" else self.network.q))
 
     def _deviations(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
         gaps = days - self.mean_days[users]
