@@ -92,6 +92,12 @@ def books_server(work: Path) -> None:
             "post": [seconds(client.post, "reviews", json=review(pair)) for pair in pairs],
         }.items():
             print(f"A {name}: median {1000 * median(times):.0f} ms, longest {1000 * max(times):.0f} ms")
+        # A post that follows a prediction also brings its user's and its item's vectors up to date.
+        times = [
+            (client.get("predict", params=pair), seconds(client.post, "reviews", json=review(pair)))[1]
+            for pair in rows.with_columns(pl.col("item").shift(1)).drop_nulls().to_dicts()
+        ]
+        print(f"A post among predictions: median {1000 * median(times):.0f} ms, longest {max(times):.1f} s")
         memory = server.memory_info()
         print(
             f"{(memory.rss - memory.shared) / 1e9:.1f} GB of its own, and {memory.shared / 1e9:.1f} GB mapped"

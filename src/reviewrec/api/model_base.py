@@ -475,7 +475,8 @@ class ModelBase(Generic[S]):
         model._watched = description.get("watched", {})
         model.epochs = [Epoch(**epoch) for epoch in description["epochs"]]
         model._history = indexes.history_of(contents.reviews, description["history"], contents.indexes)
-        offer_saved(model._history, contents.opinions)
+        if "opinions" in description["files"]:
+            offer_saved(model._history, contents.opinions)
         model._auxiliary = AuxiliaryModels(
             contents.reviews, model.settings.seed, contents.arrays, description["fitted"]
         )

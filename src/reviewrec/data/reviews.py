@@ -76,8 +76,11 @@ class Scale(NamedTuple):
 
 def days_of(times: pl.Series, missing: int) -> np.ndarray:
     """Convert times to whole UTC days since 1970, with ``missing`` in place of a null."""
-    days = times.to_numpy().astype("datetime64[D]")
-    return np.where(np.isnat(days), missing, days.view(np.int64))
+    moments = times.to_numpy()
+    ticks = np.timedelta64(1, "D") // np.timedelta64(1, np.datetime_data(moments.dtype)[0])
+    days = moments.view(np.int64) // ticks  # far quicker than NumPy's own conversion
+    days[np.isnat(moments)] = missing
+    return days
 
 
 def documents_of(frame: pl.DataFrame | pl.Series) -> pl.Series:

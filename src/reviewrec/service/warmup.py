@@ -9,6 +9,7 @@ import polars as pl
 
 from reviewrec.api.model import Model
 from reviewrec.data.history import LATEST, Pairs
+from reviewrec.data.memory_mapping import trim_heap
 from reviewrec.recommend.eligibility import Filters, eligible
 from reviewrec.storage import folder
 
@@ -36,6 +37,7 @@ def warm_up(model: Model[Any]) -> None:
         model.topics(model.history.reviews.frame["item"][-1])
         if len(model.history.reviews) <= _MOST_READ_AHEAD:
             model.search("quality")
+    trim_heap()
 
 
 def _warm_up_ratings(model: Model[Any]) -> None:
