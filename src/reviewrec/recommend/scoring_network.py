@@ -102,9 +102,8 @@ class ScoringNetwork(NamedTuple):
 
     def score(self, features: np.ndarray) -> np.ndarray:
         """Score each candidate from its features."""
-        return check_finite(
-            features @ _PRIOR_WEIGHTS + self.layers(features.clip(*self.input_range)), "ranking scores"
-        )
+        clipped = np.minimum(np.maximum(features, self.input_range[0]), self.input_range[1])  # beats np.clip
+        return check_finite(features @ _PRIOR_WEIGHTS + self.layers(clipped), "ranking scores")
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

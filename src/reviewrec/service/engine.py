@@ -21,7 +21,7 @@ from reviewrec.api.model import Model
 from reviewrec.data.ragged import offsets_of
 from reviewrec.errors import ReviewrecError
 from reviewrec.service import limits
-from reviewrec.service.batching import MicroBatcher, Outcomes, isolating_failures, serial_queue
+from reviewrec.service.batching import MicroBatcher, Outcomes, Overloaded, isolating_failures, serial_queue
 from reviewrec.service.error_handlers import describe_error, log
 from reviewrec.service.schemas import Review, table_of
 from reviewrec.service.warmup import precompute, smoke_test, warm_up
@@ -53,6 +53,7 @@ class ServingEngine:
         self.switches = 0
         self._broken_files: object = None
         self._replacing = asyncio.Lock()  # held until a model that is on its way has been swapped in
+        self._saves = asyncio.Semaphore(limits.WAITING)
         self._asked = 0, 0  # the ratings and the lists, up to the last change
 
         self._threads = [ThreadPoolExecutor(1) for _ in range(6)]
@@ -148,7 +149,9 @@ class ServingEngine:
 
         Unless the result is to ``keep``, the watcher then loads the save, which frees what was deleted.
         """
-        async with self._replacing:
+        if self._saves.locked():
+            raise Overloaded
+        async with self._saves, self._replacing:
             live: LiveModel = await self._writer.submit(lambda: copy.copy(self._live))
             is_current = not (self._problems or self._has_new_model())
             try:

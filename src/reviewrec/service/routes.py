@@ -77,7 +77,7 @@ async def recommend(
 
     `allow` and `exclude` name items, and `where` is `ATTRIBUTE=VALUE`. Each may be repeated.
     """
-    if {*request.query_params} <= {"user", "k"}:
+    if allow is exclude is where is floor is variety is None and not (unavailable or reasons):
         return as_json(await get_engine(request).recommend(user, k))
     options: dict[str, Any] = {"allow": allow, "exclude": exclude, "where": parse_where(where)}
     options |= {"floor": floor, "unavailable": unavailable, "variety": variety, "reasons": reasons}
