@@ -77,7 +77,7 @@ class Scale(NamedTuple):
 def days_of(times: pl.Series, missing: int) -> np.ndarray:
     """Convert times to whole UTC days since 1970, with ``missing`` in place of a null."""
     moments = times.to_numpy()
-    ticks = np.timedelta64(1, "D") // np.timedelta64(1, np.datetime_data(moments.dtype)[0])
+    ticks = np.datetime64(1, "D").astype(moments.dtype).astype(np.int64)
     days = moments.view(np.int64) // ticks  # far quicker than NumPy's own conversion
     days[np.isnat(moments)] = missing
     return days
