@@ -13,6 +13,7 @@ import polars as pl
 
 import reviewrec as rr
 from reviewrec.data.reviews import SIDES
+from reviewrec.text.masking import masked_reviews
 
 DRAWS = 2
 
@@ -62,7 +63,7 @@ def trials(frame, why, rng):
     own = {side: np.flatnonzero(frame[side] == getattr(why, side)) for side in SIDES}
     shown = {}
     for side, rows in own.items():
-        keys = frame[rows].select("user", "item", "text").rows()
+        keys = masked_reviews(frame[rows]).select("user", "item", "text").rows()
         reviews = getattr(why, f"{side}_reviews")
         shown[side] = {rows[keys.index((each.user, each.item, each.text))]: each for each in reviews}
     reviews, found = shown["user"] | shown["item"], {}
