@@ -39,7 +39,20 @@ def ragged(documents):
 @pytest.mark.parametrize("fused", [True, False], ids=["fused", "torch"])
 @pytest.mark.parametrize("seed", seeds(12, 24))  # twelve draw every choice in random_case
 def test_outputs_and_gradients_equal_the_textbook(seed, fused):
-    encoder, vectors, documents = random_case(seed)
+    check_against_the_textbook(*random_case(seed), fused)
+
+
+@pytest.mark.parametrize(("width", "gate_width"), [(3, 5), (6, 4)])
+def test_many_reviews_on_uneven_threads_equal_the_textbook(width, gate_width, monkeypatch):
+    monkeypatch.setattr("reviewrec.nn.text_cnn.thread_count", lambda: 3)
+    rng = np.random.default_rng(0)
+    torch.manual_seed(0)
+    lengths = [*rng.integers(0, 12, 50), *[0] * 40, *rng.integers(0, 12, 50)]
+    encoder, vectors = TextEncoder(70, 50, width, gate_width), torch.randn(301, 70, requires_grad=True)
+    check_against_the_textbook(encoder, vectors, [rng.integers(0, 301, n) for n in lengths], fused=True)
+
+
+def check_against_the_textbook(encoder, vectors, documents, fused):
     features, gates = encoder.encode(vectors, ragged(documents), fused=fused)
     expected, expected_gates = textbook.encode(encoder, vectors, documents)
     torch.testing.assert_close(features.double(), expected, atol=1e-4, rtol=1e-4)

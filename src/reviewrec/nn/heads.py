@@ -40,8 +40,10 @@ class FactorizationMachine(nn.Module):
         self.factors = nn.Parameter(0.003 * torch.randn(size, rank))
 
     def forward(self, z: Tensor) -> Tensor:
-        pairs = (z @ self.factors).square().sum(1) - z.square() @ self.factors.square().sum(1)
-        return self.linear(z).squeeze(1) + pairs / 2
+        # One wide product serves both terms. Two tall ones would take longer.
+        sums = torch.cat([self.linear.weight, self.factors.T]) @ z.T
+        pairs = sums[1:].square().sum(0) - z.square() @ self.factors.square().sum(1)
+        return self.linear.bias + sums[0] + pairs / 2
 
 
 class Perceptron(nn.Sequential):
