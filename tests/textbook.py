@@ -18,9 +18,11 @@ def pad_documents(documents):
     return words, present
 
 
-def centred_conv(x, weight, bias):
+def centred_conv(x, weight, bias, spare_before=False):
+    """A window of even width has one word to spare: after the centre for a filter, before it for a gate."""
     width = weight.shape[2]
-    return F.conv1d(F.pad(x, ((width - 1) // 2, width // 2)), weight.double(), bias.double())
+    before = (width - 1 + spare_before) // 2
+    return F.conv1d(F.pad(x, (before, width - 1 - before)), weight.double(), bias.double())
 
 
 def encode(encoder, vectors, documents):
@@ -29,7 +31,8 @@ def encode(encoder, vectors, documents):
     x = (vectors.double()[words] * present[..., None]).transpose(1, 2)
     gates = torch.ones_like(x[:, :1])
     if len(encoder.gate_weight):
-        gates = torch.sigmoid(centred_conv(x, encoder.gate_weight.T[None], encoder.gate_bias[None]))
+        logits = centred_conv(x, encoder.gate_weight.T[None], encoder.gate_bias[None], spare_before=True)
+        gates = torch.sigmoid(logits)
         gates = gates * (gates >= encoder.threshold)
     activations = torch.relu(centred_conv(x * gates, encoder.weight.permute(1, 2, 0), encoder.bias))
     return (activations * present[:, None]).max(dim=2).values, gates[:, 0][present]
