@@ -6,7 +6,7 @@ filter's maximum is kept, and the backward pass visits only those.
 Shapes: R reviews with T tokens in all, V distinct words, K taps, J gate taps, F filters, D vector size.
 F is a multiple of ``LANES``, D of ``VECTOR_STEP`` and V of ``WORDS_AT_ONCE``. ``taps`` and ``gate_taps`` are
 ``tuple(range(K))`` and ``tuple(range(J))``: a tuple's length is known at compile time, so its loops unroll.
-Thread ``n`` takes reviews ``bounds[n]`` to ``bounds[n + 1]``.
+In the backward pass, thread ``n`` takes reviews ``bounds[n]`` to ``bounds[n + 1]``.
 """
 
 from typing import Any
@@ -107,9 +107,9 @@ def _fill_table(vectors: np.ndarray, columns: np.ndarray, table: np.ndarray) -> 
 def forward(
     tokens: np.ndarray,
     offsets: np.ndarray,
-    taps: tuple[int, ...],
     gates: np.ndarray,
     vectors: np.ndarray,
+    taps: tuple[int, ...],
     columns: np.ndarray,
     tables: np.ndarray,
     maxima: np.ndarray,
@@ -161,7 +161,6 @@ def _scan(
 def backward(
     tokens: np.ndarray,
     offsets: np.ndarray,
-    taps: tuple[int, ...],
     gates: np.ndarray,
     vectors: np.ndarray,
     gate_rows: np.ndarray,
@@ -187,7 +186,7 @@ def backward(
                 continue
             places = empty((last - first, len(weight)), np.uint32)
             gradients = empty(places.shape, np.float32)
-            _list_winners(offsets, taps, argmax, upstream, first, places, gradients)
+            _list_winners(offsets, argmax, upstream, first, places, gradients)
             d_gates = zeros(offsets[last] - offsets[first], np.float32)
             _through_filters(
                 tokens, gates, offsets[first], places, gradients, vectors, weight,
@@ -203,7 +202,6 @@ def backward(
 @inlined_kernel
 def _list_winners(
     offsets: np.ndarray,
-    taps: tuple[int, ...],
     argmax: np.ndarray,
     upstream: np.ndarray,
     first: int,
@@ -215,13 +213,13 @@ def _list_winners(
     Places count from that review's start. A tap beyond the ends gets no gradient, which costs less than a
     branch that the processor cannot predict.
     """
-    filters = argmax.shape[1]
+    filters, width = argmax.shape[1], places.shape[1] // argmax.shape[1]
     for row in range(len(places)):
         review = first + row
         start, length = offsets[review] - offsets[first], np.uint32(offsets[review + 1] - offsets[review])
-        for tap in range(len(taps)):
+        for tap in range(width):
             for unit in range(filters):
-                near = np.uint32(np.int32(argmax[review, unit]) + tap - (len(taps) - 1) // 2)
+                near = np.uint32(np.int32(argmax[review, unit]) + tap - (width - 1) // 2)
                 column = np.uint64(tap * filters + unit)
                 places[row, column] = (start + near) * (near < length)
                 gradients[row, column] = upstream[review, unit] * np.float32(near < length)

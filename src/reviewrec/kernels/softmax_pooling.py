@@ -19,7 +19,10 @@ EMPTY = -1e30
 
 @inlined_kernel
 def _is_read(edges: np.ndarray) -> bool:
-    return len(edges) > 0 and max(edges) >= 0
+    for row in edges:  # noqa: SIM110
+        if row >= 0:
+            return True
+    return False
 
 
 @inlined_kernel
@@ -41,22 +44,18 @@ def forward(
     for direction in range(2):
         if not _is_read(edges[direction]):
             continue
-        running = zeros(values.shape, values.dtype)
+        running = zeros((len(values) + 1, columns), values.dtype)
         for entity in range(len(offsets) - 1):
-            log_norm, previous = EMPTY, -1
+            log_norm, previous = EMPTY, len(values)  # a row of zeros
             for row in scan_order(offsets, entity, direction):
                 log_norm, kept, added = _join(log_norm, scores[row])
                 running_log_norms[direction, row] = log_norm
-                if previous >= 0:
-                    _add(running[row], kept, running[previous])
-                _add(running[row], added, values[row])
+                _mix(running[row], kept, running[previous], added, values[row])
                 previous = row
         for window, row in enumerate(edges[direction]):
             if row >= 0:
                 log_norms[window], kept, added = _join(log_norms[window], running_log_norms[direction, row])
-                for column in range(columns):
-                    means[window, column] *= np.float32(kept)
-                _add(means[window], added, running[row])
+                _mix(means[window], kept, means[window], added, running[row])
     return means, log_norms, running_log_norms
 
 
@@ -95,6 +94,12 @@ def backward(
                 _add(totals[row], np.exp(scores[row] - running[row]), flow[row])
                 previous = row
     return totals
+
+
+@inlined_kernel
+def _mix(out: np.ndarray, kept: float, first: np.ndarray, added: float, second: np.ndarray) -> None:
+    for column in range(len(out)):
+        out[column] = np.float32(kept) * first[column] + np.float32(added) * second[column]
 
 
 @inlined_kernel

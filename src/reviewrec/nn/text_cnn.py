@@ -133,11 +133,11 @@ class _FusedConvolution(torch.autograd.Function):
             sums = convolution.gate(gate_rows, offsets, gate_taps, logits.detach().contiguous().numpy())
             gates = torch.from_numpy(sums).sigmoid_()
             gates = gates * (gates >= threshold) if threshold else gates
-        layout = tokens, offsets, tuple(range(width)), gates.numpy(), vectors.numpy()
+        layout, taps = (tokens, offsets, gates.numpy(), vectors.numpy()), tuple(range(width))
         columns = weight.view(width, -1, LANES, size).permute(1, 0, 3, 2).contiguous()
         tables = vectors.new_empty(min(threads, len(columns)), len(vectors) * width * LANES)
         maxima, argmax = vectors.new_empty(reviews, filters), vectors.new_empty(reviews, filters)
-        convolution.forward(*layout, columns.numpy(), tables.numpy(), maxima.numpy(), argmax.numpy())
+        convolution.forward(*layout, taps, columns.numpy(), tables.numpy(), maxima.numpy(), argmax.numpy())
         ctx.arrays = (*layout, gate_rows, gate_taps, bounds, argmax.numpy(), weight.flatten(0, 1).numpy())
         ctx.shapes, ctx.threads = (weight.shape, logits.shape, vectors.shape), threads
         ctx.mark_non_differentiable(gates)
