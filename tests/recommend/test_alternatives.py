@@ -66,10 +66,10 @@ def fits():
     kinds = [(brand, kind) for brand in "PQRS" for kind in ("kettle", "pan", "knife", "toaster")]
     usual = [(f"{brand}line {kind}", brand, kind, None) for brand, kind in kinds]
 
-    def factors(*products, likeness=1.0):
-        table = pl.DataFrame(
-            [*products, *usual], ["name", "brand", "category", "highlights"], orient="row"
-        ).cast(pl.String)
+    def factors(*products, likeness=1.0, **columns):
+        table = pl.DataFrame([*products, *usual], ["name", "brand", "category", "highlights"], orient="row")
+        padded = {name: [*values, *[None] * len(usual)] for name, values in columns.items()}
+        table = table.hstack(pl.DataFrame(padded)) if padded else table
         table = table.with_row_index("item").cast(pl.String)
         attributes = table.drop("name")
         descriptions = ItemDescriptions.of(Ids(table["item"]), table["item", "name"], attributes)
@@ -128,10 +128,80 @@ def test_the_same_type_in_the_same_category_or_under_a_like_name_is_a_second_bes
 
 
 def test_the_type_is_the_word_that_fits_the_category(fits):
-    names = ["Ash Knife", "Yew Knife and Pan", "Yew Pan"]
-    assert fits(*[(name, name, "knife", None) for name in names]) == [1, 0]
-    names = ["Ash Knife", "Pan in a Yew Knife", "Yew Pan for a Knife"]
-    assert fits(*[(name, name, "knife", None) for name in names]) == [1, 0]
+    for names in (["Yew Knife and Pan", "Yew Pan"], ["Pan in a Yew Knife", "Yew Pan for a Knife"]):
+        knife, pan = fits(*[(name, name, "knife", None) for name in ["Ash Knife", *names]])
+        assert knife > 0.9
+        assert pan == 0
+
+
+def kettles(*names, listed=None):
+    return [(f"{name} Kettle", name, "kettle", listed) for name in names]
+
+
+LINES = ("Ash", "Yew", "Box", "Bay", "Gum", "Oak", "Fir")
+CORDLESS = kettles(*(f"{line} Cordless" for line in LINES), listed="Cordless")
+PANS = [(f"Pan {at}", str(at), "pan", None) for at in range(30)]  # among these, a kettle's feature is rare
+
+
+def test_a_feature_that_the_name_claims_must_be_named_or_listed(fits):
+    others = [*kettles("Fig", listed="Cordless"), *kettles("Elm", "Cordless-Effect")]
+    *_, listed, plain, imitation = found = fits(*CORDLESS, *PANS, *others)
+    assert 0 == imitation == plain < listed < found[0] == 1
+
+
+def test_a_feature_may_be_listed_in_a_long_attribute(fits):
+    products = [*PANS, *kettles(*(f"{line} Copper" for line in LINES), "Fig", "Elm")]
+    materials = [None] * 30 + [f"Glass, Copper, Rubber {at}" for at in range(8)] + ["Glass, without Copper"]
+    *_, listed, plain = fits(products[30], *products, materials=[materials[30], *materials])
+    assert 0 == plain < listed
+
+
+def test_a_word_that_no_label_has_is_no_feature(fits):
+    assert fits(*kettles(*(f"{line} Cordless" for line in LINES)), *PANS, *kettles("Elm"))[-1] == 1
+
+
+def test_features_that_differ_by_a_letter_are_not_one(fits):
+    products = kettles(*(f"{line} Grade A" for line in LINES), listed="Grade A")
+    found = fits(*products, *PANS, *kettles("Elm Grade B"))
+    assert (found[0], found[-1]) == (1, 0)
+
+
+def test_a_plain_product_prefers_a_plain_one(fits):
+    plain, special, *_ = fits(*kettles("Elm", "Fig"), *CORDLESS, *PANS)
+    assert 0 < special < 0.8 < plain
+
+
+def test_an_accessory_stands_in_only_for_another_makers(fits):
+    products = [
+        ("Replacement Kettle", "Acme", "kettle", None),
+        ("Spare Kettle", "Bolt", "kettle", None),
+        ("Spare Kettle", "Acme", "kettle", None),
+        ("Yew Kettle with Spare Lid", "Bolt", "kettle", None),
+    ]
+    assert fits(*products) == [1, 0, 0]
+    assert fits(*products[::-1]) == [0, 0, 0]
+
+
+def test_a_tool_is_no_alternative_to_what_it_applies(fits):
+    products = [(f"Knife Pan {noun}", noun, "care", None) for noun in ("Polish", "Wax", "Cloth")]
+    assert fits(*products, size=["100 ml", "4 oz", "1 piece"]) == [1, 0]
+
+
+def test_what_a_device_maker_sells_to_be_used_up_sinks(fits):
+    products = [(f"{brand} Descaler", brand, "care", None) for brand in ("Bolt", "Crest", "Acme")]
+    products += [(f"{line} Toaster", "Acme", "toaster", None) for line in ("Ash", "Yew")]
+    sizes = ["100 ml"] * 3 + [None] * 2
+    assert fits(*products, size=sizes, price=[9, 9, 9, 90, 90])[:2] == [1, pytest.approx(0.64)]
+    assert fits(*products, size=sizes, price=[9, 9, 9, 12, 12])[:2] == [1, 1]
+
+
+def test_a_word_that_seldom_ends_a_name_is_no_type(fits):
+    products = [
+        (f"{kind} Pro", brand, "gadgets", None)
+        for kind, brand in zip(("Pan", "Knife", "Toaster"), "ABC", strict=True)
+    ]
+    others = [(f"Pro {line} Kettle", line, "kettle", None) for line in "DEFGHIJKLM"]
+    assert fits(*products, *others)[:2] == [0, 0]
 
 
 def test_a_name_that_adds_nothing_to_its_category_states_no_purpose():
@@ -155,5 +225,6 @@ def test_pairs_are_judged_as_one_product_against_all_is(fitted):
     assert traits.likeness(own, others) == pytest.approx(sums.ravel(), abs=1e-5)
     factors = [traits.likeness_factors(row / row[at], at) for at, row in enumerate(sums)]
     expected = (np.ravel(factors) > 0) & (traits.price_factors(own, others) > 0)
+    assert all(traits.within_reach(row / row[at], at)[factors[at] > 0].all() for at, row in enumerate(sums))
     assert 0.1 < expected.mean() < 0.3
     assert (traits.could_stand_in(own, others) == expected).all()

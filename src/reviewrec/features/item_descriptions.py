@@ -63,13 +63,15 @@ class TermMatrix(NamedTuple):
             offsets_of(frequency),
         )
 
-    def cosines(self, item: int) -> np.ndarray:
-        """Compare one item with all."""
-        own = slice(*self.offsets[item : item + 2])
-        places, offsets = ranges(self.term_offsets[self.terms[own]], self.term_offsets[self.terms[own] + 1])
-        entries = self.postings[places]
-        products = self.weights[entries] * np.repeat(self.weights[own], np.diff(offsets))
-        return np.bincount(self.items[entries], products, len(self.offsets) - 1)
+    def cosines(self, item: int, other: TermMatrix | None = None) -> np.ndarray:
+        """Compare one item with all, in this matrix or in an ``other`` that has the same terms."""
+        other, own = other or self, slice(*self.offsets[item : item + 2])
+        places, offsets = ranges(
+            *(other.term_offsets.take(self.terms[own] + end, mode="clip") for end in (0, 1))
+        )
+        entries = other.postings[places]
+        products = other.weights[entries] * np.repeat(self.weights[own], np.diff(offsets))
+        return np.bincount(other.items[entries], products, len(other.offsets) - 1)
 
     def peer_means(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Give each item the weighted mean of the other items' values over its terms, shrunk towards 0."""

@@ -8,21 +8,23 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.attribute_roles import columns_for
-from reviewrec.data.attributes import as_numbers
+from reviewrec.data.attributes import as_numbers, words_of
 from reviewrec.data.catalogue import elements, flattened
 from reviewrec.data.codes import Ids, pair_keys
-from reviewrec.data.ragged import owners_of, ranges, slices
+from reviewrec.data.ragged import slices
 from reviewrec.features.item_descriptions import ItemDescriptions, TermMatrix
 from reviewrec.features.linalg import row_dots, unit, weighted_sums
+from reviewrec.recommend.claims import Claims
 from reviewrec.recommend.highlights import highlight_columns, stated_purposes
-from reviewrec.recommend.product_types import Numbers, ProductTypes, dots
+from reviewrec.recommend.product_types import ProductTypes
+from reviewrec.recommend.term_products import Numbers, dots, products_of_rows
 
 # Each kind of likeness has one weight where the names say nothing of what products are, as the titles of
 # films do not, and another where they say much.
 _WEIGHTS = {
     "category": (1.5, 1.5),
-    "name": (1.5, 0.4),
-    "purpose": (0.0, 1.2),
+    "name": (1.5, 0.7),
+    "purpose": (0.0, 1.6),
     "uses": (0.0, 2.0),
     "details": (0.5, 0.3),
     "highlights": (0.8, 0.8),
@@ -33,16 +35,32 @@ _USES_SIZE, _WORDS_AT_ONCE = 192, 2**14
 _PRICE_RATIOS, _PRICE_FACTORS = (1 / 4, 1 / 1.5, 1.3, 2.5), (0.75, 1, 1, 0.8)
 _BRAND_PRIOR = 4  # brands, at which a word counts about half
 _SAMPLE = 64  # products, from which the usual likeness is estimated
-_SHARE_OF_USUAL = 0.77  # of a product's usual likeness to its nearest, which an alternative must reach
-_RELIEF = 0.42  # the share of that bar which is waived for a product of the same type
+_SHARE_OF_USUAL = 0.74  # of a product's usual likeness to its nearest, which an alternative must reach
+_RELIEF = 0.45  # the share of that bar which is waived for a peer
 _SETS_SLOPE = 2.0  # how much less of their contents two sets must share, as their likeness rises
 _SECOND_BEST = 0.6  # the factor on an alternative that only its category speaks for
-_SAME_BRAND, _OTHER_PURPOSE = 0.87, 0.8  # factors on likeness
-_SIBLING_RANK, _OTHER_TYPE = 0.7, 0.85  # and on the rank alone
+_SAME_BRAND, _OTHER_PURPOSE = 0.8, 0.8  # factors on likeness
+_SIBLING_RANK, _OTHER_TYPE = 0.76, 0.85  # and on the rank alone
 _RELATED, _SYNONYMS = 0.3, 0.8  # cosines of two types
 _SOME_CONTENTS, _SAME_CONTENTS, _PEERS = 0.2, 0.4, 0.7  # cosines of two products' contents
 _MOST_LEADS = 4
+_SIZE_NAMES = frozenset({"size", "volume"})
+_SOME_NAME = 0.25  # a cosine of two names
+_KEY_CLAIM = 0.3  # a weight of claims at which a product is for another need
+_MET = 0.25  # the slope of likeness on the claims that are met
+_LACKS, _ADDS = 1.3, 0.4  # and those of the log of the rank on the claims that either product lacks
 _ALL = slice(None)
+
+
+class _Pairs(NamedTuple):
+    """These compare products. The first two are cosines, and rivals are other brands' in one category."""
+
+    types: np.ndarray
+    contents: np.ndarray
+    is_sibling: np.ndarray
+    is_rival: np.ndarray
+    has_set: np.ndarray
+    is_other_form: np.ndarray
 
 
 class Traits(NamedTuple):
@@ -53,6 +71,7 @@ class Traits(NamedTuple):
         uses: Unit vectors of the categories and highlights that go with the words of each name. So a
             "Sunscreen Kit" that is filed under gifts is still near the sunscreens.
         contents: The names' words, by how much they tell of a single product, as "Starter" does not.
+        claims: The features that the names claim, and who has them.
         brands: Codes, in which a product with no brand has one of its own.
         audiences: What the highlights say that each is for, with a matrix for each lead such as "Best for".
         prices: NaN stands for none.
@@ -64,6 +83,7 @@ class Traits(NamedTuple):
     uses: np.ndarray
     contents: TermMatrix
     types: ProductTypes
+    claims: Claims
     brands: np.ndarray
     audiences: list[TermMatrix]
     prices: np.ndarray
@@ -94,9 +114,11 @@ class Traits(NamedTuple):
             prices[rows] = as_numbers(elements(attributes[name]).list.first()).to_numpy()
         trust = _trust_in_names(descriptions.name, brands, labels)
         weights = {kind: low + trust * (high - low) for kind, (low, high) in _WEIGHTS.items()}
-        types, prices = ProductTypes.of(names, brands, categories), np.where(prices > 0, prices, np.nan)
+        prices = np.where(prices > 0, prices, np.nan)
+        types = ProductTypes.of(names, _sizes(attributes, rows, size), brands, prices, categories)
         contents = _contents(descriptions.name, brands, labels * ~types.is_set[:, None])
-        traits = cls(terms, uses, contents, types, brands, audiences, prices, weights)
+        claims = Claims.of(names, types.nouns, brands, attributes, rows)
+        traits = cls(terms, uses, contents, types, claims, brands, audiences, prices, weights)
         return traits._replace(least_likeness=trust * _SHARE_OF_USUAL * traits.usual_likeness())
 
     def likeness(self, own: Numbers, others: Numbers = _ALL) -> np.ndarray:
@@ -109,35 +131,75 @@ class Traits(NamedTuple):
     def likeness_factors(self, likeness: np.ndarray, own: Numbers, others: Numbers = _ALL) -> np.ndarray:
         """Give up to 1 for each other product that could stand in for its own, and 0 for one that could not.
 
-        ``likeness`` is as a share of the own product's weight. Products of one type need less of it if they
-        share a category, as two face oils do, or most of what their names say. They are then second best.
+        ``likeness`` is as a share of the own product's weight. Peers need less of it, as two kettles among
+        kettles do, or two things of a category that both claim to be cordless. They are then second best.
         """
-        types, cosines = self.types, self.types.cosines(own, others)
-        is_same_type, has_set = cosines >= _SYNONYMS, types.is_set[own] | types.is_set[others]
-        differences = sum(_disagree(each, own, others) for each in [types.intended, *self.audiences])
+        pairs = self._pairs(own, others)
+        met, lacks, adds = self.claims.compared(own, others)
+        intended = self.types.intended
+        is_special = _has_terms(intended, others) & ~_has_terms(intended, own)
+        is_special |= (adds >= _KEY_CLAIM) & (adds > met)
+        disagreements = sum(_disagree(each, own, others) for each in [intended, *self.audiences])
+        supplies = self.types.is_supply[own], self.types.is_supply[others]
+        disagreements += 2 * np.where(pairs.is_sibling, supplies[0] | supplies[1], supplies[0] ^ supplies[1])
+        is_fit = self._are_one_kind(pairs, likeness, own, others) & ((lacks < _KEY_CLAIM) | (met > lacks))
         # A brand's products share the name of their line and are bought together, but are made to differ.
-        is_sibling, contents = self.brands[own] == self.brands[others], _cosines(self.contents, own, others)
-        is_fit = ~is_sibling | (differences == 0)
-        is_related = np.where(is_sibling | types.is_set[others], is_same_type, ~(cosines < _RELATED))
-        is_fit &= types.is_set[own] | is_related
-        # Where no type says what a product is, the rest of the names must.
-        are_like_sets = types.is_set[own] & types.is_set[others] & ~(cosines < _RELATED)
-        are_like_sets &= types.is_type[types.heads[own]] == types.is_type[types.heads[others]]
-        spare = _SETS_SLOPE * (are_like_sets & ~is_sibling) * (likeness - self.least_likeness).clip(min=0)
-        is_fit &= contents + spare >= np.where(has_set, _SAME_CONTENTS, _SOME_CONTENTS * np.isnan(cosines))
+        is_fit &= ~pairs.is_sibling | (disagreements == 0)
+        factors = _SAME_BRAND**pairs.is_sibling * _OTHER_PURPOSE ** (disagreements + is_special)
 
-        differences += _has_terms(types.intended, others) & ~_has_terms(types.intended, own)
-        factors = _SAME_BRAND**is_sibling * _OTHER_PURPOSE**differences
-        is_rival = (_cosines(self.terms["category"], own, others) > 0.99) & ~is_sibling
-        is_peer = is_rival | (contents >= _PEERS)
-        is_peer &= is_same_type | (np.isnan(cosines) & (contents >= _SAME_CONTENTS))
-        is_peer &= ~has_set & (differences == 0)
-        is_near, is_second_best = (
-            factors * likeness >= self.least_likeness * share for share in (1, 1 - _RELIEF * is_peer)
-        )
-        is_other_type = ~is_same_type & ~has_set & types.is_type[types.heads[own]]
-        factors *= _SIBLING_RANK**is_sibling * _OTHER_TYPE**is_other_type
+        is_same_type = pairs.types >= _SYNONYMS
+        is_peer = is_same_type | (np.isnan(pairs.types) & (pairs.contents >= _SAME_CONTENTS))
+        is_peer &= (pairs.is_rival | (pairs.contents >= _PEERS)) & (disagreements == 0)
+        is_peer |= pairs.is_rival & (met >= _KEY_CLAIM)
+        is_peer &= ~pairs.has_set & ~is_special
+        nearness = factors * (likeness + _MET * met)
+        is_near, is_second_best = (nearness >= self.least_likeness * s for s in (1, 1 - _RELIEF * is_peer))
+
+        is_other_type = ~is_same_type & self.types.is_type[self.types.heads[own]] | pairs.is_other_form
+        factors *= _SIBLING_RANK**pairs.is_sibling * _OTHER_TYPE ** (is_other_type & ~pairs.has_set)
+        factors *= np.exp(-_LACKS * lacks - _ADDS * adds)
         return is_fit * factors * np.where(is_near, 1, _SECOND_BEST * is_second_best)
+
+    def within_reach(self, likeness: np.ndarray, own: int) -> np.ndarray:
+        """Flag the products that are alike enough for ``likeness_factors`` to be worth asking."""
+        return likeness + _MET * self.claims.totals[own] >= self.least_likeness * (1 - _RELIEF)
+
+    def _pairs(self, own: Numbers, others: Numbers) -> _Pairs:
+        types, is_sibling = self.types, self.brands[own] == self.brands[others]
+        return _Pairs(
+            types.cosines(own, others),
+            _cosines(self.contents, own, others),
+            is_sibling,
+            is_rival=(_cosines(self.terms["category"], own, others) > 0.99) & ~is_sibling,
+            has_set=types.is_set[own] | types.is_set[others],
+            is_other_form=types.by_amount[own] != types.by_amount[others],
+        )
+
+    def _are_one_kind(self, pairs: _Pairs, likeness: np.ndarray, own: Numbers, others: Numbers) -> np.ndarray:
+        """Flag the pairs that are the same kind of thing, whatever they are for."""
+        types, is_unknown = self.types, np.isnan(pairs.types)
+        is_same_head = types.heads[own] == types.heads[others]
+        # Where the types do not say so, the rest of the names must, and say more of things that last.
+        is_used_up = types.by_amount[own] & types.by_amount[others]
+        is_named_alike = ~pairs.is_other_form & (_cosines(self.terms["name"], own, others) >= _SOME_NAME)
+        singles = np.where(
+            is_unknown,
+            (pairs.contents >= _SOME_CONTENTS) & (is_used_up | is_named_alike),
+            (pairs.types >= _RELATED) | (pairs.is_rival & is_used_up & (pairs.contents >= _PEERS)),
+        )
+        singles &= (is_same_head | ~pairs.is_sibling) & (pairs.is_rival | ~pairs.is_other_form)
+
+        are_like_sets = (
+            types.is_set[own] & types.is_set[others] & ~(pairs.types < _RELATED) & ~pairs.is_sibling
+        )
+        are_like_sets &= types.is_type[types.heads[own]] == types.is_type[types.heads[others]]
+        spare = _SETS_SLOPE * are_like_sets * (likeness - self.least_likeness).clip(min=0)
+        sets = (pairs.contents + spare >= _SAME_CONTENTS) & (types.is_set[own] | is_same_head)
+
+        # One maker's accessories are for different jobs or devices.
+        is_accessory = types.is_accessory[own], types.is_accessory[others]
+        same_role = np.where(is_accessory[0], is_accessory[1] & ~pairs.is_sibling, ~is_accessory[1])
+        return np.where(pairs.has_set, sets, singles) & same_role
 
     def price_factors(self, own: Numbers, others: Numbers) -> np.ndarray:
         """Discount each other product by how far its price is from its own's, down to 0 if too far."""
@@ -169,19 +231,14 @@ def _audiences(products: np.ndarray, points: pl.Series, size: int) -> list[TermM
 
 
 def _cosines(terms: TermMatrix, own: Numbers, others: Numbers) -> np.ndarray:
-    if isinstance(own, int):
-        return terms.cosines(own)[others]
-    (first, offsets), (second, other_offsets) = (
-        ranges(terms.offsets[:-1][each], terms.offsets[1:][each]) for each in (own, others)
-    )
-    keys = [
-        pair_keys(owners_of(ends), terms.terms[entries])
-        for entries, ends in ((first, offsets), (second, other_offsets))
-    ]
-    places = keys[1].searchsorted(keys[0])
-    shared = np.append(keys[1], -1)[places] == keys[0]
-    products = terms.weights[first[shared]] * terms.weights[second[places[shared]]]
-    return np.bincount(keys[0][shared] >> 32, products, len(offsets) - 1)
+    return products_of_rows(terms, terms, own, others)
+
+
+def _sizes(attributes: pl.DataFrame, rows: np.ndarray, size: int) -> pl.Series:
+    """Give each product's size as the catalogue words it, or null."""
+    sizes = pl.Series(dtype=pl.String).extend_constant(None, size)
+    names = [name for name in attributes.columns[1:] if _SIZE_NAMES.intersection(words_of(name))]
+    return sizes.scatter(rows, attributes.select(pl.coalesce(names)).to_series()) if names else sizes
 
 
 def _has_terms(terms: TermMatrix, products: Numbers) -> np.ndarray:

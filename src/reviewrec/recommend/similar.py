@@ -160,7 +160,10 @@ def _add_traits(
     weight = (sums := traits.likeness(product))[product]
     factors = traits.price_factors(item, _described(catalogue, shown))
     if strict and weight and traits.least_likeness:
-        factors *= traits.likeness_factors(sums / weight, product)[leading]
+        likeness = sums[leading] / weight
+        factors *= traits.within_reach(likeness, product)
+        near = np.flatnonzero(factors)
+        factors[near] *= traits.likeness_factors(likeness[near], product, leading[near])
         similarity[len(leading) :] = -np.inf  # nothing speaks for an item that the catalogue lacks
     described = similarity[: len(leading)]
     described += sums[leading]
