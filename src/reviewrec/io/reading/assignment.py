@@ -238,7 +238,12 @@ class Assignment:
             # The names may be a web page's classes, such as "a-size-base", whose words mean nothing.
             rest += [name for name in free if meanings(name) == {UNKNOWN, "other"}]
         tiers = (silent, [name for name in vague if _may_hold(role, name)], rest)
-        return next(filter(None, (self._typical(role, names) for names in tiers)), [])
+        found = next(filter(None, (self._typical(role, names) for names in tiers)), [])
+        if role == "rating" and not found:  # "Positive" will do, unless a model predicted it.
+            able = (name for name in free if meanings(name).isdisjoint(_NEVER) and "pred" not in name.lower())
+            moods = [name for name in able if self.profiles[name].are_moods]
+            return [Candidate(role, name, _NAMELESS, TYPICAL) for name in moods[:1]]
+        return found
 
     def _typical(self, role: str, names: list[str]) -> list[Candidate]:
         found = [Candidate(role, name, _NAMELESS, self.profiles[name].fit(role)) for name in names]

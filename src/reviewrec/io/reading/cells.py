@@ -10,6 +10,11 @@ from reviewrec.errors import DataError
 
 BLANKS = ["", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n"]
 BLANKS += ["unrated", "not rated", "no rating", "no date", "not found", "not available", "undefined"]
+FILLER = (
+    r"^(?:#?N/A|n/a|NA|NaN|nan|NULL|null|None|\\N|x{5,}|\[\]|(?i:no (?:review|comment|title|text|content)"
+    r"(?: text| title)?(?: available| provided| found| given)?\.?))$"
+)
+"""This is what programs write for a blank text."""
 
 
 def nulls(name: str, dtype: pl.DataType | type[pl.DataType], count: int) -> pl.Series:
@@ -65,6 +70,7 @@ def unlisted(cells: pl.Series) -> pl.Series:
 
 def _as_lines(cells: pl.Series) -> pl.Series:
     lines = cells.str.extract(r"""^\[u?["']((?s).*)["']\]$""").str.replace_all(r"""["'], ?u?["']|\\n""", "\n")
+    lines = lines.str.replace_all(r"(?m)\n\S+\.(?:jpe?g|png|gif|webp)$", "")  # A picture between paragraphs.
     return lines.str.replace_all(r"""\\(["'])""", "${1}").fill_null(cells)
 
 

@@ -9,7 +9,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice, permutations, zip_longest
 from operator import itemgetter, methodcaller
 from typing import NamedTuple, TextIO
@@ -29,10 +29,15 @@ SEPARATORS = (",", "\t", ";", "|", "::", " ", " - ")
 _MARK = r"[#~^;|\t]"
 _RULE = r"-{2,}( +-{2,})+\s*"
 _FRAME = rf"{_RULE}|\(\d+ rows? affected\)\s*"
-_INNER_QUOTES = re.compile(r'(?<=[^,;\t|] )"([^"]+)"(?!"[^,;\t|\n])')
+_INNER_QUOTES = re.compile(r'(?<=[^,;\t|] )"[^"]+"(?!"[^,;\t|\n])')
+_UNCLOSED_QUOTES = re.compile(r'(?<=[^,;\t|] )"(?:[^"]+"(?!"[^,;\t|\n]|[,;\t|]\S|\r?$)|(?=\w))')
 SAMPLE_CHARACTERS = 2**20
 BATCH_ROWS = 5_000
 _ROWS_COMPARED = 200
+
+
+class _StrayQuote(DataError):
+    """A quotation mark is out of place."""
 
 
 class Dialect(NamedTuple):
@@ -43,7 +48,7 @@ class Dialect(NamedTuple):
             that it did not split. That is undone first.
         width: If given, a row with more fields may have a text that was typed without quotes.
         starts: Where each column starts, in a table that a database's client has aligned with spaces.
-        loose: Words inside a quoted field may stand in quotation marks that are not doubled.
+        loose: This finds the quotation marks inside a quoted field that should have been doubled.
     """
 
     separator: str
@@ -53,13 +58,13 @@ class Dialect(NamedTuple):
     mark: str = '"'
     width: int = 0
     starts: tuple[int, ...] = ()
-    loose: bool = False
+    loose: re.Pattern[str] | None = None
 
     def parse(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """Split lines into rows of fields with the standard CSV parser."""
         separator, quoted, escape, outer, mark, width, starts, loose = self
         if loose:
-            lines = (_INNER_QUOTES.sub(r'""\1""', line) for line in lines)
+            lines = (loose.sub(lambda found: found[0].replace('"', '""'), line) for line in lines)
         if starts:
             spans = list(zip_longest(starts, starts[1:]))
             rows = ("" if re.fullmatch(_FRAME, line) else line for line in lines)
@@ -112,7 +117,7 @@ def read_delimited(name: str, text: TextIO, options: ReadOptions) -> RawTable:
         limits.check_width(name, width)
         if known > 1 and not options.required:
             dialect = _with_fewest_surplus_fields(sample, dialect, width)
-        grid = _read_grid(name, text, dialect, width)
+        grid = _read_forgivingly(name, text, dialect, width)
     table = name_columns(grid, options)
     return table if options.required else unnested(table, options)
 
@@ -180,7 +185,7 @@ def _choose_dialect(lines: list[str], options: ReadOptions) -> Dialect:
     if best == usual[1]:
         best = best._replace(quoted=_tabs_are_quoted(lines, options))
     escaped = [best._replace(escape="\\")] * any('\\"' in line for line in lines)  # As MySQL and Spark write.
-    loose = [best._replace(loose=True)] * any(map(_INNER_QUOTES.search, lines[:_ROWS_COMPARED]))
+    loose = [best._replace(loose=_INNER_QUOTES)] * any(map(_INNER_QUOTES.search, lines[:_ROWS_COMPARED]))
     if best.quoted and (escaped or loose):
         best = max(best, *escaped, *loose, key=lambda each: len(_parse_sample(lines, each)))
     is_prose = (
@@ -249,6 +254,20 @@ def _read_list(name: str, text: TextIO) -> RawTable:
     return RawTable(name, _without_formula_guard(quoted.fill_null(lines)).to_frame(), numbered(len(lines)))
 
 
+def _read_forgivingly(name: str, text: TextIO, dialect: Dialect, width: int) -> RawTable:
+    """Where a quotation mark stops the parser, take those that open a phrase as text, if all then parses."""
+    try:
+        return _read_grid(name, text, dialect, width)
+    except _StrayQuote:
+        for loose in (_INNER_QUOTES, _UNCLOSED_QUOTES):
+            text.seek(0)
+            with suppress(_StrayQuote):
+                grid = _read_grid(name, text, dialect._replace(loose=loose), width)
+                if grid.rejected[CUT_OFF].is_empty():
+                    return grid
+        raise
+
+
 def _read_grid(name: str, text: TextIO, dialect: Dialect, width: int) -> RawTable:
     reader = dialect.parse(text)
     starts, line, failure = [], 1, ""
@@ -271,7 +290,7 @@ def _read_grid(name: str, text: TextIO, dialect: Dialect, width: int) -> RawTabl
     if "field limit" in failure:
         raise limits.long_field(f"{name}, line {line}")
     if failure and "end of data" not in failure:
-        raise DataError(
+        raise _StrayQuote(
             f"{name}, line {line}: a quotation mark is out of place. "
             'Put the whole field in quotes, and write each mark inside it as "".'
         )

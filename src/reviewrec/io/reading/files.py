@@ -24,7 +24,6 @@ from reviewrec.io.reading import limits
 from reviewrec.io.reading.database import without_password
 from reviewrec.io.reading.json_records import has_fields, read_fields, read_json
 from reviewrec.io.reading.table import Opener, RawTable, ReadOptions, WrongTable, numbered
-from reviewrec.io.reading.workbook import open_sheets
 
 WINDOWS_CODE_PAGES = (1250, 1251, 1252, 1253, 1254, 1255, 1256, 932, 949)
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030", *(f"cp{n}" for n in WINDOWS_CODE_PAGES)]
@@ -62,6 +61,8 @@ def open_file(path: Path, options: ReadOptions) -> Iterator[Opener]:
             archive = ZipFile(file)
             limits.check_unpacked(name, size, sum(member.file_size for member in archive.infolist()))
             if "xl/workbook.xml" in archive.namelist():
+                from reviewrec.io.reading.workbook import open_sheets  # Other formats need not wait for it.
+
                 file.seek(0)
                 yield from open_sheets(name, file.read(), archive, options)
                 return
@@ -100,7 +101,8 @@ def _starts_with(file: IO[bytes], mark: bytes) -> bool:
 
 
 def _blocks(stream: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
-    return iter(partial(stream.read, 2**24), b"")
+    """Small blocks reuse their memory, which is quicker than taking fresh pages."""
+    return iter(partial(stream.read, 2**17), b"")
 
 
 @contextmanager

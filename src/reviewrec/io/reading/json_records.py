@@ -33,6 +33,7 @@ _OF_REVIEWS = ("rating", "score", "time", "text", "description")
 _FIELD = re.compile(r"(\w[\w/ ]{0,30}):.*", re.DOTALL)
 _NO_FIELD = re.compile(r"(?i)[-=_*\s]*(review #?\d+:?[-=_*\s]*)?")
 _INLINE_KEY = re.compile(r"(?:^|[,;|])\s*(\w[\w ]{0,30}): ")
+_LANGUAGE = r"[a-z]{2}([-_][A-Za-z]{2,4})?"
 _PYTHON = r"^\s*\[?\s*\{\s*u?'"
 _LONGEST_PYTHON = 2**22  # Its parser takes a hundred times the text's size.
 _STRING = r'"(?:[^"\\]|\\.)*"'
@@ -150,7 +151,7 @@ def _unwrap(document: Any, options: ReadOptions) -> list[Any]:
 def _sibling_keys(place: Place, best: list[Any], found: list[Collection]) -> dict[Place, dict[str, str]]:
     """Find the places of records like the best, whose paths differ in one key, and give each that key.
 
-    The keys are taken for items, unless they are states of moderation, platforms or other known words.
+    The keys are taken for items, unless they are languages, states of moderation or other known words.
     """
     fields, step, places = set(best[0]), None, {place}
     for at, _, records in found:
@@ -165,8 +166,23 @@ def _sibling_keys(place: Place, best: list[Any], found: list[Collection]) -> dic
         return {place: {}}
     keys = " ".join(at[step] for at in places).lower()
     is_source = meanings(keys) & {"review", "positive", "secondary"} or re.search(PLATFORM, keys)
+    lists = [records for at, _, records in found if at in places and records and isinstance(records[0], dict)]
+    are_codes = all(re.fullmatch(_LANGUAGE, at[step]) for at in places) and len(set(map(len, lists))) == 1
+    if are_codes or _are_parallel(lists):
+        return {at: {"language": at[step]} for at in places}
     name = "status" if "published" in meanings(keys) else "source" if is_source else "target.id"
     return {at: {name: at[step]} for at in places}
+
+
+def _are_parallel(lists: list[list[Any]]) -> bool:
+    """Tell whether lists have the same authors and the same varied ratings in turn, as translations have."""
+
+    def cells(records: list[Any], *wanted: str) -> list[str]:
+        keys = [key for key in lists[0][0] if not meanings(key).isdisjoint(wanted)]
+        return [str(each.get(key)) for key in keys[:1] for each in records if isinstance(each, dict)]
+
+    sides = [(cells(each, "person", "name"), cells(each, "rating", "score")) for each in lists]
+    return all(side == sides[0] for side in sides) and min(len(set(part)) for part in sides[0]) > 1
 
 
 def names_reviews(key: str) -> bool:
@@ -293,7 +309,8 @@ def read_lines(name: str, records: Iterator[str], unit: str) -> RawTable:
         while batch := list(islice(records, BATCH_RECORDS)):
             lines = pl.DataFrame([pl.Series("json", batch), numbered(len(batch), start)])
             start += len(batch)
-            lines = lines.filter(~pl.col("json").str.contains(r"^[[:space:]]*($|//|```)"))
+            if not lines["json"].str.starts_with("{").all():
+                lines = lines.filter(~pl.col("json").str.contains(r"^[[:space:]]*($|//|```)"))
             _check_nesting(name, lines["json"])
             frame, valid = _parse_valid(name, lines["json"], batch)
             broken.append(lines["line"].filter(~valid))

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from reviewrec.io.reading.cells import FILLER
 from reviewrec.io.reading.numbers import parse_ratings
 from reviewrec.io.reading.profiles import INITIALS, POOR, SHORT, TYPICAL, Profile, spread
 from reviewrec.io.reading.relations import determines
@@ -16,7 +17,7 @@ from reviewrec.io.reading.words import UNKNOWN, meanings, plain
 ENOUGH = 2.0
 """A column with this much evidence is taken as the item. One with less is only mentioned."""
 _SLIGHT = 0.1
-_OFTEN = 4
+_OFTEN, _FEW_OPTIONS = 4, 8
 _AUTHOR, _WORK = r"(author|writer|aut(o|eu)re?)(name)?", r"book(title|name)?|tit(le|re|ulo)|li[bv]r[oe]"
 _AUTHORS = r"authors|writers|aut(ores|eurs|oren|ori)"
 _HANDLE = r"[a-z@]\S*|\w+ [A-Z]\.?|.*\*.*"
@@ -44,7 +45,7 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
         return 0
     if ("reply" in said and "id" not in said and not content.are_proper) or is_employer(content, table):
         return 0
-    if content.are_signatures:
+    if content.are_signatures or content.share(FILLER) > 0.5:
         return 0
     is_typical = content.recurs or content.fit("item") >= TYPICAL
     if "person" in said and (not user or determines(user, content) or content.distinct > user.distinct):
@@ -95,9 +96,16 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
     is_sentence = content.is_prose and content.share(".* .* .*") > 0.5
     shape = 1 if content.share(_CODE) > 0.9 else -1 if is_sentence else 0.5 * (content.words > 1.4)
     shape += 0.5 * (shape == 0.5 and content.are_proper)
+    shape -= 0.5 * _are_options(content)
     evidence = max(0, evidence + shape + 1.5 * content.comes_in_runs)
     # A brand or a seller does only for want of a product.
     return min(evidence, ENOUGH) if said & {"brand", "maker", "reply"} else evidence
+
+
+def _are_options(content: Profile) -> bool:
+    """A few common nouns or adjectives, in no order, are more often colours or kinds than items."""
+    is_few = content.distinct <= _FEW_OPTIONS and meanings(content.column.name) == {UNKNOWN}
+    return is_few and all(c.isalpha() and c.islower() for c in content.cells) and not content.comes_in_runs
 
 
 def _may_come_once(names: Profile, user: Profile | None) -> bool:

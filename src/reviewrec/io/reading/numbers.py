@@ -41,6 +41,17 @@ _WORST_TO_BEST = (
 _DRAWN = "★⭐🌟❤*"
 _YES_OR_NO = dict.fromkeys(("true", "yes", "recommended", "👍"), "1")
 _YES_OR_NO |= dict.fromkeys(("false", "no", "not recommended", "👎"), "0")
+MOODS = {
+    r"po[sz](?:[iy]t[iy]e?[fvw]\w{0,3})?|(?:позитив|положитель)\w+|正面|好评|긍정": "1",
+    r"neu|neu?tra?[le]\w{0,2}|neutro|нейтраль\w+|中性|中评|중립": "0.5",
+    r"neg(?:at[iy]e?[fvw]\w{0,3})?|(?:негатив|отрицатель)\w+|负面|差评|부정": "0",
+}
+GRADES = {
+    letter + sign: f"{min(5, max(1, points + step)):g}/5"
+    for letter, points in zip("abcdef", (5, 4, 3, 2, 1, 1), strict=True)
+    for sign, step in (("+", 0.3), ("", 0), ("-", -0.3))
+}
+"""As in grade points, A+ counts no more than A."""
 
 
 def parse_ratings(column: pl.Series, highest: float | None = None, labelled: bool = True) -> pl.Series:
@@ -54,7 +65,7 @@ def parse_ratings(column: pl.Series, highest: float | None = None, labelled: boo
         numbers := column.cast(pl.Float64, strict=False)
     ).is_finite().sum() == len(column):
         return numbers.alias("value")
-    parts = on_distinct(column, lambda cells: _rating_parts(cells, labelled)).struct.unnest()
+    parts = on_distinct(column, lambda cells: _rating_parts(cells, labelled, highest)).struct.unnest()
     value = pl.col("value")
     among_stars = pl.col("yes_or_no") & ((value.max() if highest is None else pl.lit(highest)) > 1)
     parts = parts.with_columns(value=pl.when(among_stars).then(float("nan")).otherwise(value))
@@ -68,14 +79,28 @@ def on_one_scale(ratings: pl.Series, tops: pl.Series) -> pl.Series:
     return (ratings * known.mode().min() / tops).fill_null(ratings)
 
 
-def _rating_parts(cells: pl.Series, labelled: bool) -> pl.Series:
+def _rating_parts(cells: pl.Series, labelled: bool, highest: float | None) -> pl.Series:
     words = as_text(cells.str.replace(r"\s*½", ".5"))
     text = words.replace(_YES_OR_NO).str.replace("−", "-")
     numbers = text.cast(pl.Float64, strict=False)
     found = pl.DataFrame({"value": numbers, "top": nulls("top", pl.Float64, len(text))})
     if numbers.count() < text.count():
-        found = _worded_ratings(text, labelled)
+        found = _worded_ratings(_without_marks(text, highest), labelled)
     return found.with_columns(yes_or_no=words.is_in(list(_YES_OR_NO))).to_struct()
+
+
+def _without_marks(text: pl.Series, highest: float | None) -> pl.Series:
+    """Turn moods or letter grades into numbers, if most spellings are such and the scale is theirs."""
+    is_grade = text.is_in(list(GRADES))
+    names_its_scale = is_grade | text.str.contains("/", literal=True)  # Critics mix "B+" and "3/4".
+    if highest in (None, 5) and is_grade.any() and 2 * names_its_scale.sum() > text.count():
+        return text.replace(GRADES)
+    positive, _, negative = patterns = [f"^(?:{pattern})$" for pattern in MOODS]
+    # "Neutral" alone may be a step of a longer scale.
+    if highest in (None, 1) and 2 * text.str.contains(f"{positive}|{negative}").sum() >= text.count():
+        for pattern, value in zip(patterns, MOODS.values(), strict=True):
+            text = text.str.replace(pattern, value)
+    return text
 
 
 def _worded_ratings(text: pl.Series, labelled: bool) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from statistics import fmean
 import polars as pl
 
 from reviewrec.io.reading.cells import BLANKS
-from reviewrec.io.reading.numbers import parse_counts, parse_ratings
+from reviewrec.io.reading.numbers import MOODS, parse_counts, parse_ratings
 from reviewrec.io.reading.people import are_signatures, have_given_names
 from reviewrec.io.reading.times import times_of
 
@@ -32,6 +32,7 @@ _PROPER = rf"({_CAPITAL} +(([a-z]{{1,3}}|with|from) +){{0,2}})*{_CAPITAL}"
 _VERDICT = (
     r"(?i).*(\w\w[.!?。！]|\b(great|good|best|bad|worst|poor|nice|love\w*|amazing|aw[ef]\w+|excel+en\w+|"
     r"super[b]?|perfe[ck]t\w*|(terr|horr)ible|disappoint\w+|recommend\w*|very|not|quality|value|stars?)\b.*)"
+    r"|.*[好差不很太良悪좋].*"
 )
 _JOB = (
     r"(?i).*\b(c[eoftm]o|vp|head|lead|(found|own|manag|engine|design|develop)er|director|clerk|student)\b.*"
@@ -177,6 +178,11 @@ class Profile:
         return said > max(len(set(self.cells)) / 4, len(self.cells) > _FEW)
 
     @property
+    def are_moods(self) -> bool:
+        """Whether the cells say only that a review is positive, neutral or negative."""
+        return self.is_flat and self.share(f"(?i){'|'.join(MOODS)}") > 0.9 and self.distinct > 1
+
+    @property
     def are_jobs(self) -> bool:
         """Whether the cells say what people do, as the title under a testimonial does."""
         return self.share(_JOB) > 0.3
@@ -302,6 +308,8 @@ def _as_rating(content: Profile) -> float:
         return POOR
     if len(set(values)) == 1 < len(values) and 2 * values[0] % 1:
         return POOR  # It is the mean of one item's reviews.
+    if not is_bare and content.share(r"(?i)[a-f][-+−]?") > 0.5:
+        return 0.5 * content.filled  # Letters are grades only under a name that says so.
     stars = [value for value in values if 0.5 <= value <= 10 and 2 * value % 1 == 0]
     top = max(stars, default=0)
     regular = len(stars) / len(content.cells)

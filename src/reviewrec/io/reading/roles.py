@@ -172,6 +172,11 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
         if titles := [each.column.name for each in free if _holds_titles(each, profiles[names["text"][0]])]:
             names["title"] = titles[:1]
             assignment.guessed.append("title")
+    if "item" in assignment.guessed and "name" not in names:
+        free = (profiles[name] for name in profiles if assignment.is_free(name))
+        if shown := [each.column.name for each in free if _holds_names(each, profiles[names["item"][0]])]:
+            names["name"] = shown[:1]
+            assignment.guessed.append("name")
     if names.get("review_id") and names.get("text") and "review_id" not in settled:
         ids, text = (profiles[names[role][0]] for role in ("review_id", "text"))
         # Rows that mostly share their id with other texts are sentences or answers, and not versions.
@@ -198,6 +203,15 @@ def _holds_titles(content: Profile, text: Profile) -> bool:
     is_short = content.is_flat and 1.5 < content.words < min(_LONGEST_TITLE, text.words / 2)
     is_varied = content.distinct > min(20, len(content.cells) / 2)
     return is_short and is_varied and content.are_verdicts and not overlap(content, text)
+
+
+def _holds_names(content: Profile, item: Profile) -> bool:
+    """Proper names that go one to one with the items' recurring keys are the items' names."""
+    if meanings(content.column.name) - {"name"} != {UNKNOWN} or not (content.is_flat and content.cells):
+        return False
+    is_key = item.repeats and item.distinct > 1 and not meanings(item.column.name).isdisjoint(("id", "link"))
+    is_worded = content.are_proper and content.share(r".*\d.*") < 0.5
+    return is_key and is_worded and determines(item, content) and determines(content, item)
 
 
 def _holds_addresses(content: Profile) -> bool:
@@ -260,12 +274,18 @@ def _check_holds_reviews(columns: Columns, assignment: Assignment, is_chosen: bo
     once_each = all(item.cells and item.unique > 0.3 for item in items) and (
         items or not texts or "rating" not in columns
     )
-    if has_facts and once_each and not named_as_reviews:
+    if has_facts and once_each and not named_as_reviews and not _are_headed_as_reviews(columns):
         raise WrongTable(
             f"{table.name} looks like a list of products, not reviews. Give the file of reviews, and this "
             f"one as --items; or name a column with --column text=NAME or --column rating=NAME. "
             + _listing(table)
         )
+
+
+def _are_headed_as_reviews(columns: Columns) -> bool:
+    """A critic reviews each product once, under a heading that says so."""
+    headings = (Profile(column).cells for role in ("title", "item") for column in columns.all(role))
+    return any(2 * sum("review" in meanings(cell) for cell in cells) > len(cells) for cells in headings)
 
 
 def _missing(table: RawTable, roles: list[str], request: ReadOptions) -> WrongTable:

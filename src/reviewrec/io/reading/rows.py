@@ -23,6 +23,7 @@ from reviewrec.io.reading.roles import TEXT_ROLES, Columns, item_ids
 from reviewrec.io.reading.table import RawTable, ReadOptions, shortened
 from reviewrec.io.reading.texts import parse_text, parse_texts, without_star_titles
 from reviewrec.io.reading.times import parse_times
+from reviewrec.io.reading.translations import are_translations
 from reviewrec.io.reading.words import meanings
 from reviewrec.text.names import own_names
 
@@ -92,7 +93,9 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
     )
     if "alias" in columns:
         frame = with_aliases_as_users(frame)
-    if len(shared := shared_names(frame, _shows_names(columns))):
+    translated = are_translations(frame, columns)
+    originals = frame if translated is None else frame.filter(~translated)
+    if len(shared := shared_names(originals, _shows_names(columns))):
         is_shared = pl.col("user").is_in(shared.implode()).fill_null(False)
         frame = frame.with_columns(pl.when(~is_shared).then("user"), pl.col("anonymous") | is_shared)
     rating = pl.col("rating")
@@ -103,6 +106,7 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
         | matches(columns, "deleted", YES)
         | matches(columns, "published", f"{_NO}|{_NOT_SHOWN}"),
         "no item": pl.col("item").is_null() | pl.col("item").is_in(_SHOP_ITSELF),
+        "translation of another row": pl.lit(False if translated is None else translated),
         "unreadable rating": ~rating.is_finite(),
         STRAY: ~rating.is_between(1, 5) & five_stars,
         EMPTY: rating.is_null() & ~HAS_TEXT,

@@ -97,6 +97,8 @@ def plausible_range(ratings: pl.Series) -> Scale:
     """
     values = ratings.drop_nulls().to_numpy()
     top = next((top for top in USUAL_TOPS if _is_top(top, values)), np.inf)
+    if top < np.inf and (is_near := np.abs(values) <= top).sum() < len(values):
+        return plausible_range(pl.Series(values[is_near]))  # A wild slip may have hidden a slight one.
     below_one = values[(values >= -top) & (values < 1)]
     minus_one_means_none = top == 5 and values.max() > 3 and (below_one == -1).all()
     return Scale(0 if minus_one_means_none else -top, top)

@@ -9,7 +9,7 @@ from reviewrec.data import memory_mapping
 from reviewrec.data.changes import with_rows
 from reviewrec.data.ragged import slices
 from reviewrec.io.reading import limits
-from reviewrec.io.reading.cells import apply_where, strings, unlisted
+from reviewrec.io.reading.cells import FILLER, apply_where, strings, unlisted
 from reviewrec.io.reading.roles import Columns
 
 SLICE_ROWS = 20_000
@@ -24,11 +24,7 @@ _STAR_TITLE = (
     r"(?:[ -]*(?:stars?|[★⭐*])|(?: stars?)? ?(?:/|out of) ?(?:5|10|five|ten)(?: stars?)?)"
     r"|[★☆⭐\x{fe0f} ]+)[.!]*$"
 )
-# What programs write for a blank, and a script's call or a link that a crawler took after the text.
-_FILLER = (
-    r"^(?:#?N/A|n/a|NA|NaN|nan|NULL|null|None|\\N|x{5,}|\[\]|(?i:no (?:review|comment|title|text|content)"
-    r"(?: text| title)?(?: available| provided| found| given)?\.?))$"
-)
+# This is a script's call or a link that a crawler took after the text.
 _SCRIPT = r"(?:(?:^|\s+)[a-z]+[A-Z][a-zA-Z]*\([0-9]{4,}[^()]*\);|\s*READ MORE|\s*Read more)$"
 _STARS_THEN_TITLE = r"^[0-5][.,][0-9] \pL+(?: of)? 5 \pL+\s+"
 SIDE_LABELS = {"pros": "Pros: ", "cons": "Cons: "}
@@ -98,7 +94,7 @@ def _clean(texts: pl.Series) -> pl.Series:
     texts = apply_where(unlisted(texts), _ENTITY, _unescaped)
     texts = _trimmed(apply_where(texts, r"<|\[\[", _without_tags))
     texts = apply_where(texts, r"(?:\);|MORE|more)$", lambda found: found.str.replace(_SCRIPT, ""))
-    return apply_where(texts, _FILLER, lambda found: found.str.head(0))
+    return apply_where(texts, FILLER, lambda found: found.str.head(0))
 
 
 def _trimmed(texts: pl.Series) -> pl.Series:

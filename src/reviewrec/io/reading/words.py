@@ -85,7 +85,7 @@ VOCABULARY = {
     "negative": "negative neg bad minus negatif negativo negativ schlecht negativa",
     "helpful": """helpful useful upvote numerator util utile hilfreich nutzlich faydali begenme begeni
         curtidas полезн лайк 有用 点赞 赞同 参考 いいね 공감 도움 좋아요 추천수 utili przydatne nuttig
-        役に立""",
+        役に立 有帮助""",
     "helpfulness": "helpfulness usefulness",
     "unhelpful": "unhelpful downvote useless",
     "like": "like liked",
@@ -137,6 +137,7 @@ _WRAPPING = (
     r"^[a-z]_(?=[a-z]{4})|(?<=[^\W\d])[\W_]*((?i:out.?of).?|[01].?(-|to|_).?|/)(5|10|100)\W*$"
 )
 _PASSIVE = ("to", "target", "reviewed", "rated", "reviewee", "receiver", "recipient")
+_DEEDS, _DOERS = {"review", "comment", "rating", "order"}, ("者", "人", "자")  # As "-er" does in English.
 _SHORTEST_PART, _LONGEST_PART = 4, 16
 # In Chinese, Japanese and Korean, two characters are a word already.
 _INFLECTION = r"[aeiouy]?[dnrs]?|si|[\u0080-\u2fff]{1,2}|[^\x00-\x7f]"
@@ -189,7 +190,9 @@ def _meanings_of_word(word: str) -> set[str]:
             continue
         if not found and word.isascii() and 0 < len(rest) < 3:
             return {UNKNOWN}  # As in "preview".
-        if rest and not (found and re.fullmatch(_INFLECTION, rest)):
+        if rest in _DOERS and found and found <= _DEEDS:
+            found = {"person"}
+        elif rest and not (found and re.fullmatch(_INFLECTION, rest)):
             found |= known.get(rest, {UNKNOWN}) if found else {UNKNOWN}
         found, rest, at = found | known.get(part, set()), "", at + max(1, len(part))
     return found
