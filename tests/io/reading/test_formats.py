@@ -184,3 +184,10 @@ def test_unused_json_keys_may_change_type(save):
     extras = [True, 12345678901234567890, [1, "a"], {"a": [{}]}, "x", None, {}, {"a": 1}]
     lines = [{"user": f"u{n}", "item": "a", "rating": 5, "extra": extra} for n, extra in enumerate(extras)]
     assert len(read_reviews(save("\n".join(map(json.dumps, lines))))) == len(extras)
+
+
+def test_an_unpacked_file_moves_to_disk_when_it_grows(save, monkeypatch):
+    monkeypatch.setattr("reviewrec.data.memory_mapping.LARGE", 2**19)
+    lines = "".join(f"u{n},kettle,{1 + n % 5},{'boils fast ' * 40}{n}\n" for n in range(1000))
+    reviews = read_reviews(save(gzip.compress(f"user,item,rating,text\n{lines}".encode()), "r.csv.gz"))
+    assert reviews.frame["user"].to_list() == [f"u{n}" for n in range(1000)]

@@ -24,6 +24,7 @@ def roles(**columns):
     ("name", "cells", "ratings"),
     [
         ("sent", ["pos", "neg", "pos"], [1, 0, 1]),
+        ("label", ["positive", "negative", "positive"], [1, 0, 1]),
         ("etiqueta", ["Positivo", "neutral", "negativo"], [1, 0.5, 0]),
         ("recommendation_type", ["positive", "negative", "negative"], [1, 0, 0]),
         ("grade", ["A", "B+", "F"], [5, 4.3, 1]),

@@ -364,7 +364,6 @@ LAYOUTS = {
         "{n}|{pid}|{stars}|{mixed}|No|{count}",
         "|app_id|rating|posted_at|",
     ),
-    "moods": ("review_text,label", "{text}|{mood}", "||label||review_text"),
     "computer parts": (
         "product_id,product_link,username,review",
         "{item}|https://example.com/dp/B0{pid}?th=1|{user}|{text}",

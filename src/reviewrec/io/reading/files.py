@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 from zipfile import BadZipFile, ZipFile
@@ -28,6 +29,7 @@ from reviewrec.io.reading.table import Opener, RawTable, ReadOptions, WrongTable
 WINDOWS_CODE_PAGES = (1250, 1251, 1252, 1253, 1254, 1255, 1256, 932, 949)
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030", *(f"cp{n}" for n in WINDOWS_CODE_PAGES)]
 ENCODING_SAMPLE_BYTES = 2**24
+_BLOCK_BYTES = 2**17
 FORMATS = "CSV, TSV, JSON, Parquet or .xlsx, which may be in gzip or zip"
 _CORRUPTION_ERRORS: tuple[type[Exception], ...] = (
     EOFError,
@@ -102,7 +104,7 @@ def _starts_with(file: IO[bytes], mark: bytes) -> bool:
 
 def _blocks(stream: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
     """Small blocks reuse their memory, which is quicker than taking fresh pages."""
-    return iter(partial(stream.read, 2**17), b"")
+    return iter(partial(stream.read, _BLOCK_BYTES), b"")
 
 
 @contextmanager
@@ -110,9 +112,15 @@ def _spooled(
     name: str, stream: IO[bytes] | io.BufferedIOBase, source: IO[bytes] | None
 ) -> Iterator[IO[bytes]]:
     """Make a seekable copy. One that unpacks a ``source`` stops once it grows out of proportion."""
-    with tempfile.SpooledTemporaryFile(memory_mapping.LARGE // 4) as content:
+    # Through SpooledTemporaryFile, each line that is read would cost a call in Python.
+    with ExitStack() as stack:
+        content: IO[bytes] = stack.enter_context(io.BytesIO())
         for block in _blocks(stream):
             try:
+                if isinstance(content, io.BytesIO) and content.tell() > memory_mapping.LARGE // 4:
+                    with content as held:
+                        content = stack.enter_context(tempfile.TemporaryFile())
+                        content.write(held.getvalue())
                 content.write(block)
             except OSError as error:
                 raise memory_mapping.disk_full_error(error) from error
@@ -153,7 +161,7 @@ def _read_parquet(name: str, file: IO[bytes], packed: int) -> RawTable:
 
 def _read_text(name: str, file: IO[bytes], options: ReadOptions) -> RawTable:
     file.seek(0)
-    encoding = options.encoding or _encoding_of(name, file.read(ENCODING_SAMPLE_BYTES + 4))
+    encoding = options.encoding or _encoding_of(name, file)
     # UTF is recognised exactly, so an encoding that was named before replaces only a guess.
     if not options.encoding and not encoding.lower().startswith("utf"):
         encoding = next((recipe.encoding for recipe in options.recipes if recipe.encoding), encoding)
@@ -185,9 +193,12 @@ def _read_text(name: str, file: IO[bytes], options: ReadOptions) -> RawTable:
         ) from None
 
 
-def _encoding_of(name: str, data: bytes) -> str:
-    sample = data[:ENCODING_SAMPLE_BYTES]
-    if sample.isascii() or _is_plain_utf8(sample):
+def _encoding_of(name: str, file: IO[bytes]) -> str:
+    if all(map(bytes.isascii, islice(_blocks(file), ENCODING_SAMPLE_BYTES // _BLOCK_BYTES))):
+        return "utf-8"
+    file.seek(0)
+    data = file.read(ENCODING_SAMPLE_BYTES + 4)
+    if _is_plain_utf8(data[:ENCODING_SAMPLE_BYTES]):
         return "utf-8"
     import chardet
 
