@@ -117,6 +117,16 @@ def test_a_drop_is_the_new_normal_after_two_years(alerts_of):
         )
 
 
+def test_a_drop_with_one_quotation_of_its_cause_quotes_other_complaints(alerts_of):
+    reviews = plant(
+        plant(CALM, two_thirds(108), text="Horrible smell.", rating=1.0),
+        [117, 118],
+        ["Terrible packaging. Packaging."],
+    )
+    (alert,) = alerts_of(reviews).to_dicts()
+    assert (alert["topic"], alert["quotes"]) == ("Smell", ["Horrible smell", "Terrible packaging"])
+
+
 def test_a_remark_with_no_blame_is_not_quoted(alerts_of):
     texts = ["It is awful and horrible. The smell is there.", "The smell is bad."]
     (quotes,) = alerts_of(plant(SHOP, two_thirds(108), texts, rating=1.0))["quotes"]

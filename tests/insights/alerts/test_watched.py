@@ -108,14 +108,27 @@ def test_an_old_report_weighs_half_and_a_slight_one_lapses(alerts_of):
     def harms(text, row):
         return alerts_of(saying(text, row=row).take(np.r_[: row + 1, DAYS : len(SHOP)]))["harm"].to_list()
 
-    assert (harms("It had an exposed wire.", LAST), harms("It had an exposed wire.", 70)) == ([2.0], [1.0])
-    assert (harms("It had a bit of bare wire.", LAST), harms("It had a bit of bare wire.", 70)) == ([2.0], [])
+    assert (harms("It had an exposed wire.", LAST), harms("It had an exposed wire.", 70)) == ([1.0], [0.5])
+    assert (harms("It had a bit of bare wire.", LAST), harms("It had a bit of bare wire.", 70)) == ([1.0], [])
 
 
 def test_a_near_miss_does_not_make_a_report_serious(alerts_of):
     for words, is_serious in (("I had to", True), ("I almost had to", False)):
         (summary,) = alerts_of(saying(f"It gave me a rash. {words} see a doctor."))["summary"]
         assert ("serious" in summary) == is_serious
+
+
+def test_a_lone_report_weighs_half_unless_it_is_serious(alerts_of):
+    cases = (
+        ("It made my eyes swell.", [LAST]),
+        ("It made my eyes swell.", [LAST - 1, LAST]),
+        ("My eyes swelled shut.", [LAST]),
+    )
+    assert [alerts_of(plant(SHOP, rows, text=text, rating=1.0))["harm"][0] for text, rows in cases] == [
+        0.5,
+        2.0,
+        4.0,
+    ]
 
 
 def test_an_items_reports_are_told_once(alerts_of):

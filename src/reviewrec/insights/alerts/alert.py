@@ -66,6 +66,12 @@ def moved(shares: tuple[float, float]) -> str:
     return " to ".join(f"{share:.1%}" if 0 < share < 0.0095 else f"{share:.0%}" for share in shares)
 
 
+def distinct(quotes: list[str]) -> list[str]:
+    """Keep the first few quotations, without repeats or any that is part of another."""
+    quotes = list(dict.fromkeys(quotes))
+    return [each for each in quotes if sum(each in other for other in quotes) == 1][:MOST_QUOTES]
+
+
 def in_turn(lists: list[list[str]], most: int) -> list[str]:
     """Take the first of each list, then the second of each, and so on."""
     return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*lists)))))[:most]

@@ -16,6 +16,7 @@ from reviewrec.insights.alerts.alert import (
     Alert,
     counted,
     date_of,
+    distinct,
     in_turn,
     moved,
     written,
@@ -31,7 +32,7 @@ from reviewrec.text.sentences import listed
 _LEAST_GIFTED = 0.1  # of the reviews, as many more do not say so
 _GIFTED_FALL, _GIFTED_ENDED = 3, 0.05
 _LEAST_COST = 0.1  # of the scale, so that a complaint has some harm before the stars move
-_WORDS_NAMED = 3
+_WORDS_NAMED, _LEAST_QUOTES = 3, 2
 _MAIN_CAUSE = 0.5  # of the fall
 _SMALL_FALL, _FEW_REVIEWS = 0.15, 5
 
@@ -76,6 +77,8 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
             [evidence[0].words, new_words, *(each.words for each in evidence[1:])], 2 * MOST_WORDS
         )
         quotes = in_turn([each.quotes(MOST_QUOTES) for each in evidence], MOST_QUOTES)
+        if alert.kind == RATING_DROP and len(quotes) < _LEAST_QUOTES:
+            quotes = distinct(quotes + Evidence.of(comparison, LOST_STARS).quotes(MOST_QUOTES))
         alert.quotes = quotes or evidence[0].quotes(1, needs_blame=False)
 
     has, have = ("had", "had") if status == RESOLVED else ("has", "have")

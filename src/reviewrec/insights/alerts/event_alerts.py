@@ -25,6 +25,7 @@ from reviewrec.insights.alerts.alert import (
     Alert,
     counted,
     date_of,
+    distinct,
     in_turn,
     written,
 )
@@ -41,7 +42,7 @@ from reviewrec.text.sentences import listed
 _EVERYDAY_ITEMS, _LEVEL, _LEAST_JOINED = 4, 0.05, 2
 _MEDIA, _LATEST = "media", 30
 _LEAST_FALL, _SAME_WORDS, _LOOKBACK = 0.1, 0.75, 100
-_MINOR, _GRAVE, _OLD = 0.25, 0.5, 0.5  # of a serious, recent report's weight
+_MINOR, _GRAVE, _OLD, _ALONE = 0.25, 0.5, 0.5, 0.5  # of a serious, recent report's weight
 
 
 def watched_alerts(
@@ -51,7 +52,7 @@ def watched_alerts(
 
     One of safety is urgent, unless many items have its concern and this one is not far above the shop's rate,
     or it is one report that is a month old and not serious. Such a report lapses if its concern is minor,
-    unless the item has had others.
+    unless the item has had others like it.
     """
     reviews = signals.reviews
     if signals.reader is None:
@@ -72,7 +73,6 @@ def watched_alerts(
     sizes, recent = np.bincount(items), np.bincount(items[is_recent])
     recent_total, level = recent.sum(), _LEVEL / (int(np.count_nonzero(recent)) or 1)
     affected, totals = Counter(concern for concern, _ in found), Counter[Concern]()
-    concerns = Counter(item for _, item in found)
     for (concern, _), reports in found.items():
         totals[concern] += len(reports)
     for (concern, item), reports in sorted(
@@ -85,7 +85,7 @@ def watched_alerts(
         ordered = sorted(reports.values(), key=lambda report: -reviews.worded_days[report.row])
         is_old = period.has_aged(reviews, ordered[0].row)
         has_passed = is_old and len(ordered) == 1 and not ordered[0].aggravation
-        if has_passed and concern.is_minor and concerns[item] == 1 and not earlier[concern, item]:
+        if has_passed and concern.is_minor and not earlier[concern, item]:
             continue
         rows = finder.rows_of(ITEM, item, period.last_day)
         alert = _watched(signals, rows, item, ordered, earlier[concern, item], period)
@@ -178,6 +178,8 @@ def _watched(
     lost = float(np.maximum(others - signals.mean_rating(reported), 0)) * count / total
     weight = sum(_weight(signals, report, period) for report in reports)
     weight += _OLD * sum(_weight(signals, report, period) for report in earlier)
+    if count == 1 and not earlier and not reports[0].aggravation:
+        weight *= _ALONE  # as one report may be chance, and two are a pattern
     quoted = sorted(reports, key=clumsiness) + earlier[::-1]
     return Alert(
         WATCHED,
@@ -241,9 +243,7 @@ def _join(host: Alert, parts: list[Alert]) -> None:
     if host.kind != WATCHED:
         host.kind, host.topic, quotes = WATCHED, parts[0].topic, [*quotes[1:], host.quotes]
     every = [host, *parts]
-    quoted = in_turn(quotes, 2 * MOST_QUOTES)
-    # A complaint may be quoted by a clause of the sentence that reports it.
-    host.quotes = [each for each in quoted if sum(each in other for other in quoted) == 1][:MOST_QUOTES]
+    host.quotes = distinct(in_turn(quotes, 2 * MOST_QUOTES))
     host.words = in_turn([each.words for each in every], 2 * MOST_WORDS)
     host.items = list(dict.fromkeys(item for each in every for item in each.items))
     host.harm, host.is_urgent = max(each.harm for each in every), any(each.is_urgent for each in every)

@@ -27,7 +27,7 @@ STARS, TOPIC, WORD, SYNONYMS = range(4)
 A stem with its synonyms may be a drop's cause. It raises no alert, as it found faults no sooner.
 """
 
-LIMITS = {STARS: Limits(2.8, 1.2, 0.1), TOPIC: Limits(4.2, 2.0, 0.02), WORD: Limits(3.5, 3.0, 0.01)}
+LIMITS = {STARS: Limits(2.8, 1.2, 0.1), TOPIC: Limits(4.1, 2.0, 0.02), WORD: Limits(3.0, 3.0, 0.01)}
 """The margins were chosen on shuffled dates, so that under 3% of busy items get an alert in a year."""
 
 _UNHAPPY, _FAINT_PRAISE = 0.4, 0.1  # a shortfall, and a sentiment

@@ -67,7 +67,7 @@ _FIRST_TIME = re.compile(r"[^,;]*\b(?:until|till|like this|this bad)\b")
 _SERIOUS = re.compile(
     r"\b(?:emergency (?:room|care|ward|treatment|services)|ambulance|urgent care|the er"
     r"|hospital(?:i[sz]ed)?|doctor|dermatologist|police|steroids?|stitches"
-    r"|antihistamines?|benadryl|swollen|swell(?:ed|ing)|blister\w*|scar(?:s|red|ring)|bleeding|severe"
+    r"|antihistamines?|benadryl|(?:swollen|swelled) shut|throat|blister\w*|scar(?:s|red|ring)|bleeding|severe"
     r"|anaphyla\w+|(?:whole|entire|full) body|lasted (?:\w+ ){0,3}(?:week|month)s?)\b",
     re.IGNORECASE,
 )
