@@ -127,6 +127,11 @@ class Assignment:
         """Tell whether a column has no role, or only one that it can share."""
         return not any(column in found for role, found in self.names.items() if role not in _SHARED_ROLES)
 
+    @property
+    def free(self) -> list[Profile]:
+        """The columns that have no role, or only one that they can share."""
+        return [content for name, content in self.profiles.items() if self.is_free(name)]
+
     def _named(self, role: str) -> list[Candidate]:
         """Find the columns that are named for a role, and whose content does not rule it out."""
         # In a table of films, "title" is the film's name.
@@ -155,11 +160,15 @@ class Assignment:
             fit = 1 if is_usual else max(self.profiles[name].fit(role), POOR if named == _FIXED else 0)
             if role == "title" and "review" not in meanings(name) and self._names_item(name):
                 fit = min(fit, POOR)
+            if role == "text" and fit > POOR and self.table.frame.height < 4:  # Too few to look like prose.
+                fit = max(fit, TYPICAL * self.profiles[name].are_verdicts)
             if role == "user" and names_makers(name) and self._has_works:
                 continue
             if role == "item" and self.guess and is_employer(self.profiles[name], self.profiles):
                 continue
             if role == "title" and named < CLEAR and self.profiles[name].distinct < 2:
+                continue
+            if role == "item" and self._is_setting(name):
                 continue
             if role == "rating" and named == _FIXED and fit < TYPICAL and len(self.profiles[name].cells) > 4:
                 named = self.roles[role].score(name)  # Beside "review_rating", it may be the item's mean.
@@ -174,6 +183,11 @@ class Assignment:
                 each for each in dates if self.profiles[each.column].times.dt.date().n_unique() > 2
             ] or found
         return found
+
+    def _is_setting(self, name: str) -> bool:
+        """One value deep in every record, under a name with unknown words, belongs to the program."""
+        is_obscure = self.guess and name.count(".") > 1 and UNKNOWN in meanings(name)
+        return is_obscure and self.profiles[name].repeats and self.profiles[name].distinct == 1
 
     def _names_item(self, title: str) -> bool:
         return self.profiles[title].names_things or is_title_of_work(self.profiles[title], self.profiles)
@@ -190,8 +204,7 @@ class Assignment:
             return []
         self._give_out(candidates + self._verdicts(candidates))
         roles = {role: self.profiles[names[0]] for role, names in self.names.items() if names}
-        free = [content for name, content in self.profiles.items() if self.is_free(name)]
-        is_plain = _is_plain(candidates)
+        free, is_plain = self.free, _is_plain(candidates)
         users = [each for each in free if "user" not in self.names and is_user(each, roles, free, is_plain)]
         found = [Candidate("user", each.column.name, _NAMELESS, 1) for each in users[:1]]
         if "item" not in self.names or shops:
@@ -284,6 +297,11 @@ class Assignment:
         if role == "name" and named < CLEAR:
             item = self.names.get("item") or [column]
             return self.is_free(column) and is_name_of(self.profiles[column], self.profiles[item[0]])
+        if role == "name" and "." in column and UNKNOWN in meanings(column):
+            # A name under unknown words is the item's only if they stand in the same object.
+            owners = {name.rpartition(".")[0] for name in [column, *self.names.get("item", [])[:1]]}
+            if len(owners - {""}) > 1:
+                return False
         is_weak = named < CLEAR or fit <= POOR
         if is_weak and role != "item" and self.names.get("name") == [column]:
             return False
@@ -343,8 +361,9 @@ class Assignment:
                 is_part = (
                     each.named >= least and "secondary" not in meanings(each.column) and not each.of_item
                 )
-                is_stray = content.distinct == 1 and content.words < 2
-                is_part = is_part and not is_stray and not content.fit("helpful")
+                # The same field inside another object is another version, such as a translation.
+                is_part = is_part and not each.column.endswith(f".{best.column}")
+                is_part = is_part and not content.are_stock_phrases and not content.fit("helpful")
                 fits = is_part and not any(overlap(content, self.profiles[name]) for name in chosen)
             elif role == "item" and self.roles is REVIEW_ROLES:
                 fits = determines(content, self.profiles[best.column])

@@ -52,11 +52,11 @@ def _more_prose(assignment: Assignment) -> list[str]:
     if assignment.chosen.keys().isdisjoint(("text", "pros")) or "text" in assignment.guessed:
         return []
     used = [profiles[name] for role in ("text", "title", "pros") for name in names.get(role, [])]
-    free = (profiles[name] for name in profiles if assignment.is_free(name) and meanings(name) <= _OF_PROSE)
     return [
         each.column.name
-        for each in free
+        for each in assignment.free
         if each.column.dtype == pl.String
+        and meanings(each.column.name) <= _OF_PROSE
         and each.column.name not in names.get("name", ())
         and each.share(_SENTENCE) > 0.5
         and each.is_prose
@@ -69,12 +69,12 @@ def _unclaimed(assignment: Assignment, role: str) -> list[str]:
     """Find the columns whose content would fill a missing role, but whose names stand against it."""
     if role == "text" and "pros" in assignment.names:
         return []
-    names = filter(assignment.is_free, assignment.profiles)
-    free = (
-        each for each in map(assignment.profiles.__getitem__, names) if role != "user" or may_be_user(each)
-    )
+    free = [each for each in assignment.free if role != "user" or may_be_user(each)]
     least = CLEAR if role == "user" else TYPICAL
     able = [each for each in free if each.fit(role) >= least and (role != "text" or each.is_prose)]
+    if role == "rating" and not able:  # A 0 or 1 may be a verdict, but also the mark of a fake.
+        vague = (each for each in free if meanings(each.column.name) <= {UNKNOWN, "vague"})
+        able = [each for each in vague if each.are_flags and each.distinct == 2]
     return [each.column.name for each in sorted(able, key=lambda each: -each.fit(role))]
 
 

@@ -45,7 +45,7 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
         return 0
     if ("reply" in said and "id" not in said and not content.are_proper) or is_employer(content, table):
         return 0
-    if content.are_signatures or content.share(FILLER) > 0.5:
+    if content.are_signatures or content.are_quantities or content.share(FILLER) > 0.5:
         return 0
     is_typical = content.recurs or content.fit("item") >= TYPICAL
     if "person" in said and (not user or determines(user, content) or content.distinct > user.distinct):
@@ -64,6 +64,8 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
     elif said - {"review"} in ({"title"}, {"subject"}):
         if is_title_of_work(content, table):
             return 3 * ENOUGH
+        if _follows(content, roles.get("rating")):
+            return 0
         if not content.names_things and ("text" in roles or content.are_verdicts or not is_typical):
             return _SLIGHT * content.are_proper
         evidence = ENOUGH
@@ -169,6 +171,8 @@ def is_user(content: Profile, roles: Roles, others: list[Profile], is_plain: boo
     names, an unknown word is a thing's, unless the item is known or the cells can only be people.
     """
     said = meanings(content.column.name)
+    if "text" in roles and _signs(content.column.name, roles["text"].column.name):
+        return content.fit("user") >= TYPICAL
     # Where apps or suppliers are reviewed, shops write the reviews.
     if (
         said - {"name", "id", "person"} not in ({UNKNOWN}, {"shop"} if "item" in roles else None)
@@ -188,6 +192,13 @@ def is_user(content: Profile, roles: Roles, others: list[Profile], is_plain: boo
     return _holds_ids(content) and any(
         each.distinct < content.distinct and not determines(content, each) for each in items
     )
+
+
+def _signs(name: str, text: str) -> bool:
+    """Tell whether a name and the text are fields of one person, as under "hotel_guests_"."""
+    owner, field = re.split(r"[\W_](?=[^\W_]*$)|$", name)[:2]
+    is_beside = text.startswith(name[: len(owner) + 1])
+    return is_beside and "person" in meanings(owner) and meanings(field) in ({"name"}, {"id"})
 
 
 def may_be_user(content: Profile) -> bool:
@@ -218,10 +229,12 @@ def _is_detail(content: Profile) -> bool:
 
 
 def _follows(content: Profile, rating: Profile | None) -> bool:
-    """Tell whether a few values account for most of the ratings' variance, as "satisfied" and the like do."""
-    if not rating or content.distinct > 5 or not rating.is_flat:
+    """Tell whether recurring values account for most of the ratings' variance, as verdicts do."""
+    is_few = content.distinct <= 5
+    if not rating or not rating.is_flat or not (is_few or content.mean_count >= _OFTEN):
         return False
     stars = parse_ratings(spread(rating.column, 1000)).fill_nan(None)
     rows, value = pl.DataFrame({"group": spread(content.column, 1000), "value": stars}), pl.col("value")
     chance = max(0, 1 - content.distinct / len(rows))  # Any grouping of a few rows accounts for some.
-    return bool(rows.select((value - value.mean().over("group")).var() < value.var() * chance / 2).item())
+    left = chance / (2 if is_few else 3)  # Many values may well be items, and those differ in merit too.
+    return bool(rows.select((value - value.mean().over("group")).var() < value.var() * left).item())

@@ -153,10 +153,12 @@ def parse_counts(column: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def _worded_counts(cells: pl.Series) -> pl.Series:
+    cells = cells.str.replace_all(r"([0-9]),([0-9]{3} +\pL)", "${1}${2}")  # "1,200 people" is no pair.
     pair = cells.str.extract_groups(r"^\W*([0-9]+)(?:,? +|,|\s*/\s*| (?:out )?of )([0-9]+)\b").struct.unnest()
     first, second = (part.cast(pl.Int32, strict=False) for part in pair)
     if first.count() < cells.count():
         phrase = as_text(cells).str.replace(r"^(one|a|eine|una?|une|uma) (pe[rs])", "1 ${2}")
+        phrase = phrase.str.replace(r"([0-9] \pL[^0-9]*)[,;·|] [0-9].*", "${1}")  # Another count follows.
         alone = phrase.str.extract(r"^(?:\pL+)?[\s(:?]*([0-9][0-9,.]*)(?:[\s)人][^0-9]{0,60})?$")
         first = first.fill_null(_spelled_counts(alone).cast(pl.Int32, strict=False))
     return pl.DataFrame([first, second]).to_struct()

@@ -9,7 +9,7 @@ from statistics import fmean
 
 import polars as pl
 
-from reviewrec.io.reading.cells import BLANKS
+from reviewrec.io.reading.cells import BLANKS, FILLER
 from reviewrec.io.reading.numbers import MOODS, parse_counts, parse_ratings
 from reviewrec.io.reading.people import are_signatures, have_given_names
 from reviewrec.io.reading.times import times_of
@@ -183,6 +183,26 @@ class Profile:
         return self.is_flat and self.share(f"(?i){'|'.join(MOODS)}") > 0.9 and self.distinct > 1
 
     @property
+    def are_stock_phrases(self) -> bool:
+        """Whether the cells are a fixed notice, or list a few short tags again and again."""
+        if self.distinct == 1:
+            return self.words < 2 or len(self.cells) >= _FEW
+        tags = [tag for cell in self.cells for tag in re.split(r"\s*[,;|、]\s*", cell)]
+        are_short = self.words * len(self.cells) < 2 * len(tags) and len(tags) > 1.5 * len(self.cells)
+        return are_short and 4 * len(set(tags)) <= len(tags)
+
+    @property
+    def are_quantities(self) -> bool:
+        """Whether the cells all count one thing, as "1 follower" and "12 followers" do."""
+        units = {cell.split()[-1][:4].lower() for cell in self.cells if cell}
+        return len(units) == 1 and self.share(r"\d[\d,.]*[kKM]? [^\W\d]+") > 0.9
+
+    @property
+    def are_flags(self) -> bool:
+        """Whether the cells say only yes or no."""
+        return self.is_flat and self.share(_FLAG) > 0.8
+
+    @property
     def are_jobs(self) -> bool:
         """Whether the cells say what people do, as the title under a testimonial does."""
         return self.share(_JOB) > 0.3
@@ -264,7 +284,9 @@ def _as_anything(content: Profile) -> float:
 
 
 def _as_id(content: Profile, most_words: int) -> float:
-    """Prose, dates and measurements are not ids."""
+    """Prose, dates, measurements and fillers are not ids."""
+    if content.share(FILLER) == 1:
+        return 0
     is_prose = content.words >= 2.5 and content.share(r".*\w\w[.!?。！]") > 0.5 and content.unique > 0.5
     if not content.is_flat or content.column.dtype.is_temporal() or content.words > most_words or is_prose:
         return 0
@@ -379,10 +401,6 @@ def _as_count(content: Profile) -> float:
     return 1 if 2 * parse_counts(content.sample)[0].count() >= len(content.cells) else 0
 
 
-def _as_flag(content: Profile) -> float:
-    return 1 if content.is_flat and content.share(_FLAG) > 0.8 else 0
-
-
 def _as_mark(content: Profile) -> float:
     """A mark of moderation is a flag or a word, and not the date of publication."""
     return 1 if content.is_flat and content.share(r".*\d\d.*") < 0.5 else 0
@@ -406,5 +424,5 @@ _FITS: dict[str, Callable[[Profile], float]] = {
     "votes": _as_count,
     "out_of": lambda content: 1 if content.share(r"(4|5|10|20|100)(\.0)?") > 0.9 else 0,
     "published": _as_mark,
-    "gifted": _as_flag,
+    "gifted": lambda content: content.are_flags,
 }

@@ -1,6 +1,6 @@
 """Work out which column of a table plays which role, and refuse a table of the wrong kind."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -168,15 +168,9 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
         if not is_clear and title.cells and text.cells and title.words > 1.5 * text.words:
             names["title"], names["text"] = names["text"][:1], names["title"] + names["text"][1:]
     if assignment.guess and "title" not in names and names.get("text"):
-        free = (profiles[name] for name in profiles if assignment.is_free(name))
-        if titles := [each.column.name for each in free if _holds_titles(each, profiles[names["text"][0]])]:
-            names["title"] = titles[:1]
-            assignment.guessed.append("title")
+        _guess_beside(assignment, "title", "text", _holds_titles)
     if "item" in assignment.guessed and "name" not in names:
-        free = (profiles[name] for name in profiles if assignment.is_free(name))
-        if shown := [each.column.name for each in free if _holds_names(each, profiles[names["item"][0]])]:
-            names["name"] = shown[:1]
-            assignment.guessed.append("name")
+        _guess_beside(assignment, "name", "item", _holds_names)
     if names.get("review_id") and names.get("text") and "review_id" not in settled:
         ids, text = (profiles[names[role][0]] for role in ("review_id", "text"))
         # Rows that mostly share their id with other texts are sentences or answers, and not versions.
@@ -194,6 +188,16 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
         del names["alias"]
         if others := [name for name in others if assignment.is_free(name) and profiles[name].cells]:
             names["alias"] = others[:1]
+
+
+def _guess_beside(
+    assignment: Assignment, role: str, beside: str, holds: Callable[[Profile, Profile], bool]
+) -> None:
+    """Give a role to the first free column that goes with the column of another role."""
+    other = assignment.profiles[assignment.names[beside][0]]
+    if found := next((each for each in assignment.free if holds(each, other)), None):
+        assignment.names[role] = [found.column.name]
+        assignment.guessed.append(role)
 
 
 def _holds_titles(content: Profile, text: Profile) -> bool:

@@ -95,7 +95,7 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
         frame = with_aliases_as_users(frame)
     translated = are_translations(frame, columns)
     originals = frame if translated is None else frame.filter(~translated)
-    if len(shared := shared_names(originals, _shows_names(columns))):
+    if len(shared := shared_names(originals, _is_display_name(columns["user"].name))):
         is_shared = pl.col("user").is_in(shared.implode()).fill_null(False)
         frame = frame.with_columns(pl.when(~is_shared).then("user"), pl.col("anonymous") | is_shared)
     rating = pl.col("rating")
@@ -166,9 +166,7 @@ def _authors(columns: Columns) -> tuple[pl.Series, pl.Series, list[pl.Series]]:
     if "alias" in columns:
         aliases = canonical_ids(aliases)
     names = [c for c in columns.unused if c.dtype == pl.String and REVIEW_ROLES["user"].score(c.name)]
-    names = [
-        column for column in names if meanings(column.name).isdisjoint(("id", "email", "link", "number"))
-    ]
+    names = [column for column in names if _is_display_name(column.name)]
     clues = [max(names, key=pl.Series.n_unique)] if names else []
     clues += [aliases.cast(pl.String), authors] if "alias" in columns else [authors]
     if names and any(ids.str.contains("@", literal=True).any() for ids in (authors, aliases)):
@@ -180,9 +178,8 @@ def _authors(columns: Columns) -> tuple[pl.Series, pl.Series, list[pl.Series]]:
     return authors, aliases, [clue.set(is_anonymous(clue, columns.layout), None) for clue in clues]
 
 
-def _shows_names(columns: Columns) -> bool:
-    """Whether the users are known only by the names that they show, which two people may share."""
-    name = columns["user"].name
+def _is_display_name(name: str) -> bool:
+    """Whether a column is named for what people call themselves, which two of them may share."""
     return name != "user" and meanings(name).isdisjoint(("id", "email", "link", "number"))
 
 

@@ -134,4 +134,5 @@ def quote(value: object) -> str:
 
 def shortened(value: object) -> str:
     """Give the start of a value from a file, with no e-mail address."""
-    return re.sub(ADDRESS, "<address>", str(value)[:300])[:50]
+    parts = str(value)[:300].split("/@")  # In a link, this starts a map's position or a profile's name.
+    return "/@".join(re.sub(ADDRESS, "<address>", part) for part in parts)[:50]

@@ -89,7 +89,7 @@ VOCABULARY = {
     "helpfulness": "helpfulness usefulness",
     "unhelpful": "unhelpful downvote useless",
     "like": "like liked",
-    "dislike": "dislike",
+    "dislike": "dislike дизлайк",
     "vote": "vote thumb votos stimmen",
     "up": "up yes",
     "down": "down no not non",
@@ -136,6 +136,11 @@ _WRAPPING = (
     r":(token|float)(_seq)?\s*$|\.\$number\w+|^data\.|(?<=\w)_?(?i:details?|info|data)(?=\.)|"
     r"^[a-z]_(?=[a-z]{4})|(?<=[^\W\d])[\W_]*((?i:out.?of).?|[01].?(-|to|_).?|/)(5|10|100)\W*$"
 )
+# A word ends where the case changes, where a digit follows, or where Latin letters meet an unspaced script.
+_BETWEEN_WORDS = (
+    r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[^\W\d])(?=\d)|"
+    r"(?<=[A-Za-z])(?=[^\x00-\u2fff])|(?<=[^\x00-\u2fff])(?=[A-Za-z])"
+)
 _PASSIVE = ("to", "target", "reviewed", "rated", "reviewee", "receiver", "recipient")
 _DEEDS, _DOERS = {"review", "comment", "rating", "order"}, ("者", "人", "자")  # As "-er" does in English.
 _SHORTEST_PART, _LONGEST_PART = 4, 16
@@ -154,7 +159,7 @@ def meanings(name: str) -> frozenset[str]:
     if re.fullmatch("[A-Za-z]", name):
         return frozenset({UNKNOWN})
     name = re.sub(_WRAPPING, "", name)
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[^\W\d])(?=\d)", " ", name)
+    name = re.sub(_BETWEEN_WORDS, " ", name)
     words, found = re.findall(r"(?:[^\W_]|[ั-๎])+|#", folded(name)), set[str]()
     if words[1:] and words[-1] in ("for", "about"):
         words[-1] = "target"
