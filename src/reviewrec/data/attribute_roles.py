@@ -9,7 +9,8 @@ from reviewrec.data.attributes import words_of
 Role = Literal["brand", "category", "price", "parent", "sold_out", "in_stock", "backorder", "bookkeeping"]
 
 _NAMES: dict[Role, str] = {
-    "brand": "brand brand_name brands vendor manufacturer maker store publisher studio brand_id",
+    "brand": """brand brand_name brands product_brand product_brand_name item_brand vendor vendor_name
+        product_vendor manufacturer manufacturer_name maker store publisher studio brand_id""",
     "category": "type product_type google_product_category department collection class class_name kind",
     "price": "price price_usd price_eur price_gbp variant_price regular_price list_price unit_price",
     "parent": """parent parent_id parent_sku parent_asin parent_item parent_item_id parent_product

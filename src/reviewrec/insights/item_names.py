@@ -1,22 +1,18 @@
 """This module finds an item's brand and the words of its own name, which tell of no change in it."""
 
-from contextlib import suppress
-
 import polars as pl
 
+from reviewrec.data.attribute_roles import columns_for
 from reviewrec.data.attributes import attribute_values
 from reviewrec.data.reviews import Reviews
-from reviewrec.errors import DataError
 from reviewrec.features.opinions.ngrams import stems_of
 from reviewrec.text.clauses import WordSplitter
 
 
 def brands_of(reviews: Reviews, items: pl.Series | None = None) -> pl.Series | None:
     """Give the brand of each item code, or of some ``items``, if the catalogue has brands."""
-    for attribute in ("brand", "vendor", "manufacturer"):
-        with suppress(DataError):
-            return attribute_values(reviews, attribute, items)
-    return None
+    columns = columns_for(reviews.attributes, "brand")
+    return attribute_values(reviews, columns[0], items) if columns else None
 
 
 def name_stems(reviews: Reviews, code: int) -> set[str]:

@@ -219,9 +219,9 @@ def test_since_says_what_is_new(alerts_of):
         alerts_of(FAULT, "last week")
 
 
-def branded(reviews):
+def branded(reviews, column="brand"):
     items = [f"i{item}" for item in range(ITEMS)]
-    return replace(reviews, attributes=pl.DataFrame({"item": items, "brand": ["Acme"] * 3 + ["Zed"] * 5}))
+    return replace(reviews, attributes=pl.DataFrame({"item": items, column: ["Acme"] * 3 + ["Zed"] * 5}))
 
 
 @pytest.mark.parametrize(("items", "name"), [(3, "Acme"), (ITEMS, "The shop")])
@@ -232,6 +232,15 @@ def test_a_shared_change_is_one_alert(alerts_of, items, name):
     assert (alert["item"], alert["name"], alert["topic"]) == (None, name, "Delivery")
     assert sorted(alert["items"]) == [f"i{item}" for item in range(items)]
     assert len(alerts_of(reviews, where={"brand": "Zed"})) == (items > 3)
+
+
+@pytest.mark.parametrize(
+    ("column", "is_brand"), [("publisher", True), ("Vendor Name", True), ("manufacturer_part_number", False)]
+)
+def test_the_name_of_a_column_says_whether_it_holds_brands(alerts_of, column, is_brand):
+    rows = np.concatenate([two_thirds(100, item=item) for item in range(3)])
+    table = alerts_of(branded(plant(SHOP, rows, LATE, rating=2.0), column))
+    assert ("Acme" in table["name"].to_list()) == is_brand
 
 
 def test_a_change_too_slight_for_any_item_is_found_in_the_shop(alerts_of):
