@@ -53,8 +53,13 @@ _NOT_THIS = re.compile(
 # These end the words before a match, and make it a near miss, a guess, a comparison or advice to the reader.
 _HEDGED = re.compile(
     r"\b(?:(?:almost|nearly)(?: had to| got)?|or(?: an?| it was)?|(?<!some )(?:kind|sort) of|kinda"
-    r"|(?<!looks )(?<!look )(?<!looked )like an?|will (?:get|have|be)|(?:get|hav)\w* your \w+"
+    r"|(?<!looks )(?<!look )(?<!looked )like an?|like being|will (?:get|have|be)|(?:get|hav)\w* your \w+"
     r"|(?:if|unless) you(?: [\w']+)*|(?:read|heard)(?: \w+){0,6} (?:stating|saying)(?: [\w']+)*) $"
+)
+# A simile for a smell may run on beyond the scope, and through a row of adjectives. Any other comma ends it.
+_SIMILE = re.compile(
+    r"\b(?:smel|st[iau]nk|reek)\w*(?: \w+){0,3} like (?:an?|it|its|it's|they|something)"
+    r"(?: (?!and |with )[\w'-]+){0,10}(?:(?:, \w+)+,(?: [\w-]+)?)? [\w-]*$"
 )
 _NEAR_MISS = re.compile(r"\b(?:almost|nearly) (?:had to|went|ended|needed|called|sent)(?: \w+){0,4} $")
 _SLIGHT_BEFORE = re.compile(r"\b(?:(?:bit|hint|trace|touch|spot|speck)s? of|a little|slight|minor|mild) $")
@@ -163,14 +168,14 @@ def _asserted(concern: Concern, text: str) -> Iterator[tuple[re.Match[str], str,
     for match in re.finditer(concern.phrases, text, re.IGNORECASE):
         before = _sentence_before(text, match.start())
         after = _SENTENCE_END.split(text[match.end() : match.end() + _REACH])[0]
-        inside = match[0].lower().split()
+        inside, clause = match[0].lower().split(), _NEW_CLAUSE.split(before.lower())[-1]
         scope = _scope(before + match[0])[-_SCOPE - len(inside) :]
         beside = " ".join(scope + _NEW_CLAUSE.split(after.lower())[0].split()[:_SCOPE_AFTER])
         # A phrase such as "not genuine" may hold a negation of its own.
         words = [word for word in scope if not (word in inside and _names(concern, word))]
         if (
             _is_fact(words, can_deny=not _FIRST_TIME.match(after.lower()))
-            and not _HEDGED.search(_NEW_CLAUSE.split(before.lower())[-1])
+            and not (_HEDGED.search(clause) or _SIMILE.search(clause))
             and not _NOT_THIS_AFTER.match(after.lower())
             and not (concern.exceptions and re.search(concern.exceptions, beside))
         ):
