@@ -14,7 +14,7 @@ from recommending import AT_LAUNCH, skincare
 
 import reviewrec as rr
 from reviewrec.data.splits import SplitKind
-from reviewrec.evaluation.folds import Fold, make_fold
+from reviewrec.evaluation.folds import Fold, fold_of, split_parts
 from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.evaluation.runs import fit
 from reviewrec.models.blend.rating_distribution import COVERAGE
@@ -90,7 +90,7 @@ def probabilities(fold: Fold, answer: pl.DataFrame) -> dict[str, float]:
 def measure(
     reviews: rr.Reviews, split: SplitKind, seed: int, names: list[str], peer: Path | None
 ) -> dict[str, float]:
-    fold, figures = make_fold(reviews, split, replay=False, seed=seed, part="test"), {}
+    fold, figures = fold_of(split_parts(reviews, split, seed), replay=False, seed=seed, part="test"), {}
     ratings = fold.scored["rating"].to_numpy()
     if peer:
         tuned = Contest(fold, peer).tuned_surprise(["BaselineOnly", "SVD"])

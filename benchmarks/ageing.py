@@ -13,7 +13,7 @@ import polars as pl
 
 import reviewrec as rr
 from reviewrec.api.models import model_class
-from reviewrec.evaluation.folds import make_fold
+from reviewrec.evaluation.folds import fold_of, split_parts
 from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.evaluation.runs import run
 from reviewrec.models import PREDICTORS
@@ -72,7 +72,7 @@ def measure(reviews: rr.Reviews, name: str) -> dict[str, float]:
         for label, each in ({"one added": added[dates[-1]]} | changed).items():
             kept = lists.join(each.recommend(asked), on=["user", "item"])
             figures[f"top 10 kept, {label}"] = 100 * len(kept) / len(lists)
-    fold = make_fold(reviews, "time", replay=False, seed=0, part="test")
+    fold = fold_of(split_parts(reviews, "time", 0), replay=False, seed=0, part="test")
     errors = run(ModelSpec(name, make(name)), fold).predictions - fold.scored["rating"].to_numpy()
     return figures | {"test MSE": np.mean(errors**2), "test reviews": len(errors)}
 

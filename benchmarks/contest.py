@@ -14,7 +14,7 @@ import polars as pl
 import reviewrec as rr
 from reviewrec.api.models import model_class
 from reviewrec.data.splits import SplitKind
-from reviewrec.evaluation.folds import Fold, make_fold
+from reviewrec.evaluation.folds import Fold, fold_of, split_parts
 from reviewrec.evaluation.model_specs import ModelSpec
 from reviewrec.evaluation.runs import run
 
@@ -28,7 +28,7 @@ class Contest:
 
     @classmethod
     def of(cls, reviews: rr.Reviews, split: SplitKind, python: Path, seed: int = 0) -> "Contest":
-        return cls(make_fold(reviews, split, replay=False, seed=seed, part="test"), python)
+        return cls(fold_of(split_parts(reviews, split, seed), replay=False, seed=seed, part="test"), python)
 
     def ours(self, name: str, **settings: Any) -> dict[str, Any]:
         finished = run(ModelSpec(name, model_class(name)(**settings)), self.fold)

@@ -33,7 +33,7 @@ def multiply_adds(numbers: np.ndarray) -> None:
         factor = simd.load(own, 0)
         for _ in range(ROUNDS):
             for _ in range(len(CHAINS)):
-                sums = simd.push(sums, simd.multiply_add(sums[0], factor, factor))
+                sums = simd.push(sums, sums[0] * factor + factor)
         for chain in range(len(CHAINS)):
             simd.store(own, chain * simd.LANES, sums[0])
             sums = simd.push(sums, sums[0])

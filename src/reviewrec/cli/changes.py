@@ -10,6 +10,7 @@ import typer
 from reviewrec.cli import inputs, models
 from reviewrec.cli.output import AsJson, note, note_reading, print_json, say
 from reviewrec.errors import ConfirmationNeeded
+from reviewrec.text.sentences import counted
 
 T = TypeVar("T")
 Yes = Annotated[
@@ -56,7 +57,7 @@ def add(
     others = {"Updated": account.updated, "Removed": account.removed}
     say(
         f"Added {account.added:,} of {account.rows:,} rows. "
-        + "".join(f"{verb} {_counted(count, 'review')}. " for verb, count in others.items() if count)
+        + "".join(f"{verb} {counted(count, 'review')}. " for verb, count in others.items() if count)
         + f"The model in {folder} knows {known:,} reviews."
     )
 
@@ -86,7 +87,7 @@ def catalogue(
     if as_json:
         print_json(counts._asdict())
     else:
-        read = _counted(counts.read, "product")
+        read = counted(counts.read, "product")
         say(f"Read {read}, {counts.new:,} of them new. Unavailable now: {counts.unavailable:,}.")
 
 
@@ -102,7 +103,7 @@ def remove(
     if as_json:
         print_json({"removed": count})
     elif count:
-        say(f"Removed {_counted(count, 'review')}. What the weights learned goes at the next training.")
+        say(f"Removed {counted(count, 'review')}. What the weights learned goes at the next training.")
     if not count:
         (note if as_json else say)(live.NO_SUCH_REVIEW)
 
@@ -119,7 +120,7 @@ def forget(
     if as_json:
         print_json({"erased": reviews, "orders": orders})
     elif reviews or orders:
-        what = _counted(reviews, "review") + (f" and {_counted(orders, 'order')}" if orders else "")
+        what = counted(reviews, "review") + (f" and {counted(orders, 'order')}" if orders else "")
         say(f"Erased {what}. What the weights learned goes at the next training.")
     if not (reviews or orders):
         (note if as_json else say)(live.NO_SUCH_PERSON)
@@ -136,7 +137,3 @@ def _confirmed(take_in: Callable[..., T], yes: bool) -> T:
         if not typer.confirm("Go ahead?", err=True):
             raise
         return take_in(confirm=True)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -12,6 +12,7 @@ from reviewrec.cli import inputs, models
 from reviewrec.cli.output import AsJson, Output, emit, note, print_table, say
 from reviewrec.cli.recommend import Where
 from reviewrec.errors import SettingsError
+from reviewrec.text.sentences import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -95,7 +96,7 @@ def _show_group(group: pl.DataFrame, unnamed: str) -> None:
     first = group.row(0, named=True)
     title = ": ".join(str(part) for part in (group[0, 0] or unnamed, first.get("name")) if part)
     gifted = f", {first['gifted']:,} of them gifted" if first["gifted"] else ""
-    say(f"{title} ({first['all_reviews']:,} review{'s' * (first['all_reviews'] != 1)}{gifted})\n")
+    say(f"{title} ({counted(first['all_reviews'], 'review')}{gifted})\n")
     print_table(
         ["topic", "reviews", "for", "against", "stars lost", "words"],
         [

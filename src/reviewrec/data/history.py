@@ -23,7 +23,7 @@ from reviewrec.data.changes import Revision
 from reviewrec.data.clock import Clock
 from reviewrec.data.codes import UNKNOWN, pair_keys
 from reviewrec.data.history_cache import HistoryCache, RowCache
-from reviewrec.data.ragged import ranges, runs
+from reviewrec.data.ragged import owners_of, ranges, runs
 from reviewrec.data.reviews import SIDES, Reviews, Side, days_of, documents_of
 from reviewrec.data.sorted_index import SortedIndex, search_many
 
@@ -140,7 +140,7 @@ class Windows(NamedTuple):
         """
         counts = self.counts
         ranks, offsets = ranges((counts - limit).clip(min=0), counts)
-        pair = np.repeat(np.arange(len(counts)), np.diff(offsets))
+        pair = owners_of(offsets)
         places = self.offsets[self.entity][pair] + ranks
         return places + (places >= self.hide_from[pair]) * (self.hide_to - self.hide_from)[pair], offsets
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewrec.data.history import History, Pairs, Windows
-from reviewrec.data.ragged import offsets_of, ranges
+from reviewrec.data.ragged import offsets_of, owners_of, ranges
 from reviewrec.data.reviews import Reviews, Side
 
 NO_STEP = -1
@@ -95,7 +95,7 @@ class Sequences(NamedTuple):
     def places(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return where some steps' reviews are in ``rows``, and which of those steps each belongs to."""
         places, offsets = ranges(self.row_offsets[steps], self.row_offsets[steps + 1])
-        return places, np.repeat(np.arange(len(steps)), np.diff(offsets))
+        return places, owners_of(offsets)
 
     def days_since(self, steps: np.ndarray, days: np.ndarray) -> np.ndarray:
         """Return the days from each step to each day; 0 for ``NO_STEP``."""

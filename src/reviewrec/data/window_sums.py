@@ -3,6 +3,7 @@
 import numpy as np
 
 from reviewrec.data.history import Windows
+from reviewrec.data.ragged import owners_of
 from reviewrec.kernels.allocation import zeros
 from reviewrec.kernels.jit import inlined_kernel, kernel
 
@@ -30,7 +31,7 @@ def decayed_sums(
     window.
     """
     places = windows.offsets, windows.entity, windows.hide_from, windows.hide_to
-    owners = np.repeat(np.arange(len(windows.offsets) - 1), np.diff(windows.offsets))
+    owners = owners_of(windows.offsets)
     by_time = not ((days[1:] < days[:-1]) & (owners[1:] == owners[:-1])).any()
     order = np.arange(len(days)) if by_time else np.lexsort((days, owners))
     sums = _decayed_sums(

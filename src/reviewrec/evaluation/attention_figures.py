@@ -172,7 +172,7 @@ def _early_and_late(model: DRRLMNC, item: Any, words: list[str]) -> list[_Exampl
     rows = rows[history.reviews.dated[rows]]
     documents, weights = reader.word_attention(rows)
     lengths = documents.lengths
-    owners, lifts = np.repeat(np.arange(len(rows)), lengths), weights * np.repeat(lengths, lengths)
+    owners, lifts = documents.owners, weights * np.repeat(lengths, lengths)
     numbers = [reader.vocabulary.numbers[word] for word in sorted(words)]
     drawn = np.zeros((len(words), len(rows)))
     for own, number in zip(drawn, numbers, strict=True):

@@ -90,11 +90,6 @@ def _follows(train: Reviews, held_out: Reviews) -> bool:
     return joined.select(follows.fill_null(False).all()).item()
 
 
-def make_fold(reviews: Reviews, by: SplitKind, replay: bool, seed: int, part: Part) -> Fold:
-    """Split the reviews, and make the fold that scores one part."""
-    return fold_of(split_parts(reviews, by, seed), replay, seed, part)
-
-
 def fold_of(parts: Parts, replay: bool, seed: int, part: Part) -> Fold:
     """Make the fold that scores one part. If that is the validation part, it holds nothing of the test."""
     rule, train, validation, test = parts

@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.history import History, Windows
-from reviewrec.data.ragged import offsets_of, ranges, runs, slices
+from reviewrec.data.ragged import offsets_of, owners_of, ranges, runs, slices
 from reviewrec.data.reviews import Reviews, Side
 from reviewrec.kernels.allocation import empty
 from reviewrec.kernels.jit import kernel
@@ -115,7 +115,7 @@ def _flagged(history: History, items: np.ndarray) -> np.ndarray:
 def _detect(history: History, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
     """Flag reviews among whole items' reviews, by item and then by day, and say which window each is in."""
     reviews, rows = history.reviews, windows.rows
-    owners = np.repeat(np.arange(len(windows.entity)), np.diff(windows.offsets))[reviews.dated[rows]]
+    owners = owners_of(windows.offsets)[reviews.dated[rows]]
     rows = rows[reviews.dated[rows]]
     stamps = day_stamps(owners, reviews.days[rows])
     order = np.argsort(stamps, kind="stable")

@@ -1,7 +1,7 @@
 """Allocate arrays inside a Numba kernel.
 
-Numba compiles its own ``np.empty``, ``np.zeros`` and ``np.full`` afresh for each dtype and rank, which was a
-quarter of the first run's wait. These emit the few instructions in place. Python cannot call them.
+Numba compiles its own ``np.empty``, ``np.zeros`` and ``np.full`` afresh for each dtype and rank, which makes
+a first run slow. These emit the few instructions in place. Python cannot call them.
 """
 
 from typing import Any

@@ -11,7 +11,7 @@ import numpy as np
 
 from reviewrec.kernels.allocation import empty, zeros
 from reviewrec.kernels.jit import kernel, threaded_kernel
-from reviewrec.kernels.simd import LANES, broadcast, load, multiply_add, reduce_sum, store
+from reviewrec.kernels.simd import LANES, broadcast, load, reduce_sum, store
 
 _PARTS = 64  # with about as many ratings each, for the threads to share
 _TOLERANCE = 1e-5  # the gradient's length, over the penalty, bounds the distance to the solution
@@ -63,7 +63,7 @@ def _improve(
                 first = partners[row] * size
                 error = broadcast(targets[row] - _dot(x, others, first))
                 for at in range(0, size, LANES):
-                    store(residual, at, multiply_add(error, load(others, first + at), load(residual, at)))
+                    store(residual, at, error * load(others, first + at) + load(residual, at))
             if non_negative:
                 for entry in range(size):
                     residual[entry] *= (x[entry] > 0) | (residual[entry] > 0)
@@ -98,7 +98,7 @@ def products(
 def _dot(vector: np.ndarray, table: np.ndarray, first: int) -> np.float32:
     total = broadcast(0)
     for at in range(0, len(vector), LANES):
-        total = multiply_add(load(vector, at), load(table, first + at), total)
+        total = load(vector, at) * load(table, first + at) + total
     return reduce_sum(total)
 
 

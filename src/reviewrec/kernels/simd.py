@@ -117,16 +117,6 @@ def push(typing: Any, vectors: Any, value: Any) -> Any:
 
 
 @intrinsic
-def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
-    """Compute the fused multiply-add ``left * right + addend``."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fadd(builder.fmul(args[0], args[1], flags=["contract"]), args[2], flags=["contract"])
-
-    return _lanes(_lanes, _lanes, _lanes), emit
-
-
-@intrinsic
 def where_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """Select lane by lane, as ``np.where(left > right, then, otherwise)`` does."""
 

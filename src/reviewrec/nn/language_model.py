@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from reviewrec.data.history import Windows
-from reviewrec.data.ragged import offsets_of, ranges
+from reviewrec.data.ragged import offsets_of, owners_of, ranges
 from reviewrec.nn.bag_of_words import sum_words
 from reviewrec.nn.heads import Dropout
 from reviewrec.nn.pooling import pool
@@ -22,10 +22,7 @@ _CONTEXT_SCALE = 0.1  # c is the same at every word, and unscaled it drives the 
 
 
 class WordSoftmax(nn.Module):
-    """Compute P(word
-
-    s) = softmax(R s + b) over V words. It starts as the unigram model of ``counts``.
-    """
+    """Compute P(word | s) = softmax(R s + b) over V words. It starts as the unigram model of ``counts``."""
 
     def __init__(self, size: int, counts: Tensor) -> None:
         super().__init__()
@@ -109,12 +106,10 @@ class TokenStates(NamedTuple):
 
     def softmax_inputs(self, places: np.ndarray | None = None) -> Tensor:
         """Join the states, all or some, with their shortcuts, as ``[T, S + C]``."""
-        states, review = self.states, np.repeat(np.arange(len(self.shortcut)), np.diff(self.offsets))
+        states, review = self.states, owners_of(self.offsets)
         if places is not None:
-            states, review = (
-                states.index_select(0, torch.as_tensor(places, device=states.device)),
-                review[places],
-            )
+            states = states.index_select(0, torch.as_tensor(places, device=states.device))
+            review = review[places]
         return torch.cat(
             [states, self.shortcut.index_select(0, torch.as_tensor(review, device=states.device))], dim=1
         )
@@ -191,8 +186,8 @@ class LanguageModel(nn.Module):
         """Compute α for each word, review after review."""
         scores, offsets = self.scores(tokens), tokens.offsets
         log_normalizer = pool(scores, scores[:, None], tokens.words).log_normalizer
-        review = np.repeat(np.arange(len(log_normalizer)), np.diff(offsets) - 1)
-        return (scores[ranges(offsets[:-1] + 1, offsets[1:])[0]] - log_normalizer[review]).exp()
+        places, word_offsets = ranges(offsets[:-1] + 1, offsets[1:])
+        return (scores[places] - log_normalizer[owners_of(word_offsets)]).exp()
 
     def generate(
         self, user: Tensor, item: Tensor, max_words: int, temperature: float, rng: np.random.Generator

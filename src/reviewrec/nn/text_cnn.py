@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
-from reviewrec.data.ragged import offsets_of
+from reviewrec.data.ragged import offsets_of, owners_of
 from reviewrec.kernels import convolution, occlusion
 from reviewrec.kernels.jit import thread_count
 from reviewrec.kernels.simd import LANES
@@ -66,7 +66,7 @@ class TextEncoder(nn.Module):
         gate_rows = tokens
         if queries is not None:  # a word's logits now differ between reviews, so each token gets a row
             gate_rows = np.arange(len(tokens), dtype=tokens.dtype)
-            places = np.repeat(np.arange(len(documents)) * len(words), documents.lengths) + tokens
+            places = owners_of(offsets) * len(words) + tokens
             table = torch.addmm(logits.T, queries, vectors.T).flatten()
             logits = table.gather(0, torch.from_numpy(places).to(vectors.device))[:, None]
         convolve = _convolve_fused if fused else _convolve_with_torch

@@ -53,7 +53,10 @@ _ALL = slice(None)
 
 
 class _Pairs(NamedTuple):
-    """These compare products. The first two are cosines, and rivals are other brands' in one category."""
+    """These compare pairs of products. ``types`` and ``contents`` are cosines.
+
+    Siblings are of one brand. Rivals are of different brands, in one category.
+    """
 
     types: np.ndarray
     contents: np.ndarray
@@ -153,7 +156,8 @@ class Traits(NamedTuple):
         is_peer |= pairs.is_rival & (met >= _KEY_CLAIM)
         is_peer &= ~pairs.has_set & ~is_special
         nearness = factors * (likeness + _MET * met)
-        is_near, is_second_best = (nearness >= self.least_likeness * s for s in (1, 1 - _RELIEF * is_peer))
+        is_near = nearness >= self.least_likeness
+        is_second_best = nearness >= self.least_likeness * (1 - _RELIEF * is_peer)
 
         is_other_type = ~is_same_type & self.types.is_type[self.types.heads[own]] | pairs.is_other_form
         factors *= _SIBLING_RANK**pairs.is_sibling * _OTHER_TYPE ** (is_other_type & ~pairs.has_set)

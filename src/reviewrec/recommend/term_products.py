@@ -1,4 +1,4 @@
-"""This module multiplies the rows of products, either one with all or in pairs."""
+"""This module takes dot products of the rows of matrices: of one row with many, or of pairs of rows."""
 
 from __future__ import annotations
 

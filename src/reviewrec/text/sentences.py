@@ -1,8 +1,12 @@
-"""This module splits texts into sentences with a regular expression, and joins the parts of one."""
+"""This module splits texts into sentences with a regular expression, and words the parts of one."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-import polars as pl
+if TYPE_CHECKING:  # the command line imports this module before it needs Polars
+    import polars as pl
 
 SENTENCE = r"\w[^.!?。！？\n]*(?:\.\w[^.!?。！？\n]*)*[!?！？]*"  # a point inside "3.5" ends none
 
@@ -21,3 +25,8 @@ def first_sentences(texts: pl.Series, count: int) -> pl.Series:
 def listed(parts: Sequence[str]) -> str:
     """Join parts as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, in the plural if need be."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

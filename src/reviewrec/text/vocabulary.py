@@ -14,7 +14,7 @@ import polars as pl
 
 from reviewrec.data import memory_mapping
 from reviewrec.data.disk_cache import cached
-from reviewrec.data.ragged import offsets_of
+from reviewrec.data.ragged import offsets_of, owners_of
 from reviewrec.text.tokens import Numbering, Texts, number_tokens, spellings_of
 
 UNKNOWN_WORD = 0
@@ -41,6 +41,11 @@ class Documents:
     def lengths(self) -> np.ndarray:
         """Count each document's tokens."""
         return self.ends - self.starts
+
+    @property
+    def owners(self) -> np.ndarray:
+        """Give the document of each token, taking the documents in turn."""
+        return owners_of(offsets_of(self.lengths))
 
     def take(self, rows: np.ndarray | slice) -> Documents:
         """Select some of the documents. No token is copied."""

@@ -1,4 +1,4 @@
-"""This module defines an alert, and words each kind of alert as one plain sentence."""
+"""This module defines an alert, and the helpers that word its sentence and choose its quotations."""
 
 from __future__ import annotations
 
@@ -54,11 +54,6 @@ def date_of(day: int) -> date:
 def written(day: date) -> str:
     """Write a day as in 3 March 2024."""
     return f"{day.day} {day:%B} {day.year}"
-
-
-def counted(count: int, noun: str) -> str:
-    """Write a count with its noun, in the plural if need be."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def moved(shares: tuple[float, float]) -> str:

@@ -14,7 +14,6 @@ from reviewrec.insights.alerts.alert import (
     RATING_DROP,
     RESOLVED,
     Alert,
-    counted,
     date_of,
     distinct,
     in_turn,
@@ -27,7 +26,7 @@ from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.evidence import MOST_WORDS, Evidence
 from reviewrec.insights.alerts.period import Period
 from reviewrec.insights.alerts.signals import LOST_STARS, STARS, Complaint
-from reviewrec.text.sentences import listed
+from reviewrec.text.sentences import counted, listed
 
 _LEAST_GIFTED = 0.1  # of the reviews, as many more do not say so
 _GIFTED_FALL, _GIFTED_ENDED = 3, 0.05

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewrec.data.ragged import offsets_of
+from reviewrec.data.ragged import offsets_of, owners_of
 from reviewrec.features.bursts import day_stamps
 from reviewrec.insights.alerts.likelihood import count_ratio, stars_ratio
 from reviewrec.kernels.jit import kernel
@@ -115,7 +115,7 @@ class Series:
         self._limits, self._days, self._stamps = signal.limits, days[rows], day_stamps(groups, days[rows])
 
         bounds = np.append(np.flatnonzero(np.diff(self._stamps, prepend=-1)), len(rows))
-        numbers = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))  # of each review's day
+        numbers = owners_of(bounds)  # of each review's day
         day_starts, day_ends, stamps = bounds[numbers], bounds[numbers + 1], self._stamps[bounds[:-1]]
         counts, starts = offsets_of(counts)[bounds], stamps.searchsorted(stamps >> 32 << 32)
         looks = counts[1:] - counts[stamps.searchsorted(stamps - _LOOK_YEARS * YEAR)]

@@ -23,7 +23,6 @@ from reviewrec.insights.alerts.alert import (
     RESOLVED,
     WATCHED,
     Alert,
-    counted,
     date_of,
     distinct,
     in_turn,
@@ -37,7 +36,7 @@ from reviewrec.insights.alerts.period import Period
 from reviewrec.insights.alerts.signals import Signals
 from reviewrec.insights.alerts.watch_list import Concern, WatchList
 from reviewrec.insights.alerts.watched import Mention, Report, clumsiness, find_mentions, reports_among
-from reviewrec.text.sentences import listed
+from reviewrec.text.sentences import counted, listed
 
 _EVERYDAY_ITEMS, _LEVEL, _LEAST_JOINED = 4, 0.05, 2
 _MEDIA, _LATEST = "media", 30

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from reviewrec.data.ragged import places_in_groups
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import SettingsError
 
@@ -59,8 +60,7 @@ class Period(NamedTuple):
         rows = np.flatnonzero(reviews.dated & (reviews.days > self.today - _VOLUME_DAYS))
         items = reviews.ids["item"].codes[rows]
         order = np.lexsort((-reviews.days[rows], items))
-        places = np.arange(len(rows)) - items[order].searchsorted(items[order])
-        is_recent[rows[order[places < _FIRST_PAGE]]] = True
+        is_recent[rows[order[places_in_groups(items[order]) < _FIRST_PAGE]]] = True
         return is_recent
 
     def volume(self, days: np.ndarray) -> int:

@@ -24,7 +24,7 @@ from reviewrec.kernels.jit import kernel
 STARS, TOPIC, WORD, SYNONYMS = range(4)
 """These are the families of signals. A subject is 0, a topic's number or a stem's number.
 
-A stem with its synonyms may be a drop's cause. It raises no alert, as it found faults no sooner.
+A stem with its synonyms may be a drop's cause. It raises no alert, as it would find faults no sooner.
 """
 
 LIMITS = {STARS: Limits(2.8, 1.2, 0.1), TOPIC: Limits(4.1, 2.0, 0.02), WORD: Limits(3.0, 3.0, 0.01)}

@@ -62,7 +62,7 @@ class Mentions:
     def _index(cls, vocabulary: Vocabulary, documents: Documents, wanted: np.ndarray) -> Mentions:
         ids = np.append(np.where(wanted.take(documents.ids), documents.ids, UNKNOWN_WORD), UNKNOWN_WORD)
         places = np.flatnonzero(ids)
-        words = np.repeat(np.arange(len(documents)), documents.lengths)[places]
+        words = documents.owners[places]
         words |= ids[places].astype(np.int64) << _WORD_BITS + _REVIEW_BITS
         following = ids[places + 1].astype(np.int64)
         keys = np.concatenate([words, (words | following << _REVIEW_BITS)[following != UNKNOWN_WORD]])

@@ -104,7 +104,7 @@ class TfidfRidge:
 
 def _count_terms(documents: Documents, words: int) -> sparse.csr_array:
     """Count each document's known words, in column w, and its pairs of them, in column ``words`` · v + w."""
-    ids, owner = documents.ids.astype(np.int64), np.repeat(np.arange(len(documents)), documents.lengths)
+    ids, owner = documents.ids.astype(np.int64), documents.owners
     known = ids != UNKNOWN_WORD
     paired = known[:-1] & known[1:] & (owner[:-1] == owner[1:])
     rows = np.r_[owner[known], owner[1:][paired]]

@@ -34,12 +34,8 @@ class BlendAttributor(Attributor):
         super().__init__(history, pair, predict)
         end = np.array([len(self.rows["item"])])
         self.rows["item"] = without_redundant(history, "item", windows_of(self.rows["item"], end, end)).rows
-        self.text, self.statistics, self.regressor, self.today = (
-            text,
-            statistics,
-            regressor,
-            history.days_of(pair),
-        )
+        self.text, self.statistics, self.regressor = text, statistics, regressor
+        self.today = history.days_of(pair)
         self.text_features = {
             side: text_features_of(text, history, rows).astype(np.float32) for side, rows in self.rows.items()
         }

@@ -135,10 +135,8 @@ class BiasStatistics:
         mean, std, low, high = self.scale
         signals = np.empty((len(ratings), len(Signal)), np.float32)
         signals[:, Signal.RATING] = (ratings - mean) / std
-        signals[:, Signal.TEXT_RATING], signals[:, Signal.LOG_LENGTH] = (
-            text_features[:, SIDES.index(side)],
-            text_features[:, LOG_LENGTH],
-        )
+        signals[:, Signal.TEXT_RATING] = text_features[:, SIDES.index(side)]
+        signals[:, Signal.LOG_LENGTH] = text_features[:, LOG_LENGTH]
         signals[:, Signal.TOP] = ratings >= high - 0.05 * (high - low)
         signals[:, Signal.LOW] = ratings <= (low + high) / 2
         signals[:, Signal.BOTTOM] = ratings <= low + 0.05 * (high - low)

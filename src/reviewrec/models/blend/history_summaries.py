@@ -8,6 +8,7 @@ import numpy as np
 
 from reviewrec.data.codes import lookup_rows
 from reviewrec.data.history import History, Windows
+from reviewrec.data.ragged import owners_of
 from reviewrec.data.reviews import Reviews, Side
 from reviewrec.data.window_sums import decayed_sums, window_sums
 from reviewrec.features.bursts import without_redundant
@@ -46,7 +47,7 @@ def summarize(
 
 def _last_days(reviews: Reviews, windows: Windows) -> np.ndarray:
     last, days = np.zeros(len(windows.offsets) - 1, np.int64), reviews.clock.days[windows.rows]
-    np.maximum.at(last, np.repeat(np.arange(len(last)), np.diff(windows.offsets)), days)
+    np.maximum.at(last, owners_of(windows.offsets), days)
     return last[windows.entity]
 
 

@@ -211,10 +211,8 @@ class BlendPredictor(Predictor[BlendSettings]):
     def load_arrays(self, arrays: Arrays) -> None:
         """Take back what ``to_arrays`` gave."""
         self.statistics = BiasStatistics.from_arrays(arrays)
-        self.regressor, self.distribution = (
-            RatingRegressor.from_arrays(arrays),
-            RatingDistribution.from_arrays(arrays),
-        )
+        self.regressor = RatingRegressor.from_arrays(arrays)
+        self.distribution = RatingDistribution.from_arrays(arrays)
         if "vocabulary" in arrays:
             self.text = ReviewTextFeatures.from_arrays(arrays, self._encoder())
 

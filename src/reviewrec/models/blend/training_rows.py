@@ -62,11 +62,8 @@ def _staged_features(
     without_lsa = np.ascontiguousarray(text_features[:, : LSA.start])
 
     def fill(members: np.ndarray, rows: np.ndarray | None) -> None:
-        staged, some, days = (
-            statistics.refitted(reviews, without_lsa, rows),
-            pairs.take(members),
-            today[members],
-        )
+        staged = statistics.refitted(reviews, without_lsa, rows)
+        some, days = pairs.take(members), today[members]
         user, item = (
             summarize(staged, side, history, source.__getitem__, history.windows(side, some), days)
             for side, source in zip(SIDES, (without_lsa, text_features), strict=True)

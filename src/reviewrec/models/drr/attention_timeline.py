@@ -24,7 +24,7 @@ def timeline(
     if period not in PERIODS:
         raise SettingsError(f"Unknown period {period!r}. Choose from: {', '.join(PERIODS)}.")
     times = pl.Series("time", days).cast(pl.Date).dt.truncate(PERIODS[period])
-    review = np.repeat(np.arange(len(documents)), documents.lengths)
+    review = documents.owners
     tokens = {
         "id": documents.ids,
         "review": review,
