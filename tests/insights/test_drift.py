@@ -88,6 +88,14 @@ def test_stop_words_the_items_name_and_boilerplate_are_no_change(model_of, words
     }
 
 
+@pytest.mark.parametrize("phrase", ["too quiet", "not quiet"])
+def test_a_common_word_is_news_once_it_is_negated_or_in_excess(model_of, phrase):
+    reviews = plant(
+        plant(shop(), np.setdiff1d(np.arange(0, SIZE, 2), FIFTH), ". Quiet"), FIFTH, f". {phrase}"
+    )
+    assert phrase in model_of(reviews).drift()["word"]
+
+
 def test_a_phrase_does_not_cross_a_clause_or_a_review():
     mentions = Mentions.of(pl.Series(["Red lid. Blue cup, tall", "Pot\n日本"]))
     phrases = [term for term in mentions.spell(mentions.terms) if " " in term]

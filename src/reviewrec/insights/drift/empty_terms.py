@@ -18,14 +18,15 @@ _MOST_READ, _MOSTLY = 20, 0.5
 
 
 def is_news(history: History, batch: ItemBatch, item: int, terms: np.ndarray) -> np.ndarray:
-    """Flag those of an item's terms that say something. A phrase may open with a negation."""
+    """Flag those of an item's terms that say something. A phrase may open with a negation or with "too"."""
     if not len(terms):
         return np.zeros(0, dtype=bool)
     ngrams, boilerplate = history.cache.get(_boilerplate, lambda: _boilerplate(history.reviews))
     name = name_stems(history.reviews, batch.codes[item])
     phrases, news = [term.split() for term in batch.mentions.spell(terms)], np.zeros(len(terms), dtype=bool)
     for at, words in enumerate(phrases):
-        said = words[1:] if len(words) == 2 and examples().is_negation(words[0]) else words
+        is_qualified = len(words) == 2 and (words[0] == "too" or examples().is_negation(words[0]))
+        said = words[1:] if is_qualified else words
         is_content = ngrams.content_words(said).all() and STOP_WORDS.isdisjoint(said)
         news[at] = is_content and not name.issuperset(stems_of(said))
     if news.any():
