@@ -16,8 +16,15 @@ from reviewrec.io.reading.keys import (
     wrote_the_item,
 )
 from reviewrec.io.reading.naming import CLEAR, ORDER_ROLES, PLAIN, REVIEW_ROLES, Naming
-from reviewrec.io.reading.profiles import POOR, TYPICAL, Profile
-from reviewrec.io.reading.relations import agree, describes, determines, is_name_of, overlap
+from reviewrec.io.reading.profiles import POOR, SHORT, TYPICAL, Profile
+from reviewrec.io.reading.relations import (
+    agree,
+    describes,
+    determines,
+    in_other_language,
+    is_name_of,
+    overlap,
+)
 from reviewrec.io.reading.table import RawTable, quote
 from reviewrec.io.reading.words import UNKNOWN, meanings
 
@@ -150,7 +157,7 @@ class Assignment:
             # Columns that cannot win are not profiled, as parsing a sample of dates is slow.
             if found and found[0].named >= PLAIN and found[0].fit >= TYPICAL:
                 is_beaten = named + _CONTENT_WEIGHT < found[0].score and meanings(found[0].column) >= {"utc"}
-                if (named < CLEAR and (role != "user" or found[0].named >= _BEYOND_DOUBT[role])) or is_beaten:
+                if (named < CLEAR and (role != "user" or self._is_sure_user(found[0]))) or is_beaten:
                     break
             # A name that settles the role leaves the content only a veto, for which a glance mostly does.
             is_settled = (
@@ -183,6 +190,11 @@ class Assignment:
                 each for each in dates if self.profiles[each.column].times.dt.date().n_unique() > 2
             ] or found
         return found
+
+    def _is_sure_user(self, user: Candidate) -> bool:
+        """A "uid" that counts the rows is the review's own."""
+        counts_rows = "uid" in meanings(user.column) and self.profiles[user.column].are_row_numbers
+        return user.named >= _BEYOND_DOUBT["user"] and not counts_rows
 
     def _is_setting(self, name: str) -> bool:
         """One value deep in every record, under a name with unknown words, belongs to the program."""
@@ -350,20 +362,31 @@ class Assignment:
             other.fit > POOR and own.filled < 0.15 + rival.filled and rival.distinct >= min(2, own.distinct)
         )
 
+    def _is_part(self, part: Candidate, best: Candidate) -> bool:
+        """Tell whether a second text has more of the author's own words."""
+        content, said = self.profiles[part.column], meanings(part.column)
+        # A column that is called the text is all of it. "Comments" may be just a part.
+        least = 0.96 * best.named if "text" in meanings(best.column) else 0.6
+        if part.named < least or "secondary" in said or part.of_item:
+            return False
+        # The same field inside another object, or in another language, is a translation.
+        if part.column.endswith(f".{best.column}") or (
+            best.column in part.column and in_other_language(content, self.profiles[best.column])
+        ):
+            return False
+        # Where no item comes twice, nothing shows that a description is not the item's.
+        items = (self.profiles[name] for name in self.names.get("item", [])[:1])
+        if said == {"description"} and any(len(item.cells) > SHORT and item.unique == 1 for item in items):
+            return False
+        return not content.are_stock_phrases and not content.fit("helpful")
+
     def _add_others(self, best: Candidate, others: list[Candidate]) -> None:
         """Some roles have several columns: texts to join, keys that stand in for a blank, and marks."""
         role, chosen = best.role, self.names[best.role]
         for each in (each for each in others if each.named >= CLEAR and each.fit > POOR):
             content = self.profiles[each.column]
             if role == "text":
-                # A column that is called the text is all of it. "Comments" may be just a part.
-                least = 0.96 * best.named if "text" in meanings(best.column) else 0.6
-                is_part = (
-                    each.named >= least and "secondary" not in meanings(each.column) and not each.of_item
-                )
-                # The same field inside another object is another version, such as a translation.
-                is_part = is_part and not each.column.endswith(f".{best.column}")
-                is_part = is_part and not content.are_stock_phrases and not content.fit("helpful")
+                is_part = self._is_part(each, best)
                 fits = is_part and not any(overlap(content, self.profiles[name]) for name in chosen)
             elif role == "item" and self.roles is REVIEW_ROLES:
                 fits = determines(content, self.profiles[best.column])

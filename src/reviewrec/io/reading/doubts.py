@@ -6,6 +6,7 @@ import polars as pl
 
 from reviewrec.io.reading.assignment import LEAST_HINT, Assignment, Candidate
 from reviewrec.io.reading.keys import may_be_user
+from reviewrec.io.reading.moderation import MODERATION_ROLES, may_mark_shown
 from reviewrec.io.reading.naming import CLEAR, PLAIN
 from reviewrec.io.reading.profiles import TYPICAL, Profile
 from reviewrec.io.reading.relations import agree, describes, determines, overlap
@@ -36,6 +37,9 @@ def doubts(assignment: Assignment) -> list[str]:
             if rivals or (role not in assignment.guessed and (best.named < PLAIN or best.of_item)):
                 options = _options(role, rivals) if rivals else f"--column {role}=NAME"
                 lines.append(f"The {role} is taken from {best.column!r}. If that is wrong, use {options}.")
+    lacks_marks = assignment.guess and names.keys().isdisjoint(MODERATION_ROLES)
+    if lacks_marks and (flags := [each.column.name for each in assignment.free if may_mark_shown(each)]):
+        lines.append(f"If a column marks the approved reviews, use {_options('published', flags)}.")
     if assignment.guess and (more := _more_prose(assignment)):
         options = _options("text", [*names.get("text", []), *more], joined=True)
         lines.append(f"More prose is left out of the text. To join it, use {options}.")
@@ -70,6 +74,8 @@ def _unclaimed(assignment: Assignment, role: str) -> list[str]:
     if role == "text" and "pros" in assignment.names:
         return []
     free = [each for each in assignment.free if role != "user" or may_be_user(each)]
+    if role == "user" and assignment.table.headerless and "item" in assignment.guessed:
+        free.append(assignment.profiles[assignment.names["item"][0]])  # A lone key may be either.
     least = CLEAR if role == "user" else TYPICAL
     able = [each for each in free if each.fit(role) >= least and (role != "text" or each.is_prose)]
     if role == "rating" and not able:  # A 0 or 1 may be a verdict, but also the mark of a fake.

@@ -17,7 +17,7 @@ from reviewrec.io.reading.words import UNKNOWN, meanings, plain
 ENOUGH = 2.0
 """A column with this much evidence is taken as the item. One with less is only mentioned."""
 _SLIGHT = 0.1
-_OFTEN, _FEW_OPTIONS = 4, 8
+_OFTEN, _FEW_OPTIONS, _MOST_STEPS = 4, 8, 10
 _AUTHOR, _WORK = r"(author|writer|aut(o|eu)re?)(name)?", r"book(title|name)?|tit(le|re|ulo)|li[bv]r[oe]"
 _AUTHORS = r"authors|writers|aut(ores|eurs|oren|ori)"
 _HANDLE = r"[a-z@]\S*|\w+ [A-Z]\.?|.*\*.*"
@@ -77,8 +77,10 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
         ):
             return 0
         evidence = ENOUGH
-    elif _is_detail(content) or content.are_jobs or _follows(content, roles.get("rating")):
+    elif content.are_jobs or _follows(content, roles.get("rating")):
         return 0
+    elif _is_detail(content):
+        return _SLIGHT * (said == {UNKNOWN} and content.are_serials)
     elif content.recurs or content.are_names or (content.are_proper and _may_come_once(content, user)):
         evidence = (
             1 if said & {"name", "title", "subject"} and "reply" not in said else 0.4 * bool(said & _NAMES)
@@ -95,6 +97,8 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
     if ahead.isdisjoint(("rating", "text")):
         evidence += 1.5 if "user" not in ahead else -1 if said & {"location", "place"} else 1
         evidence += 0.5 * (name == order[0] and content.recurs and content.are_proper)
+    elif "user" in ahead and said & {"location", "place"} and "review" in said:
+        evidence -= 1  # It is where the review was written.
     is_sentence = content.is_prose and content.share(".* .* .*") > 0.5
     shape = 1 if content.share(_CODE) > 0.9 else -1 if is_sentence else 0.5 * (content.words > 1.4)
     shape += 0.5 * (shape == 0.5 and content.are_proper)
@@ -211,7 +215,10 @@ def may_be_user(content: Profile) -> bool:
         return True
     if "reply" in said or not content.cells:
         return False
-    return content.are_people or (said == {UNKNOWN} and content.distinct > 3 and content.share(_HANDLE) > 0.8)
+    if said - {"count", "number"} == {UNKNOWN} and content.distinct > _MOST_STEPS and content.are_serials:
+        return True
+    are_handles = said - {"name"} == {UNKNOWN} and content.distinct > 3 and content.share(_HANDLE) > 0.8
+    return content.are_people or are_handles
 
 
 def _holds_ids(content: Profile) -> bool:

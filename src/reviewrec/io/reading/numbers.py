@@ -22,6 +22,8 @@ _LABELLED = (
     rf"^{_LABEL}(?<value>{_PLAIN_NUMBER})(?:[^0-9.,]{_LABEL}{_TOP})?{_LABEL}(?:$|\n)",
     rf"^{_LABEL}{_TOP}[^0-9.,]{_LABEL}(?<value>{_PLAIN_NUMBER})",
 )
+# Words in brackets may hold a number, which is the scale's top only at the end of a few, as in "out of 10".
+_STARS_THEN_ASIDE = rf"^({_PLAIN_NUMBER}\s*{_STARS})\s*\((?:\D*|(?:\S+ ){{3}}.*|.*[0-9] \pL.*)\)$"
 _NUMERALS = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5"}
 _WORDED_SCALES = (
     "terrible|poor|average|very good|excellent",
@@ -111,6 +113,7 @@ def _worded_ratings(text: pl.Series, labelled: bool) -> pl.DataFrame:
         text = text.replace(steps, list("12345"))
     for word, digit in _NUMERALS.items():
         text = text.str.replace(rf"\b{word}(?:\b|_)", digit)
+    text = text.str.replace(_STARS_THEN_ASIDE, "${1}")
     # A label is believed if most spellings have one. A lone "about 3" among numbers is a slip.
     unlabelled = text.to_frame("cell").select(pl.any_horizontal(map(pl.col("cell").str.contains, _RATINGS)))
     has_labels = labelled and 2 * unlabelled.to_series().sum() < text.count()

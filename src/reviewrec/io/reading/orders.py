@@ -10,10 +10,11 @@ from reviewrec.data.reviews import ORDER_SCHEMA, Reviews
 from reviewrec.errors import DataError
 from reviewrec.io.reading.authors import is_anonymous
 from reviewrec.io.reading.item_keys import linked_items
+from reviewrec.io.reading.moderation import YES
 from reviewrec.io.reading.naming import CATALOGUE_ROLES, ORDER_ROLES
 from reviewrec.io.reading.pairs import is_ids, strict_times
 from reviewrec.io.reading.roles import Columns
-from reviewrec.io.reading.rows import YES, describe, matches
+from reviewrec.io.reading.rows import describe, first_reason, matches, tally_reasons
 from reviewrec.io.reading.sources import Source, as_series, read_whole_tables
 from reviewrec.io.reading.table import ColumnChoices, ReadOptions, quote
 from reviewrec.io.reading.versions import REPEAT
@@ -50,22 +51,17 @@ def read_order_lines(
     lines = pl.concat(parts)
     repeat = pl.when(~pl.struct(*ORDER_SCHEMA, "reason").is_first_distinct()).then(pl.lit(REPEAT))
     lines = lines.with_columns(pl.col("reason").fill_null(repeat))
-    kept, groups = lines.filter(pl.col("reason").is_null()), lines.drop_nulls("reason")
-    set_aside = [
-        tally(str(why), rows, files) for (why,), rows in groups.group_by("reason", maintain_order=True)
-    ]
+    kept = lines.filter(pl.col("reason").is_null())
     unreviewed = kept.remove(pl.col("item").is_in(reviews.ids["item"].names.implode()))
     notes = [tally(UNREVIEWED, unreviewed, files)] if len(unreviewed) else []
-    return kept.select(*ORDER_SCHEMA), Account(files, set_aside, notes, [])
+    return kept.select(*ORDER_SCHEMA), Account(files, tally_reasons(lines, files), notes, [])
 
 
 def _lines(found: Columns, reviews: Reviews, day_first: bool | None) -> pl.DataFrame:
-    keys = [canonical_ids(column) for column in found.all("item") or [found["item"]]]
-    items, key = linked_items(keys, reviews)
     lines = pl.DataFrame(
         {
             "user": _buyers(found, reviews),
-            "item": items.fill_null(keys[0] if key is None else key),
+            "item": _items(found, reviews),
             "time": strict_times(found, day_first, "if it is not known"),
             "order": found["order"].cast(pl.String).replace("", None),
             "line": found.table.lines,
@@ -86,8 +82,14 @@ def _lines(found: Columns, reviews: Reviews, day_first: bool | None) -> pl.DataF
         "no buyer": pl.col("user").is_null(),
         "no item": pl.col("item").is_null(),
     }
-    reason = pl.coalesce(pl.when(applies).then(pl.lit(reason)) for reason, applies in reasons.items())
-    return lines.select(*ORDER_SCHEMA, "line", reason=reason)
+    return lines.select(*ORDER_SCHEMA, "line", reason=first_reason(reasons))
+
+
+def _items(found: Columns, reviews: Reviews) -> pl.Series:
+    """Name the items as the reviews do. One with no review keeps its own key."""
+    keys = [canonical_ids(column) for column in found.all("item") or [found["item"]]]
+    items, key = linked_items(keys, reviews)
+    return items.fill_null(keys[0] if key is None else key)
 
 
 def _buyers(found: Columns, reviews: Reviews) -> pl.Series:
@@ -129,11 +131,9 @@ def check_same_catalogue(orders: pl.DataFrame, reviews: Reviews) -> None:
 
 
 def _listed_items(found: Columns, reviews: Reviews) -> pl.Series:
-    keys = [canonical_ids(column) for column in found.all("item")]
-    items, key = linked_items(keys, reviews)
-    ids = items.fill_null(keys[0] if key is None else key)
+    ids, first = _items(found, reviews), found["item"].name
     # The first line of a list looks like a header if the shop sells a "Book".
     headed_list = found.table.frame.width == 1 and not found.table.headerless
-    if headed_list and keys[0].name in reviews.ids["item"].names:
-        return pl.concat([pl.Series("item", [keys[0].name]), ids])
+    if headed_list and first in reviews.ids["item"].names:
+        return pl.concat([pl.Series("item", [first]), ids])
     return ids

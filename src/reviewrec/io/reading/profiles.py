@@ -184,9 +184,11 @@ class Profile:
 
     @property
     def are_stock_phrases(self) -> bool:
-        """Whether the cells are a fixed notice, or list a few short tags again and again."""
+        """Whether the cells are a fixed notice or label, or list a few short tags again and again."""
         if self.distinct == 1:
             return self.words < 2 or len(self.cells) >= _FEW
+        if self.distinct <= 5 and self.mean_count >= _FEW and self.words < 5:
+            return True
         tags = [tag for cell in self.cells for tag in re.split(r"\s*[,;|、]\s*", cell)]
         are_short = self.words * len(self.cells) < 2 * len(tags) and len(tags) > 1.5 * len(self.cells)
         return are_short and 4 * len(set(tags)) <= len(tags)
@@ -225,6 +227,13 @@ class Profile:
         """Whether the first cells count up by one."""
         numbers = self.column.head(_FEW).cast(pl.Int64, strict=False) if self.is_flat else pl.Series()
         return numbers.count() > 4 and not numbers.has_nulls() and (numbers.diff() == 1).all()
+
+    @property
+    def are_serials(self) -> bool:
+        """Whether the cells are small whole numbers that recur about evenly, as keys do and counts do not."""
+        if not self.is_flat or self.share(r"[1-9]\d{0,5}") < 1 or self.distinct <= 5 or not self.recurs:
+            return False
+        return max(self._counts) <= 4 * self.mean_count and max(map(int, self.cells)) < 3 * self.distinct
 
     @property
     def are_names(self) -> bool:
@@ -383,6 +392,7 @@ def _as_text(content: Profile) -> float:
     is_prose = distinct > 1 and (
         content.words >= 2.5 or (distinct > 3 and varied == 1 and content.are_verdicts)
     )
+    length *= 1 - content.share(r"<\w.*>") / 2  # A copy with the page's markup has no more to say.
     return (TYPICAL if is_prose else 0.1) + 0.3 * length + 0.1 * varied
 
 

@@ -9,6 +9,8 @@ from reviewrec.io.reading.numbers import parse_ratings
 from reviewrec.io.reading.profiles import SAMPLE_ROWS, Profile, spread
 
 _FIRST_ROWS, _FEWEST_CHANGES = 200, 2
+_ENOUGH_WORDS = 100
+_WORD = r"[\u0e00-\u0eff\u3040-\ud7af]|[^\W\d]+"  # In Thai and East Asian scripts, each character counts.
 
 
 def determines(first: Profile, second: Profile) -> bool:
@@ -57,6 +59,13 @@ def overlap(first: Profile, second: Profile) -> bool:
     words = [[set(re.findall(r"\w+", str(cell).lower())) - {"none"} for cell in row] for row in rows]
     shares = [len(one & two) / min(len(one), len(two)) for one, two in words if one and two]
     return bool(shares) and fmean(shares) > 0.6
+
+
+def in_other_language(first: Profile, second: Profile) -> bool:
+    """Tell whether the first column has hardly a word that the second uses anywhere."""
+    one, two = (re.findall(_WORD, " ".join(each.cells).lower()) for each in (first, second))
+    shared = sum(map(set(two).__contains__, one))
+    return min(len(one), len(two)) >= _ENOUGH_WORDS and shared < len(one) / 20
 
 
 def agree(role: str, first: Profile, second: Profile) -> bool:

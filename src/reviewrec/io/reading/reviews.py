@@ -28,7 +28,16 @@ from reviewrec.io.reading.item_keys import key_table, other_keys
 from reviewrec.io.reading.orders import check_same_catalogue, read_order_lines
 from reviewrec.io.reading.review_cache import cached_reviews
 from reviewrec.io.reading.roles import ONLY_ITEM, Columns
-from reviewrec.io.reading.rows import EMPTY, NOTES, STRAY, WITHDRAWN, describe, mark, parse_rows
+from reviewrec.io.reading.rows import (
+    EMPTY,
+    NOTES,
+    STRAY,
+    WITHDRAWN,
+    describe,
+    mark,
+    parse_rows,
+    tally_reasons,
+)
 from reviewrec.io.reading.scales import check_one_scale, plausible_range, usual_scale, zero_means_unrated
 from reviewrec.io.reading.sources import Source, read_tables, with_query
 from reviewrec.io.reading.table import ColumnChoices, ReadOptions
@@ -189,11 +198,9 @@ def sort_out(found: ParsedRows, scale: tuple[float, float] | None) -> tuple[Revi
 def account_of(found: ParsedRows) -> Account:
     """Count the rows by what became of them."""
     rows, files = found.rows.select("file", "line", "reason", *NOTES), found.files
-    kept, aside = rows.filter(pl.col("reason").is_null()), rows.drop_nulls("reason")
-    groups = aside.group_by("reason", maintain_order=True)
-    set_aside = [tally(str(reason), group, files) for (reason,), group in groups]
+    kept = rows.filter(pl.col("reason").is_null())
     notes = [tally(note, kept.filter(flag), files) for flag, note in NOTES.items() if kept[flag].any()]
-    return Account(files, set_aside, notes, found.skipped)
+    return Account(files, tally_reasons(rows, files), notes, found.skipped)
 
 
 def _on_given_scale(reviews: Reviews, scale: tuple[float, float] | None) -> Reviews:

@@ -15,6 +15,7 @@ from reviewrec.io.reading.doubts import doubts
 from reviewrec.io.reading.headerless import by_position
 from reviewrec.io.reading.keys import is_product_fact
 from reviewrec.io.reading.layouts import Layout, layout_of
+from reviewrec.io.reading.moderation import MODERATION_ROLES, is_moderation
 from reviewrec.io.reading.naming import REVIEW_ROLES
 from reviewrec.io.reading.profiles import POOR, Profile
 from reviewrec.io.reading.relations import determines, overlap
@@ -148,6 +149,11 @@ def _given_columns(table: RawTable, role: str, names: str | Sequence[str] | None
 def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
     """Mend the roles that make sense only beside another."""
     names, profiles = assignment.names, assignment.profiles
+    statuses = [] if "status" in settled else names.pop("status", [])
+    if statuses := [name for name in statuses if is_moderation(profiles[name].column)]:
+        names["status"] = statuses
+    if assignment.guess and names.keys().isdisjoint(("helpful", "unhelpful")):
+        _guess_answers(assignment)
     if "votes" in names and "votes" not in settled and not names.get("helpful"):
         del names["votes"]
     if "cons" not in names and "pros" in assignment.guessed:
@@ -177,7 +183,7 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
         if len(ids.column) >= 20 and ids.cells and ids.mean_count > 2.5 and not determines(ids, text):
             del names["review_id"]
     # Elsewhere a bare id is often the row's number, but a table with moderation comes from a review platform.
-    is_moderated = not names.keys().isdisjoint(("status", "published", "deleted"))
+    is_moderated = not names.keys().isdisjoint(MODERATION_ROLES)
     bare_id = next((name for name in profiles if plain(name) == "id" and assignment.is_free(name)), None)
     if bare_id and is_moderated and "review_id" not in names:
         names["review_id"] = [bare_id]
@@ -188,6 +194,15 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
         del names["alias"]
         if others := [name for name in others if assignment.is_free(name) and profiles[name].cells]:
             names["alias"] = others[:1]
+
+
+def _guess_answers(assignment: Assignment) -> None:
+    """Counts that are called just "yes" and "no" answer the question whether a review was helpful."""
+    free = {meanings(each.column.name): each for each in assignment.free}
+    yes, no = (free.get(frozenset({said})) for said in ("up", "down"))
+    if yes and no and yes.fit("helpful") == no.fit("helpful") == 1 and not no.are_row_numbers:
+        assignment.names |= {"helpful": [yes.column.name], "unhelpful": [no.column.name]}
+        assignment.guessed += ["helpful", "unhelpful"]
 
 
 def _guess_beside(
@@ -202,7 +217,9 @@ def _guess_beside(
 
 def _holds_titles(content: Profile, text: Profile) -> bool:
     """Short and varied verdicts beside a longer text are its titles."""
-    if not meanings(content.column.name) <= {UNKNOWN, "name", "review"} or not (content.cells and text.cells):
+    said = meanings(content.column.name)
+    is_open = said <= {UNKNOWN, "name", "review"} or (UNKNOWN in said and said == meanings(text.column.name))
+    if not (is_open and content.cells and text.cells):
         return False
     is_short = content.is_flat and 1.5 < content.words < min(_LONGEST_TITLE, text.words / 2)
     is_varied = content.distinct > min(20, len(content.cells) / 2)

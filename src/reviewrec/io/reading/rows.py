@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from reviewrec.data.account import TableRead
+from reviewrec.data.account import ReasonCount, TableRead, tally
 from reviewrec.data.ids import canonical_ids, user_keys
 from reviewrec.data.reviews import FIRST_KEY, HAS_TEXT, KEY_PREFIX, SCHEMA
 from reviewrec.errors import DataError
@@ -16,6 +16,7 @@ from reviewrec.io.reading.authors import (
 )
 from reviewrec.io.reading.cells import as_text, on_distinct, unlisted
 from reviewrec.io.reading.dates import are_ages
+from reviewrec.io.reading.moderation import NO, NOT_SHOWN, YES
 from reviewrec.io.reading.naming import ORDER_ROLES, REVIEW_ROLES
 from reviewrec.io.reading.numbers import on_one_scale, parse_counts, parse_ratings
 from reviewrec.io.reading.profiles import Profile
@@ -27,13 +28,6 @@ from reviewrec.io.reading.translations import are_translations
 from reviewrec.io.reading.words import meanings
 from reviewrec.text.names import own_names
 
-_NOT_SHOWN = (
-    r"^(post.|on.|marked.as.)?(spam|pending|reject|unpublish|unapproved|disapproved|not.?(published|approved)|"
-    r"hidden|trash|delet|remov|draft|inactive|disabled|declined|denied|archived|"
-    r"flagged|blocked|submitted|hold|awaiting|withdraw|banned|suspended|under.?review|in.?review|not.?yet|false$)"
-)
-YES = r"^(1(\.0)?|true|t|y(es)?)$|[0-9]{4}"
-_NO = r"^(0(\.0)?|false|f|no?)$"
 _NO_ID = r"(?i)^(0|-+|n/?a|nan|null|none|\\N)$"
 _SHOP_ITSELF = ["yotpo_site_reviews", "judgeme-shop-reviews"]
 STRAY = "rating outside the scale"
@@ -101,10 +95,10 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
     rating = pl.col("rating")
     reasons = {
         "reply, not a review": matches(columns, "parent", r"^0*[1-9]"),
-        WITHDRAWN: matches(columns, "status", _NOT_SHOWN)
+        WITHDRAWN: matches(columns, "status", NOT_SHOWN)
         | _is_switched_off(columns)
         | matches(columns, "deleted", YES)
-        | matches(columns, "published", f"{_NO}|{_NOT_SHOWN}"),
+        | matches(columns, "published", f"{NO}|{NOT_SHOWN}"),
         "no item": pl.col("item").is_null() | pl.col("item").is_in(_SHOP_ITSELF),
         "translation of another row": pl.lit(False if translated is None else translated),
         "unreadable rating": ~rating.is_finite(),
@@ -127,9 +121,20 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
         reworded=pl.lit(None, SCHEMA["reworded"]),
         signed=own_names(names, frame),
         star_title=pl.col("title") != titles,
-        reason=pl.coalesce(pl.when(applies).then(pl.lit(reason)) for reason, applies in reasons.items()),
+        reason=first_reason(reasons),
         **silent,
     )
+
+
+def first_reason(reasons: dict[str, pl.Expr]) -> pl.Expr:
+    """Give each row the first of the reasons that applies to it, or null."""
+    return pl.coalesce(pl.when(applies).then(pl.lit(reason)) for reason, applies in reasons.items())
+
+
+def tally_reasons(rows: pl.DataFrame, files: list[TableRead]) -> list[ReasonCount]:
+    """Count the rows that are set aside, by their reason."""
+    groups = rows.drop_nulls("reason").group_by("reason", maintain_order=True)
+    return [tally(str(reason), group, files) for (reason,), group in groups]
 
 
 def mark(rows: pl.DataFrame, reason: str, applies: pl.Expr) -> pl.DataFrame:
@@ -187,7 +192,7 @@ def _gifted(columns: Columns) -> pl.Expr:
     if "gifted" not in columns:
         return pl.lit(None, SCHEMA["gifted"])
     return (
-        pl.when(matches(columns, "gifted", YES)).then(True).when(matches(columns, "gifted", _NO)).then(False)
+        pl.when(matches(columns, "gifted", YES)).then(True).when(matches(columns, "gifted", NO)).then(False)
     )
 
 

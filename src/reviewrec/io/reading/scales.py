@@ -29,6 +29,8 @@ def usual_scale(ratings: pl.Series) -> Scale:
     in_tenths = reach == 50 and not (values % 5).any() and len(values) >= _FEWEST
     if (in_tenths or len(values) >= _MANY) and reach <= 0.7 * top and low < high:
         top = reach
+    if in_tenths and low >= 10:
+        return Scale(10.0, top)
     if low < 0:
         return Scale(-top, top)
     return Scale(1.0 if low >= 1 and top <= 10 else 0.5 if low == 0.5 and top > 1 else 0.0, top)

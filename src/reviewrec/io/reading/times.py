@@ -3,6 +3,7 @@
 A time with no zone is taken as UTC.
 """
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 
@@ -17,6 +18,7 @@ TIME = pl.Datetime("us")
 FIRST_TIME, LAST_TIME = datetime(1899, 12, 31), datetime(2200, 1, 1)
 _SECOND = 10**6
 _SERIAL_OF_1970 = 25_569
+_BUDDHIST_ERA = 543
 _USUAL = {
     r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$": "%Y-%m-%d",
     r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:.]{8,}$": "%Y-%m-%d %H:%M:%S%.f",
@@ -191,10 +193,17 @@ def _days(dates: pl.Series, is_day_first: Callable[[pl.Series], bool]) -> pl.Ser
 
 
 def _with_century(dates: pl.Series) -> pl.Series:
-    """Tell 24.03.15 for a date in 2024 by its column, where years vary far less than days do."""
+    """Write years in full and in the Common Era.
+
+    24.03.15 is in 2024 where years vary far less than days do, or under an East Asian name.
+    """
+    if 2 * dates.str.contains(r"\b25[4-9][0-9]\b").sum() > dates.count():
+        return dates.str.replace_many({str(year): str(year - _BUDDHIST_ERA) for year in range(2540, 2600)})
     short = r"^([12][0-9])[-/.] ?([01]?[0-9])[-/.] ?([0-3]?[0-9])(?:[^0-9]|$)"
     first, _, last = (part.drop_nulls() for part in dates.str.extract_groups(short).struct.unnest())
-    is_year_first = len(first) > 0.9 * dates.count() and 2 * first.n_unique() < last.n_unique()
+    years, days = first.n_unique(), last.n_unique()
+    is_usual_there = years <= days and re.search("[\u3040-\ud7af]", dates.name) is not None
+    is_year_first = len(first) > 0.9 * dates.count() and (2 * years < days or is_usual_there)
     return dates.str.replace(short, "20${1}-${2}-${3} ") if is_year_first else dates
 
 

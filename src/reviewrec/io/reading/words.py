@@ -91,8 +91,8 @@ VOCABULARY = {
     "like": "like liked",
     "dislike": "dislike дизлайк",
     "vote": "vote thumb votos stimmen",
-    "up": "up yes",
-    "down": "down no not non",
+    "up": "up yes oui evet да",
+    "down": "down no not non hayir нет",
     "count": "count cnt num n nb # anzahl cantidad jumlah sayisi количество 数 数量 수 건수",
     "total": "total denominator all",
     "status": "status state curated moderation",
@@ -133,7 +133,7 @@ VOCABULARY = {
 }
 # RecBole's and MongoDB's types, an API's envelopes, a table's initial, and a form's hint at the scale.
 _WRAPPING = (
-    r":(token|float)(_seq)?\s*$|\.\$number\w+|^data\.|(?<=\w)_?(?i:details?|info|data)(?=\.)|"
+    r":(token|float)(_seq)?\s*$|\.\$number\w+|^data\.|(?<=\w)_?(?i:details?|info|data|dto)(?=\.)|"
     r"^[a-z]_(?=[a-z]{4})|(?<=[^\W\d])[\W_]*((?i:out.?of).?|[01].?(-|to|_).?|/)(5|10|100)\W*$"
 )
 # A word ends where the case changes, where a digit follows, or where Latin letters meet an unspaced script.
@@ -146,6 +146,8 @@ _DEEDS, _DOERS = {"review", "comment", "rating", "order"}, ("者", "人", "자")
 _SHORTEST_PART, _LONGEST_PART = 4, 16
 # In Chinese, Japanese and Korean, two characters are a word already.
 _INFLECTION = r"[aeiouy]?[dnrs]?|si|[\u0080-\u2fff]{1,2}|[^\x00-\x7f]"
+# The Romance languages and English share these stems, each with its own endings.
+_PARTICIPLE_OF_SHOWN = r"(app?rou?[bv]|valid|pubb?lic?)(e[ed]?|a[dt][aeo]?d?)"
 
 
 def plain(name: str) -> str:
@@ -163,6 +165,8 @@ def meanings(name: str) -> frozenset[str]:
     words, found = re.findall(r"(?:[^\W_]|[ั-๎])+|#", folded(name)), set[str]()
     if words[1:] and words[-1] in ("for", "about"):
         words[-1] = "target"
+    if words[1:] and words[-1] == "key":
+        words[-1] = "id"
     if words[1:] and words[0] in ("reviewed", "rated") and words[-1] in ("id", "name") and "by" not in words:
         words[0] = "target"
     is_active = words[:1] == ["from"]
@@ -186,6 +190,8 @@ def _meanings_of_word(word: str) -> set[str]:
     known = _dictionary()
     if found := known.get(word) or known.get(word.removesuffix("s")):
         return found
+    if re.fullmatch(_PARTICIPLE_OF_SHOWN, word):
+        return {"published"}
     # Known words may run together, and be inflected.
     found, rest, at = set(), "", 0
     while at <= len(word):
@@ -218,7 +224,8 @@ def _part_at(word: str, start: int) -> str:
     """Find the longest known word that starts there. Short ones would be found by chance."""
     for end in range(min(len(word), start + _LONGEST_PART), start, -1):
         part = word[start:end]
-        is_affix = (part == "id" and end == len(word)) or (part in ("app", "num") and not start)
+        is_affix = (part == "id" and end == len(word)) or (part == "num" and not start)
+        is_affix |= part == "app" and not start and bool(_part_at(word, end))  # Not "appointment".
         if part in _dictionary() and (len(part) >= _SHORTEST_PART or not part.isascii() or is_affix):
             return part
     return ""
