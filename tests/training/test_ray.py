@@ -141,7 +141,7 @@ def test_a_worker_holds_only_the_reviews_of_its_own_users_and_items():
     own = {side: reviews.ids[side].codes % 8 == 3 for side in SIDES}
     rows, share = np.flatnonzero(own["user"] | own["item"]), Sharding(lesson, 8).shard(3).data
     whole = lesson.source("user", np.arange(600)).documents
-    held = share.source("user", np.arange(share.reviews)).documents
+    held = share.source.inputs["user"].documents
     assert held.ids.tolist() == whole.ids[np.repeat(own["user"] | own["item"], whole.lengths)].tolist()
     assert held.lengths.tolist() == whole.lengths[rows].tolist()
     assert len(share.targets) == len(share.pairs.ids) == own["user"].sum() + own["item"].sum()

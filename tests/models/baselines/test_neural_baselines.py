@@ -79,7 +79,8 @@ def test_with_fresh_caches_training_computes_what_is_served(kind, rule):
     for _ in range(2):  # the first pass hands each slice the summaries of the later ones
         errors = torch.cat([task.loss(batch).errors for batch in task.batches(np.random.default_rng(0))])
     assert len(errors) >= len(rows)
-    assert np.abs(errors.detach().numpy()[:, None] - served).min(axis=1).max() < 2e-5
+    # Scrambled weights give errors of up to 50, whose rounding in single precision grows with them.
+    assert np.isclose(errors.detach().numpy()[:, None], served, rtol=1e-6, atol=2e-5).any(axis=1).all()
 
 
 @pytest.mark.parametrize("kind", [rr.NARRE, rr.RRN])

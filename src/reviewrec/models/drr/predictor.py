@@ -22,6 +22,7 @@ from reviewrec.models.sequential.steps import TokenizedHistory
 from reviewrec.nn.arrivals import GapDistribution
 from reviewrec.text.vocabulary import Documents, Vocabulary
 from reviewrec.training.checkpoint import checkpointer_of
+from reviewrec.training.device import find_device, seeded
 from reviewrec.training.examples import Validation
 from reviewrec.training.loop import train
 from reviewrec.training.progress import Epoch, Progress
@@ -90,11 +91,12 @@ class DRRPredictor(SequencePredictor[S]):
         """
         if not self.settings.refit_arrivals:
             return
-        known = self.tokenized(history)
-        for side in SIDES:
-            _, waits, states = self._open_waits(known, side, int(history.reviews.days.min()))
-            some = np.arange(0, len(states), 1 + len(states) // _WAITS_TO_REFIT)
-            self.network.arrivals[side].refit(states[some], waits.take(some))
+        with seeded(self.settings.seed, find_device(self.device)):
+            known = self.tokenized(history)
+            for side in SIDES:
+                _, waits, states = self._open_waits(known, side, int(history.reviews.days.min()))
+                some = np.arange(0, len(states), 1 + len(states) // _WAITS_TO_REFIT)
+                self.network.arrivals[side].refit(states[some], waits.take(some))
 
     def _schedule(self, documents: Documents, progress: Progress) -> S:
         """Return the settings that the training loop follows for these reviews."""
