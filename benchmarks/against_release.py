@@ -2,7 +2,8 @@
 
 python benchmarks/against_release.py REVIEWS SRC [--copies 10] [--rounds 2]
 
-SRC is the earlier release's src folder. The main job is `train` and then `report`, with their defaults, on
+SRC is the earlier release's src folder, whose `report` needs Plotly installed.
+The main job is `train` and then `report`, with their defaults, on
 REVIEWS repeated under new ids. Both sides first run on a small sample, so that their kernels are compiled.
 """
 
