@@ -26,7 +26,8 @@ from reviewrec.io.reading.relations import (
     overlap,
 )
 from reviewrec.io.reading.table import RawTable, quote
-from reviewrec.io.reading.words import UNKNOWN, meanings
+from reviewrec.io.reading.tone import agreement, tones
+from reviewrec.io.reading.words import UNKNOWN, meanings, plain
 
 FIXED_NAMES = ("user", "item", "rating", "time", "text", "title", "helpful", "review_id", "status")
 """A column with just such a name has that role, unless its content is poor and another column will do."""
@@ -48,12 +49,13 @@ _NEVER = {"reply", "retrieved", "order", "id", "link", "email", "name", "title",
 _COUNTED = {"count", "number", "total", "helpful", "helpfulness", "unhelpful", "vote", "like", "dislike"}
 _COUNTED |= {"up", "down", "positive", "negative", "page", "time", "year", "month", "day"}
 _VETOES = {
-    "rating": _NEVER | _COUNTED | {"other", "shop"},
+    "rating": _NEVER | _COUNTED | {"other", "average", "shop"},
     "time": _NEVER | {"other", "person", "item", "thing", "shop", "deleted"},
     "text": _NEVER | {"other", "shop", "location", "place", "summary", "description"},
 }
 """Where no other column will do, one may play the role unless its name says that it holds something else."""
 _REPLIES = [{"reply", *more} for more in ((), ("text",), ("comment",), (UNKNOWN,), ("location",))]
+_MOOD = r"(review)?(sentim\w+|polarit\w+)"
 _QUESTION = r"(?i)(\S+ +){4}.*|.*\?\s*"
 
 
@@ -73,11 +75,12 @@ class Candidate(NamedTuple):
     named: float
     fit: float
     of_item: bool = False
+    is_mean: bool = False
 
     @property
     def score(self) -> float:
         """The name counts for most, unless the content is poor, or is about the item."""
-        if self.fit <= POOR:
+        if self.fit <= POOR or self.is_mean:
             return self.named / 100
         return (min(1, self.named) / 2 if self.of_item else self.named) + _CONTENT_WEIGHT * self.fit
 
@@ -121,6 +124,9 @@ class Assignment:
             candidates += self._keys(candidates)
             self._give_out(candidates := self._beside_item(candidates))
             self._give_out(candidates := candidates + self._beside_item(self._verdicts(candidates)))
+            if "rating" not in self.names and "rating" not in self.profiles:
+                unusual = [Candidate("rating", name, _NAMELESS, TYPICAL) for name in self._unusual_rating()]
+                self._give_out(candidates := candidates + self._beside_item(unusual))
         for best in [each for each in candidates if self.names.get(each.role) == [each.column]]:
             others = [each for each in candidates if each.role == best.role and self.is_free(each.column)]
             others = sorted((each for each in others if each != best), key=lambda each: -each.score)
@@ -150,7 +156,8 @@ class Assignment:
         least = LEAST_HINT if self.guess and not is_fixed else CLEAR
         scores = {name: named for name, named in scores.items() if named >= least and self.is_free(name)}
         if scores == {role: _FIXED} and (role != "title" or "item" in self.profiles):
-            return [Candidate(role, role, _FIXED, 1)]
+            is_odd = role == "rating" and self.guess and not self.profiles[role].is_usual(role)
+            return [Candidate(role, role, _FIXED, max(POOR, self.profiles[role].fit(role)) if is_odd else 1)]
         ranked = sorted(scores.items(), key=lambda each: -each[1])
         found: list[Candidate] = []
         for name, named in ranked:
@@ -247,9 +254,10 @@ class Assignment:
     def _nameless(self, role: str, candidates: list[Candidate]) -> list[Candidate]:
         """Search the other columns by content, unless one that is named for the role will do, or is empty."""
         own = [each for each in candidates if each.role == role and [each.column] == self.names.get(role)]
-        if role in self._settled or (role != "time" and role in self.profiles):
+        is_mean = any(each.is_mean for each in own)
+        if role in self._settled or (role != "time" and role in self.profiles and not is_mean):
             return []
-        if any(each.fit > POOR or not self.profiles[each.column].cells for each in own):
+        if any(each.fit > POOR or not self.profiles[each.column].cells for each in own) and not is_mean:
             return []
         free = list(filter(self.is_free, self.profiles))
         silent = [name for name in free if meanings(name) <= _SAYS_NOTHING]
@@ -263,12 +271,25 @@ class Assignment:
             # The names may be a web page's classes, such as "a-size-base", whose words mean nothing.
             rest += [name for name in free if meanings(name) == {UNKNOWN, "other"}]
         tiers = (silent, [name for name in vague if _may_hold(role, name)], rest)
-        found = next(filter(None, (self._typical(role, names) for names in tiers)), [])
-        if role == "rating" and not found:  # "Positive" will do, unless a model predicted it.
-            able = (name for name in free if meanings(name).isdisjoint(_NEVER) and "pred" not in name.lower())
-            moods = [name for name in able if self.profiles[name].are_moods]
-            return [Candidate(role, name, _NAMELESS, TYPICAL) for name in moods[:1]]
-        return found
+        return next(filter(None, (self._typical(role, names) for names in tiers)), [])
+
+    def _unusual_rating(self) -> list[str]:
+        """With no other rating, "positive" will do, or numbers on any scale that go with the texts' tone."""
+        able = [
+            each
+            for each in self.free
+            if meanings(each.column.name).isdisjoint(_NEVER) and "pred" not in each.column.name.lower()
+        ]
+        if moods := [each.column.name for each in able if each.are_moods]:
+            return moods[:1]
+        able = [e for e in able if meanings(e.column.name).isdisjoint(_COUNTED) and e.may_be_verdicts]
+        if moods := [each.column.name for each in able if re.fullmatch(_MOOD, plain(each.column.name))]:
+            return moods[:1]
+        if not able or not self.names.get("text"):
+            return []
+        tone = tones(self.profiles[self.names["text"][0]])
+        best, name = max((agreement(each, tone), each.column.name) for each in able)
+        return [name] if best > 0 else []
 
     def _typical(self, role: str, names: list[str]) -> list[Candidate]:
         found = [Candidate(role, name, _NAMELESS, self.profiles[name].fit(role)) for name in names]
@@ -296,7 +317,15 @@ class Assignment:
             else each
             for each in candidates
         ]
-        return [each for each in marked if not each.of_item or each.named >= _BEYOND_DOUBT[each.role]]
+        kept = (each for each in marked if not each.of_item or each.named >= _BEYOND_DOUBT[each.role])
+        return [each._replace(is_mean=self._is_mean(each, item)) for each in kept]
+
+    def _is_mean(self, candidate: Candidate, item: Profile) -> bool:
+        """Tell whether a column rates the item as a whole, in finer steps than a person uses."""
+        if candidate.role != "rating" or candidate.fit >= TYPICAL:
+            return False
+        content = self.profiles[candidate.column]
+        return content.share(r"\D*\d+[.,]\d*[1-9].*") > 0.3 and describes(content, item)
 
     def _give_out(self, candidates: list[Candidate]) -> None:
         self.names = dict(self._settled)
@@ -305,7 +334,7 @@ class Assignment:
                 self.names[each.role] = [each.column]
 
     def _may_take(self, candidate: Candidate) -> bool:
-        role, column, named, fit, _ = candidate
+        role, column, named, fit = candidate[:4]
         if role == "name" and named < CLEAR:
             item = self.names.get("item") or [column]
             return self.is_free(column) and is_name_of(self.profiles[column], self.profiles[item[0]])
@@ -358,8 +387,9 @@ class Assignment:
             return best.fit - other.fit < (0.02 if best.named < CLEAR else 0.15)
         # That one aspect is rated lower than another does not make it less of a rating.
         own, rival = self.profiles[best.column], self.profiles[other.column]
+        least = TYPICAL if best.fit >= TYPICAL and len(own.cells) > SHORT else 2 * POOR
         return (
-            other.fit > POOR and own.filled < 0.15 + rival.filled and rival.distinct >= min(2, own.distinct)
+            other.fit >= least and own.filled < 0.15 + rival.filled and rival.distinct >= min(2, own.distinct)
         )
 
     def _is_part(self, part: Candidate, best: Candidate) -> bool:

@@ -159,11 +159,14 @@ def _parse_sample(lines: list[str], dialect: Dialect, count: int | None = None) 
 
 
 def _choose_dialect(lines: list[str], options: ReadOptions) -> Dialect:
-    """Choose the dialect that brings out the most column names, or else the most rows of equal length."""
+    """Choose the dialect that brings out the most column names, or else the most rows of equal length.
 
-    def fit(dialect: Dialect) -> tuple[int, int]:
+    Where two do equally well, the one with fewer columns has found punctuation.
+    """
+
+    def fit(dialect: Dialect) -> tuple[int, ...]:
         rows = _parse_sample(lines, dialect, ROWS_SEARCHED)
-        regular = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+        width, regular = (Counter(len(row) for row in rows if len(row) > 1).most_common(1) or [(0, 0)])[0]
         # Spaces and other marks are found in names and prose too, so they count only in a regular grid.
         least = {" ": len(rows), " - ": len(rows)}.get(
             dialect.separator, 0 if dialect.quoted or not dialect.outer else 5
@@ -171,7 +174,9 @@ def _choose_dialect(lines: list[str], options: ReadOptions) -> Dialect:
         if least and (options.is_list or regular < max(least, 0.9 * len(rows))):
             return -1, 0
         known = find_header(rows, options)[1]
-        return (-1, 0) if dialect.quoted and dialect.outer and known < 2 else (known, regular)
+        if dialect.quoted and dialect.outer and known < 2:
+            return -1, 0
+        return known, regular, width * (not least and not dialect.outer and not known and not options.is_list)
 
     if rule := next((line for line in lines[1:3] if re.fullmatch(_RULE, line)), None):
         return Dialect(" ", starts=tuple(dashes.start() for dashes in re.finditer("-+", rule)))

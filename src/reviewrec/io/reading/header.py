@@ -13,6 +13,8 @@ from reviewrec.io.reading.table import HEADER_AGAIN, MALFORMED, TOTALS, RawTable
 from reviewrec.io.reading.words import UNKNOWN, meanings
 
 ROWS_SEARCHED = 50
+_NUMBER = r"\s*[-\d][\d.,:/TZ+ -]*"
+_LABEL = r"^\s*([^\W\d][\w ]{0,30})(?:=|: )"
 Row = Sequence[str | None]
 
 
@@ -41,7 +43,7 @@ def _has_words(row: Row) -> bool:
 
 
 def _is_number(cell: str) -> bool:
-    return re.fullmatch(r"\s*[-\d][\d.,:/TZ+ -]*", cell) is not None
+    return re.fullmatch(_NUMBER, cell) is not None
 
 
 def wants_ids(options: ReadOptions) -> bool:
@@ -55,6 +57,9 @@ def name_columns(grid: RawTable, options: ReadOptions) -> RawTable:
     if grid.frame.is_empty():
         raise WrongTable(f"{grid.name} is empty. Export it again.")
     rows = grid.frame.head(ROWS_SEARCHED).rows()
+    if not options.required and (labels := _own_labels(rows)):
+        cells = (column.str.replace(_LABEL, "") for column in grid.frame)
+        return replace(grid, frame=pl.DataFrame(dict(zip(labels, cells, strict=True))))
     # Further down a list, "Book" or "Customer" is an id, and the ids above it are no title.
     if wants_ids(options) and not any(any(row[1:]) for row in rows):
         rows = rows[: 1 + len(list(takewhile(lambda row: str(row[0]).startswith("# "), rows)))]
@@ -71,9 +76,7 @@ def name_columns(grid: RawTable, options: ReadOptions) -> RawTable:
     # In a delimited file, a cell beyond the header means that an unquoted separator has shifted the row.
     width = max(position for position, name in enumerate(header, 1) if name)
     if table.unit == "line" and width < len(header):
-        table = _reject(
-            table, MALFORMED, table.frame.select(_any_filled(table.frame.columns[width:])).to_series()
-        )
+        table = _reject(table, MALFORMED, _are_shifted(table.frame, width))
     if not options.is_list and (repeats := _repeats_header(table.frame, header)).any():
         table = _reject(table, HEADER_AGAIN, repeats)
     if table.frame.height and _is_totals(table.frame.row(-1)):
@@ -85,6 +88,25 @@ def name_columns(grid: RawTable, options: ReadOptions) -> RawTable:
             is_own = name and header.index(name) == at
             columns[name if is_own else f"{name} ({at + 1})".lstrip()] = table.frame[:, at]
     return replace(table, frame=pl.DataFrame(columns))
+
+
+def _own_labels(rows: Sequence[Row]) -> list[str]:
+    """Give the names that the cells of every row start with, as in ``rating=5``, if they do."""
+    found = (tuple((start := re.match(_LABEL, cell or "")) and start[1] for cell in row) for row in rows)
+    first = next(found)
+    are_names = all(first) and len(set(first)) == len(first) > 1
+    return list(map(str, first)) if are_names and all(each == first for each in found) else []
+
+
+def _are_shifted(frame: pl.DataFrame, width: int) -> pl.Series:
+    """Find the rows with cells beyond the header, unless those are notes after a last column of numbers."""
+    beyond = frame.columns[width:]
+    is_long = frame.select(_any_filled(beyond)).to_series()
+    if not is_long.any() or is_long.all():
+        return is_long
+    is_number = frame[:, width - 1].str.contains(f"^{_NUMBER}$").fill_null(False)
+    has_digit = frame.select(pl.any_horizontal(pl.col(beyond).str.contains(r"\d"))).to_series()
+    return is_long & has_digit.fill_null(False) if is_number.all() else is_long
 
 
 def _holds_data(column: pl.Series, is_first: bool) -> bool:

@@ -34,7 +34,7 @@ _FIELD = re.compile(r"(\w[\w/ ]{0,30}):.*", re.DOTALL)
 _NO_FIELD = re.compile(r"(?i)[-=_*\s]*(review #?\d+:?[-=_*\s]*)?")
 _INLINE_KEY = re.compile(r"(?:^|[,;|])\s*(\w[\w ]{0,30}): ")
 _LANGUAGE = r"[a-z]{2}([-_][A-Za-z]{2,4})?"
-_PYTHON = r"^\s*\[?\s*\{\s*u?'"
+_PYTHON = r"""^\s*(\[?\s*\{\s*u?'|\[u?['"])"""
 _LONGEST_PYTHON = 2**22  # Its parser takes a hundred times the text's size.
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _BY_HAND = re.compile(rf"({_STRING}?)|//.*|```.*|,(?=\s*[\]}}])")

@@ -147,7 +147,8 @@ def _are_things(names: Profile, table: Roles) -> bool:
 
 def is_product_fact(name: str) -> bool:
     """Tell whether a column's name is one that catalogues have."""
-    return re.search("price|brand|categor|genre|average|description", plain(name)) is not None
+    counts_reviews = meanings(name) in ({"count", "review"}, {"total", "review"})
+    return counts_reviews or bool(re.search("price|brand|categor|genre|average|description", plain(name)))
 
 
 def is_employer(content: Profile, table: Roles) -> bool:

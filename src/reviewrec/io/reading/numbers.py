@@ -40,6 +40,7 @@ _WORST_TO_BEST = (
     "très bon|ótimo|excellent|excelente|amazing|outstanding"
 )
 """Any five of these words are a scale of 1 to 5."""
+_UNRATED = r"(?i)^\s*not? [a-z ]*(?:rat|review|scor|star|given|provided|specified)[a-z .]*$"
 _DRAWN = "★⭐🌟❤*"
 _YES_OR_NO = dict.fromkeys(("true", "yes", "recommended", "👍"), "1")
 _YES_OR_NO |= dict.fromkeys(("false", "no", "not recommended", "👎"), "0")
@@ -82,7 +83,7 @@ def on_one_scale(ratings: pl.Series, tops: pl.Series) -> pl.Series:
 
 
 def _rating_parts(cells: pl.Series, labelled: bool, highest: float | None) -> pl.Series:
-    words = as_text(cells.str.replace(r"\s*½", ".5"))
+    words = as_text(cells.str.replace(r"\s*½", ".5").str.replace(_UNRATED, ""))
     text = words.replace(_YES_OR_NO).str.replace("−", "-")
     numbers = text.cast(pl.Float64, strict=False)
     found = pl.DataFrame({"value": numbers, "top": nulls("top", pl.Float64, len(text))})
@@ -156,6 +157,7 @@ def parse_counts(column: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def _worded_counts(cells: pl.Series) -> pl.Series:
+    cells = cells.str.replace_all(r"""['"]""", "") if cells.str.contains(r"""^\[['"]""").any() else cells
     cells = cells.str.replace_all(r"([0-9]),([0-9]{3} +\pL)", "${1}${2}")  # "1,200 people" is no pair.
     pair = cells.str.extract_groups(r"^\W*([0-9]+)(?:,? +|,|\s*/\s*| (?:out )?of )([0-9]+)\b").struct.unnest()
     first, second = (part.cast(pl.Int32, strict=False) for part in pair)

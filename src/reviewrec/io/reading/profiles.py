@@ -26,7 +26,7 @@ _FEW = 8
 _FLAG = r"(?i)[01](\.0)?|true|false|yes|no|[tfyn]"
 _NUMBERS = r"[-+\d\s.,:/TZ\[\]]*\d[-+\d\s.,:/TZ\[\]]*"
 _BARE_NUMBER = r"[0-9]+(\.[0-9]*)?"
-_NAME = r"[A-Z\d]\S*( ([A-Z\d&(]\S*|[a-z]{1,4})){0,9}(?<![.!?])"
+_NAME = r"[A-ZÀ-ÞΑ-ΩА-Я\d]\S*( ([A-ZÀ-ÞΑ-ΩА-Я\d&(]\S*|[a-z]{1,4})){0,9}(?<![.!?])"
 _CAPITAL = r"[(&\-–|]?([^\Wa-zß-ÿа-я]\S*)?"
 _PROPER = rf"({_CAPITAL} +(([a-z]{{1,3}}|with|from) +){{0,2}})*{_CAPITAL}"
 _VERDICT = (
@@ -39,7 +39,7 @@ _JOB = (
 )
 _CODE = r"(?i)(https?://|www\.)\S+|\S+@\S+|\{.*\}|\[\s*(\{.*|['\"]http.*)?\]|(?=[!-~]*\d)[!-~]{6,}"
 _LIST_OF_IDS = r"\[(['\"][-\w]*\d[-\w]*['\"],? ?)*\]"
-_RELATIVE = r"\D*(\d\d? ?|\b(an?|un[ae]?|uma?|eine[mr]|se|một) ?)[^\W\d]\D*"
+_RELATIVE = r"\D*(\d\d? ?|\b(an?|un[ae]?|uma?|eine[mr]|một) |\bse)[^\W\d]\D*"
 _BLANK = rf"(?i)^\s*(?:{'|'.join(map(pl.escape_regex, BLANKS))})\s*$"
 _GLANCE_CELLS = 20
 _COUNTS = ("helpful", "unhelpful", "votes")
@@ -183,11 +183,30 @@ class Profile:
         return self.is_flat and self.share(f"(?i){'|'.join(MOODS)}") > 0.9 and self.distinct > 1
 
     @property
+    def may_be_verdicts(self) -> bool:
+        """Whether the cells are ratings on some scale. A model's scores are fractions between -1 and 1."""
+        return self.fit("rating") > POOR and self.distinct > 1 and self.share(r"-?0?[.,]\d*[1-9].*") < 0.5
+
+    @property
+    def are_tallies(self) -> bool:
+        """Whether the cells are counts that fall off from none, as votes do. None may be left blank."""
+        if not self.is_flat or self.share(r"\d{1,5}(\.0)?") < 0.9 or self.distinct + (self.filled < 1) <= 3:
+            return False
+        counts = Counter(cell.removesuffix(".0") for cell in self.cells)
+        none = 1 - self.filled * (1 - counts["0"] / len(self.cells))
+        return none >= 0.25 and counts["1"] > counts["4"] + counts["5"]
+
+    @property
+    def are_labels(self) -> bool:
+        """Whether a few short phrases come again and again."""
+        return self.words < 5 and self.distinct <= 5 and self.mean_count >= _FEW
+
+    @property
     def are_stock_phrases(self) -> bool:
         """Whether the cells are a fixed notice or label, or list a few short tags again and again."""
         if self.distinct == 1:
             return self.words < 2 or len(self.cells) >= _FEW
-        if self.distinct <= 5 and self.mean_count >= _FEW and self.words < 5:
+        if self.are_labels:
             return True
         tags = [tag for cell in self.cells for tag in re.split(r"\s*[,;|、]\s*", cell)]
         are_short = self.words * len(self.cells) < 2 * len(tags) and len(tags) > 1.5 * len(self.cells)
@@ -383,6 +402,8 @@ def _as_text(content: Profile) -> float:
     if content.share(rf"{_FLAG}|{_NUMBERS}|{_LIST_OF_IDS}") > 0.8:
         return 0
     if content.share(_CODE) > 0.8 or (content.words < 1.5 and content.repeats and content.distinct <= 5):
+        return POOR
+    if content.are_labels and len(content.cells) > SHORT and not content.are_verdicts:
         return POOR
     if content.words < 15 and content.share(r".*\b(19|20)\d\d\b.*") > 0.9 and content.fit("time") >= TYPICAL:
         return POOR

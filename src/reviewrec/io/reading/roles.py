@@ -153,7 +153,7 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
     if statuses := [name for name in statuses if is_moderation(profiles[name].column)]:
         names["status"] = statuses
     if assignment.guess and names.keys().isdisjoint(("helpful", "unhelpful")):
-        _guess_answers(assignment)
+        _guess_votes(assignment)
     if "votes" in names and "votes" not in settled and not names.get("helpful"):
         del names["votes"]
     if "cons" not in names and "pros" in assignment.guessed:
@@ -196,13 +196,26 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
             names["alias"] = others[:1]
 
 
-def _guess_answers(assignment: Assignment) -> None:
-    """Counts that are called just "yes" and "no" answer the question whether a review was helpful."""
+def _guess_votes(assignment: Assignment) -> None:
+    """Find counts that are called just "yes" and "no", or that say what they are, as "3 likes" does."""
     free = {meanings(each.column.name): each for each in assignment.free}
     yes, no = (free.get(frozenset({said})) for said in ("up", "down"))
     if yes and no and yes.fit("helpful") == no.fit("helpful") == 1 and not no.are_row_numbers:
         assignment.names |= {"helpful": [yes.column.name], "unhelpful": [no.column.name]}
         assignment.guessed += ["helpful", "unhelpful"]
+    elif worded := next(filter(_holds_votes, assignment.free), None):
+        assignment.names["helpful"] = [worded.column.name]
+        assignment.guessed.append("helpful")
+
+
+def _holds_votes(content: Profile) -> bool:
+    def says_so(cell: str) -> bool:
+        return len(cell) < 60 and not meanings(cell).isdisjoint(("helpful", "like"))
+
+    said = meanings(content.column.name)
+    if content.column.dtype != pl.String or "person" in said or not says_so(content.example):
+        return False
+    return sum(map(says_so, content.cells)) > 0.9 * len(content.cells) and content.fit("helpful") == 1
 
 
 def _guess_beside(
@@ -271,7 +284,10 @@ def _check_holds_reviews(columns: Columns, assignment: Assignment, is_chosen: bo
             f"{table.name} has no rating or text column. Put one in the header, or name it with --column "
             f"rating=NAME or --column text=NAME (in Python, columns={{'rating': NAME}}). {_listing(table)}"
         )
-    if is_chosen or "user" in columns or "time" in columns:
+    has_authors = "user" in columns and (
+        columns.has_text or "item" in columns or "user" not in assignment.guessed
+    )
+    if is_chosen or has_authors or "time" in columns:
         return
     if table.headerless and "rating" not in columns and any(each.filled < 0.9 for each in profiles.values()):
         raise WrongTable(

@@ -36,7 +36,7 @@ EMPTY = "neither rating nor text"
 NOTES = {
     "anonymous": "no known author: each counts as a different person",
     "address": "e-mail address replaced by a key",
-    "zero": "0 on a scale of 1 to 5: taken as no rating",
+    "zero": "0 on a scale from 1: taken as no rating",
     "unrated": "no rating: the text still informs histories",
     "bad_time": "unreadable time: kept as undated",
     "star_title": "title only spells the rating: left out",

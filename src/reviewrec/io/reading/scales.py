@@ -80,9 +80,9 @@ def _is_out_of_five(part: pl.Series, rest: pl.Series) -> bool:
 
 
 def zero_means_unrated(ratings: pl.Series, scale: tuple[float, float] | None) -> bool:
-    """Say whether zeros are how a shop with a scale of 1 to 5 writes "no stars"."""
+    """Say whether zeros are how a shop with a scale from 1 writes "no stars"."""
     if scale:
-        return tuple(scale) == (1, 5)
+        return tuple(scale) in ((1, 5), (1, 10))
     values = ratings.drop_nulls().to_numpy()
     stars, zeros = values[values != 0], (values == 0).sum()
     if zeros >= _FEWEST and not len(stars):

@@ -84,7 +84,7 @@ VOCABULARY = {
     "positive": "positive pos good plus positif positivo positiv gut positiva",
     "negative": "negative neg bad minus negatif negativo negativ schlecht negativa",
     "helpful": """helpful useful upvote numerator util utile hilfreich nutzlich faydali begenme begeni
-        curtidas полезн лайк 有用 点赞 赞同 参考 いいね 공감 도움 좋아요 추천수 utili przydatne nuttig
+        curtidas полезн лайк 有用 点赞 赞同 参考 いいね 공감 도움 좋아요 추천수 认同 utili przydatne nuttig
         役に立 有帮助""",
     "helpfulness": "helpfulness usefulness",
     "unhelpful": "unhelpful downvote useless",
@@ -119,7 +119,8 @@ VOCABULARY = {
         aktualisiert обновлен 更新 修改 수정""",
     # These do not say what a column holds, but only that it is no plain case of a role.
     "vague": "level rank ranking index class sentiment source channel platform word",
-    "other": """average avg mean median max min range aggregate percent ratio weighted price cost amount
+    "average": "average avg mean",
+    "other": """median max min range aggregate percent ratio weighted price cost amount
         quantity qty age gender sex birth joined since country city region province nationality address
         phone ip language lang locale category type kind tag genre color colour size version device image
         img photo picture avatar video media badge polarity subjectivity predicted prediction cluster
@@ -169,6 +170,7 @@ def meanings(name: str) -> frozenset[str]:
         words[-1] = "id"
     if words[1:] and words[0] in ("reviewed", "rated") and words[-1] in ("id", "name") and "by" not in words:
         words[0] = "target"
+    is_counted = "of" in words or (bool(words) and words[-1].endswith("s"))
     is_active = words[:1] == ["from"]
     is_passive = bool(words[1:]) and words[0] in _PASSIVE and "by" not in words
     while words:
@@ -177,6 +179,8 @@ def meanings(name: str) -> frozenset[str]:
             word += words.pop(0)
         said = _meanings_of_word(word)
         found |= (UNKNOWN in said and _meanings_of_misspelt(word)) or said
+    if "number" in found and "review" in found and is_counted:  # As in "number of reviews".
+        found = found - {"number"} | {"count"}
     if "person" in found and is_active:
         found -= {"location"}
     if "person" in found and is_passive:  # The person is the one reviewed.
