@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from reviewrec.data.reviews import documents_of
+from reviewrec.text.acquaintances import ACQUAINTANCES
 from reviewrec.text.contacts import CONTACTS
 from reviewrec.text.names import NAMES, own_name_spans
 from reviewrec.text.postal import POSTAL
@@ -90,6 +91,8 @@ def _details(texts: pl.Series, signed: pl.Series | None) -> dict[int, list[Span]
             has_sign = (texts.str.tail(ENDING) if shape.final else some).str.contains(shape.sign)
             for row in has_sign.arg_true() if shape.final else rows.filter(has_sign):
                 found.setdefault(row, []).extend(shape.find(texts[row]))
+    for row in texts.str.contains(ACQUAINTANCES.sign).arg_true():  # joined to the others, it would slow them
+        found.setdefault(row, []).extend(ACQUAINTANCES.find(texts[row]))
     for row in () if signed is None or not signed.count() else signed.is_not_null().arg_true():
         found.setdefault(row, []).extend(own_name_spans(texts[row], signed[row]))  # type: ignore[index]
     return {row: _united(spans) for row, spans in sorted(found.items()) if spans}

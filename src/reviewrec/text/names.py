@@ -15,9 +15,9 @@ _NO_NAMES = """a after again all also an and as at awesome bad best both but cus
     for from good great guest guys he her highly his hotel if im in is it its love manager my nice no not of
     on one our overall perfect recommended she so staff terrible thank thanks that the then there they this to
     too very was we what when which with would you your"""
-_NO_NAME = f"(?!(?i:{'|'.join(_NO_NAMES.split())})\\b)"
+NO_NAME = f"(?!(?i:{'|'.join(_NO_NAMES.split())})\\b)"
 _INITIAL = r"(?:[A-Z]\.|[B-HJ-Z](?![\w'’/-]))"
-_NAME = rf"(?:(?:Mrs?|Ms|Dr)\.? )?{_NO_NAME}{CAPITALISED}(?: (?:{_NO_NAME}{CAPITALISED}|{_INITIAL})){{0,2}}+"
+_NAME = rf"(?:(?:Mrs?|Ms|Dr)\.? )?{NO_NAME}{CAPITALISED}(?: (?:{NO_NAME}{CAPITALISED}|{_INITIAL})){{0,2}}+"
 _NAMES = rf"{_NAME}(?: (?:and|&) {_NAME})?"
 
 _INTRODUCTIONS = (
@@ -27,15 +27,15 @@ _RELATIVES = (
     "husband|wife|partner|fianc[eé]e?|friend|son|daughter|sister|brother|mother|father|mom|mum|dad|niece|nephew"
     "|neighbou?r|colleague"
 )
-_STAFF = (
+STAFF = (
     "manager|concierge|receptionist|clerk|waiter|waitress|bartender|doorman|bellman|maid|housekeeper|courier"
     "|representative|employee"
 )
 _PERSON = (
-    f"(?:(?:boy|girl|grand)?(?:{_RELATIVES})|{_STAFF}|(?:lady|man|woman|gentleman|girl|guy) (?:named|called))"
+    f"(?:(?:boy|girl|grand)?(?:{_RELATIVES})|{STAFF}|(?:lady|man|woman|gentleman|girl|guy) (?:named|called))"
 )
 _AFTER_PERSON = r"(?:,| named| called)? \(?"
-_ROLE_AFTER = rf"(?:(?:, | \()(?:the|our) (?:{_STAFF})| (?:at|on|from) (?:the )?(?:front desk|reception))"
+_ROLE_AFTER = rf"(?:(?:, | \()(?:the|our) (?:{STAFF})| (?:at|on|from) (?:the )?(?:front desk|reception))"
 
 _CLOSINGS = "(?i:sincerely|regards|cheers|yours truly|best wishes|xoxo|cordialement|saludos|grüße)"
 # Brands are thanked too, but with no comma, or with an exclamation mark.
@@ -49,6 +49,9 @@ NAMES = (
         rf"(?:\b(?i:my|his|her) |(?!(?i:name))){_INTRODUCTIONS} ({_NAME})",
     ),
     Shape.of(f" {_PERSON}{_AFTER_PERSON}{CAPITAL}[^ ]", f" {_PERSON}{_AFTER_PERSON}({_NAMES})"),
+    Shape.of(
+        f"sk for {CAPITAL}", rf"\b[Aa]sk for ({_NAMES})(?=,? (?:s?he|who|(?:at|in) (?:the|reception))\b)"
+    ),
     # The one capital that starts a sentence says nothing.
     Shape.of(
         _ROLE_AFTER,
@@ -92,7 +95,7 @@ def _used_as_name(words: list[str], title: str, text: str, item: str) -> str | N
 
     So a use counts if it is the whole name, or signs the text, or has a capital in the middle of a sentence.
     """
-    words = [word.title() for word in words if re.match(_NO_NAME, word)]
+    words = [word.title() for word in words if re.match(NO_NAME, word)]
     words = [word for word in words if word not in item.title().split()]
     whole, used = " ".join(words), []
     if (words[1:] or (whole.isalpha() and not whole.istitle())) and (whole in title or whole in text):
