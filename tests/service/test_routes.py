@@ -248,7 +248,7 @@ def test_a_review_is_edited_withdrawn_removed_and_restored_by_its_id(server):
     assert server.post(review).json()["added"] == 1
     assert server.post(review | {"text": "Quokka", "time": None}).json() == NO_CHANGE | {"updated": 1}
     assert server.post(review | {"text": None, "helpful": 3}).json()["updated"] == 1
-    assert texts() == [("Quokka", 3)]
+    assert texts() == [("Quokka", 3)] and b"Axolotl" not in shops.contents(server.folder)
     assert server.post(review | {"status": "spam"}).json() == NO_CHANGE | {"removed": 1}
     assert texts() == [] and b"Quokka" not in shops.contents(server.folder)
     assert server.post(review).json()["added"] == 1
@@ -259,6 +259,18 @@ def test_a_review_is_edited_withdrawn_removed_and_restored_by_its_id(server):
     for query in ("", "?review=77&user=editor"):
         assert server.http.delete(f"/reviews{query}").status_code == 422
     assert server.post(review).json()["added"] == 1
+
+
+@pytest.mark.parametrize(
+    "later", [{"text": "Sorted"}, {"text": "It is a fine lamp, all in all", "time": None}]
+)
+def test_a_posted_edit_takes_the_old_text_out_of_the_saved_files(server, later):
+    review = REVIEW | {"user": str(later), "text": "It is a fine lamp, all in all", "title": "Pangolin"}
+    server.post(review).raise_for_status()
+    rr.LiveModel(server.folder).save()
+    assert b"Pangolin" in shops.contents(server.folder)
+    assert server.post(review | later | {"title": ""}).json() == NO_CHANGE | {"updated": 1}
+    assert b"Pangolin" not in shops.contents(server.folder)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import polars as pl
 from reviewrec.api.model import Model
 from reviewrec.api.models import model_class
 from reviewrec.data.account import Account
-from reviewrec.data.changes import Changes, apply
+from reviewrec.data.changes import Changes, Revision, apply
 from reviewrec.data.reviews import Reviews
 from reviewrec.io.reading.reviews import ParsedRows
 from reviewrec.storage import folder, journal
@@ -48,6 +48,7 @@ class LiveModel:
     Attributes:
         model: The current model. Each change replaces it, so other threads may go on using an earlier one.
         stamp: This names the save that it comes from.
+        needs_purge: Whether that save, or the journal, may hold texts that have been removed or replaced.
     """
 
     model: Model[Any]
@@ -63,16 +64,12 @@ class LiveModel:
     def add(self, reviews: Any, *, complete: bool = False, confirm: bool = False, **options: Any) -> Account:
         """Add reviews as ``Model.add`` does, and store them. Removed and replaced texts leave every file."""
         self._open_if_replaced()
-        found = propose(reviews, known := self.model.history.reviews, **options)
+        found = propose(reviews, self.model.history.reviews, **options)
         admitted = self.store(found, complete=complete, confirm=confirm)
         if admitted.attributes is not None:
             with self._locked_and_current():  # the journal holds no attributes, so they need a save
                 self._write_folder(self.model.with_attributes(admitted.attributes))
-        elif (
-            admitted.account.kept >= _MANY_ENTRIES
-            or _holds_removed(self.path)
-            or admitted.changes.rewords(known)
-        ):
+        elif admitted.account.kept >= _MANY_ENTRIES or self.needs_purge:
             self.save()
         return admitted.account
 
@@ -105,6 +102,11 @@ class LiveModel:
         with self._locked_and_current():
             self._write_folder(self.model)
 
+    def purge(self) -> None:
+        """Save, if the folder's files may still hold a text that has been removed or replaced."""
+        if self.needs_purge:
+            self.save()
+
     @contextmanager
     def _locked_and_current(self) -> Iterator[None]:
         """Hold the folder's lock for a save, with ``model`` as its newest model and all later changes."""
@@ -115,7 +117,7 @@ class LiveModel:
 
     def _write_folder(self, model: Model[Any]) -> None:
         folder.write(self.path, model.history.reviews, lambda: model.to_contents(self._position))
-        self.model, self.stamp = model, read_manifest(self.path)["stamp"]
+        self.model, self.stamp, self.needs_purge = model, read_manifest(self.path)["stamp"], False
 
     def _write_catalogue(self, model: Model[Any]) -> None:
         if stamp := folder.write_catalogue(self.path, model.history.reviews):
@@ -145,7 +147,13 @@ class LiveModel:
         return self._after(changes), log.write(changes)
 
     def _after(self, changes: Changes) -> Model[Any]:
-        return self.model.revised(apply(changes, self.model.history.reviews)) if changes.any else self.model
+        model = self.model
+        return self._revised(model, apply(changes, model.history.reviews)) if changes.any else model
+
+    def _revised(self, model: Model[Any], revision: Revision) -> Model[Any]:
+        if len(revision.lost) or len(revision.rest.tombstones) > len(model.history.reviews.tombstones):
+            self.needs_purge = True
+        return model.revised(revision)
 
     def _open(self) -> None:
         with folder.reporting_damage(self.path), ThreadPoolExecutor(1) as other:
@@ -153,6 +161,7 @@ class LiveModel:
             model_class(read_manifest(self.path)["model"]).predictor_class()  # which may import torch
             contents = reading.result()
             model = model_class(contents.description["model"]).from_contents(contents, self._device)
+        self.needs_purge = False
         self._take_in(model, contents.position)
         self.stamp = contents.description["stamp"]
 
@@ -163,7 +172,7 @@ class LiveModel:
 
     def _take_in(self, model: Model[Any], position: journal.JournalPosition | None) -> None:
         revision, end = folder.caught_up(self.path, model.history.reviews, position)
-        self.model, self._position = model.revised(revision), end
+        self.model, self._position = self._revised(model, revision), end
 
 
 def load(path: str | PathLike[str], *, device: str = "cpu") -> Model[Any]:
@@ -184,15 +193,3 @@ def remove(path: str | PathLike[str], review: Any) -> int:
 def load_reviews(path: str | PathLike[str]) -> Reviews:
     """Give all the reviews that a model folder knows, with its changes applied."""
     return folder.known_reviews(Path(path).expanduser())[0].recoded()
-
-
-def purge(path: Path) -> None:
-    """Save a folder again if its files still hold reviews that have been removed."""
-    if _holds_removed(path):
-        LiveModel(path).save()
-
-
-def _holds_removed(path: Path) -> bool:
-    with journal.reading(path) as log:
-        saved = log.position_of(read_manifest(path)["stamp"]) or journal.START
-        return saved.tombstones < log.end().tombstones

@@ -24,11 +24,6 @@ class Changes(NamedTuple):
     puts: pl.DataFrame = PUT_SCHEMA.to_frame()
     tombstones: pl.DataFrame = TOMBSTONE_SCHEMA.to_frame()
 
-    def rewords(self, known: Reviews) -> bool:
-        """Say whether a put gives a known review another title or text."""
-        old = known.frame[rows_with(known.frame["key"], self.puts["key"])]
-        return bool(len(old) and len(old.join(self.puts, on=["key", "title", "text"], how="anti")))
-
     @property
     def any(self) -> bool:
         """Say whether there is any change."""

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from reviewrec.api.live import DeletedCounts, LiveModel, purge
+from reviewrec.api.live import DeletedCounts, LiveModel
 from reviewrec.api.model import Model
 from reviewrec.data.ragged import offsets_of
 from reviewrec.errors import ReviewrecError
@@ -87,8 +87,9 @@ class ServingEngine:
     async def add(self, reviews: list[Review]) -> dict[str, int]:
         """Store reviews, and count those ``added``, ``updated``, ``removed`` and unchanged (``repeats``)."""
         counts: dict[str, int] = await self._posts.submit(reviews)
-        if any(review.status for review in reviews):
-            await self._maintenance.submit(lambda: purge(self.path))
+        # A repeat may be an edit that is sent again, as its purge failed.
+        if counts["added"] < len(reviews) and await self._writer.submit(lambda: self._live.needs_purge):
+            await self._save(LiveModel.purge, keep=not counts["removed"])
         return counts | {"repeats": len(reviews) - sum(counts.values())}
 
     async def remove(self, review: str) -> int:

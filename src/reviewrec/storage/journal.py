@@ -109,13 +109,15 @@ class Journal:
             "INSERT OR REPLACE INTO saves VALUES (?, ?, ?)", [(each, *position) for each in (earlier, stamp)]
         )
 
-    def prune(self, stamp: str, reviews: Reviews, position: JournalPosition) -> int:
+    def prune(self, stamp: str, reviews: Reviews, position: JournalPosition) -> None:
         """Delete the notes of other saves, and the entries that this one has taken in and does not hold."""
         self._database.execute("DELETE FROM saves WHERE stamp != ?", [stamp])
         entries = self._entries("key", last=position.reviews)
-        obsolete = entries["key"].filter(~has_key(entries, reviews.frame["key"]))
-        self._delete(obsolete)
-        return len(obsolete)
+        self._delete(entries["key"].filter(~has_key(entries, reviews.frame["key"])))
+
+    def has_lost_entries(self) -> bool:
+        """Say whether any review's entry has ever been deleted or replaced."""
+        return self._database.execute("SELECT count(*) FROM reviews").fetchone()[0] < self.end().reviews
 
     def _insert(self, table: str, frame: pl.DataFrame) -> None:
         if len(frame):
@@ -166,12 +168,13 @@ def writing(folder: Path) -> Iterator[Journal]:
 
 
 def compact(folder: Path, stamp: str, reviews: Reviews, position: JournalPosition) -> None:
-    """After a save, leave no trace of the entries that have been deleted."""
+    """After a save, leave no trace of the entries that have been deleted or replaced."""
     with writing(folder) as log:
-        pruned = log.prune(stamp, reviews, position)
+        log.prune(stamp, reviews, position)
+        has_traces = log.has_lost_entries()
     # A page that has been split can hold stale copies of its rows. This is done even if no entry was deleted
     # just now, as an earlier attempt may have been cut short here.
-    if pruned or len(reviews.tombstones):
+    if has_traces or len(reviews.tombstones):
         with _explained(folder), closing(_writer(folder)) as database:
             database.execute("VACUUM")
 
