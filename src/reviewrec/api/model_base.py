@@ -20,7 +20,7 @@ from reviewrec.data.arrays import Arrays, as_rows
 from reviewrec.data.changes import Changes, Revision, apply
 from reviewrec.data.fingerprint import fingerprint
 from reviewrec.data.finite import check_finite
-from reviewrec.data.history import LATEST, History, Pairs, default_rule
+from reviewrec.data.history import LATEST, History, Pairs, Rule, default_rule
 from reviewrec.data.reviews import CONTENT_SCHEMA, SHOWN_ID, SIDES, Reviews
 from reviewrec.errors import DataError, SettingsError, TrainingError
 from reviewrec.features.bursts import redundant_rows
@@ -75,6 +75,7 @@ class ModelBase(Generic[S]):
     needs: ClassVar[Any] = _FromPredictor()
     _auxiliary: AuxiliaryModels
     _predictor_path: ClassVar[str] = "predictor.Predictor"
+    _always_skips_bursts: ClassVar[bool] = False
 
     def __init_subclass__(cls, predictor: str | None = None) -> None:
         """A built-in model gives the name under which its predictor is listed."""
@@ -222,16 +223,7 @@ class ModelBase(Generic[S]):
         for warning in self.settings.warnings(rule):
             log.warning(warning)
         check_resources(self.predictor.cost, reviews, self.settings, display)
-        redundant = np.zeros(0, np.int64)
-        if validation is None:
-            counted = reviews
-            if len(redundant := redundant_rows(History(reviews, rule))):
-                counted = reviews.take(np.delete(np.arange(len(reviews)), redundant))
-                check_reviews(counted, self.name, self.needs, rule)
-            parts = Holdout.sample(counted, rule, self.settings.validation_share, self.settings.seed)
-        else:
-            parts = Holdout.given(reviews, read_reviews(validation))
-            reviews = parts.known
+        parts, reviews, redundant = self._holdout(reviews, validation, rule)
         history = History(train := parts.train, rule)
         checks = parts.validation(history, with_documents=not self.causal)
 
@@ -254,6 +246,20 @@ class ModelBase(Generic[S]):
         fresh.predictor.job = TrainingJob()
         self.__dict__ = fresh.__dict__
         return self
+
+    def _holdout(self, reviews: Reviews, validation: Any, rule: Rule) -> tuple[Holdout, Reviews, np.ndarray]:
+        """Give the parts to learn from, all the reviews, and the rows of those that bursts make redundant."""
+        given = None if validation is None else Holdout.given(reviews, read_reviews(validation))
+        whole = given.known if given else reviews
+        if given and not self._always_skips_bursts:  # so that comparisons are of the published models
+            return given, whole, np.zeros(0, np.int64)
+        counted = reviews
+        if len(redundant := redundant_rows(History(whole, rule))):
+            rows = np.delete(np.arange(len(whole)), redundant)
+            check_reviews(counted := whole.take(rows[rows < len(reviews)]), self.name, self.needs, rule)
+            given = given and Holdout.given(counted, whole.take(rows[rows >= len(reviews)]))
+        parts = given or Holdout.sample(counted, rule, self.settings.validation_share, self.settings.seed)
+        return parts, whole, redundant
 
     def predict(self, pairs: Any) -> pl.DataFrame:
         """Predict one row per pair, in order: ``user``, ``item``, ``prediction`` and ``basis``.
@@ -328,10 +334,12 @@ class ModelBase(Generic[S]):
     def knowing(self, reviews: Reviews | History) -> Self:
         """Give a copy of the model, with the same weights, that knows other reviews.
 
-        They must start with the known ones, so that users and items keep their codes.
+        A ``History`` must start with the known ones, so that users and items keep their codes.
         """
+        if not isinstance(reviews, History):
+            reviews = History(reviews.coded_like(self.history.reviews), self.history.rule)
         model = copy.copy(self)
-        model._history = reviews if isinstance(reviews, History) else History(reviews, self.history.rule)
+        model._history = reviews
         return model
 
     def add(self, reviews: Any, *, complete: bool = False, confirm: bool = False, **options: Any) -> Account:

@@ -31,6 +31,8 @@ class Blend(Model[Any], predictor="blend"):
     ``useful(by="attention")`` first needs it. With ``attention=True``, ``fit`` learns it for timelines too.
     """
 
+    _always_skips_bursts = True
+
     @property
     def attention_reader(self) -> AttentionReader | None:
         """This reads the attention of the small MAHR, which is learned on first use."""

@@ -180,6 +180,13 @@ class Reviews:
         """Give the table with no codes for users and items whose reviews have all been removed."""
         return replace(self, roster={}) if self.roster else self
 
+    def coded_like(self, other: Reviews) -> Reviews:
+        """Give the table with the codes that users and items have in another."""
+        roster = {side: other.ids[side].names for side in SIDES}
+        pairs = ((self.ids[side].names, roster[side]) for side in SIDES)
+        agrees = all(own.head(len(names)).equals(names.head(len(own))) for own, names in pairs)
+        return self if agrees else replace(self, roster=roster)
+
     def extend(self, more: Reviews) -> Reviews:
         """Give this table followed by ``more``. Rows and ids keep their numbers."""
         names = self.item_names

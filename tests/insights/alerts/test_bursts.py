@@ -114,3 +114,20 @@ def test_later_reviews_of_a_burst_change_no_earlier_prediction(disliked, texts):
     for today in map(day, range(DAYS - 3, DAYS)):
         so_far = knowing(disliked, rows.filter(pl.col("time") < today))
         assert rating(knowing(disliked, rows), today) == pytest.approx(rating(so_far, today), abs=0.01)
+
+
+def test_the_blend_learns_nothing_from_a_burst_among_given_parts_either():
+    train, validation = rr.split(shop(), "time")
+    rows = [fresh_reviews(ALIKE, first, 1, item=item) for item, first in (("i0", 50), ("i1", DAYS - 3))]
+
+    def fitted(count):
+        more = (rr.read_reviews(each.head(count)) for each in rows)
+        parts = [part.extend(each) for part, each in zip((train, validation), more, strict=True)]
+        return rr.Blend().fit(*parts), parts[0].extend(parts[1])
+
+    (burst, reviews), (one, _) = fitted(6), fitted(1)
+    assert len(burst.history.reviews) == len(reviews)
+    assert burst.scores == pytest.approx(one.scores)
+    for again in (burst, burst.knowing(reviews)):  # as a replay does, which has the rows in another order
+        assert again.history.reviews.ids["user"].names.equals(burst.history.reviews.ids["user"].names)
+        assert rating(again) == pytest.approx(rating(one), abs=0.01)
