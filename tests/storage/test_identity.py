@@ -149,10 +149,42 @@ def test_a_recent_export_of_one_item_leaves_its_first_review(cli):
     assert (account.added, account.updated, len(model.reviews_by("ann"))) == (1, 0, 2)
 
 
-def test_a_whole_export_replaces_even_the_oldest_review(cli):
+def test_only_a_complete_export_replaces_a_review_from_before_its_start(cli):
     model = rr.Mean().fit(export("old.csv", review(time="2019-01-01"), age=30))
-    model.add(export("new.csv", review(text="Broke")))
-    assert model.reviews_by("ann")["text"].to_list() == ["Broke"]
+    for complete, texts in ((False, ["Lasted well", "Broke"]), (True, ["Broke"])):
+        model.add(export("new.csv", review(text="Broke")), complete=complete)
+        assert model.reviews_by("ann")["text"].to_list() == texts
+
+
+MIDDLE = BASE["time"].sort()[150]
+PARTS = {
+    "all": pl.lit(True),
+    "some ratings": pl.col("rating") > 1,
+    "a column that was left out": pl.int_range(pl.len()) % 25 > 0,
+    "an item's latest": (pl.col("item") != "i1") | (pl.col("time") > "2020-01-30"),
+    "from that day on": pl.col("time") >= MIDDLE,
+}
+
+
+@pytest.mark.parametrize("part", PARTS)
+@pytest.mark.parametrize("when", ["later", "the same day", "undated"])
+def test_a_partial_export_with_a_second_review_loses_no_first_one(cli, part, when):
+    rare = (pl.col("rating") == 1) & (pl.int_range(pl.len()) < 20)
+    shop = BASE.with_columns(rating=pl.when(rare).then(1).otherwise(pl.col("rating").clip(2)))
+    first = review(rating=1, time=f"{MIDDLE} 10:11:12", text="The red one broke")
+    second = review(time=f"{MIDDLE} 15:16:18") if when == "the same day" else review()
+    for name, table, own, age in (
+        ("a.csv", shop, first, 900),
+        ("b.csv", shop.filter(PARTS[part]), second, 0),
+    ):
+        table = pl.concat([table, pl.DataFrame([own])], how="diagonal_relaxed")
+        table.drop(["time"] * (when == "undated")).write_csv(name)
+        os.utime(name, (time.time() - age,) * 2)
+    model = rr.Mean().fit("a.csv")
+    model.add("b.csv")
+    for reviews in (model.history.reviews, *map(rr.read_reviews, (["a.csv", "b.csv"], ["b.csv", "a.csv"]))):
+        texts = set(reviews.frame.filter(user="ann")["text"])
+        assert texts == {"Lasted well", *["The red one broke"] * (part != "all")}
 
 
 def test_two_whole_exports_give_a_redated_review_once(cli):

@@ -10,7 +10,8 @@ one to one, and leaves the rest to the next. So three guests' "Great" match thre
    Short words need the same exact time, or tables that overlap: they share another review, or half of their
    guests over the period that both cover.
 4. The same author, item and day, which is an edit. Within one file these are two reviews, unless they share
-   an id or an exact time.
+   an id or an exact time. Where both have exact times that differ, or neither has a date, the newer table
+   must also show that the earlier version is gone: see ``covers``.
 """
 
 from __future__ import annotations
@@ -25,6 +26,7 @@ import polars as pl
 from reviewrec.data.guests import IS_DISTINCTIVE, IS_GUEST
 from reviewrec.data.reviews import SCHEMA
 from reviewrec.data.tombstones import FURTHEST_ZONE
+from reviewrec.io.reading.coverage import covers
 from reviewrec.io.reading.rows import WITHDRAWN
 from reviewrec.io.reading.texts import without_markup
 from reviewrec.text.names import names_after_edit
@@ -89,7 +91,27 @@ def match(new: pl.DataFrame, old: pl.DataFrame) -> np.ndarray:
         linker.as_edits()
         found = linker.partners != NONE
         partners[ours[found]] = theirs[linker.partners[found]]
+        if len(doubtful := ours[linker.doubtful]):
+            partners[doubtful[~_are_edits(new, old, partners, doubtful)]] = NONE
     return partners
+
+
+def _are_edits(new: pl.DataFrame, old: pl.DataFrame, partners: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Say of some linked new rows whether the table with the newer version covers the older one."""
+    is_held = np.zeros(len(old), dtype=bool)
+    is_held[partners[partners != NONE]] = True
+    ours, theirs = (
+        table.select(pl.coalesce("^(changed|written)$")).to_series().gather(at)
+        for table, at in ((new, rows), (old, partners[rows]))
+    )
+    is_older = (ours < theirs).fill_null(False).to_numpy()
+    forwards = covers(new, old, is_held | are_set_aside(old), partners[rows])
+    return np.where(is_older, covers(old, new, (partners != NONE) | are_set_aside(new), rows), forwards)
+
+
+def are_set_aside(rows: pl.DataFrame) -> np.ndarray:
+    """Say which rows have a ``reason`` not to be kept."""
+    return rows["reason"].is_not_null().to_numpy() if "reason" in rows else np.zeros(len(rows), dtype=bool)
 
 
 class _Linker:
@@ -98,12 +120,14 @@ class _Linker:
     Attributes:
         overlap: Whether the tables surely share a review, as two exports of one period do.
         tentative: The new rows that are paired only as a guest's short words with no exact time.
+        doubtful: The new rows that may as well be their author's second review of the item.
     """
 
     def __init__(self, new: pl.DataFrame, old: pl.DataFrame, overlap: bool) -> None:
         titled = all((table["title"] != "").any() for table in (new, old))
         self.new, self.old = _features(new, titled), _features(old, titled)
         self.partners, self.tentative = np.full(len(new), NONE), np.zeros(len(new), dtype=bool)
+        self.doubtful = np.zeros(len(new), dtype=bool)
         self._taken, self._by_key = np.zeros(len(old), dtype=bool), overlap
 
     @property
@@ -142,14 +166,20 @@ class _Linker:
 
     def as_edits(self) -> None:
         self._link_unless_ids(["author", "item", "words"], "told_apart", "told_apart", _on_one_day_or_none)
-        for moment in ("time", "day"):
-            self._link_unless_ids(["author", "item", moment], "named", "named", _both_dated)
+        self._link_unless_ids(["author", "item", "time"], "named", "named", _both_dated)
+        self._link_unless_ids(["author", "item", "day"], "named", "named", _at_one_moment)
+        self._link_in_doubt(["author", "item", "day"], "named", _both_dated)
         if (
             self.overlap and not self.new["posted"].any()
         ):  # so an old version that is still unpaired is missing from the new table
             self._link_either_way(["item", "words", "rating", "day"], "guest", "named", _both_dated)
             self._link_unless_ids(["author", "item", "time"], "own_time", "own_time")
-            self._link_unless_ids(["author", "item"], "named_undated", "named_undated")
+            self._link_in_doubt(["author", "item"], "named_undated")
+
+    def _link_in_doubt(self, keys: list[str], flag: str, test: _Test | None = None) -> None:
+        was_alone = self.partners == NONE
+        self._link_unless_ids(keys, flag, flag, test)
+        self.doubtful |= was_alone & (self.partners != NONE)
 
     def _link_either_way(self, keys: list[str], one: str, other: str, test: _Test | None = None) -> None:
         self._link_unless_ids(keys, one, other, test)
@@ -197,6 +227,13 @@ def _not_a_clash(new: Columns, old: Columns) -> np.ndarray:
 
 def _both_dated(new: Columns, old: Columns) -> np.ndarray:
     return new["dated"] & old["dated"]
+
+
+def _at_one_moment(new: Columns, old: Columns) -> np.ndarray:
+    """The times may be one, less exact or in another zone. A post's time may be that of the edit."""
+    apart = np.abs(new["time"] - old["time"]) >= _MINUTE
+    differ = new["own_time"] & old["own_time"] & apart & (new["offset"] != old["offset"])
+    return _both_dated(new, old) & (~differ | new["posted"])
 
 
 def _on_one_day_or_none(new: Columns, old: Columns) -> np.ndarray:

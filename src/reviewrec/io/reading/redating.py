@@ -2,7 +2,7 @@
 
 A person's later review of an item may be an edit or a second review. It is taken as an edit on either sign:
 
-- The newer table lacks the earlier review, though it holds the reviews that were written around it.
+- The newer table lacks the earlier review, though it ``covers`` it.
 - It is new, says something else, and still holds nine tenths of the earlier review's bigrams.
 
 The earlier version is only withdrawn, so a later export that holds both brings it back.
@@ -16,9 +16,9 @@ import polars as pl
 
 from reviewrec.data.changes import rows_with
 from reviewrec.data.guests import IS_GUEST
-from reviewrec.io.reading.identity import NONE
+from reviewrec.io.reading.coverage import covers
+from reviewrec.io.reading.identity import NONE, are_set_aside
 
-_NEIGHBOURS, _LEAST_HELD = 10, 3
 _LEAST_BIGRAMS, _LEAST_KEPT = 5, 0.9
 _COLUMNS = ("user", "item", "time", "changed", "review_id", "rating", "text")
 
@@ -29,9 +29,7 @@ def earlier_versions(new: pl.DataFrame, partners: np.ndarray, old: pl.DataFrame)
     ``partners`` are the old rows that ``match`` has linked. Rows with a ``reason`` take no part.
     """
     found = np.full(len(new), NONE)
-    is_held = (
-        old["reason"].is_not_null().to_numpy(writable=True) if "reason" in old else np.zeros(len(old), bool)
-    )
+    is_held = are_set_aside(old).copy()
     is_held[partners[partners != NONE]] = True
     lacking = np.flatnonzero(~is_held)
     if not len(lacking := lacking[rows_with(old["user"].gather(lacking), new["user"])]):
@@ -46,7 +44,7 @@ def earlier_versions(new: pl.DataFrame, partners: np.ndarray, old: pl.DataFrame)
     )
     if pairs.is_empty():
         return found
-    is_edit = _is_covered(new, old, is_held, pairs["old"].to_numpy()) & ("posted" not in new)
+    is_edit = covers(new, old, is_held, pairs["old"].to_numpy()) & ("posted" not in new)
     is_new = partners[pairs["new"].to_numpy()] == NONE
     differs = (pairs["text"] != pairs["text_right"]) | pairs["rating"].ne_missing(pairs["rating_right"])
     for at in np.flatnonzero(~is_edit & is_new & differs.to_numpy()).tolist():
@@ -55,23 +53,6 @@ def earlier_versions(new: pl.DataFrame, partners: np.ndarray, old: pl.DataFrame)
     edits = edits.unique("new", keep="first", maintain_order=True).unique("old", keep="first")
     found[edits["new"].to_numpy()] = edits["old"].to_numpy()
     return found
-
-
-def _is_covered(new: pl.DataFrame, old: pl.DataFrame, is_held: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Say whether the new table holds nine in ten of the reviews just before each old row, and just after.
-
-    Only the items that it has are counted, as an export may be of some products. If no review came before,
-    the new table may simply start later, so it must then hold most of the whole old one.
-    """
-    comparable = pl.col("time").is_not_null() & pl.col("item").is_in(new["item"].unique().implode())
-    others = np.setdiff1d(old.select(comparable).to_series().arg_true().to_numpy(), rows)
-    times = old["time"].to_numpy()
-    others = others[np.argsort(times[others], kind="stable")]
-    held, places = np.append(0, np.cumsum(is_held[others])), times[others].searchsorted(times[rows])
-    edges = np.clip([places - _NEIGHBOURS, places, places + _NEIGHBOURS], 0, len(others))
-    counts = np.diff(held[edges], axis=0)
-    is_dense = (10 * counts >= 9 * np.diff(edges, axis=0)).all(axis=0) & (counts.sum(axis=0) >= _LEAST_HELD)
-    return is_dense & ((places > 0) | (2 * is_held.sum() > len(old)))
 
 
 def _keeps_words(text: str, earlier: str) -> bool:
