@@ -154,6 +154,8 @@ def test_a_review_is_not_shown_with_the_key_of_its_author_s_address(cli):
     for text in (*shown, fitted.explain(None, "i1")._repr_html_()):
         assert "customer" in text
         assert "email-" not in text
+    why = fitted.explain(frame["user"][0], "i1")
+    assert why.item_reviews and "email-" not in repr(why) + str(why.to_dict())
     assert fitted.useful("i1")["user"].str.starts_with("email-").all()  # which programs join on
 
 

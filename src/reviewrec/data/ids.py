@@ -76,9 +76,14 @@ def user_key(user: object) -> str:
     return key
 
 
-def shown_author(user: str) -> str:
-    """Name a review's author for a reader. A key would tell them nothing, but would confirm a guess."""
-    return "a customer" if user.startswith((_ADDRESS_KEY, ANONYMOUS)) else user
+def unless_key(user: str) -> str | None:
+    """Withhold an address's key, which tells a reader nothing but would confirm a guess."""
+    return None if user.startswith(_ADDRESS_KEY) else user
+
+
+def shown_author(user: str | None) -> str:
+    """Name a review's author for a reader."""
+    return user if user and unless_key(user) and not user.startswith(ANONYMOUS) else "a customer"
 
 
 def _address_key(address: str) -> str:

@@ -11,6 +11,7 @@ import polars as pl
 from reviewrec.checks import check_number
 from reviewrec.data.codes import UNKNOWN
 from reviewrec.data.history import History, Pairs
+from reviewrec.data.ids import unless_key
 from reviewrec.data.reviews import SIDES, Reviews, Side
 from reviewrec.explain.explanation import Explanation, Highlight, InfluentialReview
 from reviewrec.features.sentiment_lexicon import SentimentLexicon
@@ -183,7 +184,7 @@ def _describe_reviews(
         )
         shown.append(
             InfluentialReview(
-                user, item, rating, time and time.isoformat(), effect, share, title, text, *marks
+                unless_key(user), item, rating, time and time.isoformat(), effect, share, title, text, *marks
             )
         )
     return shown

@@ -33,9 +33,12 @@ class Highlight:
 
 @dataclass(frozen=True)
 class InfluentialReview:
-    """This review moved the prediction. ``effect`` is the prediction less the prediction without it."""
+    """This review moved the prediction. ``effect`` is the prediction less the prediction without it.
 
-    user: str
+    ``user`` is ``None`` for an author who is known by an e-mail address, as explanations get passed on.
+    """
+
+    user: str | None
     item: str
     rating: float | None
     time: str | None
