@@ -334,12 +334,10 @@ class ModelBase(Generic[S]):
     def knowing(self, reviews: Reviews | History) -> Self:
         """Give a copy of the model, with the same weights, that knows other reviews.
 
-        A ``History`` must start with the known ones, so that users and items keep their codes.
+        They must start with the known ones, so that users and items keep their codes.
         """
-        if not isinstance(reviews, History):
-            reviews = History(reviews.coded_like(self.history.reviews), self.history.rule)
         model = copy.copy(self)
-        model._history = reviews
+        model._history = reviews if isinstance(reviews, History) else History(reviews, self.history.rule)
         return model
 
     def add(self, reviews: Any, *, complete: bool = False, confirm: bool = False, **options: Any) -> Account:

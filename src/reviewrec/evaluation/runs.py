@@ -64,7 +64,10 @@ def run(spec: ModelSpec, fold: Fold) -> Run:
         model = fit(spec, fold)
         seconds = time.perf_counter() - started
         if fold.readable is not None and hasattr(model, "knowing"):
-            model = model.knowing(replace(fold.readable))
+            readable = replace(fold.readable)
+            if isinstance(model, Model):  # which may have moved the reviews of bursts to the end
+                readable = readable.coded_like(model.history.reviews)
+            model = model.knowing(readable)
         output = model.predict(_prediction_inputs(spec, fold))
     predictions = checked_predictions(output, len(fold.scored)).clip(*fold.train.scale)
     return Run(predictions, seconds, memory.megabytes, _kept_epoch(model))

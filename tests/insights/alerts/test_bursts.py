@@ -128,6 +128,7 @@ def test_the_blend_learns_nothing_from_a_burst_among_given_parts_either():
     (burst, reviews), (one, _) = fitted(6), fitted(1)
     assert len(burst.history.reviews) == len(reviews)
     assert burst.scores == pytest.approx(one.scores)
-    for again in (burst, burst.knowing(reviews)):  # as a replay does, which has the rows in another order
+    # A replay has the rows in their first order.
+    for again in (burst, burst.knowing(reviews.coded_like(burst.history.reviews))):
         assert again.history.reviews.ids["user"].names.equals(burst.history.reviews.ids["user"].names)
         assert rating(again) == pytest.approx(rating(one), abs=0.01)
