@@ -1,5 +1,7 @@
 """Content that settles a role which no name gives, or that speaks against a name."""
 
+import json
+
 import polars as pl
 import pytest
 
@@ -144,3 +146,41 @@ def test_several_reviews_in_a_row(content, save):
         *(("pot", text, None) for text in ("Hot at once", "Too loud", "Fine")),
         ("pan", "Thin", None),
     ]
+
+
+def test_a_header_is_not_split_at_its_spaces(save):
+    reviews = read_reviews(save('Review Title,Review Text\n"Hot, and quick",It boils\nThin,It bent\n'))
+    assert reviews.frame.select("title", "text").rows() == [
+        ("Hot, and quick", "It boils"),
+        ("Thin", "It bent"),
+    ]
+
+
+def test_groups_of_reviews_at_several_depths(save):
+    one, two, three, four = ({"product": ITEMS[n], "rating": STARS[n], "text": TEXTS[n]} for n in range(4))
+    document = {
+        "general": [one],
+        "kettles": {"k-1": [two], "k-2": [three]},
+        "videos": [four],
+        "replies": [one],
+    }
+    rows = read_reviews(save(json.dumps(document))).frame.select("item", "text").rows()
+    assert rows == list(zip(ITEMS[:4], TEXTS, strict=False))
+
+
+def test_aspects_alone_leave_the_choice_open():
+    with pytest.raises(DataError, match="the rating could be any"):
+        read(Value=STARS, Dining=[None, 4, 5] * 16, Amenities=[5, None, 4, 3] * 12, text=TEXTS)
+
+
+def test_a_summary_alone_is_the_text():
+    assert read(summary=PLAIN_TEXTS, rating=STARS).frame["text"].to_list() == PLAIN_TEXTS
+
+
+def test_a_short_note_beside_pros_and_cons_is_no_text():
+    reviews = read(meta=[f"oak frame, flat {n}" for n in ROWS], pro=TEXTS, con=PLAIN_TEXTS, score=STARS)
+    assert reviews.frame["text"][0] == f"Pros: {TEXTS[0]}\nCons: {PLAIN_TEXTS[0]}"
+
+
+def test_a_critics_verdict():
+    assert read(rating=["Fresh" if each else "rotten" for each in LIKED]).frame["rating"].to_list() == LIKED

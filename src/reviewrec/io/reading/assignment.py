@@ -294,12 +294,12 @@ class Assignment:
     def _typical(self, role: str, names: list[str]) -> list[Candidate]:
         found = [Candidate(role, name, _NAMELESS, self.profiles[name].fit(role)) for name in names]
         if role == "text":
-            # Beside pros and cons, words that recur are a room's type or the like.
-            prose = (each for each in found if self.profiles[each.column].is_prose)
-            found = [
-                each for each in prose if not ("cons" in self.names and self.profiles[each.column].repeats)
-            ]
+            found = [each for each in found if self._may_be_text(self.profiles[each.column])]
         return [each for each in found if each.fit >= TYPICAL]
+
+    def _may_be_text(self, content: Profile) -> bool:
+        """Beside pros and cons, words that recur or are very few are a room's type or the like."""
+        return content.is_prose and not ("cons" in self.names and (content.repeats or content.words < 8))
 
     def _beside_item(self, candidates: list[Candidate]) -> list[Candidate]:
         """Mark the columns that describe the item and not the review. They stay only if plainly named."""
@@ -360,6 +360,9 @@ class Assignment:
             and self._fits_as_well(best, each)
             and not agree(role, self.profiles[best.column], self.profiles[each.column])
         ]
+        nameless = [each.column for each in others if each.named == best.named == _NAMELESS]
+        if role == "rating" and len(nameless) > 1:
+            rivals = nameless  # They rate aspects, and none is the verdict.
         if rivals and role == "text" and self._are_answers([best.column, *rivals]):
             self.names[role] += rivals
         elif rivals:

@@ -168,7 +168,8 @@ def _choose_dialect(lines: list[str], options: ReadOptions) -> Dialect:
         rows = _parse_sample(lines, dialect, ROWS_SEARCHED)
         width, regular = (Counter(len(row) for row in rows if len(row) > 1).most_common(1) or [(0, 0)])[0]
         # Spaces and other marks are found in names and prose too, so they count only in a regular grid.
-        least = {" ": len(rows), " - ": len(rows)}.get(
+        filled = sum(not line.isspace() for line in lines[:ROWS_SEARCHED])  # A parser may have stopped early.
+        least = dict.fromkeys((" ", " - "), max(filled, len(rows))).get(
             dialect.separator, 0 if dialect.quoted or not dialect.outer else 5
         )
         if least and (options.is_list or regular < max(least, 0.9 * len(rows))):

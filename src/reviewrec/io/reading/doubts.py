@@ -162,11 +162,8 @@ def _unclaimed(assignment: Assignment, role: str) -> list[str]:
     """Find the columns whose content would fill a missing role, but whose names stand against it."""
     if role == "text" and "pros" in assignment.names:
         return []
-    keys = (
-        [e for e in _leading(assignment) if _are_keys(e)]
-        if role == "user" and "item" in assignment.names
-        else []
-    )
+    items = [assignment.profiles[name] for name in assignment.names.get("item", [])[:1] if role == "user"]
+    keys = [e for item in items for e in _leading(assignment) if _are_keys(e) and not describes(e, item)]
     free = [each for each in assignment.free if role != "user" or each in keys or may_be_user(each)]
     if role == "user" and assignment.table.headerless and "item" in assignment.guessed:
         free.append(assignment.profiles[assignment.names["item"][0]])  # A lone key may be either.

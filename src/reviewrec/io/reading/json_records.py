@@ -138,6 +138,9 @@ def _unwrap(document: Any, options: ReadOptions) -> list[Any]:
         return plain
     # Where each product has its own list of reviews, they take on the product's fields.
     keys = _sibling_keys(place, best, found)
+    if others := _other_places(best, found, keys):
+        # Groups at several depths have no key in common, so each record must speak for itself.
+        return [record for at, _, records in found if at in keys or at in others for record in records]
     return [
         record | {key: value for key, value in {**outer, **keys[at]}.items() if key not in record}
         if isinstance(record, dict)
@@ -159,7 +162,7 @@ def _sibling_keys(place: Place, best: list[Any], found: list[Collection]) -> dic
         if len(steps) != 1 or step not in (None, *steps) or not (records and isinstance(records[0], dict)):
             continue
         own, other = place[steps[0]], at[steps[0]]
-        is_alike = len(fields & records[0].keys()) >= 0.6 * max(len(fields), len(records[0]))
+        is_alike = _are_alike(fields, records[0])
         if is_alike and names_reviews(other) >= names_reviews(own) and "reply" not in meanings(other):
             step, places = steps[0], places | {at}
     if step is None:
@@ -172,6 +175,28 @@ def _sibling_keys(place: Place, best: list[Any], found: list[Collection]) -> dic
         return {at: {"language": at[step]} for at in places}
     name = "status" if "published" in meanings(keys) else "source" if is_source else "target.id"
     return {at: {name: at[step]} for at in places}
+
+
+def _other_places(best: list[Any], found: list[Collection], taken: Iterable[Place]) -> set[Place]:
+    """Find rated records like the best elsewhere in the document, which would otherwise be lost unseen."""
+    fields, taken = set(best[0]), set(taken)
+    own = {key for key in fields if not meanings(key).isdisjoint(("rating", "score"))}
+    return {
+        at
+        for at, _, records in found
+        if own
+        and records
+        and isinstance(records[0], dict)
+        and own <= records[0].keys()
+        and _are_alike(fields, records[0])
+        and not any(at[: len(each)] == each or each[: len(at)] == at for each in taken)
+        and "reply" not in meanings(at[-1])
+        and names_reviews(at[-1]) >= any(names_reviews(each[-1]) for each in taken if each)
+    }
+
+
+def _are_alike(fields: set[str], record: dict[str, Any]) -> bool:
+    return len(fields & record.keys()) >= 0.6 * max(len(fields), len(record))
 
 
 def _are_parallel(lists: list[list[Any]]) -> bool:

@@ -42,8 +42,8 @@ _WORST_TO_BEST = (
 """Any five of these words are a scale of 1 to 5."""
 _UNRATED = r"(?i)^\s*not? [a-z ]*(?:rat|review|scor|star|given|provided|specified)[a-z .]*$"
 _DRAWN = "★⭐🌟❤*"
-_YES_OR_NO = dict.fromkeys(("true", "yes", "recommended", "👍"), "1")
-_YES_OR_NO |= dict.fromkeys(("false", "no", "not recommended", "👎"), "0")
+_YES_OR_NO = dict.fromkeys(("true", "yes", "recommended", "👍", "thumbs up", "fresh"), "1")
+_YES_OR_NO |= dict.fromkeys(("false", "no", "not recommended", "👎", "thumbs down", "rotten"), "0")
 MOODS = {
     r"po[sz](?:[iy]t[iy]e?[fvw]\w{0,3})?|(?:позитив|положитель)\w+|正面|好评|긍정": "1",
     r"neu|neu?tra?[le]\w{0,2}|neutro|нейтраль\w+|中性|中评|중립": "0.5",

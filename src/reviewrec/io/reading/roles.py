@@ -161,11 +161,11 @@ def _settle(assignment: Assignment, settled: dict[str, list[str]]) -> None:
     if names.get("rating") and "my" in meanings(names["rating"][0]) and "user" not in settled:
         names.pop("user", None)  # In one person's list of books, the authors are the books'.
     if assignment.guess and names.get("title") and names.keys().isdisjoint(TEXT_ROLES):
-        # With no text beside it, a "summary" that runs to sentences is the text.
+        # With no text beside it, a "summary" in free words is the text.
         summary = profiles[names["title"][0]]
         is_all = "rating" not in names and "user" in names
         is_open = "title" not in settled and (is_all or "title" not in meanings(summary.column.name))
-        if is_open and summary.is_prose and (summary.words > _LONGEST_TITLE or "rating" not in names):
+        if is_open and summary.is_prose:
             names["text"] = names.pop("title")
             assignment.guessed.append("text")
     if names.get("title") and names.get("text") and settled.keys().isdisjoint(("title", "text")):

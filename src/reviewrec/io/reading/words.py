@@ -79,7 +79,7 @@ VOCABULARY = {
         текст 内容 內容 正文 本文 내용 본문 نص""",
     "description": "description desc detail snippet caption quote descripcion descricao beschreibung 描述",
     "pros": "pro pros advantage ventajas avantages vorteile zalety достоинства плюсы 优点 장점",
-    "cons": """cons contra contras disadvantage drawback desventajas inconvenients nachteile wady
+    "cons": """con cons contra contras disadvantage drawback desventajas inconvenients nachteile wady
         недостатки минусы 缺点 단점""",
     "positive": "positive pos good plus positif positivo positiv gut positiva",
     "negative": "negative neg bad minus negatif negativo negativ schlecht negativa",
