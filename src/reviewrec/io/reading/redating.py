@@ -9,6 +9,8 @@ The earlier version is only withdrawn, so a later export that holds both brings 
 """
 
 import re
+from collections.abc import Iterable
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -47,14 +49,22 @@ def earlier_versions(new: pl.DataFrame, partners: np.ndarray, old: pl.DataFrame)
     is_edit = covers(new, old, is_held, pairs["old"].to_numpy()) & ("posted" not in new)
     is_new = partners[pairs["new"].to_numpy()] == NONE
     differs = (pairs["text"] != pairs["text_right"]) | pairs["rating"].ne_missing(pairs["rating_right"])
-    for at in np.flatnonzero(~is_edit & is_new & differs.to_numpy()).tolist():
-        is_edit[at] = _keeps_words(pairs["text"][at], pairs["text_right"][at])
+    is_open = ~is_edit & is_new & differs.to_numpy()
+    is_edit[is_open] = _keep_words(pairs.filter(is_open).select("text", "text_right").iter_rows())
     edits = pairs.filter(is_edit).sort("time", "time_right", "new", "old", descending=True)
     edits = edits.unique("new", keep="first", maintain_order=True).unique("old", keep="first")
     found[edits["new"].to_numpy()] = edits["old"].to_numpy()
     return found
 
 
-def _keeps_words(text: str, earlier: str) -> bool:
-    bigrams, before = (set(pairwise(re.findall(r"\w+", each.lower()))) for each in (text, earlier))
-    return len(before) >= _LEAST_BIGRAMS and len(before & bigrams) >= _LEAST_KEPT * len(before)
+def _keep_words(texts: Iterable[tuple[str, str]]) -> list[bool]:
+    """Say of each text and its earlier one whether nearly all of the earlier's bigrams are still there."""
+
+    @cache  # a person's many reviews of one item are all compared with each other
+    def bigrams(text: str) -> set[tuple[str, str]]:
+        return set(pairwise(re.findall(r"\w+", text.lower())))
+
+    return [
+        len(before) >= _LEAST_BIGRAMS and len(before & now) >= _LEAST_KEPT * len(before)
+        for now, before in (map(bigrams, pair) for pair in texts)
+    ]
