@@ -72,9 +72,14 @@ def test_a_lone_verdict_is_the_text():
 
 
 def test_a_flag_is_offered_as_the_rating_but_not_taken():
-    found = read({"text": TEXTS, "label": [int(stars > 2) for stars in STARS]}).account.files[0]
+    found = read({"text": TEXTS, "flag": [int(stars > 2) for stars in STARS]}).account.files[0]
     assert "rating" not in found.columns
-    assert found.remarks == ["If a column does hold the rating, use --column rating=label."]
+    assert found.remarks == ["If a column does hold the rating, use --column rating=flag."]
+
+
+def test_a_label_is_the_rating_unless_the_texts_speak_against_it():
+    found = read({"text": TEXTS, "label": [int(stars > 2) for stars in STARS]}).account.files[0]
+    assert found.remarks == ["Chosen by content: rating=label. If that is wrong, use --column ROLE=NAME."]
 
 
 @pytest.mark.parametrize(

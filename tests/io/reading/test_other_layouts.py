@@ -64,7 +64,7 @@ VALUES = {
 DAY, MOMENT = "{time:%Y-%m-%d}", "{time:%Y-%m-%dT%H:%M:%S}+00:00"
 # Each has a header, its cells, and the columns for user, item, rating, time and text.
 LAYOUTS = {
-    "game": ("text,label,playtime_hrs,timestamp", "{text}|{flag}|{count}.4|{unix}", "|||timestamp|text"),
+    "game": ("text,label,playtime_hrs,timestamp", "{text}|{flag}|{count}.4|{unix}", "||label|timestamp|text"),
     "courses": (
         "CourseCode,Experience,Improvement,Interesting,Practical,FirstName,LastName,"
         "CourseDescription,CreatedAt",
@@ -547,7 +547,7 @@ def test_layout(layout, save):
     has_text = "text" in found or "{good}" in cells
     assert not frame["text"].str.contains("Thank you|Read more|^$" if has_text else ".").any()
     if "rating" in found:
-        assert (frame["rating"] % 10).to_list() == STARS
+        assert (frame["rating"] % 10).to_list() == (VALUES["flag"] if found["rating"] == "label" else STARS)
     if "time" in found and re.search(r"{time:[^}]*%d|{time}|{unix}|{mixed}", cells):
         assert frame["time"].dt.date().to_list() == [time.date() for time in TIMES]
     assert frame["time"].count() == (len(ROWS) if "time" in found else 0)

@@ -1,7 +1,7 @@
 """Choose the column for each role, by its name and its content together."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -26,8 +26,8 @@ from reviewrec.io.reading.relations import (
     overlap,
 )
 from reviewrec.io.reading.table import RawTable, quote
-from reviewrec.io.reading.tone import agreement, tones
-from reviewrec.io.reading.words import UNKNOWN, meanings, plain
+from reviewrec.io.reading.tone import agreement, may_agree, tones
+from reviewrec.io.reading.words import UNKNOWN, is_question, meanings, plain
 
 FIXED_NAMES = ("user", "item", "rating", "time", "text", "title", "helpful", "review_id", "status")
 """A column with just such a name has that role, unless its content is poor and another column will do."""
@@ -56,7 +56,7 @@ _VETOES = {
 """Where no other column will do, one may play the role unless its name says that it holds something else."""
 _REPLIES = [{"reply", *more} for more in ((), ("text",), ("comment",), (UNKNOWN,), ("location",))]
 _MOOD = r"(review)?(sentim\w+|polarit\w+)"
-_QUESTION = r"(?i)(\S+ +){4}.*|.*\?\s*"
+_LABEL = r"labels?|target|class"
 
 
 def _may_hold(role: str, name: str) -> bool:
@@ -119,14 +119,18 @@ class Assignment:
         candidates = [
             found for role in self.roles if role not in self._settled for found in self._named(role)
         ]
+        if "helpful" not in self._settled and all(each.role != "helpful" for each in candidates):
+            candidates = [each for each in candidates if each.role != "votes" or each.named >= PLAIN]
         self._give_out(candidates)
         if self.guess:
+            self._give_out(candidates := self._beside_item(candidates, ("user",)))
             candidates += self._keys(candidates)
             self._give_out(candidates := self._beside_item(candidates))
             self._give_out(candidates := candidates + self._beside_item(self._verdicts(candidates)))
             if "rating" not in self.names and "rating" not in self.profiles:
                 unusual = [Candidate("rating", name, _NAMELESS, TYPICAL) for name in self._unusual_rating()]
                 self._give_out(candidates := candidates + self._beside_item(unusual))
+            self._give_out(candidates := self._by_tone(candidates))
         for best in [each for each in candidates if self.names.get(each.role) == [each.column]]:
             others = [each for each in candidates if each.role == best.role and self.is_free(each.column)]
             others = sorted((each for each in others if each != best), key=lambda each: -each.score)
@@ -182,8 +186,10 @@ class Assignment:
                 continue
             if role == "title" and named < CLEAR and self.profiles[name].distinct < 2:
                 continue
-            if role == "item" and self._is_setting(name):
+            if role == "item" and (self._is_setting(name) or self._is_persons_handle(name)):
                 continue
+            if role == "rating" and named < PLAIN and self.guess and 0 < self.profiles[name].filled < 0.5:
+                continue  # Its content must compete, as that of fuller columns does.
             if role == "rating" and named == _FIXED and fit < TYPICAL and len(self.profiles[name].cells) > 4:
                 named = self.roles[role].score(name)  # Beside "review_rating", it may be the item's mean.
             if fit >= TYPICAL or (named >= CLEAR and fit > POOR) or (named >= PLAIN and fit):
@@ -207,6 +213,9 @@ class Assignment:
         """One value deep in every record, under a name with unknown words, belongs to the program."""
         is_obscure = self.guess and name.count(".") > 1 and UNKNOWN in meanings(name)
         return is_obscure and self.profiles[name].repeats and self.profiles[name].distinct == 1
+
+    def _is_persons_handle(self, name: str) -> bool:
+        return meanings(name) == {"handle"} and self.profiles[name].are_signatures
 
     def _names_item(self, title: str) -> bool:
         return self.profiles[title].names_things or is_title_of_work(self.profiles[title], self.profiles)
@@ -262,7 +271,7 @@ class Assignment:
         free = list(filter(self.is_free, self.profiles))
         silent = [name for name in free if meanings(name) <= _SAYS_NOTHING]
         # A form's question has many words, which say little about the answers.
-        vague = [name for name in free if meanings(name) <= _ALLOWED[role] or re.fullmatch(_QUESTION, name)]
+        vague = [name for name in free if meanings(name) <= _ALLOWED[role] or is_question(name)]
         vetoes = set(_VETOES[role])
         if role == "time" and not any(meanings(name) in _REPLIES for name in self.profiles):
             vetoes.remove("reply")  # With no reply beside it, a response is a survey's.
@@ -282,6 +291,9 @@ class Assignment:
         ]
         if moods := [each.column.name for each in able if each.are_moods]:
             return moods[:1]
+        # A name may be the key to its two values, as in "1 = recommended, 0 = not".
+        if votes := [e for e in able if meanings(e.column.name) >= {"recommend", "down", "?"}]:
+            return [each.column.name for each in votes if each.distinct == 2 and each.may_be_verdicts][:1]
         able = [e for e in able if meanings(e.column.name).isdisjoint(_COUNTED) and e.may_be_verdicts]
         if moods := [each.column.name for each in able if re.fullmatch(_MOOD, plain(each.column.name))]:
             return moods[:1]
@@ -289,7 +301,26 @@ class Assignment:
             return []
         tone = tones(self.profiles[self.names["text"][0]])
         best, name = max((agreement(each, tone), each.column.name) for each in able)
-        return [name] if best > 0 else []
+        labels = (e for e in able if re.fullmatch(_LABEL, plain(e.column.name)) and e.share("[01]") == 1)
+        return [name] if best > 0 else [e.column.name for e in labels if may_agree(e, tone)][:1]
+
+    def _by_tone(self, candidates: list[Candidate]) -> list[Candidate]:
+        """A doubtful rating, such as a difficulty or a grade, yields to one that the texts bear out."""
+        own = next(
+            (e for e in candidates if e.role == "rating" and [e.column] == self.names.get("rating")), None
+        )
+        if not own or own.named == _FIXED or not self.names.get("text"):
+            return candidates
+        if own.named >= CLEAR and (own.fit >= TYPICAL or "rating" in meanings(own.column)):
+            return candidates
+        silent = [each.column.name for each in self.free if meanings(each.column.name) <= _SAYS_NOTHING]
+        others = self._beside_item(self._typical("rating", silent))
+        if not others or (own.named == _NAMELESS and len(others) > 1):  # Three or more rate aspects.
+            return candidates
+        tone = tones(self.profiles[self.names["text"][0]])
+        agreeing = [each for each in (own, *others) if agreement(self.profiles[each.column], tone) > 0]
+        is_clear = len(agreeing) == 1
+        return [each for each in candidates if each.role != "rating"] + agreeing if is_clear else candidates
 
     def _typical(self, role: str, names: list[str]) -> list[Candidate]:
         found = [Candidate(role, name, _NAMELESS, self.profiles[name].fit(role)) for name in names]
@@ -301,7 +332,9 @@ class Assignment:
         """Beside pros and cons, words that recur or are very few are a room's type or the like."""
         return content.is_prose and not ("cons" in self.names and (content.repeats or content.words < 8))
 
-    def _beside_item(self, candidates: list[Candidate]) -> list[Candidate]:
+    def _beside_item(
+        self, candidates: list[Candidate], among: Container[str] = _BEYOND_DOUBT
+    ) -> list[Candidate]:
         """Mark the columns that describe the item and not the review. They stay only if plainly named."""
         if not self.names.get("item"):
             return candidates
@@ -311,7 +344,7 @@ class Assignment:
                 of_item=describes(self.profiles[each.column], item)
                 or wrote_the_item(self.profiles[each.column], item, self.profiles)
             )
-            if each.role in _BEYOND_DOUBT
+            if each.role in among
             and (each.named < _BEYOND_DOUBT[each.role] or roles.count(each.role) > 1)
             and (each.role != "text" or self.profiles[each.column].distinct > 1)
             else each

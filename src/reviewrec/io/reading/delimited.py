@@ -161,7 +161,7 @@ def _parse_sample(lines: list[str], dialect: Dialect, count: int | None = None) 
 def _choose_dialect(lines: list[str], options: ReadOptions) -> Dialect:
     """Choose the dialect that brings out the most column names, or else the most rows of equal length.
 
-    Where two do equally well, the one with fewer columns has found punctuation.
+    Where two do equally well, the one with fewer columns, or with a space after it, has found punctuation.
     """
 
     def fit(dialect: Dialect) -> tuple[int, ...]:
@@ -177,7 +177,11 @@ def _choose_dialect(lines: list[str], options: ReadOptions) -> Dialect:
         known = find_header(rows, options)[1]
         if dialect.quoted and dialect.outer and known < 2:
             return -1, 0
-        return known, regular, width * (not least and not dialect.outer and not known and not options.is_list)
+        is_open = not least and not dialect.outer and not known and not options.is_list
+        is_tight = not all(
+            cell[:1].isspace() for line in lines[:3] for cell in line.split(dialect.separator)[1:]
+        )
+        return known, regular, width * is_open, is_open and (is_tight or dialect.separator == "|")
 
     if rule := next((line for line in lines[1:3] if re.fullmatch(_RULE, line)), None):
         return Dialect(" ", starts=tuple(dashes.start() for dashes in re.finditer("-+", rule)))

@@ -19,7 +19,8 @@ _SURE = {"user": 0.84, "item": 0.95, "rating": 0.96, "time": 0.92, "text": 0.94}
 _CLOSE, _MOST_RIVALS = 0.03, 3
 _OF_PROSE = {UNKNOWN, "review", "comment", "text", "description", "summary", "score", "positive", "negative"}
 _OF_PROSE |= {"like", "dislike", "recommend", "overall", "subject", "rating"}
-_OF_VOTES = ("helpful", "helpfulness", "vote", "like", "up")
+_OF_VOTES = ("helpful", "helpfulness", "vote", "like", "up", "published")
+_KEY = r"\S+@\S+|(?=.*[A-Za-z]{2})(?=.*\d)[-\w]{8,}"
 _SENTENCE = r"(\S+\s+){4}.*|.*[。，].*"
 
 
@@ -112,17 +113,31 @@ def _leading(assignment: Assignment) -> list[Profile]:
 
 
 def _may_be_items(assignment: Assignment) -> list[str]:
-    """Without authors, a leading column of proper names or of recurring numbers is what is reviewed."""
-    return [
+    """Find leading columns of proper names or recurring numbers, or else recurring keys under any name."""
+    first = next(iter(assignment.profiles.values()))
+    users = [assignment.profiles[name] for name in assignment.names.get("user", [])[:1]]
+
+    def are_names(each: Profile) -> bool:
+        is_open = not users or (each is first and each.recurs)
+        return is_open and each.are_proper and each.share(r"[-\d.]+") < 0.5
+
+    leading = [
         each.column.name
         for each in _leading(assignment)
         if meanings(each.column.name) <= {UNKNOWN, "other", "status", "location", "name"}
         and each.fit("item") > POOR
         and each.distinct > 1
-        and (
-            _are_keys(each)
-            or ("user" not in assignment.names and each.are_proper and each.share(r"[-\d.]+") < 0.5)
-        )
+        and (_are_keys(each) or are_names(each))
+    ]
+    return leading or [
+        each.column.name
+        for each in assignment.free
+        if each.is_flat
+        and meanings(each.column.name).isdisjoint(("person", "reply", "order"))
+        and each.share(_KEY) > 0.9
+        and each.repeats
+        and each.distinct > 1
+        and not any(describes(each, user) for user in users)
     ]
 
 
@@ -216,6 +231,7 @@ def _is_other_item(content: Profile, item: Profile, is_peer: bool, named: float)
     if (
         content.share(r"-?\w(\.0)?") > 0.8
         or content.are_moods
+        or content.are_flags
         or content.fit("item") < (CLEAR if named >= CLEAR else TYPICAL)
     ):
         return False

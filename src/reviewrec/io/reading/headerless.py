@@ -22,6 +22,8 @@ def by_position(frame: pl.DataFrame, request: ReadOptions) -> dict[str, str]:
         return {"text": frame.columns[0]} if frame.width == 1 and Profile(frame[:, 0]).fit("text") else {}
     if request.required and "user" not in request.required:
         return dict(zip(("item", "rating", "time"), frame.columns, strict=False))
+    if not request.required and _is_numbered(frame):
+        return by_position(frame[:, 1:], request)
     roles = ["user", "item", "rating", "time"]
     head = [Profile(column) for column in frame.head(100)[:, :4]]
     if len(head) > 1 and head[0].share(_ASIN) == head[1].share(_AMAZON_USER) == 1:
@@ -39,6 +41,15 @@ def by_position(frame: pl.DataFrame, request: ReadOptions) -> dict[str, str]:
     if len(head) > 3 and head[3].fit("rating") >= TYPICAL and head[0].are_row_numbers:
         return {}
     return dict(zip(roles[: 3 + is_dated], frame.columns, strict=False))
+
+
+def _is_numbered(frame: pl.DataFrame) -> bool:
+    """A database's table has the rows' own key ahead of two others, which are numbers too."""
+    if frame.width < 4:
+        return False
+    own, *keys, rating = map(Profile, frame.head(100)[:, :4])
+    are_keys = all(key.share(r"\d+") == 1 and key.fit("rating") < TYPICAL for key in keys)
+    return own.are_row_numbers and are_keys and rating.fit("rating") >= TYPICAL
 
 
 def _may_be_id(content: Profile) -> bool:

@@ -40,6 +40,8 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
         # "Product purchased" is the product, and a chain's branches go by their addresses.
         narrowing = {"other", "location"} if "location" in said else {"secondary", "order"}
         said = said - narrowing | {"name"} if said & narrowing and not said & _KEYS else said
+    elif name.rstrip().endswith("?"):  # As in "Which cafe did you visit?"
+        said -= {"secondary", "order"}
     # A key may be a seller's, or that of a second person, who is the one reviewed.
     if not said <= _OF_ITEMS | (_OF_KEYS if "id" in said else {"reply"}) or content.fit("item") <= POOR:
         return 0
@@ -47,6 +49,8 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
         return 0
     if content.are_signatures or content.are_quantities or content.share(FILLER) > 0.5:
         return 0
+    if not said & _KEYS and content.share(r"\d(\.\d)?") > 0.9 and content.fit("rating") >= TYPICAL:
+        return 0  # It rates an aspect, such as the service.
     is_typical = content.recurs or content.fit("item") >= TYPICAL
     if "person" in said and (not user or determines(user, content) or content.distinct > user.distinct):
         return 0
@@ -71,13 +75,14 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
         evidence = ENOUGH
     elif said - {"review"} == {"name"}:
         if (
-            not is_typical
+            not (is_typical or _have_own_facts(content, table))
+            or content.are_verdicts
             or "full" in name.lower()
             or (user in (None, content) and not _are_things(content, table))
         ):
             return 0
         evidence = ENOUGH
-    elif content.are_jobs or _follows(content, roles.get("rating")):
+    elif content.are_jobs or content.are_verdicts or _follows(content, roles.get("rating")):
         return 0
     elif _is_detail(content):
         return _SLIGHT * (said == {UNKNOWN} and content.are_serials)
@@ -103,7 +108,8 @@ def item_evidence(content: Profile, roles: Roles, table: Roles) -> float:
     shape = 1 if content.share(_CODE) > 0.9 else -1 if is_sentence else 0.5 * (content.words > 1.4)
     shape += 0.5 * (shape == 0.5 and content.are_proper)
     shape -= 0.5 * _are_options(content)
-    evidence = max(0, evidence + shape + 1.5 * content.comes_in_runs)
+    # The rows that it leaves blank would be lost.
+    evidence = max(0, evidence + shape + 1.5 * content.comes_in_runs - 2 * (content.filled < 0.9))
     # A brand or a seller does only for want of a product.
     return min(evidence, ENOUGH) if said & {"brand", "maker", "reply"} else evidence
 
@@ -139,10 +145,20 @@ def _are_things(names: Profile, table: Roles) -> bool:
     if (names.are_people and not names.comes_in_runs) or names.share(INITIALS) > 0.5:
         return False
     if not names.recurs or names.distinct == 1:
-        return names.distinct == 1 or names.are_names
+        return names.distinct == 1 or names.are_names or _have_own_facts(names, table)
     facts = (each for name, each in table.items() if is_product_fact(name) and each.is_flat)
     is_described = names.repeats and any(each.distinct > 1 and determines(names, each) for each in facts)
     return names.mean_count >= _OFTEN or names.words >= 3 or names.comes_in_runs or is_described
+
+
+def _have_own_facts(names: Profile, table: Roles) -> bool:
+    """Names that come once, with no given name among them, are things' if a year or a price follows."""
+    order = list(table)
+    after = order[order.index(names.column.name) + 1 :]
+    is_dated = any("time" in meanings(name) for name in order)
+    has_facts = any(re.search("price|genre", plain(name)) for name in after)
+    has_facts |= is_dated and any(meanings(name) == {"year"} for name in after[:1])
+    return has_facts and names.words > 1.4 and names.are_proper and not names.are_people
 
 
 def is_product_fact(name: str) -> bool:
@@ -179,14 +195,19 @@ def is_user(content: Profile, roles: Roles, others: list[Profile], is_plain: boo
     if "text" in roles and _signs(content.column.name, roles["text"].column.name):
         return content.fit("user") >= TYPICAL
     # Where apps or suppliers are reviewed, shops write the reviews.
-    if (
-        said - {"name", "id", "person"} not in ({UNKNOWN}, {"shop"} if "item" in roles else None)
-        or content.fit("user") < 0.9
-    ):
+    if (said - {"name", "id", "person"} if said != {"handle"} else {UNKNOWN}) not in (
+        {UNKNOWN},
+        {"shop"} if "item" in roles else None,
+    ) or content.fit("user") < 0.9:
         return False
     if content.are_signatures:
         return True
-    if content.are_people and (content.mean_count < _OFTEN or "item" in roles):
+    things = (each for each in others if each is not content and _may_be_things(each))
+    if content.are_people and (
+        content.mean_count < _OFTEN
+        or "item" in roles
+        or (not content.comes_in_runs and any(not determines(content, each) for each in things))
+    ):
         return not ("item" in roles and content.recurs and determines(roles["item"], content))
     if "id" not in said and len(content.cells) > 4 and content.mean_count < 2:
         may_be_thing = is_plain and "item" not in roles and "person" not in said
@@ -196,6 +217,13 @@ def is_user(content: Profile, roles: Roles, others: list[Profile], is_plain: boo
     items = [roles["item"]] if "item" in roles else [each for each in others if _holds_ids(each)]
     return _holds_ids(content) and any(
         each.distinct < content.distinct and not determines(content, each) for each in items
+    )
+
+
+def _may_be_things(content: Profile) -> bool:
+    is_open = meanings(content.column.name) <= {UNKNOWN} and content.is_flat and bool(content.cells)
+    return (
+        is_open and content.recurs and content.words > 1.4 and content.are_proper and not content.are_people
     )
 
 

@@ -106,7 +106,7 @@ REVIEW_ROLES = {
         | {"person rating": 1.0, "review score": 0.94, "person score": 0.94, "score": 0.88}
         | {"total rating": 0.8, "total score": 0.7, "recommend": 0.55, "recommend up": 0.55}
         | {"recommend like": 0.55, "average rating": 0.45, "average score": 0.45}
-        | {"count rating": 0.45, "review": 0.4, "comment": 0.4, "vote": 0.4},
+        | {"count rating": 0.45, "review": 0.4, "comment": 0.4, "vote": 0.4, "total": 0.4},
         _OF_REVIEW + "person item thing rating score number order",
     ),
     "time": Naming(

@@ -39,15 +39,17 @@ _WORST_TO_BEST = (
     "moyen|above average|good|satisfied|bom|bueno|bon|very good|great|very satisfied|muito bom|muy bueno|"
     "très bon|ótimo|excellent|excelente|amazing|outstanding"
 )
-"""Any five of these words are a scale of 1 to 5."""
+_STEPS = {2: "01", 3: "135", 4: "2345", 5: "12345"}
+"""So many of those words stand for these ratings. Of five steps, it is the lowest that goes unused."""
 _UNRATED = r"(?i)^\s*not? [a-z ]*(?:rat|review|scor|star|given|provided|specified)[a-z .]*$"
 _DRAWN = "★⭐🌟❤*"
-_YES_OR_NO = dict.fromkeys(("true", "yes", "recommended", "👍", "thumbs up", "fresh"), "1")
-_YES_OR_NO |= dict.fromkeys(("false", "no", "not recommended", "👎", "thumbs down", "rotten"), "0")
+_YES = "true|yes|oui|sí|sim|ja|evet|да|是|recommended|👍|thumbs up|fresh"
+_NO = "false|no|non|não|nein|hayır|нет|否|not recommended|👎|thumbs down|rotten"
+_YES_OR_NO = dict.fromkeys(_YES.split("|"), "1") | dict.fromkeys(_NO.split("|"), "0")
 MOODS = {
-    r"po[sz](?:[iy]t[iy]e?[fvw]\w{0,3})?|(?:позитив|положитель)\w+|正面|好评|긍정": "1",
-    r"neu|neu?tra?[le]\w{0,2}|neutro|нейтраль\w+|中性|中评|중립": "0.5",
-    r"neg(?:at[iy]e?[fvw]\w{0,3})?|(?:негатив|отрицатель)\w+|负面|差评|부정": "0",
+    r"po[sz](?:[iy]t[iy]e?[fvw]\w{0,3})?|(?:позитив|положитель)\w+|olumlu|正面|好评|긍정": "1",
+    r"neu|neu?tra?[le]\w{0,2}|neutro|nötr|нейтраль\w+|中性|中评|중립": "0.5",
+    r"neg(?:at[iy]e?[fvw]\w{0,3})?|(?:негатив|отрицатель)\w+|olumsuz|负面|差评|부정": "0",
 }
 GRADES = {
     letter + sign: f"{min(5, max(1, points + step)):g}/5"
@@ -108,9 +110,13 @@ def _without_marks(text: pl.Series, highest: float | None) -> pl.Series:
 
 def _worded_ratings(text: pl.Series, labelled: bool) -> pl.DataFrame:
     steps = max((scale.split("|") for scale in _WORDED_SCALES), key=lambda steps: text.is_in(steps).sum())
-    if len(ranked := [word for word in _WORST_TO_BEST.split("|") if word in text]) == len(steps):
-        steps = ranked
-    if text.is_in(steps).sum() > max(2, text.count() - 3):  # Fewer words would fit several scales.
+    ranked, known = [word for word in _WORST_TO_BEST.split("|") if word in text], text.is_in(steps).sum()
+    is_scale = len(ranked) == 5 or (
+        known < text.count() == text.is_in(ranked).sum() and len(ranked) in _STEPS
+    )
+    if is_scale and (len(ranked) > 2 or _are_opposites(*ranked)):
+        text = text.replace(ranked, list(_STEPS[len(ranked)]))
+    elif known > max(2, text.count() - 3):  # Fewer words would fit several scales.
         text = text.replace(steps, list("12345"))
     for word, digit in _NUMERALS.items():
         text = text.str.replace(rf"\b{word}(?:\b|_)", digit)
@@ -140,6 +146,22 @@ def _worded_ratings(text: pl.Series, labelled: bool) -> pl.DataFrame:
     return found.with_columns(pl.when(in_tenths).then(value / 10).otherwise(value)) if has_labels else found
 
 
+def _are_opposites(worse: str, better: str) -> bool:
+    order = _WORST_TO_BEST.split("|")
+    return order.index(worse) < order.index("fair") < order.index("above average") < order.index(better)
+
+
+def without_placeholder(ratings: pl.Series, cells: pl.Series) -> pl.Series:
+    """Take the only cell that is no rating for a blank, if it recurs and has no digit, as "Unknown" does."""
+    if cells.dtype != pl.String or not (is_odd := ratings.is_nan().fill_null(False)).any():
+        return ratings
+    odd = cells.filter(is_odd)
+    is_blank = (
+        odd.n_unique() == 1 and 2 < len(odd) < ratings.count() / 2 and not odd.str.contains(r"\d").any()
+    )
+    return ratings.fill_nan(None) if is_blank else ratings
+
+
 def parse_counts(column: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Parse counts, such as "3 people found this helpful", and the totals of pairs, such as "2 of 5"."""
     if column.dtype == pl.List(pl.String) and column.explode().str.contains(r"\D|.{7}").any():
@@ -163,6 +185,7 @@ def _worded_counts(cells: pl.Series) -> pl.Series:
     first, second = (part.cast(pl.Int32, strict=False) for part in pair)
     if first.count() < cells.count():
         phrase = as_text(cells).str.replace(r"^(one|a|eine|una?|une|uma) (pe[rs])", "1 ${2}")
+        phrase = phrase.str.replace("^no(?:body| one) ", "0 ")
         phrase = phrase.str.replace(r"([0-9] \pL[^0-9]*)[,;·|] [0-9].*", "${1}")  # Another count follows.
         alone = phrase.str.extract(r"^(?:\pL+)?[\s(:?]*([0-9][0-9,.]*)(?:[\s)人][^0-9]{0,60})?$")
         first = first.fill_null(_spelled_counts(alone).cast(pl.Int32, strict=False))

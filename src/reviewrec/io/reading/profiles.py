@@ -23,7 +23,8 @@ SHORT = 30
 """In a table of so few rows, it says little that no value comes twice."""
 INITIALS = r"[^\W\d]\W*[A-Z]\W*"
 _FEW = 8
-_FLAG = r"(?i)[01](\.0)?|true|false|yes|no|[tfyn]"
+_YES_OR_NO = "true|false|yes|no|oui|non|sí|sim|não|ja|nein|да|нет"
+_FLAG = rf"(?i)[01](\.0)?|{_YES_OR_NO}|[tfyn]"
 _NUMBERS = r"[-+\d\s.,:/TZ\[\]]*\d[-+\d\s.,:/TZ\[\]]*"
 _BARE_NUMBER = r"[0-9]+(\.[0-9]*)?"
 _NAME = r"[A-ZÀ-ÞΑ-ΩА-Я\d]\S*( ([A-ZÀ-ÞΑ-ΩА-Я\d&(]\S*|[a-z]{1,4})){0,9}(?<![.!?])"
@@ -38,8 +39,11 @@ _JOB = (
     r"(?i).*\b(c[eoftm]o|vp|head|lead|(found|own|manag|engine|design|develop)er|director|clerk|student)\b.*"
 )
 _CODE = r"(?i)(https?://|www\.)\S+|\S+@\S+|\{.*\}|\[\s*(\{.*|['\"]http.*)?\]|(?=[!-~]*\d)[!-~]{6,}"
+_OPTION = r"(?![-:\w]*\d[-:\w]{5}\w*$)[^:：]{1,20}[:：](?!//).*"
+"""This matches "Colour: red", and not an id with a colon in it."""
 _LIST_OF_IDS = r"\[(['\"][-\w]*\d[-\w]*['\"],? ?)*\]"
 _RELATIVE = r"\D*(\d\d? ?|\b(an?|un[ae]?|uma?|eine[mr]|một) |\bse)[^\W\d]\D*"
+_YEARLESS = r"(?=.*[^\d.,])\D{0,30}(\d\d?(\D{1,12}\d\d?)??)?\D{0,20}(\d\d?:[\d:]+\D{0,4})?"
 _BLANK = rf"(?i)^\s*(?:{'|'.join(map(pl.escape_regex, BLANKS))})\s*$"
 _GLANCE_CELLS = 20
 _COUNTS = ("helpful", "unhelpful", "votes")
@@ -174,7 +178,7 @@ class Profile:
     def are_verdicts(self) -> bool:
         """Whether many cells exclaim, praise or blame, as the titles of reviews do."""
         spellings = {cell for cell in self.cells if len(cell) < 50}
-        said = sum(re.fullmatch(_VERDICT, cell) is not None for cell in spellings)
+        said = sum(re.fullmatch(_VERDICT, cell, re.DOTALL) is not None for cell in spellings)
         return said > max(len(set(self.cells)) / 4, len(self.cells) > _FEW)
 
     @property
@@ -293,6 +297,12 @@ class Profile:
         return times
 
     @property
+    def lack_years(self) -> bool:
+        """Whether the cells that give no time are short and have no year, as "6 April" and "Today" do."""
+        rest = [cell for cell, time in zip(self.cells, self.times, strict=True) if time is None]
+        return sum(re.fullmatch(_YEARLESS, cell) is not None for cell in rest) > 0.9 * len(rest)
+
+    @property
     def has_clock(self) -> bool:
         """Whether the times are more exact than a day."""
         return (self.times != self.times.dt.truncate("1d")).any()
@@ -318,7 +328,7 @@ def _as_id(content: Profile, most_words: int) -> float:
     is_prose = content.words >= 2.5 and content.share(r".*\w\w[.!?。！]") > 0.5 and content.unique > 0.5
     if not content.is_flat or content.column.dtype.is_temporal() or content.words > most_words or is_prose:
         return 0
-    return 0 if content.share(r"(?i)true|false|yes|no|\d+\.\d*[1-9]\d*|\d{4}-\d\d-\d\d([ T].*)?") > 0.8 else 1
+    return 0 if content.share(rf"(?i){_YES_OR_NO}|\d+\.\d*[1-9]\d*|\d{{4}}-\d\d-\d\d([ T].*)?") > 0.8 else 1
 
 
 def _are_titles(content: Profile) -> bool:
@@ -338,8 +348,8 @@ def _as_user(content: Profile) -> float:
 
 def _as_item(content: Profile) -> float:
     """Items typically recur or have long names. Digits, initials and masked names are seldom items."""
-    if content.share(r"[^:：]{1,20}[:：](?!//).*") > 0.8 and len({c[:3] for c in content.cells}) == 1:
-        return POOR  # It is an option, such as "Colour: red".
+    if content.share(_OPTION) > 0.8 and len({cell[:3] for cell in content.cells}) == 1:
+        return POOR
     typical = content.repeats or (_are_titles(content) and content.share(r".*[.!?。！]") <= 0.1)
     typical &= content.share(rf"{_FLAG}|-?\d(\.0)?|{INITIALS}|.*\*\*.*") < 0.8
     return _as_id(content, 45) * content.filled * (1 if typical else 0.55)
@@ -380,7 +390,7 @@ def _as_time(content: Profile) -> float:
     if not content.is_flat or content.words > 20 or content.column.dtype == pl.Boolean:
         return 0
     dated = content.share(r".*\d.*") > 0.5 and content.times.count() / len(content.cells)
-    if dated < 0.5:
+    if dated < 0.5 and not (dated and content.lack_years):
         return 2 * POOR if content.words < 7 and content.share(_RELATIVE) > 0.5 else POOR
     if content.share(_BARE_NUMBER) > 0.5:
         years = content.times.dt.year()
@@ -406,6 +416,8 @@ def _as_text(content: Profile) -> float:
     if content.are_labels and len(content.cells) > SHORT and not content.are_verdicts:
         return POOR
     if content.words < 15 and content.share(r".*\b(19|20)\d\d\b.*") > 0.9 and content.fit("time") >= TYPICAL:
+        return POOR
+    if content.words < 4 and content.are_proper and content.are_people:
         return POOR
     length = min(1, math.log(content.words * content.filled + 1) / math.log(300))
     distinct = len(set(content.cells))
@@ -433,8 +445,8 @@ def _as_count(content: Profile) -> float:
 
 
 def _as_mark(content: Profile) -> float:
-    """A mark of moderation is a flag or a word, and not the date of publication."""
-    return 1 if content.is_flat and content.share(r".*\d\d.*") < 0.5 else 0
+    """A mark of moderation is a flag or a word, and not the date of publication or a count of approvals."""
+    return 1 if content.is_flat and content.share(r".*\d\d.*") < 0.5 and not content.are_tallies else 0
 
 
 _FITS: dict[str, Callable[[Profile], float]] = {

@@ -96,6 +96,11 @@ def find_columns(table: RawTable, request: ReadOptions) -> Columns:
     if wants_reviews and table.headerless and usual and not recipe and "text" in assignment.guessed:
         assignment.guessed += usual  # Such a file has no usual order.
     remarks += doubts(assignment)
+    if wants_reviews and not request.posted and _heads_groups(assignment):
+        item = table.frame[names["item"][0]]
+        item = item.replace("", None) if item.dtype == pl.String else item
+        table = replace(table, frame=table.frame.with_columns(item.forward_fill()))
+        remarks.append(f"Column {item.name!r} names each item once, so a blank takes the item above it.")
     if recipe and (options := recipe.options):
         remarks.append(f"Read as before, with {options}.")
     columns = Columns(table, layout, names, remarks, recipe)
@@ -108,6 +113,16 @@ def find_columns(table: RawTable, request: ReadOptions) -> Columns:
     if wants_reviews:
         _check_holds_reviews(columns, assignment, bool(given or recipe))
     return columns
+
+
+def _heads_groups(assignment: Assignment) -> bool:
+    """Tell whether each item stands only in the first of its rows, as in a spreadsheet's merged cells."""
+    names = assignment.names
+    if len(names.get("item", [])) != 1 or not names.keys().isdisjoint(MODERATION_ROLES):
+        return False  # On a review platform, a review with no product is of the shop.
+    item = assignment.profiles[names["item"][0]]
+    starts_so = item.is_flat and len(item.column) > 5 and item.column[0] and not all(item.column[:5])
+    return bool(starts_so) and item.filled <= 0.5 and item.distinct > 1 and item.unique == 1
 
 
 def _as_before(table: RawTable, recipe: Recipe) -> dict[str, list[str]]:
@@ -235,7 +250,7 @@ def _holds_titles(content: Profile, text: Profile) -> bool:
     if not (is_open and content.cells and text.cells):
         return False
     is_short = content.is_flat and 1.5 < content.words < min(_LONGEST_TITLE, text.words / 2)
-    is_varied = content.distinct > min(20, len(content.cells) / 2)
+    is_varied = content.distinct > min(10, len(content.cells) / 2)
     return is_short and is_varied and content.are_verdicts and not overlap(content, text)
 
 

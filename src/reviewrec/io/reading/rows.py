@@ -18,7 +18,7 @@ from reviewrec.io.reading.cells import as_text, on_distinct, unlisted
 from reviewrec.io.reading.dates import are_ages
 from reviewrec.io.reading.moderation import NO, NOT_SHOWN, YES
 from reviewrec.io.reading.naming import ORDER_ROLES, REVIEW_ROLES
-from reviewrec.io.reading.numbers import on_one_scale, parse_counts, parse_ratings
+from reviewrec.io.reading.numbers import on_one_scale, parse_counts, parse_ratings, without_placeholder
 from reviewrec.io.reading.profiles import Profile
 from reviewrec.io.reading.roles import TEXT_ROLES, Columns, item_ids
 from reviewrec.io.reading.table import RawTable, ReadOptions, shortened
@@ -51,6 +51,7 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
     table, plain = columns.table, request.posted
     five_stars = columns.layout.five_stars and scale is None
     ratings = parse_ratings(columns["rating"], scale[1] if scale else None)
+    ratings = ratings if plain else without_placeholder(ratings, columns["rating"])
     _refuse_mostly_unreadable(table, columns["rating"], ratings.is_finite(), ~ratings.is_finite(), "rating")
     if "out_of" in columns:
         ratings = on_one_scale(ratings, parse_ratings(columns["out_of"]).fill_nan(None))
@@ -58,7 +59,7 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
     ratings = ratings.set(zero, None)
     retrieved = next(iter(columns.all("retrieved")), None)
     times, bad_times = parse_times(table, columns["time"], request.day_first, retrieved)
-    if bad_times.sum() > times.count() and not are_ages(Profile(columns["time"].filter(bad_times)).sample):
+    if bad_times.sum() > times.count() and not _are_recent(columns["time"].filter(bad_times), times):
         _refuse_mostly_unreadable(table, columns["time"], times.is_not_null(), bad_times, "time")
     authors, aliases, names = _authors(columns)
     anonymous, users = is_anonymous(authors, columns.layout), user_keys(authors)
@@ -124,6 +125,12 @@ def parse_rows(columns: Columns, request: ReadOptions, scale: tuple[float, float
         reason=first_reason(reasons),
         **silent,
     )
+
+
+def _are_recent(unreadable: pl.Series, times: pl.Series) -> bool:
+    """Pages give only older reviews a full date, and the rest an age or a day with no year."""
+    content = Profile(unreadable)
+    return (times.count() > 0 and content.lack_years) or are_ages(content.sample)
 
 
 def first_reason(reasons: dict[str, pl.Expr]) -> pl.Expr:

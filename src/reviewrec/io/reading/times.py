@@ -177,7 +177,7 @@ def _days(dates: pl.Series, is_day_first: Callable[[pl.Series], bool]) -> pl.Ser
     dates = _with_century(dates).str.replace("^([a-z]{3})-([0-9]{2})$", "${1} 20${2}")  # Excel's "Jan-24".
     rewrites = {
         _YEAR_FIRST: "${1} ${2} ${3}",
-        r"^([0-9]{4})[-/年년] ?([0-9]{1,2})[月월]?$": "${1} ${2} 1",
+        r"^([0-9]{4})[-/.年년] ?([0-9]{1,2})(?: ?[\p{Han}\p{Hangul}]+)?$": "${1} ${2} 1",
         r"^([0-9]{1,2})[-/.]([0-9]{4})$": "${2} ${1} 1",
         r"^([0-9]{1,2}) ([0-9]{1,2}), ([0-9]{4})$": "${3} ${1} ${2}",  # Amazon's, always month first.
         _DAY_AND_MONTH: "${year} ${second} ${first}" if is_day_first(dates) else "${year} ${first} ${second}",

@@ -19,7 +19,7 @@ _BLAME = """bad worst wors poor terrib horrib aw?ful disappoint wast broke rude 
 _UNSPACED_PRAISE = "好 不错 喜欢 满意 推荐 漂亮 良 美味 最高 満足 좋 최고 재밌 재미있 추천 감동 만족"
 _UNSPACED_BLAME = "差 失望 垃圾 难吃 慢 悪 残念 별로 최악 실망 아깝 쓰레기 지루 재미없"
 _NOT = r"(?:\b(?:not|no|never|não|nicht|pas|niet|tidak|kurang|không|не)|n['’]t) (?:\w+ )?|[不没안] ?"
-_ROWS, _CHARACTERS = 500, 600
+_ROWS, _CHARACTERS, _ENOUGH_TONES = 500, 600, 30
 _LEAST_CORRELATION, _LEAST_T = 0.2, 2.8
 
 
@@ -40,8 +40,18 @@ def tones(text: Profile) -> pl.Series:
 
 def agreement(content: Profile, tone: pl.Series) -> float:
     """Give the correlation of a column's numbers with the tones, or 0 if it is slight or may be chance."""
+    r, count = _correlation(content, tone)
+    is_sure = count > 4 and r * r * (count - 2) >= _LEAST_T**2 * (1 - r * r)
+    return r if is_sure and abs(r) >= _LEAST_CORRELATION else 0
+
+
+def may_agree(content: Profile, tone: pl.Series) -> bool:
+    """Tell whether the texts leave it open, as where they are few, or in a language that is not known."""
+    r, count = _correlation(content, tone)
+    return count < _ENOUGH_TONES and r >= 0
+
+
+def _correlation(content: Profile, tone: pl.Series) -> tuple[float, int]:
     values = parse_ratings(spread(content.column, _ROWS)).fill_nan(None)
     both = pl.DataFrame({"value": values, "tone": tone}).drop_nulls()
-    r = both.select(pl.corr("value", "tone")).item() if both.height > 4 else 0
-    is_sure = r * r * (both.height - 2) >= _LEAST_T**2 * (1 - r * r)
-    return r if is_sure and abs(r) >= _LEAST_CORRELATION else 0
+    return both.select(pl.corr("value", "tone").fill_nan(0)).item() or 0, both.height

@@ -64,9 +64,9 @@ VOCABULARY = {
         звезд 评分 評分 星级 星 打分 评价 評価 평점 별점 تقييم คะแนน""",
     "score": "score grade point mark note nota puntaje punteggio cijfer skor nilai diem балл 分数 点数 점수",
     "recommend": "recommend recommended recommendation recommande liked voted",
-    "time": """time date datetime timestamp ts dt at when unix epoch millis ctime fecha data datum dato
-        zeit tarih zaman tanggal waktu ngay thoigian дата время 时间 時間 日期 日時 日付 投稿日 날짜
-        작성일 일시 등록일 تاريخ วันที่""",
+    "time": """time date datetime timestamp starttime ts dt at when unix epoch millis ctime fecha data
+        datum dato zeit tarih zaman tanggal waktu ngay thoigian дата время 时间 時間 日期 日時 日付
+        投稿日 날짜 작성일 일시 등록일 تاريخ วันที่""",
     "month": "month mes mois monat",
     "year": "year ano annee jahr",
     "day": "day dia jour",
@@ -83,12 +83,12 @@ VOCABULARY = {
         недостатки минусы 缺点 단점""",
     "positive": "positive pos good plus positif positivo positiv gut positiva",
     "negative": "negative neg bad minus negatif negativo negativ schlecht negativa",
-    "helpful": """helpful useful upvote numerator util utile hilfreich nutzlich faydali begenme begeni
-        curtidas полезн лайк 有用 点赞 赞同 参考 いいね 공감 도움 좋아요 추천수 认同 utili przydatne nuttig
-        役に立 有帮助""",
+    "helpful": """helpful useful upvote votesum thank numerator util utile hilfreich nutzlich faydali
+        begenme begeni curtidas полезн лайк 有用 点赞 赞同 参考 いいね 공감 도움 좋아요 추천수 认同
+        utili przydatne nuttig 役に立 有帮助""",
     "helpfulness": "helpfulness usefulness",
     "unhelpful": "unhelpful downvote useless",
-    "like": "like liked",
+    "like": "like liked gusta suka thich",
     "dislike": "dislike дизлайк",
     "vote": "vote thumb votos stimmen",
     "up": "up yes oui evet да",
@@ -156,6 +156,11 @@ def plain(name: str) -> str:
     return re.sub(r":(token|float)(_seq)?\s*$|[\W_]", "", name.casefold())
 
 
+def is_question(name: str) -> bool:
+    """Tell whether a name is a form's question, whose many words say little about the answers."""
+    return name.rstrip().endswith("?") or (len(name.split()) > 4 and "count" not in meanings(name))
+
+
 @lru_cache(4096)
 def meanings(name: str) -> frozenset[str]:
     """Give the meanings of a name's words, with ``UNKNOWN`` among them if any word has none."""
@@ -194,6 +199,8 @@ def _meanings_of_word(word: str) -> set[str]:
     known = _dictionary()
     if found := known.get(word) or known.get(word.removesuffix("s")):
         return found
+    if re.fullmatch("[a-z]id", word):  # As "mid" is a movie's.
+        return {UNKNOWN, "id"}
     if re.fullmatch(_PARTICIPLE_OF_SHOWN, word):
         return {"published"}
     # Known words may run together, and be inflected.
