@@ -5,6 +5,7 @@ and rows of unequal length.
 """
 
 import csv
+import gc
 import io
 import re
 from collections import Counter
@@ -105,7 +106,7 @@ def read_delimited(name: str, text: TextIO, options: ReadOptions) -> RawTable:
     if sample and len(sample[-1]) > limits.LINE_CHARACTERS:
         raise limits.long_field(f"{name}, line {len(sample)}")
     text.seek(0)
-    with _field_limit():
+    with _parser_settings():
         dialect = _choose_dialect(sample, options)
         head = _parse_sample(sample, dialect, ROWS_SEARCHED)
         at, known = find_header(head, options)
@@ -136,12 +137,15 @@ def _with_fewest_surplus_fields(lines: list[str], dialect: Dialect, width: int) 
 
 
 @contextmanager
-def _field_limit() -> Iterator[None]:
-    before = csv.field_size_limit(limits.FIELD_CHARACTERS)
+def _parser_settings() -> Iterator[None]:
+    before, collects = csv.field_size_limit(limits.FIELD_CHARACTERS), gc.isenabled()
+    gc.disable()  # Rows hold no cycles, yet their many lists set off collections that take a tenth of a read.
     try:
         yield
     finally:
         csv.field_size_limit(before)
+        if collects:
+            gc.enable()
 
 
 def _take(reader: Iterator[list[str]], count: int | None) -> tuple[list[list[str]], str]:
