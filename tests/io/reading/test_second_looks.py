@@ -114,3 +114,29 @@ def test_a_table_with_no_header_may_start_with_its_own_key(save):
     rows = [(str(900 + n % 5), str(700 + n), STARS[n]) for n in ROWS]
     lines = (f"{n + 1},{user},{item},{stars}\n" for n, (user, item, stars) in enumerate(rows))
     assert read_reviews(save("".join(lines))).frame.select("user", "item", "rating").rows() == rows
+
+
+def test_recent_days_are_counted_back_from_the_retrieval():
+    ends = ["Sep 2023", "Yesterday", "Jan 21", "Dec 30"] * 12
+    cells = [f"{name} wrote a review {end}" for name, end in zip(PEOPLE, ends, strict=True)]
+    times = read(date=cells, scraped=["2024-01-23"] * 48).frame["time"].dt.date().to_list()
+    assert times == [date(2023, 9, 1), date(2024, 1, 22), date(2024, 1, 21), date(2023, 12, 30)] * 12
+
+
+def test_a_lone_row_with_no_header(save):
+    frame = read_reviews(save("ann@shop.example;no_host;5;quiet enough to read\n")).frame
+    assert frame.select("rating", "text").rows() == [(5, "quiet enough to read")]
+
+
+def test_a_family_name_is_a_persons():
+    assert read(**{"Nom Prénom": ["morel", "durand"] * 24}).account.files[0].columns["user"] == "Nom Prénom"
+
+
+def test_a_spreadsheets_days_under_no_name_are_mentioned():
+    remarks = read(rating=STARS, x=[45300.4 + 7 * n for n in ROWS]).account.files[0].remarks
+    assert "If a column does hold the time, use --column time=x." in remarks
+
+
+def test_a_page_on_one_line_may_end_in_a_comma(save):
+    page = '{"reviews": {"7": {"rating": 5, "text": "Fine"}, "8": {"rating": 2, "text": "Leaks"}},}'
+    assert read_reviews(save(page)).frame["rating"].to_list() == [5, 2]

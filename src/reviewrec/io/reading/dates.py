@@ -95,7 +95,8 @@ def _places(wording: str) -> tuple[int, int, int] | None:
 
 def ages(cells: pl.Series) -> pl.Series:
     """Parse lower-case cells such as "2 months ago" into offsets for ``Series.dt.offset_by``."""
-    found, failures = {}, 0
+    # A longer phrase ends in the age, as in "Ann Lee wrote a review yesterday".
+    cells, found, failures = cells.str.replace(r"^(?:\S+ ){2,}((?:\S+ ){3}\S+)$", "${1}"), {}, 0
     for cell in cells.drop_nulls().value_counts(sort=True)[:, 0]:
         if age := _age(cell):
             found[cell] = age
@@ -115,7 +116,7 @@ def _age(cell: str) -> str | None:
         return None
     words = cell.split()
     # The first words may be no part of it, as in "Edited a week ago".
-    attempts = (" ".join(words[start:]) for start in range(min(3, len(words))))
+    attempts = (" ".join(words[start:]) for start in range(min(4, len(words))))
     for found in (found for attempt in attempts for found in _readings(attempt, "relative-time")):
         if not (time := found.date_obj).tzinfo and time <= _BASE:
             if found.period in ("month", "year"):

@@ -21,6 +21,7 @@ _OF_PROSE = {UNKNOWN, "review", "comment", "text", "description", "summary", "sc
 _OF_PROSE |= {"like", "dislike", "recommend", "overall", "subject", "rating"}
 _OF_VOTES = ("helpful", "helpfulness", "vote", "like", "up", "published")
 _KEY = r"\S+@\S+|(?=.*[A-Za-z]{2})(?=.*\d)[-\w]{8,}"
+_SPREADSHEET_DAY = r"4\d{4}(\.\d+)?"
 _SENTENCE = r"(\S+\s+){4}.*|.*[。，].*"
 
 
@@ -184,6 +185,8 @@ def _unclaimed(assignment: Assignment, role: str) -> list[str]:
         free.append(assignment.profiles[assignment.names["item"][0]])  # A lone key may be either.
     least = CLEAR if role == "user" else TYPICAL
     able = [each for each in free if each.fit(role) >= least and (role != "text" or each.is_prose)]
+    if role == "time" and not able:
+        able = [e for e in free if meanings(e.column.name) == {UNKNOWN} and e.share(_SPREADSHEET_DAY) == 1]
     if role == "rating" and not able:  # It may be on an unusual scale, or be the mark of a fake.
         vague = (each for each in free if meanings(each.column.name) <= {UNKNOWN, "vague"})
         able = [

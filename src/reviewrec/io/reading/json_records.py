@@ -106,7 +106,7 @@ def read_fields(name: str, text: TextIO, options: ReadOptions) -> RawTable:
 
 def _is_page(line: str, options: ReadOptions) -> bool:
     try:
-        document = json.loads(line)
+        document = json.loads(_BY_HAND.sub(r"\1", line) if re.search(r",\s*[\]}]", line) else line)
     except ValueError:
         return False
     return _unwrap(document, options) != [document]

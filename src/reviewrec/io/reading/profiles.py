@@ -379,7 +379,8 @@ def _as_rating(content: Profile) -> float:
         or 2 * parse_ratings(content.sample, labelled=False).is_finite().sum() > len(content.cells)
     )
     too_high = sum(value > 10 for value in values) > len(values) / 50
-    if top < 4 or regular < 0.75 or len(set(stars)) < 2 or not bare or too_high or content.are_row_numbers:
+    is_constant = len(set(stars)) < min(2, len(content.column))
+    if top < 4 or regular < 0.75 or is_constant or not bare or too_high or content.are_row_numbers:
         return 0.5 * content.filled
     leans_high = fmean(stars) > (2.5 if top <= 5 else 5)
     return 0.07 + 0.6 * regular + 0.2 * content.filled + 0.1 * leans_high + 0.03 * (top in (5, 10))
@@ -422,7 +423,7 @@ def _as_text(content: Profile) -> float:
     length = min(1, math.log(content.words * content.filled + 1) / math.log(300))
     distinct = len(set(content.cells))
     varied = min(1, 2 * distinct / len(content.cells))
-    is_prose = distinct > 1 and (
+    is_prose = distinct >= min(2, len(content.column)) and (
         content.words >= 2.5 or (distinct > 3 and varied == 1 and content.are_verdicts)
     )
     length *= 1 - content.share(r"<\w.*>") / 2  # A copy with the page's markup has no more to say.

@@ -55,7 +55,7 @@ def parse_times(
 ) -> tuple[pl.Series, pl.Series]:
     """Return the parsed times, null where blank or unreadable, and a mask of the unreadable ones.
 
-    A time such as "a week ago" is counted back from the row's time in ``retrieved``.
+    A time such as "a week ago" or "Jan 21" is counted back from the row's time in ``retrieved``.
     """
     times = times_of(column, lambda dates: _is_day_first(table, column.name, dates, day_first))
     if column.dtype == pl.String and column.str.ends_with(")").any():
@@ -64,10 +64,18 @@ def parse_times(
     if unreadable.any():
         unreadable &= as_text(column).is_not_null()
     if retrieved is not None and unreadable.any():
-        offsets = ages(as_text(column).set(~unreadable, None))
-        times = times.fill_null(parse_times(table, retrieved, day_first)[0].dt.offset_by(offsets))
+        cells, ends = as_text(column).set(~unreadable, None), parse_times(table, retrieved, day_first)[0]
+        times = times.fill_null(_latest_until(cells, ends))
+        times = times.fill_null(ends.dt.offset_by(ages(cells.set(times.is_not_null(), None))))
         unreadable &= times.is_null()
     return times, unreadable
+
+
+def _latest_until(cells: pl.Series, ends: pl.Series) -> pl.Series:
+    """Give a day with no year, such as "Jan 21", the year that puts it last before the end."""
+    day = cells.str.extract(r"(?:\b[0-9]{1,2}\.? \pL+|\pL+\.? [0-9]{1,2})\.?$", 0)
+    times = on_distinct(day + " " + ends.dt.year().cast(pl.String), worded_dates).cast(TIME)
+    return times.dt.offset_by("-1y").zip_with((times > ends).fill_null(False), times)
 
 
 def _counted_back(cells: pl.Series, times: pl.Series) -> pl.Series:

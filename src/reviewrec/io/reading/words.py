@@ -19,6 +19,7 @@ VOCABULARY = {
         kullanici musteri yazar pengguna pembeli penulis nguoi khach автор пользовател клиент покупател
         用户 用戶 作者 买家 会员 昵称 评论者 评论人 ユーザー 投稿者 カスタマー 작성자 사용자 닉네임 고객
         회원 구매자 مستخدم avaliador recensore recenzent pelanggan utilizator uzivatel anvandare kayttaja
+        surname prenom apellido cognome sobrenome vorname nachname soyad фамилия
         felhasznalo користувач χρήστης משתמש کاربر ผู้ใช้""",
     "item": """item product prod article artikel articulo listing lineitem goods asin isbn pid producto
         produto produit produkt prodotto produk urun barang sanpham товар продукт 商品 产品 製品 상품
@@ -57,7 +58,7 @@ VOCABULARY = {
     "email": "email mail correo courriel eposta почта 邮箱 メール 이메일",
     "link": "url link uri href permalink",
     "overall": "overall general global gesamt geral generale 总体 综合 総合",
-    "rating": """rating rate star satisfaction
+    "rating": """rating rate star satisfaction evaluation evaluacion
         calificacion valoracion puntuacion estrella avaliacao classificacao
         estrela notation etoile bewertung stern valutazione voto stelle beoordeling waardering sterren
         ocena hodnoceni betyg puan yildiz derece bintang penilaian peringkat sao danhgia оценка рейтинг
