@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from reviewrec.io.reading import read_reviews
+from reviewrec.io.reading.texts import without_markup
 
 ROWS = range(48)
 STARS = [(5, 4, 1, 5, 2, 2, 5, 4)[n % 8] for n in ROWS]
@@ -140,3 +141,10 @@ def test_a_spreadsheets_days_under_no_name_are_mentioned():
 def test_a_page_on_one_line_may_end_in_a_comma(save):
     page = '{"reviews": {"7": {"rating": 5, "text": "Fine"}, "8": {"rating": 2, "text": "Leaks"}},}'
     assert read_reviews(save(page)).frame["rating"].to_list() == [5, 2]
+
+
+def test_many_texts_are_cleaned_as_few_are():
+    texts = pl.Series([f"a{chr(code)}b" for code in range(400)])
+    in_parts = pl.concat(without_markup(texts[at : at + 100]) for at in range(0, 400, 100))
+    assert without_markup(texts).to_list() == in_parts.to_list()
+    assert in_parts[31] == "ab"

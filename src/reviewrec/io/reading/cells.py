@@ -51,9 +51,11 @@ def as_text(cells: pl.Series) -> pl.Series:
     return strings(cells).str.normalize("NFKC").str.strip_chars().str.to_lowercase().replace(BLANKS, None)
 
 
-def apply_where(texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Change only the texts that match the pattern, as searching is much quicker than rewriting."""
-    matches = texts.str.contains(pattern)
+def apply_where(
+    texts: pl.Series, pattern: str | pl.Series, change: Callable[[pl.Series], pl.Series]
+) -> pl.Series:
+    """Change only the texts that match a pattern or a mask, as searching is much quicker than rewriting."""
+    matches = texts.str.contains(pattern) if isinstance(pattern, str) else pattern
     if not matches.any():
         return texts
     if matches.all(ignore_nulls=False):

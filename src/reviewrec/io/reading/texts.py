@@ -13,6 +13,7 @@ from reviewrec.io.reading.cells import FILLER, apply_where, strings, unlisted
 from reviewrec.io.reading.roles import Columns
 
 SLICE_ROWS = 20_000
+_MANY_TEXTS = 200
 _ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,9});"
 # Only known tags go, so that "<3" and "a <better> one" stay.
 _ATTRIBUTES = r"(?:\s+[-:\w]+\s*=[^<>]*)?\s*/?>"
@@ -98,9 +99,19 @@ def _clean(texts: pl.Series) -> pl.Series:
 
 
 def _trimmed(texts: pl.Series) -> pl.Series:
-    texts = apply_where(texts, r"[^\t\n -~]", _printable)
+    texts = apply_where(texts, _beyond_plain_ascii(texts), _printable)
     texts = apply_where(texts, r"^\s", lambda found: found.str.strip_chars_start())
     return apply_where(texts, r"\s$", lambda found: found.str.strip_chars_end())
+
+
+def _beyond_plain_ascii(texts: pl.Series) -> pl.Series:
+    if len(texts) < _MANY_TEXTS:
+        return texts.str.contains(r"[^\t\n -~]")
+    # A class of at most ten characters is searched with vector instructions, which is five times as quick.
+    found = texts.str.len_bytes() != texts.str.len_chars()
+    for controls in (r"[\x00-\x08\x7f]", r"[\x0b-\x14]", r"[\x15-\x1e]", r"\x1f"):
+        found |= texts.str.contains(controls)
+    return found
 
 
 def _unescaped(texts: pl.Series) -> pl.Series:
