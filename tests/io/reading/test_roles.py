@@ -139,6 +139,29 @@ def test_a_shown_name_that_many_people_use_is_nobody():
     )
 
 
+def by_given_names():
+    """One product's page, where 15 given names stand for 60 people."""
+    given = [start + end for start in ("An", "Len", "Mar", "Nin", "Tin") for end in "aio"]
+    return pl.DataFrame(shop()).select("rating", "time", "text", author=pl.Series(given * 4))
+
+
+def test_namesakes_are_different_people_but_a_panel_of_regulars_is_not():
+    table = by_given_names()
+    reviews = read_reviews(table)
+    assert reviews.frame["user"].n_unique() == len(reviews.targets) == 60
+    panel = table.with_columns(item=pl.Series(["pot"] * 30 + ["pan"] * 30))
+    assert read_reviews(panel).frame["user"].n_unique() == 15
+    assert read_reviews(table.rename({"author": "author_id"})).frame["user"].n_unique() == 15
+
+
+def test_no_review_doubles_once_a_longer_export_shows_the_namesakes():
+    table = by_given_names()
+    model = rr.Mean().fit(table.head(17))
+    assert model.history.reviews.frame["user"].n_unique() == 15
+    model.add(table)
+    assert sorted(model.history.reviews.frame["text"]) == sorted(table["text"])
+
+
 def test_a_folder_remembers_how_its_export_was_read(cli, save):
     table = pl.DataFrame(shop()).rename({"user": "who", "rating": "x"}).with_columns(rating=1)
     table = table.with_columns(pl.col("time").str.to_date("%d %B %Y").dt.strftime("%d/%m/%Y"))

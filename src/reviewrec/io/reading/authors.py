@@ -20,6 +20,7 @@ _PLACEHOLDER = (
 )
 _TEXTS_PER_ITEM, _FEWEST_ITEMS = 3, 20
 _FEWEST_NAMES, _FEWEST_TEXTS = 3, 6
+_FEWEST_NAMESAKES, _NAMESAKE_SHARE = 5, 0.05
 
 
 def is_anonymous(ids: pl.Series, layout: Layout) -> pl.Series:
@@ -73,6 +74,12 @@ def without_shared_addresses(ids: pl.Series, names: pl.Series) -> tuple[pl.Serie
 
 
 def shared_names(rows: pl.DataFrame, are_names: bool) -> pl.Series:
+    """Find the users that stand for several people. ``are_names`` says that they are display names."""
+    defaults = _default_names(rows, are_names)
+    return defaults.append(_namesakes(rows)) if are_names else defaults
+
+
+def _default_names(rows: pl.DataFrame, are_names: bool) -> pl.Series:
     """Find names that stand for many people, as a scraper's fault or a default does.
 
     Nobody reviews most things thrice. Where users are known only by the names that they show, a name is also
@@ -93,6 +100,23 @@ def shared_names(rows: pl.DataFrame, are_names: bool) -> pl.Series:
         most = users.join(counts, on="user", maintain_order="left")["count"] / 2
         shared |= (pl.col("text") >= most.clip(_FEWEST_TEXTS)) & (pl.col("rating") >= 3)
     return users.filter(shared)["user"]
+
+
+def _namesakes(rows: pl.DataFrame) -> pl.Series:
+    """Find the given names or initials that several reviewers of one item have in common.
+
+    People seldom review a thing twice, so many one-word names that do are not unique. A panel of regulars
+    does too, but most of its names review several things. Another text at the same time is an edit.
+    """
+    bare = rows.select("user", "item", "time", "text").filter(pl.col("user").str.contains(r"^\pL+$"))
+    bare = bare.filter(pl.struct("user", "item").hash().is_duplicated(), pl.col("text") != "")
+    bare = bare.filter(pl.col("time").is_null() | pl.struct("user", "item", "time").is_first_distinct())
+    pairs = bare.group_by("user", "item").agg(further=pl.col("text").hash().n_unique() - 1)
+    names = pairs.filter(pl.col("further") > 0)["user"].unique()
+    if len(names) < _FEWEST_NAMESAKES or pairs["further"].sum() < _NAMESAKE_SHARE * len(rows):
+        return names.clear()
+    items = rows.group_by("user").agg(pl.col("item").n_unique())["item"]
+    return names if items.median() == 1 else names.clear()
 
 
 def with_one_off_users(frame: pl.DataFrame, unique: bool = False) -> pl.DataFrame:

@@ -247,7 +247,7 @@ def may_be_user(content: Profile) -> bool:
     if said - {"count", "number"} == {UNKNOWN} and content.distinct > _MOST_STEPS and content.are_serials:
         return True
     are_handles = said - {"name"} == {UNKNOWN} and content.distinct > 3 and content.share(_HANDLE) > 0.8
-    return content.are_people or are_handles
+    return content.are_people or (are_handles and not content.comes_in_runs)
 
 
 def _holds_ids(content: Profile) -> bool:
