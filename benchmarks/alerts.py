@@ -320,10 +320,11 @@ def judge(name, model, options, rng):
     """Print what a reader is to judge: the top 20 alerts, and 20 of last year's reports at random."""
     if name not in FAULTS:
         return
+    reviews = model.history.reviews
+    yield f"the last review is of {reviews.frame['time'].max():%d %B %Y}"
     for place, alert in enumerate(model.alerts().head(20).iter_rows(named=True), 1):
         quotes = "".join(f'\n    - "{quote}"' for quote in alert["quotes"])
         yield f"{place}. [{alert['status']}, {alert['kind']}] {heading(alert)}: {alert['summary']}{quotes}"
-    reviews = model.history.reviews
     rows = np.flatnonzero((reviews.days > reviews.last_day - 365) & ~reviews.copies.is_copy)
     reports = reports_among(
         model.opinion_reader, model.history, find_mentions(reviews, rows, model.watch_list.concerns)

@@ -141,6 +141,22 @@ def test_a_complaint_lapses_if_the_stars_never_follow(alerts_of):
     assert (len(alerts_of(reviews)), len(alerts_of(slower))) == (1, 0)
 
 
+@pytest.mark.parametrize(("lately", "items"), [(1, ["i1", "i0"]), (2, ["i0", "i1"])])
+def test_an_old_complaint_says_whether_it_goes_on_and_else_goes_last(alerts_of, lately, items):
+    reviews = plant(SHOP, range(DAYS), rating=5.0)
+    reviews = plant(reviews, two_thirds(90, DAYS - 3), text="It smells awful.", rating=4.0)
+    reviews = plant(reviews, range(DAYS - 3, DAYS), text="I love it.")
+    reviews = plant(reviews, range(DAYS - lately, DAYS), text="The smell is bad.", rating=4.0)
+    reviews = plant(reviews, [2 * DAYS - 1], text="It had roaches.", rating=3.0)
+    start = datetime(2020, 1, 1)
+    slower = replace(reviews, frame=reviews.frame.with_columns(time=start + (pl.col("time") - start) * 30))
+    table = alerts_of(slower)
+    assert table["item"].to_list() == items
+    (alert,) = table.filter(item="i0").to_dicts()
+    assert alert["summary"].endswith(f"in the last 90 days, it came up in {lately} of 3 reviews.")
+    assert alert["quote"] == "The smell is bad"
+
+
 def test_a_complaint_that_no_topic_covers_is_named_by_its_word(alerts_of):
     texts = ["The hinge broke.", "Sadly my hinge is flimsy.", "Annoying, the hinges failed."]
     (alert,) = alerts_of(plant(SHOP, np.arange(90, DAYS, 2), texts)).to_dicts()

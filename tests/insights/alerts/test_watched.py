@@ -38,6 +38,10 @@ def saying(text, rating=1.0, row=LAST):
         ("It smelled like an old ashtray left out for weeks and had cockroaches", "Pests"),
         ("The cord has exposed wires", "Unsafe conditions"),
         ("There was no receipt and we were charged twice", "Wrong charges"),
+        ("They incorrectly charged my card", "Wrong charges"),
+        ("This is false advertising", "False claims"),
+        ("The driver swore at me", "Abuse"),
+        ("The toilet was blocked", "Outages"),
     ],
 )
 def test_one_report_is_enough(alerts_of, text, concern):
@@ -73,6 +77,8 @@ def test_one_report_is_enough(alerts_of, text, concern):
         "The music is like being stuck in a lift",
         "It kind of burned my face",
         "Mine was mislaid or stolen",
+        "Mould was not growing in it",
+        "It was no use in a power outage",
         "Come here to get your bags stolen",
     ],
 )
@@ -104,7 +110,10 @@ def test_an_old_report_stays_if_it_is_repeated_grave_or_serious(alerts_of, text,
 
 def test_a_report_tells_of_the_earlier_ones_among_100_reviews(alerts_of):
     (alert,) = alerts_of(plant(SHOP, [5, 30, 50, LAST], text="It gave me a rash.", rating=1.0)).to_dicts()
-    assert alert["summary"].endswith("after 2 others since 31 January 2020.")
+    assert alert["summary"] == (
+        '3 reviews have reported allergic reaction ("gave me a rash") since 31 January 2020, '
+        "the latest on 29 April 2020."
+    )
     assert (alert["time"], alert["harm"]) == (day(LAST), 1.5)
 
 
@@ -141,6 +150,38 @@ def test_an_items_reports_are_told_once(alerts_of):
     ).to_dicts()
     assert (alert["kind"], alert["topic"], alert["time"]) == ("watched", "Allergic reaction", day(108))
     assert all(part in alert["summary"] for part in ("fallen", "8 recent reports of allergic reaction"))
+
+
+@pytest.mark.parametrize(
+    ("text", "concern"),
+    [
+        ("The staff were rude.", "Rudeness"),
+        ("The room was dirty.", "Dirt"),
+        ("My order never arrived.", "Failed orders"),
+    ],
+)
+def test_a_routine_concern_takes_a_tenth_of_the_recent_reviews_and_unhappy_ones(alerts_of, text, concern):
+    def concerns(rows, rating):
+        return alerts_of(plant(SHOP, rows, text=text, rating=rating))["topic"].to_list()
+
+    three = [LAST - 20, LAST - 10, LAST]  # of 30
+    assert (concerns(three, 3.0), concerns(three[1:], 3.0), concerns(three, 4.0)) == ([concern], [], [])
+
+
+def test_a_lone_routine_report_only_adds_to_another_alert(alerts_of):
+    rude = saying("The staff were rude.")
+    assert alerts_of(rude).is_empty()
+    (alert,) = alerts_of(plant(rude, [LAST - 20], text="It had bed bugs.", rating=2.0)).to_dicts()
+    assert alert["summary"] == (
+        "On 9 April 2020, a review rated 2 out of 5 reported bed bugs; recent reviews also report rudeness."
+    )
+    assert (alert["status"], alert["quotes"]) == ("ongoing", ["It had bed bugs", "The staff were rude"])
+
+
+def test_an_items_fresh_report_leads_its_old_one(alerts_of):
+    reviews = plant(saying("It had roaches.", 3.0), [70], text="I was robbed.", rating=1.0)
+    table = alerts_of(reviews.take(np.r_[:75, LAST : len(reviews)]))
+    assert table.select("topic", "harm").rows() == [("Pests", 0.375 + 0.5)]
 
 
 def test_a_report_is_masked_and_a_gifted_one_is_not_quoted(alerts_of):

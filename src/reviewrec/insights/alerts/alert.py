@@ -20,6 +20,7 @@ class Alert:
         group: The brand, or the shop, whose change it is. An item's own alert has none.
         is_urgent: Whether it goes before the rest for safety's sake.
         can_wait: Whether it goes after the other open alerts, as an old report or a vague drop does.
+        needs_host: Whether it is too slight to list, unless another alert of its item takes it in.
         in_brief: The words for its reports in the sentence of another alert, which takes it in.
         complainers: The reviews that make its complaints or its reports. A copy stands for its original.
     """
@@ -42,6 +43,7 @@ class Alert:
     group: str | None = None
     is_urgent: bool = False
     can_wait: bool = False
+    needs_host: bool = False
     in_brief: str = ""
     complainers: set[int] = field(default_factory=set)
 

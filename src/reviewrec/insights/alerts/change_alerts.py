@@ -24,7 +24,7 @@ from reviewrec.insights.alerts.change_points import LEAST_MARKS, YEAR
 from reviewrec.insights.alerts.changes import ITEM, Change, ChangeFinder
 from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.evidence import MOST_WORDS, Evidence
-from reviewrec.insights.alerts.period import Period
+from reviewrec.insights.alerts.period import QUARTER, Period
 from reviewrec.insights.alerts.signals import LOST_STARS, STARS, Complaint
 from reviewrec.text.sentences import counted, listed
 
@@ -33,7 +33,7 @@ _GIFTED_FALL, _GIFTED_ENDED = 3, 0.05
 _LEAST_COST = 0.1  # of the scale, so that a complaint has some harm before the stars move
 _WORDS_NAMED, _LEAST_QUOTES = 3, 2
 _MAIN_CAUSE = 0.5  # of the fall
-_SMALL_FALL, _FEW_REVIEWS = 0.15, 5
+_SMALL_FALL, _FEW_REVIEWS, _LEAST_LATELY = 0.15, 5, 2
 
 
 def change_alerts(finder: ChangeFinder, period: Period) -> list[Alert]:
@@ -101,11 +101,18 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
             news += f", while the rating {has} stayed at {after:.1f}"
         elif not math.isnan(before - after):
             news += f", and the rating {has} gone from {before:.1f} to {after:.1f}"
+        if status != RESOLVED and period.today - comparison.day > YEAR // 2:
+            # An old change is news only while it goes on.
+            sides = comparison.making(change.risen)[1], comparison.after
+            made, total = (period.in_quarter(signals.reviews.days[rows]) for rows in sides)
+            alert.can_wait = made < _LEAST_LATELY
+            lately = f"it came up in {made:,} of {counted(total, 'review')}" if total else "no review came"
+            news += f"; in the last {QUARTER} days, {lately}"
     extent = counted(alert.reviews, "review")
     extent += "" if change.key.scope == ITEM else f", across {counted(len(change.items), 'item')}"
     opening = "No longer clear: from" if status == RESOLVED else "Since"
     alert.summary = f"{opening} {written(date_of(comparison.day))} ({extent}), {news}."
-    alert.harm = weight * period.volume(signals.reviews.days[comparison.after])
+    alert.harm = weight * max(period.in_quarter(signals.reviews.days[comparison.after]), 1)
     return alert
 
 

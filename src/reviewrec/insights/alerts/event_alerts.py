@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter, defaultdict
+from datetime import date
 from difflib import SequenceMatcher
 from functools import lru_cache
 
@@ -11,6 +13,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from reviewrec.data.history import History
+from reviewrec.data.reviews import Reviews
 from reviewrec.features.bursts import bursts_of
 from reviewrec.features.opinions.examples import examples
 from reviewrec.features.opinions.reader import OpinionReader
@@ -39,6 +42,8 @@ from reviewrec.insights.alerts.watched import Mention, Report, clumsiness, find_
 from reviewrec.text.sentences import counted, listed
 
 _EVERYDAY_ITEMS, _LEVEL, _LEAST_JOINED = 4, 0.05, 2
+_LEAST_ROUTINE, _ROUTINE_SHARE = 2, 0.1  # reports, and their share of an item's recent reviews
+_BARE_VERB = re.compile(r"^(?:is|are|was|were|had) (?=no |not |an? )")
 _MEDIA, _LATEST = "media", 30
 _LEAST_FALL, _SAME_WORDS, _LOOKBACK = 0.1, 0.75, 100
 _MINOR, _GRAVE, _OLD, _ALONE = 0.25, 0.5, 0.5, 0.5  # of a serious, recent report's weight
@@ -51,7 +56,7 @@ def watched_alerts(
 
     One of safety is urgent, unless many items have its concern and this one is not far above the shop's rate,
     or it is one report that is a month old and not serious. Such a report lapses if its concern is minor,
-    unless the item has had others like it.
+    unless the item has had others like it. A routine concern needs several reports to stand alone.
     """
     reviews = signals.reviews
     if signals.reader is None:
@@ -62,14 +67,17 @@ def watched_alerts(
     for report in reports_among(signals.reader, signals.history, mentions):
         if not (report.is_slight and period.has_aged(reviews, report.row)):
             found[report.concern, int(items[report.row])].setdefault(int(original[report.row]), report)
+    sizes, recent = np.bincount(items), np.bincount(items[is_recent])
     stories = _stories(signals.reader, signals.history, np.unique([item for _, item in found]).astype(int))
     found = {key: each for key, each in found.items() if key[1] not in stories or key[0].name in watch.edits}
 
-    earlier = _earlier_reports(signals, finder, list(found), is_recent, period)
+    # Any busy item has had a routine concern before, so that says nothing.
+    earlier = _earlier_reports(
+        signals, finder, [key for key in found if not key[0].is_routine], is_recent, period
+    )
 
     alerts: list[Alert] = []
     holders: dict[tuple[Concern, int], Alert] = {}
-    sizes, recent = np.bincount(items), np.bincount(items[is_recent])
     recent_total, level = recent.sum(), _LEVEL / (int(np.count_nonzero(recent)) or 1)
     affected, totals = Counter(concern for concern, _ in found), Counter[Concern]()
     for (concern, _), reports in found.items():
@@ -86,12 +94,16 @@ def watched_alerts(
         has_passed = is_old and len(ordered) == 1 and not ordered[0].aggravation
         if has_passed and concern.is_minor and not earlier[concern, item]:
             continue
+        needs_host = concern.is_routine and len(reports) < max(_LEAST_ROUTINE, _ROUTINE_SHARE * recent[item])
+        if needs_host and is_old:
+            continue
         rows = finder.rows_of(ITEM, item, period.last_day)
         alert = _watched(signals, rows, item, ordered, earlier[concern, item], period)
         chance = bdtrc(len(reports) - 1, recent[item], totals[concern] / recent_total)
         stands_out = affected[concern] < _EVERYDAY_ITEMS or chance <= level
         alert.is_urgent = concern.is_safety and stands_out and not has_passed
-        alert.can_wait, alert.complainers = has_passed, set(reports)
+        alert.can_wait = has_passed or (is_old and concern.is_routine)
+        alert.needs_host, alert.complainers = needs_host, set(reports)
         holders |= {(concern, row): alert for row in reports}
         alerts.append(alert)
     return alerts
@@ -154,24 +166,12 @@ def _watched(
     count, total = len(reports), len({*comparison.after.tolist(), *reported.tolist()})
     reports = sorted(reports, key=lambda report: not report.aggravation)
     words = [word for word, _ in Counter(report.words for report in reports).most_common(MOST_WORDS)]
-    adds_nothing = _is_nearly(words[0], concern.lower())
-    shown = words[:1] * (not adds_nothing)
-    shown += [sign for sign in [reports[0].aggravation] if sign not in "".join(shown)]
     day = date_of(first) if reviews.dated.any() else None
-    if day is None:
-        summary = f"There {'is' if count == 1 else 'are'} {counted(count, 'report')} of"
-    elif count == 1:
-        summary = f"On {written(day)}, there was a {'serious ' * bool(reports[0].aggravation)}report of"
-    else:
-        summary = f"Since {written(day)}, {count:,} of {counted(total, 'review')} were reports of"
-    summary += f" {concern.lower()}" + ' ("{}")'.format('", "'.join(shown)) * bool(shown)
-    in_brief = f"{counted(count, 'recent report')} of {concern.lower()}"
-    if earlier:
-        summary += ", after another on " if len(earlier) == 1 else f", after {len(earlier)} others since "
-        summary += written(date_of(reviews.days[earlier[0].row]))
-        in_brief += f" (after {counted(len(earlier), 'other')})"
+    summary = _told(reviews, reports, words[0], earlier, day, total)
     if count > 1 and before - after >= _LEAST_FALL * signals.span:
         summary += f", and the rating fell from {before:.1f} to {after:.1f}"
+    in_brief = f"{counted(count, 'recent report')} of {concern.lower()}"
+    in_brief += f" (after {counted(len(earlier), 'other')})" * bool(earlier)
     # Each report costs what its own stars fall short of the item's others.
     others = signals.mean_rating(rows[(rows[:, None] != reported).all(axis=1)])
     lost = float(np.maximum(others - signals.mean_rating(reported), 0)) * count / total
@@ -199,6 +199,41 @@ def _watched(
     )
 
 
+def _told(
+    reviews: Reviews, reports: list[Report], words: str, earlier: list[Report], day: date | None, total: int
+) -> str:
+    """Say what was reported from a day on, in these ``words``. A long run of reports is told first."""
+    (lead, *more), count = reports, len(reports)
+    subject, words = lead.concern.name.lower(), _BARE_VERB.sub("", lead.words if lead.aggravation else words)
+    shown = [words] * (not _is_nearly(words, subject))
+    shown += [sign for sign in [lead.aggravation] if sign not in "".join(shown)]
+    quoted = ", ".join(f'"{each}"' for each in shown)
+    if lead.aggravation and (more or earlier):
+        subject += f" (at worst, {quoted})"
+    else:
+        subject = "a serious case of " * bool(lead.aggravation) + subject + f" ({quoted})" * bool(shown)
+    if day is None:
+        return f"{counted(count, 'review')} reported {subject}"
+    start = written(date_of(reviews.days[earlier[0].row])) if earlier else ""
+    if more:
+        told = f"Since {written(day)}, {count:,} of {counted(total, 'review')} have reported {subject}"
+    elif len(earlier) > 1:
+        return (
+            f"{len(earlier) + 1} reviews have reported {subject} since {start}, the latest on {written(day)}"
+        )
+    else:
+        stars = reviews.ratings[lead.row]
+        rated = "" if np.isnan(stars) else f" rated {stars:g} out of {reviews.scale[1]:g}"
+        told = f"On {written(day)}, a review{rated} reported {subject}"
+    if earlier:
+        told += (
+            f", after another on {start}"
+            if len(earlier) == 1
+            else f", after {len(earlier)} others since {start}"
+        )
+    return told
+
+
 @lru_cache
 def _is_nearly(words: str, others: str) -> bool:
     return SequenceMatcher(None, words, others).ratio() >= _SAME_WORDS
@@ -216,18 +251,21 @@ def with_changes(watched: list[Alert], changes: list[Alert]) -> list[Alert]:
     """Give both lists as one, in which an item's trouble is told once.
 
     Reports join the change whose complaints they make. It keeps its figures and becomes a watched alert, so
-    that no filter by kind hides a report. Then an item's leading watched alert takes in its lesser ones.
+    that no filter by kind hides a report. Then an item's leading watched alert takes in its lesser and older
+    ones.
     """
     open_changes, hosts, apart = defaultdict(list), dict[int, Alert](), list[Alert]()
     joined: dict[Alert, list[Alert]] = defaultdict(list)
     for change in changes:
         if change.status != RESOLVED and change.group is None:
             open_changes[change.items[0]].append(change)
-    for alert in sorted(watched, key=lambda alert: (not alert.is_urgent, -alert.harm)):
+    for alert in sorted(watched, key=lambda alert: (alert.needs_host, alert.can_wait, -alert.harm)):
         item, rows = alert.items[0], alert.complainers
         holding = (each for each in open_changes[item] if rows <= each.complainers and each not in joined)
-        host = next(holding, None) if len(rows) >= _LEAST_JOINED else None
+        host = next(holding, None) if len(rows) >= _LEAST_JOINED and not alert.needs_host else None
         host = host or (None if alert.is_urgent else hosts.get(item))
+        if host is None and alert.needs_host:
+            continue
         (apart if host is None else joined[host]).append(alert)
         hosts.setdefault(item, host or alert)
     for host, parts in joined.items():
@@ -236,18 +274,31 @@ def with_changes(watched: list[Alert], changes: list[Alert]) -> list[Alert]:
 
 
 def _join(host: Alert, parts: list[Alert]) -> None:
-    told = [part.in_brief for part in parts]
-    host.summary = f"{host.summary[:-1]}; it {'also ' * (host.kind == WATCHED)}has {listed(told)}."
-    quotes = [host.quotes, *(part.quotes for part in parts)]
-    if host.kind != WATCHED:
-        host.kind, host.topic, quotes = WATCHED, parts[0].topic, [*quotes[1:], host.quotes]
-    every = [host, *parts]
-    host.quotes = distinct(in_turn(quotes, 2 * MOST_QUOTES))
+    """Name the parts in the host's sentence. Those that could wait, or not stand alone, are quoted last."""
+    every, others = [host, *parts], parts
+    main = [each for each in every if not each.needs_host]
+    harm = sum(part.harm for part in parts)
+    if host.kind == WATCHED:
+        host.harm += harm
+        leading, of_change = [host.quotes], []
+    else:
+        lead, *others = parts
+        host.summary = f"There are {lead.in_brief}; s{host.summary[1:]}"
+        host.kind, host.topic, host.harm = WATCHED, lead.topic, max(host.harm, harm)
+        leading, of_change = [lead.quotes[:1], lead.quotes[1:]], host.quotes
+    others = sorted(others, key=lambda part: part.can_wait)
+    if others:
+        named = listed([str(part.topic).lower() for part in others])
+        host.summary = f"{host.summary[:-1]}; recent reviews also report {named}."
+    lesser = [part for part in others if part.needs_host or part.can_wait]
+    quotes = [*leading, *(part.quotes for part in others if part not in lesser), of_change]
+    last = in_turn([part.quotes for part in lesser], MOST_QUOTES)
+    host.quotes = distinct(in_turn(quotes, 2 * MOST_QUOTES) + last)
     host.words = in_turn([each.words for each in every], 2 * MOST_WORDS)
     host.items = list(dict.fromkeys(item for each in every for item in each.items))
-    host.harm, host.is_urgent = max(each.harm for each in every), any(each.is_urgent for each in every)
-    host.can_wait = all(each.can_wait for each in every)
-    host.status = NEW if any(each.status == NEW for each in every) else ONGOING
+    host.is_urgent = any(each.is_urgent for each in every)
+    host.can_wait = all(each.can_wait for each in main)
+    host.status = NEW if any(each.status == NEW for each in main) else ONGOING
 
 
 def burst_alerts(signals: Signals, finder: ChangeFinder, items: np.ndarray, period: Period) -> list[Alert]:

@@ -12,12 +12,14 @@ from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.evidence import OpinionGroups
 from reviewrec.features.opinions.ngrams import NEGATION_SCOPE
 from reviewrec.insights.alerts.comparison import Comparison
+from reviewrec.insights.alerts.period import QUARTER
 from reviewrec.insights.alerts.signals import STARS, TOPIC, WORD, Complaint
 from reviewrec.text.clauses import CLAUSE
 
 MOST_WORDS = 5
 _MOST_REVIEWS, _MOST_CHARACTERS, _MOSTLY = 100, 240, 2 / 3
 _LEAST_LIFT, _COMMON = 4.0, 0.1
+_OLD_FIT = 0.25  # as a recent quotation also shows that the fault goes on
 _BLAME = -1.2  # a word's sentiment, below that of faint praise such as "OK" and "average"
 
 
@@ -104,6 +106,8 @@ class Evidence:
         if needs_blame:
             is_complaint &= np.bincount(clauses, signed <= _BLAME, size) > 0
         fit = (0.2 + self._ranked[1]) * signals.quotable[rows] * is_complaint
+        days = signals.reviews.days
+        fit *= np.where(days[rows] > days[self._comparison.rows[-1]] - QUARTER, 1, _OLD_FIT)
         fit, count = (fit * has_word, count) if fit @ has_word else (fit, 1)
         places = []
         for _ in range(count):

@@ -11,7 +11,8 @@ from reviewrec.data.ragged import places_in_groups
 from reviewrec.data.reviews import Reviews
 from reviewrec.errors import SettingsError
 
-_WEEK, _RECENT, _VOLUME_DAYS = 7, 30, 90
+QUARTER = 90
+_WEEK, _RECENT = 7, 30
 _LEAST_TO_MOVE_TODAY, _FIRST_PAGE = 5, 10
 
 
@@ -57,15 +58,15 @@ class Period(NamedTuple):
             return ~reviews.dated
         has_day = reviews.dated | reviews.frame["reworded"].is_not_null().to_numpy()
         is_recent = has_day & (reviews.worded_days >= self.recent)
-        rows = np.flatnonzero(reviews.dated & (reviews.days > self.today - _VOLUME_DAYS))
+        rows = np.flatnonzero(reviews.dated & (reviews.days > self.today - QUARTER))
         items = reviews.ids["item"].codes[rows]
         order = np.lexsort((-reviews.days[rows], items))
         is_recent[rows[order[places_in_groups(items[order]) < _FIRST_PAGE]]] = True
         return is_recent
 
-    def volume(self, days: np.ndarray) -> int:
-        """Count those of some reviews' days that are in the last quarter, and at least one."""
-        return max(int(np.sum(days > self.today - _VOLUME_DAYS)), 1)
+    def in_quarter(self, days: np.ndarray) -> int:
+        """Count those of some reviews' days that are in the last quarter."""
+        return int(np.sum(days > self.today - QUARTER))
 
 
 def _day_of(since: Any) -> int:

@@ -23,8 +23,10 @@ Watch = str | PathLike[str] | Sequence[str | PathLike[str]] | Mapping[str, Any]
 _MOST_CHARACTERS, _MOST_WORDS = 200, 12
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
 _EXCEPTION = "-"
-_NOT_SAFETY = frozenset({"bed bugs", "pests", "poor hygiene", "theft", "wrong charges", "outages"})
-_MINOR = frozenset({"allergic reaction", "mould", "illness", "pests", "poor hygiene", "outages"})
+_ROUTINE = frozenset({"rudeness", "dirt", "failed orders"})
+_NUISANCES = _ROUTINE | {"pests", "poor hygiene", "outages", "false claims"}
+_NOT_SAFETY = _NUISANCES | {"bed bugs", "theft", "wrong charges", "abuse"}
+_MINOR = _NUISANCES | {"allergic reaction", "mould", "illness"}
 
 
 class Concern(NamedTuple):
@@ -49,6 +51,11 @@ class Concern(NamedTuple):
     def is_minor(self) -> bool:
         """Say whether even a sound product gets such a report now and then."""
         return self.name.casefold() in _MINOR
+
+    @property
+    def is_routine(self) -> bool:
+        """Say whether it is so common that only several unhappy customers' reports are news."""
+        return self.name.casefold() in _ROUTINE
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,8 @@ from reviewrec.insights.alerts.watch_list import Concern, any_ending
 from reviewrec.text.clauses import CONTRASTS
 from reviewrec.text.masking import blanked
 
-_HAPPY, _GLOWING = 0.75, 0.85  # of the way along the scale, and a sentiment
+_UNHAPPY, _HAPPY = 0.5, 0.75  # of the way along the scale
+_GLOWING = 0.85  # a sentiment
 _SCOPE, _SCOPE_AFTER, _REACH = 9, 3, 200  # words, words and characters
 _BEST_LENGTH = 85  # characters
 _SENTENCE_END = re.compile(r"[!?\n。！？]+|\.+(?!\d)| {3}")
@@ -66,6 +67,7 @@ _SLIGHT_BEFORE = re.compile(r"\b(?:(?:bit|hint|trace|touch|spot|speck)s? of|a li
 _SLIGHT_AFTER = re.compile(r" (?:stain|spot|mark)(?:s|ed)?\b(?! everywhere| all over)")
 _NOT_THIS_AFTER = re.compile(
     r"[ -]?(?:free|resistant|proof|remover|prone|risk|reviews?|reports?|comments?)\b|\W*(?:none|nope)\b"
+    r"| (?:is|was|are|were)(?: not|n't) (?:growing|present|visible|there|an? (?:issue|problem))\b"
     r"| (?:to|from|with) (?:\w+ )?(?:other|another|most|many|some|certain|a lot|lots|a different|every\w*)\b"
 )
 _FIRST_TIME = re.compile(r"[^,;]*\b(?:until|till|like this|this bad)\b")
@@ -130,7 +132,10 @@ def reports_among(reader: OpinionReader, history: History, mentions: list[Mentio
     for at, (report, (start, end), before, after) in enumerate(mentions):
         clauses = opinions.store.records[opinions.starts[at] : opinions.ends[at]]
         own = clauses["sentiment"][(clauses["start"] < end) & (clauses["end"] > start)]
-        if len(own) and _is_credible(stars[at] / (high - low or np.nan), own.min(), before, after):
+        liking = stars[at] / (high - low or np.nan)
+        if report.concern.is_routine and liking > _UNHAPPY:
+            continue
+        if len(own) and _is_credible(liking, own.min(), before, after):
             shown = report if opinions.quotable[at] else report._replace(sentence="")
             credible[report.concern, report.row].append(shown)
     return [min(own, key=lambda each: (each.is_slight, clumsiness(each))) for own in credible.values()]
