@@ -147,7 +147,7 @@ def test_an_old_complaint_says_whether_it_goes_on_and_else_goes_last(alerts_of, 
     reviews = plant(reviews, two_thirds(90, DAYS - 3), text="It smells awful.", rating=4.0)
     reviews = plant(reviews, range(DAYS - 3, DAYS), text="I love it.")
     reviews = plant(reviews, range(DAYS - lately, DAYS), text="The smell is bad.", rating=4.0)
-    reviews = plant(reviews, [2 * DAYS - 1], text="It had roaches.", rating=3.0)
+    reviews = plant(reviews, [2 * DAYS - 1], text="It had roaches.", rating=2.0)
     start = datetime(2020, 1, 1)
     slower = replace(reviews, frame=reviews.frame.with_columns(time=start + (pl.col("time") - start) * 30))
     table = alerts_of(slower)
@@ -155,6 +155,18 @@ def test_an_old_complaint_says_whether_it_goes_on_and_else_goes_last(alerts_of, 
     (alert,) = table.filter(item="i0").to_dicts()
     assert alert["summary"].endswith(f"in the last 90 days, it came up in {lately} of 3 reviews.")
     assert alert["quote"] == "The smell is bad"
+
+
+@pytest.mark.parametrize(("rating", "items"), [(1.0, ["i0", "i1"]), (4.5, ["i1", "i0"])])
+def test_an_old_drop_says_whether_it_goes_on_and_else_goes_last(alerts_of, rating, items):
+    reviews = plant(plant(SHOP, range(DAYS), rating=5.0), range(100, DAYS - 3), SMELLS, rating=1.0)
+    reviews = plant(reviews, range(DAYS - 3, DAYS), rating=rating)
+    reviews = plant(reviews, [2 * DAYS - 1], text="It had roaches.", rating=1.0)
+    start = datetime(2020, 1, 1)
+    slower = replace(reviews, frame=reviews.frame.with_columns(time=start + (pl.col("time") - start) * 30))
+    table = alerts_of(slower)
+    assert table["item"].to_list() == items
+    assert table.filter(item="i0")["summary"][0].endswith(f"90 days, it was {rating} in 3 reviews.")
 
 
 def test_a_complaint_that_no_topic_covers_is_named_by_its_word(alerts_of):

@@ -42,6 +42,8 @@ def saying(text, rating=1.0, row=LAST):
         ("This is false advertising", "False claims"),
         ("The driver swore at me", "Abuse"),
         ("The toilet was blocked", "Outages"),
+        ("I disputed the charge", "Wrong charges"),
+        ("The fire exit was locked", "Unsafe conditions"),
     ],
 )
 def test_one_report_is_enough(alerts_of, text, concern):
@@ -99,7 +101,9 @@ def test_a_report_ages(alerts_of):
     [
         ("It gave me a rash.", [70], ["i1"]),
         ("It gave me a rash.", [20, 70], ["i1", "i0"]),
+        ("It gave me a rash.", [65, 70], ["i1", "i0"]),
         ("It caught fire.", [70], ["i1", "i0"]),
+        ("It caught fire.", [65, 70], ["i0", "i1"]),
         ("It gave me a severe rash.", [70], ["i0", "i1"]),
     ],
 )
@@ -179,9 +183,43 @@ def test_a_lone_routine_report_only_adds_to_another_alert(alerts_of):
 
 
 def test_an_items_fresh_report_leads_its_old_one(alerts_of):
-    reviews = plant(saying("It had roaches.", 3.0), [70], text="I was robbed.", rating=1.0)
+    reviews = plant(saying("It had roaches.", 2.0), [70], text="I was robbed.", rating=1.0)
     table = alerts_of(reviews.take(np.r_[:75, LAST : len(reviews)]))
-    assert table.select("topic", "harm").rows() == [("Pests", 0.375 + 0.5)]
+    assert table.select("topic", "harm").rows() == [("Pests", 0.4375 + 0.5)]
+
+
+def test_reports_that_began_before_a_drop_still_join_it(alerts_of):
+    reviews = plant(SHOP, two_thirds(108), ["The smell is awful and it gave me a rash."], rating=1.0)
+    (summary,) = alerts_of(plant(reviews, [95], text="I love it, but it gave me a rash.", rating=3.0))[
+        "summary"
+    ]
+    assert all(part in summary for part in ("fallen", "9 recent reports of allergic reaction"))
+
+
+def test_two_concerns_of_the_same_reviews_are_one_alert(alerts_of):
+    reviews = plant(SHOP, [LAST - 9, LAST], text="It caught fire. It burned my hand.", rating=1.0)
+    (summary,) = alerts_of(reviews).filter(kind="watched")["summary"]
+    assert all(part in summary for part in ("fire", "injury"))
+
+
+@pytest.mark.parametrize(("rating", "items"), [(2.0, ["i0", "i1"]), (3.0, ["i1", "i0"])])
+def test_a_lone_minor_report_can_wait_unless_its_review_is_bad(alerts_of, rating, items):
+    reviews = plant(saying("It was mouldy.", rating), [DAYS + LAST], text="It had roaches.", rating=2.0)
+    assert alerts_of(reviews)["item"].to_list() == items
+
+
+def test_a_grievance_takes_an_unhappy_writer(alerts_of):
+    assert [len(alerts_of(saying("This is false advertising.", rating))) for rating in (3.0, 4.0)] == [1, 0]
+
+
+def test_a_report_among_bad_reviews_says_so(alerts_of):
+    reviews = plant(saying("It caught fire."), range(DAYS - 10, LAST), rating=5.0)
+    (summary,) = alerts_of(plant(reviews, range(DAYS - 10, LAST, 3), rating=2.0))["summary"]
+    assert summary.endswith(", and 4 of the latest 10 ratings are 2 or lower.")
+
+
+def test_a_quotation_does_not_open_with_a_lists_numbering(alerts_of):
+    assert alerts_of(saying("Faults. 3) It caught fire."))["quote"].to_list() == ["It caught fire"]
 
 
 def test_a_report_is_masked_and_a_gifted_one_is_not_quoted(alerts_of):

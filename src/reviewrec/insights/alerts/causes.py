@@ -17,12 +17,14 @@ from reviewrec.insights.alerts.evidence import Evidence
 from reviewrec.insights.alerts.likelihood import count_ratio
 from reviewrec.insights.alerts.signals import SYNONYMS, TOPIC, WORD, Complaint
 
-_MOST_CAUSES, _MOST_CANDIDATES, _LEAST_RISE, _LEAST_OF_LEADING, _MOST_COVERED = 3, 12, 0.05, 0.3, 0.7
+_MOST_CAUSES, _MOST_CANDIDATES, _LEAST_OF_LEADING, _MOST_COVERED = 3, 12, 0.3, 0.7
+_LEAST_RISE = {TOPIC: 0.05, WORD: 0.1, SYNONYMS: 0.1}  # among so many words, a few always rise a little
 _PLAIN_RISE_WEIGHT, _LEAST_SCORE, _CLEAR_SCORE = 0.5, 0.8, 3.0
 _WORD_HANDICAP = 5.0  # there are many more words than topics, so one stands out further by chance
 _MILDEST, _MOST_TEXTS = -0.1, 20
 _SHOP_WORDS, _NEW_WORDS, _LEAST_WORD_SCORE = 2_000, 3, -2.0
 _LEAST_GROWTH, _LEAST_CRITICAL, _LEAST_LIFT, _LEAST_GROUP_LIFT, _AS_NAME = 1.5, 0.55, 4.0, 2.5, 0.3
+_EVERYDAY_LIFT, _LEAST_OUTRIGHT = 6.0, 0.4
 _INSIDE_SENTENCE = re.compile(r"[a-z],? (?:[A-Z]\w* )?$")
 
 
@@ -60,8 +62,15 @@ class Causes:
 
     @cached_property
     def _signals(self) -> dict[int, Signal]:
+        return self._read(outright=False)
+
+    @cached_property
+    def _outright(self) -> dict[int, Signal]:
+        return self._read(outright=True)
+
+    def _read(self, outright: bool) -> dict[int, Signal]:
         signals = self._comparison.signals
-        found = signals.complaints(self._comparison.sample.rows)
+        found = signals.complaints(self._comparison.sample.rows, outright)
         words, size = found[WORD], (len(found[WORD].bounds) - 1, len(signals.reviews))
         marks = signals.synonyms @ csr_array(
             (np.ones(len(words.marked), bool), words.marked, words.bounds), size
@@ -88,33 +97,46 @@ class Causes:
 
     @cached_property
     def _ranked(self) -> list[tuple[float, Complaint]]:
-        """Score the complaints that rose in two or more reviews, the highest first."""
-        sample, scored = self._comparison.sample, []
-        signals, sizes = sample.signals, (len(sample.before), len(sample.after))
+        """Score the complaints that rose in two or more reviews, the highest first.
+
+        A bad review's plain remarks may tell of a fault or of nothing, so a score is the higher of that
+        with them and that without.
+        """
+        sample, scored = self._comparison.sample, list[tuple[float, Complaint]]()
         for family, signal in self._signals.items():
-            assert signal.exposure is not None
             late = self._late_counts(signal)
-            early, rises = np.diff(signal.bounds) - late, late / sizes[1]
-            before, after = signal.exposure[sample.before].sum(), signal.exposure[sample.after].sum()
-            rose, counts = (late >= 2) & (rises - early / sizes[0] >= _LEAST_RISE), signals.stem_counts
+            rises = late / len(sample.after) - (np.diff(signal.bounds) - late) / len(sample.before)
+            rose = (late >= 2) & (rises >= _LEAST_RISE[family])
             if family == SYNONYMS:
-                alone, counts = self._late_counts(self._signals[WORD]), signals.synonyms @ counts
+                alone = self._late_counts(self._signals[WORD])
                 rose &= (alone > 0) & (late > alone) & (late >= LEAST_MARKS)
-            for at in np.flatnonzero(rose).tolist():
-                score = _PLAIN_RISE_WEIGHT * _rise_ratio(early[at], sizes[0], late[at], sizes[1])
-                if family == TOPIC:
-                    score += _rise_ratio(early[at], before, late[at], after)
-                else:
-                    # An item's past is too short to tell a rare word from an everyday one. The shop's helps.
-                    usual = early[at] + _SHOP_WORDS * counts[at] / signals.telling_total
-                    score += _rise_ratio(usual, before + _SHOP_WORDS, late[at], after) - _WORD_HANDICAP
-                scored.append((score, Complaint(family, at)))
+            subjects, outright = np.flatnonzero(rose), self._outright[family]
+            scores = np.maximum(
+                self._scores(family, signal, subjects), self._scores(family, outright, subjects)
+            )
+            scored += zip(scores.tolist(), (Complaint(family, at) for at in subjects.tolist()), strict=True)
         return sorted(scored, reverse=True)
 
+    def _scores(self, family: int, signal: Signal, subjects: np.ndarray) -> np.ndarray:
+        """Weigh some subjects' rise, as a share of the reviews and as a share of all complaints."""
+        assert signal.exposure is not None
+        sample, signals = self._comparison.sample, self._comparison.signals
+        late = self._late_counts(signal)[subjects]
+        early = np.diff(signal.bounds)[subjects] - late
+        before, after = signal.exposure[sample.before].sum(), signal.exposure[sample.after].sum()
+        plain = _PLAIN_RISE_WEIGHT * _rise_ratios(early, len(sample.before), late, len(sample.after))
+        if family == TOPIC:
+            return plain + _rise_ratios(early, before, late, after)
+        # An item's past is too short to tell a rare word from an everyday one. The shop's helps.
+        counts = signals.synonyms @ signals.stem_counts if family == SYNONYMS else signals.stem_counts
+        usual = early + _SHOP_WORDS * counts[subjects] / signals.telling_total
+        return plain + _rise_ratios(usual, before + _SHOP_WORDS, late, after) - _WORD_HANDICAP
 
-def _rise_ratio(early: float, before: float, late: float, after: float) -> float:
-    is_rise = late * before > early * after
-    return count_ratio(float(early), float(before), float(late), float(after)) if is_rise else 0.0
+
+def _rise_ratios(early: np.ndarray, before: float, late: np.ndarray, after: float) -> np.ndarray:
+    pairs = zip(early.astype(float).tolist(), late.astype(float).tolist(), strict=True)
+    ratios = [count_ratio(first, float(before), second, float(after)) for first, second in pairs]
+    return np.where(late * before > early * after, ratios, 0.0)
 
 
 def is_real(comparison: Comparison, complaint: Complaint) -> bool:
@@ -125,10 +147,11 @@ def is_real(comparison: Comparison, complaint: Complaint) -> bool:
     if after < _LEAST_GROWTH * before * max(longer / max(shorter, 0.1), 1):
         return False
     if complaint.family == TOPIC:
-        return Evidence.of(comparison, complaint).net_sentiment <= _MILDEST
+        evidence = Evidence.of(comparison, complaint)
+        return evidence.net_sentiment <= _MILDEST or evidence.is_outright
     return (
         comparison.name_stems.isdisjoint(sample.signals.subjects_of(complaint).tolist())
-        and _is_used_in_blame(sample, complaint)
+        and (_is_used_in_blame(sample, complaint) or _stands_out_in_blame(sample, complaint))
         and not _is_written_as_name(comparison, complaint)
     )
 
@@ -153,6 +176,18 @@ def _is_used_in_blame(sample: Comparison, word: Complaint) -> bool:
         elsewhere = signals.stem_counts[signals.subjects_of(word)].sum() - uses.sum()
         usual = _LEAST_LIFT * elsewhere / signals.word_total
     return bool(own.sum() >= usual * records["length"][is_later].sum())
+
+
+def _stands_out_in_blame(sample: Comparison, word: Complaint) -> bool:
+    """Say whether an everyday word, such as "water", now fills the outright complaints."""
+    signals = sample.signals
+    records, rows = signals.clauses(sample.after)
+    is_negative = records["sentiment"] <= -CLEAR
+    uses = signals.is_on(records, word)
+    own = uses & is_negative
+    usual = signals.stem_counts[signals.subjects_of(word)].sum() / signals.word_total
+    least = max(_EVERYDAY_LIFT * usual * records["length"][is_negative].sum(), _LEAST_OUTRIGHT * uses.sum())
+    return len(set(rows[own].tolist())) >= LEAST_MARKS and bool(own.sum() >= least)
 
 
 def _is_written_as_name(comparison: Comparison, word: Complaint) -> bool:

@@ -33,7 +33,7 @@ _GIFTED_FALL, _GIFTED_ENDED = 3, 0.05
 _LEAST_COST = 0.1  # of the scale, so that a complaint has some harm before the stars move
 _WORDS_NAMED, _LEAST_QUOTES = 3, 2
 _MAIN_CAUSE = 0.5  # of the fall
-_SMALL_FALL, _FEW_REVIEWS, _LEAST_LATELY = 0.15, 5, 2
+_SMALL_FALL, _SMALL_RISE, _FEW_REVIEWS, _LEAST_LATELY = 0.15, 0.05, 5, 2
 
 
 def change_alerts(finder: ChangeFinder, period: Period) -> list[Alert]:
@@ -101,30 +101,45 @@ def _alert(change: Change, status: str, period: Period) -> Alert:
             news += f", while the rating {has} stayed at {after:.1f}"
         elif not math.isnan(before - after):
             news += f", and the rating {has} gone from {before:.1f} to {after:.1f}"
-        if status != RESOLVED and period.today - comparison.day > YEAR // 2:
-            # An old change is news only while it goes on.
-            sides = comparison.making(change.risen)[1], comparison.after
-            made, total = (period.in_quarter(signals.reviews.days[rows]) for rows in sides)
-            alert.can_wait = made < _LEAST_LATELY
-            lately = f"it came up in {made:,} of {counted(total, 'review')}" if total else "no review came"
-            news += f"; in the last {QUARTER} days, {lately}"
+        alert.can_wait = change.key.scope == ITEM and rise < _SMALL_RISE
+    volume = len(period.of_quarter(signals.reviews, comparison.after))
+    if status != RESOLVED and period.today - comparison.day > YEAR // 2:
+        lately, goes_on = _lately(change, period)
+        news += f"; in the last {QUARTER} days, {lately}"
+        if not goes_on:
+            alert.can_wait, volume = True, 0
     extent = counted(alert.reviews, "review")
     extent += "" if change.key.scope == ITEM else f", across {counted(len(change.items), 'item')}"
     opening = "No longer clear: from" if status == RESOLVED else "Since"
     alert.summary = f"{opening} {written(date_of(comparison.day))} ({extent}), {news}."
-    alert.harm = weight * max(period.in_quarter(signals.reviews.days[comparison.after]), 1)
+    alert.harm = weight * max(volume, 1)
     return alert
 
 
+def _lately(change: Change, period: Period) -> tuple[str, bool]:
+    """Say what the last quarter shows of an old change, and whether it goes on. Only then is it news."""
+    comparison, signals = change.comparison, change.comparison.signals
+    rows = period.of_quarter(signals.reviews, comparison.after)
+    if not len(rows):
+        return "no review came", False
+    if change.risen != LOST_STARS:
+        made = len(period.of_quarter(signals.reviews, comparison.making(change.risen)[1]))
+        return f"it came up in {made:,} of {counted(len(rows), 'review')}", made >= _LEAST_LATELY
+    if math.isnan(rating := signals.mean_rating(rows)):
+        return "no rating came", False
+    is_low = rating < sum(comparison.ratings) / 2
+    return f"it was {rating:.1f} in {counted(len(rows), 'review')}", is_low and len(rows) >= _LEAST_LATELY
+
+
 def _can_wait(change: Change, period: Period) -> bool:
-    """Say whether a drop has no main cause to act on, and is also small, old or seen in few reviews."""
+    """Say whether a drop has no main cause, and is small, seen in few reviews, or old and unexplained."""
     comparison, (before, after) = change.comparison, change.comparison.ratings
     shown = (each for each in change.complaints if len(change.reviews_making(each)) >= LEAST_MARKS)
     if any(math.prod(_rise_and_cost(comparison, each)) >= _MAIN_CAUSE * (before - after) for each in shown):
         return False
     return (
         before - after < _SMALL_FALL * comparison.signals.span
-        or period.today - comparison.day > (YEAR if change.complaints else YEAR // 2)
+        or (period.today - comparison.day > YEAR // 2 and not change.complaints)
         or len(comparison.after) < _FEW_REVIEWS
     )
 

@@ -2,11 +2,12 @@
 
 The statistic is the generalised likelihood ratio of one change point. For a complaint, the stars' evidence
 and its own add up, so that a fault that both hint at is found before either is enough. The stars count for
-more if those who complain are unhappy, and for less if others lowered them.
+more if the marked reviews are bad ones, and for less if they are mild or others lowered the rating.
 
 As in a Bonferroni bound, the threshold rises with the logarithm of the number of tests: the recent marks
 after which it looked, times the days at which it could cut. It falls with the square of the marks in the
-window, as long windows overlap and most chance runs are short. Nothing outside the series bears on it.
+window, as long windows overlap and most chance runs are short, and it is lowest for a window of a dozen or so
+reviews. Nothing outside the series bears on it.
 """
 
 from __future__ import annotations
@@ -19,21 +20,25 @@ import numpy as np
 from reviewrec.data.ragged import offsets_of, owners_of
 from reviewrec.features.bursts import day_stamps
 from reviewrec.insights.alerts.likelihood import count_ratio, stars_ratio
-from reviewrec.kernels.jit import kernel
+from reviewrec.kernels.jit import inlined_kernel, kernel
 
 YEAR = 365
 LEAST_MARKS, LEAST_BEFORE = 3, 8
 _LEAST_LOOKS, _LOOK_YEARS, _LEAST_CUTS, _MOST_CUTS, _MOST_OVERLAP = 10, 2, 30, 150, 10
 _RECENT_DAYS, _RECENT_REVIEWS = 90, 5  # an open rise passed the threshold within the longer of these
 _LOG_OVERLAPS = 2 * np.log(np.arange(_MOST_OVERLAP + 1).clip(min=1))
-_HYSTERESIS = 2.0  # an open rise stays so until its log likelihood ratio is this far below the threshold
+# By a window's reviews: a few bad ones are mostly chance, and a lasting change has evidence to spare.
+_WINDOW_HANDICAPS = np.interp(np.log(np.arange(65).clip(min=1)), np.log([3, 10, 16, 64]), [3.6, 0, 0, 1.2])
+_HYSTERESIS = 3.0  # an open rise stays so until its log likelihood ratio is this far below the threshold
 _LEAST_OWN = 2.0  # of a complaint's log likelihood ratio, however far the stars fell
 _LEAST_FALL = 0.08  # of the scale, for the stars to count
 _LEAST_DISPERSION = 0.5
 # A fault shows in bad reviews, and hardly in 4 stars for 5 or in 1 for 2, so this scale shows it soonest.
 _SHORTFALLS, _SEVERITIES = (0, 0.25, 0.5, 0.75, 1), (0, 0.08, 0.35, 0.9, 1)
-# What a complaint's stars gain if its reviews all have the worst severity, and lose for each unit less.
-_UNHAPPY_GAIN, _HAPPY_LOSS, _MOST_COMPLAINERS = 2.0, 4.0, 32
+# What the stars gain if the marked reviews all have the worst severity, and lose for each unit less.
+_UNHAPPY_GAIN, _HAPPY_LOSS, _MOST_COMPLAINERS = 2.0, 5.0, 32
+# A fault is hard to see among low ratings, so such items get a larger part of the false alarms.
+_USUAL_SHORTFALLS, _ALLOWANCES = (0.28, 0.4), (0, 0.7)
 _PLAIN_HANDICAP = 2.0  # for the second test, on the stars as they are
 _HELD_RISE, _LEAST_RECOVERED, _RECOVERY, _GRID = 0.8, 5, 4.0, 12
 
@@ -126,9 +131,12 @@ class Series:
         totals[:, _SEVERITY] = np.interp(totals[:, _LOST], _SHORTFALLS, _SEVERITIES)
         totals[:, [_LOST_SQUARED, _SEVERITY_SQUARED]] = totals[:, [_LOST, _SEVERITY]] ** 2
         totals[1:, _EXPOSURE] = 0 if signal.exposure is None else signal.exposure[rows]
-        self._marks = _Marks(
-            places, totals.cumsum(axis=0), day_starts, day_ends, thresholds, signal.exposure is None
-        )
+        totals, of_stars = totals.cumsum(axis=0), signal.exposure is None
+        if of_stars:
+            firsts = bounds[starts][numbers]
+            usual = (totals[day_ends, _LOST] - totals[firsts, _LOST]) / (day_ends - firsts)
+            thresholds -= np.interp(usual, _USUAL_SHORTFALLS, _ALLOWANCES)
+        self._marks = _Marks(places, totals, day_starts, day_ends, thresholds, of_stars)
 
     def rises(self, today: int) -> list[Rise]:
         """List the rises that are open at the end of a day. No later review bears on them."""
@@ -188,9 +196,11 @@ def _mean(marks: _Marks, count: int, start: int, end: int) -> float:
     )
 
 
-@kernel
-def _threshold(marks: _Marks, end: int, count: int) -> float:
-    return marks.thresholds[end - 1] - _LOG_OVERLAPS[min(count, _MOST_OVERLAP)]
+@inlined_kernel
+def _threshold(thresholds: np.ndarray, count: int, cut: int, end: int) -> float:
+    """Give the threshold for ``count`` marks on the reviews ``cut:end``."""
+    handicap = _WINDOW_HANDICAPS[min(end - cut, len(_WINDOW_HANDICAPS) - 1)]
+    return thresholds[end - 1] + handicap - _LOG_OVERLAPS[min(count, _MOST_OVERLAP)]
 
 
 @kernel
@@ -242,8 +252,6 @@ def _evidence(
 @kernel
 def _strength(marks: _Marks, low: int, high: int, stars: float, own: float, threshold: float) -> float:
     """Add up the evidence for a rise, which the marks ``low:high`` show."""
-    if marks.of_stars:
-        return stars
     if own + stars + _UNHAPPY_GAIN < threshold - _HYSTERESIS:
         return own  # too weak to matter, whoever complains
     totals, rated, severity = marks.totals, 0.0, 0.0
@@ -252,8 +260,10 @@ def _strength(marks: _Marks, low: int, high: int, stars: float, own: float, thre
         rated += totals[place + 1, _RATED] - totals[place, _RATED]
         severity += totals[place + 1, _SEVERITY] - totals[place, _SEVERITY]
     if rated:
-        stars = max(stars + _UNHAPPY_GAIN - _HAPPY_LOSS * (1 - severity / rated), 0.0)
-    return own + min(stars, threshold - _LEAST_OWN)
+        gain = _UNHAPPY_GAIN - _HAPPY_LOSS * (1 - severity / rated)
+        # A drop's own evidence already favours bad reviews.
+        stars = max(stars + (gain / 2 if marks.of_stars else gain), 0.0)
+    return stars if marks.of_stars else own + min(stars, threshold - _LEAST_OWN)
 
 
 @kernel
@@ -283,7 +293,7 @@ def _open_rises(marks: _Marks, spans: np.ndarray, limits: Limits) -> np.ndarray:
                 continue
             if raised >= max(math.sqrt(limits.ratio) * usual, usual + _HELD_RISE * limits.rise):
                 stars, own = _evidence(marks.totals, split - low, high - split, first, cut, last, 1)
-                threshold = _threshold(marks, last, high - split)
+                threshold = _threshold(marks.thresholds, high - split, cut, last)
                 found[stream, 0], found[stream, 1] = cut, _strength(marks, split, high, stars, own, threshold)
                 found[stream, 2], found[stream, 3] = own < min(stars, threshold), 2 * stars >= threshold
             low, first = split, cut
@@ -293,7 +303,7 @@ def _open_rises(marks: _Marks, spans: np.ndarray, limits: Limits) -> np.ndarray:
 @kernel
 def _has_alarmed(marks: _Marks, low: int, high: int, first: int, recent: int, limits: Limits) -> bool:
     """Say whether the end of any recent day showed a rise. Cuts are tried on a geometric grid."""
-    places, totals, day_starts, day_ends, _, _ = marks
+    places, totals, day_starts, day_ends, thresholds, _ = marks
     for look in range(high, low + LEAST_MARKS - 1, -1):
         if places[look - 1] < recent:
             break
@@ -307,7 +317,7 @@ def _has_alarmed(marks: _Marks, low: int, high: int, first: int, recent: int, li
             usual = _mean(marks, mark - low, first, cut)
             if _mean(marks, look - mark, cut, end) >= max(limits.ratio * usual, usual + limits.rise):
                 stars, own = _evidence(totals, mark - low, look - mark, first, cut, end, 1)
-                threshold = _threshold(marks, end, look - mark)
+                threshold = _threshold(thresholds, look - mark, cut, end)
                 if _strength(marks, mark, look, stars, own, threshold) >= threshold:
                     return True
             mark -= 1 + (look - mark) // _GRID
@@ -332,7 +342,7 @@ def _likeliest_split(marks: _Marks, low: int, high: int, first: int, last: int, 
             following += 1
         if cut - first < LEAST_BEFORE:
             continue
-        threshold = thresholds[last - 1] - _LOG_OVERLAPS[min(high - mark, _MOST_OVERLAP)]
+        threshold = _threshold(thresholds, high - mark, cut, last)
         if not of_stars and _fall(totals, first, cut, last) < _LEAST_FALL:
             # Pearson's statistic is above the log likelihood ratio, and needs no logarithm.
             share = (totals[last, _EXPOSURE] - totals[cut, _EXPOSURE]) / exposure

@@ -19,6 +19,7 @@ from reviewrec.data.ragged import offsets_of
 from reviewrec.insights.alerts.causes import Causes, is_real
 from reviewrec.insights.alerts.change_points import YEAR, Rise, Series, Signal
 from reviewrec.insights.alerts.comparison import Comparison
+from reviewrec.insights.alerts.evidence import Evidence
 from reviewrec.insights.alerts.sharing import LEAST_ITEMS, ItemRises
 from reviewrec.insights.alerts.signals import LOST_STARS, STARS, TOPIC, Complaint, Signals
 from reviewrec.kernels.jit import thread_count
@@ -204,11 +205,13 @@ def _on_all_cores(work: Callable[[Any], T], parts: dict[tuple[str, int], Any]) -
 
 
 def _is_real(change: Change) -> bool:
-    """Rule out a look-alike, and an old complaint that the stars never followed."""
+    """Rule out a look-alike, a word that nobody blames, and an old complaint that cost no stars."""
     comparison, signals = change.comparison, change.comparison.signals
     is_old = signals.reviews.days[comparison.rows[-1]] - comparison.day > _OLDEST_HARMLESS
     is_harmless = is_old and comparison.ratings[0] - comparison.ratings[1] < _LEAST_FALL * signals.span
-    return not is_harmless and is_real(comparison, change.risen)
+    if is_harmless or not is_real(comparison, change.risen):
+        return False
+    return change.key.family == TOPIC or Evidence.of(comparison, change.risen).is_blamed
 
 
 def _scopes(signals: Signals) -> dict[str, Scope]:

@@ -41,9 +41,11 @@ from reviewrec.insights.alerts.watch_list import Concern, WatchList
 from reviewrec.insights.alerts.watched import Mention, Report, clumsiness, find_mentions, reports_among
 from reviewrec.text.sentences import counted, listed
 
-_EVERYDAY_ITEMS, _LEVEL, _LEAST_JOINED = 4, 0.05, 2
+_EVERYDAY_ITEMS, _LEVEL, _LEAST_JOINED, _LEAST_RUN = 4, 0.05, 2, 2
 _LEAST_ROUTINE, _ROUTINE_SHARE = 2, 0.1  # reports, and their share of an item's recent reviews
 _BARE_VERB = re.compile(r"^(?:is|are|was|were|had) (?=no |not |an? )")
+_BAD = 0.7  # a shortfall, which sets apart 2 stars or fewer
+_FIRST_PAGE, _MANY_BAD = 10, 4
 _MEDIA, _LATEST = "media", 30
 _LEAST_FALL, _SAME_WORDS, _LOOKBACK = 0.1, 0.75, 100
 _MINOR, _GRAVE, _OLD, _ALONE = 0.25, 0.5, 0.5, 0.5  # of a serious, recent report's weight
@@ -55,8 +57,9 @@ def watched_alerts(
     """Make an alert for each item and concern with a recent report. Items that share the reports share it.
 
     One of safety is urgent, unless many items have its concern and this one is not far above the shop's rate,
-    or it is one report that is a month old and not serious. Such a report lapses if its concern is minor,
-    unless the item has had others like it. A routine concern needs several reports to stand alone.
+    or its reports are a month old, not serious, and minor or lone. A lone one lapses if its concern is minor,
+    unless the item has had others like it. A lone, minor report in a review that is not bad can wait. A run
+    of reports cannot. A routine concern needs several reports to stand alone.
     """
     reviews = signals.reviews
     if signals.reader is None:
@@ -91,7 +94,8 @@ def watched_alerts(
             continue
         ordered = sorted(reports.values(), key=lambda report: -reviews.worded_days[report.row])
         is_old = period.has_aged(reviews, ordered[0].row)
-        has_passed = is_old and len(ordered) == 1 and not ordered[0].aggravation
+        is_lone = len(ordered) == 1 and not ordered[0].aggravation
+        has_passed = is_old and is_lone
         if has_passed and concern.is_minor and not earlier[concern, item]:
             continue
         needs_host = concern.is_routine and len(reports) < max(_LEAST_ROUTINE, _ROUTINE_SHARE * recent[item])
@@ -101,8 +105,11 @@ def watched_alerts(
         alert = _watched(signals, rows, item, ordered, earlier[concern, item], period)
         chance = bdtrc(len(reports) - 1, recent[item], totals[concern] / recent_total)
         stands_out = affected[concern] < _EVERYDAY_ITEMS or chance <= level
-        alert.is_urgent = concern.is_safety and stands_out and not has_passed
-        alert.can_wait = has_passed or (is_old and concern.is_routine)
+        is_aside = is_lone and concern.is_minor and bool(signals.shortfall[ordered[0].row] < _BAD)
+        is_weak = has_passed or is_aside or (is_old and concern.is_routine)
+        has_cooled = is_old and concern.is_minor and not any(report.aggravation for report in ordered)
+        alert.is_urgent = concern.is_safety and stands_out and not (is_weak or has_cooled)
+        alert.can_wait = is_weak and len(earlier[concern, item]) < _LEAST_RUN
         alert.needs_host, alert.complainers = needs_host, set(reports)
         holders |= {(concern, row): alert for row in reports}
         alerts.append(alert)
@@ -170,6 +177,8 @@ def _watched(
     summary = _told(reviews, reports, words[0], earlier, day, total)
     if count > 1 and before - after >= _LEAST_FALL * signals.span:
         summary += f", and the rating fell from {before:.1f} to {after:.1f}"
+    else:
+        summary += _among_bad_reviews(signals, rows)
     in_brief = f"{counted(count, 'recent report')} of {concern.lower()}"
     in_brief += f" (after {counted(len(earlier), 'other')})" * bool(earlier)
     # Each report costs what its own stars fall short of the item's others.
@@ -197,6 +206,17 @@ def _watched(
         share_after=count / total,
         in_brief=in_brief,
     )
+
+
+def _among_bad_reviews(signals: Signals, rows: np.ndarray) -> str:
+    """Say so if many of an item's latest reviews are bad, as a report is then no odd case."""
+    ratings, is_bad = (
+        signals.reviews.ratings[rows[-_FIRST_PAGE:]],
+        signals.shortfall[rows[-_FIRST_PAGE:]] > _BAD,
+    )
+    if is_bad.sum() < _MANY_BAD:
+        return ""
+    return f", and {is_bad.sum()} of the latest {len(ratings)} ratings are {ratings[is_bad].max():g} or lower"
 
 
 def _told(
@@ -250,27 +270,35 @@ def _weight(signals: Signals, report: Report, period: Period) -> float:
 def with_changes(watched: list[Alert], changes: list[Alert]) -> list[Alert]:
     """Give both lists as one, in which an item's trouble is told once.
 
-    Reports join the change whose complaints they make. It keeps its figures and becomes a watched alert, so
-    that no filter by kind hides a report. Then an item's leading watched alert takes in its lesser and older
-    ones.
+    Reports join an alert that rests on the same reviews. A change keeps its figures and becomes a watched
+    alert, so that no filter by kind hides a report. Then an item's leading watched alert takes in its lesser
+    and older ones.
     """
     open_changes, hosts, apart = defaultdict(list), dict[int, Alert](), list[Alert]()
     joined: dict[Alert, list[Alert]] = defaultdict(list)
+    own: dict[int, list[Alert]] = defaultdict(list)
     for change in changes:
         if change.status != RESOLVED and change.group is None:
             open_changes[change.items[0]].append(change)
     for alert in sorted(watched, key=lambda alert: (alert.needs_host, alert.can_wait, -alert.harm)):
-        item, rows = alert.items[0], alert.complainers
-        holding = (each for each in open_changes[item] if rows <= each.complainers and each not in joined)
-        host = next(holding, None) if len(rows) >= _LEAST_JOINED and not alert.needs_host else None
+        item = alert.items[0]
+        holding = (each for each in [*open_changes[item], *own[item]] if _overlaps(alert, each))
+        host = None if alert.needs_host else next(holding, None)
         host = host or (None if alert.is_urgent else hosts.get(item))
         if host is None and alert.needs_host:
             continue
         (apart if host is None else joined[host]).append(alert)
         hosts.setdefault(item, host or alert)
+        own[item] += [alert] * (host is None)
     for host, parts in joined.items():
         _join(host, parts)
     return apart + changes
+
+
+def _overlaps(alert: Alert, other: Alert) -> bool:
+    """Say whether two alerts share a few reviews, which are at least half of either's."""
+    fewer = min(len(alert.complainers), len(other.complainers))
+    return len(alert.complainers & other.complainers) >= max(_LEAST_JOINED, fewer / 2)
 
 
 def _join(host: Alert, parts: list[Alert]) -> None:

@@ -11,6 +11,7 @@ import polars as pl
 from reviewrec.features.opinions.costs import CLEAR
 from reviewrec.features.opinions.evidence import OpinionGroups
 from reviewrec.features.opinions.ngrams import NEGATION_SCOPE
+from reviewrec.insights.alerts.change_points import LEAST_MARKS
 from reviewrec.insights.alerts.comparison import Comparison
 from reviewrec.insights.alerts.period import QUARTER
 from reviewrec.insights.alerts.signals import STARS, TOPIC, WORD, Complaint
@@ -18,7 +19,7 @@ from reviewrec.text.clauses import CLAUSE
 
 MOST_WORDS = 5
 _MOST_REVIEWS, _MOST_CHARACTERS, _MOSTLY = 100, 240, 2 / 3
-_LEAST_LIFT, _COMMON = 4.0, 0.1
+_LEAST_LIFT, _COMMON, _LEAST_BLAMING = 4.0, 0.1, 2
 _OLD_FIT = 0.25  # as a recent quotation also shows that the fault goes on
 _BLAME = -1.2  # a word's sentiment, below that of faint praise such as "OK" and "average"
 
@@ -68,6 +69,12 @@ class Evidence:
         return float(self._clauses["sentiment"][is_on].mean())
 
     @property
+    def is_outright(self) -> bool:
+        """Say whether several of its reviews, and most of them, are clearly negative on the subject."""
+        count = len(set(self._group.rows[self._group.records["sentiment"] <= -CLEAR].tolist()))
+        return count >= max(LEAST_MARKS, _MOSTLY * len(self.rows))
+
+    @property
     def word(self) -> str:
         """Give the commonest form of a complaint that is a word."""
         return self._own_words[0]
@@ -101,11 +108,7 @@ class Evidence:
         signals, (_, records, rows, _) = self._comparison.signals, self._group
         (ids, clauses), listed = self._uses, [self._stem_of(word) for word in self.words]
         has_word = np.bincount(clauses, np.isin(self._store.stems[ids], listed), len(records)) > 0
-        signed, size = self._word_sentiments, len(records)
-        is_complaint = (records["sentiment"] <= -CLEAR) & (np.bincount(clauses, signed, size) < 0)
-        if needs_blame:
-            is_complaint &= np.bincount(clauses, signed <= _BLAME, size) > 0
-        fit = (0.2 + self._ranked[1]) * signals.quotable[rows] * is_complaint
+        fit = (0.2 + self._ranked[1]) * signals.quotable[rows] * self._is_negative(needs_blame)
         days = signals.reviews.days
         fit *= np.where(days[rows] > days[self._comparison.rows[-1]] - QUARTER, 1, _OLD_FIT)
         fit, count = (fit * has_word, count) if fit @ has_word else (fit, 1)
@@ -117,6 +120,16 @@ class Evidence:
                 fit[(rows == rows[place]) | (records["sentiment"] == records["sentiment"][place])] = 0
         chosen = self._group._replace(records=self._whole(self._places[places]), rows=rows[places])
         return chosen.quotes(np.arange(len(places)), signals.reviews).to_list()
+
+    @property
+    def is_blamed(self) -> bool:
+        """Say whether at least two reviews make it in words that are negative in themselves."""
+        return len(set(self._group.rows[self._is_negative(needs_blame=False)].tolist())) >= _LEAST_BLAMING
+
+    def _is_negative(self, needs_blame: bool) -> np.ndarray:
+        records, (_, clauses), signed = self._group.records, self._uses, self._word_sentiments
+        flags = (records["sentiment"] <= -CLEAR) & (np.bincount(clauses, signed, len(records)) < 0)
+        return flags & (np.bincount(clauses, signed <= _BLAME, len(records)) > 0) if needs_blame else flags
 
     @cached_property
     def _word_sentiments(self) -> np.ndarray:

@@ -13,7 +13,7 @@ from reviewrec.errors import SettingsError
 
 QUARTER = 90
 _WEEK, _RECENT = 7, 30
-_LEAST_TO_MOVE_TODAY, _FIRST_PAGE = 5, 10
+_LEAST_TO_MOVE_TODAY, _FIRST_PAGES = 5, 25
 
 
 class Period(NamedTuple):
@@ -61,12 +61,12 @@ class Period(NamedTuple):
         rows = np.flatnonzero(reviews.dated & (reviews.days > self.today - QUARTER))
         items = reviews.ids["item"].codes[rows]
         order = np.lexsort((-reviews.days[rows], items))
-        is_recent[rows[order[places_in_groups(items[order]) < _FIRST_PAGE]]] = True
+        is_recent[rows[order[places_in_groups(items[order]) < _FIRST_PAGES]]] = True
         return is_recent
 
-    def in_quarter(self, days: np.ndarray) -> int:
-        """Count those of some reviews' days that are in the last quarter."""
-        return int(np.sum(days > self.today - QUARTER))
+    def of_quarter(self, reviews: Reviews, rows: np.ndarray) -> np.ndarray:
+        """Keep those of some reviews that are of the last quarter."""
+        return rows[reviews.days[rows] > self.today - QUARTER]
 
 
 def _day_of(since: Any) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ from reviewrec.features.opinions.table import Opinions
 from reviewrec.insights.alerts.change_points import Limits, Signal
 from reviewrec.insights.item_names import brands_of, stems_in
 from reviewrec.insights.stop_words import STOP_WORDS
-from reviewrec.kernels.jit import kernel
+from reviewrec.kernels.jit import inlined_kernel, kernel
 
 STARS, TOPIC, WORD, SYNONYMS = range(4)
 """These are the families of signals. A subject is 0, a topic's number or a stem's number.
@@ -27,11 +27,12 @@ STARS, TOPIC, WORD, SYNONYMS = range(4)
 A stem with its synonyms may be a drop's cause. It raises no alert, as it would find faults no sooner.
 """
 
-LIMITS = {STARS: Limits(2.8, 1.2, 0.1), TOPIC: Limits(4.1, 2.0, 0.02), WORD: Limits(3.0, 3.0, 0.01)}
+LIMITS = {STARS: Limits(2.85, 1.2, 0.1), TOPIC: Limits(3.25, 2.0, 0.02), WORD: Limits(2.45, 3.0, 0.01)}
 """The margins were chosen on shuffled dates, so that under 3% of busy items get an alert in a year."""
 
 _UNHAPPY, _FAINT_PRAISE = 0.4, 0.1  # a shortfall, and a sentiment
 _LEAST_COSINE = 0.5
+_SURE, _LEAST_RELEVANCE = 0.5, 90  # a confidence, and a word's share of uses on a topic in 255ths
 _LEAST_EXPOSURE = {TOPIC: 1, WORD: 2}  # so that a first complaint stands out among reviews that had none
 
 
@@ -133,7 +134,9 @@ class Signals:
     def clauses(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give the opinions of some of the ``rows``, and the row of each."""
         places, _ = ranges(self._starts[rows], self._starts[rows] + self.lengths[rows])
-        return self.store.records.take(places), np.repeat(rows, self.lengths[rows])
+        records = self.store.records.take(places)
+        _settle_topics(records, self.store.ids, self._key_words)
+        return records, np.repeat(rows, self.lengths[rows])
 
     def is_critical(self, records: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Flag the clauses that count as a complaint."""
@@ -148,6 +151,12 @@ class Signals:
         return np.where(
             store.is_content[:size] & ~np.isin(store.stems[:size], general), store.stems[:size], -1
         )
+
+    @cached_property
+    def _key_words(self) -> np.ndarray:
+        """Give each common word's main topic, and its relevance there."""
+        relevance = np.pad(self.store.reader.words.relevance, ((0, 0), (0, 1)))  # as there may be no topics
+        return np.column_stack([relevance.argmax(axis=1), relevance.max(axis=1)])
 
     @cached_property
     def stem_counts(self) -> np.ndarray:
@@ -166,11 +175,15 @@ class Signals:
         counts = self.store.reader.words.counts
         return max(int(counts @ (self.telling_stems[: len(counts)] >= 0)), 1)
 
-    def complaints(self, rows: np.ndarray) -> dict[int, Signal]:
-        """Give the signals of topics and of words, for some of the ``rows``, by day."""
+    def complaints(self, rows: np.ndarray, outright: bool = False) -> dict[int, Signal]:
+        """Give the signals of topics and of words, for some of the ``rows``, by day.
+
+        An ``outright`` complaint is clearly negative in its own words, whatever its review's stars.
+        """
         store, read = self.store, rows[self.lengths[rows] > 0]
-        clauses = store.records, store.ids, self._starts[read], self.lengths[read], self._mildest[read]
-        by_topic, by_word = _subjects(*clauses, self.telling_stems, len(store.stem_numbers))
+        mildest = np.full(len(read), -CLEAR) if outright else self._mildest[read]
+        clauses = store.records, store.ids, self._starts[read], self.lengths[read], mildest
+        by_topic, by_word = _subjects(*clauses, self._key_words, self.telling_stems, len(store.stem_numbers))
         signals = {}
         for family, (subjects, offsets), size in (
             (TOPIC, by_topic, len(store.reader.topics)),
@@ -184,6 +197,23 @@ class Signals:
         return signals
 
 
+@inlined_kernel
+def _topic_of(record: Any, ids: np.ndarray, key_words: np.ndarray) -> int:
+    """Give a clause's topic. A new fault has new phrases, so if the reader is unsure, a word decides."""
+    topic, best = int(record.topic), _LEAST_RELEVANCE
+    if record.confidence < _SURE:
+        for word in ids[record.first : record.first + record.length]:
+            if word < len(key_words) and key_words[word, 1] > best:
+                topic, best = key_words[word, 0], key_words[word, 1]
+    return topic
+
+
+@kernel
+def _settle_topics(records: np.ndarray, ids: np.ndarray, key_words: np.ndarray) -> None:
+    for at in range(len(records)):
+        records[at].topic = _topic_of(records[at], ids, key_words)
+
+
 @kernel
 def _subjects(
     records: np.ndarray,
@@ -191,6 +221,7 @@ def _subjects(
     starts: np.ndarray,
     lengths: np.ndarray,
     mildest: np.ndarray,
+    key_words: np.ndarray,
     stems: np.ndarray,
     stem_count: int,
 ) -> tuple[tuple[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]:
@@ -206,8 +237,9 @@ def _subjects(
         for record in records[starts[review] : starts[review] + lengths[review]]:
             if record.sentiment >= mildest[review]:
                 continue
-            if record.topic >= 0 and topic_seen[record.topic] != review:
-                topics[topic_count], topic_seen[record.topic] = record.topic, review
+            topic = _topic_of(record, ids, key_words)
+            if topic >= 0 and topic_seen[topic] != review:
+                topics[topic_count], topic_seen[topic] = topic, review
                 topic_count += 1
             for token in range(record.first, record.first + record.length):
                 stem = stems[ids[token]]

@@ -24,8 +24,9 @@ _MOST_CHARACTERS, _MOST_WORDS = 200, 12
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
 _EXCEPTION = "-"
 _ROUTINE = frozenset({"rudeness", "dirt", "failed orders"})
+_GRIEVANCES = _ROUTINE | {"outages", "false claims", "abuse"}
 _NUISANCES = _ROUTINE | {"pests", "poor hygiene", "outages", "false claims"}
-_NOT_SAFETY = _NUISANCES | {"bed bugs", "theft", "wrong charges", "abuse"}
+_NOT_SAFETY = _GRIEVANCES | _NUISANCES | {"bed bugs", "theft", "wrong charges"}
 _MINOR = _NUISANCES | {"allergic reaction", "mould", "illness"}
 
 
@@ -53,8 +54,13 @@ class Concern(NamedTuple):
         return self.name.casefold() in _MINOR
 
     @property
+    def is_grievance(self) -> bool:
+        """Say whether it counts only from an unhappy customer, as a happy one's is a joke or an aside."""
+        return self.name.casefold() in _GRIEVANCES
+
+    @property
     def is_routine(self) -> bool:
-        """Say whether it is so common that only several unhappy customers' reports are news."""
+        """Say whether it is so common that only several reports are news."""
         return self.name.casefold() in _ROUTINE
 
 

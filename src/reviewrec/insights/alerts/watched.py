@@ -70,6 +70,8 @@ _NOT_THIS_AFTER = re.compile(
     r"| (?:is|was|are|were)(?: not|n't) (?:growing|present|visible|there|an? (?:issue|problem))\b"
     r"| (?:to|from|with) (?:\w+ )?(?:other|another|most|many|some|certain|a lot|lots|a different|every\w*)\b"
 )
+# This is left of a list's numbering, or of brackets that the last sentence opened.
+_STRAY_OPENING = re.compile(r"^\s*(?:\d*\)|[,;:*-])[\s),;:*-]*")
 _FIRST_TIME = re.compile(r"[^,;]*\b(?:until|till|like this|this bad)\b")
 _SERIOUS = re.compile(
     r"\b(?:emergency (?:room|care|ward|treatment|services)|ambulance|urgent care|the er"
@@ -133,7 +135,7 @@ def reports_among(reader: OpinionReader, history: History, mentions: list[Mentio
         clauses = opinions.store.records[opinions.starts[at] : opinions.ends[at]]
         own = clauses["sentiment"][(clauses["start"] < end) & (clauses["end"] > start)]
         liking = stars[at] / (high - low or np.nan)
-        if report.concern.is_routine and liking > _UNHAPPY:
+        if report.concern.is_grievance and liking > _UNHAPPY:
             continue
         if len(own) and _is_credible(liking, own.min(), before, after):
             shown = report if opinions.quotable[at] else report._replace(sentence="")
@@ -212,7 +214,7 @@ def _around(before: str, words: str, after: str) -> str:
     half = _REACH * 2 // 3
     before = before if len(before) <= half else "…" + before[-half:].split(" ", 1)[-1]
     after = after if len(after) <= half else after[:half].rsplit(" ", 1)[0] + "…"
-    return " ".join(re.sub("•+", "•••", before + words + after).split())
+    return " ".join(re.sub("•+", "•••", _STRAY_OPENING.sub("", before) + words + after).split())
 
 
 def _plain(texts: pl.Series) -> pl.Series:
