@@ -37,8 +37,6 @@ _LEAST_DISPERSION = 0.5
 _SHORTFALLS, _SEVERITIES = (0, 0.25, 0.5, 0.75, 1), (0, 0.08, 0.35, 0.9, 1)
 # What the stars gain if the marked reviews all have the worst severity, and lose for each unit less.
 _UNHAPPY_GAIN, _HAPPY_LOSS, _MOST_COMPLAINERS = 2.0, 5.0, 32
-# A fault is hard to see among low ratings, so such items get a larger part of the false alarms.
-_USUAL_SHORTFALLS, _ALLOWANCES = (0.28, 0.4), (0, 0.7)
 _PLAIN_HANDICAP = 2.0  # for the second test, on the stars as they are
 _HELD_RISE, _LEAST_RECOVERED, _RECOVERY, _GRID = 0.8, 5, 4.0, 12
 
@@ -131,12 +129,9 @@ class Series:
         totals[:, _SEVERITY] = np.interp(totals[:, _LOST], _SHORTFALLS, _SEVERITIES)
         totals[:, [_LOST_SQUARED, _SEVERITY_SQUARED]] = totals[:, [_LOST, _SEVERITY]] ** 2
         totals[1:, _EXPOSURE] = 0 if signal.exposure is None else signal.exposure[rows]
-        totals, of_stars = totals.cumsum(axis=0), signal.exposure is None
-        if of_stars:
-            firsts = bounds[starts][numbers]
-            usual = (totals[day_ends, _LOST] - totals[firsts, _LOST]) / (day_ends - firsts)
-            thresholds -= np.interp(usual, _USUAL_SHORTFALLS, _ALLOWANCES)
-        self._marks = _Marks(places, totals, day_starts, day_ends, thresholds, of_stars)
+        self._marks = _Marks(
+            places, totals.cumsum(axis=0), day_starts, day_ends, thresholds, signal.exposure is None
+        )
 
     def rises(self, today: int) -> list[Rise]:
         """List the rises that are open at the end of a day. No later review bears on them."""
