@@ -166,7 +166,7 @@ def test_an_old_drop_says_whether_it_goes_on_and_else_goes_last(alerts_of, ratin
     slower = replace(reviews, frame=reviews.frame.with_columns(time=start + (pl.col("time") - start) * 30))
     table = alerts_of(slower)
     assert table["item"].to_list() == items
-    assert table.filter(item="i0")["summary"][0].endswith(f"90 days, it was {rating} in 3 reviews.")
+    assert table.filter(item="i0")["summary"][0].endswith(f"90 days, the rating was {rating} in 3 reviews.")
 
 
 def test_a_complaint_that_no_topic_covers_is_named_by_its_word(alerts_of):

@@ -128,7 +128,8 @@ def _lately(change: Change, period: Period) -> tuple[str, bool]:
     if math.isnan(rating := signals.mean_rating(rows)):
         return "no rating came", False
     is_low = rating < sum(comparison.ratings) / 2
-    return f"it was {rating:.1f} in {counted(len(rows), 'review')}", is_low and len(rows) >= _LEAST_LATELY
+    lately = f"the rating was {rating:.1f} in {counted(len(rows), 'review')}"
+    return lately, is_low and len(rows) >= _LEAST_LATELY
 
 
 def _can_wait(change: Change, period: Period) -> bool:
