@@ -71,11 +71,12 @@ class Causes:
     def _read(self, outright: bool) -> dict[int, Signal]:
         signals = self._comparison.signals
         found = signals.complaints(self._comparison.sample.rows, outright)
-        words, size = found[WORD], (len(found[WORD].bounds) - 1, len(signals.reviews))
-        marks = signals.synonyms @ csr_array(
-            (np.ones(len(words.marked), bool), words.marked, words.bounds), size
-        )
-        return found | {SYNONYMS: words._replace(marked=marks.indices, bounds=marks.indptr)}
+        words = found[WORD]
+        # A sparse product takes time in proportion to its columns, so only the marked reviews get one.
+        rows, columns = np.unique(words.marked, return_inverse=True)
+        size = len(words.bounds) - 1, len(rows)
+        marks = signals.synonyms @ csr_array((np.ones(len(columns), bool), columns, words.bounds), size)
+        return found | {SYNONYMS: words._replace(marked=rows[marks.indices], bounds=marks.indptr)}
 
     def _late_counts(self, signal: Signal) -> np.ndarray:
         is_late = self._comparison.signals.reviews.days[signal.marked] >= self._comparison.day
