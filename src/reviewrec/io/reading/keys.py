@@ -194,11 +194,10 @@ def is_user(content: Profile, roles: Roles, others: list[Profile], is_plain: boo
     said = meanings(content.column.name)
     if "text" in roles and _signs(content.column.name, roles["text"].column.name):
         return content.fit("user") >= TYPICAL
+    rest = said - {"name", "id", "person"}
     # Where apps or suppliers are reviewed, shops write the reviews.
-    if (said - {"name", "id", "person"} if said != {"handle"} else {UNKNOWN}) not in (
-        {UNKNOWN},
-        {"shop"} if "item" in roles else None,
-    ) or content.fit("user") < 0.9:
+    may_name_users = said == {"handle"} or rest == {UNKNOWN} or (rest == {"shop"} and "item" in roles)
+    if not may_name_users or content.fit("user") < 0.9:
         return False
     if content.are_signatures:
         return True
